@@ -1,0 +1,68 @@
+// Reading little-endian fields from untrusted bytes.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the host must be little-endian");
+
+// An unsigned integer of up to 8 bytes, at any alignment. The caller has proved the bounds.
+static inline uint64_t ch_load(const void *bytes, unsigned size)
+{
+	uint64_t value = 0;
+	if (__builtin_expect(size == 8, 1))
+		memcpy(&value, bytes, 8);
+	else if (size == 4)
+		memcpy(&value, bytes, 4);
+	else
+		memcpy(&value, bytes, size);
+	return value;
+}
+
+// A read past the end yields 0 or NULL and sets `overrun`, which stays set. Read a whole record,
+// then check `overrun` before using any of it.
+struct ch_cursor {
+	const uint8_t *next;
+	size_t left;
+	bool overrun;
+};
+
+static inline struct ch_cursor ch_cursor_over(const void *bytes, size_t size)
+{
+	return (struct ch_cursor){.next = bytes, .left = size};
+}
+
+static inline const uint8_t *ch_cursor_bytes(struct ch_cursor *in, uint64_t size)
+{
+	if (in->overrun || size > in->left) {
+		in->overrun = true;
+		in->left = 0;
+		return NULL;
+	}
+	in->next += size;
+	in->left -= size;
+	return in->next - size;
+}
+
+static inline uint64_t ch_cursor_uint(struct ch_cursor *in, unsigned size)
+{
+	const uint8_t *bytes = ch_cursor_bytes(in, size);
+	return bytes ? ch_load(bytes, size) : 0;
+}
+
+// A string with its terminator inside the bounds.
+static inline const char *ch_cursor_string(struct ch_cursor *in)
+{
+	size_t length = in->left ? strnlen((const char *)in->next, in->left) : 0;
+	return (const char *)ch_cursor_bytes(in, length + 1);
+}
+
+// A cursor over `size` bytes at `offset` from this one's position, which does not move.
+static inline struct ch_cursor ch_cursor_slice(struct ch_cursor in, uint64_t offset, uint64_t size)
+{
+	ch_cursor_bytes(&in, offset);
+	const uint8_t *bytes = ch_cursor_bytes(&in, size);
+	return (struct ch_cursor){.next = bytes, .left = bytes ? size : 0, .overrun = in.overrun};
+}

@@ -1,0 +1,20 @@
+#include "base/heap.h"
+
+void ch_allocator_release(struct ch_allocator *allocator)
+{
+	CH_ARRAY_RELEASE(&allocator->managed);
+	CH_ARRAY_RELEASE(&allocator->rounding);
+}
+
+void ch_heap_destroy(struct ch_heap *heap)
+{
+	if (!heap)
+		return;
+	ch_blocks_release(&heap->live);
+	ch_blocks_release(&heap->free);
+	CH_FOR_EACH (allocator, &heap->allocators)
+		ch_allocator_release(allocator);
+	CH_ARRAY_RELEASE(&heap->allocators);
+	ch_warnings_release(&heap->warnings);
+	free(heap);
+}

@@ -1,0 +1,53 @@
+// The address space of a dumped process. It only points into the dump, and is safe to read from
+// several threads. Bytes that the dump lacks are missing, never zero.
+#pragma once
+
+#include "base/cursor.h"
+#include "base/ranges.h"
+
+enum {
+	CH_READ = 1,
+	CH_WRITE = 2,
+	CH_EXECUTE = 4
+};
+
+// One mapping of the process.
+struct ch_segment {
+	uint64_t start, end;
+	const uint8_t *bytes;
+	uint64_t present; // the dump holds this many bytes from the start
+	uint64_t lost;    // and should hold this many more, but was cut short
+	unsigned access;
+	const char *path; // the mapped file; NULL for anonymous memory
+	uint64_t file_offset;
+};
+
+struct ch_memory {
+	unsigned word_size;
+	CH_ARRAY(struct ch_segment) segments; // by address, and disjoint
+	ch_ranges zeros; // present, but known to be zero (file holes): a scan need not touch them
+};
+
+// Sorts the segments, and trims any that overlap. Readers call it once, when all are added.
+void ch_memory_finish(struct ch_memory *memory);
+void ch_memory_release(struct ch_memory *memory);
+
+// The mapping that contains the address, or NULL.
+const struct ch_segment *ch_memory_segment(const struct ch_memory *memory, uint64_t address);
+
+// The bytes in place, or NULL unless all are present and adjacent in the dump.
+const uint8_t *ch_memory_bytes(const struct ch_memory *memory, uint64_t address, uint64_t size);
+// False unless all the bytes are present.
+bool ch_memory_read(const struct ch_memory *memory, uint64_t address, size_t size, void *out);
+bool ch_memory_word(const struct ch_memory *memory, uint64_t address, uint64_t *word);
+// A copy that the caller frees, or NULL unless the terminator lies within `most` bytes.
+char *ch_memory_string(const struct ch_memory *memory, uint64_t address, size_t most);
+
+struct ch_run {
+	uint64_t address, size;
+	const uint8_t *bytes;
+};
+
+// For scanning: takes from the front of `rest` the next run of bytes that are present and not
+// known to be zero. False at the end.
+bool ch_memory_next_run(const struct ch_memory *memory, struct ch_range *rest, struct ch_run *run);

@@ -1,0 +1,42 @@
+#include "base/parallel.h"
+
+#include "base/alloc.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+
+struct batch {
+	void (*task)(void *context, size_t index);
+	void *context;
+	size_t count;
+	atomic_size_t next;
+};
+
+unsigned ch_default_jobs(void)
+{
+	cpu_set_t allowed;
+	return sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
+static void *work(void *argument)
+{
+	struct batch *batch = argument;
+	for (size_t index; (index = atomic_fetch_add(&batch->next, 1)) < batch->count;)
+		batch->task(batch->context, index);
+	return NULL;
+}
+
+void ch_parallel_for(unsigned jobs, size_t count, void (*task)(void *context, size_t index),
+                     void *context)
+{
+	struct batch batch = {.task = task, .context = context, .count = count};
+	size_t wanted = CH_MIN(jobs, count), started = 0;
+	pthread_t *threads = ch_alloc(wanted, sizeof(*threads));
+	while (started + 1 < wanted && pthread_create(&threads[started], NULL, work, &batch) == 0)
+		started++;
+	work(&batch);
+	while (started)
+		pthread_join(threads[--started], NULL);
+	free(threads);
+}

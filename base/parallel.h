@@ -1,0 +1,12 @@
+// Running independent tasks on several threads.
+#pragma once
+
+#include <stddef.h>
+
+// The number of CPUs that this process may use.
+unsigned ch_default_jobs(void);
+
+// Calls `task` once for each index below `count`, on up to `jobs` threads, and waits for them.
+// If threads cannot be started, the caller's thread does the work.
+void ch_parallel_for(unsigned jobs, size_t count, void (*task)(void *context, size_t index),
+                     void *context);

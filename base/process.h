@@ -1,0 +1,63 @@
+// A stopped process, as a dump describes it. It points into the dump's file, which must outlive it.
+#pragma once
+
+#include "base/arena.h"
+#include "base/cpu.h"
+#include "base/memory.h"
+#include "base/warnings.h"
+
+enum {
+	CH_MAX_BUILD_ID = 64
+};
+
+struct ch_thread {
+	uint32_t id;
+	bool has_registers;
+	uint64_t registers[CH_MAX_REGISTERS]; // by DWARF number
+	uint64_t pc;
+	uint64_t thread_pointer; // 0 when the dump leaves it out
+	// Vector registers in the writer's own layout, since compilers park pointers in them.
+	CH_ARRAY(struct ch_run) vector_state;
+};
+
+// An executable or a shared library.
+struct ch_module {
+	const char *path;       // as the process knew it, less " (deleted)"; untrusted
+	struct ch_range extent; // from the ELF header to the end of .bss
+	uint64_t bias;          // added to an address in the file, gives the address in the process
+	bool has_headers;       // if not, the extent is that of its file mappings and bias is unknown
+	ch_ranges data;         // writable segments, .bss included
+	uint64_t dynamic;       // the address of the dynamic section, or 0
+	uint64_t tls_size, tls_align;
+	uint8_t build_id[CH_MAX_BUILD_ID];
+	unsigned build_id_size; // 0 when the dump does not tell
+};
+
+struct ch_process {
+	const struct ch_cpu *cpu;
+	const char *format; // "core"
+	const char *name;   // the kernel's short name for it, or NULL
+	uint32_t pid;       // 0 when not known
+	int signal;         // 0 for none
+	bool has_fault_address;
+	uint64_t fault_address;
+	uint64_t page_size;
+	struct ch_memory memory;
+	CH_ARRAY(struct ch_thread) threads; // the one that took the signal is first
+	CH_ARRAY(struct ch_module) modules; // by address
+	const struct ch_module *executable; // NULL when not known
+	struct ch_cursor auxv;
+	bool partial; // memory or threads are missing; the warnings say which
+	ch_warnings warnings;
+	struct ch_arena arena;
+};
+
+void ch_process_destroy(struct ch_process *process);
+CH_DEFINE_AUTO(ch_process)
+
+// The value of an AT_* entry, or 0.
+uint64_t ch_process_auxv(const struct ch_process *process, uint64_t type);
+// The module whose extent contains the address, or NULL.
+const struct ch_module *ch_process_module(const struct ch_process *process, uint64_t address);
+// Lower-case hex; empty when there is no build-id.
+void ch_module_build_id(const struct ch_module *module, char hex[2 * CH_MAX_BUILD_ID + 1]);

@@ -1,0 +1,58 @@
+#include "base/snapshot.h"
+
+struct ch_snapshot *ch_snapshot_create(void)
+{
+	struct ch_snapshot *snapshot = CH_NEW(struct ch_snapshot);
+	CH_PUSH(&snapshot->owners, (struct ch_owner){.kind = CH_OWNER_PROCESS});
+	return snapshot;
+}
+
+void ch_edges_release(struct ch_edges *edges)
+{
+	free(edges->first);
+	free(edges->target);
+	free(edges->offset);
+	free(edges->via);
+	free(edges->owning_edge);
+	*edges = (struct ch_edges){0};
+}
+
+void ch_snapshot_destroy(struct ch_snapshot *snapshot)
+{
+	if (!snapshot)
+		return;
+	CH_FOR_EACH (thread, &snapshot->threads)
+		CH_ARRAY_RELEASE(&thread->frames);
+	CH_ARRAY_RELEASE(&snapshot->threads);
+	CH_ARRAY_RELEASE(&snapshot->allocators);
+	CH_ARRAY_RELEASE(&snapshot->modules);
+	CH_ARRAY_RELEASE(&snapshot->owners);
+	CH_ARRAY_RELEASE(&snapshot->rows);
+	CH_ARRAY_RELEASE(&snapshot->sizes);
+	CH_ARRAY_RELEASE(&snapshot->hint_wishes);
+	ch_warnings_release(&snapshot->warnings);
+	ch_names_release(&snapshot->names);
+	ch_blocks_release(&snapshot->live);
+	ch_blocks_release(&snapshot->free);
+	ch_edges_release(&snapshot->edges);
+	free(snapshot->row);
+	free(snapshot);
+}
+
+void ch_owner_path_extend(struct ch_text *path, const char *label)
+{
+	if (path->length && label[0] != '.' && label[0] != '[')
+		ch_text_add(path, " → ");
+	ch_text_add(path, label);
+}
+
+void ch_owner_path(const struct ch_snapshot *snapshot, uint32_t owner, struct ch_text *path)
+{
+	ch_name labels[CH_MAX_OWNER_DEPTH];
+	size_t depth = 0;
+	for (; owner && depth < CH_MAX_OWNER_DEPTH; owner = snapshot->owners.items[owner].parent)
+		labels[depth++] = snapshot->owners.items[owner].label;
+	ch_text_truncate(path, 0);
+	while (depth)
+		ch_owner_path_extend(path, ch_snapshot_text(snapshot, labels[--depth]));
+}

@@ -1,0 +1,163 @@
+// The result of an analysis. Every report is drawn from this alone, so a dump and its snapshot
+// give the same output. It holds no memory contents, command line or environment, and all its
+// names are safe to print.
+#pragma once
+
+#include "base/blocks.h"
+#include "base/names.h"
+#include "base/text.h"
+#include "base/warnings.h"
+
+// The values of these enums are stored in snapshot files: append only.
+
+enum ch_state {
+	CH_STATE_REACHABLE,
+	CH_STATE_LEAKED,          // no root reaches it; it stands for its group of leaked blocks
+	CH_STATE_LEAKED_INDIRECT, // held by a leaked block
+	CH_STATE_UNKNOWN,         // no root reaches it, but roots are missing
+	CH_STATE_COUNT,
+};
+
+enum ch_owner_kind {
+	CH_OWNER_PROCESS,      // owner 0 alone: the top of the tree, with no label
+	CH_OWNER_GROUP,        // "stack", "(leaked)" and the like: it gathers roots and is no variable
+	CH_OWNER_GLOBAL,       // also a class or function static
+	CH_OWNER_THREAD_LOCAL, //
+	CH_OWNER_LOCAL,        // a local or an argument
+	CH_OWNER_MEMORY,       // unnamed words: "module+0xoffset", a frame, a mapping
+	CH_OWNER_MEMBER,       // "Client.headers", ".cache", "[].clients"
+	CH_OWNER_ELEMENTS,     // "[]", "[key]", "*": what the parent's elements or words hold
+	CH_OWNER_LEAK,         // a group of leaks; a child of "(leaked)" or "(unreached)"
+	CH_OWNER_KIND_COUNT,
+};
+
+enum ch_debug_status {
+	CH_DEBUG_NOT_LOADED, // nothing needed it
+	CH_DEBUG_MISSING,
+	CH_DEBUG_MISMATCH,
+	CH_DEBUG_SYMBOLS,
+	CH_DEBUG_DWARF,
+	CH_DEBUG_STATUS_COUNT,
+};
+
+enum {
+	CH_SAMPLES = 3
+};
+
+// A node of the owner tree. A parent comes before its children, and siblings differ in label.
+struct ch_owner {
+	uint32_t parent;
+	enum ch_owner_kind kind;
+	ch_name label;
+	ch_name declared_type; // of the variable or member
+	ch_name file;          // of its declaration
+	uint32_t line;
+};
+
+// Live blocks that are alike. Every live block is in exactly one row, and every table by type,
+// owner, module or thread is a sum of rows.
+struct ch_row {
+	uint32_t owner;
+	ch_name type;    // 0 when unknown
+	ch_name module;  // the base name of the module whose variable or code holds them, or 0
+	uint32_t thread; // 1 + the index of the thread whose stack or thread-local holds them, or 0
+	enum ch_state state;
+	struct ch_tally tally;
+	uint64_t waste;               // unused capacity of vectors, strings and hash tables
+	uint64_t samples[CH_SAMPLES]; // the lowest addresses, then zeros
+};
+
+struct ch_size_row {
+	uint64_t size, count;
+};
+
+// A `void *` member, and the untyped blocks beneath it that a hint might explain.
+struct ch_hint_wish {
+	ch_name member; // as a hints file spells it
+	struct ch_tally untyped;
+};
+
+struct ch_snapshot_frame {
+	uint64_t pc;
+	ch_name function, file, module;
+	uint32_t line;
+	bool inlined; // into the next frame
+};
+
+struct ch_snapshot_thread {
+	uint32_t id;
+	CH_ARRAY(struct ch_snapshot_frame) frames; // innermost first
+};
+
+struct ch_snapshot_module {
+	ch_name path, build_id;
+	uint64_t start, end;
+	enum ch_debug_status debug;
+};
+
+struct ch_snapshot_allocator {
+	ch_name name;
+	struct ch_tally live, cached, free;
+	uint64_t overhead;
+};
+
+// References between live blocks, in compressed sparse rows. The sources are the blocks and, after
+// them, one more that stands for all roots: source S has the edges from first[S] to first[S + 1].
+// Stale pointers in spare capacity or in string bytes are not edges.
+struct ch_edges {
+	uint32_t *first; // block count + 2 entries; NULL when edges were not asked for
+	ch_block *target;
+	uint32_t *offset; // of the pointer in its block, saturating; 0 for a root
+	uint32_t *via;    // the owner node that names the pointer; for a root, the variable itself
+	size_t count;
+	// Per block, the edge that gave it its owner, or UINT32_MAX. These edges form a forest.
+	uint32_t *owning_edge;
+};
+
+struct ch_snapshot {
+	struct ch_names names;
+
+	ch_name format, cpu, program; // `program` is the executable's path
+	uint32_t pid;                 // 0 when not known
+	uint32_t signal;              // 0 for none
+	bool has_fault_address;
+	uint64_t fault_address;
+	bool complete; // false when blocks or roots may be missing; there is then no leak verdict
+	ch_warnings warnings;
+
+	CH_ARRAY(struct ch_snapshot_allocator) allocators; // empty when no heap was found
+	CH_ARRAY(struct ch_snapshot_module) modules;
+	CH_ARRAY(struct ch_snapshot_thread) threads;
+	CH_ARRAY(struct ch_owner) owners; // never empty
+	CH_ARRAY(struct ch_row) rows;
+	CH_ARRAY(struct ch_size_row) sizes;        // live blocks by usable size, ascending
+	CH_ARRAY(struct ch_hint_wish) hint_wishes; // the largest first
+
+	// Per block, and only when asked for.
+	bool has_blocks;
+	struct ch_blocks live, free;
+	uint32_t *row; // of each live block
+	struct ch_edges edges;
+};
+
+// Empty but for owner 0.
+struct ch_snapshot *ch_snapshot_create(void);
+void ch_snapshot_destroy(struct ch_snapshot *snapshot);
+CH_DEFINE_AUTO(ch_snapshot)
+
+void ch_edges_release(struct ch_edges *edges);
+
+static inline const char *ch_snapshot_text(const struct ch_snapshot *snapshot, ch_name name)
+{
+	return ch_names_text(&snapshot->names, name);
+}
+
+// Adds a step to a path such as "g_shards[].clients → Client.headers".
+void ch_owner_path_extend(struct ch_text *path, const char *label);
+// Replaces `path` with the owner's whole path.
+void ch_owner_path(const struct ch_snapshot *snapshot, uint32_t owner, struct ch_text *path);
+
+// No owner lies deeper than this.
+enum {
+	CH_MAX_OWNER_DEPTH = 128
+};
