@@ -1,0 +1,14 @@
+// Finds every block of every allocator in a process.
+#pragma once
+
+#include "base/error.h"
+#include "base/heap.h"
+#include "base/process.h"
+
+struct ch_heapwalk_options {
+	unsigned jobs;
+};
+
+// Damage is no error: the heap is then marked partial and carries warnings.
+struct ch_error *ch_heapwalk(const struct ch_process *process,
+                             const struct ch_heapwalk_options *options, struct ch_heap **ret);

@@ -1,0 +1,30 @@
+// The contract between heapwalk.c and the walker of one allocator.
+#pragma once
+
+#include "base/heap.h"
+#include "base/process.h"
+
+// The blocks of one stretch of memory, by address. Stretches do not overlap, and come in any order.
+struct ch_stretch {
+	struct ch_blocks live, free;
+};
+
+struct ch_walk {
+	const struct ch_process *process;
+	unsigned jobs;
+	const ch_ranges *taken; // managed by the allocators walked so far; normalized
+
+	// The walker's results. heapwalk.c sets the allocator's name and live tally, and normalizes
+	// its ranges.
+	struct ch_allocator allocator;
+	CH_ARRAY(struct ch_stretch) stretches;
+	bool partial;
+	ch_warnings *warnings;
+};
+
+struct ch_walker {
+	const char *name;
+	// False when the process has no heap of this allocator. `partial` and the warnings count
+	// either way, for an allocator that is seen but cannot be read.
+	bool (*walk)(struct ch_walk *walk);
+};

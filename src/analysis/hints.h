@@ -1,0 +1,17 @@
+// What the user says that untyped pointers point to.
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+
+// One line of a hints file: `entry.value = session *`, `g_context = server`.
+struct ch_hint {
+	char *place; // "Type.member", or the name of a variable
+	char *type;  // what it points to: the right side less one trailing `*`
+	unsigned line;
+};
+
+typedef CH_ARRAY(struct ch_hint) ch_hints;
+
+struct ch_error *ch_hints_read(const char *path, ch_hints *hints);
+void ch_hints_release(ch_hints *hints);

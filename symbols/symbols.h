@@ -1,0 +1,102 @@
+// Names and types for the addresses of a process. Binaries and DWARF are loaded when first needed.
+// A missing, mismatched or damaged file costs names, never an error. Strings are untrusted, and
+// live as long as the ch_symbols. Nothing here is thread-safe.
+#pragma once
+
+#include "base/process.h"
+#include "base/snapshot.h"
+#include "symbols/type.h"
+
+struct ch_symbols_options {
+	const char *executable; // --exe
+	const char *sysroot;
+	const char *const *debug_dirs;
+	size_t debug_dir_count;
+	unsigned jobs;
+};
+
+struct ch_symbols;
+
+// The process must outlive the result.
+struct ch_symbols *ch_symbols_create(const struct ch_process *process,
+                                     const struct ch_symbols_options *options);
+void ch_symbols_destroy(struct ch_symbols *symbols);
+CH_DEFINE_AUTO(ch_symbols)
+
+enum ch_debug_status ch_symbols_status(struct ch_symbols *symbols, const struct ch_module *module);
+// Says which binaries that were needed are missing or mismatched, whether the executable lacks
+// DWARF, and how to supply them.
+void ch_symbols_report(struct ch_symbols *symbols, ch_warnings *warnings);
+
+// Reads from the dump or, for a read-only segment that it lacks, from the matching binary.
+bool ch_symbols_read(struct ch_symbols *symbols, uint64_t address, size_t size, void *out);
+
+struct ch_variable {
+	// "g_shards", "ns::Program::my_big_list", and inside a function "ns::Server::run()::cache".
+	const char *name;
+	const struct ch_type *type; // NULL when only a symbol table knows it
+	uint64_t address;           // 0 when it is not in memory as a whole
+	uint64_t size;
+	// Set when `address` is 0: its bytes, gathered from registers and pieces. Parts that were
+	// optimised out are zero.
+	const uint8_t *value;
+	const char *file; // of the declaration, or NULL
+	uint32_t line;
+	const struct ch_module *module;
+};
+
+// The global or static that contains the address, from DWARF or else from a symbol table.
+bool ch_symbols_variable_at(struct ch_symbols *symbols, uint64_t address, struct ch_variable *ret);
+
+// The variable is valid during the call; its strings and type stay valid.
+typedef void ch_variable_visitor(void *context, const struct ch_variable *variable);
+
+// Every thread-local that exists in this thread, from DWARF or else from a symbol table.
+void ch_symbols_each_thread_local(struct ch_symbols *symbols, const struct ch_thread *thread,
+                                  ch_variable_visitor *visit, void *context);
+
+struct ch_frame {
+	uint64_t pc;
+	const char *function; // qualified, without parameters; or NULL
+	const char *file;     // or NULL
+	uint32_t line;
+	const struct ch_module *module; // or NULL
+	bool inlined;                   // into the next frame
+	// The part of the stack that the machine frame uses; empty when it is not known.
+	struct ch_range stack;
+};
+
+struct ch_frames {
+	const struct ch_frame *items; // innermost first
+	size_t count;
+};
+
+// Unwinds as far as it can. The result is kept, so a second call is free.
+struct ch_frames ch_symbols_unwind(struct ch_symbols *symbols, const struct ch_thread *thread);
+
+// The arguments and locals that are in scope and have a location in one frame of that result.
+void ch_symbols_each_local(struct ch_symbols *symbols, const struct ch_thread *thread, size_t frame,
+                           ch_variable_visitor *visit, void *context);
+
+// What a vtable pointer says of its object.
+struct ch_vtable {
+	const char *class_name;     // of the complete object, spelled as by ch_type_name
+	const struct ch_type *type; // the same class, or NULL without its DWARF
+	uint64_t offset;            // of this vtable pointer in the complete object
+};
+
+// NULL unless the value is an address point of a vtable, proved by RTTI or by a vtable symbol.
+// Construction vtables give NULL. Answers are kept, so asking again is one hash look-up.
+const struct ch_vtable *ch_symbols_vtable(struct ch_symbols *symbols, uint64_t value);
+
+// The class of the member function that starts at the address, or NULL. This is how the manager
+// of a std::function or std::any names what it stores.
+const struct ch_type *ch_symbols_function_class(struct ch_symbols *symbols, uint64_t address);
+
+// The function or variable that starts exactly at the address, from a symbol table; or NULL.
+const char *ch_symbols_name_at(struct ch_symbols *symbols, uint64_t address);
+
+// The type that a user means by this name: a qualified struct, class, union, enum, typedef or
+// scalar, with or without its keyword, in any spacing, and with any number of `*` after it.
+// NULL if there is none.
+const struct ch_type *ch_symbols_find_type(struct ch_symbols *symbols, const char *name);

@@ -1,0 +1,109 @@
+"""Builds corpus programs, dumps them, and runs coreheap on the dumps."""
+
+import csv
+import io
+import json
+import os
+import resource
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+CORPUS = ROOT / "corpus"
+COREHEAP = os.environ.get("COREHEAP", str(ROOT / "build" / "coreheap"))
+TIMEOUT = 120
+
+# What to preload for each allocator. The loader finds these by name.
+ALLOCATORS = {
+    "glibc": [],
+    "tcmalloc": ["libtcmalloc.so.4"],
+    "tcmalloc_minimal": ["libtcmalloc_minimal.so.4"],
+}
+
+
+def build(sources, output, *flags, compiler="gcc"):
+    """Compiles files of corpus/ with -O2 -g. `compiler` is gcc or clang, for C and C++ alike."""
+    sources = [CORPUS / source for source in (sources if isinstance(sources, list) else [sources])]
+    if any(source.suffix == ".cpp" for source in sources):
+        driver = [{"gcc": "g++", "clang": "clang++"}[compiler], "-std=c++17"]
+    else:
+        driver = [compiler, "-D_GNU_SOURCE"]
+    subprocess.run([*driver, "-O2", "-g", "-pthread", "-I", CORPUS, *sources, "-o", output, *flags],
+                   check=True)
+    return Path(output)
+
+
+def kernel_cores_in_reach():
+    """True when a crash leaves a file named core or core.PID in the working folder."""
+    pattern = Path("/proc/sys/kernel/core_pattern").read_text().strip()
+    hard_limit = resource.getrlimit(resource.RLIMIT_CORE)[1]
+    return pattern in ("core", "core.%p") and hard_limit == resource.RLIM_INFINITY
+
+
+@dataclass
+class Dump:
+    core: Path
+    output: str  # what the program printed
+
+
+def dump(command, folder, *, preload=(), env=None, writer=None):
+    """Runs a program that aborts, in a folder of its own, and returns its core.
+
+    `writer` is "kernel" or "gcore". Where the kernel's cores are out of reach, gcore serves both.
+    """
+    folder = Path(folder)
+    folder.mkdir(parents=True)
+    command = [str(word) for word in (command if isinstance(command, list) else [command])]
+    env = dict(env or {})
+    if preload:
+        env["LD_PRELOAD"] = ":".join(map(str, preload))
+    command = ["/usr/bin/env", "-i", *(f"{key}={value}" for key, value in env.items()), *command]
+    output = folder / "output"
+    if writer != "gcore" and kernel_cores_in_reach():
+        script = 'ulimit -c unlimited; exec "$@" >output'
+        launch = ["sh", "-c", script, "sh", *command]
+    else:
+        launch = ["gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off",
+                  "-iex", "set auto-load off", "-ex", "set disable-randomization off",
+                  "-ex", "handle all nostop noprint pass", "-ex", "handle SIGABRT SIGSEGV stop",
+                  "-ex", "run", "-ex", "gcore core", "-ex", "kill",
+                  "--args", "/bin/sh", "-c", 'exec "$@" >output', "sh", *command]
+    result = subprocess.run(launch, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True,
+                            text=True, errors="replace", timeout=TIMEOUT)
+    assert "cannot be preloaded" not in result.stderr, result.stderr
+    cores = list(folder.glob("core*"))
+    assert len(cores) == 1, f"no core from {command}:\n{result.stdout}{result.stderr}"
+    return Dump(cores[0], output.read_text(errors="replace"))
+
+
+def coreheap(*arguments, status=0, **options):
+    """Runs coreheap. `status` is the exit code that it must give, or a tuple of them."""
+    result = subprocess.run([COREHEAP, *map(str, arguments)], capture_output=True, text=True,
+                            timeout=TIMEOUT, **options)
+    allowed = status if isinstance(status, tuple) else (status,)
+    assert result.returncode in allowed, f"exit {result.returncode}: {result.stderr}"
+    return result
+
+
+def report(*arguments, **options):
+    """The JSON output of a command."""
+    return json.loads(coreheap(*arguments, "--json", **options).stdout)
+
+
+@dataclass
+class Block:
+    address: int
+    size: int
+    state: str
+    type: str
+    owner: str
+
+
+def blocks(path, *arguments):
+    """The rows of `list`, by address."""
+    text = coreheap("list", path, "--format", "tsv", *arguments).stdout
+    rows = csv.DictReader(io.StringIO(text), delimiter="\t", quoting=csv.QUOTE_NONE)
+    found = (Block(int(row["address"], 16), int(row["size"]), row["state"], row["type"],
+                   row["owner"]) for row in rows)
+    return {block.address: block for block in found}
