@@ -17,12 +17,14 @@ static void drop_front(struct ch_segment *segment, uint64_t size)
 	segment->lost -= CH_MIN(size - present, segment->lost);
 }
 
-void ch_memory_finish(struct ch_memory *memory)
+bool ch_memory_finish(struct ch_memory *memory)
 {
 	CH_SORT(&memory->segments, by_start);
 	size_t kept = 0;
 	uint64_t covered = 0;
+	bool disjoint = true;
 	CH_FOR_EACH (segment, &memory->segments) {
+		disjoint &= segment->start >= covered;
 		if (segment->end <= covered || segment->end <= segment->start)
 			continue;
 		if (segment->start < covered)
@@ -32,6 +34,7 @@ void ch_memory_finish(struct ch_memory *memory)
 	}
 	memory->segments.count = kept;
 	ch_ranges_normalize(&memory->zeros);
+	return disjoint;
 }
 
 void ch_memory_release(struct ch_memory *memory)
@@ -54,12 +57,16 @@ static size_t first_after(const struct ch_memory *memory, uint64_t address)
 	return low;
 }
 
-const struct ch_segment *ch_memory_segment(const struct ch_memory *memory, uint64_t address)
+const struct ch_segment *ch_memory_segment_after(const struct ch_memory *memory, uint64_t address)
 {
 	size_t at = first_after(memory, address);
-	if (at == memory->segments.count || memory->segments.items[at].start > address)
-		return NULL;
-	return &memory->segments.items[at];
+	return at < memory->segments.count ? &memory->segments.items[at] : NULL;
+}
+
+const struct ch_segment *ch_memory_segment(const struct ch_memory *memory, uint64_t address)
+{
+	const struct ch_segment *segment = ch_memory_segment_after(memory, address);
+	return segment && segment->start <= address ? segment : NULL;
 }
 
 // The bytes from the address to the end of what its segment holds.

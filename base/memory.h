@@ -28,12 +28,14 @@ struct ch_memory {
 	ch_ranges zeros; // present, but known to be zero (file holes): a scan need not touch them
 };
 
-// Sorts the segments, and trims any that overlap. Readers call it once, when all are added.
-void ch_memory_finish(struct ch_memory *memory);
+// Sorts the segments, for the queries below. False if some overlapped and had to be trimmed.
+bool ch_memory_finish(struct ch_memory *memory);
 void ch_memory_release(struct ch_memory *memory);
 
 // The mapping that contains the address, or NULL.
 const struct ch_segment *ch_memory_segment(const struct ch_memory *memory, uint64_t address);
+// The first mapping that ends after the address, or NULL.
+const struct ch_segment *ch_memory_segment_after(const struct ch_memory *memory, uint64_t address);
 
 // The bytes in place, or NULL unless all are present and adjacent in the dump.
 const uint8_t *ch_memory_bytes(const struct ch_memory *memory, uint64_t address, uint64_t size);

@@ -1,0 +1,79 @@
+#include "formats/dump.h"
+
+#include "formats/format.h"
+
+#include <unistd.h>
+
+static const struct ch_dump_format *const formats[] = {&ch_format_elf_core};
+
+// Files that people take for a core, and what to tell them.
+static const struct {
+	const char *magic;
+	const char *advice;
+} near_misses[] = {
+    {"\x28\xb5\x2f\xfd", "this file is compressed; unpack it with `zstd -d`"},
+    {"\x1f\x8b", "this file is compressed; unpack it with `gzip -d`"},
+    {"\xfd"
+     "7zXZ",
+     "this file is compressed; unpack it with `xz -d`"},
+    {"\x04\x22\x4d\x18", "this file is compressed; unpack it with `lz4 -d`"},
+    {"MDMP", "this is a minidump; coreheap reads ELF cores"},
+};
+
+// Smaller holes cost more to find than to scan.
+enum {
+	HOLE_STEP = 256 << 10
+};
+
+// The kernel leaves pages that were never touched as holes in the file.
+static void find_holes(const struct ch_file *file, struct ch_memory *memory)
+{
+	CH_FOR_EACH (segment, &memory->segments) {
+		if (segment->present < HOLE_STEP)
+			continue;
+		off_t start = segment->bytes - file->bytes, end = start + segment->present;
+		for (off_t at = start; at < end;) {
+			off_t hole = lseek(file->fd, at, SEEK_HOLE);
+			if (hole < 0 || hole >= end)
+				break;
+			off_t data = lseek(file->fd, hole, SEEK_DATA);
+			if (data < 0 || data > end)
+				data = end;
+			// Whole words only, so that a scan of what is left stays aligned.
+			ch_ranges_add(&memory->zeros, segment->start + ((hole - start + 63) & ~63),
+			              segment->start + ((data - start) & ~63));
+			at = CH_MAX(data, hole + HOLE_STEP);
+		}
+	}
+	ch_ranges_normalize(&memory->zeros);
+}
+
+static struct ch_error *unrecognized(const struct ch_file *file)
+{
+	for (size_t i = 0; i < CH_LENGTH(near_misses); i++) {
+		size_t length = strlen(near_misses[i].magic);
+		if (file->size >= length && memcmp(file->bytes, near_misses[i].magic, length) == 0)
+			return ch_error_create(CH_ERROR_UNSUPPORTED, "%s", near_misses[i].advice);
+	}
+	return ch_error_create(CH_ERROR_UNSUPPORTED, "this is not a core dump or a snapshot");
+}
+
+struct ch_error *ch_dump_read(const struct ch_file *file, struct ch_process **ret)
+{
+	for (size_t i = 0; i < CH_LENGTH(formats); i++) {
+		if (!formats[i]->recognize(file))
+			continue;
+		CH_AUTO(ch_process) *process = CH_NEW(struct ch_process);
+		process->format = formats[i]->name;
+		CH_TRY(formats[i]->read(file, process));
+		find_holes(file, &process->memory);
+		if (!process->threads.count) {
+			process->partial = true;
+			ch_warn(&process->warnings, CH_WARNING_NO_THREADS,
+			        "the dump holds no threads, so stacks and registers cannot be read");
+		}
+		*ret = CH_MOVE(process);
+		return NULL;
+	}
+	return unrecognized(file);
+}

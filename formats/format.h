@@ -1,0 +1,13 @@
+// The contract between dump.c and the reader of one format.
+#pragma once
+
+#include "base/file.h"
+#include "base/process.h"
+
+struct ch_dump_format {
+	const char *name;
+	bool (*recognize)(const struct ch_file *file);
+	struct ch_error *(*read)(const struct ch_file *file, struct ch_process *process);
+};
+
+extern const struct ch_dump_format ch_format_elf_core;

@@ -1,0 +1,181 @@
+// Dumps keep the first page of every mapped ELF file, and with it the program headers and usually
+// the build-id. The headers give a module's true extent: .bss is not a file mapping.
+#include "formats/modules.h"
+
+#include "formats/elf.h"
+
+#include <elf.h>
+
+enum {
+	MOST_PROGRAM_HEADERS = 256,
+	MOST_DYNAMIC_ENTRIES = 1024,
+	LONGEST_PATH = 4096
+};
+
+static bool same_file(const struct ch_segment *a, const struct ch_segment *b)
+{
+	return a->path && b->path ? strcmp(a->path, b->path) == 0 : a->path == b->path;
+}
+
+static void read_build_id(const struct ch_memory *memory, const struct ch_elf_segment *entry,
+                          struct ch_module *module)
+{
+	uint64_t size = CH_MIN(entry->file_size, 4096);
+	const uint8_t *bytes = ch_memory_bytes(memory, module->bias + entry->address, size);
+	struct ch_cursor notes = ch_cursor_over(bytes, bytes ? size : 0);
+	for (struct ch_elf_note note; ch_elf_next_note(&notes, entry->align == 8 ? 8 : 4, &note);) {
+		if (ch_elf_note_is(&note, "GNU", NT_GNU_BUILD_ID) && note.content.left <= CH_MAX_BUILD_ID) {
+			module->build_id_size = note.content.left;
+			memcpy(module->build_id, note.content.next, note.content.left);
+		}
+	}
+}
+
+// False if the segment is not where a loader would have put it: the file was mapped as data.
+static bool add_load(const struct ch_process *process, const struct ch_segment *first,
+                     const struct ch_elf_segment *entry, struct ch_module *module)
+{
+	uint64_t start = module->bias + entry->address, end = start + entry->memory_size;
+	if (start < module->extent.start || end < start || end > UINT64_MAX - process->page_size)
+		return false;
+	struct ch_segment *mapped = (struct ch_segment *)ch_memory_segment(&process->memory, start);
+	if (entry->flags & PF_W && entry->file_size && mapped && mapped == first)
+		return false;
+	if (entry->flags & PF_W)
+		ch_ranges_add(&module->data, start, end);
+	else if (mapped && same_file(mapped, first) && !mapped->present && mapped != first)
+		mapped->access |= ch_elf_access(entry); // gcore does not say
+	module->extent.end = CH_MAX(module->extent.end, end);
+	return true;
+}
+
+static bool read_headers(const struct ch_process *process, const struct ch_segment *first,
+                         struct ch_module *module)
+{
+	struct ch_cursor image = ch_cursor_over(first->bytes, first->present);
+	struct ch_elf_header header;
+	struct ch_error *err = ch_elf_read_header(image, &header);
+	ch_error_destroy(err);
+	if (err || (header.type != ET_EXEC && header.type != ET_DYN) ||
+	    header.machine != process->cpu->elf_machine || header.segment_count > MOST_PROGRAM_HEADERS)
+		return false;
+
+	struct ch_elf_segment entries[MOST_PROGRAM_HEADERS];
+	for (uint32_t i = 0; i < header.segment_count; i++) {
+		if (!ch_elf_read_segment(image, &header, i, &entries[i]))
+			return false;
+		if (entries[i].type == PT_LOAD && !module->has_headers) {
+			module->bias = first->start - (entries[i].address - entries[i].offset);
+			module->has_headers = true;
+		}
+	}
+	for (const struct ch_elf_segment *entry = entries; entry < entries + header.segment_count;
+	     entry++) {
+		if (entry->type == PT_LOAD && !add_load(process, first, entry, module))
+			return false;
+		if (entry->type == PT_NOTE)
+			read_build_id(&process->memory, entry, module);
+		if (entry->type == PT_DYNAMIC)
+			module->dynamic = module->bias + entry->address;
+		if (entry->type == PT_TLS) {
+			module->tls_size = entry->memory_size;
+			module->tls_align = entry->align;
+		}
+	}
+	ch_ranges_normalize(&module->data);
+	return module->has_headers && module->extent.end > module->extent.start;
+}
+
+// Without its first page, a module is a run of mappings of one file, some of them executable.
+static bool guess_extent(const struct ch_memory *memory, const struct ch_segment *first,
+                         struct ch_module *module)
+{
+	const struct ch_segment *end = memory->segments.items + memory->segments.count;
+	bool has_code = false;
+	for (const struct ch_segment *segment = first;
+	     segment < end && same_file(segment, first) && (segment == first || segment->file_offset);
+	     segment++) {
+		has_code |= segment->access & CH_EXECUTE;
+		module->extent.end = segment->end;
+		if (segment->access & CH_WRITE)
+			ch_ranges_add(&module->data, segment->start, segment->end);
+	}
+	ch_ranges_normalize(&module->data);
+	return has_code;
+}
+
+static bool starts_module(const struct ch_process *process, const struct ch_segment *segment,
+                          bool has_paths, struct ch_module *module)
+{
+	bool is_vdso = segment->start == ch_process_auxv(process, AT_SYSINFO_EHDR);
+	*module = (struct ch_module){.path = is_vdso ? "[vdso]" : segment->path,
+	                             .extent = {segment->start, segment->start}};
+	if (segment->file_offset || (has_paths && !module->path))
+		return false;
+	if (!segment->present)
+		return segment->path && guess_extent(&process->memory, segment, module);
+	return ch_elf_has_magic(ch_cursor_over(segment->bytes, segment->present)) &&
+	       read_headers(process, segment, module);
+}
+
+static void name_from_memory(struct ch_process *process, const struct ch_module *module,
+                             uint64_t address)
+{
+	CH_AUTO_FREE char *path = ch_memory_string(&process->memory, address, LONGEST_PATH);
+	if (module && !module->path && path && *path)
+		((struct ch_module *)module)->path = ch_arena_strdup(&process->arena, path);
+}
+
+// The loader's list of modules, which DT_DEBUG leads to; or 0.
+static uint64_t find_link_map(const struct ch_process *process)
+{
+	const struct ch_memory *memory = &process->memory;
+	unsigned word = memory->word_size;
+	uint64_t at = process->executable->dynamic, tag, debug, map;
+	for (int i = 0; i < MOST_DYNAMIC_ENTRIES && ch_memory_word(memory, at, &tag) && tag != DT_NULL;
+	     i++, at += 2 * word) {
+		if (tag == DT_DEBUG && ch_memory_word(memory, at + word, &debug) &&
+		    ch_memory_word(memory, debug + word, &map))
+			return map;
+	}
+	return 0;
+}
+
+// For a dump with no list of mapped files.
+static void name_from_link_map(struct ch_process *process)
+{
+	const struct ch_memory *memory = &process->memory;
+	unsigned word = memory->word_size;
+	name_from_memory(process, process->executable, ch_process_auxv(process, AT_EXECFN));
+	uint64_t map = find_link_map(process), name, dynamic;
+	for (size_t i = 0; map && i < memory->segments.count; i++) {
+		if (!ch_memory_word(memory, map + word, &name) ||
+		    !ch_memory_word(memory, map + 2 * word, &dynamic) ||
+		    !ch_memory_word(memory, map + 3 * word, &map))
+			break;
+		name_from_memory(process, ch_process_module(process, dynamic), name);
+	}
+}
+
+void ch_modules_find(struct ch_process *process)
+{
+	bool has_paths = false;
+	CH_FOR_EACH (segment, &process->memory.segments)
+		has_paths |= segment->path != NULL;
+
+	uint64_t covered = 0;
+	CH_FOR_EACH (segment, &process->memory.segments) {
+		struct ch_module module = {0};
+		if (segment->start >= covered && starts_module(process, segment, has_paths, &module)) {
+			CH_PUSH(&process->modules, module);
+			covered = module.extent.end;
+		} else {
+			CH_ARRAY_RELEASE(&module.data);
+		}
+	}
+	process->executable = ch_process_module(process, ch_process_auxv(process, AT_ENTRY));
+	if (!has_paths && process->executable)
+		name_from_link_map(process);
+	CH_FOR_EACH (module, &process->modules)
+		module->path = module->path ? module->path : "[unnamed]";
+}
