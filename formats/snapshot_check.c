@@ -1,0 +1,155 @@
+// Names and enums are proved as their records are read (snapshot_codec.c). This file proves what
+// holds between records.
+#include "formats/snapshot.h"
+
+#define REQUIRE(condition, problem)                                                                \
+	do {                                                                                           \
+		if (!(condition))                                                                          \
+			return ch_error_corrupt(problem);                                                      \
+	} while (0)
+
+// Low enough that the difference of two sums fits a signed integer.
+#define MOST_SUM (UINT64_C(1) << 62)
+
+static bool add(uint64_t *sum, uint64_t more)
+{
+	return more <= MOST_SUM && (*sum += more) <= MOST_SUM;
+}
+
+static bool add_tally(struct ch_tally *sum, struct ch_tally more)
+{
+	return add(&sum->count, more.count) && add(&sum->bytes, more.bytes);
+}
+
+static bool are_equal(struct ch_tally a, struct ch_tally b)
+{
+	return a.count == b.count && a.bytes == b.bytes;
+}
+
+static struct ch_error *check_owners(const struct ch_snapshot *snapshot)
+{
+	const struct ch_owner *owners = snapshot->owners.items;
+	REQUIRE(snapshot->owners.count && owners[0].kind == CH_OWNER_PROCESS && !owners[0].parent &&
+	            !owners[0].label,
+	        "the owner tree has no top");
+	CH_AUTO_FREE uint8_t *depth = ch_alloc(snapshot->owners.count, 1);
+	CH_AUTO_MAP siblings = {0};
+	for (size_t i = 1; i < snapshot->owners.count; i++) {
+		REQUIRE(owners[i].parent < i, "an owner comes before its parent");
+		REQUIRE(owners[i].kind != CH_OWNER_PROCESS, "the owner tree has two tops");
+		REQUIRE(owners[i].label, "an owner has no label");
+		REQUIRE(ch_map_add(&siblings, ch_key_pair(owners[i].parent, owners[i].label)),
+		        "two owners have one parent and one label");
+		depth[i] = depth[owners[i].parent] + 1;
+		REQUIRE(depth[i] <= CH_MAX_OWNER_DEPTH, "the owner tree is too deep");
+	}
+	return NULL;
+}
+
+static struct ch_error *check_totals(const struct ch_snapshot *snapshot)
+{
+	struct ch_tally by_row = {0}, by_size = {0}, by_allocator = {0}, rest = {0};
+	CH_FOR_EACH (row, &snapshot->rows) {
+		REQUIRE(row->owner < snapshot->owners.count, "a row has no owner");
+		REQUIRE(row->thread <= snapshot->threads.count, "a row has no thread");
+		REQUIRE(add_tally(&by_row, row->tally) && add(&rest.bytes, row->waste), "rows overflow");
+	}
+	CH_FOR_EACH (size, &snapshot->sizes) {
+		struct ch_tally tally = {.count = size->count};
+		REQUIRE(size == snapshot->sizes.items || size[-1].size < size->size,
+		        "sizes are out of order");
+		REQUIRE(!__builtin_mul_overflow(size->size, size->count, &tally.bytes) &&
+		            add_tally(&by_size, tally),
+		        "sizes overflow");
+	}
+	CH_FOR_EACH (allocator, &snapshot->allocators) {
+		REQUIRE(add_tally(&by_allocator, allocator->live) && add_tally(&rest, allocator->cached) &&
+		            add_tally(&rest, allocator->free) && add(&rest.bytes, allocator->overhead),
+		        "allocators overflow");
+	}
+	CH_FOR_EACH (wish, &snapshot->hint_wishes)
+		REQUIRE(add_tally(&rest, wish->untyped), "hints overflow");
+	REQUIRE(are_equal(by_row, by_size), "rows and sizes do not add up alike");
+	REQUIRE(are_equal(by_row, by_allocator), "rows and allocators do not add up alike");
+	return NULL;
+}
+
+static struct ch_error *check_order(const struct ch_blocks *blocks)
+{
+	REQUIRE(blocks->count <= CH_MAX_BLOCKS, "there are too many blocks");
+	uint64_t end = 0, bytes = 0;
+	for (size_t i = 0; i < blocks->count; i++) {
+		uint64_t size = ch_blocks_size(blocks, i);
+		REQUIRE(blocks->address[i] >= end && add(&bytes, size) &&
+		            !__builtin_add_overflow(blocks->address[i], size, &end),
+		        "blocks overlap");
+	}
+	return NULL;
+}
+
+static struct ch_error *check_blocks(const struct ch_snapshot *snapshot)
+{
+	CH_TRY(check_order(&snapshot->live));
+	CH_TRY(check_order(&snapshot->free));
+	CH_AUTO_FREE struct ch_tally *sums = ch_alloc(snapshot->rows.count, sizeof(*sums));
+	for (size_t i = 0; i < snapshot->live.count; i++) {
+		REQUIRE(snapshot->row[i] < snapshot->rows.count, "a block has no row");
+		ch_tally_add(&sums[snapshot->row[i]],
+		             (struct ch_tally){1, ch_blocks_size(&snapshot->live, i)});
+	}
+	for (size_t i = 0; i < snapshot->rows.count; i++)
+		REQUIRE(are_equal(sums[i], snapshot->rows.items[i].tally), "blocks do not add up to rows");
+	return NULL;
+}
+
+// `holder` gives each block's parent, or a number that is no block. Each climb stamps its trail,
+// and ends at the first stamp that it meets: its own means a cycle.
+static bool is_forest(const uint32_t *holder, size_t count)
+{
+	CH_AUTO_FREE uint32_t *stamp = ch_alloc_column(count, sizeof(*stamp));
+	for (size_t start = 0; start < count; start++) {
+		size_t block = start;
+		for (; block < count && !stamp[block]; block = holder[block])
+			stamp[block] = start + 1;
+		if (block < count && stamp[block] == start + 1)
+			return false;
+	}
+	return true;
+}
+
+static struct ch_error *check_edges(const struct ch_snapshot *snapshot)
+{
+	const struct ch_edges *edges = &snapshot->edges;
+	size_t count = snapshot->live.count;
+	REQUIRE(snapshot->has_blocks && !edges->first[0] && edges->first[count + 1] == edges->count,
+	        "edges are miscounted");
+	for (size_t source = 0; source <= count; source++)
+		REQUIRE(edges->first[source] <= edges->first[source + 1], "edges are out of order");
+
+	CH_AUTO_FREE uint32_t *holder = ch_alloc_column(count, sizeof(*holder));
+	for (size_t block = 0; block < count; block++) {
+		uint32_t edge = edges->owning_edge[block];
+		REQUIRE(edge == UINT32_MAX || (edge < edges->count && edges->target[edge] == block),
+		        "a block's owning edge leads elsewhere");
+		holder[block] = CH_NO_BLOCK;
+	}
+	for (size_t source = 0; source <= count; source++) {
+		for (size_t edge = edges->first[source]; edge < edges->first[source + 1]; edge++) {
+			REQUIRE(edges->target[edge] < count, "an edge leads to no block");
+			REQUIRE(edges->via[edge] < snapshot->owners.count, "an edge has no owner");
+			if (edges->owning_edge[edges->target[edge]] == edge)
+				holder[edges->target[edge]] = source;
+		}
+	}
+	REQUIRE(is_forest(holder, count), "owning edges form a cycle");
+	return NULL;
+}
+
+struct ch_error *ch_snapshot_check(const struct ch_snapshot *snapshot)
+{
+	CH_TRY(check_owners(snapshot));
+	CH_TRY(check_totals(snapshot));
+	if (snapshot->has_blocks)
+		CH_TRY(check_blocks(snapshot));
+	return snapshot->edges.first ? check_edges(snapshot) : NULL;
+}

@@ -1,0 +1,119 @@
+#include "formats/snapshot_codec.h"
+
+#define FIELD(member, ...)                                                                         \
+	{                                                                                              \
+		.offset = offsetof(RECORD, member), .size = sizeof(((RECORD *)0)->member), __VA_ARGS__     \
+	}
+#define NAME(member) FIELD(member, .is_name = true)
+#define FLAG(member) FIELD(member, .limit = 2)
+#define LAYOUT(name, ...)                                                                          \
+	static const struct ch_field name##_fields[] = {__VA_ARGS__};                                  \
+	const struct ch_layout ch_##name##_layout = {name##_fields, CH_LENGTH(name##_fields),          \
+	                                             sizeof(RECORD)}
+
+// The order of fields is the file format: a new one goes last, and zero must mean "not known".
+
+#define RECORD struct ch_snapshot
+LAYOUT(process, NAME(format), NAME(cpu), NAME(program), FIELD(pid), FIELD(signal),
+       FLAG(has_fault_address), FIELD(fault_address), FLAG(complete));
+#undef RECORD
+
+#define RECORD struct ch_snapshot_allocator
+LAYOUT(allocator, NAME(name), FIELD(live.count), FIELD(live.bytes), FIELD(cached.count),
+       FIELD(cached.bytes), FIELD(free.count), FIELD(free.bytes), FIELD(overhead));
+#undef RECORD
+
+#define RECORD struct ch_snapshot_module
+LAYOUT(module, NAME(path), NAME(build_id), FIELD(start), FIELD(end),
+       FIELD(debug, .limit = CH_DEBUG_STATUS_COUNT));
+#undef RECORD
+
+#define RECORD struct ch_snapshot_thread
+LAYOUT(thread, FIELD(id));
+#undef RECORD
+
+#define RECORD struct ch_snapshot_frame
+LAYOUT(frame, FIELD(pc), NAME(function), NAME(file), NAME(module), FIELD(line), FLAG(inlined));
+#undef RECORD
+
+#define RECORD struct ch_owner
+LAYOUT(owner, FIELD(parent), FIELD(kind, .limit = CH_OWNER_KIND_COUNT), NAME(label),
+       NAME(declared_type), NAME(file), FIELD(line));
+#undef RECORD
+
+#define RECORD struct ch_row
+LAYOUT(row, FIELD(owner), NAME(type), NAME(module), FIELD(thread),
+       FIELD(state, .limit = CH_STATE_COUNT), FIELD(tally.count), FIELD(tally.bytes), FIELD(waste),
+       FIELD(samples[0]), FIELD(samples[1]), FIELD(samples[2]));
+#undef RECORD
+
+#define RECORD struct ch_size_row
+LAYOUT(size, FIELD(size), FIELD(count));
+#undef RECORD
+
+#define RECORD struct ch_hint_wish
+LAYOUT(wish, NAME(member), FIELD(untyped.count), FIELD(untyped.bytes));
+#undef RECORD
+
+static size_t varint_size(uint64_t value)
+{
+	return (70 - __builtin_clzll(value | 1)) / 7;
+}
+
+void ch_varint_put(struct ch_text *out, uint64_t value)
+{
+	uint8_t bytes[CH_VARINT_MOST_BYTES];
+	size_t size = 0;
+	for (; value >= 0x80; value >>= 7)
+		bytes[size++] = value | 0x80;
+	bytes[size++] = value;
+	ch_text_add_bytes(out, bytes, size);
+}
+
+uint64_t ch_varint_get(struct ch_cursor *in, uint64_t most)
+{
+	uint64_t value = 0;
+	for (unsigned shift = 0; shift < 64; shift += 7) {
+		const uint8_t *byte = ch_cursor_bytes(in, 1);
+		if (!byte || (shift == 63 && *byte > 1))
+			break;
+		value |= (uint64_t)(*byte & 0x7f) << shift;
+		if (value > most)
+			break;
+		if (*byte < 0x80)
+			return value;
+	}
+	in->overrun = true;
+	return 0;
+}
+
+static uint64_t field_value(const struct ch_field *field, const void *item)
+{
+	return ch_load((const char *)item + field->offset, field->size);
+}
+
+void ch_record_put(struct ch_text *out, const struct ch_layout *layout, const void *item)
+{
+	size_t size = 0;
+	for (size_t i = 0; i < layout->field_count; i++)
+		size += varint_size(field_value(&layout->fields[i], item));
+	ch_varint_put(out, size);
+	for (size_t i = 0; i < layout->field_count; i++)
+		ch_varint_put(out, field_value(&layout->fields[i], item));
+}
+
+void ch_record_get(struct ch_cursor *in, const struct ch_layout *layout, size_t name_count,
+                   void *item)
+{
+	uint64_t size = ch_varint_get(in, UINT64_MAX);
+	struct ch_cursor record = ch_cursor_slice(*in, 0, size);
+	ch_cursor_bytes(in, size);
+	for (size_t i = 0; i < layout->field_count; i++) {
+		const struct ch_field *field = &layout->fields[i];
+		uint64_t most = field->limit ? field->limit - 1 : UINT64_MAX >> (64 - 8 * field->size);
+		uint64_t value =
+		    record.left ? ch_varint_get(&record, field->is_name ? name_count : most) : 0;
+		memcpy((char *)item + field->offset, &value, field->size);
+	}
+	in->overrun |= record.overrun || !size;
+}
