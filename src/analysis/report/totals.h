@@ -1,0 +1,40 @@
+// The headline figures of a snapshot, and the names that every report gives to its parts.
+#pragma once
+
+#include "base/snapshot.h"
+
+struct ch_totals {
+	bool has_heap;    // if not, no figure is known
+	bool has_verdict; // if not, `leaked` is not known
+	struct ch_tally live, free, typed, leaked;
+	struct ch_tally unreached; // in CH_STATE_UNKNOWN
+	uint64_t waste;
+};
+
+struct ch_totals ch_totals_of(const struct ch_snapshot *snapshot);
+
+static inline bool ch_state_is_leaked(enum ch_state state)
+{
+	return state == CH_STATE_LEAKED || state == CH_STATE_LEAKED_INDIRECT;
+}
+
+// "reachable", "leaked" or "unknown".
+const char *ch_state_name(enum ch_state state);
+// "?" when it is not known.
+const char *ch_row_type(const struct ch_snapshot *snapshot, const struct ch_row *row);
+// As ch_owner_path, but "?" for blocks that were given no owner. Returns the path's string.
+const char *ch_owner_name(const struct ch_snapshot *snapshot, uint32_t owner, struct ch_text *path);
+
+struct ch_delta {
+	int64_t count, bytes;
+};
+
+static inline struct ch_delta ch_delta_of(struct ch_tally before, struct ch_tally after)
+{
+	return (struct ch_delta){(int64_t)(after.count - before.count),
+	                         (int64_t)(after.bytes - before.bytes)};
+}
+
+// The order of every table: more bytes first, then more blocks, then by name.
+int ch_compare_largest(struct ch_tally a, const char *a_name, struct ch_tally b,
+                       const char *b_name);

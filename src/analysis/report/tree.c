@@ -1,0 +1,202 @@
+#include "src/analysis/report/tree.h"
+
+#include "src/analysis/report/glob.h"
+
+#include <string.h>
+
+// Which owners match the glob, or lie beneath one that does.
+static bool *match_owners(const struct ch_snapshot *snapshot, const char *glob)
+{
+	bool *matches = ch_alloc(snapshot->owners.count, sizeof(*matches));
+	CH_AUTO_TEXT path = {0};
+	for (size_t i = 1; glob && i < snapshot->owners.count; i++) {
+		const struct ch_owner *owner = &snapshot->owners.items[i];
+		matches[i] = matches[owner->parent] ||
+		             ch_glob_match(glob, ch_snapshot_text(snapshot, owner->label)) ||
+		             ch_glob_match(glob, ch_owner_name(snapshot, i, &path));
+	}
+	return matches;
+}
+
+bool *ch_filter_rows(const struct ch_snapshot *snapshot, struct ch_filter filter)
+{
+	CH_AUTO_FREE bool *by_owner = match_owners(snapshot, filter.owner);
+	CH_AUTO_FREE bool *by_any = match_owners(snapshot, filter.any);
+	bool *chosen = ch_alloc(snapshot->rows.count, sizeof(*chosen));
+	for (size_t i = 0; i < snapshot->rows.count; i++) {
+		const struct ch_row *row = &snapshot->rows.items[i];
+		const char *type = ch_row_type(snapshot, row);
+		chosen[i] = (!filter.type || ch_glob_match(filter.type, type)) &&
+		            (!filter.owner || by_owner[row->owner]) &&
+		            (!filter.any || by_any[row->owner] || ch_glob_match(filter.any, type));
+	}
+	return chosen;
+}
+
+// Paths are numbered in the order of first use, so the node of path N is at N.
+static struct ch_node *node_at(struct ch_tree *tree, struct ch_node *parent, const char *path,
+                               const char *label)
+{
+	ch_name index = ch_names_add(&tree->paths, path);
+	if (index < tree->nodes.count)
+		return tree->nodes.items[index];
+	struct ch_node *node = ch_alloc(1, sizeof(*node) + tree->width * sizeof(*node->sums));
+	node->label = label;
+	node->path = ch_names_text(&tree->paths, index);
+	node->declared_type = node->file = node->type = "";
+	node->parent = parent;
+	node->index = index;
+	CH_PUSH(&tree->nodes, node);
+	if (parent)
+		CH_PUSH(&parent->children, node);
+	return node;
+}
+
+static struct ch_tree *empty_tree(size_t width)
+{
+	struct ch_tree *tree = CH_NEW(struct ch_tree);
+	tree->width = width;
+	node_at(tree, NULL, "", "");
+	return tree;
+}
+
+static void describe(struct ch_node *node, const struct ch_snapshot *snapshot,
+                     const struct ch_owner *owner)
+{
+	node->kind = owner->kind;
+	if (owner->declared_type)
+		node->declared_type = ch_snapshot_text(snapshot, owner->declared_type);
+	if (owner->file) {
+		node->file = ch_snapshot_text(snapshot, owner->file);
+		node->line = owner->line;
+	}
+}
+
+static void add_row(struct ch_sums *sums, const struct ch_row *row)
+{
+	ch_tally_add(&sums->self, row->tally);
+	sums->self_waste += row->waste;
+}
+
+// Recursion is bounded by the depth of owners. `nodes` holds those found so far, by owner.
+static struct ch_node *node_of(struct ch_tree *tree, const struct ch_snapshot *snapshot,
+                               uint32_t index, struct ch_node **nodes)
+{
+	if (nodes[index])
+		return nodes[index];
+	const struct ch_owner *owner = &snapshot->owners.items[index];
+	struct ch_node *parent = node_of(tree, snapshot, owner->parent, nodes);
+	const char *label = ch_snapshot_text(snapshot, owner->label);
+	CH_AUTO_TEXT path = {0};
+	ch_text_add(&path, parent->path);
+	ch_owner_path_extend(&path, label);
+	nodes[index] = node_at(tree, parent, ch_text_string(&path), label);
+	describe(nodes[index], snapshot, owner);
+	return nodes[index];
+}
+
+static void add_snapshot(struct ch_tree *tree, const struct ch_snapshot *snapshot, size_t column,
+                         struct ch_filter filter)
+{
+	CH_AUTO_FREE bool *chosen = ch_filter_rows(snapshot, filter);
+	CH_AUTO_FREE struct ch_node **nodes = ch_alloc(snapshot->owners.count, sizeof(*nodes));
+	nodes[0] = tree->nodes.items[0];
+	CH_FOR_EACH (row, &snapshot->rows) {
+		if (!chosen[row - snapshot->rows.items])
+			continue;
+		struct ch_node *node = node_of(tree, snapshot, row->owner, nodes);
+		add_row(&node->sums[column], row);
+		if (row->tally.bytes > node->type_bytes) {
+			node->type = ch_snapshot_text(snapshot, row->type);
+			node->type_bytes = row->tally.bytes;
+		}
+	}
+}
+
+static int compare_nodes(const void *left, const void *right, void *width)
+{
+	const struct ch_node *a = *(struct ch_node *const *)left, *b = *(struct ch_node *const *)right;
+	size_t last = *(size_t *)width - 1;
+	return ch_compare_largest(a->sums[last].total, a->label, b->sums[last].total, b->label);
+}
+
+static struct ch_tree *sum_up(struct ch_tree *tree)
+{
+	for (size_t i = tree->nodes.count; i-- > 0;) {
+		struct ch_node *node = tree->nodes.items[i];
+		for (size_t column = 0; column < tree->width; column++) {
+			struct ch_sums *sums = &node->sums[column];
+			ch_tally_add(&sums->total, sums->self);
+			sums->total_waste += sums->self_waste;
+			if (node->parent) {
+				ch_tally_add(&node->parent->sums[column].total, sums->total);
+				node->parent->sums[column].total_waste += sums->total_waste;
+			}
+		}
+		if (node->children.count)
+			qsort_r(node->children.items, node->children.count, sizeof(*node->children.items),
+			        compare_nodes, &tree->width);
+	}
+	return tree;
+}
+
+struct ch_tree *ch_tree_create(const struct ch_snapshot *const *snapshots, size_t count,
+                               struct ch_filter filter)
+{
+	struct ch_tree *tree = empty_tree(count);
+	for (size_t i = 0; i < count; i++)
+		add_snapshot(tree, snapshots[i], i, filter);
+	return sum_up(tree);
+}
+
+// A step such as "[]" or ".cache" means nothing alone, so upside down it is joined to the steps
+// before it. Writes the joined label, and returns the owner that comes before it.
+static uint32_t holder_label(const struct ch_snapshot *snapshot, uint32_t index,
+                             struct ch_text *text)
+{
+	const struct ch_owner *owner = &snapshot->owners.items[index];
+	const char *label = ch_snapshot_text(snapshot, owner->label);
+	uint32_t before = owner->parent;
+	if (before && (label[0] == '.' || label[0] == '[' || owner->kind == CH_OWNER_ELEMENTS))
+		before = holder_label(snapshot, before, text);
+	ch_owner_path_extend(text, label);
+	return before;
+}
+
+struct ch_tree *ch_tree_invert(const struct ch_snapshot *snapshot, struct ch_filter filter)
+{
+	struct ch_tree *tree = empty_tree(1);
+	CH_AUTO_FREE bool *chosen = ch_filter_rows(snapshot, filter);
+	CH_FOR_EACH (row, &snapshot->rows) {
+		if (!chosen[row - snapshot->rows.items])
+			continue;
+		const char *type = ch_row_type(snapshot, row);
+		struct ch_node *node = node_at(tree, tree->nodes.items[0], type, type);
+		node->kind = CH_OWNER_GROUP;
+		for (uint32_t index = row->owner; index;) {
+			const struct ch_owner *owner = &snapshot->owners.items[index];
+			CH_AUTO_TEXT label = {0};
+			index = holder_label(snapshot, index, &label);
+			CH_AUTO_FREE char *path = ch_format("%s ← %s", node->path, ch_text_string(&label));
+			node = node_at(tree, node, path, NULL);
+			if (!node->label)
+				node->label = node->path + strlen(path) - label.length;
+			describe(node, snapshot, owner);
+		}
+		add_row(node->sums, row);
+	}
+	return sum_up(tree);
+}
+
+void ch_tree_destroy(struct ch_tree *tree)
+{
+	if (!tree)
+		return;
+	CH_FOR_EACH (node, &tree->nodes) {
+		CH_ARRAY_RELEASE(&(*node)->children);
+		free(*node);
+	}
+	CH_ARRAY_RELEASE(&tree->nodes);
+	ch_names_release(&tree->paths);
+	free(tree);
+}

@@ -1,0 +1,53 @@
+#include "src/cli/cli.h"
+
+#include "base/text.h"
+
+#include <stdio.h>
+
+void ch_cli_release(struct ch_cli *cli)
+{
+	CH_ARRAY_RELEASE(&cli->operands);
+	CH_ARRAY_RELEASE(&cli->options.debug_dirs);
+	CH_ARRAY_RELEASE(&cli->options.hints);
+	CH_ARRAY_RELEASE(&cli->options.suppress);
+	ch_warnings_release(&cli->warnings);
+}
+
+void ch_cli_say(const char *format, ...)
+{
+	CH_AUTO_TEXT raw = {0};
+	CH_AUTO_TEXT safe = {0};
+	CH_TEXT_ADD_VARARGS(&raw, format);
+	ch_text_add_safe(&safe, ch_text_string(&raw), raw.length);
+	// Where both streams go to one place, they then appear in order.
+	fflush(stdout);
+	fprintf(stderr, "coreheap: %s\n", ch_text_string(&safe));
+}
+
+void ch_cli_warn(struct ch_cli *cli, const char *source, const ch_warnings *warnings)
+{
+	CH_FOR_EACH (warning, warnings) {
+		CH_AUTO_FREE char *message =
+		    ch_format("%s%s%s", source ? source : "", source ? ": " : "", warning->message);
+		ch_warn(&cli->warnings, warning->code, "%s", message);
+		if (!cli->options.quiet)
+			ch_cli_say("warning: %s [%s]", message, warning->code);
+	}
+}
+
+void ch_cli_gate(struct ch_cli *cli, const char *what, uint64_t bytes, uint64_t whole)
+{
+	uint64_t limit = ch_limit_bytes(cli->options.fail_over, whole);
+	cli->tripped = bytes > limit;
+	if (cli->tripped)
+		ch_cli_say("%s %s bytes, over the limit of %s", what, ch_count_figure(bytes).text,
+		           ch_count_figure(limit).text);
+}
+
+size_t ch_cli_rows(const struct ch_cli *cli, size_t count, size_t usual)
+{
+	struct ch_number rows = cli->options.rows;
+	if (rows.is_set)
+		return rows.value ? CH_MIN(count, rows.value) : count;
+	return cli->options.json ? count : CH_MIN(count, usual);
+}

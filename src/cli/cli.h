@@ -1,0 +1,83 @@
+// One run of the program: what the command line asked for, and what is to be said on the way out.
+// A command is a row in commands.c and a file with its ch_run_* function.
+#pragma once
+
+#include "base/error.h"
+#include "base/units.h"
+#include "base/warnings.h"
+
+// An option that was not given is zero.
+struct ch_number {
+	bool is_set;
+	uint64_t value; // for an option with choices, the index of the one chosen
+};
+
+typedef CH_ARRAY(const char *) ch_words;
+
+enum ch_color_choice {
+	CH_COLOR_AUTO,
+	CH_COLOR_ALWAYS,
+	CH_COLOR_NEVER,
+};
+
+enum ch_state_choice {
+	CH_LIST_LIVE,
+	CH_LIST_REACHABLE,
+	CH_LIST_LEAKED,
+	CH_LIST_UNKNOWN,
+	CH_LIST_FREE,
+};
+
+enum ch_format_choice {
+	CH_FORMAT_TSV,
+	CH_FORMAT_NDJSON,
+};
+
+struct ch_options {
+	const char *exe, *sysroot;
+	ch_words debug_dirs, hints, suppress;
+	struct ch_number jobs, rows, color;
+	bool json, strict, quiet, help, version;
+
+	const char *output, *filter, *type, *owner;
+	struct ch_number by, depth, state, format;
+	struct ch_limit fail_over, threshold;
+	bool graph, invert, waste;
+};
+
+struct ch_cli {
+	const struct ch_command *command; // NULL if none was named
+	ch_words operands;                // as many as the command's row allows
+	struct ch_options options;
+	bool use_color;
+
+	ch_warnings warnings; // of every input so far, for the JSON result
+	bool partial;         // exit 3 under --strict
+	bool tripped;         // exit 1
+};
+
+void ch_cli_release(struct ch_cli *cli);
+
+// Prints the warnings, each after `source` unless that is NULL, and keeps them.
+void ch_cli_warn(struct ch_cli *cli, const char *source, const ch_warnings *warnings);
+// Prints "coreheap: <text>" on standard error, escaped.
+void ch_cli_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+// Trips the --fail-over gate if `bytes` is above the limit. A percentage is one of `whole`.
+void ch_cli_gate(struct ch_cli *cli, const char *what, uint64_t bytes, uint64_t whole);
+// How many of `count` rows to show: -n if given; else all as JSON, and `usual` as text.
+size_t ch_cli_rows(const struct ch_cli *cli, size_t count, size_t usual);
+
+#define ch_error_usage(...) ch_error_create(CH_ERROR_USAGE, __VA_ARGS__)
+
+// Puts the path before the error's message. Passes NULL through.
+static inline struct ch_error *ch_error_about(const char *path, struct ch_error *error)
+{
+	return error ? ch_error_wrap(error, "%s", path) : NULL;
+}
+
+struct ch_error *ch_run_diff(struct ch_cli *cli);
+struct ch_error *ch_run_help(struct ch_cli *cli);
+struct ch_error *ch_run_list(struct ch_cli *cli);
+struct ch_error *ch_run_snap(struct ch_cli *cli);
+struct ch_error *ch_run_top(struct ch_cli *cli);
+struct ch_error *ch_run_tree(struct ch_cli *cli);

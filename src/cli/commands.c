@@ -1,0 +1,147 @@
+#include "src/cli/commands.h"
+
+#include "src/analysis/report/groups.h"
+
+#define FLAG(member) CH_OPTION_FLAG, offsetof(struct ch_options, member), NULL
+#define TAKES(kind, member, value) CH_OPTION_##kind, offsetof(struct ch_options, member), value
+
+// In the order of their enums in cli.h.
+static const char *const colors[] = {"auto", "always", "never", NULL};
+static const char *const states[] = {"live", "reachable", "leaked", "unknown", "free", NULL};
+static const char *const formats[] = {"tsv", "ndjson", NULL};
+
+const struct ch_option ch_common_options[] = {
+    {"exe", 0, TAKES(TEXT, exe, "PATH"), "The program's executable, if it has moved", NULL},
+    {"sysroot", 0, TAKES(TEXT, sysroot, "DIR"), "Look for the dump's binaries under DIR", NULL},
+    {"debug-dir", 0, TAKES(TEXTS, debug_dirs, "DIR"), "Also look for debug files in DIR", NULL},
+    {"hints", 0, TAKES(TEXTS, hints, "FILE"), "Read what void pointers point to from FILE", NULL},
+    {"jobs", 'j', TAKES(NUMBER, jobs, "N"), "Use N threads (default: one per CPU)", NULL},
+    {"rows", 'n', TAKES(NUMBER, rows, "ROWS"), "Show at most ROWS rows; 0 for all", NULL},
+    {"json", 0, FLAG(json), "Print one JSON object", NULL},
+    {"strict", 0, FLAG(strict), "Exit with 3 if the result is partial", NULL},
+    {"color", 0, TAKES(CHOICE, color, "WHEN"), "Use colour", colors},
+    {"quiet", 'q', FLAG(quiet), "Print no warnings and no progress", NULL},
+    {"help", 'h', FLAG(help), "Show help", NULL},
+    {"version", 'V', FLAG(version), "Show the version", NULL},
+    {0},
+};
+
+static const struct ch_option snap_options[] = {
+    {"output", 'o', TAKES(TEXT, output, "FILE"), "Write FILE (default: the dump's name + .chs)",
+     NULL},
+    {"graph", 0, FLAG(graph), "Also store blocks and references, for list and why", NULL},
+    {0},
+};
+
+static const struct ch_option diff_options[] = {
+    {"by", 0, TAKES(CHOICE, by, "KEY"), "Group rows (default: owner)", ch_key_names},
+    {"fail-over", 0, TAKES(LIMIT, fail_over, "SIZE"),
+     "Exit with 1 if the heap grew by more than SIZE, or N%", NULL},
+    {0},
+};
+
+static const struct ch_option top_options[] = {
+    {"by", 0, TAKES(CHOICE, by, "KEY"), "Group rows (default: type)", ch_key_names},
+    {"waste", 0, FLAG(waste), "Rank by unused capacity (default key: owner)", NULL},
+    {0},
+};
+
+static const struct ch_option tree_options[] = {
+    {"depth", 0, TAKES(NUMBER, depth, "N"), "Show N levels; 0 for all", NULL},
+    {"threshold", 0, TAKES(THRESHOLD, threshold, "PERCENT"),
+     "Fold nodes below PERCENT, or below a size like 64k", NULL},
+    {"filter", 0, TAKES(TEXT, filter, "GLOB"), "Count only blocks whose owner or type matches",
+     NULL},
+    {"type", 0, TAKES(TEXT, type, "GLOB"), "Count only blocks whose type matches", NULL},
+    {"invert", 0, FLAG(invert), "Start from types, and show who holds them", NULL},
+    {0},
+};
+
+static const struct ch_option list_options[] = {
+    {"state", 0, TAKES(CHOICE, state, "STATE"), "Which blocks", states},
+    {"type", 0, TAKES(TEXT, type, "GLOB"), "Only blocks whose type matches", NULL},
+    {"owner", 0, TAKES(TEXT, owner, "GLOB"), "Only blocks at or beneath an owner that matches",
+     NULL},
+    {"format", 0, TAKES(CHOICE, format, "FORMAT"), "How to print them", formats},
+    {0},
+};
+
+const struct ch_command ch_commands[] = {
+    {
+        "snap",
+        "DUMP",
+        1,
+        1,
+        "Save a snapshot of a dump, and print a summary",
+        "A snapshot holds names and figures: no memory contents, command line or environment.\n",
+        "snap core.1234\n"
+        "snap core.1234 -o before.chs --exe ./server\n"
+        "snap core.1234 --graph\n",
+        snap_options,
+        ch_run_snap,
+    },
+    {
+        "diff",
+        "OLD NEW [LATER...]",
+        2,
+        SIZE_MAX,
+        "Show what grew, with the prime suspects",
+        "Takes any mix of dumps and snapshots, of one run or of several. With three or more\n"
+        "inputs, oldest first, it tells steady growth from noise.\n",
+        "diff before.core after.core\n"
+        "diff mon.chs tue.chs wed.chs --by type\n"
+        "diff base.chs new.core --fail-over 10MiB\n",
+        diff_options,
+        ch_run_diff,
+    },
+    {
+        "top",
+        "INPUT",
+        1,
+        1,
+        "Show the live heap as a flat table",
+        "Every live block is in exactly one row.\n",
+        "top core.1234\n"
+        "top before.chs --by owner -n 50\n"
+        "top before.chs --waste\n",
+        top_options,
+        ch_run_top,
+    },
+    {
+        "tree",
+        "INPUT",
+        1,
+        1,
+        "Show which variables hold the heap, as a tree",
+        "Text folds nodes below 1% into one line; JSON has every node unless told otherwise.\n",
+        "tree core.1234 --depth 2\n"
+        "tree before.chs --filter 'g_sessions*' --threshold 0\n"
+        "tree before.chs --invert --type 'char[]'\n",
+        tree_options,
+        ch_run_tree,
+    },
+    {
+        "list",
+        "INPUT",
+        1,
+        1,
+        "Print one row per block",
+        "Needs a dump, or a snapshot made with `snap --graph`.\n",
+        "list core.1234 --state leaked\n"
+        "list core.1234 --type 'Session' --format ndjson\n",
+        list_options,
+        ch_run_list,
+    },
+    {
+        "help",
+        "[COMMAND]",
+        0,
+        1,
+        "Show a command's options and examples",
+        "",
+        "help diff\n",
+        NULL,
+        ch_run_help,
+    },
+    {0},
+};

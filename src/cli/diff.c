@@ -1,0 +1,205 @@
+#include "src/analysis/report/diff.h"
+#include "src/cli/input.h"
+#include "src/cli/json.h"
+#include "src/cli/print.h"
+
+enum {
+	USUAL_ROWS = 15,
+	SHOWN_SUSPECTS = 5,
+	SHOWN_LEVELS = 3, // beneath a suspect
+	SHOWN_PARTS = 10, // a node beneath a suspect is shown if it has this part of the growth
+};
+
+struct view {
+	const struct ch_cli *cli;
+	const struct ch_diff *diff;
+	enum ch_key key;
+	bool has_trends;
+};
+
+static void set_delta(json_t *object, struct ch_delta delta)
+{
+	json_object_set_new(object, "count_delta", json_integer(delta.count));
+	json_object_set_new(object, "bytes_delta", json_integer(delta.bytes));
+}
+
+static void set_trend(const struct view *view, json_t *object, enum ch_trend trend)
+{
+	json_object_set_new(object, "trend",
+	                    ch_json_text(view->has_trends ? ch_trend_name(trend) : NULL));
+}
+
+static json_t *set_change(const struct view *view, json_t *object, const struct ch_change *change)
+{
+	json_object_set_new(object, "old", ch_json_tally(change->before));
+	json_object_set_new(object, "new", ch_json_tally(change->after));
+	set_delta(object, change->delta);
+	if (view->has_trends) {
+		json_t *series = json_array();
+		for (size_t i = 0; i < view->cli->operands.count; i++)
+			json_array_append_new(series, json_integer(change->bytes[i]));
+		json_object_set_new(object, "bytes_series", series);
+		set_trend(view, object, change->trend);
+	}
+	return object;
+}
+
+static json_t *json_suspect(const struct view *view, const struct ch_suspect *suspect)
+{
+	const struct ch_node *node = suspect->node;
+	json_t *object = json_pack("{ss}", "name", node->path);
+	set_delta(object, suspect->delta);
+	ch_json_set_declaration(object, node->declared_type, node->file, node->line);
+	set_trend(view, object, suspect->trend);
+	return object;
+}
+
+static void print_json(const struct view *view)
+{
+	const struct ch_diff *diff = view->diff;
+	json_t *result = ch_json_result(view->cli), *suspects = json_array(), *rows = json_array();
+	CH_FOR_EACH (suspect, &diff->suspects)
+		json_array_append_new(suspects, json_suspect(view, suspect));
+	for (size_t i = 0; i < ch_cli_rows(view->cli, diff->rows.count, USUAL_ROWS); i++) {
+		const struct ch_change *row = &diff->rows.items[i];
+		json_array_append_new(rows, set_change(view, json_pack("{ss}", "name", row->name), row));
+	}
+	json_t *live = diff->has_heap ? json_object() : json_null();
+	if (diff->has_heap)
+		set_delta(live, diff->live.delta);
+	json_object_update_new(result, json_pack("{so so ss so}", "live", live, "suspects", suspects,
+	                                         "by", ch_key_names[view->key], "rows", rows));
+	json_object_set_new(result, "total",
+	                    diff->has_heap ? set_change(view, json_object(), &diff->live)
+	                                   : json_null());
+	ch_json_print(result);
+}
+
+static void print_heading(const struct view *view, const char *name)
+{
+	ch_print(view->cli, CH_DIM, "\n%11s %11s  %s%s\n", "bytes", "blocks",
+	         view->has_trends ? "trend      " : "", name);
+}
+
+static void print_delta(const struct view *view, struct ch_delta delta, const char *trend)
+{
+	enum ch_style style = delta.bytes > 0 ? CH_RED : delta.bytes < 0 ? CH_GREEN : CH_PLAIN;
+	ch_print(view->cli, style, "%11s", ch_size_delta_figure(delta.bytes).text);
+	printf(" %11s  ", ch_count_delta_figure(delta.count).text);
+	if (view->has_trends)
+		printf("%-11s", trend);
+}
+
+static void print_parts(const struct view *view, const struct ch_node *node, int64_t whole,
+                        int level)
+{
+	CH_FOR_EACH (child, &node->children) {
+		struct ch_delta delta = ch_node_delta(view->diff->tree, *child);
+		if (level > SHOWN_LEVELS || delta.bytes <= whole / SHOWN_PARTS)
+			continue;
+		print_delta(view, delta, "");
+		printf("%*s%s", 2 * level, "", (*child)->label);
+		ch_print_declaration(view->cli, ch_node_type(*child), "", 0);
+		print_parts(view, *child, whole, level + 1);
+	}
+}
+
+static void print_suspects(const struct view *view)
+{
+	const ch_suspects *suspects = &view->diff->suspects;
+	size_t shown = CH_MIN(suspects->count, SHOWN_SUSPECTS);
+	for (size_t i = 0; i < shown; i++) {
+		const struct ch_suspect *suspect = &suspects->items[i];
+		const struct ch_node *node = suspect->node;
+		ch_print(view->cli, i ? CH_PLAIN : CH_BOLD, "%s %s",
+		         i ? "Also:         " : "\nPrime suspect:", node->path);
+		if (*node->file)
+			printf(" (%s:%u)", ch_base_name(node->file), node->line);
+		printf(", %s of the growth\n",
+		       ch_percent_figure(suspect->delta.bytes, view->diff->growth).text);
+	}
+	print_heading(view, "owner");
+	for (size_t i = 0; i < shown; i++) {
+		const struct ch_suspect *suspect = &suspects->items[i];
+		print_delta(view, suspect->delta, ch_trend_name(suspect->trend));
+		fputs(suspect->node->path, stdout);
+		ch_print_declaration(view->cli, suspect->node->declared_type, "", 0);
+		print_parts(view, suspect->node, suspect->delta.bytes, 1);
+	}
+}
+
+static void print_rows(const struct view *view)
+{
+	const struct ch_diff *diff = view->diff;
+	size_t shown = ch_cli_rows(view->cli, diff->rows.count, USUAL_ROWS);
+	printf("\nAll changes by %s, each block counted once:", ch_key_names[view->key]);
+	print_heading(view, ch_key_names[view->key]);
+	struct ch_delta rest = diff->live.delta;
+	for (size_t i = 0; i < shown; i++) {
+		const struct ch_change *row = &diff->rows.items[i];
+		print_delta(view, row->delta, ch_trend_name(row->trend));
+		puts(row->name);
+		rest.count -= row->delta.count;
+		rest.bytes -= row->delta.bytes;
+	}
+	if (shown < diff->rows.count) {
+		print_delta(view, rest, "");
+		ch_print(view->cli, CH_DIM, "(%s more)\n", ch_count_figure(diff->rows.count - shown).text);
+	}
+}
+
+static void print_text(const struct view *view)
+{
+	const struct ch_diff *diff = view->diff;
+	if (!diff->has_heap) {
+		ch_print(view->cli, CH_YELLOW,
+		         "live heap  cannot be compared: an input has no heap that could be read\n");
+		return;
+	}
+	for (size_t i = 0; i < view->cli->operands.count; i++)
+		printf("%s%s", i ? " -> " : "live heap  ", ch_size_figure(diff->live.bytes[i]).text);
+	ch_print(view->cli, CH_BOLD, "   %s, %s block%s",
+	         ch_size_delta_figure(diff->live.delta.bytes).text,
+	         ch_count_delta_figure(diff->live.delta.count).text,
+	         llabs(diff->live.delta.count) == 1 ? "" : "s");
+	putchar('\n');
+	ch_print_partial(view->cli);
+	if (diff->suspects.count)
+		print_suspects(view);
+	else
+		puts(diff->rows.count ? "\nNo suspect: no owner kept growing." : "\nNo change.");
+	if (diff->rows.count)
+		print_rows(view);
+}
+
+static struct ch_error *compare(struct ch_cli *cli, struct ch_snapshot **snapshots)
+{
+	size_t count = cli->operands.count;
+	for (size_t i = 0; i < count; i++)
+		CH_TRY(ch_input_load(cli, cli->operands.items[i], CH_DETAIL_TOTALS, &snapshots[i]));
+	enum ch_key key = cli->options.by.is_set ? cli->options.by.value : CH_KEY_OWNER;
+	CH_AUTO(ch_diff) *diff =
+	    ch_diff_create((const struct ch_snapshot *const *)snapshots, count, key);
+	ch_cli_warn(cli, NULL, &diff->warnings);
+	struct view view = {cli, diff, key, .has_trends = count > 2};
+	(cli->options.json ? print_json : print_text)(&view);
+
+	if (!cli->options.fail_over.is_set)
+		return NULL;
+	if (!diff->complete)
+		return ch_error_create(CH_ERROR_MISSING, "--fail-over cannot judge, since an input %s",
+		                       diff->has_heap ? "is partial" : "has no heap");
+	ch_cli_gate(cli, "the live heap grew by", CH_MAX(diff->live.delta.bytes, 0),
+	            diff->live.before.bytes);
+	return NULL;
+}
+
+struct ch_error *ch_run_diff(struct ch_cli *cli)
+{
+	CH_TRY(ch_input_check_key(cli));
+	CH_AUTO_FREE struct ch_snapshot **snapshots = ch_alloc(cli->operands.count, sizeof(*snapshots));
+	struct ch_error *error = compare(cli, snapshots);
+	for (size_t i = 0; i < cli->operands.count; i++)
+		ch_snapshot_destroy(snapshots[i]);
+	return error;
+}

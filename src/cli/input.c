@@ -1,0 +1,136 @@
+#include "src/cli/input.h"
+
+#include "base/parallel.h"
+#include "formats/dump.h"
+#include "formats/snapshot.h"
+#include "src/analysis/report/groups.h"
+#include "src/cli/commands.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+	MOST_JOBS = 256
+};
+
+void ch_input_destroy(struct ch_input *input)
+{
+	if (!input)
+		return;
+	ch_process_destroy(input->process);
+	ch_file_destroy(input->file);
+	ch_hints_release(&input->hints);
+	free(input);
+}
+
+// A mistyped path would otherwise cost names in silence.
+static struct ch_error *check_path(const char *option, const char *path, bool is_folder)
+{
+	struct stat status;
+	if (path && stat(path, &status) != 0)
+		return ch_error_system("%s %s", option, path);
+	if (path && (is_folder ? !S_ISDIR(status.st_mode) : !S_ISREG(status.st_mode)))
+		return ch_error_create(CH_ERROR_SYSTEM, "%s %s: this is not a %s", option, path,
+		                       is_folder ? "folder" : "regular file");
+	return NULL;
+}
+
+static struct ch_error *read_dump(const struct ch_options *options, const char *path,
+                                  struct ch_input *input)
+{
+	CH_TRY(check_path("--exe", options->exe, false));
+	CH_TRY(check_path("--sysroot", options->sysroot, true));
+	CH_FOR_EACH (folder, &options->debug_dirs)
+		CH_TRY(check_path("--debug-dir", *folder, true));
+	CH_FOR_EACH (hints, &options->hints)
+		CH_TRY(ch_hints_read(*hints, &input->hints));
+
+	unsigned jobs =
+	    options->jobs.value ? CH_MIN(options->jobs.value, MOST_JOBS) : ch_default_jobs();
+	input->analysis = (struct ch_analysis_options){
+	    .symbols = {.executable = options->exe,
+	                .sysroot = options->sysroot,
+	                .debug_dirs = options->debug_dirs.items,
+	                .debug_dir_count = options->debug_dirs.count,
+	                .jobs = jobs},
+	    .hints = input->hints.count ? &input->hints : NULL,
+	    .jobs = jobs,
+	};
+	return ch_error_about(path, ch_dump_read(input->file, &input->process));
+}
+
+struct ch_error *ch_input_open_dump(struct ch_cli *cli, const char *path, struct ch_input **ret)
+{
+	CH_AUTO(ch_input) *input = CH_NEW(struct ch_input);
+	CH_TRY(ch_error_about(path, ch_file_open(path, &input->file)));
+	if (ch_is_snapshot(input->file->bytes, input->file->size))
+		return ch_error_create(CH_ERROR_UNSUPPORTED,
+		                       "%s: this is a snapshot, and %s needs the dump itself", path,
+		                       cli->command->name);
+	CH_TRY(read_dump(&cli->options, path, input));
+	*ret = CH_MOVE(input);
+	return NULL;
+}
+
+struct ch_error *ch_input_analyze(const struct ch_cli *cli, const char *path,
+                                  struct ch_input *input, enum ch_detail detail,
+                                  struct ch_snapshot **ret)
+{
+	bool shows_progress = !cli->options.quiet && isatty(STDERR_FILENO);
+	if (shows_progress)
+		fprintf(stderr, "Analysing %s...\r", ch_size_figure(input->file->size).text);
+	input->analysis.detail = detail;
+	struct ch_error *error = ch_analyze(input->process, &input->analysis, ret);
+	if (shows_progress)
+		fprintf(stderr, "%32s\r", "");
+	return ch_error_about(path, error);
+}
+
+void ch_input_accept(struct ch_cli *cli, const char *source, const struct ch_snapshot *snapshot)
+{
+	ch_cli_warn(cli, source, &snapshot->warnings);
+	cli->partial |= !snapshot->complete || !snapshot->allocators.count;
+}
+
+static struct ch_error *read_snapshot(const struct ch_cli *cli, const struct ch_file *file,
+                                      enum ch_detail detail, struct ch_snapshot **ret)
+{
+	CH_AUTO(ch_snapshot) *snapshot = NULL;
+	CH_TRY(ch_snapshot_read(file->bytes, file->size, detail != CH_DETAIL_TOTALS, &snapshot));
+	bool has_detail = detail == CH_DETAIL_TOTALS || !snapshot->allocators.count ||
+	                  (detail == CH_DETAIL_BLOCKS ? snapshot->has_blocks : !!snapshot->edges.first);
+	if (!has_detail)
+		return ch_error_create(CH_ERROR_MISSING,
+		                       "this snapshot holds only totals; give %s the dump, or a snapshot "
+		                       "made with `coreheap snap --graph DUMP`",
+		                       cli->command->name);
+	*ret = CH_MOVE(snapshot);
+	return NULL;
+}
+
+struct ch_error *ch_input_load(struct ch_cli *cli, const char *path, enum ch_detail detail,
+                               struct ch_snapshot **ret)
+{
+	CH_AUTO(ch_input) *input = CH_NEW(struct ch_input);
+	CH_TRY(ch_error_about(path, ch_file_open(path, &input->file)));
+	if (ch_is_snapshot(input->file->bytes, input->file->size)) {
+		CH_TRY(ch_error_about(path, read_snapshot(cli, input->file, detail, ret)));
+		if (cli->options.hints.count && !cli->options.quiet)
+			ch_cli_say("%s: hints do not change a snapshot; give them to `coreheap snap`", path);
+	} else {
+		CH_TRY(read_dump(&cli->options, path, input));
+		CH_TRY(ch_input_analyze(cli, path, input, detail, ret));
+	}
+	ch_input_accept(cli, cli->command->most_operands == SIZE_MAX ? path : NULL, *ret);
+	return NULL;
+}
+
+struct ch_error *ch_input_check_key(const struct ch_cli *cli)
+{
+	if (cli->options.by.value != CH_KEY_SITE)
+		return NULL;
+	return ch_error_create(CH_ERROR_MISSING,
+	                       "allocation sites are not recorded in the dump of an unmodified "
+	                       "program; --by owner says which variable holds the memory");
+}

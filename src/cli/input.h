@@ -1,0 +1,33 @@
+// Opening dumps and snapshots under the common options. Errors name the file.
+#pragma once
+
+#include "base/file.h"
+#include "src/analysis/analysis.h"
+#include "src/cli/cli.h"
+
+// A dump that is open, with all that an analysis of it needs.
+struct ch_input {
+	struct ch_file *file;
+	struct ch_process *process;
+	ch_hints hints;
+	struct ch_analysis_options analysis; // its detail is left to the caller
+};
+
+// Refuses a snapshot.
+struct ch_error *ch_input_open_dump(struct ch_cli *cli, const char *path, struct ch_input **ret);
+void ch_input_destroy(struct ch_input *input);
+CH_DEFINE_AUTO(ch_input)
+
+// ch_analyze, with a line of progress on a terminal.
+struct ch_error *ch_input_analyze(const struct ch_cli *cli, const char *path,
+                                  struct ch_input *input, enum ch_detail detail,
+                                  struct ch_snapshot **ret);
+// Prints and keeps the snapshot's warnings, and notes whether it is partial.
+void ch_input_accept(struct ch_cli *cli, const char *source, const struct ch_snapshot *snapshot);
+
+// Analyses a dump or reads a snapshot, and accepts the result. A snapshot that lacks the detail is
+// refused with advice.
+struct ch_error *ch_input_load(struct ch_cli *cli, const char *path, enum ch_detail detail,
+                               struct ch_snapshot **ret);
+// An error unless the --by key is one that the inputs can answer.
+struct ch_error *ch_input_check_key(const struct ch_cli *cli);

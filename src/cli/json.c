@@ -1,0 +1,72 @@
+#include "src/cli/json.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+json_t *ch_json_result(const struct ch_cli *cli)
+{
+	json_t *warnings = json_array();
+	CH_FOR_EACH (warning, &cli->warnings)
+		json_array_append_new(
+		    warnings, json_pack("{ss ss}", "code", warning->code, "message", warning->message));
+	return json_pack("{si sb so}", "schema", 1, "complete", !cli->partial, "warnings", warnings);
+}
+
+static void set_tally(json_t *object, const char *key, bool is_known, struct ch_tally tally)
+{
+	json_object_set_new(object, key, is_known ? ch_json_tally(tally) : json_null());
+}
+
+json_t *ch_json_totals(const struct ch_cli *cli, const struct ch_snapshot *snapshot)
+{
+	json_t *result = ch_json_result(cli), *allocators = json_array();
+	CH_FOR_EACH (allocator, &snapshot->allocators)
+		json_array_append_new(allocators, json_string(ch_snapshot_text(snapshot, allocator->name)));
+	json_object_set_new(result, "allocators", allocators);
+	struct ch_totals totals = ch_totals_of(snapshot);
+	set_tally(result, "live", totals.has_heap, totals.live);
+	set_tally(result, "free", totals.has_heap, totals.free);
+	set_tally(result, "leaked", totals.has_verdict, totals.leaked);
+	set_tally(result, "typed", totals.has_heap, totals.typed);
+	return result;
+}
+
+json_t *ch_json_tally(struct ch_tally tally)
+{
+	return json_pack("{sI sI}", "count", (json_int_t)tally.count, "bytes", (json_int_t)tally.bytes);
+}
+
+json_t *ch_json_address(uint64_t address)
+{
+	return json_sprintf("0x%" PRIx64, address);
+}
+
+json_t *ch_json_text(const char *text)
+{
+	if (!text || !*text)
+		return json_null();
+	CH_AUTO_TEXT safe = {0};
+	ch_text_add_safe(&safe, text, strlen(text));
+	return json_string(ch_text_string(&safe));
+}
+
+json_t *ch_json_row(const char *name, struct ch_tally tally)
+{
+	json_t *row = json_pack("{ss}", "name", name);
+	json_object_update_new(row, ch_json_tally(tally));
+	return row;
+}
+
+void ch_json_set_declaration(json_t *object, const char *type, const char *file, uint32_t line)
+{
+	json_object_set_new(object, "declared_type", ch_json_text(type));
+	json_object_set_new(object, "file", ch_json_text(file));
+	json_object_set_new(object, "line", line ? json_integer(line) : json_null());
+}
+
+void ch_json_print(json_t *result)
+{
+	json_dumpf(result, stdout, JSON_INDENT(2));
+	putchar('\n');
+	json_decref(result);
+}

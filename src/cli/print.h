@@ -1,0 +1,34 @@
+// The parts that text results share. All goes to standard output.
+#pragma once
+
+#include "src/analysis/report/groups.h"
+#include "src/cli/cli.h"
+
+#include <stdio.h>
+
+// The values are the codes that terminals know.
+enum ch_style {
+	CH_PLAIN = 0,
+	CH_BOLD = 1,
+	CH_DIM = 2,
+	CH_RED = 31,
+	CH_GREEN = 32,
+	CH_YELLOW = 33,
+};
+
+void ch_print(const struct ch_cli *cli, enum ch_style style, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+// Ends a row with what is known of its declaration: "   std::vector<Job>  queue.h:14".
+void ch_print_declaration(const struct ch_cli *cli, const char *type, const char *file,
+                          uint32_t line);
+
+// Prints the size of the live heap, and says so if the result is partial. False if there is no
+// heap, which it says instead.
+bool ch_print_headline(const struct ch_cli *cli, const struct ch_snapshot *snapshot);
+// A line that says that the result is partial, if it is.
+void ch_print_partial(const struct ch_cli *cli);
+
+// The first `shown` groups, and one line that sums the rest.
+void ch_print_groups(const struct ch_cli *cli, const struct ch_snapshot *snapshot,
+                     const struct ch_groups *groups, enum ch_key key, size_t shown);

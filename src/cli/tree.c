@@ -1,0 +1,117 @@
+#include "src/cli/input.h"
+#include "src/cli/json.h"
+#include "src/cli/print.h"
+
+#define USUAL_THRESHOLD ((struct ch_limit){.is_percent = true, .percent = 1})
+
+// Recursion in this file is bounded by the depth of the tree.
+struct view {
+	const struct ch_cli *cli;
+	uint64_t whole;    // the bytes that shares are taken of
+	uint64_t smallest; // of the nodes to show
+};
+
+// The children of a node: those to show, and the sum of the others.
+struct cut {
+	size_t shown, rest_count;
+	struct ch_tally rest;
+};
+
+static struct cut cut_children(const struct view *view, const struct ch_node *node, size_t depth)
+{
+	uint64_t deepest = view->cli->options.depth.value;
+	size_t most =
+	    deepest && depth >= deepest ? 0 : ch_cli_rows(view->cli, node->children.count, SIZE_MAX);
+	struct cut cut = {0};
+	CH_FOR_EACH (child, &node->children) {
+		if (cut.shown < most && (*child)->sums->total.bytes >= view->smallest) {
+			cut.shown++;
+		} else {
+			cut.rest_count++;
+			ch_tally_add(&cut.rest, (*child)->sums->total);
+		}
+	}
+	return cut;
+}
+
+static json_t *json_node(const struct view *view, const struct ch_node *node, size_t depth)
+{
+	struct cut cut = cut_children(view, node, depth);
+	json_t *object = ch_json_row(node->path, node->sums->total), *children = json_array();
+	for (size_t i = 0; i < cut.shown; i++)
+		json_array_append_new(children, json_node(view, node->children.items[i], depth + 1));
+	json_object_set_new(object, "label", json_string(node->label));
+	ch_json_set_declaration(object, node->declared_type, node->file, node->line);
+	json_object_update_new(object,
+	                       json_pack("{sI so so so}", "waste", (json_int_t)node->sums->total_waste,
+	                                 "self", ch_json_tally(node->sums->self), "rest",
+	                                 ch_json_tally(cut.rest), "children", children));
+	return object;
+}
+
+static void print_figures(const struct view *view, struct ch_tally total, struct ch_tally self,
+                          size_t depth)
+{
+	printf("%10s %6s %11s %10s %11s  %*s", ch_size_figure(total.bytes).text,
+	       ch_percent_figure(total.bytes, view->whole).text, ch_count_figure(total.count).text,
+	       ch_size_figure(self.bytes).text, ch_count_figure(self.count).text, 2 * (int)depth, "");
+}
+
+static void print_children(const struct view *view, const struct ch_node *node, size_t depth)
+{
+	struct cut cut = cut_children(view, node, depth);
+	for (size_t i = 0; i < cut.shown; i++) {
+		const struct ch_node *child = node->children.items[i];
+		print_figures(view, child->sums->total, child->sums->self, depth);
+		ch_print(view->cli, depth ? CH_PLAIN : CH_BOLD, "%s%s",
+		         depth && view->cli->options.invert ? "← " : "", child->label);
+		ch_print_declaration(view->cli, ch_node_type(child), child->file, child->line);
+		print_children(view, child, depth + 1);
+	}
+	if (cut.rest_count) {
+		print_figures(view, cut.rest, cut.rest, depth);
+		ch_print(view->cli, CH_DIM, "(%s more)\n", ch_count_figure(cut.rest_count).text);
+	}
+}
+
+static void print_tree(const struct view *view, const struct ch_node *top)
+{
+	const struct ch_options *options = &view->cli->options;
+	if (options->filter || options->type)
+		printf("matching   %s in %s\n", ch_size_figure(top->sums->total.bytes).text,
+		       ch_blocks_figure(top->sums->total.count).text);
+	ch_print(view->cli, CH_DIM, "\n%10s %6s %11s %10s %11s  %s\n", "bytes", "share", "blocks",
+	         "own bytes", "own blocks", options->invert ? "type ← holder" : "owner");
+	print_children(view, top, 0);
+	if (top->sums->self.count) {
+		print_figures(view, top->sums->self, top->sums->self, 0);
+		puts("?");
+	}
+}
+
+struct ch_error *ch_run_tree(struct ch_cli *cli)
+{
+	const struct ch_options *options = &cli->options;
+	CH_AUTO(ch_snapshot) *snapshot = NULL;
+	CH_TRY(ch_input_load(cli, cli->operands.items[0], CH_DETAIL_TOTALS, &snapshot));
+	const struct ch_snapshot *snapshots[] = {snapshot};
+	struct ch_filter filter = {.type = options->type, .any = options->filter};
+	CH_AUTO(ch_tree) *tree =
+	    options->invert ? ch_tree_invert(snapshot, filter) : ch_tree_create(snapshots, 1, filter);
+
+	const struct ch_node *top = tree->nodes.items[0];
+	bool wants_all = options->json || options->rows.is_set;
+	struct view view = {.cli = cli, .whole = top->sums->total.bytes};
+	if (options->threshold.is_set || !wants_all)
+		view.smallest = ch_limit_bytes(
+		    options->threshold.is_set ? options->threshold : USUAL_THRESHOLD, view.whole);
+	if (options->json) {
+		json_t *result = ch_json_totals(cli, snapshot);
+		json_object_set_new(result, "tree",
+		                    snapshot->allocators.count ? json_node(&view, top, 0) : json_null());
+		ch_json_print(result);
+	} else if (ch_print_headline(cli, snapshot)) {
+		print_tree(&view, top);
+	}
+	return NULL;
+}
