@@ -1,0 +1,341 @@
+// A chunk's size leads to the next, whose PREV_INUSE bit tells whether this one is on a bin. A run
+// ends at the top chunk, or at fenceposts: headers too small to be chunks.
+//
+// Past a bad header, the walk resumes where a long sound chain starts. Merging leaves old headers
+// inside chunks, and such a header leads straight to a real one, so the first of a resumed chain is
+// not believed.
+#include "heapwalk/glibc/chunks.h"
+
+enum {
+	CONVINCING_CHAIN = 32,
+	PREFETCH_DISTANCE = 1024,
+	MOST_RESERVED_BLOCKS = 4 << 20,
+	MOST_FINDINGS = 64
+};
+
+enum kind {
+	CHUNK,
+	TOP,
+	FENCE,
+	BAD,
+	ABSENT
+};
+
+struct chunk {
+	enum kind kind;
+	unsigned flags;
+	uint64_t address, size;
+};
+
+// How many of the range's bytes the dump holds, holes aside.
+static uint64_t bytes_held(const struct ch_glibc *glibc, struct ch_range range)
+{
+	uint64_t held = 0;
+	for (struct ch_run run; ch_memory_next_run(glibc->memory, &range, &run);)
+		held += run.size;
+	return held;
+}
+
+struct ch_glibc_reader ch_glibc_reader_over(const struct ch_glibc *glibc,
+                                            const struct ch_glibc_arena *arena,
+                                            struct ch_range range)
+{
+	uint64_t budget = bytes_held(glibc, range) / glibc->layout.word + 1024;
+	return (struct ch_glibc_reader){
+	    .glibc = glibc, .arena = arena, .end = range.end, .budget = budget};
+}
+
+static bool move_window(struct ch_glibc_reader *reader, uint64_t address)
+{
+	const struct ch_segment *segment = ch_memory_segment(reader->glibc->memory, address);
+	unsigned word = reader->glibc->layout.word;
+	if (!segment || segment->present < word || address - segment->start > segment->present - word)
+		return false;
+	// Its size counts the places where a whole word starts.
+	reader->window = (struct ch_run){segment->start, segment->present - word + 1, segment->bytes};
+	return true;
+}
+
+static inline bool read_word(struct ch_glibc_reader *reader, uint64_t address, uint64_t *word)
+{
+	if (address - reader->window.address >= reader->window.size && !move_window(reader, address))
+		return false;
+	const uint8_t *bytes = reader->window.bytes + (address - reader->window.address);
+	__builtin_prefetch(bytes + PREFETCH_DISTANCE);
+	*word = ch_load(bytes, reader->glibc->layout.word);
+	return true;
+}
+
+// If the main arena's fenceposts start at the chunk, the end of their page; else 0. A remnant of
+// the old top as small as they are may come before the two.
+static uint64_t main_fence_end(const struct ch_glibc_reader *reader, uint64_t chunk)
+{
+	const struct ch_glibc_layout *layout = &reader->glibc->layout;
+	uint64_t end = ch_glibc_round_up(chunk + 1, layout->page), room = end - chunk;
+	if (end > reader->end || room < 2 * layout->header ||
+	    room >= 2 * layout->header + layout->min_chunk)
+		return 0;
+	uint64_t second = ch_glibc_word(reader->glibc, chunk + layout->header + layout->word);
+	return second == (layout->header | CH_GLIBC_PREV_INUSE) ? end : 0;
+}
+
+// A full heap ends with a header of size 0, after a remnant that lacks the arena's flag.
+static bool is_heap_fence(const struct ch_glibc_reader *reader, struct chunk chunk)
+{
+	const struct ch_glibc_layout *layout = &reader->glibc->layout;
+	uint64_t last = chunk.address + chunk.size;
+	return chunk.size >= layout->header && chunk.size <= layout->min_chunk + layout->header &&
+	       !(chunk.flags & ~CH_GLIBC_PREV_INUSE) &&
+	       reader->end - last - layout->header < layout->alignment &&
+	       ch_glibc_word(reader->glibc, last + layout->word) == CH_GLIBC_PREV_INUSE;
+}
+
+// Tells apart whatever is not plainly an ordinary chunk.
+static struct chunk classify(const struct ch_glibc_reader *reader, struct chunk chunk,
+                             bool is_sound)
+{
+	const struct ch_glibc_layout *layout = &reader->glibc->layout;
+	const struct ch_glibc_arena *arena = reader->arena;
+	uint64_t room = reader->end - chunk.address, fence_end;
+	bool is_top = chunk.address == arena->top;
+	bool can_be_top = chunk.flags == CH_GLIBC_PREV_INUSE && chunk.size >= layout->min_chunk &&
+	                  chunk.size <= room && (chunk.address + chunk.size) % layout->page == 0;
+	if (is_top || (!arena->top && chunk.size == room)) {
+		chunk.kind = can_be_top ? TOP : BAD;
+	} else if (!arena->is_main && is_heap_fence(reader, chunk)) {
+		chunk.kind = FENCE;
+		chunk.size = room;
+	} else if (arena->is_main && chunk.size == layout->header &&
+	           (fence_end = main_fence_end(reader, chunk.address))) {
+		chunk.kind = FENCE;
+		chunk.size = fence_end - chunk.address;
+	} else {
+		chunk.kind = is_sound && chunk.size + layout->header <= room ? CHUNK : BAD;
+	}
+	return chunk;
+}
+
+// The address lies before the reader's end.
+static inline struct chunk read_chunk(struct ch_glibc_reader *reader, uint64_t address)
+{
+	const struct ch_glibc_layout *layout = &reader->glibc->layout;
+	uint64_t field;
+	if (!read_word(reader, address + layout->word, &field))
+		return (struct chunk){.kind = ABSENT, .address = address};
+	struct chunk chunk = {CHUNK, field & CH_GLIBC_FLAGS, address,
+	                      field & ~(uint64_t)CH_GLIBC_FLAGS};
+	uint64_t wrong_bits = ((layout->alignment - 1) & ~CH_GLIBC_FLAGS) | CH_GLIBC_IS_MMAPPED |
+	                      (reader->arena->is_main ? CH_GLIBC_NON_MAIN_ARENA : 0);
+	uint64_t room = reader->end - address;
+	bool is_sound = !(field & wrong_bits) && chunk.size >= layout->min_chunk &&
+	                chunk.size <= room && reader->arena->top - address >= chunk.size;
+	if (__builtin_expect(is_sound && room - chunk.size > 2 * layout->min_chunk, 1))
+		return chunk;
+	return classify(reader, chunk, is_sound);
+}
+
+enum links {
+	UNLINKED,
+	LINKS_ABSENT,
+	LINKED
+};
+
+// Whether both of its neighbours on a bin point back at the chunk.
+static enum links check_links(const struct ch_glibc *glibc, uint64_t chunk)
+{
+	unsigned word = glibc->layout.word;
+	enum links result = LINKED;
+	for (unsigned side = 0; side < 2; side++) {
+		uint64_t neighbour, back;
+		if (!ch_memory_word(glibc->memory, chunk + (2 + side) * word, &neighbour))
+			return LINKS_ABSENT;
+		if (ch_memory_word(glibc->memory, neighbour + (3 - side) * word, &back)) {
+			if (back != chunk)
+				return UNLINKED;
+		} else if (neighbour % word == 0 && ch_memory_segment(glibc->memory, neighbour)) {
+			result = LINKS_ABSENT;
+		} else {
+			return UNLINKED;
+		}
+	}
+	return result;
+}
+
+static bool has_footer(struct ch_glibc_reader *reader, struct chunk chunk)
+{
+	uint64_t footer;
+	return read_word(reader, chunk.address + chunk.size, &footer) && footer == chunk.size;
+}
+
+// Only free chunks of a thread arena go without its flag.
+static bool can_be_allocated(const struct ch_glibc_reader *reader, struct chunk chunk)
+{
+	return reader->arena->is_main || chunk.flags & CH_GLIBC_NON_MAIN_ARENA;
+}
+
+struct ch_glibc_chain ch_glibc_survey(struct ch_glibc_reader *reader, uint64_t address,
+                                      uint64_t most)
+{
+	struct ch_glibc_chain chain = {.end = address};
+	if (address >= reader->end)
+		return chain;
+	struct chunk chunk = read_chunk(reader, address);
+	for (; chunk.kind == CHUNK && chain.chunks < most && reader->budget; reader->budget--) {
+		struct chunk next = read_chunk(reader, chunk.address + chunk.size);
+		if (next.kind == BAD)
+			break;
+		if (next.kind != ABSENT && !(next.flags & CH_GLIBC_PREV_INUSE)) {
+			enum links links = check_links(reader->glibc, chunk.address);
+			if (links == UNLINKED || !has_footer(reader, chunk))
+				break;
+			chain.anchored |= links == LINKED;
+		} else if (!can_be_allocated(reader, chunk)) {
+			break;
+		}
+		chain.chunks++;
+		chunk = next;
+	}
+	chain.closed = chunk.kind == TOP || chunk.kind == FENCE;
+	chain.anchored |= chunk.kind == TOP && chunk.address == reader->arena->top;
+	chain.end = chunk.address + (chain.closed ? chunk.size : 0);
+	return chain;
+}
+
+// `whole` asks for a chain that runs to its close.
+static uint64_t search(struct ch_glibc_reader *reader, uint64_t address, bool whole)
+{
+	const struct ch_glibc_layout *layout = &reader->glibc->layout;
+	struct ch_glibc_scan scan = {.rest = {address + layout->word, reader->end},
+	                             .stride = layout->alignment,
+	                             .phase = layout->alignment - layout->word};
+	while (reader->budget && ch_glibc_scan_next(reader->glibc, &scan)) {
+		if (scan.word < layout->min_chunk || scan.word > reader->end - address + CH_GLIBC_FLAGS ||
+		    (whole && !(scan.word & CH_GLIBC_PREV_INUSE)))
+			continue;
+		uint64_t chunk = scan.address - layout->word;
+		struct ch_glibc_chain chain =
+		    ch_glibc_survey(reader, chunk, whole ? UINT64_MAX : CONVINCING_CHAIN);
+		if (chain.closed || chain.anchored || (!whole && chain.chunks == CONVINCING_CHAIN))
+			return chunk;
+		// A copy of a heap holds a long chain at each of its chunks.
+		if (chain.chunks > CONVINCING_CHAIN)
+			scan = (struct ch_glibc_scan){
+			    {chain.end, reader->end}, scan.stride, scan.phase, {0}, 0, 0};
+	}
+	return 0;
+}
+
+uint64_t ch_glibc_find_chain(struct ch_glibc_reader *reader, uint64_t address)
+{
+	return search(reader, address, false);
+}
+
+struct walk {
+	struct ch_glibc_reader reader;
+	struct ch_glibc_region *region;
+};
+
+static void note(struct walk *walk, enum ch_glibc_fault fault, uint64_t address, const char *what)
+{
+	if (walk->region->findings.count < MOST_FINDINGS)
+		CH_PUSH(&walk->region->findings, (struct ch_glibc_finding){fault, address, what});
+}
+
+static inline void add(struct walk *walk, struct ch_blocks *blocks, struct chunk chunk)
+{
+	const struct ch_glibc_layout *layout = &walk->reader.glibc->layout;
+	// A block may use the first word of the next chunk, and the top has no next.
+	uint64_t size = chunk.size - (chunk.kind == TOP ? layout->header : layout->word);
+	ch_blocks_add(blocks, chunk.address + layout->header, size);
+}
+
+// For a chunk that is not plainly allocated. `next` may be unreadable.
+static void add_with_care(struct walk *walk, struct chunk chunk, struct chunk next)
+{
+	struct ch_stretch *blocks = &walk->region->blocks;
+	enum links links = check_links(walk->reader.glibc, chunk.address);
+	bool next_is_sound = next.kind != BAD && next.kind != ABSENT;
+	bool is_marked_free =
+	    next_is_sound && !(next.flags & CH_GLIBC_PREV_INUSE) && has_footer(&walk->reader, chunk);
+	if (is_marked_free || links == LINKED)
+		add(walk, &blocks->free, chunk);
+	else if (can_be_allocated(&walk->reader, chunk) &&
+	         (links == UNLINKED ||
+	          !ch_glibc_word(walk->reader.glibc,
+	                         chunk.address + walk->reader.glibc->layout.header)))
+		add(walk, &blocks->live, chunk);
+
+	if (is_marked_free && links == UNLINKED)
+		note(walk, CH_GLIBC_DAMAGED, chunk.address, "the links of the free chunk");
+	else if (next_is_sound && !is_marked_free)
+		note(walk, CH_GLIBC_DAMAGED, next.address, "the chunk header");
+}
+
+// Goes on after `bad`, which `before` led to (or is). Returns where, or 0.
+static uint64_t recover(struct walk *walk, struct chunk before, struct chunk bad)
+{
+	struct ch_glibc_reader *reader = &walk->reader;
+	note(walk, bad.kind == ABSENT ? CH_GLIBC_ABSENT : CH_GLIBC_DAMAGED, bad.address,
+	     "the chunk header");
+	// The fault may be in the size that led here: then sound chunks lie within it.
+	uint64_t from = bad.kind == ABSENT ? bad.address : before.address;
+	uint64_t found = search(reader, from + reader->glibc->layout.min_chunk, false);
+	if (before.kind == CHUNK && (!found || found > bad.address))
+		add_with_care(walk, before, bad);
+	if (!found)
+		return 0;
+	struct chunk first = read_chunk(reader, found);
+	bool is_sure = first.kind != CHUNK || check_links(reader->glibc, found) == LINKED;
+	return is_sure ? found : found + first.size;
+}
+
+// The main arena goes on after whatever the program took with sbrk. Returns where, or 0.
+static uint64_t cross_gap(struct walk *walk, uint64_t gap)
+{
+	struct ch_glibc_reader *reader = &walk->reader;
+	if (gap == reader->end)
+		return 0;
+	uint64_t found = search(reader, gap, true);
+	if (!found) {
+		note(walk, ch_glibc_fault_at(reader->glibc, reader->end - reader->glibc->layout.word), gap,
+		     "the heap beyond the fenceposts");
+		return 0;
+	}
+	ch_ranges_add(&walk->region->foreign, gap, found);
+	return found;
+}
+
+// Walks until something other than a chunk. Returns where to go on, or 0.
+static uint64_t walk_run(struct walk *walk, uint64_t address)
+{
+	struct ch_glibc_reader *reader = &walk->reader;
+	struct chunk chunk = read_chunk(reader, address);
+	while (chunk.kind == CHUNK) {
+		struct chunk next = read_chunk(reader, chunk.address + chunk.size);
+		if (next.kind == BAD || next.kind == ABSENT)
+			return recover(walk, chunk, next);
+		if (next.flags & CH_GLIBC_PREV_INUSE && can_be_allocated(reader, chunk))
+			add(walk, &walk->region->blocks.live, chunk);
+		else
+			add_with_care(walk, chunk, next);
+		chunk = next;
+	}
+	if (chunk.kind == FENCE)
+		return cross_gap(walk, chunk.address + chunk.size);
+	if (chunk.kind != TOP)
+		return recover(walk, chunk, chunk);
+	add(walk, &walk->region->blocks.free, chunk);
+	if (chunk.address + chunk.size != reader->end)
+		note(walk, CH_GLIBC_DAMAGED, chunk.address, "the top chunk");
+	return 0;
+}
+
+void ch_glibc_walk_region(const struct ch_glibc *glibc, struct ch_glibc_region *region)
+{
+	struct walk walk = {ch_glibc_reader_over(glibc, region->arena, region->extent), region};
+	// Room that is never written costs nothing, and growing would.
+	uint64_t most = bytes_held(glibc, region->extent) / glibc->layout.min_chunk;
+	ch_blocks_reserve(&region->blocks.live, CH_MIN(most, MOST_RESERVED_BLOCKS));
+	for (uint64_t address = region->first; address && address < region->extent.end;)
+		address = walk_run(&walk, address);
+}

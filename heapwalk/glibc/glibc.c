@@ -1,0 +1,244 @@
+// The stages, in order: find the arenas; find and walk their regions; find mmapped chunks in the
+// memory that is left; then take the chunks on fastbins and in tcaches out of the allocated ones.
+#include "heapwalk/glibc/glibc.h"
+
+#include "base/parallel.h"
+#include "heapwalk/glibc/arenas.h"
+#include "heapwalk/glibc/chunks.h"
+#include "heapwalk/glibc/lists.h"
+#include "heapwalk/glibc/mapped.h"
+#include "heapwalk/glibc/regions.h"
+#include "heapwalk/glibc/tcache.h"
+
+#include <inttypes.h>
+
+enum {
+	LEAST_PAGE = 4096,
+	MOST_PAGE = 64 << 10,
+	USUAL_ALIGNMENT = 16
+};
+
+static struct ch_glibc_layout first_layout(const struct ch_process *process)
+{
+	unsigned word = process->cpu->word_size;
+	uint64_t page = process->page_size;
+	if (page < LEAST_PAGE || page > MOST_PAGE || page & (page - 1))
+		page = LEAST_PAGE;
+	return (struct ch_glibc_layout){.word = word,
+	                                .header = 2 * word,
+	                                .alignment = USUAL_ALIGNMENT,
+	                                .min_chunk = 4 * word,
+	                                .page = page};
+}
+
+// 32-bit builds align chunks to 8 or to 16 bytes. With 16, no size lies where 8 puts the first.
+static void find_alignment(struct ch_glibc *glibc)
+{
+	struct ch_glibc_layout *layout = &glibc->layout;
+	CH_FOR_EACH (arena, &glibc->arenas) {
+		uint64_t base = arena->params.sbrk_base;
+		if (layout->header < USUAL_ALIGNMENT &&
+		    ((arena->top && arena->top % USUAL_ALIGNMENT == 0) ||
+		     (base % USUAL_ALIGNMENT == 0 && ch_glibc_word(glibc, base + layout->word))))
+			layout->alignment = layout->header;
+	}
+}
+
+static int by_start(const void *left, const void *right)
+{
+	const struct ch_glibc_region *a = left, *b = right;
+	return a->extent.start != b->extent.start ? CH_COMPARE(a->extent.start, b->extent.start)
+	                                          : CH_COMPARE(a->extent.end, b->extent.end);
+}
+
+static void release_region(struct ch_glibc_region *region)
+{
+	ch_blocks_release(&region->blocks.live);
+	ch_blocks_release(&region->blocks.free);
+	CH_ARRAY_RELEASE(&region->foreign);
+	CH_ARRAY_RELEASE(&region->findings);
+	free(region->use);
+}
+
+static void sort_regions(struct ch_glibc *glibc)
+{
+	CH_SORT(&glibc->regions, by_start);
+	size_t kept = 0;
+	CH_FOR_EACH (region, &glibc->regions) {
+		if (kept && region->extent.start < glibc->regions.items[kept - 1].extent.end) {
+			ch_glibc_report(glibc, NULL, CH_GLIBC_DAMAGED, region->extent.start, "the heap");
+			release_region(region);
+		} else {
+			glibc->regions.items[kept++] = *region;
+		}
+	}
+	glibc->regions.count = kept;
+}
+
+static void walk_region(void *context, size_t index)
+{
+	const struct ch_glibc *glibc = context;
+	struct ch_glibc_region *region = &glibc->regions.items[index];
+	if (region->arena && !region->use)
+		ch_glibc_walk_region(glibc, region);
+}
+
+// Walks and claims the regions that were added since the last call.
+static void take_new_regions(struct ch_glibc *glibc)
+{
+	sort_regions(glibc);
+	ch_parallel_for(glibc->walk->jobs, glibc->regions.count, walk_region, glibc);
+	CH_FOR_EACH (region, &glibc->regions) {
+		if (region->use)
+			continue;
+		region->use = ch_alloc(region->blocks.live.count, sizeof(*region->use));
+		CH_FOR_EACH (finding, &region->findings)
+			ch_glibc_report(glibc, region->arena, finding->fault, finding->address, finding->what);
+		struct ch_range rest = region->extent, own;
+		while (ch_ranges_next_gap(&region->foreign, &rest, &own)) {
+			ch_glibc_claim(glibc, own.start, own.end);
+			region->overhead += own.end - own.start;
+		}
+	}
+	ch_ranges_normalize(&glibc->claimed);
+}
+
+static struct ch_tally tally(const struct ch_blocks *blocks)
+{
+	struct ch_tally sum = {.count = blocks->count};
+	for (size_t i = 0; i < blocks->count; i++)
+		sum.bytes += ch_blocks_size(blocks, i);
+	return sum;
+}
+
+// Leaves the live blocks in `live`, and merges the cached ones into `free`.
+static void separate_uses(struct ch_glibc_region *region)
+{
+	struct ch_blocks *live = &region->blocks.live, *binned = &region->blocks.free, merged = {0};
+	size_t kept = 0, next = 0;
+	for (size_t i = 0; i < live->count; i++) {
+		if (region->use[i] == CH_GLIBC_LIVE) {
+			live->address[kept] = live->address[i];
+			live->size[kept++] = live->size[i];
+		} else if (region->use[i] == CH_GLIBC_CACHED) {
+			for (; next < binned->count && binned->address[next] < live->address[i]; next++)
+				ch_blocks_add(&merged, binned->address[next], ch_blocks_size(binned, next));
+			ch_blocks_add(&merged, live->address[i], ch_blocks_size(live, i));
+			ch_tally_add(&region->cached, (struct ch_tally){1, ch_blocks_size(live, i)});
+		}
+	}
+	for (; next < binned->count; next++)
+		ch_blocks_add(&merged, binned->address[next], ch_blocks_size(binned, next));
+	live->count = kept;
+	ch_blocks_release(binned);
+	*binned = merged;
+}
+
+static void finish_region(void *context, size_t index)
+{
+	struct ch_glibc_region *region = &((struct ch_glibc *)context)->regions.items[index];
+	region->free = tally(&region->blocks.free);
+	if (region->has_other_uses)
+		separate_uses(region);
+	region->overhead -=
+	    tally(&region->blocks.live).bytes + region->cached.bytes + region->free.bytes;
+	// Bytes that could not be walked are not known to be overhead.
+	if (region->findings.count)
+		region->overhead = CH_MIN(region->overhead, region->blocks.live.count *
+		                                                ((struct ch_glibc *)context)->layout.word);
+}
+
+static void describe_rounding(const struct ch_glibc *glibc, struct ch_allocator *allocator)
+{
+	const struct ch_glibc_layout *layout = &glibc->layout;
+	uint64_t least = layout->min_chunk - layout->word, least_mapped = 0;
+	CH_FOR_EACH (region, &glibc->regions) {
+		if (region->arena || !region->blocks.live.count)
+			continue;
+		uint64_t size = CH_MAX(ch_blocks_size(&region->blocks.live, 0), least + 2);
+		least_mapped = least_mapped ? CH_MIN(least_mapped, size) : size;
+	}
+	CH_PUSH(&allocator->rounding, (struct ch_rounding){least, least});
+	CH_PUSH(&allocator->rounding, (struct ch_rounding){least_mapped - 1, layout->alignment - 1});
+	uint64_t page = CH_MAX(layout->page, glibc->arenas.items[0].params.huge_page);
+	if (least_mapped)
+		CH_PUSH(&allocator->rounding,
+		        (struct ch_rounding){UINT64_MAX, page + 2 * layout->min_chunk});
+	// A remainder too small to be a chunk is not split off; memalign keeps even one that size.
+	allocator->rare_slack = layout->min_chunk;
+}
+
+static void hand_over(struct ch_glibc *glibc)
+{
+	struct ch_allocator *allocator = &glibc->walk->allocator;
+	ch_parallel_for(glibc->walk->jobs, glibc->regions.count, finish_region, glibc);
+	describe_rounding(glibc, allocator);
+	CH_FOR_EACH (region, &glibc->regions) {
+		ch_tally_add(&allocator->cached, region->cached);
+		ch_tally_add(&allocator->free, region->free);
+		allocator->overhead += region->overhead;
+		CH_PUSH(&glibc->walk->stretches, region->blocks);
+		region->blocks = (struct ch_stretch){0};
+	}
+}
+
+static void warn_of_arenas(struct ch_glibc *glibc)
+{
+	CH_FOR_EACH (arena, &glibc->arenas) {
+		if (!arena->address) {
+			ch_warn(glibc->walk->warnings, CH_WARNING_CORRUPT_HEAP,
+			        "glibc: the main arena is damaged or not in the dump; blocks may be missing");
+			glibc->walk->partial = true;
+		} else if (arena->is_main && !arena->params.extent.end) {
+			ch_glibc_report(glibc, NULL,
+			                glibc->process->partial ? CH_GLIBC_ABSENT : CH_GLIBC_DAMAGED,
+			                arena->address, "the malloc_par of the arena");
+		}
+		if (arena->busy)
+			ch_warn(glibc->walk->warnings, CH_WARNING_HEAP_IN_FLUX,
+			        "glibc: a thread was inside malloc or free in the arena at %#" PRIx64
+			        "; the blocks of that call may be misjudged",
+			        arena->address);
+	}
+}
+
+static bool walk_glibc(struct ch_walk *walk)
+{
+	struct ch_glibc glibc = {.walk = walk,
+	                         .process = walk->process,
+	                         .memory = &walk->process->memory,
+	                         .layout = first_layout(walk->process)};
+	CH_FOR_EACH (range, walk->taken)
+		CH_PUSH(&glibc.claimed, *range);
+	ch_glibc_find_arenas(&glibc);
+	find_alignment(&glibc);
+	ch_glibc_find_stated_regions(&glibc);
+	take_new_regions(&glibc);
+	ch_glibc_search_for_regions(&glibc);
+	take_new_regions(&glibc);
+
+	bool found = glibc.regions.count || glibc.layout.top;
+	if (found) {
+		warn_of_arenas(&glibc);
+		ch_glibc_find_mapped_chunks(&glibc);
+		take_new_regions(&glibc);
+		ch_glibc_read_fastbins(&glibc);
+		ch_glibc_read_tcaches(&glibc);
+		if (walk->partial)
+			ch_glibc_sweep_for_strays(&glibc);
+		hand_over(&glibc);
+	}
+
+	CH_FOR_EACH (region, &glibc.regions)
+		release_region(region);
+	CH_ARRAY_RELEASE(&glibc.regions);
+	CH_ARRAY_RELEASE(&glibc.arenas);
+	CH_ARRAY_RELEASE(&glibc.claimed);
+	ch_map_release(&glibc.tcaches);
+	return found;
+}
+
+const struct ch_walker ch_walker_glibc = {
+    .name = "glibc",
+    .walk = walk_glibc,
+};

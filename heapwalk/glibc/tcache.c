@@ -1,0 +1,300 @@
+// A tcache is itself an allocated chunk: a count for each bin, then each bin's first link. One that
+// holds anything proves itself, since its lists have the stated lengths and their chunks the right
+// sizes and key. A thread that ends empties its lists first, so what it leaves proves nothing. An
+// empty tcache looks like any zeroed block of its size, and is known by the thread-local that
+// points at it; failing that, by being the first chunk of its arena.
+#include "heapwalk/glibc/tcache.h"
+
+#include "heapwalk/glibc/lists.h"
+#include "heapwalk/glibc/tls.h"
+
+enum {
+	SMALL_BINS = 64,
+	MOST_BINS = 76,
+	MOST_ODD_BINS = 8,
+	MOST_WASTED_STEPS = 1 << 22
+};
+
+static const struct shape {
+	unsigned bins, count_size;
+	bool counts_down; // the counts are of free slots
+} shapes[] = {{SMALL_BINS, 2, false}, {MOST_BINS, 2, true}, {SMALL_BINS, 1, false}};
+
+struct tcache {
+	struct ch_glibc_block block;
+	uint64_t address;
+	const struct shape *shape;
+	uint64_t counts[MOST_BINS], heads[MOST_BINS];
+	unsigned used_bins, odd_bins; // an odd bin has a count or a head, but not both
+};
+
+// What its lists turned out to hold.
+struct verdict {
+	unsigned sound_bins, miscounted_bins, broken_bins;
+	uint64_t key, stray;
+	bool is_plain;
+};
+
+struct finder {
+	struct ch_glibc *glibc;
+	const struct ch_glibc_params *params;
+	const struct shape *shape; // NULL until known
+	ch_glibc_trail trail;
+	ch_glibc_words proven;
+	struct ch_map is_proven;
+	uint64_t wasted_steps;
+};
+
+static uint64_t struct_size(const struct ch_glibc *glibc, const struct shape *shape)
+{
+	return shape->bins * (shape->count_size + glibc->layout.word);
+}
+
+static bool has_size_of(const struct ch_glibc *glibc, struct ch_glibc_block block,
+                        const struct shape *shape)
+{
+	// A low mmap threshold gives even a tcache a page of its own.
+	uint64_t slack = block.region->arena ? glibc->layout.min_chunk : glibc->layout.page;
+	return ch_glibc_block_size(block) - struct_size(glibc, shape) < slack;
+}
+
+static bool read_tcache(const struct finder *finder, struct ch_glibc_block block,
+                        const struct shape *shape, struct tcache *out)
+{
+	const struct ch_glibc *glibc = finder->glibc;
+	uint8_t bytes[MOST_BINS * (2 + sizeof(uint64_t))];
+	if (!block.region || !has_size_of(glibc, block, shape))
+		return false;
+	out->block = block;
+	out->shape = shape;
+	out->address = block.region->blocks.live.address[block.index];
+	out->used_bins = out->odd_bins = 0;
+	if (!ch_memory_read(glibc->memory, out->address, struct_size(glibc, shape), bytes))
+		return false;
+
+	// Without malloc_par, the last bin stands for an empty one: it is for chunks of megabytes.
+	uint64_t slots = finder->params->has_tcache ? finder->params->tcache_count
+	                                            : ch_load(bytes + 2 * (MOST_BINS - 1), 2);
+	const uint8_t *heads = bytes + shape->bins * shape->count_size;
+	for (unsigned bin = 0; bin < shape->bins; bin++) {
+		uint64_t count = ch_load(bytes + bin * shape->count_size, shape->count_size);
+		out->counts[bin] = shape->counts_down ? slots - count : count;
+		out->heads[bin] = ch_load(heads + bin * glibc->layout.word, glibc->layout.word);
+		out->used_bins += out->heads[bin] != 0;
+		out->odd_bins += !out->counts[bin] != !out->heads[bin];
+	}
+	return true;
+}
+
+static struct ch_range bin_sizes(const struct ch_glibc_layout *layout, unsigned bin)
+{
+	uint64_t size = layout->min_chunk + CH_MIN(bin, SMALL_BINS - 1) * layout->alignment;
+	size -= layout->word;
+	return bin < SMALL_BINS ? (struct ch_range){size, size + 1}
+	                        : (struct ch_range){size + 1, UINT64_MAX};
+}
+
+// Whether libc's data holds the value, as it holds the process-wide key; or is lost.
+static bool could_be_the_key(struct finder *finder, uint64_t key)
+{
+	const struct ch_glibc *glibc = finder->glibc;
+	if (key == glibc->tcache_key || key >> 16 == 0 || ch_memory_segment(glibc->memory, key))
+		return key && key == glibc->tcache_key;
+	CH_FOR_EACH (arena, &glibc->arenas) {
+		if (!arena->is_main)
+			continue;
+		struct ch_glibc_scan scan = {.rest = ch_glibc_data_around(glibc, arena->address),
+		                             .stride = glibc->layout.word};
+		if (!arena->address ||
+		    ch_glibc_fault_at(glibc, scan.rest.end - glibc->layout.word) == CH_GLIBC_ABSENT)
+			return true;
+		for (; ch_glibc_scan_next(glibc, &scan); finder->wasted_steps += scan.address % 256 == 0) {
+			if (scan.word == key)
+				return true;
+		}
+	}
+	return false;
+}
+
+// The key that its chunks carry: the tcache's address or a random number. 0 if they carry none.
+static uint64_t find_key(struct finder *finder, const struct tcache *tcache)
+{
+	const struct ch_glibc *glibc = finder->glibc;
+	for (unsigned bin = 0; bin < tcache->shape->bins; bin++) {
+		struct ch_glibc_block first = ch_glibc_block_at(glibc, tcache->heads[bin]);
+		if (!first.region ||
+		    !ch_range_contains(bin_sizes(&glibc->layout, bin), ch_glibc_block_size(first)))
+			continue;
+		uint64_t key = ch_glibc_word(glibc, tcache->heads[bin] + glibc->layout.word);
+		if (key == tcache->address || could_be_the_key(finder, key))
+			return key;
+	}
+	return 0;
+}
+
+// Marks what its lists lead to, and leaves that on the trail.
+static struct verdict follow_bins(struct finder *finder, const struct tcache *tcache, uint64_t key)
+{
+	struct verdict verdict = {.key = key};
+	finder->trail.count = 0;
+	for (unsigned bin = 0; bin < tcache->shape->bins; bin++) {
+		struct ch_glibc_list list = {.head = tcache->heads[bin],
+		                             .sizes = bin_sizes(&finder->glibc->layout, bin),
+		                             .key = key};
+		struct ch_glibc_list_end end = ch_glibc_follow_list(finder->glibc, &list, &finder->trail);
+		if (!end.is_clean) {
+			verdict.broken_bins++;
+			verdict.stray = end.stray;
+		} else if (end.length != tcache->counts[bin]) {
+			verdict.miscounted_bins++;
+		} else if (end.length) {
+			verdict.sound_bins++;
+			verdict.is_plain = end.is_plain;
+		}
+	}
+	return verdict;
+}
+
+static bool proves_itself(struct finder *finder, const struct tcache *tcache)
+{
+	if (!tcache->used_bins || tcache->odd_bins > MOST_ODD_BINS ||
+	    finder->wasted_steps > MOST_WASTED_STEPS)
+		return false;
+	// Only the first builds with a tcache have no key, and they have one-byte counts.
+	uint64_t key = find_key(finder, tcache);
+	bool may_lack_key = tcache->shape->count_size == 1 && !finder->params->has_huge_page_fields &&
+	                    (finder->params->has_tcache || !finder->params->extent.end);
+	if (!key && !may_lack_key)
+		return false;
+	struct verdict verdict = follow_bins(finder, tcache, key);
+	size_t length = finder->trail.count;
+	ch_glibc_take_back(&finder->trail, 0);
+	bool is_random = key && key != tcache->address;
+	if (!verdict.sound_bins || (is_random && verdict.is_plain) ||
+	    (!key && verdict.broken_bins + verdict.miscounted_bins)) {
+		finder->wasted_steps += length;
+		return false;
+	}
+	if (is_random)
+		finder->glibc->tcache_key = key;
+	return true;
+}
+
+static void find_proven(struct finder *finder, const struct shape *shape)
+{
+	struct ch_glibc *glibc = finder->glibc;
+	uint32_t least = struct_size(glibc, shape);
+	CH_FOR_EACH (region, &glibc->regions) {
+		const struct ch_blocks *blocks = &region->blocks.live;
+		uint32_t slack = region->arena ? glibc->layout.min_chunk : glibc->layout.page;
+		for (size_t i = 0; i < blocks->count; i++) {
+			struct tcache tcache;
+			if (blocks->size[i] - least >= slack || region->use[i] != CH_GLIBC_LIVE ||
+			    !read_tcache(finder, (struct ch_glibc_block){region, i}, shape, &tcache) ||
+			    !proves_itself(finder, &tcache))
+				continue;
+			finder->shape = shape;
+			CH_PUSH(&finder->proven, tcache.address);
+			ch_map_add(&finder->is_proven, tcache.address);
+		}
+	}
+}
+
+// Reads the block as the process's shape of tcache or, while that is unknown, as the first that
+// fits.
+static bool read_any(const struct finder *finder, uint64_t address, struct tcache *out)
+{
+	struct ch_glibc_block block = ch_glibc_block_at(finder->glibc, address);
+	if (finder->shape)
+		return read_tcache(finder, block, finder->shape, out);
+	bool fits = false;
+	for (size_t i = CH_LENGTH(shapes); i-- > 0;) {
+		struct tcache tcache;
+		if (read_tcache(finder, block, &shapes[i], &tcache) &&
+		    (!fits || tcache.odd_bins <= out->odd_bins)) {
+			*out = tcache;
+			fits = true;
+		}
+	}
+	return fits;
+}
+
+static unsigned rate(void *context, uint64_t value)
+{
+	struct finder *finder = context;
+	struct tcache tcache;
+	if (ch_map_get(&finder->is_proven, value).number)
+		return CH_GLIBC_CERTAIN;
+	if (!read_any(finder, value, &tcache) || tcache.odd_bins > MOST_ODD_BINS)
+		return 0;
+	return tcache.shape->counts_down && finder->params->tcache_count ? CH_GLIBC_CERTAIN / 2 : 1;
+}
+
+// `is_sure` is false for one that may be the program's copy of another.
+static void accept(struct finder *finder, uint64_t address, bool is_sure)
+{
+	struct ch_glibc *glibc = finder->glibc;
+	struct tcache tcache;
+	if (!read_any(finder, address, &tcache) ||
+	    tcache.block.region->use[tcache.block.index] != CH_GLIBC_LIVE)
+		return;
+	struct verdict verdict = follow_bins(finder, &tcache, find_key(finder, &tcache));
+	struct ch_glibc_block stray = ch_glibc_block_at(glibc, verdict.stray);
+	if (!is_sure && stray.region && stray.region->use[stray.index] == CH_GLIBC_CACHED &&
+	    verdict.sound_bins < verdict.broken_bins) {
+		ch_glibc_take_back(&finder->trail, 0);
+		return;
+	}
+	ch_glibc_set_use(tcache.block, CH_GLIBC_OWN);
+	ch_map_add(&glibc->tcaches, address);
+	if (verdict.sound_bins && !glibc->plain_linking && !glibc->safe_linking)
+		*(verdict.is_plain ? &glibc->plain_linking : &glibc->safe_linking) = true;
+
+	// A tcache has no lock. Its count changes an instruction or two after its list.
+	if (verdict.broken_bins)
+		ch_glibc_report(glibc, NULL, ch_glibc_fault_at(glibc, verdict.stray), address,
+		                "a list of the tcache");
+	else if (verdict.miscounted_bins)
+		ch_glibc_report(glibc, NULL, CH_GLIBC_IN_FLUX, address, "the tcache");
+}
+
+static void accept_first_chunks(struct finder *finder)
+{
+	struct ch_glibc *glibc = finder->glibc;
+	CH_FOR_EACH (region, &glibc->regions) {
+		const struct ch_glibc_arena *arena = region->arena;
+		uint64_t address = region->first + glibc->layout.header;
+		struct tcache tcache;
+		if (arena &&
+		    (!arena->address || ch_range_contains(region->extent, arena->address) ||
+		     region->extent.start == arena->params.sbrk_base) &&
+		    read_any(finder, address, &tcache) && !tcache.odd_bins)
+			accept(finder, address, true);
+	}
+}
+
+void ch_glibc_read_tcaches(struct ch_glibc *glibc)
+{
+	struct finder finder = {.glibc = glibc, .params = &glibc->arenas.items[0].params};
+	CH_FOR_EACH (arena, &glibc->arenas) {
+		if (arena->params.extent.end && !arena->params.has_tcache &&
+		    !arena->params.has_huge_page_fields)
+			return;
+	}
+	for (size_t i = 0; i < CH_LENGTH(shapes) && !finder.shape; i++)
+		find_proven(&finder, &shapes[i]);
+
+	ch_glibc_words pointed_at = {0};
+	bool has_thread_local = ch_glibc_read_thread_local(glibc, rate, &finder, &pointed_at);
+	CH_FOR_EACH (address, &pointed_at)
+		accept(&finder, *address, true);
+	if (!has_thread_local || glibc->process->partial)
+		accept_first_chunks(&finder);
+	CH_FOR_EACH (address, &finder.proven)
+		accept(&finder, *address, false);
+
+	CH_ARRAY_RELEASE(&pointed_at);
+	CH_ARRAY_RELEASE(&finder.trail);
+	CH_ARRAY_RELEASE(&finder.proven);
+	ch_map_release(&finder.is_proven);
+}

@@ -1,0 +1,19 @@
+// Finding a thread-local variable of libc without symbols.
+#pragma once
+
+#include "heapwalk/glibc/state.h"
+
+typedef CH_ARRAY(uint64_t) ch_glibc_words;
+
+enum {
+	CH_GLIBC_CERTAIN = 100
+};
+
+// How well a value suits the variable: 0 for not at all, and CH_GLIBC_CERTAIN ends the search. A
+// rating of 1 counts only next to the thread's arena pointer.
+typedef unsigned ch_glibc_rate(void *context, uint64_t value);
+
+// Adds the variable's value in each thread, and in threads that a fork left behind. False if no
+// variable suits.
+bool ch_glibc_read_thread_local(const struct ch_glibc *glibc, ch_glibc_rate *rate, void *context,
+                                ch_glibc_words *values);
