@@ -9,7 +9,7 @@ struct mapping {
 	struct ch_range extent;
 	uint64_t block, size;
 	bool is_unbroken; // anonymous mappings cover it; a writer may leave out MADV_DONTDUMP parts
-	bool is_pointed_at;
+	bool is_likely;   // something points at its block, or it has the two headers of an aligned one
 	bool is_chosen;
 	bool has_short_size; // its size field leaves out the last header's worth
 };
@@ -32,6 +32,7 @@ static bool read_header(const struct ch_glibc *glibc, uint64_t start, uint64_t o
 	*out = (struct mapping){.extent = {start, end},
 	                        .block = chunk + layout->header,
 	                        .size = size - (shortfall ? layout->word : layout->header),
+	                        .is_likely = offset >= layout->header,
 	                        .has_short_size = shortfall};
 	return true;
 }
@@ -81,7 +82,8 @@ static void find_candidates(const struct ch_glibc *glibc, bool nested, mappings 
 				continue;
 			find_aligned_header(glibc, &mapping);
 			uint64_t end = mapping.extent.end;
-			if (ch_ranges_overlap(&glibc->claimed, start, end))
+			if (end > glibc->process->cpu->address_mask ||
+			    ch_ranges_overlap(&glibc->claimed, start, end))
 				continue;
 			mapping.is_unbroken = ch_glibc_anonymous_end(glibc, start, end) == end;
 			mapping.is_chosen = mapping.is_unbroken && start >= covered;
@@ -105,7 +107,7 @@ static void find_pointers(const struct ch_glibc *glibc, mappings *candidates)
 			continue;
 		struct mapping *mapping = ch_map_get(&by_block, scan.word).pointer;
 		if (mapping)
-			mapping->is_pointed_at = true;
+			mapping->is_likely = true;
 	}
 	ch_map_release(&by_block);
 }
@@ -132,13 +134,13 @@ static bool choose_by_totals(const struct ch_glibc *glibc, mappings *candidates,
 	CH_AUTO_FREE struct ch_subset_item *items = ch_alloc(candidates->count, sizeof(*items));
 	for (size_t i = 0; i < candidates->count; i++) {
 		items[i].extent = candidates->items[i].extent;
-		items[i].is_likely = candidates->items[i].is_pointed_at;
+		items[i].is_likely = candidates->items[i].is_likely;
 	}
 	stated.bytes -= stated.bytes % glibc->layout.page;
 	enum ch_subset_result result = ch_subset_choose(items, candidates->count, stated);
 	for (size_t i = 0; i < candidates->count; i++) {
 		struct mapping *mapping = &candidates->items[i];
-		mapping->is_chosen = result == CH_SUBSET_NONE ? mapping->is_chosen && mapping->is_pointed_at
+		mapping->is_chosen = result == CH_SUBSET_NONE ? mapping->is_chosen && mapping->is_likely
 		                                              : items[i].is_chosen;
 	}
 	return result == CH_SUBSET_ONE;
@@ -171,7 +173,7 @@ void ch_glibc_find_mapped_chunks(struct ch_glibc *glibc)
 	if (!is_stated) {
 		find_pointers(glibc, &candidates);
 		CH_FOR_EACH (mapping, &candidates)
-			mapping->is_chosen &= mapping->is_pointed_at;
+			mapping->is_chosen &= mapping->is_likely;
 	} else if (!agrees(glibc, &candidates, stated)) {
 		candidates.count = 0;
 		find_candidates(glibc, true, &candidates);

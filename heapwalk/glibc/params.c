@@ -14,9 +14,9 @@ enum {
 // After five words of settings come these, in order.
 static const struct shape {
 	unsigned huge_page_words; // the last is the huge page size, and an int of flags follows
-	unsigned spare_ints;      // after the four ints about mmap
+	bool has_page_size;       // in an int, after the four about mmap
 	unsigned spare_words;     // between the mmapped totals and sbrk_base
-} shapes[] = {{2, 0, 0}, {3, 0, 0}, {0, 0, 0}, {0, 0, 1}, {0, 1, 1}};
+} shapes[] = {{2, false, 0}, {3, false, 0}, {0, true, 1}, {0, false, 0}, {0, false, 1}};
 
 struct reading {
 	struct ch_glibc_params params;
@@ -43,7 +43,8 @@ static bool read_shape(const struct ch_glibc *glibc, struct ch_cursor in, const 
 	out->mmap_max = ch_cursor_uint(&in, 4);
 	out->most_count = ch_cursor_uint(&in, 4);
 	out->no_dynamic_threshold = ch_cursor_uint(&in, 4);
-	ch_cursor_bytes(&in, 4 * shape->spare_ints);
+	if (shape->has_page_size && ch_cursor_uint(&in, 4) != glibc->layout.page)
+		return false;
 	ch_cursor_bytes(&in, (before - in.left) % word);
 	params->mapped.bytes = ch_cursor_uint(&in, word);
 	out->most_bytes = ch_cursor_uint(&in, word);

@@ -6,12 +6,17 @@ enum {
 	MOST_STEPS = 1 << 24
 };
 
+// The sizes of the items from one place on.
+struct rest {
+	uint64_t total, least, most;
+};
+
 struct search {
 	struct ch_subset_item *items;
 	size_t count, likely_count;
-	size_t *order;        // the likely items, then the others, each by address
-	uint64_t *bytes_from; // the total size of the items from each place in `order` on
-	size_t *taken;        // places in `order`, ascending
+	size_t *order;     // the likely items, then the others, each by address
+	struct rest *rest; // for each place in `order`, and one more
+	size_t *taken;     // places in `order`, ascending
 	size_t depth, likely_depth;
 	uint64_t bytes;
 	size_t *votes; // for each item, how many of the best answers hold it
@@ -60,13 +65,22 @@ static void record_answer(struct search *search)
 	search->steps += search->depth;
 }
 
+static bool can_add_up(const struct rest *rest, size_t count, uint64_t bytes)
+{
+	return count ? bytes / count >= rest->least && bytes / count <= rest->most : !bytes;
+}
+
 // Whether the items from this place on could complete an answer as good as the best.
 static bool has_hope(const struct search *search, size_t place, struct ch_tally wanted)
 {
 	size_t missing = wanted.count - search->depth;
 	size_t likely_left = search->likely_count - CH_MIN(place, search->likely_count);
-	return missing && search->count - place >= missing &&
-	       search->bytes_from[place] >= wanted.bytes - search->bytes &&
+	const struct rest *rest = &search->rest[place];
+	uint64_t bytes = wanted.bytes - search->bytes;
+	if (!missing || search->count - place < missing || rest->total < bytes)
+		return false;
+	size_t spare = search->count - place - missing;
+	return can_add_up(rest, missing, bytes) && can_add_up(rest, spare, rest->total - bytes) &&
 	       search->likely_depth + CH_MIN(likely_left, missing) >= search->best_likely;
 }
 
@@ -99,21 +113,23 @@ enum ch_subset_result ch_subset_choose(struct ch_subset_item *items, size_t coun
 	CH_AUTO_FREE size_t *order = ch_alloc(count, sizeof(*order));
 	CH_AUTO_FREE size_t *taken = ch_alloc(count, sizeof(*taken));
 	CH_AUTO_FREE size_t *votes = ch_alloc(count, sizeof(*votes));
-	CH_AUTO_FREE uint64_t *bytes_from = ch_alloc(count + 1, sizeof(*bytes_from));
+	CH_AUTO_FREE struct rest *rest = ch_alloc(count + 1, sizeof(*rest));
 	struct search search = {.items = items,
 	                        .count = count,
 	                        .order = order,
-	                        .bytes_from = bytes_from,
+	                        .rest = rest,
 	                        .taken = taken,
 	                        .votes = votes};
 	for (size_t i = 0; i < count; i++)
 		search.likely_count += items[i].is_likely;
 	for (size_t i = 0, likely = 0, other = search.likely_count; i < count; i++)
 		order[items[i].is_likely ? likely++ : other++] = i;
+	rest[count].least = UINT64_MAX;
 	for (size_t place = count; place-- > 0;) {
-		if (__builtin_add_overflow(bytes_from[place + 1], size_at(&search, place),
-		                           &bytes_from[place]))
-			bytes_from[place] = UINT64_MAX;
+		uint64_t size = size_at(&search, place);
+		struct rest after = rest[place + 1];
+		rest[place] =
+		    (struct rest){after.total + size, CH_MIN(after.least, size), CH_MAX(after.most, size)};
 	}
 
 	size_t answers = explore(&search, wanted) ? search.answers : 0;

@@ -50,12 +50,14 @@ static uint64_t struct_size(const struct ch_glibc *glibc, const struct shape *sh
 	return shape->bins * (shape->count_size + glibc->layout.word);
 }
 
-static bool has_size_of(const struct ch_glibc *glibc, struct ch_glibc_block block,
-                        const struct shape *shape)
+// The block of a tcache is less than this much larger than the structure. A low mmap threshold
+// gives it a page of its own, and builds that count down round its size up twice.
+static uint64_t slack(const struct ch_glibc *glibc, const struct ch_glibc_region *region,
+                      const struct shape *shape)
 {
-	// A low mmap threshold gives even a tcache a page of its own.
-	uint64_t slack = block.region->arena ? glibc->layout.min_chunk : glibc->layout.page;
-	return ch_glibc_block_size(block) - struct_size(glibc, shape) < slack;
+	const struct ch_glibc_layout *layout = &glibc->layout;
+	return region->arena ? layout->min_chunk + shape->counts_down * layout->alignment
+	                     : layout->page;
 }
 
 static bool read_tcache(const struct finder *finder, struct ch_glibc_block block,
@@ -63,7 +65,8 @@ static bool read_tcache(const struct finder *finder, struct ch_glibc_block block
 {
 	const struct ch_glibc *glibc = finder->glibc;
 	uint8_t bytes[MOST_BINS * (2 + sizeof(uint64_t))];
-	if (!block.region || !has_size_of(glibc, block, shape))
+	if (!block.region ||
+	    ch_glibc_block_size(block) - struct_size(glibc, shape) >= slack(glibc, block.region, shape))
 		return false;
 	out->block = block;
 	out->shape = shape;
@@ -186,10 +189,10 @@ static void find_proven(struct finder *finder, const struct shape *shape)
 	uint32_t least = struct_size(glibc, shape);
 	CH_FOR_EACH (region, &glibc->regions) {
 		const struct ch_blocks *blocks = &region->blocks.live;
-		uint32_t slack = region->arena ? glibc->layout.min_chunk : glibc->layout.page;
+		uint32_t spread = slack(glibc, region, shape);
 		for (size_t i = 0; i < blocks->count; i++) {
 			struct tcache tcache;
-			if (blocks->size[i] - least >= slack || region->use[i] != CH_GLIBC_LIVE ||
+			if (blocks->size[i] - least >= spread || region->use[i] != CH_GLIBC_LIVE ||
 			    !read_tcache(finder, (struct ch_glibc_block){region, i}, shape, &tcache) ||
 			    !proves_itself(finder, &tcache))
 				continue;

@@ -50,8 +50,9 @@ static uint64_t static_tls_reach(const struct ch_process *process)
 }
 
 // Higher for a slot that is closer to a pointer to an arena; 0 if none is near.
-static unsigned nearness_to_arena(const struct ch_glibc *glibc, uint64_t slot)
+static unsigned nearness_to_arena(const struct ch_glibc *glibc, uint64_t slot, uint64_t *steps)
 {
+	*steps += glibc->arenas.count;
 	for (unsigned distance = 1; distance <= NEAR_WORDS; distance++) {
 		uint64_t before = ch_glibc_word(glibc, slot - distance * glibc->layout.word);
 		uint64_t after = ch_glibc_word(glibc, slot + distance * glibc->layout.word);
@@ -63,34 +64,55 @@ static unsigned nearness_to_arena(const struct ch_glibc *glibc, uint64_t slot)
 	return 0;
 }
 
+static int ascending(const void *left, const void *right)
+{
+	return CH_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+// Where a thread's static TLS may lie. It stops short of the neighbouring thread's.
+static struct ch_range static_tls(const struct ch_glibc *glibc, const ch_glibc_words *pointers,
+                                  size_t index, uint64_t reach)
+{
+	uint64_t pointer = pointers->items[index];
+	if (glibc->process->cpu->tls_below_thread_pointer) {
+		uint64_t room = pointer - (index ? pointers->items[index - 1] : 0);
+		return (struct ch_range){pointer - CH_MIN(reach, room), pointer};
+	}
+	uint64_t room =
+	    (index + 1 < pointers->count ? pointers->items[index + 1] : UINT64_MAX) - pointer;
+	return (struct ch_range){pointer, pointer + CH_MIN(reach, room)};
+}
+
 bool ch_glibc_read_thread_local(const struct ch_glibc *glibc, ch_glibc_rate *rate, void *context,
                                 ch_glibc_words *values)
 {
 	ch_glibc_words pointers = {0};
 	find_thread_pointers(glibc, &pointers);
-	uint64_t reach = static_tls_reach(glibc->process), offset = 0, steps = 0;
-	unsigned best = 0;
-	for (size_t i = 0; i < pointers.count && best < CH_GLIBC_CERTAIN; i++) {
-		uint64_t pointer = pointers.items[i];
-		struct ch_glibc_scan scan = {.rest = {pointer, pointer + reach},
+	CH_SORT(&pointers, ascending);
+	struct ch_map votes = {0};
+	uint64_t reach = static_tls_reach(glibc->process), steps = 0, best = 0;
+	int64_t best_offset = 0;
+	for (size_t i = 0; i < pointers.count; i++) {
+		struct ch_glibc_scan scan = {.rest = static_tls(glibc, &pointers, i, reach),
 		                             .stride = glibc->layout.word};
-		if (glibc->process->cpu->tls_below_thread_pointer)
-			scan.rest = (struct ch_range){pointer - CH_MIN(pointer, reach), pointer};
 		while (steps++ < MOST_STEPS && ch_glibc_scan_next(glibc, &scan)) {
 			unsigned rating = scan.word ? rate(context, scan.word) : 0;
 			if (rating == 1)
-				rating = nearness_to_arena(glibc, scan.address);
+				rating = nearness_to_arena(glibc, scan.address, &steps);
+			if (!rating)
+				continue;
+			int64_t offset = scan.address - pointers.items[i];
+			uint64_t sum = ch_map_at(&votes, offset)->number += rating;
 			// The reach may run into the stack, whose old frames can hold the same value.
-			bool is_nearer =
-			    glibc->process->cpu->tls_below_thread_pointer && scan.address - pointer > offset;
-			if (rating > best || (rating && rating == best && is_nearer)) {
-				best = rating;
-				offset = scan.address - pointer;
+			if (sum > best || (sum == best && llabs(offset) < llabs(best_offset))) {
+				best = sum;
+				best_offset = offset;
 			}
 		}
 	}
 	for (size_t i = 0; best && i < pointers.count; i++)
-		CH_PUSH(values, ch_glibc_word(glibc, pointers.items[i] + offset));
+		CH_PUSH(values, ch_glibc_word(glibc, pointers.items[i] + best_offset));
+	ch_map_release(&votes);
 	CH_ARRAY_RELEASE(&pointers);
 	return best > 0;
 }

@@ -9,8 +9,8 @@ enum {
 	CH_GLIBC_CERTAIN = 100
 };
 
-// How well a value suits the variable: 0 for not at all, and CH_GLIBC_CERTAIN ends the search. A
-// rating of 1 counts only next to the thread's arena pointer.
+// How well a value suits the variable: from 0 to CH_GLIBC_CERTAIN. A rating of 1 counts only next
+// to the thread's arena pointer. The ratings of all threads are added up.
 typedef unsigned ch_glibc_rate(void *context, uint64_t value);
 
 // Adds the variable's value in each thread, and in threads that a fork left behind. False if no
