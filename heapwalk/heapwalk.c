@@ -2,12 +2,14 @@
 
 #include "base/parallel.h"
 #include "heapwalk/glibc/glibc.h"
+#include "heapwalk/tcmalloc/tcmalloc.h"
 #include "heapwalk/unsupported.h"
 
 #include <inttypes.h>
 
 // glibc comes last: it searches whatever memory the others leave.
 static const struct ch_walker *const walkers[] = {
+    &ch_walker_tcmalloc,
     &ch_walker_glibc,
 };
 

@@ -1,0 +1,131 @@
+// Turns spans into blocks. Runs of adjacent spans are independent tasks, cut the same way whatever
+// the number of jobs.
+#include "base/parallel.h"
+#include "heapwalk/tcmalloc/state.h"
+
+enum {
+	TASK_OBJECTS = 1 << 18
+};
+
+struct task {
+	size_t first, end; // spans
+	uint64_t most_live;
+	struct ch_stretch stretch;
+	struct ch_tally free;
+	uint64_t overhead;
+	uint64_t broken_spans, first_broken;
+};
+
+struct listing {
+	const struct ch_tc *tc;
+	CH_ARRAY(struct task) tasks;
+};
+
+// Marks the span's own free list and counts it. False if it is broken.
+static bool mark_free_list(const struct ch_tc *tc, const struct ch_tc_span *span, uint64_t *count)
+{
+	const struct ch_tc_class *class = &tc->classes[span->class];
+	if (span->idle) {
+		for (*count = 0; *count < class->objects; ++*count)
+			ch_tc_mark(tc, span->first_bit + *count);
+		return true;
+	}
+	const uint8_t *bytes = ch_memory_bytes(tc->memory, span->start, span->end - span->start);
+	*count = 0;
+	for (uint64_t object = span->free_list, bit; object; ++*count) {
+		if (!ch_tc_object_bit(tc, span, object, &bit) || !ch_tc_mark(tc, bit))
+			return false;
+		object =
+		    bytes ? ch_load(bytes + (object - span->start), tc->word) : ch_tc_word(tc, object, 0);
+	}
+	// Under the lock, the list and the count change one after the other, by up to a batch.
+	uint64_t total = *count + span->handed_out, leeway = class->locked ? class->batch : 0;
+	return total <= class->objects + leeway && class->objects <= total + leeway;
+}
+
+static void list_objects(const struct ch_tc *tc, const struct ch_tc_span *span, struct task *task)
+{
+	const struct ch_tc_class *class = &tc->classes[span->class];
+	uint64_t free_count;
+	if (!mark_free_list(tc, span, &free_count)) {
+		if (!task->broken_spans++)
+			task->first_broken = span->start;
+		return;
+	}
+	ch_tally_add(&task->free, (struct ch_tally){free_count, free_count * class->size});
+	task->overhead += (span->end - span->start) % class->size;
+	const uint64_t *unused = &tc->unused[span->first_bit / 64];
+	uint64_t address = span->start, size = class->size;
+	for (uint32_t i = 0, count = class->objects; i < count; i++, address += size) {
+		if (unused[i / 64] >> i % 64 & 1)
+			ch_blocks_add(&task->stretch.free, address, size);
+		else if (!class->lost)
+			ch_blocks_add(&task->stretch.live, address, size);
+	}
+}
+
+static void run_task(void *context, size_t index)
+{
+	struct listing *listing = context;
+	struct task task = listing->tasks.items[index]; // a copy, off the cache lines of other tasks
+	ch_blocks_reserve(&task.stretch.live, task.most_live);
+	for (size_t i = task.first; i < task.end; i++) {
+		const struct ch_tc_span *span = &listing->tc->spans.items[i];
+		uint64_t bytes = span->end - span->start;
+		if (span->kind == CH_TC_SMALL) {
+			list_objects(listing->tc, span, &task);
+		} else if (span->kind == CH_TC_LARGE) {
+			ch_blocks_add(&task.stretch.live, span->start, span->block_size);
+			task.overhead += bytes - span->block_size;
+		} else if (span->kind == CH_TC_FREE) {
+			ch_blocks_add(&task.stretch.free, span->start, bytes);
+			ch_tally_add(&task.free, (struct ch_tally){1, bytes});
+		}
+	}
+	listing->tasks.items[index] = task;
+}
+
+// A task stops at a gap, since another allocator's blocks may lie there.
+static struct task plan_task(const struct ch_tc *tc, size_t first)
+{
+	struct task task = {.first = first, .end = first};
+	const struct ch_tc_span *spans = tc->spans.items;
+	uint64_t objects = 0;
+	do {
+		const struct ch_tc_span *span = &spans[task.end++];
+		uint64_t count = span->kind == CH_TC_SMALL ? tc->classes[span->class].objects : 1;
+		objects += count;
+		task.most_live += span->kind == CH_TC_SMALL ? CH_MIN(span->handed_out, count) : 1;
+	} while (task.end < tc->spans.count && objects < TASK_OBJECTS &&
+	         spans[task.end].start == spans[task.end - 1].end);
+	return task;
+}
+
+void ch_tc_list_blocks(struct ch_tc *tc)
+{
+	struct listing listing = {.tc = tc};
+	for (size_t first = 0; first < tc->spans.count;) {
+		struct task task = plan_task(tc, first);
+		CH_PUSH(&listing.tasks, task);
+		first = task.end;
+	}
+	ch_parallel_for(tc->walk->jobs, listing.tasks.count, run_task, &listing);
+
+	struct ch_allocator *allocator = &tc->walk->allocator;
+	uint64_t broken_spans = 0, first_broken = 0;
+	CH_FOR_EACH (task, &listing.tasks) {
+		CH_PUSH(&tc->walk->stretches, task->stretch);
+		ch_ranges_add(&allocator->managed, tc->spans.items[task->first].start,
+		              tc->spans.items[task->end - 1].end);
+		ch_tally_add(&allocator->free, task->free);
+		allocator->overhead += task->overhead;
+		first_broken = broken_spans ? first_broken : task->first_broken;
+		broken_spans += task->broken_spans;
+	}
+	if (broken_spans)
+		ch_tc_damage(tc,
+		             "the free list of the span at %#" PRIx64
+		             " is broken, so its blocks are left out (%" PRIu64 " such spans in all)",
+		             first_broken, broken_spans);
+	CH_ARRAY_RELEASE(&listing.tasks);
+}

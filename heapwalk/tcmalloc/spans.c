@@ -1,0 +1,194 @@
+// Reads Span records, and checks them against each other and against the allocator's totals.
+#include "heapwalk/tcmalloc/state.h"
+
+struct record {
+	uint64_t start, length, next, previous, objects;
+	unsigned handed_out, class, location;
+	bool sampled, in_set;
+};
+
+enum {
+	IN_USE,
+	KEPT,
+	RETURNED
+};
+
+static bool read_record(const struct ch_tc *tc, uint64_t address, struct record *record)
+{
+	uint8_t bytes[CH_TC_SPAN_WORDS * 8];
+	if (!ch_memory_read(tc->memory, address, CH_TC_SPAN_WORDS * tc->word, bytes))
+		return false;
+	struct ch_cursor in = ch_cursor_over(bytes, sizeof(bytes));
+	record->start = ch_cursor_uint(&in, tc->word);
+	record->length = ch_cursor_uint(&in, tc->word);
+	record->next = ch_cursor_uint(&in, tc->word);
+	record->previous = ch_cursor_uint(&in, tc->word);
+	record->objects = ch_cursor_uint(&in, tc->word);
+	record->handed_out = ch_cursor_uint(&in, 2);
+	record->class = ch_cursor_uint(&in, 1);
+	unsigned flags = ch_cursor_uint(&in, 1);
+	record->location = flags & 3;
+	record->sampled = flags & 4;
+	record->in_set = flags & 8;
+	return true;
+}
+
+// A sampled block has a span to itself, but the usable size of the class that it would have had.
+// Its stack trace begins with the size that was asked for.
+static uint64_t sampled_size(const struct ch_tc *tc, const struct record *record)
+{
+	uint64_t asked = ch_tc_word(tc, record->objects, 0), bytes = record->length << tc->page_shift;
+	if (asked > bytes)
+		return 0;
+	for (unsigned number = 1; number < tc->class_count; number++)
+		if (asked <= tc->classes[number].size)
+			return CH_MIN(tc->classes[number].size, bytes);
+	return bytes;
+}
+
+static enum ch_tc_span_kind describe(const struct ch_tc *tc, const struct record *record,
+                                     struct ch_tc_span *span)
+{
+	if (record->location != IN_USE)
+		return record->location <= RETURNED && !record->class ? CH_TC_FREE : CH_TC_UNREADABLE;
+	if (record->in_set || record->class >= tc->class_count)
+		return CH_TC_UNREADABLE;
+	if (record->class) {
+		span->class = record->class;
+		span->free_list = record->objects;
+		span->handed_out = record->handed_out;
+		span->idle = !record->handed_out && !(record->next && record->previous);
+		bool fits = record->length == tc->classes[record->class].pages;
+		return fits && !record->sampled ? CH_TC_SMALL : CH_TC_UNREADABLE;
+	}
+	if (record->sampled)
+		span->block_size = sampled_size(tc, record);
+	else if (!record->next && !record->previous && !record->handed_out)
+		span->block_size = span->end - span->start;
+	return span->block_size ? CH_TC_LARGE : CH_TC_UNREADABLE;
+}
+
+uint64_t ch_tc_add_span(struct ch_tc *tc, uint64_t address, uint64_t page)
+{
+	struct record record;
+	if (!read_record(tc, address, &record) || record.start != page || !record.length ||
+	    record.length > (UINT64_MAX >> tc->page_shift) - page ||
+	    ch_tc_page_record(tc, page + record.length - 1) != address)
+		return 0;
+	struct ch_tc_span span = {
+	    .start = page << tc->page_shift,
+	    .end = (page + record.length) << tc->page_shift,
+	    .record = address,
+	};
+	if (ch_ranges_overlap(&tc->taken, span.start, span.end))
+		return 0;
+	span.kind = describe(tc, &record, &span);
+	CH_PUSH(&tc->spans, span);
+	return record.length;
+}
+
+// While one thread holds the page heap's lock, it may have a few spans in pieces.
+static bool page_heap_may_be_changing(const struct ch_tc *tc, size_t odd_spans)
+{
+	return tc->busy && odd_spans <= 1;
+}
+
+static uint64_t statistic(const struct ch_tc *tc, unsigned index)
+{
+	uint64_t value;
+	return ch_memory_read(tc->memory, tc->map.statistics + 8 * index, 8, &value) ? value
+	                                                                             : UINT64_MAX;
+}
+
+static void check_totals(struct ch_tc *tc)
+{
+	uint64_t total = 0, free_bytes = 0;
+	size_t unreadable = 0;
+	CH_FOR_EACH (span, &tc->spans) {
+		total += span->end - span->start;
+		free_bytes += span->kind == CH_TC_FREE ? span->end - span->start : 0;
+		unreadable += span->kind == CH_TC_UNREADABLE;
+	}
+	uint64_t system = statistic(tc, 0),
+	         free_shortfall = statistic(tc, 1) + statistic(tc, 2) - free_bytes;
+	if (total == system && !free_shortfall && !unreadable)
+		return;
+	// A free span that has lost its flags looks like a block.
+	CH_FOR_EACH (span, &tc->spans)
+		if (!tc->busy && span->kind == CH_TC_LARGE && span->end - span->start == free_shortfall)
+			span->kind = CH_TC_UNREADABLE;
+	// The spans of a change are side by side, and far smaller than what is left of the heap, unless
+	// they are free.
+	if (page_heap_may_be_changing(tc, unreadable) && total <= system)
+		tc->in_flux = true;
+	else
+		ch_tc_damage(tc,
+		             "its spans cover %" PRIu64 " bytes of %" PRIu64
+		             ", and %zu of them make no sense; blocks may be missing",
+		             total, system, unreadable);
+}
+
+// Each central list counts its spans, so a span that the page map has lost is noticed even while
+// the page heap is changing.
+static void check_class_counts(struct ch_tc *tc)
+{
+	uint64_t counts[CH_TC_MAX_CLASSES] = {0};
+	CH_FOR_EACH (span, &tc->spans) {
+		tc->in_flux |= span->idle;
+		counts[span->class] += span->kind == CH_TC_SMALL && !span->idle;
+	}
+	for (unsigned number = 1; number < tc->class_count; number++) {
+		const struct ch_tc_class *class = &tc->classes[number];
+		uint64_t expected = ch_tc_word(tc, ch_tc_central(tc, number), CH_TC_CENTRAL_SPAN_COUNT);
+		if (counts[number] != expected && !(class->locked && counts[number] - expected + 1 <= 2))
+			ch_tc_damage(tc, "found %" PRIu64 " of the %" PRIu64 " spans of %u-byte blocks",
+			             counts[number], expected, class->size);
+	}
+}
+
+static bool covers(const ch_ranges *ranges, const struct ch_tc_span *span)
+{
+	const struct ch_range *range = ch_ranges_after(ranges, span->start);
+	return range && range->start <= span->start && range->end >= span->end;
+}
+
+// A small span needs its bytes, for its free list and to prove its count of objects.
+static void check_presence(struct ch_tc *tc)
+{
+	ch_ranges present = {0}, mapped = {0};
+	CH_FOR_EACH (segment, &tc->memory->segments) {
+		ch_ranges_add(&present, segment->start, segment->start + segment->present);
+		ch_ranges_add(&mapped, segment->start, segment->end);
+	}
+	ch_ranges_normalize(&present);
+	ch_ranges_normalize(&mapped);
+	uint64_t missing = 0, objects = 0;
+	CH_FOR_EACH (span, &tc->spans) {
+		objects += tc->classes[span->class].objects + 1;
+		if (objects > CH_MAX_BLOCKS || (span->kind == CH_TC_SMALL && !covers(&present, span)) ||
+		    (span->kind == CH_TC_LARGE && !ch_ranges_overlap(&mapped, span->start, span->end))) {
+			span->kind = CH_TC_UNREADABLE;
+			missing += span->end - span->start;
+		}
+	}
+	if (missing)
+		ch_tc_damage(tc,
+		             "%" PRIu64 " bytes of spans are not in the dump; their blocks are left out",
+		             missing);
+	CH_ARRAY_RELEASE(&present);
+	CH_ARRAY_RELEASE(&mapped);
+}
+
+void ch_tc_check_spans(struct ch_tc *tc)
+{
+	check_totals(tc);
+	check_class_counts(tc);
+	check_presence(tc);
+	uint64_t words = 0;
+	CH_FOR_EACH (span, &tc->spans) {
+		span->first_bit = 64 * words;
+		if (span->kind == CH_TC_SMALL)
+			words += (tc->classes[span->class].objects + 63) / 64;
+	}
+	tc->unused = ch_alloc(words + 1, sizeof(*tc->unused));
+}

@@ -1,0 +1,204 @@
+// What is known about one copy of tcmalloc, and the steps that find it out, in their order.
+#pragma once
+
+#include "heapwalk/walker.h"
+
+#include <inttypes.h>
+
+enum {
+	CH_TC_MAX_CLASSES = 256,
+	CH_TC_MAX_SMALL = 256 * 1024, // anything larger has a span of its own
+};
+
+// The words of a Span, which also serves as the head of a ring of spans.
+enum {
+	CH_TC_SPAN_START,
+	CH_TC_SPAN_LENGTH,
+	CH_TC_SPAN_NEXT,
+	CH_TC_SPAN_PREVIOUS,
+	CH_TC_SPAN_OBJECTS,
+	CH_TC_SPAN_FLAGS,
+	CH_TC_SPAN_WORDS,
+};
+
+// The words of a CentralFreeList.
+enum {
+	CH_TC_CENTRAL_LOCK,
+	CH_TC_CENTRAL_CLASS,
+	CH_TC_CENTRAL_FULL_SPANS,
+	CH_TC_CENTRAL_OPEN_SPANS = CH_TC_CENTRAL_FULL_SPANS + CH_TC_SPAN_WORDS,
+	CH_TC_CENTRAL_SPAN_COUNT = CH_TC_CENTRAL_OPEN_SPANS + CH_TC_SPAN_WORDS,
+	CH_TC_CENTRAL_FREE_COUNT,
+	CH_TC_CENTRAL_TRANSFERS,
+};
+
+struct ch_tc_class {
+	uint32_t size;
+	uint32_t batch;   // objects that move between caches at once
+	uint32_t pages;   // in each span
+	uint32_t objects; // in each span
+	bool locked;      // a thread is changing its central list
+	bool lost;        // some of its free objects cannot be found, so none can be called live
+};
+
+enum ch_tc_span_kind {
+	CH_TC_FREE,  // kept, or returned to the system
+	CH_TC_SMALL, // cut into objects of one class
+	CH_TC_LARGE, // one block
+	CH_TC_UNREADABLE,
+};
+
+struct ch_tc_span {
+	uint64_t start, end;
+	uint64_t record;     // the address of its Span
+	uint64_t free_list;  // small
+	uint64_t first_bit;  // small: its place in `unused`, a multiple of 64
+	uint64_t block_size; // large
+	uint32_t handed_out; // small: objects that are not on its free list
+	uint8_t class;
+	bool idle; // small: between the page heap and a central list, with nothing handed out
+	enum ch_tc_span_kind kind;
+};
+
+struct ch_tc_page_map {
+	uint64_t root;
+	unsigned levels, bits[3]; // from the root down
+	uint64_t statistics;      // the address of PageHeap::Stats
+};
+
+struct ch_tc {
+	struct ch_walk *walk;
+	const struct ch_memory *memory;
+	unsigned word;
+	const struct ch_module *module;
+	ch_ranges data;  // the module's variables
+	ch_ranges taken; // by other allocators, and by other copies of this one
+	bool busy;       // a thread may be running the module's code
+	bool in_flux;    // a change is half made
+
+	struct ch_tc_class classes[CH_TC_MAX_CLASSES]; // class 0 is not used
+	unsigned class_count;
+	unsigned class_capacity; // the length of arrays that go by class
+	unsigned page_shift;
+	uint64_t central, central_stride;
+	struct ch_tc_page_map map;
+
+	CH_ARRAY(struct ch_tc_span) spans; // by address, and disjoint
+	ch_ranges records;                 // the allocator's own, as far as pointers lead to them
+	ch_ranges metadata;                // the chunks that hold those; normalized
+	ch_ranges near_metadata;           // wider, to wherever such a chunk could reach; normalized
+	CH_ARRAY(uint64_t) thread_caches;
+	uint64_t *unused; // a bit for each small object, set when it is free
+};
+
+// statics.c
+bool ch_tc_find_classes(struct ch_tc *tc);
+bool ch_tc_find_central_lists(struct ch_tc *tc);
+// page_map.c
+bool ch_tc_find_page_map(struct ch_tc *tc);
+void ch_tc_read_page_map(struct ch_tc *tc);
+// spans.c. Adds the span if the record is one that starts at this page; returns its pages, or 0.
+uint64_t ch_tc_add_span(struct ch_tc *tc, uint64_t record, uint64_t page);
+void ch_tc_check_spans(struct ch_tc *tc);
+// thread_caches.c
+void ch_tc_follow_thread_caches(struct ch_tc *tc);
+// metadata.c
+void ch_tc_find_metadata(struct ch_tc *tc);
+// thread_caches.c
+void ch_tc_complete_thread_caches(struct ch_tc *tc);
+// cached.c
+void ch_tc_mark_cached(struct ch_tc *tc);
+// blocks.c
+void ch_tc_list_blocks(struct ch_tc *tc);
+
+// The page map's entry, or 0.
+uint64_t ch_tc_page_record(const struct ch_tc *tc, uint64_t page);
+// The first span that ends after the address, as an index.
+size_t ch_tc_span_after(const struct ch_tc *tc, uint64_t address);
+
+// One class's free list in a thread cache.
+struct ch_tc_list {
+	uint64_t head;
+	uint32_t length, object_size;
+};
+
+struct ch_tc_list ch_tc_thread_list(const struct ch_tc *tc, uint64_t cache, unsigned class);
+// The bytes that a thread cache believes it holds.
+uint32_t ch_tc_thread_cache_bytes(const struct ch_tc *tc, uint64_t cache);
+
+// Makes the result partial, and says why.
+#define ch_tc_damage(tc, ...)                                                                      \
+	do {                                                                                           \
+		(tc)->walk->partial = true;                                                                \
+		ch_warn((tc)->walk->warnings, CH_WARNING_CORRUPT_HEAP, "tcmalloc: " __VA_ARGS__);          \
+	} while (0)
+
+// These two give all ones for bytes that the dump lacks: no address, count or size has that value,
+// so the check that follows fails.
+static inline uint64_t ch_tc_word(const struct ch_tc *tc, uint64_t base, uint64_t index)
+{
+	uint64_t value;
+	return ch_memory_word(tc->memory, base + index * tc->word, &value) ? value : UINT64_MAX;
+}
+
+static inline uint32_t ch_tc_int(const struct ch_tc *tc, uint64_t base, uint64_t index)
+{
+	uint32_t value;
+	return ch_memory_read(tc->memory, base + index * 4, 4, &value) ? value : UINT32_MAX;
+}
+
+static inline uint64_t ch_tc_central(const struct ch_tc *tc, unsigned class)
+{
+	return tc->central + class * tc->central_stride;
+}
+
+// Sets a bit of `unused`. False if it was set already.
+static inline bool ch_tc_mark(const struct ch_tc *tc, uint64_t bit)
+{
+	uint64_t before = tc->unused[bit / 64];
+	tc->unused[bit / 64] |= (uint64_t)1 << bit % 64;
+	return tc->unused[bit / 64] != before;
+}
+
+// The bit of the object that starts at this address of a small span. False if none starts there.
+static inline bool ch_tc_object_bit(const struct ch_tc *tc, const struct ch_tc_span *span,
+                                    uint64_t address, uint64_t *bit)
+{
+	const struct ch_tc_class *class = &tc->classes[span->class];
+	uint64_t offset = address - span->start;
+	if (offset >= (uint64_t) class->objects * class->size || (uint32_t)offset % class->size)
+		return false;
+	*bit = span->first_bit + (uint32_t)offset / class->size;
+	return true;
+}
+
+// Goes over the words of some ranges that are not zero. Start with the first two fields.
+struct ch_tc_scan {
+	const struct ch_tc *tc;
+	const ch_ranges *ranges;
+	uint64_t address, value; // of the current word
+	size_t next_range;
+	struct ch_range rest;
+	struct ch_run run;
+};
+
+bool ch_tc_scan_refill(struct ch_tc_scan *scan);
+
+static inline bool ch_tc_scan_next(struct ch_tc_scan *scan)
+{
+	unsigned word = scan->tc->word;
+	do {
+		for (uint64_t at = 0; at + word <= scan->run.size; at += word) {
+			uint64_t value = ch_load(scan->run.bytes + at, word);
+			if (!value)
+				continue;
+			scan->value = value;
+			scan->address = scan->run.address + at;
+			at += word;
+			scan->run =
+			    (struct ch_run){scan->run.address + at, scan->run.size - at, scan->run.bytes + at};
+			return true;
+		}
+	} while (ch_tc_scan_refill(scan));
+	return false;
+}

@@ -1,0 +1,161 @@
+// tcmalloc keeps no header beside a block. Its page map leads to spans, each of which is free, one
+// large block, or an array of small objects; an object is live unless some free list holds it.
+// Everything starts from static variables, which are found by shape in each module's data.
+#include "heapwalk/tcmalloc/tcmalloc.h"
+
+#include "base/text.h"
+#include "heapwalk/tcmalloc/state.h"
+
+enum {
+	MIN_DATA = 16 << 10, // the central lists alone are larger
+	// A thread that waits for a lock or for the kernel is a call or two outside the allocator.
+	NEAR_STACK_WORDS = 32,
+};
+
+static bool is_named_tcmalloc(const struct ch_module *module)
+{
+	return module->path && ch_starts_with(ch_base_name(module->path), "libtcmalloc");
+}
+
+// Without its headers, take the module's writable mappings and the anonymous one that follows.
+static uint64_t find_data(struct ch_tc *tc)
+{
+	const struct ch_module *module = tc->module;
+	CH_FOR_EACH (range, &module->data)
+		ch_ranges_add(&tc->data, range->start, range->end);
+	for (uint64_t at = module->extent.start; !module->has_headers && at <= module->extent.end;) {
+		const struct ch_segment *segment = ch_memory_segment(tc->memory, at);
+		if (!segment)
+			break;
+		if (segment->access & CH_WRITE && (at < module->extent.end || !segment->path))
+			ch_ranges_add(&tc->data, segment->start, segment->end);
+		at = segment->end;
+	}
+	ch_ranges_normalize(&tc->data);
+	uint64_t size = 0;
+	CH_FOR_EACH (range, &tc->data)
+		size += range->end - range->start;
+	return size;
+}
+
+static bool lacks_data(const struct ch_tc *tc)
+{
+	CH_FOR_EACH (range, &tc->data)
+		if (!ch_memory_bytes(tc->memory, range->end - 1, 1))
+			return true;
+	return !tc->data.count;
+}
+
+static bool is_code(const struct ch_tc *tc, uint64_t address)
+{
+	return ch_range_contains(tc->module->extent, address) && !ch_ranges_contain(&tc->data, address);
+}
+
+static void note_activity(struct ch_tc *tc)
+{
+	const struct ch_process *process = tc->walk->process;
+	CH_FOR_EACH (thread, &process->threads) {
+		bool inside = is_code(tc, thread->pc);
+		tc->busy |= inside || !thread->has_registers;
+		tc->in_flux |= inside && is_named_tcmalloc(tc->module);
+		uint64_t top = thread->registers[process->cpu->stack_pointer];
+		for (unsigned i = 0; i < NEAR_STACK_WORDS; i++)
+			tc->busy |= is_code(tc, ch_tc_word(tc, top, i));
+	}
+	for (unsigned number = 1; number < tc->class_count; number++) {
+		// A lock is 1 when held, and 2 when someone waits for it too.
+		uint32_t lock = ch_tc_int(tc, ch_tc_central(tc, number), CH_TC_CENTRAL_LOCK);
+		tc->classes[number].locked = lock == 1 || lock == 2;
+		tc->in_flux |= tc->classes[number].locked;
+		tc->busy |= tc->classes[number].locked;
+	}
+}
+
+static void describe_allocator(const struct ch_tc *tc)
+{
+	struct ch_allocator *allocator = &tc->walk->allocator;
+	ch_ranges_add(&allocator->managed, tc->central, ch_tc_central(tc, tc->class_count));
+	CH_FOR_EACH (range, &tc->metadata)
+		ch_ranges_add(&allocator->managed, range->start, range->end);
+	if (allocator->rounding.count)
+		return;
+	for (unsigned number = 1; number < tc->class_count; number++) {
+		uint64_t size = tc->classes[number].size;
+		uint64_t least = number == 1 ? 0 : tc->classes[number - 1].size + 1;
+		CH_PUSH(&allocator->rounding, (struct ch_rounding){size, size - least});
+	}
+	CH_PUSH(&allocator->rounding,
+	        (struct ch_rounding){UINT64_MAX, ((uint64_t)1 << tc->page_shift) - 1});
+}
+
+static bool find_statics(struct ch_tc *tc)
+{
+	const char *name = tc->module->path ? ch_base_name(tc->module->path) : "the program";
+	bool searchable = find_data(tc) >= MIN_DATA;
+	bool has_classes = searchable && ch_tc_find_classes(tc);
+	bool has_lists = searchable && ch_tc_find_central_lists(tc);
+	if (has_classes && has_lists && ch_tc_find_page_map(tc))
+		return true;
+	if (has_classes || has_lists)
+		ch_tc_damage(tc, "in %s, its %s cannot be read, so none of its blocks are listed", name,
+		             !has_classes ? "size classes"
+		             : !has_lists ? "central lists"
+		                          : "page map");
+	else if (is_named_tcmalloc(tc->module) && lacks_data(tc))
+		ch_tc_damage(tc, "the dump lacks the variables of %s, so none of its blocks are listed",
+		             name);
+	return false;
+}
+
+static void walk_heap(struct ch_tc *tc)
+{
+	note_activity(tc);
+	ch_tc_read_page_map(tc);
+	ch_tc_check_spans(tc);
+	ch_tc_follow_thread_caches(tc);
+	ch_tc_find_metadata(tc);
+	ch_tc_complete_thread_caches(tc);
+	ch_tc_mark_cached(tc);
+	ch_tc_list_blocks(tc);
+	describe_allocator(tc);
+	if (tc->in_flux)
+		ch_warn(tc->walk->warnings, CH_WARNING_HEAP_IN_FLUX,
+		        "tcmalloc: a thread was inside malloc or free; the few free blocks that it was "
+		        "moving between caches count as live");
+}
+
+static void release(struct ch_tc *tc)
+{
+	CH_ARRAY_RELEASE(&tc->data);
+	CH_ARRAY_RELEASE(&tc->spans);
+	CH_ARRAY_RELEASE(&tc->records);
+	CH_ARRAY_RELEASE(&tc->metadata);
+	CH_ARRAY_RELEASE(&tc->near_metadata);
+	CH_ARRAY_RELEASE(&tc->thread_caches);
+	free(tc->unused);
+	CH_ARRAY_RELEASE(&tc->taken);
+}
+
+// A process may hold several copies, such as libtcmalloc and libtcmalloc_minimal.
+static bool walk_copies(struct ch_walk *walk)
+{
+	const struct ch_memory *memory = &walk->process->memory;
+	bool found = false;
+	CH_FOR_EACH (module, &walk->process->modules) {
+		struct ch_tc tc = {
+		    .walk = walk, .memory = memory, .word = memory->word_size, .module = module};
+		if (find_statics(&tc)) {
+			CH_FOR_EACH (range, walk->taken)
+				CH_PUSH(&tc.taken, *range);
+			CH_FOR_EACH (range, &walk->allocator.managed)
+				CH_PUSH(&tc.taken, *range);
+			ch_ranges_normalize(&tc.taken);
+			walk_heap(&tc);
+			found = true;
+		}
+		release(&tc);
+	}
+	return found;
+}
+
+const struct ch_walker ch_walker_tcmalloc = {.name = "tcmalloc", .walk = walk_copies};
