@@ -136,7 +136,8 @@ static inline struct chunk read_chunk(struct ch_glibc_reader *reader, uint64_t a
 
 enum links {
 	UNLINKED,
-	LINKS_ABSENT,
+	CUT_OFF,      // the dump lacks the chunk's own links
+	LINKS_ABSENT, // it lacks what they lead to
 	LINKED
 };
 
@@ -148,7 +149,7 @@ static enum links check_links(const struct ch_glibc *glibc, uint64_t chunk)
 	for (unsigned side = 0; side < 2; side++) {
 		uint64_t neighbour, back;
 		if (!ch_memory_word(glibc->memory, chunk + (2 + side) * word, &neighbour))
-			return LINKS_ABSENT;
+			return CUT_OFF;
 		if (ch_memory_word(glibc->memory, neighbour + (3 - side) * word, &back)) {
 			if (back != chunk)
 				return UNLINKED;
@@ -219,8 +220,7 @@ static uint64_t search(struct ch_glibc_reader *reader, uint64_t address, bool wh
 			return chunk;
 		// A copy of a heap holds a long chain at each of its chunks.
 		if (chain.chunks > CONVINCING_CHAIN)
-			scan = (struct ch_glibc_scan){
-			    {chain.end, reader->end}, scan.stride, scan.phase, {0}, 0, 0};
+			ch_glibc_scan_skip_to(&scan, chain.end);
 	}
 	return 0;
 }
@@ -259,10 +259,7 @@ static void add_with_care(struct walk *walk, struct chunk chunk, struct chunk ne
 	    next_is_sound && !(next.flags & CH_GLIBC_PREV_INUSE) && has_footer(&walk->reader, chunk);
 	if (is_marked_free || links == LINKED)
 		add(walk, &blocks->free, chunk);
-	else if (can_be_allocated(&walk->reader, chunk) &&
-	         (links == UNLINKED ||
-	          !ch_glibc_word(walk->reader.glibc,
-	                         chunk.address + walk->reader.glibc->layout.header)))
+	else if (can_be_allocated(&walk->reader, chunk) && links != LINKS_ABSENT)
 		add(walk, &blocks->live, chunk);
 
 	if (is_marked_free && links == UNLINKED)

@@ -136,7 +136,8 @@ static void separate_uses(struct ch_glibc_region *region)
 
 static void finish_region(void *context, size_t index)
 {
-	struct ch_glibc_region *region = &((struct ch_glibc *)context)->regions.items[index];
+	const struct ch_glibc *glibc = context;
+	struct ch_glibc_region *region = &glibc->regions.items[index];
 	region->free = tally(&region->blocks.free);
 	if (region->has_other_uses)
 		separate_uses(region);
@@ -144,8 +145,7 @@ static void finish_region(void *context, size_t index)
 	    tally(&region->blocks.live).bytes + region->cached.bytes + region->free.bytes;
 	// Bytes that could not be walked are not known to be overhead.
 	if (region->findings.count)
-		region->overhead = CH_MIN(region->overhead, region->blocks.live.count *
-		                                                ((struct ch_glibc *)context)->layout.word);
+		region->overhead = CH_MIN(region->overhead, region->blocks.live.count * glibc->layout.word);
 }
 
 static void describe_rounding(const struct ch_glibc *glibc, struct ch_allocator *allocator)
@@ -224,6 +224,7 @@ static bool walk_glibc(struct ch_walk *walk)
 		take_new_regions(&glibc);
 		ch_glibc_read_fastbins(&glibc);
 		ch_glibc_read_tcaches(&glibc);
+		ch_glibc_read_detached_fastbins(&glibc);
 		if (walk->partial)
 			ch_glibc_sweep_for_strays(&glibc);
 		hand_over(&glibc);

@@ -4,6 +4,7 @@
 
 enum {
 	PROTECT_SHIFT = 12,
+	LONG_LIST = 64,    // a broken one that is longer is not tried again
 	FASTBIN_WORDS = 22 // more than M_MXFAST allows
 };
 
@@ -104,38 +105,85 @@ void ch_glibc_read_fastbins(struct ch_glibc *glibc)
 	CH_ARRAY_RELEASE(&trail);
 }
 
-// A small block that starts with what could be a fastbin link may be free, and so may its target.
-static void doubt_if_linked(const struct ch_glibc *glibc, struct ch_glibc_block block,
-                            uint64_t address)
+// To merge a fastbin's chunks, malloc first takes the whole list. Only a register then leads to it.
+void ch_glibc_read_detached_fastbins(struct ch_glibc *glibc)
 {
-	uint64_t stored = ch_glibc_word(glibc, address);
-	uint64_t link = stored ^ (glibc->plain_linking ? 0 : address >> PROTECT_SHIFT);
+	const struct ch_glibc_layout *layout = &glibc->layout;
+	ch_glibc_trail trail = {0};
+	CH_FOR_EACH (thread, &glibc->process->threads) {
+		for (unsigned i = 0; i < glibc->process->cpu->register_count; i++) {
+			struct ch_glibc_block first =
+			    ch_glibc_block_at(glibc, thread->registers[i] + layout->header);
+			struct ch_glibc_arena *arena = first.region ? first.region->arena : NULL;
+			uint64_t size = arena && arena->busy ? ch_glibc_block_size(first) : UINT64_MAX;
+			if (size > FASTBIN_WORDS * layout->word || layout->top == layout->fastbins ||
+			    arena->fastbins_in_doubt)
+				continue;
+			struct ch_glibc_list list = {.head = thread->registers[i],
+			                             .link_to_block = layout->header,
+			                             .sizes = {size, size + 1}};
+			trail.count = 0;
+			if (!ch_glibc_follow_list(glibc, &list, &trail).is_clean) {
+				arena->fastbins_in_doubt = trail.count > LONG_LIST;
+				ch_glibc_take_back(&trail, 0);
+			}
+		}
+	}
+	CH_ARRAY_RELEASE(&trail);
+}
+
+// Whether a block's first word, read with safe-linking, is null or a chunk's or block's address.
+static bool is_protected_link(const struct ch_glibc *glibc, uint64_t address, uint64_t stored)
+{
+	uint64_t link = stored ^ address >> PROTECT_SHIFT;
+	if (glibc->plain_linking || link % glibc->layout.header)
+		return false;
+	// At low addresses, protection moves an ordinary pointer by too little to leave the heap.
+	return !link ||
+	       (ch_memory_segment(glibc->memory, link) && !ch_glibc_block_at(glibc, stored).region);
+}
+
+// A plain link is a sign only if it leads to the header of a chunk of the same size.
+static void doubt_plain_link(const struct ch_glibc *glibc, struct ch_glibc_block block,
+                             uint64_t link)
+{
+	uint64_t field =
+	    link % glibc->layout.header ? 0 : ch_glibc_word(glibc, link + glibc->layout.word);
+	if ((field & ~(uint64_t)CH_GLIBC_FLAGS) != ch_glibc_block_size(block) + glibc->layout.word)
+		return;
 	struct ch_glibc_block next = ch_glibc_block_at(glibc, link + glibc->layout.header);
-	bool leads_on = next.region && ch_glibc_block_size(next) == ch_glibc_block_size(block);
-	if (leads_on && next.region->use[next.index] == CH_GLIBC_LIVE)
+	if (!next.region)
+		return;
+	ch_glibc_set_use(block, CH_GLIBC_IN_DOUBT);
+	if (next.region->use[next.index] == CH_GLIBC_LIVE)
 		ch_glibc_set_use(next, CH_GLIBC_IN_DOUBT);
-	bool leads_away = link % glibc->layout.header == 0 && !glibc->plain_linking && !next.region &&
-	                  ch_range_contains(block.region->extent, link) &&
-	                  !ch_glibc_block_at(glibc, stored).region;
-	if (leads_on || leads_away || (!link && stored))
+}
+
+static void judge_by_content(const struct ch_glibc *glibc, struct ch_glibc_block block)
+{
+	unsigned word = glibc->layout.word;
+	uint64_t address = block.region->blocks.live.address[block.index];
+	const uint8_t *bytes = ch_memory_bytes(glibc->memory, address, glibc->layout.header);
+	if (!bytes)
+		return;
+	uint64_t link = ch_load(bytes, word), key = ch_load(bytes + word, word);
+	bool may_be_fast = block.region->arena->fastbins_in_doubt &&
+	                   ch_glibc_block_size(block) <= FASTBIN_WORDS * word;
+	bool may_be_cached = key && !glibc->tcache_key;
+	if (key && (may_be_cached ? ch_map_get(&glibc->tcaches, key).number : key == glibc->tcache_key))
+		ch_glibc_set_use(block, CH_GLIBC_CACHED);
+	else if ((may_be_fast || may_be_cached) && is_protected_link(glibc, address, link))
 		ch_glibc_set_use(block, CH_GLIBC_IN_DOUBT);
+	else if (may_be_fast && !glibc->safe_linking && !glibc->tcache_key)
+		doubt_plain_link(glibc, block, link);
 }
 
 void ch_glibc_sweep_for_strays(struct ch_glibc *glibc)
 {
-	unsigned word = glibc->layout.word;
 	CH_FOR_EACH (region, &glibc->regions) {
-		const struct ch_blocks *blocks = &region->blocks.live;
-		for (size_t i = 0; region->arena && i < blocks->count; i++) {
-			if (region->use[i] == CH_GLIBC_CACHED || region->use[i] == CH_GLIBC_OWN)
-				continue;
-			struct ch_glibc_block block = {region, i};
-			uint64_t key = ch_glibc_word(glibc, blocks->address[i] + word);
-			if (key && (glibc->tcache_key ? key == glibc->tcache_key
-			                              : ch_map_get(&glibc->tcaches, key).number))
-				ch_glibc_set_use(block, CH_GLIBC_CACHED);
-			else if (region->arena->fastbins_in_doubt && blocks->size[i] <= FASTBIN_WORDS * word)
-				doubt_if_linked(glibc, block, blocks->address[i]);
+		for (size_t i = 0; region->arena && i < region->blocks.live.count; i++) {
+			if (region->use[i] != CH_GLIBC_CACHED && region->use[i] != CH_GLIBC_OWN)
+				judge_by_content(glibc, (struct ch_glibc_block){region, i});
 		}
 	}
 }

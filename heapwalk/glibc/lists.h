@@ -48,5 +48,8 @@ struct ch_glibc_list_end ch_glibc_follow_list(struct ch_glibc *glibc,
 void ch_glibc_take_back(ch_glibc_trail *trail, size_t keep);
 
 void ch_glibc_read_fastbins(struct ch_glibc *glibc);
+// Finds the rest of a fastbin that a busy thread had taken from its arena. Call it after the
+// tcaches.
+void ch_glibc_read_detached_fastbins(struct ch_glibc *glibc);
 // When lists are lost or broken: goes by what each block holds instead.
 void ch_glibc_sweep_for_strays(struct ch_glibc *glibc);

@@ -177,7 +177,7 @@ static void search_range(struct search *search, struct ch_range range)
 		search->total += end - start;
 		search->gaps += last_end && stride != layout->page ? start - last_end : 0;
 		last_end = end;
-		scan = (struct ch_glibc_scan){.rest = {end, range.end}, .stride = stride, .phase = phase};
+		ch_glibc_scan_skip_to(&scan, end);
 	}
 }
 

@@ -146,3 +146,9 @@ static inline bool ch_glibc_scan_next(const struct ch_glibc *glibc, struct ch_gl
 			return false;
 	}
 }
+
+static inline void ch_glibc_scan_skip_to(struct ch_glibc_scan *scan, uint64_t address)
+{
+	scan->rest.start = address;
+	scan->run = (struct ch_run){0};
+}

@@ -31,7 +31,7 @@ struct tcache {
 // What its lists turned out to hold.
 struct verdict {
 	unsigned sound_bins, miscounted_bins, broken_bins;
-	uint64_t key, stray;
+	uint64_t stray;
 	bool is_plain;
 };
 
@@ -101,7 +101,8 @@ static struct ch_range bin_sizes(const struct ch_glibc_layout *layout, unsigned 
 static bool could_be_the_key(struct finder *finder, uint64_t key)
 {
 	const struct ch_glibc *glibc = finder->glibc;
-	if (key == glibc->tcache_key || key >> 16 == 0 || ch_memory_segment(glibc->memory, key))
+	bool is_pointer = glibc->layout.word == 8 && ch_memory_segment(glibc->memory, key);
+	if (key == glibc->tcache_key || key <= UINT16_MAX || is_pointer)
 		return key && key == glibc->tcache_key;
 	CH_FOR_EACH (arena, &glibc->arenas) {
 		if (!arena->is_main)
@@ -135,16 +136,32 @@ static uint64_t find_key(struct finder *finder, const struct tcache *tcache)
 	return 0;
 }
 
-// Marks what its lists lead to, and leaves that on the trail.
-static struct verdict follow_bins(struct finder *finder, const struct tcache *tcache, uint64_t key)
+// malloc does not need the keys, so a write after free may have changed one. In a tcache that is
+// known to be real, a list of the right length is believed without them.
+static struct ch_glibc_list_end follow_bin(struct finder *finder, const struct tcache *tcache,
+                                           unsigned bin, uint64_t key, bool is_sure)
 {
-	struct verdict verdict = {.key = key};
+	struct ch_glibc_list list = {.head = tcache->heads[bin],
+	                             .sizes = bin_sizes(&finder->glibc->layout, bin)};
+	if (is_sure) {
+		size_t before = finder->trail.count;
+		struct ch_glibc_list_end end = ch_glibc_follow_list(finder->glibc, &list, &finder->trail);
+		if (end.is_clean && end.length == tcache->counts[bin])
+			return end;
+		ch_glibc_take_back(&finder->trail, before);
+	}
+	list.key = key;
+	return ch_glibc_follow_list(finder->glibc, &list, &finder->trail);
+}
+
+// Marks what its lists lead to, and leaves that on the trail.
+static struct verdict follow_bins(struct finder *finder, const struct tcache *tcache, uint64_t key,
+                                  bool is_sure)
+{
+	struct verdict verdict = {0};
 	finder->trail.count = 0;
 	for (unsigned bin = 0; bin < tcache->shape->bins; bin++) {
-		struct ch_glibc_list list = {.head = tcache->heads[bin],
-		                             .sizes = bin_sizes(&finder->glibc->layout, bin),
-		                             .key = key};
-		struct ch_glibc_list_end end = ch_glibc_follow_list(finder->glibc, &list, &finder->trail);
+		struct ch_glibc_list_end end = follow_bin(finder, tcache, bin, key, is_sure);
 		if (!end.is_clean) {
 			verdict.broken_bins++;
 			verdict.stray = end.stray;
@@ -169,7 +186,7 @@ static bool proves_itself(struct finder *finder, const struct tcache *tcache)
 	                    (finder->params->has_tcache || !finder->params->extent.end);
 	if (!key && !may_lack_key)
 		return false;
-	struct verdict verdict = follow_bins(finder, tcache, key);
+	struct verdict verdict = follow_bins(finder, tcache, key, false);
 	size_t length = finder->trail.count;
 	ch_glibc_take_back(&finder->trail, 0);
 	bool is_random = key && key != tcache->address;
@@ -241,7 +258,7 @@ static void accept(struct finder *finder, uint64_t address, bool is_sure)
 	if (!read_any(finder, address, &tcache) ||
 	    tcache.block.region->use[tcache.block.index] != CH_GLIBC_LIVE)
 		return;
-	struct verdict verdict = follow_bins(finder, &tcache, find_key(finder, &tcache));
+	struct verdict verdict = follow_bins(finder, &tcache, find_key(finder, &tcache), is_sure);
 	struct ch_glibc_block stray = ch_glibc_block_at(glibc, verdict.stray);
 	if (!is_sure && stray.region && stray.region->use[stray.index] == CH_GLIBC_CACHED &&
 	    verdict.sound_bins < verdict.broken_bins) {
