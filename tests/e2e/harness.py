@@ -47,10 +47,11 @@ class Dump:
     output: str  # what the program printed
 
 
-def dump(command, folder, *, preload=(), env=None, writer=None):
+def dump(command, folder, *, preload=(), env=None, writer=None, forks=False):
     """Runs a program that aborts, in a folder of its own, and returns its core.
 
     `writer` is "kernel" or "gcore". Where the kernel's cores are out of reach, gcore serves both.
+    `forks` says that a child aborts in place of the program.
     """
     folder = Path(folder)
     folder.mkdir(parents=True)
@@ -67,6 +68,7 @@ def dump(command, folder, *, preload=(), env=None, writer=None):
         launch = ["gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off",
                   "-iex", "set auto-load off", "-ex", "set disable-randomization off",
                   "-ex", "handle all nostop noprint pass", "-ex", "handle SIGABRT SIGSEGV stop",
+                  "-ex", f"set follow-fork-mode {'child' if forks else 'parent'}",
                   "-ex", "run", "-ex", "gcore core", "-ex", "kill",
                   "--args", "/bin/sh", "-c", 'exec "$@" >output', "sh", *command]
     result = subprocess.run(launch, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True,
