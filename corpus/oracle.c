@@ -4,7 +4,8 @@
 //
 // The record is a shared mapping of the file `oracle.PID`, in $ORACLE_DIR or the working folder.
 // So it outlives the process, stays out of the core, and can be read with no help from coreheap
-// (tests/e2e/oracle.py). Addresses are stored inverted, and keep no block reachable.
+// (tests/e2e/oracle.py). Addresses are stored inverted, and keep no block reachable. With
+// $ORACLE_ABORT_AT_EXIT set, a program that would end normally dumps core instead.
 //
 // The process may stop at any instruction. Each change is therefore one store, made while the call
 // is listed as in flight. A block is recorded after the allocator returns it and is struck out
@@ -173,6 +174,12 @@ __attribute__((constructor)) static void finish_starting(void)
 	}
 	can_measure = true;
 	pthread_atfork(before_fork, finish_fork, finish_fork);
+}
+
+__attribute__((destructor)) static void abort_at_exit(void)
+{
+	if (getenv("ORACLE_ABORT_AT_EXIT"))
+		__builtin_abort();
 }
 
 static uint64_t disguise(const void *block)

@@ -100,10 +100,22 @@ static bool follow_changing_list(struct chain *chain, struct ch_tc_list list)
 	return chain->whole && count <= list.length + batch && list.length <= count + batch;
 }
 
-static void mark_thread_cache(struct chain *chain, uint64_t cache, size_t *changes_left)
+// A list that was zeroed looks empty, and only the cache's total shows that it was not.
+static void doubt_empty_lists(struct ch_tc *tc, uint64_t cache, uint64_t lost_bytes)
+{
+	ch_tc_damage(
+	    tc, "the lists of the thread cache at %#" PRIx64 " do not add up; blocks may be missing",
+	    cache);
+	for (unsigned number = 1; number < tc->class_count; number++)
+		if (tc->classes[number].size <= lost_bytes && !ch_tc_thread_list(tc, cache, number).head)
+			tc->classes[number].lost = true;
+}
+
+static void mark_thread_cache(struct chain *chain, uint64_t cache, bool may_change)
 {
 	struct ch_tc *tc = chain->tc;
 	uint64_t bytes = 0;
+	bool changed = false; // a thread changes one list at a time
 	for (chain->class = 1; chain->class < tc->class_count; chain->class += 1) {
 		const struct ch_tc_class *class = &tc->classes[chain->class];
 		struct ch_tc_list list = ch_tc_thread_list(tc, cache, chain->class);
@@ -113,8 +125,8 @@ static void mark_thread_cache(struct chain *chain, uint64_t cache, size_t *chang
 		chain->last = cache;
 		follow(chain, list.head);
 		bool sound = chain->whole && chain->bits.count == list.length;
-		if (!sound && *changes_left) {
-			--*changes_left;
+		if (!sound && may_change && !changed) {
+			changed = true;
 			sound = follow_changing_list(chain, list);
 			tc->in_flux |= sound;
 		}
@@ -124,12 +136,11 @@ static void mark_thread_cache(struct chain *chain, uint64_t cache, size_t *chang
 		else
 			give_up(chain, "a thread's cache");
 	}
-	if (bytes == ch_tc_thread_cache_bytes(tc, cache))
-		return;
-	if (tc->busy)
+	uint64_t expected = ch_tc_thread_cache_bytes(tc, cache);
+	if (bytes != expected && may_change)
 		tc->in_flux = true;
-	else
-		ch_tc_damage(tc, "the lists of the thread cache at %#" PRIx64 " do not add up", cache);
+	else if (bytes != expected)
+		doubt_empty_lists(tc, cache, expected > bytes ? expected - bytes : 0);
 }
 
 // Each used slot holds the first and the last object of one batch.
@@ -164,9 +175,13 @@ static void mark_transfer_cache(struct chain *chain)
 void ch_tc_mark_cached(struct ch_tc *tc)
 {
 	struct chain chain = {.tc = tc};
-	size_t changes_left = tc->busy ? CH_MIN(tc->walk->process->threads.count, 1024) : 0;
+	// A forked child keeps the caches of its parent's other threads just as the fork caught them.
+	size_t in_use = 0;
 	CH_FOR_EACH (cache, &tc->thread_caches)
-		mark_thread_cache(&chain, *cache, &changes_left);
+		in_use += ch_tc_thread_cache_bytes(tc, *cache) != 0;
+	bool may_change = tc->busy || in_use > tc->walk->process->threads.count;
+	CH_FOR_EACH (cache, &tc->thread_caches)
+		mark_thread_cache(&chain, *cache, may_change);
 	for (chain.class = 1; chain.class < tc->class_count; chain.class += 1)
 		mark_transfer_cache(&chain);
 	CH_ARRAY_RELEASE(&chain.bits);

@@ -34,11 +34,11 @@ static bool read_record(const struct ch_tc *tc, uint64_t address, struct record 
 }
 
 // A sampled block has a span to itself, but the usable size of the class that it would have had.
-// Its stack trace begins with the size that was asked for.
+// Its stack trace begins with the size that was asked for, and its depth.
 static uint64_t sampled_size(const struct ch_tc *tc, const struct record *record)
 {
 	uint64_t asked = ch_tc_word(tc, record->objects, 0), bytes = record->length << tc->page_shift;
-	if (asked > bytes)
+	if (asked > bytes || (!asked && !ch_tc_word(tc, record->objects, 1)))
 		return 0;
 	for (unsigned number = 1; number < tc->class_count; number++)
 		if (asked <= tc->classes[number].size)
@@ -87,12 +87,6 @@ uint64_t ch_tc_add_span(struct ch_tc *tc, uint64_t address, uint64_t page)
 	return record.length;
 }
 
-// While one thread holds the page heap's lock, it may have a few spans in pieces.
-static bool page_heap_may_be_changing(const struct ch_tc *tc, size_t odd_spans)
-{
-	return tc->busy && odd_spans <= 1;
-}
-
 static uint64_t statistic(const struct ch_tc *tc, unsigned index)
 {
 	uint64_t value;
@@ -100,7 +94,8 @@ static uint64_t statistic(const struct ch_tc *tc, unsigned index)
 	                                                                             : UINT64_MAX;
 }
 
-static void check_totals(struct ch_tc *tc)
+// Returns the free bytes that cannot be found.
+static uint64_t check_totals(struct ch_tc *tc)
 {
 	uint64_t total = 0, free_bytes = 0;
 	size_t unreadable = 0;
@@ -109,30 +104,26 @@ static void check_totals(struct ch_tc *tc)
 		free_bytes += span->kind == CH_TC_FREE ? span->end - span->start : 0;
 		unreadable += span->kind == CH_TC_UNREADABLE;
 	}
-	uint64_t system = statistic(tc, 0),
-	         free_shortfall = statistic(tc, 1) + statistic(tc, 2) - free_bytes;
-	if (total == system && !free_shortfall && !unreadable)
-		return;
-	// A free span that has lost its flags looks like a block.
-	CH_FOR_EACH (span, &tc->spans)
-		if (!tc->busy && span->kind == CH_TC_LARGE && span->end - span->start == free_shortfall)
-			span->kind = CH_TC_UNREADABLE;
-	// The spans of a change are side by side, and far smaller than what is left of the heap, unless
-	// they are free.
-	if (page_heap_may_be_changing(tc, unreadable) && total <= system)
+	uint64_t system = statistic(tc, 0), free_expected = statistic(tc, 1) + statistic(tc, 2);
+	if (total == system && free_bytes == free_expected && !unreadable)
+		return 0;
+	// A span that is being split or joined has no block yet, or none any more.
+	if (tc->busy && unreadable <= 1 && total <= system) {
 		tc->in_flux = true;
-	else
-		ch_tc_damage(tc,
-		             "its spans cover %" PRIu64 " bytes of %" PRIu64
-		             ", and %zu of them make no sense; blocks may be missing",
-		             total, system, unreadable);
+		return 0;
+	}
+	ch_tc_damage(tc,
+	             "its spans do not add up (%" PRIu64 " of %" PRIu64 " bytes found, %" PRIu64
+	             " of %" PRIu64 " free, %zu spans unreadable); blocks may be missing",
+	             total, system, free_bytes, free_expected, unreadable);
+	return free_expected > free_bytes ? free_expected - free_bytes : 0;
 }
 
 // Each central list counts its spans, so a span that the page map has lost is noticed even while
-// the page heap is changing.
-static void check_class_counts(struct ch_tc *tc)
+// the page heap is changing. Returns the size of the largest kind that is lost.
+static uint64_t check_class_counts(struct ch_tc *tc)
 {
-	uint64_t counts[CH_TC_MAX_CLASSES] = {0};
+	uint64_t counts[CH_TC_MAX_CLASSES] = {0}, largest = 0;
 	CH_FOR_EACH (span, &tc->spans) {
 		tc->in_flux |= span->idle;
 		counts[span->class] += span->kind == CH_TC_SMALL && !span->idle;
@@ -140,10 +131,14 @@ static void check_class_counts(struct ch_tc *tc)
 	for (unsigned number = 1; number < tc->class_count; number++) {
 		const struct ch_tc_class *class = &tc->classes[number];
 		uint64_t expected = ch_tc_word(tc, ch_tc_central(tc, number), CH_TC_CENTRAL_SPAN_COUNT);
-		if (counts[number] != expected && !(class->locked && counts[number] - expected + 1 <= 2))
-			ch_tc_damage(tc, "found %" PRIu64 " of the %" PRIu64 " spans of %u-byte blocks",
-			             counts[number], expected, class->size);
+		uint64_t leeway = class->locked;
+		if (counts[number] <= expected + leeway && expected <= counts[number] + leeway)
+			continue;
+		ch_tc_damage(tc, "found %" PRIu64 " of the %" PRIu64 " spans of %u-byte blocks",
+		             counts[number], expected, class->size);
+		largest = CH_MAX(largest, (uint64_t) class->pages << tc->page_shift);
 	}
+	return largest;
 }
 
 static bool covers(const ch_ranges *ranges, const struct ch_tc_span *span)
@@ -181,8 +176,12 @@ static void check_presence(struct ch_tc *tc)
 
 void ch_tc_check_spans(struct ch_tc *tc)
 {
-	check_totals(tc);
-	check_class_counts(tc);
+	// A record that has been zeroed looks like a large block, so doubt any that is small enough to
+	// be one of the spans that are lost.
+	uint64_t lost_free = check_totals(tc), lost_small = check_class_counts(tc);
+	CH_FOR_EACH (span, &tc->spans)
+		if (span->kind == CH_TC_LARGE && span->end - span->start <= CH_MAX(lost_free, lost_small))
+			span->kind = CH_TC_UNREADABLE;
 	check_presence(tc);
 	uint64_t words = 0;
 	CH_FOR_EACH (span, &tc->spans) {

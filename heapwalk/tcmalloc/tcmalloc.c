@@ -8,8 +8,6 @@
 
 enum {
 	MIN_DATA = 16 << 10, // the central lists alone are larger
-	// A thread that waits for a lock or for the kernel is a call or two outside the allocator.
-	NEAR_STACK_WORDS = 32,
 };
 
 static bool is_named_tcmalloc(const struct ch_module *module)
@@ -38,14 +36,6 @@ static uint64_t find_data(struct ch_tc *tc)
 	return size;
 }
 
-static bool lacks_data(const struct ch_tc *tc)
-{
-	CH_FOR_EACH (range, &tc->data)
-		if (!ch_memory_bytes(tc->memory, range->end - 1, 1))
-			return true;
-	return !tc->data.count;
-}
-
 static bool is_code(const struct ch_tc *tc, uint64_t address)
 {
 	return ch_range_contains(tc->module->extent, address) && !ch_ranges_contain(&tc->data, address);
@@ -53,14 +43,15 @@ static bool is_code(const struct ch_tc *tc, uint64_t address)
 
 static void note_activity(struct ch_tc *tc)
 {
-	const struct ch_process *process = tc->walk->process;
-	CH_FOR_EACH (thread, &process->threads) {
+	const struct ch_cpu *cpu = tc->walk->process->cpu;
+	CH_FOR_EACH (thread, &tc->walk->process->threads) {
 		bool inside = is_code(tc, thread->pc);
 		tc->busy |= inside || !thread->has_registers;
 		tc->in_flux |= inside && is_named_tcmalloc(tc->module);
-		uint64_t top = thread->registers[process->cpu->stack_pointer];
-		for (unsigned i = 0; i < NEAR_STACK_WORDS; i++)
-			tc->busy |= is_code(tc, ch_tc_word(tc, top, i));
+		// A thread that waits for a lock or for the kernel is one call outside the allocator. Words
+		// further up the stack are too often stale to count.
+		uint64_t top = ch_tc_word(tc, thread->registers[cpu->stack_pointer], 0);
+		tc->busy |= is_code(tc, top);
 	}
 	for (unsigned number = 1; number < tc->class_count; number++) {
 		// A lock is 1 when held, and 2 when someone waits for it too.
@@ -101,9 +92,6 @@ static bool find_statics(struct ch_tc *tc)
 		             !has_classes ? "size classes"
 		             : !has_lists ? "central lists"
 		                          : "page map");
-	else if (is_named_tcmalloc(tc->module) && lacks_data(tc))
-		ch_tc_damage(tc, "the dump lacks the variables of %s, so none of its blocks are listed",
-		             name);
 	return false;
 }
 
@@ -154,6 +142,15 @@ static bool walk_copies(struct ch_walk *walk)
 			found = true;
 		}
 		release(&tc);
+	}
+	CH_FOR_EACH (module, &walk->process->modules) {
+		if (found || walk->partial || !is_named_tcmalloc(module))
+			continue;
+		walk->partial = true;
+		ch_warn(walk->warnings, CH_WARNING_CORRUPT_HEAP,
+		        "tcmalloc: the variables of %s are missing or damaged, so none of its blocks are "
+		        "listed",
+		        ch_base_name(module->path));
 	}
 	return found;
 }
