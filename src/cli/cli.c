@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <stdio.h>
+#include <string.h>
 
 void ch_cli_release(struct ch_cli *cli)
 {
@@ -24,15 +25,17 @@ void ch_cli_say(const char *format, ...)
 	fprintf(stderr, "coreheap: %s\n", ch_text_string(&safe));
 }
 
-void ch_cli_warn(struct ch_cli *cli, const char *source, const ch_warnings *warnings)
+void ch_cli_warn(struct ch_cli *cli, const char *source, const char *code, const char *message)
 {
-	CH_FOR_EACH (warning, warnings) {
-		CH_AUTO_FREE char *message =
-		    ch_format("%s%s%s", source ? source : "", source ? ": " : "", warning->message);
-		ch_warn(&cli->warnings, warning->code, "%s", message);
-		if (!cli->options.quiet)
-			ch_cli_say("warning: %s [%s]", message, warning->code);
+	CH_AUTO_TEXT text = {0};
+	if (source) {
+		ch_text_add_safe(&text, source, strlen(source));
+		ch_text_add(&text, ": ");
 	}
+	ch_text_add_safe(&text, message, strlen(message));
+	if (!cli->options.quiet)
+		ch_cli_say("warning: %s [%s]", ch_text_string(&text), code);
+	CH_PUSH(&cli->warnings, (struct ch_warning){ch_strdup(code), ch_text_take(&text)});
 }
 
 void ch_cli_gate(struct ch_cli *cli, const char *what, uint64_t bytes, uint64_t whole)

@@ -58,8 +58,8 @@ struct ch_cli {
 
 void ch_cli_release(struct ch_cli *cli);
 
-// Prints the warnings, each after `source` unless that is NULL, and keeps them.
-void ch_cli_warn(struct ch_cli *cli, const char *source, const ch_warnings *warnings);
+// Prints a warning, after `source` unless that is NULL, and keeps it.
+void ch_cli_warn(struct ch_cli *cli, const char *source, const char *code, const char *message);
 // Prints "coreheap: <text>" on standard error, escaped.
 void ch_cli_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 // Trips the --fail-over gate if `bytes` is above the limit. A percentage is one of `whole`.
@@ -77,7 +77,9 @@ static inline struct ch_error *ch_error_about(const char *path, struct ch_error 
 
 struct ch_error *ch_run_diff(struct ch_cli *cli);
 struct ch_error *ch_run_help(struct ch_cli *cli);
+struct ch_error *ch_run_leaks(struct ch_cli *cli);
 struct ch_error *ch_run_list(struct ch_cli *cli);
 struct ch_error *ch_run_snap(struct ch_cli *cli);
 struct ch_error *ch_run_top(struct ch_cli *cli);
 struct ch_error *ch_run_tree(struct ch_cli *cli);
+struct ch_error *ch_run_why(struct ch_cli *cli);

@@ -57,6 +57,14 @@ static const struct ch_option tree_options[] = {
     {0},
 };
 
+static const struct ch_option leaks_options[] = {
+    {"suppress", 0, TAKES(TEXTS, suppress, "FILE"), "Ignore the types and groups that FILE lists",
+     NULL},
+    {"fail-over", 0, TAKES(LIMIT, fail_over, "SIZE"),
+     "Exit with 1 if more than SIZE, or N%, is leaked", NULL},
+    {0},
+};
+
 static const struct ch_option list_options[] = {
     {"state", 0, TAKES(CHOICE, state, "STATE"), "Which blocks", states},
     {"type", 0, TAKES(TEXT, type, "GLOB"), "Only blocks whose type matches", NULL},
@@ -119,6 +127,30 @@ const struct ch_command ch_commands[] = {
         "tree before.chs --invert --type 'char[]'\n",
         tree_options,
         ch_run_tree,
+    },
+    {
+        "leaks",
+        "INPUT",
+        1,
+        1,
+        "Show the blocks that nothing points to, in groups",
+        "A direct leak has no holder. An indirect one is held only by other leaks.\n",
+        "leaks core.1234\n"
+        "leaks core.1234 --suppress known.txt --fail-over 0\n",
+        leaks_options,
+        ch_run_leaks,
+    },
+    {
+        "why",
+        "INPUT ADDRESS|TYPE",
+        2,
+        2,
+        "Show what keeps blocks alive, and how much they retain",
+        "Needs a dump, or a snapshot made with `snap --graph`. TYPE may be a glob.\n",
+        "why core.1234 0x55d0c0a012a0\n"
+        "why core.1234 Session\n",
+        NULL,
+        ch_run_why,
     },
     {
         "list",

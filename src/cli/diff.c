@@ -180,7 +180,8 @@ static struct ch_error *compare(struct ch_cli *cli, struct ch_snapshot **snapsho
 	enum ch_key key = cli->options.by.is_set ? cli->options.by.value : CH_KEY_OWNER;
 	CH_AUTO(ch_diff) *diff =
 	    ch_diff_create((const struct ch_snapshot *const *)snapshots, count, key);
-	ch_cli_warn(cli, NULL, &diff->warnings);
+	CH_FOR_EACH (warning, &diff->warnings)
+		ch_cli_warn(cli, NULL, warning->code, warning->message);
 	struct view view = {cli, diff, key, .has_trends = count > 2};
 	(cli->options.json ? print_json : print_text)(&view);
 

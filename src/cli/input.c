@@ -89,7 +89,8 @@ struct ch_error *ch_input_analyze(const struct ch_cli *cli, const char *path,
 
 void ch_input_accept(struct ch_cli *cli, const char *source, const struct ch_snapshot *snapshot)
 {
-	ch_cli_warn(cli, source, &snapshot->warnings);
+	CH_FOR_EACH (warning, &snapshot->warnings)
+		ch_cli_warn(cli, source, warning->code, warning->message);
 	cli->partial |= !snapshot->complete || !snapshot->allocators.count;
 }
 

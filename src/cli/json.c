@@ -12,7 +12,7 @@ json_t *ch_json_result(const struct ch_cli *cli)
 	return json_pack("{si sb so}", "schema", 1, "complete", !cli->partial, "warnings", warnings);
 }
 
-static void set_tally(json_t *object, const char *key, bool is_known, struct ch_tally tally)
+void ch_json_set_tally(json_t *object, const char *key, bool is_known, struct ch_tally tally)
 {
 	json_object_set_new(object, key, is_known ? ch_json_tally(tally) : json_null());
 }
@@ -24,10 +24,10 @@ json_t *ch_json_totals(const struct ch_cli *cli, const struct ch_snapshot *snaps
 		json_array_append_new(allocators, json_string(ch_snapshot_text(snapshot, allocator->name)));
 	json_object_set_new(result, "allocators", allocators);
 	struct ch_totals totals = ch_totals_of(snapshot);
-	set_tally(result, "live", totals.has_heap, totals.live);
-	set_tally(result, "free", totals.has_heap, totals.free);
-	set_tally(result, "leaked", totals.has_verdict, totals.leaked);
-	set_tally(result, "typed", totals.has_heap, totals.typed);
+	ch_json_set_tally(result, "live", totals.has_heap, totals.live);
+	ch_json_set_tally(result, "free", totals.has_heap, totals.free);
+	ch_json_set_tally(result, "leaked", totals.has_verdict, totals.leaked);
+	ch_json_set_tally(result, "typed", totals.has_heap, totals.typed);
 	return result;
 }
 
@@ -52,7 +52,7 @@ json_t *ch_json_text(const char *text)
 
 json_t *ch_json_row(const char *name, struct ch_tally tally)
 {
-	json_t *row = json_pack("{ss}", "name", name);
+	json_t *row = json_pack("{so}", "name", *name ? ch_json_text(name) : json_string(""));
 	json_object_update_new(row, ch_json_tally(tally));
 	return row;
 }

@@ -12,6 +12,8 @@ json_t *ch_json_result(const struct ch_cli *cli);
 json_t *ch_json_totals(const struct ch_cli *cli, const struct ch_snapshot *snapshot);
 
 json_t *ch_json_tally(struct ch_tally tally);
+// Null unless it is known.
+void ch_json_set_tally(json_t *object, const char *key, bool is_known, struct ch_tally tally);
 json_t *ch_json_address(uint64_t address);
 // Made safe first; null when it is NULL or empty.
 json_t *ch_json_text(const char *text);

@@ -29,6 +29,22 @@ void ch_print_partial(const struct ch_cli *cli)
 		ch_print(cli, CH_YELLOW, "This result is partial: blocks or roots may be missing.\n");
 }
 
+void ch_print_tally(const struct ch_cli *cli, enum ch_style style, const char *label,
+                    struct ch_tally tally, const char *remark)
+{
+	ch_print(cli, style, "%-10s %s in %s", label, ch_size_figure(tally.bytes).text,
+	         ch_blocks_figure(tally.count).text);
+	puts(remark);
+}
+
+void ch_print_leaked(const struct ch_cli *cli, bool has_verdict, struct ch_tally leaked)
+{
+	if (has_verdict)
+		ch_print_tally(cli, leaked.count ? CH_RED : CH_PLAIN, "leaked", leaked, "");
+	else
+		puts("leaked     unknown, since roots may be missing");
+}
+
 bool ch_print_headline(const struct ch_cli *cli, const struct ch_snapshot *snapshot)
 {
 	struct ch_totals totals = ch_totals_of(snapshot);
@@ -36,10 +52,9 @@ bool ch_print_headline(const struct ch_cli *cli, const struct ch_snapshot *snaps
 		ch_print(cli, CH_YELLOW, "live heap  unknown: no heap could be read\n");
 		return false;
 	}
-	ch_print(cli, CH_BOLD, "live heap  %s in %s", ch_size_figure(totals.live.bytes).text,
-	         ch_blocks_figure(totals.live.count).text);
-	printf(", %s of the bytes typed\n",
-	       ch_percent_figure(totals.typed.bytes, totals.live.bytes).text);
+	CH_AUTO_FREE char *typed = ch_format(
+	    ", %s of the bytes typed", ch_percent_figure(totals.typed.bytes, totals.live.bytes).text);
+	ch_print_tally(cli, CH_BOLD, "live heap", totals.live, typed);
 	ch_print_partial(cli);
 	return true;
 }

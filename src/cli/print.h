@@ -23,6 +23,11 @@ void ch_print(const struct ch_cli *cli, enum ch_style style, const char *format,
 void ch_print_declaration(const struct ch_cli *cli, const char *type, const char *file,
                           uint32_t line);
 
+// "<label>    4.7 MiB in 4,663 blocks<remark>"
+void ch_print_tally(const struct ch_cli *cli, enum ch_style style, const char *label,
+                    struct ch_tally tally, const char *remark);
+void ch_print_leaked(const struct ch_cli *cli, bool has_verdict, struct ch_tally leaked);
+
 // Prints the size of the live heap, and says so if the result is partial. False if there is no
 // heap, which it says instead.
 bool ch_print_headline(const struct ch_cli *cli, const struct ch_snapshot *snapshot);

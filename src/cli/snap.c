@@ -27,14 +27,8 @@ static void print_process(const struct ch_snapshot *snapshot)
 static void print_totals(const struct ch_cli *cli, const struct ch_snapshot *snapshot)
 {
 	struct ch_totals totals = ch_totals_of(snapshot);
-	printf("free       %s in %s, kept by the allocator\n", ch_size_figure(totals.free.bytes).text,
-	       ch_blocks_figure(totals.free.count).text);
-	if (totals.has_verdict)
-		ch_print(cli, totals.leaked.count ? CH_RED : CH_PLAIN, "leaked     %s in %s\n",
-		         ch_size_figure(totals.leaked.bytes).text,
-		         ch_blocks_figure(totals.leaked.count).text);
-	else
-		puts("leaked     unknown, since roots may be missing");
+	ch_print_tally(cli, CH_PLAIN, "free", totals.free, ", kept by the allocator");
+	ch_print_leaked(cli, totals.has_verdict, totals.leaked);
 	if (totals.waste)
 		printf("waste      %s of unused capacity\n", ch_size_figure(totals.waste).text);
 }

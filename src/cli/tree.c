@@ -78,8 +78,7 @@ static void print_tree(const struct view *view, const struct ch_node *top)
 {
 	const struct ch_options *options = &view->cli->options;
 	if (options->filter || options->type)
-		printf("matching   %s in %s\n", ch_size_figure(top->sums->total.bytes).text,
-		       ch_blocks_figure(top->sums->total.count).text);
+		ch_print_tally(view->cli, CH_PLAIN, "matching", top->sums->total, "");
 	ch_print(view->cli, CH_DIM, "\n%10s %6s %11s %10s %11s  %s\n", "bytes", "share", "blocks",
 	         "own bytes", "own blocks", options->invert ? "type ← holder" : "owner");
 	print_children(view, top, 0);

@@ -18,17 +18,35 @@ static bool *match_owners(const struct ch_snapshot *snapshot, const char *glob)
 	return matches;
 }
 
+// `order *[]` and `?` are globs by accident. One that is some row's type means only that type.
+static bool is_a_type(const struct ch_snapshot *snapshot, const char *glob)
+{
+	CH_FOR_EACH (row, &snapshot->rows) {
+		if (glob && strcmp(ch_row_type(snapshot, row), glob) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool match_type(const char *glob, bool is_exact, const char *type)
+{
+	return is_exact ? strcmp(glob, type) == 0 : ch_glob_match(glob, type);
+}
+
 bool *ch_filter_rows(const struct ch_snapshot *snapshot, struct ch_filter filter)
 {
 	CH_AUTO_FREE bool *by_owner = match_owners(snapshot, filter.owner);
 	CH_AUTO_FREE bool *by_any = match_owners(snapshot, filter.any);
+	bool type_is_exact = is_a_type(snapshot, filter.type),
+	     any_is_exact = is_a_type(snapshot, filter.any);
 	bool *chosen = ch_alloc(snapshot->rows.count, sizeof(*chosen));
 	for (size_t i = 0; i < snapshot->rows.count; i++) {
 		const struct ch_row *row = &snapshot->rows.items[i];
 		const char *type = ch_row_type(snapshot, row);
-		chosen[i] = (!filter.type || ch_glob_match(filter.type, type)) &&
-		            (!filter.owner || by_owner[row->owner]) &&
-		            (!filter.any || by_any[row->owner] || ch_glob_match(filter.any, type));
+		chosen[i] =
+		    (!filter.type || match_type(filter.type, type_is_exact, type)) &&
+		    (!filter.owner || by_owner[row->owner]) &&
+		    (!filter.any || by_any[row->owner] || match_type(filter.any, any_is_exact, type));
 	}
 	return chosen;
 }

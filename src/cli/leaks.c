@@ -1,0 +1,138 @@
+#include "src/analysis/report/leaks.h"
+#include "src/cli/input.h"
+#include "src/cli/json.h"
+#include "src/cli/print.h"
+
+#include <inttypes.h>
+
+enum {
+	USUAL_ROWS = 20,
+	SHOWN_PARTS = 3
+};
+
+static json_t *json_group(const struct ch_leak *group)
+{
+	json_t *row = ch_json_row(group->name, group->total);
+	json_t *samples = json_array(), *holds = json_array();
+	for (size_t i = 0; i < CH_SAMPLES && group->samples[i]; i++)
+		json_array_append_new(samples, ch_json_address(group->samples[i]));
+	CH_FOR_EACH (part, &group->holds)
+		json_array_append_new(holds, ch_json_row(part->type, part->tally));
+	json_object_update_new(row, json_pack("{ss? so so so so}", "type", group->type, "direct",
+	                                      ch_json_tally(group->direct), "indirect",
+	                                      ch_json_tally(group->indirect), "samples", samples,
+	                                      "holds", holds));
+	return row;
+}
+
+static void print_json(const struct ch_cli *cli, const struct ch_snapshot *snapshot,
+                       const struct ch_leaks *leaks, const ch_suppressions *suppressions)
+{
+	json_t *result = ch_json_totals(cli, snapshot), *rows = json_array(), *patterns = json_array();
+	bool has_verdict = ch_totals_of(snapshot).has_verdict;
+	ch_json_set_tally(result, "leaked", has_verdict, leaks->total);
+	ch_json_set_tally(result, "direct", has_verdict, leaks->direct);
+	ch_json_set_tally(result, "indirect", has_verdict, leaks->indirect);
+	ch_json_set_tally(result, "suppressed", has_verdict, leaks->suppressed);
+	for (size_t i = 0; has_verdict && i < suppressions->count; i++) {
+		const struct ch_suppression *suppression = &suppressions->items[i];
+		json_array_append_new(patterns, ch_json_row(suppression->pattern, suppression->suppressed));
+	}
+	for (size_t i = 0; i < ch_cli_rows(cli, leaks->groups.count, USUAL_ROWS); i++)
+		json_array_append_new(rows, json_group(&leaks->groups.items[i]));
+	json_object_update_new(result, json_pack("{so so}", "suppressions", patterns, "rows", rows));
+	ch_json_print(result);
+}
+
+static void print_figures(struct ch_tally direct, struct ch_tally indirect)
+{
+	printf("%10s %10s %10s %10s  ", ch_size_figure(direct.bytes).text,
+	       ch_count_figure(direct.count).text, ch_size_figure(indirect.bytes).text,
+	       ch_count_figure(indirect.count).text);
+}
+
+static void print_group(const struct ch_cli *cli, const struct ch_leak *group)
+{
+	print_figures(group->direct, group->indirect);
+	fputs(group->name, stdout);
+	for (size_t i = 0; i < CH_SAMPLES && group->samples[i]; i++)
+		ch_print(cli, CH_DIM, "%s0x%" PRIx64, i ? ", " : "   at ", group->samples[i]);
+	putchar('\n');
+	for (size_t i = 0; i < CH_MIN(group->holds.count, SHOWN_PARTS); i++) {
+		const struct ch_leak_part *part = &group->holds.items[i];
+		ch_print(cli, CH_DIM, "%32s %10s    holds %s\n", ch_size_figure(part->tally.bytes).text,
+		         ch_count_figure(part->tally.count).text, part->type);
+	}
+}
+
+static void print_groups(const struct ch_cli *cli, const struct ch_leaks *leaks)
+{
+	ch_print(cli, CH_DIM, "\n%10s %10s %10s %10s  group\n", "direct", "blocks", "indirect",
+	         "blocks");
+	size_t shown = ch_cli_rows(cli, leaks->groups.count, USUAL_ROWS);
+	struct ch_leak rest = {0};
+	CH_FOR_EACH (group, &leaks->groups) {
+		if (group < leaks->groups.items + shown) {
+			print_group(cli, group);
+		} else {
+			ch_tally_add(&rest.direct, group->direct);
+			ch_tally_add(&rest.indirect, group->indirect);
+		}
+	}
+	if (shown < leaks->groups.count) {
+		print_figures(rest.direct, rest.indirect);
+		ch_print(cli, CH_DIM, "(%s more)\n", ch_count_figure(leaks->groups.count - shown).text);
+	}
+}
+
+static void print_text(const struct ch_cli *cli, const struct ch_snapshot *snapshot,
+                       const struct ch_leaks *leaks)
+{
+	if (!ch_print_headline(cli, snapshot))
+		return;
+	struct ch_totals totals = ch_totals_of(snapshot);
+	ch_print_leaked(cli, totals.has_verdict, leaks->total);
+	if (!totals.has_verdict)
+		ch_print_tally(cli, CH_PLAIN, "unreached", totals.unreached, ", which may yet be in use");
+	else if (cli->options.suppress.count)
+		ch_print_tally(cli, CH_PLAIN, "suppressed", leaks->suppressed, "");
+	if (leaks->groups.count)
+		print_groups(cli, leaks);
+}
+
+static void warn_of_unused(struct ch_cli *cli, const ch_suppressions *suppressions)
+{
+	CH_FOR_EACH (suppression, suppressions) {
+		if (suppression->is_used)
+			continue;
+		CH_AUTO_FREE char *message =
+		    ch_format("line %u: `%s` matches no leak", suppression->line, suppression->pattern);
+		ch_cli_warn(cli, suppression->path, CH_WARNING_UNUSED_SUPPRESSION, message);
+	}
+}
+
+struct ch_error *ch_run_leaks(struct ch_cli *cli)
+{
+	__attribute__((cleanup(ch_suppressions_release))) ch_suppressions suppressions = {0};
+	CH_FOR_EACH (path, &cli->options.suppress)
+		CH_TRY(ch_suppressions_read(*path, &suppressions));
+	CH_AUTO(ch_snapshot) *snapshot = NULL;
+	CH_TRY(ch_input_load(cli, cli->operands.items[0], CH_DETAIL_TOTALS, &snapshot));
+
+	CH_AUTO(ch_leaks) *leaks = ch_leaks_create(snapshot, &suppressions);
+	struct ch_totals totals = ch_totals_of(snapshot);
+	if (totals.has_verdict)
+		warn_of_unused(cli, &suppressions);
+	if (cli->options.json)
+		print_json(cli, snapshot, leaks, &suppressions);
+	else
+		print_text(cli, snapshot, leaks);
+
+	if (!cli->options.fail_over.is_set)
+		return NULL;
+	if (!totals.has_verdict)
+		return ch_error_create(CH_ERROR_MISSING, "--fail-over cannot judge, since the input %s",
+		                       totals.has_heap ? "is partial" : "has no heap");
+	ch_cli_gate(cli, "the leaks come to", leaks->total.bytes, totals.live.bytes);
+	return NULL;
+}
