@@ -61,28 +61,43 @@ static void read_place(const char *at, const char *end, struct ch_text *place)
 	drop_last(place, " ");
 }
 
-static bool is_name(const char *text)
+static bool is_name(const char *text, bool may_have_spaces)
 {
-	return (is_name_byte(*text) || *text == '(' || *text == ':') && !strchr(text, '=') &&
-	       !ch_ends_with(text, ".") && !find_outside_brackets(text, ",");
+	static const char *const strays[] = {"=", ":", "→", "->", ",", ";", " "};
+	for (size_t i = 0; i < CH_LENGTH(strays) - may_have_spaces; i++) {
+		if (find_outside_brackets(text, strays[i]))
+			return false;
+	}
+	return (is_name_byte(*text) || *text == '(' || *text == ':') && !ch_ends_with(text, ".");
 }
 
-static bool read_hint(const char *line, struct ch_text *place, struct ch_text *type)
+static bool split_at(const char *line, const char *separator, struct ch_hint *hint)
 {
-	static const char *const separators[] = {"=>", "=", ":", "→", "->", " "};
-	line = skip_keyword(line);
+	const char *found = find_outside_brackets(line, separator);
+	if (!found)
+		return false;
+	CH_AUTO_TEXT place = {0};
+	CH_AUTO_TEXT type = {0};
+	read_place(line, found, &place);
+	ch_text_add(&type, skip_keyword(found + strlen(separator)));
+	drop_last(&type, ";");
+	drop_last(&type, " ");
+	drop_last(&type, "*");
+	drop_last(&type, " ");
+	if (!is_name(ch_text_string(&place), false) || !is_name(ch_text_string(&type), true))
+		return false;
+	hint->place = ch_text_take(&place);
+	hint->type = ch_text_take(&type);
+	return true;
+}
+
+static bool read_hint(const char *line, struct ch_hint *hint)
+{
+	// An arrow with no space around it comes last, as it may also lead to a member.
+	static const char *const separators[] = {"=>", "=", ":", "→", " ->", "-> ", " ", "->"};
 	for (size_t i = 0; i < CH_LENGTH(separators); i++) {
-		const char *separator = find_outside_brackets(line, separators[i]);
-		if (!separator)
-			continue;
-		read_place(line, separator, place);
-		ch_text_add(type, skip_keyword(separator + strlen(separators[i])));
-		drop_last(type, ";");
-		drop_last(type, " ");
-		drop_last(type, "*");
-		drop_last(type, " ");
-		return is_name(ch_text_string(place)) && is_name(ch_text_string(type)) &&
-		       !find_outside_brackets(ch_text_string(place), " ");
+		if (split_at(skip_keyword(line), separators[i], hint))
+			return true;
 	}
 	return false;
 }
@@ -92,11 +107,10 @@ struct ch_error *ch_hints_read(const char *path, ch_hints *hints)
 	CH_AUTO_LINES lines = {0};
 	CH_TRY(ch_lines_read(path, &lines));
 	CH_FOR_EACH (line, &lines) {
-		CH_AUTO_TEXT place = {0};
-		CH_AUTO_TEXT type = {0};
-		if (!read_hint(line->text, &place, &type))
+		struct ch_hint hint = {.line = line->number};
+		if (!read_hint(line->text, &hint))
 			return ch_line_error(path, line, "expected a hint like `entry.value = session *`");
-		CH_PUSH(hints, (struct ch_hint){ch_text_take(&place), ch_text_take(&type), line->number});
+		CH_PUSH(hints, hint);
 	}
 	return NULL;
 }

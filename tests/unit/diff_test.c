@@ -1,0 +1,176 @@
+#include "src/analysis/report/diff.h"
+
+#include "tests/unit/model.h"
+
+#include <inttypes.h>
+
+enum {
+	MOST_INPUTS = 4
+};
+
+// The blocks of one owner in each input. A list ends with one that has no path.
+struct history {
+	const char *path;
+	uint64_t size, counts[MOST_INPUTS];
+};
+
+// `expected` lists the suspects as "name +blocks", joined by "; ".
+static void assert_suspects_of(struct ch_snapshot **models, size_t count, const char *expected)
+{
+	for (enum ch_key key = 0; key < CH_KEY_SITE; key++) {
+		CH_AUTO(ch_diff) *diff =
+		    ch_diff_create((const struct ch_snapshot *const *)models, count, key);
+		CH_AUTO_TEXT found = {0};
+		CH_FOR_EACH (suspect, &diff->suspects)
+			ch_text_format(&found, "%s%s %+" PRId64, found.length ? "; " : "", suspect->node->path,
+			               suspect->delta.count);
+		cr_assert_str_eq(ch_text_string(&found), expected);
+		struct ch_delta rest = diff->live.delta;
+		CH_FOR_EACH (row, &diff->rows) {
+			rest.count -= row->delta.count;
+			rest.bytes -= row->delta.bytes;
+		}
+		cr_assert(!rest.count && !rest.bytes, "rows by %s do not add up", ch_key_names[key]);
+	}
+	for (size_t i = 0; i < count; i++)
+		ch_snapshot_destroy(models[i]);
+}
+
+static void assert_suspects(size_t count, const char *expected, const struct history *histories)
+{
+	struct ch_snapshot *models[MOST_INPUTS];
+	for (size_t i = 0; i < count; i++) {
+		models[i] = model_create();
+		// Owners are numbered differently in each input.
+		model_owner(models[i], i % 2 ? "a/b" : "c");
+		for (const struct history *history = histories; history->path; history++) {
+			if (history->counts[i])
+				model_add(models[i], history->path, NULL, history->counts[i], history->size);
+		}
+	}
+	assert_suspects_of(models, count, expected);
+}
+
+#define ASSERT_SUSPECTS(count, expected, ...)                                                      \
+	assert_suspects(count, expected, (struct history[]){__VA_ARGS__, {0}})
+
+Test(suspects, elements_are_their_containers_fault)
+{
+	ASSERT_SUSPECTS(2, "list +4663", {"list", 524288, {1, 1}}, {"list/[]", 1000, {10509, 15172}},
+	                {"other", 32, {5, 6}});
+}
+
+Test(suspects, more_elements_blame_the_container)
+{
+	ASSERT_SUSPECTS(2, "g +200", {"g", 64, {100, 200}}, {"g/Session.buffer", 65536, {100, 200}});
+	ASSERT_SUSPECTS(2, "g +200", {"g", 4096, {1, 1}}, {"g/[]", 64, {100, 200}},
+	                {"g/[]/Session.buffer", 65536, {100, 200}});
+	ASSERT_SUSPECTS(2, "g +200", {"g", 64, {0, 100}}, {"g/Session.buffer", 65536, {0, 100}});
+}
+
+Test(suspects, bigger_elements_blame_the_member)
+{
+	ASSERT_SUSPECTS(2, "g → Session.queue +900", {"g", 64, {100, 100}},
+	                {"g/Session.queue", 512, {100, 1000}});
+	ASSERT_SUSPECTS(2, "g → Session.queue +900", {"g", 64, {100, 110}},
+	                {"g/Session.queue", 512, {100, 1000}});
+}
+
+Test(suspects, a_reserved_vector_shows_its_growth_by_its_waste)
+{
+	struct ch_snapshot *models[] = {model_create(), model_create()};
+	for (size_t i = 0; i < 2; i++) {
+		model_add(models[i], "g", NULL, 1, 10000)->waste = i ? 8000 : 9000;
+		model_add(models[i], "g/Session.buffer", NULL, i ? 20 : 10, 65536);
+	}
+	assert_suspects_of(models, 2, "g +10");
+}
+
+Test(suspects, split_growth_names_each_big_member)
+{
+	ASSERT_SUSPECTS(2, "app.cache +600; app.log +400", {"app/.cache", 100, {1, 601}},
+	                {"app/.log", 100, {1, 401}}, {"app/.name", 100, {1, 2}});
+}
+
+Test(suspects, thinly_spread_growth_blames_the_whole)
+{
+	ASSERT_SUSPECTS(2, "app +6", {"app/.a", 8, {1, 2}}, {"app/.b", 8, {1, 2}},
+	                {"app/.c", 8, {1, 2}}, {"app/.d", 8, {1, 2}}, {"app/.e", 8, {1, 2}},
+	                {"app/.f", 8, {1, 2}});
+}
+
+Test(suspects, groups_are_looked_into)
+{
+	ASSERT_SUSPECTS(2, "stack → main()::jobs +5", {"stack", 64, {1, 100}},
+	                {"stack/main()::jobs", 64, {5, 10}});
+	ASSERT_SUSPECTS(2, "(leaked) → Job +20", {"(leaked)/Job", 32, {1, 11}},
+	                {"(leaked)/Job/Job.text", 999, {1, 11}});
+	ASSERT_SUSPECTS(2, "(anonymous memory) +9", {"(anonymous memory)/[]", 32, {1, 10}});
+}
+
+Test(suspects, what_shrank_hides_nothing)
+{
+	ASSERT_SUSPECTS(2, "app.done +50", {"app/.todo", 64, {1000, 0}}, {"app/.done", 64, {0, 50}});
+	ASSERT_SUSPECTS(2, "", {"g", 64, {10, 5}});
+}
+
+Test(suspects, steady_growth_beats_a_jump_and_noise_is_left_out)
+{
+	ASSERT_SUSPECTS(4, "leak +30; cache +5000", {"leak", 64, {10, 20, 30, 40}},
+	                {"cache", 64, {0, 5000, 5000, 5000}}, {"pool", 64, {100, 9000, 50, 8000}});
+}
+
+Test(diff, trends)
+{
+	static const struct {
+		uint64_t bytes[5];
+		enum ch_trend trend;
+	} cases[] = {
+	    {{1, 2, 3, 4, 5}, CH_TREND_STEADY}, {{10, 20, 19, 30, 40}, CH_TREND_STEADY},
+	    {{1, 1, 9, 9, 9}, CH_TREND_STEP},   {{1, 900, 901, 902, 903}, CH_TREND_STEP},
+	    {{5, 9, 4, 9, 6}, CH_TREND_NOISE},  {{9, 8, 8, 2, 1}, CH_TREND_SHRINKING},
+	    {{3, 3, 3, 3, 3}, CH_TREND_FLAT},
+	};
+	for (size_t i = 0; i < CH_LENGTH(cases); i++)
+		cr_assert_eq(ch_trend_of(cases[i].bytes, 5), cases[i].trend, "case %zu", i);
+}
+
+Test(diff, no_heap_is_not_an_empty_heap)
+{
+	CH_AUTO(ch_snapshot) *empty = ch_snapshot_create();
+	CH_AUTO(ch_snapshot) *full = model_create();
+	model_add(full, "g", NULL, 10, 16);
+	CH_AUTO(ch_diff) *diff =
+	    ch_diff_create((const struct ch_snapshot *[]){empty, full}, 2, CH_KEY_OWNER);
+	cr_assert(!diff->has_heap && !diff->complete && !diff->rows.count && !diff->suspects.count);
+}
+
+static struct ch_snapshot *program(const char *path, const char *build_id,
+                                   enum ch_debug_status debug)
+{
+	struct ch_snapshot *model = model_create();
+	model->program = ch_names_add(&model->names, path);
+	CH_PUSH(&model->modules,
+	        (struct ch_snapshot_module){.path = model->program,
+	                                    .build_id = ch_names_add(&model->names, build_id),
+	                                    .debug = debug});
+	return model;
+}
+
+static void assert_warning(struct ch_snapshot *other, const char *code)
+{
+	CH_AUTO(ch_snapshot) *server = program("/v1/server", "aa", CH_DEBUG_DWARF);
+	CH_AUTO(ch_diff) *diff =
+	    ch_diff_create((const struct ch_snapshot *[]){server, other}, 2, CH_KEY_OWNER);
+	cr_assert(code ? diff->warnings.count == 1 && ch_warnings_have(&diff->warnings, code)
+	               : !diff->warnings.count);
+	ch_snapshot_destroy(other);
+}
+
+Test(diff, doubtful_comparisons_are_warned_of)
+{
+	assert_warning(program("/v2/server", "bb", CH_DEBUG_DWARF), NULL);
+	assert_warning(program("/v1/renamed", "aa", CH_DEBUG_DWARF), NULL);
+	assert_warning(program("/v1/client", "bb", CH_DEBUG_DWARF), CH_WARNING_DIFFERENT_PROGRAMS);
+	assert_warning(program("/v1/server", "aa", CH_DEBUG_MISSING), CH_WARNING_DIFFERENT_NAMES);
+}

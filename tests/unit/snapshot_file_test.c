@@ -1,0 +1,236 @@
+#include "formats/snapshot_codec.h"
+#include "src/analysis/report/diff.h"
+#include "src/analysis/report/dominators.h"
+#include "src/analysis/report/leaks.h"
+#include "src/analysis/report/paths.h"
+#include "tests/unit/model.h"
+
+#include <zlib.h>
+#include <zstd.h>
+
+TestSuite(snapshot_file, .init = scratch_enter, .fini = scratch_leave);
+
+enum {
+	HEADER_SIZE = 12,
+	SECTION_HEADER_SIZE = 12
+};
+
+static struct ch_snapshot *sample(void)
+{
+	static const struct model_edge edges[] = {{0, 1}, {0, 2}, {1, 2}, {2, 0},
+	                                          {3, 4}, {4, 3}, {5, 0}};
+	struct ch_snapshot *model = model_graph(5, edges, CH_LENGTH(edges));
+	model->program = ch_names_add(&model->names, "/opt/café");
+	model->pid = 4242;
+	model->fault_address = UINT64_MAX;
+	model->rows.items[0].thread = 1;
+	model->rows.items[0].samples[2] = 0x1040;
+	model_owner(model, "g_root/[]/Job.name");
+	ch_blocks_add(&model->free, 0x100000, 5ULL << 30);
+	ch_warn(&model->warnings, CH_WARNING_NO_DEBUG_INFO, "no DWARF");
+	CH_PUSH(&model->modules,
+	        (struct ch_snapshot_module){.path = model->program, .debug = CH_DEBUG_DWARF});
+	CH_PUSH(&model->hint_wishes, (struct ch_hint_wish){model->program, {2, 32}});
+	CH_PUSH(&model->threads, (struct ch_snapshot_thread){.id = 4243});
+	CH_PUSH(&model->threads.items[0].frames,
+	        (struct ch_snapshot_frame){.pc = 0x401000, .line = 14, .inlined = true});
+	return model;
+}
+
+static struct ch_error *save(const struct ch_snapshot *model, struct ch_text *file)
+{
+	CH_AUTO(ch_output) *output = NULL;
+	CH_TRY(ch_output_create("file", &output));
+	CH_TRY(ch_snapshot_write(model, output));
+	CH_TRY(ch_output_commit(output));
+	scratch_read("file", file);
+	return NULL;
+}
+
+static void save_sample(struct ch_text *file)
+{
+	CH_AUTO(ch_snapshot) *model = sample();
+	ASSERT_OK(save(model, file));
+}
+
+// Runs every report on a model that was accepted, so that the sanitizers see what they touch.
+static struct ch_error *load(const void *bytes, size_t size)
+{
+	CH_AUTO(ch_snapshot) *model = NULL;
+	CH_TRY(ch_snapshot_read(bytes, size, true, &model));
+	const struct ch_snapshot *pair[] = {model, model};
+	for (enum ch_key key = 0; key < CH_KEY_COUNT; key++)
+		ch_diff_destroy(ch_diff_create(pair, 2, key));
+	ch_tree_destroy(ch_tree_invert(model, (struct ch_filter){.any = "*"}));
+	ch_leaks_destroy(ch_leaks_create(model, &(ch_suppressions){0}));
+	for (size_t block = 0; model->edges.first && block < model->live.count; block++) {
+		ch_path path = {0};
+		ch_path_find(model, block, &path);
+		CH_ARRAY_RELEASE(&path);
+		ch_dominators_destroy(ch_dominators_create(model));
+	}
+	return NULL;
+}
+
+Test(snapshot_file, what_is_written_is_read_back)
+{
+	CH_AUTO(ch_snapshot) *model = sample();
+	CH_AUTO(ch_snapshot) *copy = NULL;
+	CH_AUTO_TEXT file = {0};
+	ASSERT_OK(save(model, &file));
+	ASSERT_OK(ch_snapshot_read((uint8_t *)file.bytes, file.length, true, &copy));
+	cr_assert_str_eq(ch_snapshot_text(copy, copy->program), "/opt/café");
+	cr_assert(copy->pid == 4242 && copy->fault_address == UINT64_MAX && copy->complete);
+	cr_assert_str_eq(copy->warnings.items[0].message, "no DWARF");
+	cr_assert_eq(copy->rows.items[0].samples[2], 0x1040);
+	cr_assert_eq(copy->modules.items[0].debug, CH_DEBUG_DWARF);
+	cr_assert_eq(copy->hint_wishes.items[0].untyped.bytes, 32);
+	cr_assert(copy->threads.items[0].frames.items[0].inlined);
+	cr_assert_eq(ch_blocks_size(&copy->free, 0), 5ULL << 30);
+	cr_assert_arr_eq(copy->owners.items, model->owners.items, 4 * sizeof(struct ch_owner));
+	cr_assert_arr_eq(copy->live.address, model->live.address, 5 * sizeof(uint64_t));
+	cr_assert_arr_eq(copy->edges.first, model->edges.first, 7 * sizeof(uint32_t));
+	cr_assert_arr_eq(copy->edges.target, model->edges.target, 7 * sizeof(uint32_t));
+	cr_assert_arr_eq(copy->edges.offset, model->edges.offset, 7 * sizeof(uint32_t));
+	cr_assert_arr_eq(copy->edges.via, model->edges.via, 7 * sizeof(uint32_t));
+	cr_assert_arr_eq(copy->edges.owning_edge, model->edges.owning_edge, 5 * sizeof(uint32_t));
+}
+
+Test(snapshot_file, every_cut_and_every_changed_bit_is_refused)
+{
+	CH_AUTO_TEXT file = {0};
+	save_sample(&file);
+	for (size_t at = 0; at < file.length; at++) {
+		assert_fails(load(file.bytes, at), "snapshot");
+		for (unsigned bit = 0; bit < 8; bit++) {
+			file.bytes[at] ^= 1 << bit;
+			assert_fails(load(file.bytes, file.length), "snapshot");
+			file.bytes[at] ^= 1 << bit;
+		}
+	}
+	assert_fails(load(file.bytes, file.length + 1), "after its end");
+	ASSERT_OK(load(file.bytes, file.length));
+	file.bytes[CH_SNAPSHOT_MAGIC_SIZE] = 7;
+	assert_fails(load(file.bytes, file.length), "version 7, which is newer");
+}
+
+// The sections of a file, unpacked and packed again by docs/snapshot-format.md alone.
+struct section {
+	char tag[4];
+	char bytes[256];
+	size_t size;
+};
+
+struct sections {
+	struct section items[16];
+	size_t count;
+};
+
+static struct sections sample_sections(void)
+{
+	CH_AUTO_TEXT file = {0};
+	save_sample(&file);
+	struct sections sections = {0};
+	for (size_t at = HEADER_SIZE; at < file.length;) {
+		struct section *section = &sections.items[sections.count++];
+		memcpy(section->tag, file.bytes + at, 4);
+		size_t packed = ch_load(file.bytes + at + 4, 8);
+		section->size = ZSTD_decompress(section->bytes, sizeof(section->bytes),
+		                                file.bytes + at + SECTION_HEADER_SIZE, packed);
+		cr_assert_not(ZSTD_isError(section->size));
+		at += SECTION_HEADER_SIZE + packed + 4;
+	}
+	return sections;
+}
+
+static struct ch_error *load_sections(const struct sections *sections)
+{
+	CH_AUTO_TEXT file = {0};
+	ch_text_add_bytes(&file, "\211CHS\r\n\032\n\1\0\0", HEADER_SIZE);
+	uint32_t checksum = crc32_z(0, (uint8_t *)file.bytes, file.length);
+	for (const struct section *section = sections->items;
+	     section < sections->items + sections->count; section++) {
+		char packed[512];
+		uint64_t size = ZSTD_compress(packed, sizeof(packed), section->bytes, section->size, 1);
+		size_t start = file.length;
+		ch_text_add_bytes(&file, section->tag, 4);
+		ch_text_add_bytes(&file, &size, 8);
+		ch_text_add_bytes(&file, packed, size);
+		checksum = crc32_z(checksum, (uint8_t *)file.bytes + start, file.length - start);
+		ch_text_add_bytes(&file, &checksum, 4);
+	}
+	return load(file.bytes, file.length);
+}
+
+static struct section *section_tagged(struct sections *sections, const char *tag)
+{
+	struct section *section = sections->items;
+	while (memcmp(section->tag, tag, 4) != 0)
+		section++;
+	return section;
+}
+
+Test(snapshot_file, later_sections_and_fields_are_passed_over)
+{
+	struct sections sections = sample_sections();
+	struct section *process = section_tagged(&sections, "PROC");
+	process->bytes[0]++;
+	process->bytes[process->size++] = 99;
+	sections.items[sections.count] = sections.items[sections.count - 1];
+	sections.items[sections.count++ - 1] = (struct section){{'N', 'E', 'X', 'T'}, "later", 5};
+	ASSERT_OK(load_sections(&sections));
+	process->tag[0] = 'X';
+	assert_fails(load_sections(&sections), "PROC is missing");
+}
+
+Test(snapshot_file, a_name_that_could_drive_a_terminal_is_refused)
+{
+	struct sections sections = sample_sections();
+	section_tagged(&sections, "NAME")->bytes[2] = '\033';
+	assert_fails(load_sections(&sections), "NAME is malformed");
+}
+
+Test(snapshot_file, changes_behind_good_checksums_are_refused_or_harmless)
+{
+	const struct sections clean = sample_sections();
+	uint64_t seed = 1;
+	size_t refused = 0, rounds = 4000;
+	for (size_t round = 0; round < rounds; round++) {
+		struct sections sections = clean;
+		struct section *section = &sections.items[model_random(&seed, sections.count - 1)];
+		for (size_t changes = 1 + model_random(&seed, 2); changes; changes--) {
+			size_t at = model_random(&seed, section->size);
+			section->bytes[at] = model_random(&seed, round % 2 ? 8 : 256);
+		}
+		struct ch_error *error = load_sections(&sections);
+		refused += error != NULL;
+		ch_error_destroy(error);
+	}
+	cr_assert(refused > rounds / 4 && refused < rounds);
+}
+
+#define ASSERT_REFUSED(change, words)                                                              \
+	do {                                                                                           \
+		CH_AUTO(ch_snapshot) *model = sample();                                                    \
+		change;                                                                                    \
+		assert_fails(ch_snapshot_check(model), words);                                             \
+	} while (0)
+
+Test(snapshot_file, a_model_that_contradicts_itself_is_refused)
+{
+	ASSERT_REFUSED(model->owners.items[1].parent = 2, "before its parent");
+	ASSERT_REFUSED(model->rows.items[0].owner = 99, "no owner");
+	ASSERT_REFUSED(model->rows.items[0].thread = 2, "no thread");
+	ASSERT_REFUSED(model->rows.items[0].tally.bytes++, "do not add up");
+	ASSERT_REFUSED(model->rows.items[0].tally.bytes = UINT64_MAX, "overflow");
+	ASSERT_REFUSED(model->live.size[0] = 8, "do not add up");
+	ASSERT_REFUSED(model->live.address[1] = 0x1008, "overlap");
+	ASSERT_REFUSED(model->row[0] = 1, "no row");
+	ASSERT_REFUSED(model->edges.owning_edge[0] = 3, "cycle");
+	ASSERT_REFUSED(model->edges.via[0] = 99, "no owner");
+
+	CH_AUTO_TEXT path = {0};
+	for (size_t depth = 0; depth <= CH_MAX_OWNER_DEPTH; depth++)
+		ch_text_add(&path, depth ? "/next" : "g");
+	ASSERT_REFUSED(model_owner(model, ch_text_string(&path)), "too deep");
+}
