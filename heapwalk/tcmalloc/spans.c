@@ -189,5 +189,6 @@ void ch_tc_check_spans(struct ch_tc *tc)
 		if (span->kind == CH_TC_SMALL)
 			words += (tc->classes[span->class].objects + 63) / 64;
 	}
+	tc->unused_bits = 64 * words;
 	tc->unused = ch_alloc(words + 1, sizeof(*tc->unused));
 }

@@ -1,5 +1,7 @@
 #include "heapwalk/tcmalloc/state.h"
 
+#include "base/text.h"
+
 bool ch_tc_scan_refill(struct ch_tc_scan *scan)
 {
 	struct ch_run *run = &scan->run;
@@ -27,4 +29,18 @@ size_t ch_tc_span_after(const struct ch_tc *tc, uint64_t address)
 		}
 	}
 	return first;
+}
+
+const struct ch_tc_span *ch_tc_small_span(const struct ch_tc *tc, uint64_t address)
+{
+	size_t index = ch_tc_span_after(tc, address);
+	if (index == tc->spans.count)
+		return NULL;
+	const struct ch_tc_span *span = &tc->spans.items[index];
+	return span->kind == CH_TC_SMALL && span->start <= address ? span : NULL;
+}
+
+bool ch_tc_is_library(const struct ch_module *module)
+{
+	return module->path && ch_starts_with(ch_base_name(module->path), "libtcmalloc");
 }

@@ -75,6 +75,7 @@ struct ch_tc {
 	ch_ranges taken; // by other allocators, and by other copies of this one
 	bool busy;       // a thread may be running the module's code
 	bool in_flux;    // a change is half made
+	CH_ARRAY(const struct ch_thread *) busy_threads;
 
 	struct ch_tc_class classes[CH_TC_MAX_CLASSES]; // class 0 is not used
 	unsigned class_count;
@@ -89,6 +90,7 @@ struct ch_tc {
 	ch_ranges near_metadata;           // wider, to wherever such a chunk could reach; normalized
 	CH_ARRAY(uint64_t) thread_caches;
 	uint64_t *unused; // a bit for each small object, set when it is free
+	uint64_t unused_bits;
 };
 
 // statics.c
@@ -115,6 +117,10 @@ void ch_tc_list_blocks(struct ch_tc *tc);
 uint64_t ch_tc_page_record(const struct ch_tc *tc, uint64_t page);
 // The first span that ends after the address, as an index.
 size_t ch_tc_span_after(const struct ch_tc *tc, uint64_t address);
+// The small span that contains the address, or NULL.
+const struct ch_tc_span *ch_tc_small_span(const struct ch_tc *tc, uint64_t address);
+// By its name. It decides only what to warn of, never what is a block.
+bool ch_tc_is_library(const struct ch_module *module);
 
 // One class's free list in a thread cache.
 struct ch_tc_list {

@@ -4,16 +4,11 @@
 #include "heapwalk/tcmalloc/tcmalloc.h"
 
 #include "base/text.h"
-#include "heapwalk/tcmalloc/state.h"
+#include "heapwalk/tcmalloc/flux.h"
 
 enum {
 	MIN_DATA = 16 << 10, // the central lists alone are larger
 };
-
-static bool is_named_tcmalloc(const struct ch_module *module)
-{
-	return module->path && ch_starts_with(ch_base_name(module->path), "libtcmalloc");
-}
 
 // Without its headers, take the module's writable mappings and the anonymous one that follows.
 static uint64_t find_data(struct ch_tc *tc)
@@ -34,32 +29,6 @@ static uint64_t find_data(struct ch_tc *tc)
 	CH_FOR_EACH (range, &tc->data)
 		size += range->end - range->start;
 	return size;
-}
-
-static bool is_code(const struct ch_tc *tc, uint64_t address)
-{
-	return ch_range_contains(tc->module->extent, address) && !ch_ranges_contain(&tc->data, address);
-}
-
-static void note_activity(struct ch_tc *tc)
-{
-	const struct ch_cpu *cpu = tc->walk->process->cpu;
-	CH_FOR_EACH (thread, &tc->walk->process->threads) {
-		bool inside = is_code(tc, thread->pc);
-		tc->busy |= inside || !thread->has_registers;
-		tc->in_flux |= inside && is_named_tcmalloc(tc->module);
-		// A thread that waits for a lock or for the kernel is one call outside the allocator. Words
-		// further up the stack are too often stale to count.
-		uint64_t top = ch_tc_word(tc, thread->registers[cpu->stack_pointer], 0);
-		tc->busy |= is_code(tc, top);
-	}
-	for (unsigned number = 1; number < tc->class_count; number++) {
-		// A lock is 1 when held, and 2 when someone waits for it too.
-		uint32_t lock = ch_tc_int(tc, ch_tc_central(tc, number), CH_TC_CENTRAL_LOCK);
-		tc->classes[number].locked = lock == 1 || lock == 2;
-		tc->in_flux |= tc->classes[number].locked;
-		tc->busy |= tc->classes[number].locked;
-	}
 }
 
 static void describe_allocator(const struct ch_tc *tc)
@@ -97,7 +66,7 @@ static bool find_statics(struct ch_tc *tc)
 
 static void walk_heap(struct ch_tc *tc)
 {
-	note_activity(tc);
+	ch_tc_note_activity(tc);
 	ch_tc_read_page_map(tc);
 	ch_tc_check_spans(tc);
 	ch_tc_follow_thread_caches(tc);
@@ -108,8 +77,8 @@ static void walk_heap(struct ch_tc *tc)
 	describe_allocator(tc);
 	if (tc->in_flux)
 		ch_warn(tc->walk->warnings, CH_WARNING_HEAP_IN_FLUX,
-		        "tcmalloc: a thread was inside malloc or free; the few free blocks that it was "
-		        "moving between caches count as live");
+		        "tcmalloc: a thread was inside malloc or free; a few free blocks that it was "
+		        "moving between caches may count as live");
 }
 
 static void release(struct ch_tc *tc)
@@ -120,6 +89,7 @@ static void release(struct ch_tc *tc)
 	CH_ARRAY_RELEASE(&tc->metadata);
 	CH_ARRAY_RELEASE(&tc->near_metadata);
 	CH_ARRAY_RELEASE(&tc->thread_caches);
+	CH_ARRAY_RELEASE(&tc->busy_threads);
 	free(tc->unused);
 	CH_ARRAY_RELEASE(&tc->taken);
 }
@@ -144,7 +114,7 @@ static bool walk_copies(struct ch_walk *walk)
 		release(&tc);
 	}
 	CH_FOR_EACH (module, &walk->process->modules) {
-		if (found || walk->partial || !is_named_tcmalloc(module))
+		if (found || walk->partial || !ch_tc_is_library(module))
 			continue;
 		walk->partial = true;
 		ch_warn(walk->warnings, CH_WARNING_CORRUPT_HEAP,
