@@ -14,7 +14,7 @@ enum {
 
 // Each reader sets `overrun` when its section is malformed.
 struct section {
-	char tag[CH_SNAPSHOT_TAG_SIZE + 1];
+	const char *tag;
 	void (*read)(struct ch_cursor *in, struct ch_snapshot *snapshot);
 	bool is_per_block; // and optional
 };

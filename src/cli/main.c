@@ -1,6 +1,7 @@
 #include "src/cli/help.h"
 #include "src/cli/parse.h"
 
+#include <fcntl.h>
 #include <jansson.h>
 #include <signal.h>
 #include <string.h>
@@ -24,6 +25,15 @@ static void on_bus_error(int signal_number)
 static void *allocate(size_t size)
 {
 	return ch_realloc(NULL, size, 1);
+}
+
+// Otherwise a file could take the number of a closed stream, and receive what is printed.
+static void occupy_closed_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+			break;
+	}
 }
 
 static bool wants_color(const struct ch_options *options)
@@ -70,6 +80,7 @@ int main(int argc, char **argv)
 		ch_help_print(stderr, NULL);
 		return EXIT_USAGE;
 	}
+	occupy_closed_streams();
 	// A write past the file-size limit then fails like any other.
 	signal(SIGXFSZ, SIG_IGN);
 	// Inputs are mapped, so this is how a failed read arrives.

@@ -24,7 +24,10 @@ static struct cut cut_children(const struct view *view, const struct ch_node *no
 	    deepest && depth >= deepest ? 0 : ch_cli_rows(view->cli, node->children.count, SIZE_MAX);
 	struct cut cut = {0};
 	CH_FOR_EACH (child, &node->children) {
-		if (cut.shown < most && (*child)->sums->total.bytes >= view->smallest) {
+		// A last leaf takes no more room than the line that would stand for it.
+		bool is_last_leaf = cut.shown == node->children.count - 1 && !(*child)->children.count;
+		if (cut.shown < most && ((*child)->sums->total.bytes >= view->smallest ||
+		                         (is_last_leaf && !view->cli->options.threshold.is_set))) {
 			cut.shown++;
 		} else {
 			cut.rest_count++;

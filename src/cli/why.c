@@ -158,14 +158,18 @@ static void print_json(const struct answer *answer)
 	const struct ch_snapshot *snapshot = answer->snapshot;
 	json_t *result = ch_json_result(answer->cli), *paths = json_array();
 	json_t *referrers = answer->block == CH_NO_BLOCK ? json_null() : json_array();
-	for (size_t i = 0; i < ch_cli_rows(answer->cli, answer->holders.count, USUAL_OWNERS); i++)
-		json_array_append_new(paths, json_holder(snapshot, &answer->holders.items[i]));
-	for (size_t i = 0; i < ch_cli_rows(answer->cli, answer->referrers.count, USUAL_REFERRERS);
-	     i++) {
-		uint32_t edge = answer->referrers.items[i];
+	size_t shown = ch_cli_rows(answer->cli, answer->holders.count, USUAL_OWNERS);
+	CH_FOR_EACH (holder, &answer->holders) {
+		if (json_array_size(paths) < shown)
+			json_array_append_new(paths, json_holder(snapshot, holder));
+	}
+	shown = ch_cli_rows(answer->cli, answer->referrers.count, USUAL_REFERRERS);
+	CH_FOR_EACH (edge, &answer->referrers) {
+		if (json_array_size(referrers) == shown)
+			break;
 		json_t *from =
-		    json_pack("{so}", "from", json_block(snapshot, ch_edge_source(snapshot, edge)));
-		json_array_append_new(referrers, set_pointer(snapshot, from, edge));
+		    json_pack("{so}", "from", json_block(snapshot, ch_edge_source(snapshot, *edge)));
+		json_array_append_new(referrers, set_pointer(snapshot, from, *edge));
 	}
 	ch_json_set_tally(result, "matched", true, answer->matched);
 	ch_json_set_tally(result, "retained", true, answer->retained);
@@ -246,7 +250,7 @@ static void print_referrers(const struct answer *answer)
 	const struct ch_snapshot *snapshot = answer->snapshot;
 	size_t shown = ch_cli_rows(answer->cli, answer->referrers.count, USUAL_REFERRERS);
 	puts(shown ? "\nAlso pointed to from" : "\nNothing else points to it.");
-	for (size_t i = 0; i < shown; i++) {
+	for (size_t i = 0; i < CH_MIN(shown, answer->referrers.count); i++) {
 		uint32_t edge = answer->referrers.items[i];
 		ch_block source = ch_edge_source(snapshot, edge);
 		if (source != CH_NO_BLOCK) {

@@ -71,6 +71,22 @@ Test(output, a_failed_write_leaves_nothing)
 	assert_folder(1, "old");
 }
 
+Test(output, without_a_nameless_file_the_bytes_wait_for_the_commit)
+{
+	scratch_write("out", "old", 3);
+	struct rlimit before;
+	cr_assert(getrlimit(RLIMIT_NOFILE, &before) == 0);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, before.rlim_max});
+	CH_AUTO(ch_output) *output = NULL;
+	struct ch_error *error = ch_output_create("out", &output);
+	setrlimit(RLIMIT_NOFILE, &before);
+	ASSERT_OK(error);
+	ASSERT_OK(ch_output_write(output, "newer", 5));
+	assert_folder(1, "old");
+	ASSERT_OK(ch_output_commit(output));
+	assert_folder(1, "newer");
+}
+
 Test(output, a_pipe_is_written_in_place)
 {
 	int ends[2];
