@@ -14,6 +14,7 @@ static const struct ch_cpu cpus[] = {
         .tls_below_thread_pointer = true,
         .register_count = 17,
         .stack_pointer = 7,
+        .callee_saved = 1 << 3 | 1 << 6 | 0xf << 12, // rbx, rbp, r12 to r15
         .prstatus_words = 27,
         // rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip
         .prstatus_register = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16},

@@ -21,6 +21,7 @@ struct ch_cpu {
 	// Registers go by their DWARF numbers.
 	unsigned register_count;
 	unsigned stack_pointer;
+	uint64_t callee_saved; // a bit for each register that a call preserves
 
 	// Positions among the words of elf_prstatus.pr_reg.
 	unsigned prstatus_words;
