@@ -1,0 +1,63 @@
+// The state that the files of this layer share.
+#pragma once
+
+#include "symbols/image.h"
+#include "symbols/symbols.h"
+
+enum {
+	// Types, scopes and expressions that nest deeper than this are taken as unreadable.
+	CH_MAX_NESTING = 96,
+	CH_MAX_NAME = 64 << 10,
+};
+
+struct ch_symbols {
+	const struct ch_process *process;
+	struct ch_symbols_options options;
+	struct ch_image *images; // one for each module, in the same order
+	struct ch_arena arena;
+	unsigned depth; // of the recursion through DWARF that is under way
+
+	struct ch_map units;             // by Dwarf_CU
+	struct ch_map inline_namespaces; // a set, by ch_namespace_key
+
+	// By the address of a DIE.
+	struct ch_map spellings, privacies, typedef_names, die_types;
+
+	struct ch_map types;        // by identity
+	struct ch_map declarations; // the type that each resolves to, by name and module
+	uint32_t type_count;
+
+	// By address in the process.
+	struct ch_map vtables, function_classes, sites;
+
+	struct ch_unwinder *unwinder;
+};
+
+// Recursion through DWARF runs between these two. False, with nothing to undo, when too deep.
+static inline bool ch_symbols_descend(struct ch_symbols *symbols)
+{
+	if (symbols->depth == CH_MAX_NESTING)
+		return false;
+	symbols->depth++;
+	return true;
+}
+
+static inline void ch_symbols_ascend(struct ch_symbols *symbols)
+{
+	symbols->depth--;
+}
+
+// A word, as ch_symbols_read finds it.
+bool ch_symbols_word(struct ch_symbols *symbols, uint64_t address, uint64_t *word);
+// The address lies in executable memory, as far as the dump or the binary tells.
+bool ch_symbols_is_code(struct ch_symbols *symbols, uint64_t address);
+
+static inline uint64_t ch_hash_text(const char *text)
+{
+	return text ? ch_hash_bytes(text, strlen(text)) : 0;
+}
+
+static inline uint64_t ch_hash_pair(uint64_t first, uint64_t second)
+{
+	return ch_hash_bytes((uint64_t[]){first, second}, 2 * sizeof(uint64_t));
+}

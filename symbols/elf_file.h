@@ -1,0 +1,39 @@
+// An ELF file that is open for reading. Zero-initialised, it is closed.
+#pragma once
+
+#include <gelf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct ch_build_id {
+	const uint8_t *bytes;
+	size_t size; // 0 for none
+};
+
+struct ch_elf {
+	Elf *elf;
+	int fd;     // -1 for an image in memory
+	char *path; // NULL for an image in memory
+	void *copy; // the image in memory
+};
+
+// False unless the path names a regular ELF file.
+bool ch_elf_open(const char *path, struct ch_elf *ret);
+bool ch_elf_from_memory(const void *bytes, size_t size, struct ch_elf *ret);
+void ch_elf_close(struct ch_elf *file);
+
+struct ch_build_id ch_elf_build_id(const struct ch_elf *file);
+bool ch_build_id_equal(struct ch_build_id a, struct ch_build_id b);
+
+// The section of this name, if the file holds its contents; or NULL.
+Elf_Scn *ch_elf_section(const struct ch_elf *file, const char *name);
+bool ch_elf_has_dwarf(const struct ch_elf *file);
+// It was made by `objcopy --only-keep-debug` or the like.
+bool ch_elf_lacks_code(const struct ch_elf *file);
+
+// Steps through the program headers of one type. `cursor` starts at 0.
+bool ch_elf_next_segment(const struct ch_elf *file, uint32_t type, size_t *cursor, GElf_Phdr *ret);
+// The file's bytes in place, or NULL unless all lie inside it.
+const uint8_t *ch_elf_bytes(const struct ch_elf *file, uint64_t offset, uint64_t size);
+// The CRC-32 of the whole file, as .gnu_debuglink records it.
+uint32_t ch_elf_checksum(const struct ch_elf *file);

@@ -1,0 +1,70 @@
+// The files behind one module, and the tables made from them. Each table is filled when first
+// needed. Addresses in the tables are those of the file: add `bias` for the process.
+#pragma once
+
+#include "base/map.h"
+#include "base/process.h"
+#include "symbols/elf_file.h"
+#include "symbols/spans.h"
+
+#include <elfutils/libdw.h>
+
+struct ch_symbols;
+
+// Where each thread keeps its copy of a module's thread-locals.
+struct ch_tls_place {
+	enum {
+		CH_TLS_UNKNOWN,
+		CH_TLS_STATIC,
+		CH_TLS_DYNAMIC
+	} kind;
+	int64_t offset;          // static: from the thread pointer
+	uint64_t id, generation; // dynamic: its slot, valid in vectors of this generation or later
+};
+
+struct ch_image {
+	struct ch_symbols *symbols;
+	const struct ch_module *module;
+	uint64_t bias;
+	struct ch_elf binary, debug, shared_debug; // any may be closed; the last is dwz's
+	char *mismatch;                            // the first file that was another build
+	char *missing_part;                        // a dwz or .dwo file that the DWARF needs
+
+	struct {
+		bool files, dwarf, symtab, units, outlines, code, catalog, variables, thread_locals;
+		bool typedefs, aliases, embedders, vtables, exports;
+	} loaded;
+
+	ch_spans symtab, tls_symtab; // of ch_symbol
+
+	Dwarf *dwarf, *shared_dwarf;
+	CH_ARRAY(struct ch_unit *) units;
+	bool has_cxx;
+	ch_spans code;                     // of ch_unit
+	ch_spans variables, tls_variables; // of the records of variables.c
+	struct ch_map by_stem, by_name;    // catalog.c
+	struct ch_map aliases, embedders;  // relations.c
+	struct ch_map vtables;             // vtable symbols, by the hash of their class's name
+	struct ch_map exports;             // variables in .dynsym, by the hash of their name
+
+	struct ch_tls_place tls;
+	CH_ARRAY(struct ch_variable) thread_locals; // with offsets for addresses
+};
+
+// With its files found and opened.
+struct ch_image *ch_image_of(struct ch_symbols *symbols, const struct ch_module *module);
+// The same, or NULL outside every module.
+struct ch_image *ch_image_at(struct ch_symbols *symbols, uint64_t address);
+// The same by rank, the executable first; NULL after the last.
+struct ch_image *ch_image_nth(struct ch_symbols *symbols, size_t rank);
+void ch_image_release(struct ch_image *image);
+
+// The binary or, failing that, the debug file, which has the same program headers.
+const struct ch_elf *ch_image_headers(const struct ch_image *image);
+// The file that holds the DWARF, or NULL.
+const struct ch_elf *ch_image_dwarf_file(const struct ch_image *image);
+// NULL when there is none that can be used.
+Dwarf *ch_image_dwarf(struct ch_image *image);
+
+// The bytes of a read-only segment in the binary, or NULL.
+const uint8_t *ch_image_constant_bytes(const struct ch_image *image, uint64_t address, size_t size);

@@ -1,0 +1,242 @@
+#include "symbols/locate.h"
+
+#include "symbols/context.h"
+
+#include <elfutils/libdwelf.h>
+
+#define SYSTEM_DEBUG_DIR "/usr/lib/debug"
+
+struct search {
+	struct ch_image *image;
+	const struct ch_symbols_options *options;
+	struct ch_build_id id;
+	uint32_t checksum; // from the debuglink, which stands in for a missing build-id
+	bool (*accepts)(struct search *search, const struct ch_elf *file);
+	struct ch_elf *found;
+};
+
+static struct search search_for(struct ch_image *image)
+{
+	return (struct search){
+	    .image = image,
+	    .options = &image->symbols->options,
+	    .id = {image->module->build_id, image->module->build_id_size},
+	};
+}
+
+__attribute__((format(printf, 2, 3))) static void try_path(struct search *search,
+                                                           const char *format, ...)
+{
+	if (search->found->elf)
+		return;
+	CH_AUTO_TEXT path = {0};
+	CH_TEXT_ADD_VARARGS(&path, format);
+	if (ch_elf_open(ch_text_string(&path), search->found) &&
+	    !search->accepts(search, search->found))
+		ch_elf_close(search->found);
+}
+
+// A path of the dumped machine.
+static void try_rooted(struct search *search, const char *path)
+{
+	if (search->options->sysroot)
+		try_path(search, "%s/%s", search->options->sysroot, path);
+	try_path(search, "%s", path);
+}
+
+static void try_debug_dirs(struct search *search, const char *name)
+{
+	for (size_t i = 0; i < search->options->debug_dir_count; i++)
+		try_path(search, "%s/%s", search->options->debug_dirs[i], name);
+}
+
+static void try_debug_trees(struct search *search, const char *name)
+{
+	try_debug_dirs(search, name);
+	CH_AUTO_FREE char *system = ch_format(SYSTEM_DEBUG_DIR "/%s", name);
+	try_rooted(search, system);
+}
+
+static void try_build_id(struct search *search, const char *suffix)
+{
+	if (search->id.size < 2 || search->id.size > CH_MAX_BUILD_ID)
+		return;
+	CH_AUTO_TEXT name = {0};
+	ch_text_add(&name, ".build-id/");
+	for (size_t i = 0; i < search->id.size; i++)
+		ch_text_format(&name, "%s%02x", i == 1 ? "/" : "", search->id.bytes[i]);
+	ch_text_add(&name, suffix);
+	try_debug_trees(search, ch_text_string(&name));
+	try_debug_dirs(search, ch_text_string(&name) + strlen(".build-id/"));
+}
+
+static char *folder_of(const char *path)
+{
+	const char *name = ch_base_name(path);
+	return name == path ? ch_strdup("./") : ch_strndup(path, name - path);
+}
+
+// Whether every file mapping of the module lies where the file's program headers would put it.
+static bool mappings_agree(const struct ch_image *image, const struct ch_elf *file)
+{
+	const struct ch_process *process = image->symbols->process;
+	struct ch_range extent = image->module->extent;
+	GElf_Phdr load;
+	if (!ch_elf_next_segment(file, PT_LOAD, &(size_t){0}, &load))
+		return false;
+	uint64_t bias = extent.start - (load.p_vaddr - load.p_offset);
+	CH_FOR_EACH (segment, &process->memory.segments) {
+		if (!segment->path || !segment->access || !ch_range_contains(extent, segment->start))
+			continue;
+		bool agrees = false;
+		for (size_t at = 0; !agrees && ch_elf_next_segment(file, PT_LOAD, &at, &load);) {
+			agrees = segment->start - segment->file_offset == bias + load.p_vaddr - load.p_offset &&
+			         segment->end < bias + load.p_vaddr + load.p_memsz + process->page_size;
+		}
+		if (!agrees)
+			return false;
+	}
+	return true;
+}
+
+// Without a build-id, the first page is the evidence: program headers, dynamic symbols and the
+// like. The ELF header is left out, since stripping changes it.
+static bool headers_agree(const struct ch_image *image, const struct ch_elf *file)
+{
+	const struct ch_process *process = image->symbols->process;
+	GElf_Ehdr header;
+	GElf_Phdr load;
+	if (!gelf_getehdr(file->elf, &header) || header.e_machine != process->cpu->elf_machine ||
+	    !ch_elf_next_segment(file, PT_LOAD, &(size_t){0}, &load))
+		return false;
+	uint64_t end = load.p_flags & PF_W ? header.e_phoff + header.e_phnum * header.e_phentsize
+	                                   : CH_MIN(load.p_filesz, process->page_size);
+	if (end <= header.e_phoff)
+		return mappings_agree(image, file);
+	uint64_t size = end - header.e_phoff;
+	const uint8_t *dumped =
+	    ch_memory_bytes(&process->memory, image->module->extent.start + header.e_phoff, size);
+	if (!dumped)
+		return mappings_agree(image, file);
+	const uint8_t *stored = ch_elf_bytes(file, header.e_phoff, size);
+	return stored && memcmp(dumped, stored, size) == 0;
+}
+
+static bool has_wanted_id(struct search *search, const struct ch_elf *file)
+{
+	return ch_build_id_equal(search->id, ch_elf_build_id(file));
+}
+
+static bool is_the_binary(struct search *search, const struct ch_elf *file)
+{
+	if (ch_elf_lacks_code(file))
+		return false;
+	if (search->id.size ? has_wanted_id(search, file) : headers_agree(search->image, file))
+		return true;
+	if (!search->image->mismatch)
+		search->image->mismatch = ch_strdup(file->path);
+	return false;
+}
+
+static bool is_the_debug_file(struct search *search, const struct ch_elf *file)
+{
+	if (!search->id.size && !search->checksum)
+		return false;
+	bool is_useful =
+	    ch_elf_has_dwarf(file) || (ch_elf_lacks_code(file) && ch_elf_section(file, ".symtab"));
+	return is_useful && (search->id.size ? has_wanted_id(search, file)
+	                                     : ch_elf_checksum(file) == search->checksum);
+}
+
+static bool is_executable(const struct ch_image *image)
+{
+	const struct ch_process *process = image->symbols->process;
+	return image->module == (process->executable ? process->executable : process->modules.items);
+}
+
+void ch_locate_binary(struct ch_image *image)
+{
+	struct search search = search_for(image);
+	search.accepts = is_the_binary;
+	search.found = &image->binary;
+	if (search.options->executable && is_executable(image))
+		try_path(&search, "%s", search.options->executable);
+	bool was_given_wrong = image->mismatch;
+
+	const char *path = image->module->path ? image->module->path : "";
+	try_rooted(&search, path);
+	try_build_id(&search, "");
+	try_debug_dirs(&search, ch_base_name(path));
+	try_debug_dirs(&search, path);
+	if (search.options->sysroot)
+		try_path(&search, "%s/%s", search.options->sysroot, ch_base_name(path));
+	if (search.options->executable) {
+		CH_AUTO_FREE char *folder = folder_of(search.options->executable);
+		try_path(&search, "%s%s", folder, ch_base_name(path));
+	}
+	if (image->binary.elf && !was_given_wrong)
+		free(CH_MOVE(image->mismatch));
+}
+
+static void try_debug_name(struct search *search, const char *name)
+{
+	const struct ch_image *image = search->image;
+	try_debug_dirs(search, name);
+	const char *homes[] = {image->binary.path, image->module->path};
+	for (size_t i = 0; i < CH_LENGTH(homes); i++) {
+		if (!homes[i])
+			continue;
+		CH_AUTO_FREE char *folder = folder_of(homes[i]);
+		CH_AUTO_FREE char *beside = ch_format("%s%s", folder, name);
+		try_rooted(search, beside);
+		try_path(search, "%s.debug/%s", folder, name);
+		try_debug_trees(search, beside);
+	}
+}
+
+void ch_locate_debug(struct ch_image *image)
+{
+	struct search search = search_for(image);
+	search.accepts = is_the_debug_file;
+	search.found = &image->debug;
+	if (!search.id.size)
+		search.id = ch_elf_build_id(&image->binary);
+	const char *link =
+	    image->binary.elf ? dwelf_elf_gnu_debuglink(image->binary.elf, &search.checksum) : NULL;
+
+	if (search.options->executable && is_executable(image))
+		try_path(&search, "%s", search.options->executable);
+	try_build_id(&search, ".debug");
+	if (link)
+		try_debug_name(&search, ch_base_name(link));
+	if (image->module->path) {
+		const char *name = ch_base_name(image->module->path);
+		CH_AUTO_FREE char *with_suffix = ch_format("%s.debug", name);
+		try_debug_name(&search, with_suffix);
+		try_debug_name(&search, name);
+	}
+	try_build_id(&search, "");
+}
+
+void ch_locate_shared_debug(struct ch_image *image, const char *name, struct ch_build_id id)
+{
+	struct search search = search_for(image);
+	search.id = id;
+	search.accepts = has_wanted_id;
+	search.found = &image->shared_debug;
+	try_build_id(&search, ".debug");
+	if (name[0] == '/')
+		try_rooted(&search, name);
+	if (ch_starts_with(name, SYSTEM_DEBUG_DIR "/"))
+		try_debug_dirs(&search, name + strlen(SYSTEM_DEBUG_DIR "/"));
+	try_debug_dirs(&search, ch_base_name(name));
+
+	// A relative name starts from the file itself, not from a link to it in .build-id.
+	const char *path = ch_image_dwarf_file(image)->path;
+	CH_AUTO_FREE char *real = path ? realpath(path, NULL) : NULL;
+	if (real) {
+		CH_AUTO_FREE char *folder = folder_of(real);
+		try_path(&search, "%s%s", folder, name);
+		try_path(&search, "%s%s", folder, ch_base_name(name));
+	}
+}

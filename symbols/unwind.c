@@ -1,0 +1,323 @@
+// libdwfl steps from frame to frame, with our files, memory and registers. What it says of a
+// caller's registers is then corrected from the ABI: libdwfl 0.188 holds that an x86-64 function
+// preserves rax, which would be stale, and not rbx, which would be lost.
+#include "symbols/unwind.h"
+
+#include "symbols/context.h"
+
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+
+enum {
+	MAX_FRAMES = 1 << 16,
+	MAX_SIGNAL_FRAMES = 64,
+};
+
+struct stack {
+	struct ch_frames frames;
+	struct ch_frame_state *states;
+};
+
+// The call frame information for one address.
+struct rule {
+	Dwarf_Frame *frame; // NULL when there is none
+	struct ch_expression cfa;
+	bool is_signal;
+	uint64_t untouched; // callee-saved registers that have no rule of their own
+};
+
+struct ch_unwinder {
+	struct ch_symbols *symbols;
+	Dwfl *dwfl; // NULL if it could not be set up
+	struct ch_elf cpu_header;
+	struct ch_map rules, stacks; // by address, and by ch_thread
+
+	// The thread being unwound.
+	const struct ch_thread *thread;
+	CH_ARRAY(struct ch_activation) activations;
+	const struct rule *callee_rule;
+	unsigned signal_frames;
+};
+
+static struct ch_image *image_of(void **user_data, Dwarf_Addr base)
+{
+	return ch_image_at(*user_data, base);
+}
+
+static int find_elf(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
+                    char **path, Elf **elf)
+{
+	(void)module, (void)name, (void)path;
+	const struct ch_image *image = image_of(user_data, base);
+	Elf *own = image ? ch_image_headers(image)->elf : NULL;
+	*elf = own ? elf_begin(-1, ELF_C_READ_MMAP, own) : NULL; // another reference to it
+	return -1;
+}
+
+// Only for .debug_frame. libdwfl asks for a dwz file through this too, and rejects what it gets.
+static int find_debuginfo(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
+                          const char *path, const char *link, GElf_Word checksum, char **found)
+{
+	(void)module, (void)name, (void)path, (void)link, (void)checksum, (void)found;
+	const struct ch_image *image = image_of(user_data, base);
+	if (!image || !ch_elf_section(&image->debug, ".debug_frame"))
+		return -1;
+	return fcntl(image->debug.fd, F_DUPFD_CLOEXEC, 0);
+}
+
+static pid_t next_thread(Dwfl *dwfl, void *unwinder, void **thread)
+{
+	(void)dwfl;
+	bool is_first = !*thread;
+	*thread = unwinder;
+	return is_first;
+}
+
+static bool read_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *context)
+{
+	(void)dwfl;
+	const struct ch_unwinder *unwinder = context;
+	return ch_memory_word(&unwinder->symbols->process->memory, address, word);
+}
+
+static bool set_registers(Dwfl_Thread *state, void *context)
+{
+	const struct ch_unwinder *unwinder = context;
+	dwfl_thread_state_register_pc(state, unwinder->thread->pc);
+	return dwfl_thread_state_registers(state, 0, unwinder->symbols->process->cpu->register_count,
+	                                   unwinder->thread->registers);
+}
+
+// libdwfl learns the CPU from an ELF file, and there may be none at hand.
+static bool make_cpu_header(const struct ch_cpu *cpu, struct ch_elf *ret)
+{
+	Elf64_Ehdr header = {
+	    .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3,
+	                cpu->word_size == 8 ? ELFCLASS64 : ELFCLASS32, ELFDATA2LSB, EV_CURRENT},
+	    .e_type = ET_CORE,
+	    .e_machine = cpu->elf_machine,
+	    .e_version = EV_CURRENT,
+	};
+	return ch_elf_from_memory(&header, sizeof(header), ret);
+}
+
+static struct ch_unwinder *unwinder_create(struct ch_symbols *symbols)
+{
+	static const Dwfl_Callbacks files = {.find_elf = find_elf, .find_debuginfo = find_debuginfo};
+	static const Dwfl_Thread_Callbacks threads = {
+	    .next_thread = next_thread,
+	    .memory_read = read_word,
+	    .set_initial_registers = set_registers,
+	};
+	struct ch_unwinder *unwinder = CH_NEW(struct ch_unwinder);
+	unwinder->symbols = symbols;
+	unwinder->dwfl = dwfl_begin(&files);
+	if (!unwinder->dwfl)
+		return unwinder;
+	CH_FOR_EACH (module, &symbols->process->modules) {
+		Dwfl_Module *reported =
+		    dwfl_report_module(unwinder->dwfl, "", module->extent.start, module->extent.end);
+		void **user_data;
+		if (dwfl_module_info(reported, &user_data, NULL, NULL, NULL, NULL, NULL, NULL))
+			*user_data = symbols;
+	}
+	if (dwfl_report_end(unwinder->dwfl, NULL, NULL) != 0 ||
+	    !make_cpu_header(symbols->process->cpu, &unwinder->cpu_header) ||
+	    !dwfl_attach_state(unwinder->dwfl, unwinder->cpu_header.elf, 1, &threads, unwinder))
+		dwfl_end(CH_MOVE(unwinder->dwfl));
+	return unwinder;
+}
+
+void ch_unwinder_destroy(struct ch_unwinder *unwinder)
+{
+	if (!unwinder)
+		return;
+	for (size_t i = 0; i < unwinder->rules.capacity; i++) {
+		const struct rule *rule = unwinder->rules.entries[i].value.constant;
+		if (rule)
+			free(rule->frame);
+	}
+	dwfl_end(unwinder->dwfl);
+	ch_elf_close(&unwinder->cpu_header);
+	ch_map_release(&unwinder->rules);
+	ch_map_release(&unwinder->stacks);
+	CH_ARRAY_RELEASE(&unwinder->activations);
+	free(unwinder);
+}
+
+static Dwarf_Frame *find_frame(Dwfl *dwfl, uint64_t address)
+{
+	Dwarf_CFI *(*const tables[])(Dwfl_Module *, Dwarf_Addr *) = {dwfl_module_eh_cfi,
+	                                                             dwfl_module_dwarf_cfi};
+	Dwfl_Module *module = dwfl ? dwfl_addrmodule(dwfl, address) : NULL;
+	for (size_t i = 0; module && i < CH_LENGTH(tables); i++) {
+		Dwarf_Addr bias;
+		Dwarf_CFI *table = tables[i](module, &bias);
+		Dwarf_Frame *frame;
+		if (table && dwarf_cfi_addrframe(table, address - bias, &frame) == 0)
+			return frame;
+	}
+	return NULL;
+}
+
+static const struct rule *rule_at(struct ch_unwinder *unwinder, uint64_t address)
+{
+	struct rule *rule = ch_map_get(&unwinder->rules, address).pointer;
+	if (rule)
+		return rule;
+	rule = CH_ARENA_NEW(&unwinder->symbols->arena, struct rule);
+	ch_map_at(&unwinder->rules, address)->pointer = rule;
+	rule->frame = find_frame(unwinder->dwfl, address);
+	if (!rule->frame)
+		return rule;
+	dwarf_frame_info(rule->frame, NULL, NULL, &rule->is_signal);
+	if (dwarf_frame_cfa(rule->frame, &rule->cfa.ops, &rule->cfa.count) != 0)
+		rule->cfa.count = 0;
+	const struct ch_cpu *cpu = unwinder->symbols->process->cpu;
+	for (unsigned i = 0; i < cpu->register_count; i++) {
+		Dwarf_Op room[3], *ops;
+		size_t count;
+		if (cpu->callee_saved >> i & 1 &&
+		    dwarf_frame_register(rule->frame, i, room, &ops, &count) == 0 && !count)
+			rule->untouched |= 1ULL << i;
+	}
+	return rule;
+}
+
+static struct ch_registers caller_registers(const struct ch_unwinder *unwinder, Dwfl_Frame *state,
+                                            const struct ch_registers *callee)
+{
+	const struct ch_cpu *cpu = unwinder->symbols->process->cpu;
+	const struct rule *rule = unwinder->callee_rule;
+	// The kernel saves every register for a signal handler.
+	uint64_t preserved =
+	    rule->is_signal ? UINT64_MAX : cpu->callee_saved | 1ULL << cpu->stack_pointer;
+	struct ch_registers registers = {0};
+	for (unsigned i = 0; i < cpu->register_count; i++) {
+		uint64_t bit = 1ULL << i;
+		if (rule->untouched & bit) {
+			registers.values[i] = callee->values[i];
+			registers.known |= callee->known & bit;
+		} else if (preserved & bit && dwfl_frame_reg(state, i, &registers.values[i]) == 0) {
+			registers.known |= bit;
+		}
+	}
+	return registers;
+}
+
+static void add_activation(struct ch_unwinder *unwinder, uint64_t pc, bool is_return_address,
+                           const struct ch_registers *registers)
+{
+	const struct rule *rule = rule_at(unwinder, pc - is_return_address);
+	// A signal handler "returns" to the start of the trampoline, which made no call.
+	struct ch_activation activation = {
+	    .pc = pc,
+	    .site = ch_site_at(unwinder->symbols, pc - (is_return_address && !rule->is_signal)),
+	    .registers = *registers,
+	};
+	struct ch_machine machine = {.image = activation.site->image, .registers = registers};
+	if (machine.image)
+		activation.cfa = ch_expression_value(&machine, rule->cfa);
+	CH_PUSH(&unwinder->activations, activation);
+	unwinder->callee_rule = rule;
+	unwinder->signal_frames += rule->is_signal;
+}
+
+struct walk {
+	struct ch_unwinder *unwinder;
+	bool is_past_first;
+};
+
+static int visit_frame(Dwfl_Frame *state, void *context)
+{
+	struct walk *walk = context;
+	struct ch_unwinder *unwinder = walk->unwinder;
+	if (!walk->is_past_first) {
+		walk->is_past_first = true;
+		return DWARF_CB_OK;
+	}
+	const struct ch_registers *callee =
+	    &unwinder->activations.items[unwinder->activations.count - 1].registers;
+	struct ch_registers registers = caller_registers(unwinder, state, callee);
+	unsigned sp = unwinder->symbols->process->cpu->stack_pointer;
+	bool was_interrupted = unwinder->callee_rule->is_signal;
+	Dwarf_Addr pc;
+	if (!dwfl_frame_pc(state, &pc, NULL) || !(registers.known >> sp & 1))
+		return DWARF_CB_ABORT;
+	// A handler may run on a stack of its own, and a leaf may have no frame at all.
+	bool may_be_leaf = unwinder->activations.count == 1;
+	if (!was_interrupted && (registers.values[sp] + may_be_leaf <= callee->values[sp] ||
+	                         !ch_symbols_is_code(unwinder->symbols, pc - 1)))
+		return DWARF_CB_ABORT;
+	add_activation(unwinder, pc, !was_interrupted, &registers);
+	return unwinder->activations.count < MAX_FRAMES && unwinder->signal_frames < MAX_SIGNAL_FRAMES
+	           ? DWARF_CB_OK
+	           : DWARF_CB_ABORT;
+}
+
+static void find_activations(struct ch_unwinder *unwinder, const struct ch_thread *thread)
+{
+	unwinder->thread = thread;
+	unwinder->activations.count = unwinder->signal_frames = 0;
+	if (!thread->has_registers)
+		return;
+	struct ch_registers registers = {
+	    .known = (1ULL << unwinder->symbols->process->cpu->register_count) - 1};
+	memcpy(registers.values, thread->registers, sizeof(registers.values));
+	add_activation(unwinder, thread->pc, false, &registers);
+	if (unwinder->dwfl)
+		dwfl_getthread_frames(unwinder->dwfl, 1, visit_frame, &(struct walk){unwinder, false});
+}
+
+static struct ch_range stack_range(const struct ch_process *process,
+                                   const struct ch_activation *activation)
+{
+	uint64_t start = activation->registers.values[process->cpu->stack_pointer];
+	const struct ch_segment *segment = ch_memory_segment(&process->memory, start);
+	if (!segment || activation->cfa <= start || activation->cfa > segment->end)
+		return (struct ch_range){0};
+	return (struct ch_range){start, activation->cfa};
+}
+
+static const struct stack *stack_of(struct ch_symbols *symbols, const struct ch_thread *thread)
+{
+	if (!symbols->unwinder)
+		symbols->unwinder = unwinder_create(symbols);
+	struct ch_unwinder *unwinder = symbols->unwinder;
+	struct stack *stack = ch_map_get(&unwinder->stacks, (uintptr_t)thread).pointer;
+	if (stack)
+		return stack;
+	find_activations(unwinder, thread);
+
+	size_t count = 0;
+	CH_FOR_EACH (activation, &unwinder->activations)
+		count += activation->site->level_count;
+	struct ch_frame *frames = ch_arena_alloc(&symbols->arena, count, sizeof(*frames));
+	stack = CH_ARENA_NEW(&symbols->arena, struct stack);
+	stack->states = ch_arena_alloc(&symbols->arena, count, sizeof(*stack->states));
+	stack->frames.items = frames;
+	CH_FOR_EACH (activation, &unwinder->activations) {
+		const struct ch_activation *kept =
+		    ch_arena_copy(&symbols->arena, activation, 1, sizeof(*activation));
+		for (size_t i = 0; i < kept->site->level_count; i++) {
+			size_t at = stack->frames.count++;
+			stack->states[at] = (struct ch_frame_state){kept, &kept->site->levels[i]};
+			frames[at] = kept->site->levels[i].frame;
+			frames[at].pc = kept->pc;
+			frames[at].stack = stack_range(symbols->process, kept);
+		}
+	}
+	return ch_map_at(&unwinder->stacks, (uintptr_t)thread)->pointer = stack;
+}
+
+struct ch_frames ch_symbols_unwind(struct ch_symbols *symbols, const struct ch_thread *thread)
+{
+	return stack_of(symbols, thread)->frames;
+}
+
+const struct ch_frame_state *ch_unwind_state(struct ch_symbols *symbols,
+                                             const struct ch_thread *thread, size_t frame)
+{
+	const struct stack *stack = stack_of(symbols, thread);
+	return frame < stack->frames.count ? &stack->states[frame] : NULL;
+}

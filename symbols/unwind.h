@@ -1,0 +1,24 @@
+// The machine state behind the frames of ch_symbols_unwind.
+#pragma once
+
+#include "symbols/site.h"
+
+// A machine frame, which the functions inlined into it share.
+struct ch_activation {
+	uint64_t pc;
+	struct ch_site *site;
+	struct ch_registers registers;
+	uint64_t cfa; // 0 when not known
+};
+
+struct ch_frame_state {
+	const struct ch_activation *activation;
+	struct ch_level *level;
+};
+
+struct ch_unwinder;
+
+void ch_unwinder_destroy(struct ch_unwinder *unwinder);
+// NULL if the thread has no such frame.
+const struct ch_frame_state *ch_unwind_state(struct ch_symbols *symbols,
+                                             const struct ch_thread *thread, size_t frame);
