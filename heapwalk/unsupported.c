@@ -5,8 +5,8 @@
 static const struct {
 	const char *name;
 	const char *modules[2]; // how the file's name starts
-	// A runtime that is linked into the executable shows by its shadow memory, which has a fixed
-	// place on x86-64.
+	// A runtime that is linked into the executable shows by a mapping of its shadow memory,
+	// which has a fixed place on x86-64.
 	struct ch_range shadow;
 } allocators[] = {
     {.name = "jemalloc", .modules = {"libjemalloc"}},
@@ -24,7 +24,9 @@ static const struct {
     {.name = "HWAddressSanitizer's allocator", .modules = {"libhwasan.", "libclang_rt.hwasan"}},
     {.name = "LeakSanitizer's allocator", .modules = {"liblsan."}},
     {.name = "MemorySanitizer's allocator", .shadow = {0x10000000000, 0x100000000000}},
-    {.name = "ThreadSanitizer's allocator", .modules = {"libtsan.", "libclang_rt.tsan"}},
+    {.name = "ThreadSanitizer's allocator",
+     .modules = {"libtsan.", "libclang_rt.tsan"},
+     .shadow = {0x8000000000, 0x10000000000}},
 };
 
 static bool has_module(const struct ch_process *process, const char *prefix)

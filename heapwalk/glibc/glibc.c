@@ -58,6 +58,7 @@ static void release_region(struct ch_glibc_region *region)
 	CH_ARRAY_RELEASE(&region->foreign);
 	CH_ARRAY_RELEASE(&region->findings);
 	free(region->use);
+	free(region->slices);
 }
 
 static void sort_regions(struct ch_glibc *glibc)
@@ -159,7 +160,9 @@ static void describe_rounding(const struct ch_glibc *glibc, struct ch_allocator 
 		least_mapped = least_mapped ? CH_MIN(least_mapped, size) : size;
 	}
 	CH_PUSH(&allocator->rounding, (struct ch_rounding){least, least});
-	CH_PUSH(&allocator->rounding, (struct ch_rounding){least_mapped - 1, layout->alignment - 1});
+	// Any block as large as the smallest mmapped one may be rounded to pages.
+	CH_PUSH(&allocator->rounding, (struct ch_rounding){least_mapped ? least_mapped - 1 : UINT64_MAX,
+	                                                   layout->alignment - 1});
 	uint64_t page = CH_MAX(layout->page, glibc->arenas.items[0].params.huge_page);
 	if (least_mapped)
 		CH_PUSH(&allocator->rounding,

@@ -4,9 +4,46 @@
 
 enum {
 	PROTECT_SHIFT = 12,
+	BLOCKS_PER_SLICE = 8,
+	MANY_SEARCHES = 1024,
 	LONG_LIST = 64,    // a broken one that is longer is not tried again
 	FASTBIN_WORDS = 22 // more than M_MXFAST allows
 };
+
+static void make_slices(struct ch_glibc_region *region)
+{
+	const struct ch_blocks *blocks = &region->blocks.live;
+	uint64_t size = region->extent.end - region->extent.start;
+	while (size >> region->slice_shift > blocks->count / BLOCKS_PER_SLICE)
+		region->slice_shift++;
+	size_t count = (size >> region->slice_shift) + 2;
+	region->slices = ch_alloc_column(count, sizeof(*region->slices));
+	for (size_t slice = 0, block = 0; slice < count; slice++) {
+		while (block < blocks->count &&
+		       (blocks->address[block] - region->extent.start) >> region->slice_shift < slice)
+			block++;
+		region->slices[slice] = block;
+	}
+}
+
+// Freeing a large tree leaves millions of chunks on a fastbin, in no order.
+static ch_block search_region(struct ch_glibc_region *region, uint64_t address)
+{
+	struct ch_blocks part = region->blocks.live;
+	if (!region->slices && part.count > MANY_SEARCHES && ++region->searches > MANY_SEARCHES)
+		make_slices(region);
+	ch_block first = 0;
+	if (region->slices) {
+		const ch_block *slice =
+		    &region->slices[(address - region->extent.start) >> region->slice_shift];
+		first = slice[0];
+		part.address += first;
+		part.size += first;
+		part.count = slice[1] - first;
+	}
+	ch_block index = ch_blocks_search(&part, address);
+	return index != CH_NO_BLOCK && part.address[index] == address ? first + index : CH_NO_BLOCK;
+}
 
 struct ch_glibc_block ch_glibc_block_at(const struct ch_glibc *glibc, uint64_t address)
 {
@@ -21,10 +58,8 @@ struct ch_glibc_block ch_glibc_block_at(const struct ch_glibc *glibc, uint64_t a
 	if (low == glibc->regions.count || address < glibc->regions.items[low].extent.start)
 		return (struct ch_glibc_block){0};
 	struct ch_glibc_region *region = &glibc->regions.items[low];
-	ch_block index = ch_blocks_search(&region->blocks.live, address);
-	if (index == CH_NO_BLOCK || region->blocks.live.address[index] != address)
-		return (struct ch_glibc_block){0};
-	return (struct ch_glibc_block){region, index};
+	ch_block index = search_region(region, address);
+	return (struct ch_glibc_block){index == CH_NO_BLOCK ? NULL : region, index};
 }
 
 void ch_glibc_take_back(ch_glibc_trail *trail, size_t keep)
@@ -40,7 +75,7 @@ static struct ch_glibc_list_end follow(const struct ch_glibc *glibc,
 	struct ch_glibc_list_end end = {.is_plain = is_plain};
 	// Each step marks a block and none is marked twice, so a cycle ends it too.
 	for (uint64_t link = list->head; link; end.length++) {
-		uint64_t address = link + list->link_to_block;
+		uint64_t address = link + list->link_to_block, stored = ch_glibc_word(glibc, address);
 		struct ch_glibc_block block = ch_glibc_block_at(glibc, address);
 		if (!block.region || block.region->use[block.index] != CH_GLIBC_LIVE ||
 		    !ch_range_contains(list->sizes, ch_glibc_block_size(block)) ||
@@ -50,7 +85,7 @@ static struct ch_glibc_list_end follow(const struct ch_glibc *glibc,
 		}
 		ch_glibc_set_use(block, CH_GLIBC_CACHED);
 		CH_PUSH(trail, block);
-		link = ch_glibc_word(glibc, address) ^ (is_plain ? 0 : address >> PROTECT_SHIFT);
+		link = stored ^ (is_plain ? 0 : address >> PROTECT_SHIFT);
 	}
 	end.is_clean = true;
 	return end;

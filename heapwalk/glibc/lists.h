@@ -9,7 +9,7 @@ struct ch_glibc_block {
 	ch_block index;
 };
 
-// By the address that malloc would return. The regions must be sorted.
+// By the address that malloc would return. The regions must be sorted. For one thread only.
 struct ch_glibc_block ch_glibc_block_at(const struct ch_glibc *glibc, uint64_t address);
 
 static inline uint64_t ch_glibc_block_size(struct ch_glibc_block block)

@@ -5,6 +5,8 @@
 
 #include "heapwalk/glibc/subset.h"
 
+#include <inttypes.h>
+
 struct mapping {
 	struct ch_range extent;
 	uint64_t block, size;
@@ -146,15 +148,22 @@ static bool choose_by_totals(const struct ch_glibc *glibc, mappings *candidates,
 	return result == CH_SUBSET_ONE;
 }
 
-static void report_disagreement(struct ch_glibc *glibc)
+static void report_disagreement(struct ch_glibc *glibc, const mappings *candidates,
+                                struct ch_tally stated)
 {
-	enum ch_glibc_fault fault = glibc->process->partial ? CH_GLIBC_ABSENT : CH_GLIBC_DAMAGED;
+	const char *code = CH_WARNING_CORRUPT_HEAP;
 	CH_FOR_EACH (arena, &glibc->arenas) {
 		if (arena->busy)
-			fault = CH_GLIBC_IN_FLUX;
+			code = CH_WARNING_HEAP_IN_FLUX;
 	}
-	ch_glibc_report(glibc, NULL, fault, glibc->arenas.items[0].params.extent.start,
-	                "one of the mmapped chunks counted");
+	size_t chosen = 0;
+	CH_FOR_EACH (mapping, candidates)
+		chosen += mapping->is_chosen;
+	ch_warn(glibc->walk->warnings, code,
+	        "glibc: malloc counts %" PRIu64 " mmapped chunks of %" PRIu64
+	        " bytes, which the dump does not bear out; %zu are listed",
+	        stated.count, stated.bytes, chosen);
+	glibc->walk->partial = true;
 }
 
 void ch_glibc_find_mapped_chunks(struct ch_glibc *glibc)
@@ -179,7 +188,7 @@ void ch_glibc_find_mapped_chunks(struct ch_glibc *glibc)
 		find_candidates(glibc, true, &candidates);
 		find_pointers(glibc, &candidates);
 		if (!choose_by_totals(glibc, &candidates, stated))
-			report_disagreement(glibc);
+			report_disagreement(glibc, &candidates, stated);
 	}
 
 	CH_FOR_EACH (mapping, &candidates) {

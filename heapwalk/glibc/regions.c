@@ -9,6 +9,7 @@
 
 enum {
 	LONG_CHAIN = 64,
+	MOST_TRIES = 16,
 	HUGE_PAGES_PER_HEAP = 4
 };
 
@@ -209,6 +210,7 @@ static void search_for_main_regions(struct ch_glibc *glibc, struct ch_glibc_aren
 static void search_without_arena(struct ch_glibc *glibc, struct ch_glibc_arena *arena)
 {
 	const struct ch_glibc_layout *layout = &glibc->layout;
+	unsigned tries = 0;
 	CH_FOR_EACH (segment, &glibc->memory->segments) {
 		uint64_t chunk = ch_glibc_chunk_from(layout, segment->start);
 		if (!ch_glibc_is_anonymous(segment) || ch_ranges_contain(&glibc->claimed, chunk) ||
@@ -223,6 +225,8 @@ static void search_without_arena(struct ch_glibc *glibc, struct ch_glibc_arena *
 			add_region(glibc, arena, range, range.start);
 			return;
 		}
+		if (++tries == MOST_TRIES)
+			return;
 	}
 }
 

@@ -69,6 +69,9 @@ struct ch_glibc_region {
 	struct ch_stretch blocks;     // `live` holds every allocated chunk until the last stage
 	uint8_t *use;                 // an enum ch_glibc_use for each of those
 	bool has_other_uses;
+	// Made once the region has been searched often: the first block of each slice of its extent.
+	ch_block *slices;
+	unsigned slice_shift, searches;
 	struct ch_tally cached, free;
 	uint64_t overhead;
 	CH_ARRAY(struct ch_glibc_finding) findings;

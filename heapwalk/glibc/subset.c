@@ -34,7 +34,7 @@ static uint64_t size_at(const struct search *search, size_t place)
 	return extent_at(search, place).end - extent_at(search, place).start;
 }
 
-static bool overlaps_taken(struct search *search, size_t place)
+static bool overlaps_taken(const struct search *search, size_t place)
 {
 	struct ch_range extent = extent_at(search, place);
 	if (search->depth) {
@@ -42,13 +42,15 @@ static bool overlaps_taken(struct search *search, size_t place)
 		if (last.start < extent.end && extent.start < last.end)
 			return true;
 	}
-	for (size_t i = 0; place >= search->likely_count && i < search->likely_depth; i++) {
-		struct ch_range other = extent_at(search, search->taken[i]);
-		search->steps++;
-		if (other.start < extent.end && extent.start < other.end)
-			return true;
+	size_t low = 0, high = search->likely_depth;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (extent_at(search, search->taken[middle]).end <= extent.start)
+			low = middle + 1;
+		else
+			high = middle;
 	}
-	return false;
+	return low < search->likely_depth && extent_at(search, search->taken[low]).start < extent.end;
 }
 
 static void record_answer(struct search *search)

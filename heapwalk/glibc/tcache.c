@@ -12,7 +12,8 @@ enum {
 	SMALL_BINS = 64,
 	MOST_BINS = 76,
 	MOST_ODD_BINS = 8,
-	MOST_WASTED_STEPS = 1 << 22
+	SPARE_STEPS = 1 << 22,
+	KEY_STEPS = 1 << 27
 };
 
 static const struct shape {
@@ -41,8 +42,9 @@ struct finder {
 	const struct shape *shape; // NULL until known
 	ch_glibc_trail trail;
 	ch_glibc_words proven;
-	struct ch_map is_proven;
-	uint64_t wasted_steps;
+	struct ch_map is_proven, wrong_keys;
+	int64_t budget;     // of steps for proofs, since any number of look-alikes can share long lists
+	int64_t key_budget; // of words searched for keys
 };
 
 static uint64_t struct_size(const struct ch_glibc *glibc, const struct shape *shape)
@@ -104,6 +106,8 @@ static bool could_be_the_key(struct finder *finder, uint64_t key)
 	bool is_pointer = glibc->layout.word == 8 && ch_memory_segment(glibc->memory, key);
 	if (key == glibc->tcache_key || key <= UINT16_MAX || is_pointer)
 		return key && key == glibc->tcache_key;
+	if (finder->key_budget < 0 || ch_map_get(&finder->wrong_keys, key).number)
+		return false;
 	CH_FOR_EACH (arena, &glibc->arenas) {
 		if (!arena->is_main)
 			continue;
@@ -112,11 +116,12 @@ static bool could_be_the_key(struct finder *finder, uint64_t key)
 		if (!arena->address ||
 		    ch_glibc_fault_at(glibc, scan.rest.end - glibc->layout.word) == CH_GLIBC_ABSENT)
 			return true;
-		for (; ch_glibc_scan_next(glibc, &scan); finder->wasted_steps += scan.address % 256 == 0) {
+		for (; ch_glibc_scan_next(glibc, &scan); finder->key_budget--) {
 			if (scan.word == key)
 				return true;
 		}
 	}
+	ch_map_add(&finder->wrong_keys, key);
 	return false;
 }
 
@@ -126,7 +131,7 @@ static uint64_t find_key(struct finder *finder, const struct tcache *tcache)
 	const struct ch_glibc *glibc = finder->glibc;
 	for (unsigned bin = 0; bin < tcache->shape->bins; bin++) {
 		struct ch_glibc_block first = ch_glibc_block_at(glibc, tcache->heads[bin]);
-		if (!first.region ||
+		if (!first.region || tcache->counts[bin] == 0 ||
 		    !ch_range_contains(bin_sizes(&glibc->layout, bin), ch_glibc_block_size(first)))
 			continue;
 		uint64_t key = ch_glibc_word(glibc, tcache->heads[bin] + glibc->layout.word);
@@ -177,8 +182,7 @@ static struct verdict follow_bins(struct finder *finder, const struct tcache *tc
 
 static bool proves_itself(struct finder *finder, const struct tcache *tcache)
 {
-	if (!tcache->used_bins || tcache->odd_bins > MOST_ODD_BINS ||
-	    finder->wasted_steps > MOST_WASTED_STEPS)
+	if (!tcache->used_bins || tcache->odd_bins > MOST_ODD_BINS || finder->budget < 0)
 		return false;
 	// Only the first builds with a tcache have no key, and they have one-byte counts.
 	uint64_t key = find_key(finder, tcache);
@@ -187,14 +191,12 @@ static bool proves_itself(struct finder *finder, const struct tcache *tcache)
 	if (!key && !may_lack_key)
 		return false;
 	struct verdict verdict = follow_bins(finder, tcache, key, false);
-	size_t length = finder->trail.count;
+	finder->budget -= finder->trail.count;
 	ch_glibc_take_back(&finder->trail, 0);
 	bool is_random = key && key != tcache->address;
 	if (!verdict.sound_bins || (is_random && verdict.is_plain) ||
-	    (!key && verdict.broken_bins + verdict.miscounted_bins)) {
-		finder->wasted_steps += length;
+	    (!key && verdict.broken_bins + verdict.miscounted_bins))
 		return false;
-	}
 	if (is_random)
 		finder->glibc->tcache_key = key;
 	return true;
@@ -295,12 +297,17 @@ static void accept_first_chunks(struct finder *finder)
 
 void ch_glibc_read_tcaches(struct ch_glibc *glibc)
 {
-	struct finder finder = {.glibc = glibc, .params = &glibc->arenas.items[0].params};
+	struct finder finder = {.glibc = glibc,
+	                        .params = &glibc->arenas.items[0].params,
+	                        .budget = SPARE_STEPS,
+	                        .key_budget = KEY_STEPS};
 	CH_FOR_EACH (arena, &glibc->arenas) {
 		if (arena->params.extent.end && !arena->params.has_tcache &&
 		    !arena->params.has_huge_page_fields)
 			return;
 	}
+	CH_FOR_EACH (region, &glibc->regions)
+		finder.budget += region->blocks.live.count;
 	for (size_t i = 0; i < CH_LENGTH(shapes) && !finder.shape; i++)
 		find_proven(&finder, &shapes[i]);
 
@@ -317,4 +324,5 @@ void ch_glibc_read_tcaches(struct ch_glibc *glibc)
 	CH_ARRAY_RELEASE(&finder.trail);
 	CH_ARRAY_RELEASE(&finder.proven);
 	ch_map_release(&finder.is_proven);
+	ch_map_release(&finder.wrong_keys);
 }
