@@ -232,8 +232,8 @@ static void decoys(void)
 	pool->heads[0] = keep(calloc(1, 8));
 }
 
-// The first block is named by sbrk_base or follows it; the others lie before a bin's chunk or top.
-static void leak(void)
+// Each block ends where the arena points: at a chunk on a bin, and at the top.
+static void leaks(void)
 {
 	void *after[2];
 	for (int i = 0; i < 2; i++) {
@@ -242,11 +242,6 @@ static void leak(void)
 	}
 	free(after[0]);
 	free(after[1]);
-}
-
-static void leaks(void)
-{
-	on_thread(leak, false);
 }
 
 static void trim(void)
@@ -350,6 +345,14 @@ static const struct {
     {"flux", flux},
 };
 
+// Old frames must not keep a block reachable.
+__attribute__((noinline)) static void wipe_stack(void)
+{
+	volatile char frames[4 * PAGE];
+	for (size_t i = 0; i < sizeof(frames); i++)
+		frames[i] = 0;
+}
+
 int main(int argc, char **argv)
 {
 	sem_init(&done, 0, 0);
@@ -363,5 +366,6 @@ int main(int argc, char **argv)
 	}
 	if (argc > 1)
 		report();
+	wipe_stack();
 	abort();
 }

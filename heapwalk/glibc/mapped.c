@@ -34,7 +34,7 @@ static bool read_header(const struct ch_glibc *glibc, uint64_t start, uint64_t o
 	*out = (struct mapping){.extent = {start, end},
 	                        .block = chunk + layout->header,
 	                        .size = size - (shortfall ? layout->word : layout->header),
-	                        .is_likely = offset >= layout->header,
+	                        .is_likely = offset >= layout->alignment,
 	                        .has_short_size = shortfall};
 	return true;
 }

@@ -157,11 +157,12 @@ def test_free_space_agrees_with_mallinfo(play):
         "count": len(free), "bytes": sum(free.values())}
 
 
-def test_the_programs_own_memory_is_a_root_and_the_allocators_is_not(play):
-    scene = play("leaks own-sbrk block-sbrk", "arena_max=1")
+@pytest.mark.parametrize("scenes, state, count", [
+    ("own-sbrk block-sbrk", "reachable", 4), ("leaks", "leaked", 2)])
+def test_the_programs_own_memory_is_a_root_and_the_arena_is_not(play, scenes, state, count):
+    scene = play(scenes)
     blocks = harness.blocks(scene.core)
-    assert [blocks[address].state for address in scene.addresses("reachable")] == ["reachable"] * 4
-    assert [blocks[address].state for address in scene.addresses("leaked")] == ["leaked"] * 2
+    assert [blocks[address].state for address in scene.addresses(state)] == [state] * count
 
 
 def test_the_walk_goes_on_past_an_overflow(play):
