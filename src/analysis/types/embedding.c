@@ -1,0 +1,230 @@
+// The candidates are the types that embed the part at the right offset and fit the block. They
+// are then narrowed by, in turn: a tag in the part that names one (an enumerator, or the symbol
+// of an operations table); how well their fields read; how exactly they fit; and, for a pure
+// link, the type of the previous element or the name of the list. Whatever is still tied is
+// ambiguous.
+#include "src/analysis/types/embedding.h"
+
+#include "src/analysis/types/judge.h"
+#include "src/analysis/types/layout.h"
+#include "src/analysis/types/words.h"
+
+#include <stdio.h>
+
+enum {
+	MOST_EMBEDDINGS = 4096,
+	MOST_CANDIDATES = 64,
+	MOST_LEVELS = 4,
+	LONGEST_ARRAY = 32
+};
+
+struct ch_embeddings {
+	const struct ch_field *items; // the outer type, and the part's offset in it
+	size_t count;
+	size_t at_start;
+};
+
+typedef CH_ARRAY(struct ch_field) field_list;
+
+static void add_unique(field_list *list, struct ch_field field)
+{
+	CH_FOR_EACH (known, list) {
+		if (known->type == field.type && known->offset == field.offset)
+			return;
+	}
+	if (list->count < MOST_EMBEDDINGS)
+		CH_PUSH(list, field);
+}
+
+static void add_embedders(field_list *list, struct ch_field inner)
+{
+	struct ch_types outers = ch_type_embedders(inner.type);
+	for (size_t i = 0; i < outers.count; i++) {
+		struct ch_members members = ch_type_members(outers.items[i]);
+		CH_FOR_EACH_MEMBER (member, members) {
+			bool is_array = member->type->kind == CH_TYPE_ARRAY;
+			if ((is_array ? ch_type_target(member->type) : member->type) != inner.type)
+				continue;
+			uint64_t count = is_array ? CH_MIN(CH_MAX(member->type->count, 1), LONGEST_ARRAY) : 1;
+			for (uint64_t n = 0; n < count; n++) {
+				uint64_t offset = member->offset + n * inner.type->size + inner.offset;
+				add_unique(list, (struct ch_field){outers.items[i], offset});
+			}
+		}
+	}
+}
+
+static const struct ch_embeddings *embeddings_of(struct ch_typer *typer, const struct ch_type *part)
+{
+	struct ch_type_facts *facts = ch_facts(typer, part);
+	if (facts->embeddings)
+		return facts->embeddings;
+	field_list list = {0};
+	CH_PUSH(&list, (struct ch_field){part, 0});
+	for (size_t level = 0, done = 0; level < MOST_LEVELS; level++) {
+		for (size_t end = list.count; done < end; done++)
+			add_embedders(&list, list.items[done]);
+	}
+	struct ch_embeddings *embeddings = CH_ARENA_NEW(&typer->arena, struct ch_embeddings);
+	embeddings->items = ch_arena_copy(&typer->arena, list.items, list.count, sizeof(*list.items));
+	embeddings->count = list.count;
+	for (size_t i = 1; i < list.count; i++)
+		embeddings->at_start += list.items[i].offset == 0;
+	CH_ARRAY_RELEASE(&list);
+	return facts->embeddings = embeddings;
+}
+
+bool ch_type_is_prefix(struct ch_typer *typer, const struct ch_type *part)
+{
+	return embeddings_of(typer, part)->at_start > 0;
+}
+
+struct candidate {
+	const struct ch_type *type;
+	enum ch_fit fit;
+	struct ch_score score;
+	unsigned merit;
+};
+
+struct contest {
+	struct candidate items[MOST_CANDIDATES];
+	size_t count;
+};
+
+static void keep_most_merit(struct contest *contest)
+{
+	unsigned best = 0;
+	for (size_t i = 0; i < contest->count; i++)
+		best = CH_MAX(best, contest->items[i].merit);
+	size_t kept = 0;
+	for (size_t i = 0; i < contest->count; i++) {
+		if (contest->items[i].merit == best) {
+			contest->items[kept] = contest->items[i];
+			contest->items[kept++].merit = 0;
+		}
+	}
+	contest->count = kept;
+}
+
+static void credit_name(struct contest *contest, const char *clue, const char *common)
+{
+	for (size_t i = 0; clue && i < contest->count; i++) {
+		const struct ch_type *type = contest->items[i].type;
+		unsigned by_tag = ch_name_affinity(clue, type->bare_name, common);
+		unsigned by_alias = ch_name_affinity(clue, ch_type_alias(type), common);
+		contest->items[i].merit += CH_MAX(by_tag, by_alias);
+	}
+}
+
+static void credit_tags(struct ch_typer *typer, struct contest *contest, const struct ch_type *part,
+                        const uint8_t *bytes, const char *common, unsigned depth)
+{
+	struct ch_members members = ch_type_members(part);
+	CH_FOR_EACH_MEMBER (member, members) {
+		if (!ch_member_fits(member, part->size))
+			continue;
+		enum ch_type_kind kind = member->type->kind;
+		if (kind == CH_TYPE_STRUCT && !member->offset && depth < MOST_LEVELS) {
+			credit_tags(typer, contest, member->type, bytes, common, depth + 1);
+		} else if (kind == CH_TYPE_ENUM) {
+			uint64_t value = ch_member_value(member, bytes);
+			credit_name(contest, ch_enumerator_name(member->type, value), common);
+		} else if (kind == CH_TYPE_POINTER) {
+			// A link may lead to a static neighbour, which says nothing of this object.
+			uint64_t value = ch_member_value(member, bytes);
+			if (ch_type_target(member->type) != part && ch_process_module(typer->process, value))
+				credit_name(contest, ch_symbols_name_at(typer->symbols, value), common);
+		}
+	}
+}
+
+static void keep_best_tagged(struct ch_typer *typer, struct contest *contest,
+                             const struct ch_type *part, const uint8_t *bytes)
+{
+	const char *alias = ch_type_alias(part);
+	char common[256];
+	snprintf(common, sizeof(common), "%s %s type kind ops", part->bare_name, alias ? alias : "");
+	credit_tags(typer, contest, part, bytes, common, 0);
+	keep_most_merit(contest);
+}
+
+static void keep_best_scores(struct contest *contest)
+{
+	for (size_t i = 0; i < contest->count; i++) {
+		bool is_beaten = false;
+		for (size_t j = 0; j < contest->count; j++)
+			is_beaten |= ch_score_compare(contest->items[j].score, contest->items[i].score) > 0;
+		contest->items[i].merit = !is_beaten;
+	}
+	keep_most_merit(contest);
+}
+
+static void keep_best_fits(struct contest *contest)
+{
+	for (size_t i = 0; i < contest->count; i++)
+		contest->items[i].merit = contest->items[i].fit;
+	keep_most_merit(contest);
+}
+
+static void keep_type(struct contest *contest, const struct ch_type *type)
+{
+	for (size_t i = 0; i < contest->count; i++)
+		contest->items[i].merit = contest->items[i].type == type;
+	keep_most_merit(contest);
+}
+
+// False when there are too many to weigh.
+static bool gather(struct ch_typer *typer, const struct ch_embeddings *embeddings,
+                   const struct ch_hit *hit, const uint8_t *bytes, struct contest *contest)
+{
+	contest->count = 0;
+	for (size_t i = 0; i < embeddings->count; i++) {
+		const struct ch_type *type = embeddings->items[i].type;
+		if (embeddings->items[i].offset != hit->offset || type->size > hit->size)
+			continue;
+		const struct ch_type_facts *facts = ch_facts(typer, type);
+		enum ch_fit fit =
+		    facts->is_flexible ? CH_FIT_EXACT : ch_index_fit(typer->index, hit, type->size);
+		// A bare link is seldom allocated by itself when something is known to start with it.
+		if (fit < CH_FIT_RARE ||
+		    (!i && facts->is_link && embeddings->at_start && fit < CH_FIT_EXACT))
+			continue;
+		struct ch_score score = ch_judge(typer, type, bytes, false);
+		if (!ch_score_is_plausible(score))
+			continue;
+		if (contest->count == MOST_CANDIDATES)
+			return false;
+		contest->items[contest->count++] = (struct candidate){type, fit, score, 0};
+	}
+	return true;
+}
+
+struct ch_enclosing ch_find_enclosing(struct ch_typer *typer, const struct ch_type *part,
+                                      const struct ch_hit *hit, const uint8_t *bytes,
+                                      const struct ch_clues *clues)
+{
+	const struct ch_embeddings *embeddings = embeddings_of(typer, part);
+	struct contest contest;
+	if (!gather(typer, embeddings, hit, bytes, &contest))
+		return (struct ch_enclosing){.is_ambiguous = true};
+
+	const struct ch_type_facts *facts = ch_facts(typer, part);
+	bool is_link = facts->is_link || (facts->links_itself && hit->offset);
+	if (contest.count > 1 && !is_link)
+		keep_best_tagged(typer, &contest, part, bytes + hit->offset);
+	if (contest.count > 1)
+		keep_best_scores(&contest);
+	if (contest.count > 1 && is_link)
+		keep_type(&contest, clues->neighbour);
+	if (contest.count > 1)
+		keep_best_fits(&contest);
+	if (contest.count > 1 && is_link) {
+		credit_name(&contest, clues->holder, part->bare_name);
+		keep_most_merit(&contest);
+	}
+	// One struct that happens to start with another does not make that other a base.
+	if (contest.count > 1 && !is_link && embeddings->at_start < 2)
+		keep_type(&contest, part);
+	return (struct ch_enclosing){contest.count == 1 ? contest.items[0].type : NULL,
+	                             contest.count > 1};
+}

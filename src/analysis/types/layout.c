@@ -1,0 +1,223 @@
+#include "src/analysis/types/layout.h"
+
+#include "base/alloc.h"
+#include "base/cursor.h"
+#include "base/text.h"
+
+// Nested types can multiply, so a walk is bounded in its steps as well as its depth.
+enum {
+	MOST_STEPS = 4096,
+	DEEPEST_FIELD = 12
+};
+
+static struct ch_field find_at_depth(const struct ch_type *type, const char *name, size_t length,
+                                     unsigned depth, unsigned *steps)
+{
+	struct ch_members members = ch_type_members(type);
+	CH_FOR_EACH_MEMBER (member, members) {
+		if (++*steps > MOST_STEPS)
+			break;
+		struct ch_field found = {0};
+		if (depth && ch_type_is_record(member->type))
+			found = find_at_depth(member->type, name, length, depth - 1, steps);
+		else if (!depth && member->name && strncmp(member->name, name, length) == 0 &&
+		         !member->name[length])
+			found.type = member->type;
+		if (found.type && ch_member_fits(member, type->size))
+			return (struct ch_field){found.type, found.offset + member->offset};
+	}
+	return (struct ch_field){0};
+}
+
+// Follows the dotted names up to the next `|`.
+static struct ch_field find_path(const struct ch_type *type, const char *path)
+{
+	for (uint64_t offset = 0;; path++) {
+		size_t length = strcspn(path, ".|");
+		struct ch_field found = {0};
+		for (unsigned depth = 0, steps = 0; !found.type && depth < DEEPEST_FIELD; depth++)
+			found = find_at_depth(type, path, length, depth, &steps);
+		type = found.type;
+		offset += found.offset;
+		path += length;
+		if (!type || *path != '.')
+			return (struct ch_field){type, type ? offset : 0};
+	}
+}
+
+struct ch_field ch_field_find(const struct ch_type *type, const char *path)
+{
+	for (;; path++) {
+		struct ch_field found = find_path(type, path);
+		path = strchr(path, '|');
+		if (found.type || !path)
+			return found;
+	}
+}
+
+static bool holds_at(const struct ch_type *outer, uint64_t offset, const struct ch_type *inner,
+                     unsigned depth, unsigned *steps)
+{
+	if (outer == inner && !offset)
+		return true;
+	if (depth > CH_MAX_NESTING || ++*steps > MOST_STEPS)
+		return false;
+	if (outer->kind == CH_TYPE_ARRAY) {
+		const struct ch_type *element = ch_type_target(outer);
+		return element->size && holds_at(element, offset % element->size, inner, depth + 1, steps);
+	}
+	if (!ch_type_is_record(outer))
+		return false;
+	struct ch_members lists[] = {ch_type_members(outer), ch_type_virtual_bases(outer)};
+	for (size_t i = 0; i < CH_LENGTH(lists); i++) {
+		CH_FOR_EACH_MEMBER (member, lists[i]) {
+			uint64_t inside = offset - member->offset;
+			if (offset >= member->offset && (inside < member->type->size || !member->type->size) &&
+			    holds_at(member->type, inside, inner, depth + 1, steps))
+				return true;
+		}
+	}
+	return false;
+}
+
+bool ch_type_holds_at(const struct ch_type *outer, uint64_t offset, const struct ch_type *inner)
+{
+	unsigned steps = 0;
+	return holds_at(outer, offset, inner, 0, &steps);
+}
+
+static uint64_t alignment_of(const struct ch_type *type, unsigned depth, unsigned *steps)
+{
+	if (depth > CH_MAX_NESTING || ++*steps > MOST_STEPS)
+		return 1;
+	if (type->kind == CH_TYPE_ARRAY)
+		return alignment_of(ch_type_target(type), depth + 1, steps);
+	if (!type->complete)
+		return 8;
+	uint64_t most = type->size ? CH_MIN(type->size & -type->size, 16) : 1;
+	if (!ch_type_is_record(type))
+		return most;
+	uint64_t alignment = 1;
+	struct ch_members members = ch_type_members(type);
+	CH_FOR_EACH_MEMBER (member, members) {
+		uint64_t inner = alignment_of(member->type, depth + 1, steps);
+		alignment = CH_MAX(alignment, inner);
+	}
+	return CH_MIN(alignment, most);
+}
+
+uint64_t ch_type_alignment(const struct ch_type *type)
+{
+	unsigned steps = 0;
+	return alignment_of(type, 0, &steps);
+}
+
+struct ch_field ch_type_last_array(const struct ch_type *type)
+{
+	uint64_t offset = 0;
+	for (int depth = 0; type->kind == CH_TYPE_STRUCT && depth < CH_MAX_NESTING; depth++) {
+		struct ch_members members = ch_type_members(type);
+		if (!members.count || ch_type_is_library(type))
+			break;
+		const struct ch_member *last = &members.items[members.count - 1];
+		if (!ch_member_fits(last, type->size))
+			break;
+		offset += last->offset;
+		type = last->type;
+		if (type->kind == CH_TYPE_ARRAY)
+			return (struct ch_field){type, offset};
+	}
+	return (struct ch_field){0};
+}
+
+bool ch_type_is_flexible(const struct ch_type *type)
+{
+	struct ch_field tail = ch_type_last_array(type);
+	return tail.type && tail.type->count <= 1;
+}
+
+bool ch_type_is_library(const struct ch_type *type)
+{
+	return ch_starts_with(type->bare_name, "std::") ||
+	       ch_starts_with(type->bare_name, "__gnu_cxx::");
+}
+
+bool ch_type_is_bytes(const struct ch_type *type)
+{
+	for (int depth = 0; type->kind == CH_TYPE_ARRAY && depth < CH_MAX_NESTING; depth++)
+		type = ch_type_target(type);
+	return type->kind == CH_TYPE_CHAR || strcmp(type->bare_name, "std::byte") == 0;
+}
+
+// How many pointers to `link`, or to such a pointer, this member type amounts to.
+static uint64_t links_in(const struct ch_type *type, const struct ch_type *link)
+{
+	uint64_t count = 1;
+	if (type->kind == CH_TYPE_ARRAY) {
+		count = type->count;
+		type = ch_type_target(type);
+	}
+	for (int level = 0; level < 2 && type->kind == CH_TYPE_POINTER; level++) {
+		type = ch_type_target(type);
+		if (type == link)
+			return count;
+	}
+	return 0;
+}
+
+bool ch_type_is_link(const struct ch_type *type)
+{
+	uint64_t links = 0, numbers = 0;
+	struct ch_members members = ch_type_members(type);
+	CH_FOR_EACH_MEMBER (member, members) {
+		uint64_t found = links_in(member->type, type);
+		enum ch_type_kind kind = member->type->kind;
+		if (!found && kind != CH_TYPE_INTEGER && kind != CH_TYPE_BOOL && kind != CH_TYPE_CHAR &&
+		    kind != CH_TYPE_ENUM)
+			return false;
+		links += found;
+		numbers += !found;
+	}
+	// A tree node keeps a colour or a height beside its links.
+	return type->kind == CH_TYPE_STRUCT && links && numbers <= (links >= 2);
+}
+
+bool ch_type_links_itself(const struct ch_type *type)
+{
+	struct ch_members members = ch_type_members(type);
+	CH_FOR_EACH_MEMBER (member, members) {
+		if (links_in(member->type, type))
+			return true;
+	}
+	return false;
+}
+
+static unsigned member_bytes(const struct ch_member *member)
+{
+	return (member->bit_offset + member->bit_size + 7) / 8;
+}
+
+bool ch_member_fits(const struct ch_member *member, uint64_t size)
+{
+	uint64_t bytes = member->bit_size ? member_bytes(member) : member->type->size;
+	return member->offset <= size && bytes <= size - member->offset;
+}
+
+uint64_t ch_member_value(const struct ch_member *member, const uint8_t *object)
+{
+	if (!member->bit_size)
+		return ch_load(object + member->offset, CH_MIN(member->type->size, 8));
+	uint64_t bits = ch_load(object + member->offset, CH_MIN(member_bytes(member), 8));
+	bits >>= member->bit_offset % 64;
+	return member->bit_size < 64 ? bits & ((1ULL << member->bit_size) - 1) : bits;
+}
+
+const char *ch_enumerator_name(const struct ch_type *type, uint64_t value)
+{
+	struct ch_enumerators enumerators = ch_type_enumerators(type);
+	for (size_t i = 0; i < enumerators.count; i++) {
+		if (enumerators.items[i].value == value)
+			return enumerators.items[i].name;
+	}
+	return NULL;
+}

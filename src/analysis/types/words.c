@@ -1,0 +1,85 @@
+#include "src/analysis/types/words.h"
+
+#include "base/alloc.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+struct word {
+	const char *start;
+	size_t length;
+};
+
+static bool is_letter(char c)
+{
+	return isalpha((unsigned char)c);
+}
+
+static bool is_upper(char c)
+{
+	return isupper((unsigned char)c);
+}
+
+static bool starts_word(const char *at)
+{
+	return is_upper(at[0]) && (!is_upper(at[-1]) || (is_letter(at[1]) && !is_upper(at[1])));
+}
+
+// Moves to the word after this one. Start with a word of no length.
+static bool next_word(struct word *word)
+{
+	const char *at = word->start + word->length;
+	while (*at && !is_letter(*at))
+		at++;
+	if (!*at)
+		return false;
+	word->start = at++;
+	while (is_letter(*at) && !starts_word(at))
+		at++;
+	word->length = at - word->start;
+	return true;
+}
+
+static bool has_word(const char *name, struct word wanted)
+{
+	for (struct word word = {name, 0}; name && next_word(&word);) {
+		if (word.length == wanted.length && !strncasecmp(word.start, wanted.start, word.length))
+			return true;
+	}
+	return false;
+}
+
+bool ch_name_has_word(const char *name, const char *list)
+{
+	for (struct word word = {name, 0}; name && next_word(&word);) {
+		if (has_word(list, word))
+			return true;
+	}
+	return false;
+}
+
+// Abbreviations and plurals count: "conn" and "connection", "timers" and "timer".
+static size_t shared_letters(struct word a, struct word b)
+{
+	size_t shorter = CH_MIN(a.length, b.length);
+	if (shorter < (a.length == b.length ? 2 : 3) || strncasecmp(a.start, b.start, shorter) != 0)
+		return 0;
+	return shorter;
+}
+
+unsigned ch_name_affinity(const char *clue, const char *name, const char *common)
+{
+	unsigned letters = 0;
+	for (struct word wanted = {clue, 0}; name && next_word(&wanted);) {
+		if (has_word(common, wanted))
+			continue;
+		size_t best = 0;
+		for (struct word word = {name, 0}; next_word(&word);) {
+			size_t shared = shared_letters(word, wanted);
+			best = CH_MAX(best, shared);
+		}
+		letters += best;
+	}
+	return letters;
+}
