@@ -1,0 +1,7 @@
+// The decoders of the C++ library's containers and smart pointers.
+#pragma once
+
+#include "src/analysis/trace/plan.h"
+
+// Completes a slot whose type has a decoder. False if the type has none.
+bool ch_container_compile(struct ch_tracer *tracer, struct ch_slot *slot);

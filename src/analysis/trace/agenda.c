@@ -1,0 +1,214 @@
+#include "src/analysis/trace/agenda.h"
+
+#include "src/analysis/trace/scan.h"
+
+enum {
+	TIER_GLOBAL = 0, // three each: unique, shared, and plain pointers
+	TIER_LOCAL = 3,
+	TIER_RIVAL = 6, // a plain pointer to a block that a chain or a table holds
+	TIER_REFERENCE,
+	TIER_OPAQUE = TIER_REFERENCE + 2,
+	TIER_WORD = TIER_OPAQUE + 2, // two for each band: to a block's start, and into it
+	TIER_HELD_BACK = TIER_WORD + 2 * (CH_BAND_STACK_WORDS + 1),
+};
+
+// Enough look-ups at once to hide the latency of memory.
+enum {
+	BATCH = 32
+};
+
+unsigned ch_tier_of(enum ch_rank rank, enum ch_rank strongest, enum ch_band band)
+{
+	bool is_local = band != CH_BAND_GLOBAL;
+	// The stronger edge may lie on a cycle that only this one leads to, so it waits but is kept.
+	if (CH_MIN(rank, CH_RANK_WORD) > strongest)
+		return rank <= CH_RANK_POINTER && strongest >= CH_RANK_LINK ? TIER_RIVAL
+		                                                            : TIER_HELD_BACK + rank;
+	if (rank <= CH_RANK_POINTER)
+		return (is_local ? TIER_LOCAL : TIER_GLOBAL) + CH_MIN(rank, CH_RANK_LINK);
+	if (rank <= CH_RANK_OPAQUE)
+		return (rank == CH_RANK_OPAQUE ? TIER_OPAQUE : TIER_REFERENCE) + is_local;
+	return TIER_WORD + 2 * band + (rank == CH_RANK_INTERIOR);
+}
+
+static bool comes_before(const struct ch_queue *a, const struct ch_queue *b)
+{
+	const struct ch_node *x = a->site->place.node, *y = b->site->place.node;
+	const uint64_t keys[][2] = {
+	    {a->tier, b->tier},
+	    {a->distance, b->distance},
+	    {a->rank == CH_RANK_POINTER, b->rank == CH_RANK_POINTER},
+	    {x->origin.order, y->origin.order},
+	    {x->depth, y->depth},
+	    {a->site->slot->offset, b->site->slot->offset},
+	    {x->path_hash, y->path_hash},
+	    {a->way->rank, b->way->rank},
+	};
+	for (size_t i = 0; i < CH_LENGTH(keys); i++) {
+		if (keys[i][0] != keys[i][1])
+			return keys[i][0] < keys[i][1];
+	}
+	return false;
+}
+
+static void schedule(struct ch_tracer *tracer, struct ch_queue *queue)
+{
+	// An untyped pointer adds no step to a path, so its distance is counted as it is found.
+	const struct ch_site *site = queue->site;
+	const struct ch_node *node = site->slot->link ? site->scope->place.node : site->place.node;
+	queue->distance = queue->rank >= CH_RANK_OPAQUE ? tracer->distance + 1 : node->hops;
+	queue->is_scheduled = true;
+
+	CH_PUSH(&tracer->agenda, queue);
+	struct ch_queue **heap = tracer->agenda.items;
+	size_t at = tracer->agenda.count - 1;
+	for (; at && comes_before(queue, heap[(at - 1) / 2]); at = (at - 1) / 2)
+		heap[at] = heap[(at - 1) / 2];
+	heap[at] = queue;
+}
+
+static struct ch_queue *take_first(struct ch_tracer *tracer)
+{
+	struct ch_queue **heap = tracer->agenda.items;
+	size_t count = --tracer->agenda.count, at = 0;
+	struct ch_queue *first = heap[0], *last = heap[count];
+	for (size_t child; (child = 2 * at + 1) < count; at = child) {
+		child += child + 1 < count && comes_before(heap[child + 1], heap[child]);
+		if (!comes_before(heap[child], last))
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = last;
+	return first;
+}
+
+static struct ch_queue *add_queue(struct ch_tracer *tracer, struct ch_site *site,
+                                  const struct ch_way *way)
+{
+	ch_site_open(tracer, site);
+	struct ch_queue *queue = CH_ARENA_NEW(&tracer->arena, struct ch_queue);
+	queue->site = site;
+	queue->way = way;
+	queue->rank = way->rank == CH_RANK_NONE ? site->rank : way->rank;
+	queue->tier = ch_tier_of(queue->rank, CH_RANK_NONE, site->place.node->origin.band);
+	CH_PUSH(&tracer->queues, queue);
+
+	struct ch_queue **end = &site->queues;
+	while (*end)
+		end = &(*end)->next;
+	return *end = queue;
+}
+
+static inline void enqueue(struct ch_tracer *tracer, struct ch_queue *queue, struct ch_item item)
+{
+	CH_PUSH(&queue->items, item);
+	if (!queue->is_scheduled)
+		schedule(tracer, queue);
+}
+
+static uint32_t record_edge(struct ch_tracer *tracer, const struct ch_site *site, uint64_t from,
+                            uint64_t to)
+{
+	const struct ch_source *source = &tracer->source;
+	uint64_t offset = ch_range_contains(source->extent, from) ? from - source->extent.start : 0;
+	if (tracer->edges.count == UINT32_MAX - 1)
+		ch_out_of_memory();
+	CH_PUSH(&tracer->edges, (struct ch_edge){source->block, ch_index_find(tracer->index, to).block,
+	                                         CH_MIN(offset, UINT32_MAX), site->place.node->id});
+	return tracer->edges.count - 1;
+}
+
+void ch_follow(struct ch_tracer *tracer, struct ch_site *site, const struct ch_way *way,
+               uint64_t from, struct ch_item item)
+{
+	struct ch_queue *queue = site->queues;
+	while (queue && (queue->way != way || queue->is_held_back))
+		queue = queue->next;
+	if (!queue)
+		queue = add_queue(tracer, site, way);
+	if (tracer->records_edges)
+		item.edge = record_edge(tracer, site, from, item.address);
+	enqueue(tracer, queue, item);
+}
+
+void ch_requeue(struct ch_tracer *tracer, struct ch_site *site, const struct ch_way *way,
+                unsigned tier, const struct ch_item *item)
+{
+	struct ch_queue *queue = site->queues;
+	while (queue && (queue->way != way || queue->tier != tier))
+		queue = queue->next;
+	if (!queue) {
+		queue = add_queue(tracer, site, way);
+		queue->is_held_back = queue->tier != tier;
+		queue->tier = tier;
+	}
+	enqueue(tracer, queue, *item);
+}
+
+static void prefetch_content(const struct ch_index *index, uint64_t address)
+{
+	const uint8_t *bytes = ch_index_bytes(index, address, 1);
+	if (bytes) {
+		__builtin_prefetch(bytes);
+		__builtin_prefetch(bytes + 63);
+	}
+}
+
+// Each loop starts the loads that the next one needs.
+static void reach_batch(struct ch_tracer *tracer, struct ch_queue *queue,
+                        const struct ch_item *items, size_t count)
+{
+	const struct ch_index *index = tracer->index;
+	ch_block floors[BATCH];
+	bool is_start[BATCH];
+	for (size_t i = 0; i < count; i++)
+		ch_index_prefetch(index, items[i].address);
+	for (size_t i = 0; i < count; i++) {
+		floors[i] = ch_index_floor(index, items[i].address, &is_start[i]);
+		if (floors[i] == CH_NO_BLOCK)
+			continue;
+		__builtin_prefetch(&tracer->marks[floors[i]]);
+		__builtin_prefetch(&index->blocks->size[floors[i]]);
+		if (!is_start[i])
+			__builtin_prefetch(&index->blocks->address[floors[i]]);
+	}
+	for (size_t i = 0; count > 1 && !queue->way->skips_content && i < count; i++) {
+		if (floors[i] != CH_NO_BLOCK && !ch_class_of(tracer, floors[i]))
+			prefetch_content(index, items[i].address);
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct ch_hit hit = ch_index_settle(index, items[i].address, floors[i], is_start[i]);
+		tracer->source = (struct ch_source){.block = CH_NO_BLOCK};
+		if (tracer->records_edges)
+			tracer->source.block = tracer->edges.items[items[i].edge].source;
+		queue->way->reach(tracer, queue, &items[i], &hit);
+	}
+}
+
+// A typed queue is drained of what it adds to itself too, so that one owner gets a whole chain.
+// An untyped one gives way after each generation, so that the nearest holder wins.
+static void drain(struct ch_tracer *tracer, struct ch_queue *queue)
+{
+	tracer->distance = queue->distance;
+	queue->is_scheduled = queue->rank < CH_RANK_OPAQUE;
+	bool drains_itself = queue->is_scheduled;
+	ch_items taken = {0};
+	do {
+		ch_items emptied = {taken.items, 0, taken.capacity};
+		taken = queue->items;
+		queue->items = emptied;
+		for (size_t at = 0; at < taken.count; at += BATCH)
+			reach_batch(tracer, queue, taken.items + at, CH_MIN(taken.count - at, BATCH));
+	} while (drains_itself && queue->items.count);
+	CH_ARRAY_RELEASE(&taken);
+	if (drains_itself) {
+		CH_ARRAY_RELEASE(&queue->items);
+		queue->is_scheduled = false;
+	}
+}
+
+void ch_agenda_run(struct ch_tracer *tracer)
+{
+	while (tracer->agenda.count)
+		drain(tracer, take_first(tracer));
+}

@@ -1,0 +1,287 @@
+#include "src/analysis/trace/plan.h"
+
+#include "src/analysis/containers/containers.h"
+#include "src/analysis/trace/pointer.h"
+#include "src/analysis/trace/scan.h"
+#include "src/analysis/trace/unions.h"
+#include "src/analysis/types/layout.h"
+#include "src/analysis/types/words.h"
+
+// What a type has beyond this many members is scanned as untyped words.
+enum {
+	MOST_PARTS = 1 << 16
+};
+
+#define CHAIN_WORDS "next hnext nxt link succ forward sibling chain"
+#define BRANCH_WORDS "left right child lchild rchild"
+#define BACK_WORDS                                                                                 \
+	"prev pprev prv parent owner back backward tail last cursor current cur peer self up pred"
+// A pointer just past a block is the start of the next one in most allocators.
+#define END_WORDS "end limit endp"
+
+struct planner {
+	struct ch_tracer *tracer;
+	struct ch_plan *plan;
+	CH_ARRAY(struct ch_slot) slots;
+	unsigned parts, chains;
+	bool has_branches;
+};
+
+// A value inside the type that is being compiled.
+struct part {
+	const struct ch_type *type;
+	uint64_t offset;
+	const struct ch_step *step;
+	const char *name;             // of the member, or NULL
+	const struct part *outer;     // the struct that it is a member of, or NULL
+	const struct ch_type *holder; // the innermost type around it that has a name
+	bool is_base;
+	unsigned depth;
+};
+
+static void add_part(struct planner *planner, const struct part *part);
+
+static uint64_t size_of(const struct planner *planner, const struct ch_type *type)
+{
+	return ch_facts(&planner->tracer->typer, type)->size;
+}
+
+static struct ch_slot slot_for(const struct planner *planner, const struct part *part,
+                               ch_slot_scanner *scan, enum ch_rank rank)
+{
+	return (struct ch_slot){.scan = scan,
+	                        .offset = part->offset,
+	                        .size = size_of(planner, part->type),
+	                        .step = part->step,
+	                        .type = part->type,
+	                        .rank = rank};
+}
+
+static const struct ch_step *keep_step(struct planner *planner, struct ch_step step)
+{
+	return ch_arena_copy(&planner->tracer->arena, &step, 1, sizeof(step));
+}
+
+static void mark_link(struct planner *planner, const struct part *part, struct ch_slot *slot)
+{
+	const struct part *linked = part->outer;
+	while (linked && linked->type != slot->type)
+		linked = linked->outer;
+	if (!linked)
+		return;
+	bool is_pure = ch_facts(&planner->tracer->typer, slot->type)->is_link;
+	bool is_branch = ch_name_has_word(part->name, BRANCH_WORDS);
+	bool is_forward = slot->rank == CH_RANK_POINTER;
+	if (!is_pure && !is_branch && !ch_name_has_word(part->name, CHAIN_WORDS " prev parent"))
+		return;
+	slot->link = linked->outer ? CH_LINK_EMBEDDED : CH_LINK_WHOLE;
+	slot->link_offset = part->offset - linked->offset;
+	if (is_pure || !linked->outer)
+		slot->step = linked->step;
+	if (is_forward) {
+		slot->rank = CH_RANK_LINK;
+		planner->has_branches |= is_branch;
+		planner->chains += !is_branch;
+	}
+}
+
+static void add_pointer(struct planner *planner, const struct part *part)
+{
+	struct ch_slot slot = slot_for(planner, part, ch_scan_pointer, CH_RANK_POINTER);
+	slot.type = ch_type_target(part->type);
+	if (slot.type->kind == CH_TYPE_FUNCTION)
+		return;
+	if (slot.type->kind == CH_TYPE_VOID || slot.type->kind == CH_TYPE_OTHER) {
+		slot = slot_for(planner, part, ch_scan_opaque, CH_RANK_OPAQUE);
+	} else if (ch_name_has_word(part->name, END_WORDS) && !ch_type_links_itself(slot.type) &&
+	           !ch_name_has_word(part->name, "point front back")) {
+		slot = slot_for(planner, part, ch_scan_opaque, CH_RANK_WORD);
+	} else {
+		bool to_object = ch_type_is_record(slot.type) || slot.type->kind == CH_TYPE_POINTER;
+		if (part->type->is_reference || (to_object && ch_name_has_word(part->name, BACK_WORDS)))
+			slot.rank = CH_RANK_REFERENCE;
+		mark_link(planner, part, &slot);
+	}
+	CH_PUSH(&planner->slots, slot);
+}
+
+static void add_array(struct planner *planner, const struct part *part)
+{
+	struct ch_slot slot = slot_for(planner, part, ch_scan_array, CH_RANK_WORD);
+	slot.type = ch_type_target(part->type);
+	if (ch_type_is_bytes(slot.type)) {
+		planner->plan->has_bytes |= slot.size >= 8 || part->type->count <= 1;
+		slot.scan = ch_scan_untyped;
+	} else {
+		slot.step = keep_step(planner, (struct ch_step){.before = part->step, .elements = "[]"});
+	}
+	CH_PUSH(&planner->slots, slot);
+}
+
+static struct part member_part(struct planner *planner, const struct part *outer,
+                               const struct ch_member *member)
+{
+	bool has_name = outer->type->bare_name[0] || outer->type->is_lambda || !outer->holder;
+	struct part part = {
+	    .type = member->type,
+	    .offset = outer->offset + member->offset,
+	    .step = outer->step,
+	    .name = member->name,
+	    .outer = outer,
+	    .holder = has_name ? outer->type : outer->holder,
+	    .is_base = member->is_base,
+	    .depth = outer->depth + 1,
+	};
+	struct ch_step step = {.before = outer->step, .member = member, .holder = part.holder};
+	if (!member->name)
+		return part;
+	if (!ch_type_is_library(part.holder)) {
+		part.step = keep_step(planner, step);
+	} else if (strcmp(part.holder->bare_name, "std::pair") == 0) {
+		step.elements = strcmp(member->name, "first") == 0 ? ".first" : ".second";
+		part.step = keep_step(planner, step);
+	}
+	return part;
+}
+
+static void add_list(struct planner *planner, const struct part *outer, struct ch_members members)
+{
+	CH_FOR_EACH_MEMBER (member, members) {
+		if (member->bit_size || member->is_vtable_pointer || member->offset > planner->plan->size)
+			continue;
+		struct part part = member_part(planner, outer, member);
+		add_part(planner, &part);
+	}
+}
+
+static void add_members(struct planner *planner, const struct part *part)
+{
+	add_list(planner, part, ch_type_members(part->type));
+	if (!part->is_base)
+		add_list(planner, part, ch_type_virtual_bases(part->type));
+}
+
+static void add_record(struct planner *planner, const struct part *part)
+{
+	struct ch_slot slot = slot_for(planner, part, NULL, CH_RANK_UNIQUE);
+	if (ch_container_compile(planner->tracer, &slot)) {
+		CH_PUSH(&planner->slots, slot);
+	} else if (part->type->kind == CH_TYPE_UNION) {
+		const struct part *outer = part->outer;
+		ch_union_compile(planner->tracer, part->holder, outer ? outer->type : NULL,
+		                 outer ? part->offset - outer->offset : 0, &slot);
+		planner->plan->has_bytes = true;
+		CH_PUSH(&planner->slots, slot);
+	} else {
+		add_members(planner, part);
+	}
+}
+
+static void add_part(struct planner *planner, const struct part *part)
+{
+	const struct ch_type *type = part->type;
+	uint64_t size = size_of(planner, type), whole = planner->plan->size;
+	if (++planner->parts > MOST_PARTS || part->depth > CH_MAX_NESTING || part->offset > whole ||
+	    size > whole - part->offset)
+		return;
+	bool is_word = size == planner->tracer->word;
+	if (type->kind == CH_TYPE_POINTER && is_word) {
+		add_pointer(planner, part);
+	} else if (type->kind == CH_TYPE_INTEGER && is_word) {
+		bool is_address = ch_name_has_word(ch_type_name(type), "uintptr intptr");
+		CH_PUSH(&planner->slots, slot_for(planner, part, ch_scan_opaque,
+		                                  is_address ? CH_RANK_OPAQUE : CH_RANK_WORD));
+	} else if (type->kind == CH_TYPE_ARRAY) {
+		add_array(planner, part);
+	} else if (ch_type_is_record(type) && size) {
+		add_record(planner, part);
+	}
+}
+
+static int by_offset(const void *left, const void *right)
+{
+	const struct ch_slot *a = left, *b = right;
+	return a->offset != b->offset ? CH_COMPARE(a->offset, b->offset) : CH_COMPARE(a->size, b->size);
+}
+
+static void fill_gaps(struct planner *planner)
+{
+	CH_SORT(&planner->slots, by_offset);
+	uint64_t covered = 0, word = planner->tracer->word;
+	// A vtable pointer is no reference to the heap, and skipping it leaves most classes no gap.
+	if (ch_facts(&planner->tracer->typer, planner->plan->type)->is_polymorphic)
+		covered = word;
+	for (size_t i = 0, count = planner->slots.count; i <= count; i++) {
+		struct ch_slot next =
+		    i < count ? planner->slots.items[i] : (struct ch_slot){.offset = planner->plan->size};
+		if (next.offset >= covered + word) {
+			CH_PUSH(&planner->slots, (struct ch_slot){.scan = ch_scan_untyped,
+			                                          .offset = covered,
+			                                          .size = next.offset - covered,
+			                                          .rank = CH_RANK_WORD});
+		}
+		covered = CH_MAX(covered, next.offset + next.size);
+	}
+	CH_SORT(&planner->slots, by_offset);
+}
+
+static struct planner begin(struct ch_tracer *tracer, const struct ch_type *type)
+{
+	struct ch_plan *plan = CH_ARENA_NEW(&tracer->arena, struct ch_plan);
+	plan->id = ++tracer->plan_count;
+	plan->type = type;
+	plan->size = ch_facts(&tracer->typer, type)->size;
+	plan->has_bytes = ch_type_is_bytes(type);
+	return (struct planner){.tracer = tracer, .plan = plan};
+}
+
+static const struct ch_plan *finish(struct planner *planner)
+{
+	fill_gaps(planner);
+	struct ch_plan *plan = planner->plan;
+	plan->count = planner->slots.count;
+	plan->slots = ch_arena_copy(&planner->tracer->arena, planner->slots.items, plan->count,
+	                            sizeof(*plan->slots));
+	CH_ARRAY_RELEASE(&planner->slots);
+
+	struct ch_field tail = ch_type_last_array(plan->type);
+	plan->only_words = true;
+	for (struct ch_slot *slot = plan->slots; slot < plan->slots + plan->count; slot++) {
+		bool is_untyped = slot->scan == ch_scan_untyped ||
+		                  (slot->scan == ch_scan_opaque && slot->rank == CH_RANK_WORD);
+		plan->has_types |= !is_untyped;
+		plan->only_words &= is_untyped && !slot->step;
+		// With several chains, such as a hash chain and an LRU list, none is the owner by right.
+		if (slot->rank == CH_RANK_LINK && planner->chains + planner->has_branches > 1)
+			slot->rank = CH_RANK_COLLECTION;
+		if (tail.type && slot->offset == tail.offset && slot->type == ch_type_target(tail.type))
+			plan->tail = slot;
+	}
+	return plan;
+}
+
+const struct ch_plan *ch_plan_compile(struct ch_tracer *tracer, const struct ch_type *type)
+{
+	struct planner planner = begin(tracer, type);
+	add_part(&planner, &(struct part){.type = type});
+	return finish(&planner);
+}
+
+const struct ch_plan *ch_plan_compile_members(struct ch_tracer *tracer, const struct ch_type *type)
+{
+	struct planner planner = begin(tracer, type);
+	add_members(&planner, &(struct part){.type = type});
+	return finish(&planner);
+}
+
+const struct ch_plan *ch_plan_compile_alternative(struct ch_tracer *tracer,
+                                                  const struct ch_type *holder,
+                                                  const struct ch_member *member)
+{
+	struct planner planner = begin(tracer, member->type);
+	struct part part = {.type = member->type, .holder = holder};
+	if (member->name && !ch_type_is_library(holder))
+		part.step = keep_step(&planner, (struct ch_step){.member = member, .holder = holder});
+	add_part(&planner, &part);
+	return finish(&planner);
+}

@@ -1,0 +1,326 @@
+#include "src/analysis/trace/pointer.h"
+
+#include "src/analysis/trace/agenda.h"
+#include "src/analysis/trace/claim.h"
+#include "src/analysis/trace/scan.h"
+#include "src/analysis/types/judge.h"
+#include "src/analysis/types/layout.h"
+
+enum {
+	FIRST_PAGE = 4096
+};
+
+// For a link, an item's `used` is the type of the object that it lies in, and its `spare` is the
+// offset of the linked struct in that object's block, with these flags.
+enum {
+	LINK_WAS_ENTRY = 1 << 30,
+	LINK_OFF_HEAP = 1 << 29,
+	LINK_OFFSET = LINK_OFF_HEAP - 1
+};
+
+// What the pointers to a block agree on, where they once did not.
+struct verdict {
+	struct ch_identity identity;
+	bool is_contested; // they never will
+};
+
+static struct verdict *verdict_of(const struct ch_tracer *tracer, ch_block block)
+{
+	return tracer->verdicts.count ? ch_map_get(&tracer->verdicts, block).pointer : NULL;
+}
+
+static void adopt(struct ch_tracer *tracer, struct ch_queue *queue, const struct ch_item *item,
+                  const struct ch_hit *hit, struct ch_node *node,
+                  const struct ch_identity *identity)
+{
+	struct ch_class *class = ch_class_for(tracer, node, identity, &queue->last_class);
+	ch_claim_block(tracer, hit, class, item->edge);
+	tracer->source.entered_as = queue->site->target;
+	ch_scan_block(tracer, hit, class, identity->count);
+}
+
+static void reach_untyped(struct ch_tracer *tracer, struct ch_queue *queue,
+                          const struct ch_item *item, const struct ch_hit *found)
+{
+	// A pointer just past the end of a block may be the only one that the program keeps.
+	struct ch_hit hit = *found;
+	if (hit.block == CH_NO_BLOCK && item->address % tracer->word == 0)
+		hit = ch_index_find(tracer->index, item->address - 1);
+	if (hit.block == CH_NO_BLOCK)
+		return;
+	if (tracer->records_edges)
+		tracer->edges.items[item->edge].target = hit.block;
+	enum ch_rank rank = queue->rank;
+	if (hit.offset >= (rank == CH_RANK_OPAQUE ? tracer->word : 1))
+		rank++;
+	if (!ch_contend(tracer, queue, item, hit.block, rank))
+		return;
+	const struct verdict *verdict = verdict_of(tracer, hit.block);
+	struct ch_identity identity =
+	    verdict ? verdict->identity : ch_identify_alone(&tracer->typer, &hit);
+	adopt(tracer, queue, item, &hit, queue->site->place.node, &identity);
+}
+
+static const struct ch_way word_way = {.reach = reach_untyped, .rank = CH_RANK_WORD};
+static const struct ch_way opaque_way = {.reach = reach_untyped, .rank = CH_RANK_OPAQUE};
+
+void ch_follow_word(struct ch_tracer *tracer, struct ch_site *site, uint64_t from, uint64_t value)
+{
+	value &= tracer->address_mask;
+	if (ch_index_covers(tracer->index, value))
+		ch_follow(tracer, site, &word_way, from, (struct ch_item){.address = value});
+}
+
+void ch_follow_untyped_instead(struct ch_tracer *tracer, struct ch_queue *queue,
+                               const struct ch_item *item, const struct ch_hit *hit)
+{
+	if (hit->block != CH_NO_BLOCK && ch_class_of(tracer, hit->block) &&
+	    ch_strongest_rank(tracer, hit->block) <= CH_RANK_WORD)
+		return;
+	unsigned tier = ch_tier_of(CH_RANK_WORD, CH_RANK_NONE, queue->site->place.node->origin.band);
+	if (ch_index_covers(tracer->index, item->address))
+		ch_requeue(tracer, queue->site, &word_way, tier, item);
+}
+
+bool ch_may_visit(const struct ch_tracer *tracer, const struct ch_hit *hit, uint64_t address,
+                  uint64_t size)
+{
+	if (hit->block != CH_NO_BLOCK)
+		return size <= hit->size - hit->offset;
+	const struct ch_range *range = ch_ranges_after(tracer->root_memory, address);
+	return range && range->start <= address && size <= range->end - address;
+}
+
+// A variable with a type of its own is scanned as a root.
+static bool is_typed_variable(struct ch_tracer *tracer, uint64_t address)
+{
+	struct ch_variable variable;
+	return ch_process_module(tracer->typer.process, address) &&
+	       ch_symbols_variable_at(tracer->typer.symbols, address, &variable) && variable.type &&
+	       !ch_type_is_bytes(variable.type);
+}
+
+void ch_visit_object(struct ch_tracer *tracer, struct ch_node *node, const struct ch_type *type,
+                     const struct ch_hit *hit, uint64_t address)
+{
+	const struct ch_type_facts *facts = ch_facts(&tracer->typer, type);
+	if (!ch_type_is_record(type) || !facts->size || address % CH_MIN(facts->alignment, 4) ||
+	    !ch_may_visit(tracer, hit, address, facts->size))
+		return;
+	const uint8_t *bytes = ch_index_bytes(tracer->index, address, facts->size);
+	if (bytes && facts->is_polymorphic && facts->size >= tracer->word) {
+		const struct ch_vtable *vtable = ch_typer_vtable(&tracer->typer, bytes);
+		if (!vtable)
+			return;
+		if (vtable->type && !vtable->offset && vtable->type->size >= facts->size &&
+		    ch_may_visit(tracer, hit, address, vtable->type->size)) {
+			type = vtable->type;
+			bytes = ch_index_bytes(tracer->index, address, type->size);
+		}
+	}
+	const struct ch_plan *plan = ch_plan_of(tracer, type);
+	if (!bytes || !plan->has_types ||
+	    !ch_map_add(&tracer->visited, address ^ (uint64_t)type->id << 47) ||
+	    (hit->block == CH_NO_BLOCK && is_typed_variable(tracer, address)) ||
+	    !ch_score_is_plausible(ch_judge(&tracer->typer, type, bytes, false)))
+		return;
+	if (hit->block != CH_NO_BLOCK)
+		tracer->source =
+		    (struct ch_source){.block = hit->block, .extent = {hit->start, hit->start + hit->size}};
+	ch_scan(tracer, ch_scope_for(tracer, plan, (struct ch_place){node, false}),
+	        (struct ch_view){address, bytes});
+}
+
+// One typed pointer that is being reached.
+struct arrival {
+	struct ch_queue *queue;
+	const struct ch_item *item;
+	const struct ch_type *target;
+	struct ch_hit hit;
+};
+
+// The link leads from one element of a chain to the next, not between a chain and its head.
+static bool continues_chain(const struct arrival *arrival, const struct ch_identity *identity)
+{
+	const struct ch_item *item = arrival->item;
+	return arrival->queue->site->slot->link && (item->spare & LINK_OFFSET) == arrival->hit.offset &&
+	       !(item->spare & LINK_OFF_HEAP) &&
+	       (item->spare & LINK_WAS_ENTRY || item->used == (uintptr_t)identity->type);
+}
+
+static struct ch_node *owner_for(const struct arrival *arrival, const struct ch_identity *identity)
+{
+	const struct ch_site *site = arrival->queue->site;
+	return continues_chain(arrival, identity) ? site->scope->place.node : site->place.node;
+}
+
+static enum ch_rank rank_for(struct ch_tracer *tracer, const struct arrival *arrival,
+                             const struct ch_identity *identity)
+{
+	const struct ch_queue *queue = arrival->queue;
+	enum ch_rank rank = queue->rank;
+	uint32_t spare = arrival->item->spare;
+	if (queue->site->slot->link && !continues_chain(arrival, identity) && !(spare & LINK_OFF_HEAP))
+		rank = CH_MAX(rank, spare & LINK_WAS_ENTRY && identity->type != arrival->target
+		                        ? CH_RANK_REFERENCE
+		                        : CH_RANK_POINTER);
+	bool is_whole = !arrival->hit.offset || identity->evidence == CH_EVIDENCE_VTABLE ||
+	                (identity->name && arrival->hit.offset == identity->start) ||
+	                (ch_facts(&tracer->typer, arrival->target)->links_itself && !identity->count);
+	return is_whole ? rank : CH_MAX(rank, CH_RANK_REFERENCE);
+}
+
+static struct ch_identity identify(struct ch_tracer *tracer, const struct arrival *arrival)
+{
+	const struct ch_site *site = arrival->queue->site;
+	struct ch_clues clues = {
+	    .holder = ch_names_text(tracer->owners.names, ch_node_named(site->place.node)->owner.label),
+	};
+	if (site->slot->link)
+		memcpy(&clues.neighbour, &arrival->item->used, sizeof(clues.neighbour));
+	return ch_identify(&tracer->typer, arrival->target, &arrival->hit, site->slot->claim, &clues);
+}
+
+static void reach_unclaimed(struct ch_tracer *tracer, const struct arrival *arrival)
+{
+	const struct ch_hit *hit = &arrival->hit;
+	struct ch_identity identity = identify(tracer, arrival);
+	const struct verdict *verdict = verdict_of(tracer, hit->block);
+	bool is_believed = identity.evidence != CH_EVIDENCE_NONE;
+	if (verdict && identity.evidence < CH_EVIDENCE_SHAPE) {
+		is_believed =
+		    verdict->is_contested || verdict->identity.name == identity.name ||
+		    ch_identity_holds(&tracer->typer, &verdict->identity, hit->offset, arrival->target) ||
+		    (identity.evidence == CH_EVIDENCE_DECLARED &&
+		     ch_facts(&tracer->typer, arrival->target)->is_bytes);
+		identity = verdict->identity;
+	}
+	if (!is_believed) {
+		ch_follow_untyped_instead(tracer, arrival->queue, arrival->item, hit);
+		return;
+	}
+	if (ch_contend(tracer, arrival->queue, arrival->item, hit->block,
+	               rank_for(tracer, arrival, &identity)))
+		adopt(tracer, arrival->queue, arrival->item, hit, owner_for(arrival, &identity), &identity);
+}
+
+// True if the pointer's own reading is the one to keep.
+static bool reconsider(struct ch_tracer *tracer, const struct arrival *arrival,
+                       const struct ch_class *class, const struct ch_identity *own)
+{
+	ch_block block = arrival->hit.block;
+	struct verdict *verdict = verdict_of(tracer, block);
+	if (!own->name || (verdict && verdict->is_contested))
+		return false;
+	struct ch_identity held = verdict ? verdict->identity : class->identity;
+	struct ch_identity best = ch_identity_reconcile(&tracer->typer, &arrival->hit, held, *own);
+	if (best.name != held.name) {
+		if (!verdict) {
+			verdict = CH_ARENA_NEW(&tracer->arena, struct verdict);
+			ch_map_at(&tracer->verdicts, block)->pointer = verdict;
+		}
+		*verdict = (struct verdict){best, !best.name};
+		tracer->upsets++;
+	}
+	return best.name == own->name;
+}
+
+static void reach_claimed(struct ch_tracer *tracer, const struct arrival *arrival,
+                          const struct ch_class *class)
+{
+	const struct ch_hit *hit = &arrival->hit;
+	const struct ch_identity *held = &class->identity;
+	bool is_certain = held->evidence >= CH_EVIDENCE_OWNED;
+	if (is_certain && !class->has_bytes &&
+	    arrival->queue->rank >= ch_strongest_rank(tracer, hit->block))
+		return;
+	bool agrees = (held->type == arrival->target && hit->offset == held->start) ||
+	              ch_identity_holds(&tracer->typer, held, hit->offset, arrival->target);
+	// One part is all that was scanned of a block that is not known as a whole.
+	agrees &= held->name || hit->offset == held->start;
+	agrees |= held->evidence == CH_EVIDENCE_VTABLE &&
+	          ch_facts(&tracer->typer, arrival->target)->is_polymorphic && !held->type;
+
+	struct ch_identity own = *held;
+	if (!is_certain && (!agrees || !held->name)) {
+		own = identify(tracer, arrival);
+		agrees |= reconsider(tracer, arrival, class, &own);
+	}
+	if (agrees)
+		ch_contend(tracer, arrival->queue, arrival->item, hit->block,
+		           rank_for(tracer, arrival, &own));
+	else if (class->has_bytes || held->evidence == CH_EVIDENCE_DECLARED)
+		ch_visit_object(tracer, owner_for(arrival, &own), arrival->target, hit,
+		                hit->start + hit->offset);
+}
+
+static void reach_typed(struct ch_tracer *tracer, struct ch_queue *queue,
+                        const struct ch_item *item, const struct ch_hit *hit)
+{
+	struct arrival arrival = {queue, item, queue->site->target, *hit};
+	if (hit->block == CH_NO_BLOCK) {
+		ch_follow_untyped_instead(tracer, queue, item, hit);
+		ch_visit_object(tracer, queue->site->place.node, arrival.target, hit, item->address);
+		return;
+	}
+	// The low bits of a pointer to an aligned type are free for flags.
+	if (hit->offset) {
+		const struct ch_type_facts *facts = ch_facts(&tracer->typer, arrival.target);
+		uint64_t alignment = CH_MIN(facts->alignment, tracer->word);
+		if (hit->offset < alignment || facts->links_itself)
+			arrival.hit.offset -= hit->offset % alignment;
+	}
+	const struct ch_class *class = ch_class_of(tracer, hit->block);
+	if (class)
+		reach_claimed(tracer, &arrival, class);
+	else
+		reach_unclaimed(tracer, &arrival);
+}
+
+static const struct ch_way typed_way = {.reach = reach_typed, .rank = CH_RANK_NONE};
+
+static void describe_link(const struct ch_tracer *tracer, const struct ch_slot *slot, uint64_t from,
+                          struct ch_item *item)
+{
+	const struct ch_source *source = &tracer->source;
+	item->used = (uintptr_t)source->type;
+	if (!ch_range_contains(source->extent, from)) {
+		item->spare = LINK_OFF_HEAP;
+		return;
+	}
+	item->spare = CH_MIN(from - slot->link_offset - source->extent.start, LINK_OFFSET);
+	if (source->entered_as == slot->type)
+		item->spare |= LINK_WAS_ENTRY;
+}
+
+void ch_follow_pointer(struct ch_tracer *tracer, struct ch_site *site, uint64_t from,
+                       uint64_t value)
+{
+	struct ch_item item = {.address = value & tracer->address_mask};
+	if (item.address < FIRST_PAGE)
+		return;
+	ch_site_open(tracer, site);
+	if (!ch_index_covers(tracer->index, item.address) && !ch_type_is_record(site->target))
+		return;
+	if (site->slot->link)
+		describe_link(tracer, site->slot, from, &item);
+	ch_follow(tracer, site, &typed_way, from, item);
+}
+
+void ch_scan_pointer(struct ch_tracer *tracer, struct ch_site *site, struct ch_view view)
+{
+	ch_follow_pointer(tracer, site, view.address, ch_word_at(tracer, view, 0));
+}
+
+void ch_scan_opaque(struct ch_tracer *tracer, struct ch_site *site, struct ch_view view)
+{
+	uint64_t value = ch_word_at(tracer, view, 0) & tracer->address_mask;
+	if (!ch_index_covers(tracer->index, value))
+		return;
+	ch_site_open(tracer, site);
+	if (site->target)
+		ch_follow_pointer(tracer, site, view.address, value);
+	else
+		ch_follow(tracer, site, site->rank == CH_RANK_OPAQUE ? &opaque_way : &word_way,
+		          view.address, (struct ch_item){.address = value});
+}

@@ -1,0 +1,148 @@
+// A member is chosen when an enum beside the union names it, or when it alone reads well. The
+// whole union is scanned as untyped words besides, so a wrong or missing choice loses no block.
+#include "src/analysis/trace/unions.h"
+
+#include "src/analysis/trace/scan.h"
+#include "src/analysis/types/judge.h"
+#include "src/analysis/types/layout.h"
+#include "src/analysis/types/words.h"
+
+enum {
+	MOST_ALTERNATIVES = 64
+};
+
+struct alternative {
+	const struct ch_member *member;
+	const struct ch_plan *plan; // compiled on first use
+};
+
+struct union_layout {
+	const struct ch_type *holder, *outer;
+	uint64_t offset;
+	size_t count;
+	struct alternative *alternatives;
+};
+
+static const struct ch_plan *plan_for(struct ch_tracer *tracer, const struct union_layout *layout,
+                                      struct alternative *alternative)
+{
+	if (!alternative->plan)
+		alternative->plan =
+		    ch_plan_compile_alternative(tracer, layout->holder, alternative->member);
+	return alternative->plan;
+}
+
+static unsigned affinity(const char *tag, const struct ch_member *member, const char *common)
+{
+	const struct ch_type *type = member->type;
+	type = type->kind == CH_TYPE_POINTER ? ch_type_target(type) : type;
+	unsigned by_name = ch_name_affinity(tag, member->name, common);
+	unsigned by_type = ch_type_is_record(type) ? ch_name_affinity(tag, type->bare_name, common) : 0;
+	return CH_MAX(by_name, by_type);
+}
+
+// Another of the enum's names, to stand for the words that they all share.
+static const char *other_enumerator(const struct ch_type *type, const char *name)
+{
+	struct ch_enumerators all = ch_type_enumerators(type);
+	return all.items[all.items[0].name == name ? all.count - 1 : 0].name;
+}
+
+static struct alternative *choose_by_tag(const struct union_layout *layout, const uint8_t *outer)
+{
+	struct alternative *best = NULL;
+	unsigned best_affinity = 0;
+	struct ch_members siblings = ch_type_members(layout->outer);
+	CH_FOR_EACH_MEMBER (sibling, siblings) {
+		if (sibling->type->kind != CH_TYPE_ENUM || !ch_member_fits(sibling, layout->outer->size))
+			continue;
+		const char *tag = ch_enumerator_name(sibling->type, ch_member_value(sibling, outer));
+		for (size_t i = 0; tag && i < layout->count; i++) {
+			unsigned found =
+			    affinity(tag, layout->alternatives[i].member, other_enumerator(sibling->type, tag));
+			if (found >= best_affinity)
+				best = found > best_affinity ? &layout->alternatives[i] : NULL;
+			best_affinity = CH_MAX(best_affinity, found);
+		}
+	}
+	return best;
+}
+
+static bool is_void_pointer(const struct ch_type *type)
+{
+	return type->kind == CH_TYPE_POINTER && ch_type_target(type)->kind == CH_TYPE_VOID;
+}
+
+static struct alternative *
+choose_by_reading(struct ch_tracer *tracer, const struct union_layout *layout, const uint8_t *bytes)
+{
+	struct ch_score scores[MOST_ALTERNATIVES];
+	size_t best = 0;
+	// Beside a `void *`, a block of the right size is not enough.
+	unsigned least_good = 2;
+	for (size_t i = 0; i < layout->count; i++) {
+		const struct ch_type *type = layout->alternatives[i].member->type;
+		scores[i] = ch_judge(&tracer->typer, type, bytes, true);
+		least_good = is_void_pointer(type) ? 4 : least_good;
+		if (ch_score_compare(scores[i], scores[best]) > 0)
+			best = i;
+	}
+	if (!layout->count || scores[best].bad)
+		return NULL;
+	bool has_rival = false;
+	for (size_t i = 0; i < layout->count; i++) {
+		if (layout->alternatives[i].member->type == layout->alternatives[best].member->type)
+			continue;
+		if (ch_score_compare(scores[best], scores[i]) <= 0)
+			return NULL;
+		has_rival |= scores[i].good > 0;
+	}
+	return scores[best].good >= (has_rival ? least_good : 1) ? &layout->alternatives[best] : NULL;
+}
+
+static bool may_point_into_heap(const struct ch_tracer *tracer, struct ch_view view, uint64_t size)
+{
+	for (uint64_t at = 0; at + tracer->word <= size; at += tracer->word) {
+		if (ch_index_covers(tracer->index, ch_word_at(tracer, view, at) & tracer->address_mask))
+			return true;
+	}
+	return false;
+}
+
+static void scan_union(struct ch_tracer *tracer, struct ch_site *site, struct ch_view view)
+{
+	const struct union_layout *layout = site->slot->layout;
+	if (!may_point_into_heap(tracer, view, site->slot->size))
+		return;
+	ch_scan_untyped(tracer, site, view);
+	struct alternative *chosen =
+	    layout->outer ? choose_by_tag(layout, view.bytes - layout->offset) : NULL;
+	if (!chosen)
+		chosen = choose_by_reading(tracer, layout, view.bytes);
+	if (chosen) {
+		ch_site_open(tracer, site);
+		ch_scan(tracer, ch_scope_for(tracer, plan_for(tracer, layout, chosen), site->place), view);
+	}
+}
+
+void ch_union_compile(struct ch_tracer *tracer, const struct ch_type *holder,
+                      const struct ch_type *outer, uint64_t offset, struct ch_slot *slot)
+{
+	struct ch_members members = ch_type_members(slot->type);
+	struct union_layout *layout = CH_ARENA_NEW(&tracer->arena, struct union_layout);
+	*layout = (struct union_layout){
+	    .holder = slot->type->bare_name[0] || !holder ? slot->type : holder,
+	    .outer = outer,
+	    .offset = offset,
+	    .alternatives = ch_arena_alloc(&tracer->arena, CH_MIN(members.count, MOST_ALTERNATIVES),
+	                                   sizeof(struct alternative)),
+	};
+	CH_FOR_EACH_MEMBER (member, members) {
+		if (!member->offset && !member->bit_size && layout->count < MOST_ALTERNATIVES &&
+		    ch_facts(&tracer->typer, member->type)->size <= slot->size)
+			layout->alternatives[layout->count++].member = member;
+	}
+	slot->layout = layout;
+	slot->rank = CH_RANK_WORD;
+	slot->scan = members.count > MOST_ALTERNATIVES ? ch_scan_untyped : scan_union;
+}
