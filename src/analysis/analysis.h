@@ -5,6 +5,7 @@
 #include "base/process.h"
 #include "base/snapshot.h"
 #include "src/analysis/hints.h"
+#include "src/analysis/index.h"
 #include "symbols/symbols.h"
 
 enum ch_detail {
@@ -24,3 +25,20 @@ struct ch_analysis_options {
 // edges, its reports are the same at every level of detail.
 struct ch_error *ch_analyze(const struct ch_process *process,
                             const struct ch_analysis_options *options, struct ch_snapshot **ret);
+
+// The same analysis with its workings kept, for questions about the dump's own bytes. The blocks
+// stay in `heap`, so the snapshot has `row` and `edges` but not `live` and `free`.
+struct ch_analysis {
+	struct ch_snapshot *snapshot;
+	struct ch_heap *heap;
+	struct ch_index index;
+	struct ch_symbols *symbols;
+	struct ch_names names;
+	struct ch_tracer *tracer;
+};
+
+struct ch_error *ch_analysis_create(const struct ch_process *process,
+                                    const struct ch_analysis_options *options,
+                                    struct ch_analysis **ret);
+void ch_analysis_destroy(struct ch_analysis *analysis);
+CH_DEFINE_AUTO(ch_analysis)

@@ -1,0 +1,116 @@
+#include "src/analysis/analysis.h"
+
+#include "heapwalk/heapwalk.h"
+#include "src/analysis/facts.h"
+#include "src/analysis/rescue.h"
+#include "src/analysis/tally.h"
+#include "src/analysis/trace/agenda.h"
+#include "src/analysis/trace/hinted.h"
+#include "src/analysis/unreached.h"
+
+#include <inttypes.h>
+
+// Each pass reaches the same blocks. Later ones only mend owners and types, and ever fewer.
+enum {
+	MOST_PASSES = 3
+};
+
+static void trace(struct ch_tracer *tracer, bool is_complete)
+{
+	CH_AUTO(ch_roots) *roots = ch_roots_find(tracer);
+	for (int pass = 1;; pass++) {
+		ch_roots_scan(tracer, roots);
+		ch_agenda_run(tracer);
+		if (!tracer->upsets || pass == MOST_PASSES)
+			break;
+		ch_tracer_restart(tracer);
+	}
+	ch_rescue_unaligned(tracer, roots);
+	ch_claim_unreached(tracer, is_complete);
+}
+
+static bool has_leaks(const struct ch_snapshot *snapshot)
+{
+	CH_FOR_EACH (row, &snapshot->rows) {
+		if (row->state == CH_STATE_LEAKED)
+			return true;
+	}
+	return false;
+}
+
+// A core does not tell memory that was left out from memory that was never touched.
+static void warn_of_absent_memory(const struct ch_process *process, ch_warnings *warnings)
+{
+	struct ch_tally absent = {0};
+	CH_FOR_EACH (segment, &process->memory.segments) {
+		if (segment->access & CH_WRITE && !segment->present &&
+		    !ch_process_module(process, segment->start))
+			ch_tally_add(&absent, (struct ch_tally){1, segment->end - segment->start});
+	}
+	if (absent.count)
+		ch_warn(warnings, CH_WARNING_MISSING_MEMORY,
+		        "the dump has no content for %" PRIu64 " writable mapping%s (%" PRIu64
+		        " bytes). Unless never touched, they were left out by MADV_DONTDUMP or "
+		        "coredump_filter, and a block held only from there shows as leaked",
+		        absent.count, absent.count == 1 ? "" : "s", absent.bytes);
+}
+
+struct ch_error *ch_analysis_create(const struct ch_process *process,
+                                    const struct ch_analysis_options *options,
+                                    struct ch_analysis **ret)
+{
+	CH_AUTO(ch_analysis) *analysis = CH_NEW(struct ch_analysis);
+	CH_TRY(ch_heapwalk(process, &(struct ch_heapwalk_options){.jobs = options->jobs},
+	                   &analysis->heap));
+	const struct ch_heap *heap = analysis->heap;
+	if (!ch_index_build(heap, &process->memory, &analysis->index))
+		return ch_error_create(CH_ERROR_UNSUPPORTED, "the heap lies beyond 48 bits of address");
+
+	struct ch_snapshot *snapshot = analysis->snapshot = ch_snapshot_create();
+	snapshot->complete = !process->partial && !heap->partial && heap->allocators.count;
+	ch_warnings_append(&snapshot->warnings, &process->warnings);
+	ch_warnings_append(&snapshot->warnings, &heap->warnings);
+
+	analysis->symbols = ch_symbols_create(process, &options->symbols);
+	struct ch_tracer *tracer = analysis->tracer =
+	    ch_tracer_create(process, &analysis->index, analysis->symbols, &analysis->names,
+	                     options->hints, options->detail >= CH_DETAIL_GRAPH);
+	if (heap->live.count)
+		trace(tracer, snapshot->complete);
+	ch_tally_heap(tracer, options->detail, snapshot);
+	ch_hints_report(tracer, &snapshot->warnings);
+	if (has_leaks(snapshot))
+		warn_of_absent_memory(process, &snapshot->warnings);
+	ch_describe_process(process, heap, analysis->symbols, snapshot);
+	ch_symbols_report(analysis->symbols, &snapshot->warnings);
+	*ret = CH_MOVE(analysis);
+	return NULL;
+}
+
+void ch_analysis_destroy(struct ch_analysis *analysis)
+{
+	if (!analysis)
+		return;
+	ch_snapshot_destroy(analysis->snapshot);
+	ch_tracer_destroy(analysis->tracer);
+	ch_symbols_destroy(analysis->symbols);
+	ch_index_release(&analysis->index);
+	ch_heap_destroy(analysis->heap);
+	ch_names_release(&analysis->names);
+	free(analysis);
+}
+
+struct ch_error *ch_analyze(const struct ch_process *process,
+                            const struct ch_analysis_options *options, struct ch_snapshot **ret)
+{
+	CH_AUTO(ch_analysis) *analysis = NULL;
+	CH_TRY(ch_analysis_create(process, options, &analysis));
+	struct ch_snapshot *snapshot = *ret = CH_MOVE(analysis->snapshot);
+	if (options->detail >= CH_DETAIL_BLOCKS) {
+		snapshot->has_blocks = true;
+		snapshot->live = analysis->heap->live;
+		snapshot->free = analysis->heap->free;
+		analysis->heap->live = analysis->heap->free = (struct ch_blocks){0};
+	}
+	return NULL;
+}

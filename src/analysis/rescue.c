@@ -1,0 +1,80 @@
+#include "src/analysis/rescue.h"
+
+#include "src/analysis/trace/agenda.h"
+#include "src/analysis/trace/pointer.h"
+#include "src/analysis/trace/scan.h"
+
+static bool has_zero_byte(uint64_t word)
+{
+	return (word - 0x0101010101010101) & ~word & 0x8080808080808080;
+}
+
+static void search_run(struct ch_tracer *tracer, struct ch_node *node, struct ch_run run)
+{
+	const unsigned word = tracer->word;
+	for (uint64_t at = 0; at + word <= run.size; at++) {
+		// An address is not zero, and a 64-bit one has a zero byte at the top.
+		if ((run.address + at) % word == 0) {
+			if (word == 8 && at + 16 <= run.size) {
+				uint64_t low = ch_load(run.bytes + at, 8), high = ch_load(run.bytes + at + 8, 8);
+				at += !(low | high) || !has_zero_byte(high) ? 7 : 0;
+			}
+			continue;
+		}
+		bool is_start;
+		uint64_t value = ch_load(run.bytes + at, word);
+		ch_block block = ch_index_floor(tracer->index, value, &is_start);
+		if (is_start && !ch_class_of(tracer, block))
+			ch_follow_word(tracer, ch_word_site(tracer, node), run.address + at, value);
+	}
+}
+
+static void search_range(struct ch_tracer *tracer, struct ch_node *node, struct ch_range range)
+{
+	uint64_t size = range.end - range.start;
+	struct ch_run run = {range.start, size,
+	                     size < 4096 ? ch_index_bytes(tracer->index, range.start, size) : NULL};
+	if (run.bytes) {
+		search_run(tracer, node, run);
+		return;
+	}
+	while (ch_memory_next_run(tracer->index->memory, &range, &run))
+		search_run(tracer, node, run);
+}
+
+static void search_block(struct ch_tracer *tracer, ch_block block)
+{
+	const struct ch_class *class = ch_class_of(tracer, block);
+	if (!class || !class->has_bytes)
+		return;
+	struct ch_hit hit = ch_index_block(tracer->index, block);
+	tracer->source =
+	    (struct ch_source){.block = block, .extent = {hit.start, hit.start + hit.size}};
+	search_range(tracer, class->node, tracer->source.extent);
+}
+
+void ch_rescue_unaligned(struct ch_tracer *tracer, const struct ch_roots *roots)
+{
+	size_t count = tracer->index->blocks->count;
+	if (tracer->claimed == count)
+		return;
+	struct ch_owner owner = {.kind = CH_OWNER_GROUP,
+	                         .label = ch_names_add(tracer->owners.names, "(unaligned pointer)")};
+	struct ch_node *node =
+	    ch_owners_add(&tracer->owners, NULL, owner, (struct ch_origin){.band = CH_BAND_MAPPING});
+	tracer->source = (struct ch_source){.block = CH_NO_BLOCK};
+	CH_FOR_EACH (range, &roots->memory)
+		search_range(tracer, node, *range);
+	for (ch_block block = 0; block < count; block++)
+		search_block(tracer, block);
+
+	ch_block_list claimed = {0};
+	tracer->newly_claimed = &claimed;
+	while (tracer->agenda.count) {
+		ch_agenda_run(tracer);
+		for (; claimed.count; claimed.count--)
+			search_block(tracer, claimed.items[claimed.count - 1]);
+	}
+	tracer->newly_claimed = NULL;
+	CH_ARRAY_RELEASE(&claimed);
+}

@@ -1,0 +1,128 @@
+// Mappings merge, so a mapping's bounds say little about a stack's. glibc keeps the true ones in
+// the thread's descriptor, at the top of the stack: a start and a size that enclose the descriptor
+// itself. On x86 the descriptor begins with pointers to itself, which is how the stacks of ended
+// threads are found.
+#include "src/analysis/stacks.h"
+
+#include <elf.h>
+
+enum {
+	DESCRIPTOR_SIZE = 4096, // at most
+	DESCRIPTOR_ALIGNMENT = 64,
+	MOST_ABOVE_DESCRIPTOR = 64 << 10,
+	SMALLEST_STACK = 16 << 10,
+};
+
+static bool read_stack_block(const struct ch_process *process, uint64_t descriptor,
+                             struct ch_range *block)
+{
+	const struct ch_memory *memory = &process->memory;
+	unsigned word = memory->word_size;
+	uint64_t start, size;
+	for (uint64_t at = descriptor; at - descriptor < DESCRIPTOR_SIZE; at += word) {
+		if (!ch_memory_word(memory, at, &start) || !ch_memory_word(memory, at + word, &size))
+			return false;
+		uint64_t end = start + size;
+		if (start < descriptor && size >= SMALLEST_STACK && end > at &&
+		    end - descriptor <= MOST_ABOVE_DESCRIPTOR && ch_memory_segment(memory, start)) {
+			*block = (struct ch_range){start, end};
+			return true;
+		}
+	}
+	return false;
+}
+
+// A signal handler may run on a stack that lies inside the thread's own, above older frames.
+static uint64_t lowest_in_use(const struct ch_process *process, struct ch_symbols *symbols,
+                              const struct ch_thread *thread, struct ch_range stack)
+{
+	uint64_t lowest = thread->registers[process->cpu->stack_pointer];
+	struct ch_frames frames = ch_symbols_unwind(symbols, thread);
+	for (size_t i = 0; i < frames.count; i++) {
+		if (ch_range_contains(stack, frames.items[i].stack.start))
+			lowest = CH_MIN(lowest, frames.items[i].stack.start);
+	}
+	return lowest - CH_MIN(process->cpu->red_zone, lowest - stack.start);
+}
+
+static uint64_t static_tls_size(const struct ch_process *process)
+{
+	uint64_t size = 0;
+	CH_FOR_EACH (module, &process->modules)
+		size += CH_MIN(module->tls_size, UINT32_MAX) + CH_MIN(module->tls_align, 4096);
+	return size;
+}
+
+static struct ch_stack find_stack(const struct ch_process *process, struct ch_symbols *symbols,
+                                  const struct ch_thread *thread, ch_ranges *dead)
+{
+	uint64_t pointer = thread->registers[process->cpu->stack_pointer];
+	uint64_t descriptor = thread->thread_pointer;
+	const struct ch_segment *first =
+	    ch_memory_segment(&process->memory, ch_process_auxv(process, AT_RANDOM));
+	struct ch_stack stack = {0};
+	struct ch_range block;
+	if (first && pointer >= first->start && pointer < first->end) {
+		block = (struct ch_range){first->start, first->end};
+	} else if (descriptor && read_stack_block(process, descriptor, &block) &&
+	           ch_range_contains(block, pointer) && pointer < descriptor) {
+		uint64_t below = CH_MIN(static_tls_size(process), descriptor - pointer);
+		stack.thread_data = (struct ch_range){(descriptor - below) & ~7ULL, block.end};
+		block.end = stack.thread_data.start;
+	} else {
+		return stack;
+	}
+	stack.used = (struct ch_range){lowest_in_use(process, symbols, thread, block), block.end};
+	ch_ranges_add(dead, block.start, stack.used.start);
+	return stack;
+}
+
+static bool is_in_use(const struct ch_process *process, struct ch_range block)
+{
+	CH_FOR_EACH (thread, &process->threads) {
+		if (!thread->has_registers || ch_range_contains(block, thread->thread_pointer) ||
+		    ch_range_contains(block, thread->registers[process->cpu->stack_pointer]))
+			return true;
+	}
+	return false;
+}
+
+// The descriptor itself stays a root: it holds the thread's result, and its table of TLS blocks.
+static void find_ended(const struct ch_process *process, struct ch_run run, ch_ranges *dead)
+{
+	unsigned word = process->cpu->word_size;
+	for (uint64_t at = -run.address % DESCRIPTOR_ALIGNMENT; at + 3 * word <= run.size;
+	     at += DESCRIPTOR_ALIGNMENT) {
+		uint64_t address = run.address + at;
+		struct ch_range block;
+		if (ch_load(run.bytes + at, word) == address &&
+		    ch_load(run.bytes + at + 2 * word, word) == address &&
+		    read_stack_block(process, address, &block) && !is_in_use(process, block))
+			ch_ranges_add(dead, block.start, address);
+	}
+}
+
+void ch_stacks_find(const struct ch_process *process, struct ch_symbols *symbols,
+                    const ch_ranges *candidates, struct ch_stack *stacks, ch_ranges *dead)
+{
+	for (size_t i = 0; i < process->threads.count; i++) {
+		if (process->threads.items[i].has_registers)
+			stacks[i] = find_stack(process, symbols, &process->threads.items[i], dead);
+	}
+	ch_ranges_normalize(dead);
+	if (!process->cpu->tls_below_thread_pointer || process->partial)
+		return;
+
+	ch_ranges ended = {0};
+	CH_FOR_EACH (range, candidates) {
+		struct ch_run run;
+		for (struct ch_range rest = *range, gap; ch_ranges_next_gap(dead, &rest, &gap);) {
+			while (ch_memory_next_run(&process->memory, &gap, &run))
+				find_ended(process, run, &ended);
+		}
+	}
+	CH_FOR_EACH (range, &ended)
+		CH_PUSH(dead, *range);
+	CH_ARRAY_RELEASE(&ended);
+	ch_ranges_normalize(dead);
+}

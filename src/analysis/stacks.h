@@ -1,0 +1,16 @@
+// Which parts of thread stacks are in use. The rest is full of stale pointers.
+#pragma once
+
+#include "symbols/symbols.h"
+
+struct ch_stack {
+	// From the stack pointer, less the red zone, to the top. Empty when the thread runs on memory
+	// that is not known to be its stack, such as a coroutine's.
+	struct ch_range used;
+	struct ch_range thread_data; // glibc's descriptor and static TLS, above the stack
+};
+
+// Fills one ch_stack per thread. To `dead` it adds what lies below each stack pointer, and the
+// stacks that ended threads have left behind. `candidates` is the memory to look for those in.
+void ch_stacks_find(const struct ch_process *process, struct ch_symbols *symbols,
+                    const ch_ranges *candidates, struct ch_stack *stacks, ch_ranges *dead);

@@ -1,0 +1,146 @@
+// A leak is direct when no other unreached block holds it; of a cycle that nothing holds, one block
+// stands for the rest. Each direct leak is named from its own bytes, and then traced like a root,
+// which gives the indirect ones their types and owners.
+#include "src/analysis/unreached.h"
+
+#include "src/analysis/components.h"
+#include "src/analysis/trace/agenda.h"
+#include "src/analysis/trace/claim.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+// Tracing passes over stale pointers that the first grouping saw, and so can leave blocks behind.
+enum {
+	MOST_ROUNDS = 4
+};
+
+// The unreached blocks and the references between them.
+struct subgraph {
+	ch_block_list blocks;
+	uint32_t *vertex; // by block
+	CH_ARRAY(uint32_t) first, target;
+};
+
+static void add_edges(struct ch_tracer *tracer, struct subgraph *graph, struct ch_run run)
+{
+	unsigned word = tracer->word;
+	for (uint64_t at = 0; at + word <= run.size && graph->target.count < UINT32_MAX; at += word) {
+		uint64_t value = ch_load(run.bytes + at, word) & tracer->address_mask;
+		struct ch_hit hit = ch_index_find(tracer->index, value);
+		// What glibc leaves in a recycled block points at the last word of its neighbour.
+		bool may_be_left_over = hit.offset && hit.size - hit.offset == word && at < 4 * word;
+		if (hit.block != CH_NO_BLOCK && !ch_class_of(tracer, hit.block) && !may_be_left_over)
+			CH_PUSH(&graph->target, graph->vertex[hit.block]);
+	}
+}
+
+static void build(struct ch_tracer *tracer, struct subgraph *graph, bool with_edges)
+{
+	const struct ch_index *index = tracer->index;
+	for (ch_block block = 0; block < index->blocks->count; block++) {
+		if (ch_class_of(tracer, block))
+			continue;
+		graph->vertex[block] = graph->blocks.count;
+		CH_PUSH(&graph->blocks, block);
+	}
+	CH_FOR_EACH (block, &graph->blocks) {
+		CH_PUSH(&graph->first, graph->target.count);
+		struct ch_hit hit = ch_index_block(index, *block);
+		struct ch_range rest = {hit.start, hit.start + hit.size};
+		for (struct ch_run run; with_edges && ch_memory_next_run(index->memory, &rest, &run);)
+			add_edges(tracer, graph, run);
+	}
+	CH_PUSH(&graph->first, graph->target.count);
+}
+
+// The block of a cycle that says most: one with a known type, and then the largest.
+static uint64_t merit(struct ch_tracer *tracer, ch_block block)
+{
+	struct ch_hit hit = ch_index_block(tracer->index, block);
+	struct ch_identity identity = ch_identify_alone(&tracer->typer, &hit);
+	const char *name = ch_names_text(tracer->owners.names, identity.name);
+	uint64_t kind = !identity.name ? 0 : ch_starts_with(name, "std::") ? 1 : 2;
+	return kind << 62 | CH_MIN(hit.size, UINT32_MAX) << 16 |
+	       (uint16_t)ch_hash_bytes(name, strlen(name));
+}
+
+static void choose_direct(struct ch_tracer *tracer, const struct subgraph *graph,
+                          ch_block_list *direct)
+{
+	enum {
+		HELD = -1
+	};
+	uint32_t count = graph->blocks.count;
+	CH_AUTO_FREE uint32_t *component =
+	    ch_components(count, graph->first.items, graph->target.items);
+	CH_AUTO_FREE uint32_t *chosen = ch_alloc_column(count, sizeof(*chosen)); // a vertex, from 1
+	for (uint32_t v = 0; v < count; v++) {
+		for (uint32_t e = graph->first.items[v]; e < graph->first.items[v + 1]; e++) {
+			if (component[graph->target.items[e]] != component[v])
+				chosen[component[graph->target.items[e]]] = HELD;
+		}
+	}
+	const ch_block *blocks = graph->blocks.items;
+	for (uint32_t v = 0; v < count; v++) {
+		uint32_t *best = &chosen[component[v]];
+		if (!*best || (*best != (uint32_t)HELD &&
+		               merit(tracer, blocks[v]) > merit(tracer, blocks[*best - 1])))
+			*best = v + 1;
+	}
+	for (uint32_t v = 0; v < count; v++) {
+		if (chosen[component[v]] == v + 1)
+			CH_PUSH(direct, blocks[v]);
+	}
+}
+
+static struct ch_node *group_of(struct ch_tracer *tracer, struct ch_node *top, ch_name type,
+                                uint64_t size)
+{
+	struct ch_owner owner = {.kind = CH_OWNER_LEAK, .label = type};
+	if (!type) {
+		char label[40];
+		snprintf(label, sizeof(label), "%" PRIu64 "-byte block", size);
+		owner.label = ch_names_add(tracer->owners.names, label);
+	}
+	return ch_owners_child(&tracer->owners, top, owner);
+}
+
+static void claim_direct(struct ch_tracer *tracer, struct ch_node *top, const ch_block_list *direct)
+{
+	CH_FOR_EACH (block, direct) {
+		struct ch_hit hit = ch_index_block(tracer->index, *block);
+		struct ch_identity identity = ch_identify_alone(&tracer->typer, &hit);
+		struct ch_node *node = group_of(tracer, top, identity.name, hit.size);
+		struct ch_class *class = ch_class_for(tracer, node, &identity, NULL);
+		ch_claim_block(tracer, &hit, class, CH_NO_EDGE);
+		ch_scan_block(tracer, &hit, class, identity.count);
+	}
+}
+
+void ch_claim_unreached(struct ch_tracer *tracer, bool are_leaks)
+{
+	size_t count = tracer->index->blocks->count;
+	if (tracer->claimed == count)
+		return;
+	struct ch_owner owner = {
+	    .kind = CH_OWNER_GROUP,
+	    .label = ch_names_add(tracer->owners.names, are_leaks ? "(leaked)" : "(unreached)")};
+	struct ch_node *top = ch_owners_add(&tracer->owners, NULL, owner, (struct ch_origin){0});
+	CH_AUTO_FREE uint32_t *vertex = ch_alloc(count, sizeof(*vertex));
+	for (int round = 1; tracer->claimed < count; round++) {
+		struct subgraph graph = {.vertex = vertex};
+		ch_block_list direct = {0};
+		build(tracer, &graph, round < MOST_ROUNDS);
+		choose_direct(tracer, &graph, &direct);
+		CH_ARRAY_RELEASE(&graph.blocks);
+		CH_ARRAY_RELEASE(&graph.first);
+		CH_ARRAY_RELEASE(&graph.target);
+
+		tracer->state = are_leaks ? CH_STATE_LEAKED : CH_STATE_UNKNOWN;
+		claim_direct(tracer, top, &direct);
+		CH_ARRAY_RELEASE(&direct);
+		tracer->state = are_leaks ? CH_STATE_LEAKED_INDIRECT : CH_STATE_UNKNOWN;
+		ch_agenda_run(tracer);
+	}
+}
