@@ -50,12 +50,10 @@ add_layer(ch_symbols symbols ch_base PkgConfig::DW ${IBERTY})
 add_layer(ch_analysis src/analysis ch_formats ch_heapwalk ch_symbols)
 add_layer(ch_cli src/cli ch_analysis PkgConfig::JANSSON m)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/analysis/analysis.c)
 add_executable(coreheap src/cli/main.c)
 target_link_libraries(coreheap PRIVATE ch_cli)
 if(COREHEAP_WERROR)
   target_compile_options(coreheap PRIVATE -Werror)
-endif()
 endif()
 
 if(COREHEAP_TESTS)
