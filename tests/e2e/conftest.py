@@ -1,7 +1,20 @@
 import pytest
 
+import harness
+import oracle
+
 
 @pytest.fixture(scope="module")
 def workdir(tmp_path_factory):
     """A folder for the programs and dumps that one test file shares."""
     return tmp_path_factory.mktemp("work")
+
+
+@pytest.fixture(scope="module")
+def oracle_so(workdir):
+    return oracle.build(workdir)
+
+
+@pytest.fixture(scope="module")
+def churn(workdir):
+    return harness.build("churn.c", workdir / "churn")
