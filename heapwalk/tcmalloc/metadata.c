@@ -7,7 +7,6 @@
 
 enum {
 	CHUNK = 8 << 20,
-	AREA = 128 << 10, // records of one type are cut from an area, and areas from a chunk
 };
 
 // The stretch of mapped memory around an address that no span uses. Empty if there is none.
@@ -32,7 +31,7 @@ static ch_ranges find_remainders(const struct ch_tc *tc)
 	ch_ranges remainders = {0};
 	for (struct ch_tc_scan scan = {.tc = tc, .ranges = &tc->data};
 	     remainders.count < 4096 && ch_tc_scan_next(&scan);) {
-		if (scan.value < AREA || scan.value >= CHUNK)
+		if (scan.value < CH_TC_AREA || scan.value >= CHUNK)
 			continue;
 		for (int side = -1; side <= 1; side += 2) {
 			uint64_t next = ch_tc_word(tc, scan.address, side);

@@ -8,6 +8,7 @@
 enum {
 	CH_TC_MAX_CLASSES = 256,
 	CH_TC_MAX_SMALL = 256 * 1024, // anything larger has a span of its own
+	CH_TC_AREA = 128 * 1024, // records of one type are cut from an area, and areas from a chunk
 };
 
 // The words of a Span, which also serves as the head of a ring of spans.
@@ -194,7 +195,7 @@ static inline bool ch_tc_scan_next(struct ch_tc_scan *scan)
 {
 	unsigned word = scan->tc->word;
 	do {
-		for (uint64_t at = 0; at + word <= scan->run.size; at += word) {
+		for (uint64_t at = 0; scan->run.bytes && at + word <= scan->run.size; at += word) {
 			uint64_t value = ch_load(scan->run.bytes + at, word);
 			if (!value)
 				continue;

@@ -81,7 +81,7 @@ static bool read_size_map(struct ch_tc *tc, uint64_t sizes)
 bool ch_tc_find_classes(struct ch_tc *tc)
 {
 	for (struct ch_tc_scan scan = {.tc = tc, .ranges = &tc->data}; ch_tc_scan_next(&scan);) {
-		for (unsigned half = 0; half < tc->word; half += 4) {
+		for (unsigned half = 0; half < 8; half += 4) {
 			uint64_t sizes = scan.address + half - 4;
 			if ((uint32_t)(scan.value >> 8 * half) == 8 && ch_tc_int(tc, sizes, 2) == 16 &&
 			    read_size_map(tc, sizes))

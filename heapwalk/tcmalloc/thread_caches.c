@@ -3,7 +3,7 @@
 // keeps the pattern, but its lists are empty, so it need not be told apart.
 //
 // A missed cache would turn free objects into live ones. So caches are found twice: through the
-// links between them, and by a search of the metadata.
+// links between them, and by a search of the metadata. Then they are counted.
 #include "heapwalk/tcmalloc/state.h"
 
 enum {
@@ -74,14 +74,33 @@ void ch_tc_follow_thread_caches(struct ch_tc *tc)
 			consider(tc, &seen, tail_word(tc, tc->thread_caches.items[i], index));
 }
 
-static bool has_broken_link(const struct ch_tc *tc, const struct ch_map *seen, uint64_t cache)
+// Caches come from a pool, whose variable has the next free byte of its area, the bytes left, a
+// list of caches to use again, and a count of those in use.
+static bool is_pool(const struct ch_tc *tc, const struct ch_map *seen, uint64_t pool)
 {
-	if (!ch_tc_thread_cache_bytes(tc, cache))
-		return false; // its thread may have ended, and then its links are stale
-	for (unsigned index = 0; index < TAIL_WORDS; index++) {
-		uint64_t link = tail_word(tc, cache, index);
-		if (ch_ranges_contain(&tc->metadata, link) && !ch_map_get(seen, link).number)
-			return true;
+	uint64_t next = ch_tc_word(tc, pool, 0), left = ch_tc_word(tc, pool, 1);
+	if (left >= CH_TC_AREA || !ch_ranges_contain(&tc->metadata, next))
+		return false;
+	uint64_t used = CH_TC_AREA - left, lists = list_at(tc, 0, tc->class_capacity);
+	for (uint64_t stride = lists + 32; stride <= lists + 256; stride += 32)
+		for (uint64_t back = stride; used % stride == 0 && back <= used; back += stride)
+			if (ch_map_get(seen, next - back).number)
+				return true;
+	return false;
+}
+
+static bool pool_has_more(const struct ch_tc *tc, const struct ch_map *seen)
+{
+	for (struct ch_tc_scan scan = {.tc = tc, .ranges = &tc->data}; ch_tc_scan_next(&scan);) {
+		if (!is_pool(tc, seen, scan.address))
+			continue;
+		uint64_t in_use = tc->thread_caches.count, spare = ch_tc_word(tc, scan.address, 2);
+		for (size_t steps = 0; spare && steps < tc->thread_caches.count; steps++) {
+			in_use -= ch_map_get(seen, spare).number != 0;
+			spare = ch_tc_word(tc, spare, 0);
+		}
+		// A new cache is counted before it is set up.
+		return in_use + tc->busy < ch_tc_int(tc, scan.address + 3 * tc->word, 0);
 	}
 	return false;
 }
@@ -96,10 +115,7 @@ void ch_tc_complete_thread_caches(struct ch_tc *tc)
 		if ((uint32_t)scan.value == CH_TC_MAX_SMALL)
 			consider(tc, &seen, scan.address - size_offset(tc) - list_at(tc, 0, last));
 
-	bool lost = !tc->thread_caches.count;
-	CH_FOR_EACH (cache, &tc->thread_caches)
-		lost |= has_broken_link(tc, &seen, *cache);
-	if (!lost)
+	if (tc->thread_caches.count && !pool_has_more(tc, &seen))
 		return;
 	ch_tc_damage(tc, "a thread's cache cannot be read, so all small blocks are left out");
 	for (unsigned number = 1; number < tc->class_count; number++)
