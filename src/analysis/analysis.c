@@ -55,6 +55,16 @@ static void warn_of_absent_memory(const struct ch_process *process, ch_warnings 
 		        absent.count, absent.count == 1 ? "" : "s", absent.bytes);
 }
 
+static void hand_over_blocks(struct ch_analysis *analysis)
+{
+	struct ch_snapshot *snapshot = analysis->snapshot;
+	snapshot->has_blocks = true;
+	snapshot->live = analysis->heap->live;
+	snapshot->free = analysis->heap->free;
+	analysis->heap->live = analysis->heap->free = (struct ch_blocks){0};
+	analysis->index.blocks = &snapshot->live;
+}
+
 struct ch_error *ch_analysis_create(const struct ch_process *process,
                                     const struct ch_analysis_options *options,
                                     struct ch_analysis **ret)
@@ -75,6 +85,8 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
 	struct ch_tracer *tracer = analysis->tracer =
 	    ch_tracer_create(process, &analysis->index, analysis->symbols, &analysis->names,
 	                     options->hints, options->detail >= CH_DETAIL_GRAPH);
+	struct ch_hit watched = ch_index_find(&analysis->index, options->watch);
+	tracer->watched = (struct ch_range){watched.start, watched.start + watched.size};
 	if (heap->live.count)
 		trace(tracer, snapshot->complete);
 	ch_tally_heap(tracer, options->detail, snapshot);
@@ -83,6 +95,8 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
 		warn_of_absent_memory(process, &snapshot->warnings);
 	ch_describe_process(process, heap, analysis->symbols, snapshot);
 	ch_symbols_report(analysis->symbols, &snapshot->warnings);
+	if (options->detail >= CH_DETAIL_BLOCKS)
+		hand_over_blocks(analysis);
 	*ret = CH_MOVE(analysis);
 	return NULL;
 }
@@ -105,12 +119,6 @@ struct ch_error *ch_analyze(const struct ch_process *process,
 {
 	CH_AUTO(ch_analysis) *analysis = NULL;
 	CH_TRY(ch_analysis_create(process, options, &analysis));
-	struct ch_snapshot *snapshot = *ret = CH_MOVE(analysis->snapshot);
-	if (options->detail >= CH_DETAIL_BLOCKS) {
-		snapshot->has_blocks = true;
-		snapshot->live = analysis->heap->live;
-		snapshot->free = analysis->heap->free;
-		analysis->heap->live = analysis->heap->free = (struct ch_blocks){0};
-	}
+	*ret = CH_MOVE(analysis->snapshot);
 	return NULL;
 }

@@ -19,6 +19,7 @@ struct ch_analysis_options {
 	const ch_hints *hints; // or NULL
 	enum ch_detail detail;
 	unsigned jobs;
+	uint64_t watch; // an address that will be inspected, or 0
 };
 
 // The snapshot does not depend on the process afterwards. Apart from the per-block columns and the
@@ -26,8 +27,7 @@ struct ch_analysis_options {
 struct ch_error *ch_analyze(const struct ch_process *process,
                             const struct ch_analysis_options *options, struct ch_snapshot **ret);
 
-// The same analysis with its workings kept, for questions about the dump's own bytes. The blocks
-// stay in `heap`, so the snapshot has `row` and `edges` but not `live` and `free`.
+// The same analysis with its workings kept, for questions about the dump's own bytes.
 struct ch_analysis {
 	struct ch_snapshot *snapshot;
 	struct ch_heap *heap;

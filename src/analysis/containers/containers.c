@@ -44,6 +44,20 @@ static bool is_view(const struct ch_type *type)
 	       strcmp(type->bare_name, "std::initializer_list") == 0;
 }
 
+static ch_decoder *decoder_of(const struct ch_type *type)
+{
+	for (size_t i = 0; i < CH_LENGTH(decoders); i++) {
+		if (strcmp(type->bare_name, decoders[i].name) == 0)
+			return decoders[i].decode;
+	}
+	return NULL;
+}
+
+bool ch_type_is_container(const struct ch_type *type)
+{
+	return decoder_of(type);
+}
+
 bool ch_container_compile(struct ch_tracer *tracer, struct ch_slot *slot)
 {
 	if (!ch_type_is_library(slot->type))
@@ -51,14 +65,8 @@ bool ch_container_compile(struct ch_tracer *tracer, struct ch_slot *slot)
 	struct ch_slot untyped = *slot;
 	untyped.scan = ch_scan_untyped;
 	untyped.rank = CH_RANK_WORD;
-	for (size_t i = 0; i < CH_LENGTH(decoders); i++) {
-		if (strcmp(slot->type->bare_name, decoders[i].name) != 0)
-			continue;
-		if (!decoders[i].decode(tracer, slot))
-			*slot = untyped;
-		return true;
-	}
-	if (is_view(slot->type))
+	ch_decoder *decode = decoder_of(slot->type);
+	if (decode ? !decode(tracer, slot) : is_view(slot->type))
 		*slot = untyped;
 	return slot->scan;
 }

@@ -43,7 +43,7 @@ bool ch_element_of(struct ch_tracer *tracer, const struct ch_type *container,
 static struct ch_scope *content_scope(struct ch_tracer *tracer, struct ch_site *site,
                                       const struct ch_type *type, bool is_key)
 {
-	static const struct ch_step steps[] = {{.elements = "[]"}, {.elements = "[key]"}};
+	static const struct ch_access steps[] = {{.elements = "[]"}, {.elements = "[key]"}};
 	if (!site->inner[is_key]) {
 		struct ch_place held = {site->place.node, false};
 		site->inner[is_key] = ch_scope_for(tracer, ch_plan_of(tracer, type),
@@ -60,7 +60,10 @@ void ch_scan_contents(struct ch_tracer *tracer, struct ch_site *site,
 	struct ch_scope *scope = content_scope(tracer, site, element->value, false);
 	if (tracer->source.extent.end && scope->plan->has_bytes)
 		ch_class_of(tracer, tracer->source.block)->has_bytes = true;
-	ch_scan_elements(tracer, scope, ch_view_at(view, element->value_offset), count, false);
+	if (element->key)
+		ch_scan(tracer, scope, ch_view_at(view, element->value_offset));
+	else
+		ch_scan_elements(tracer, scope, view, count, false);
 }
 
 void ch_scan_value(struct ch_tracer *tracer, struct ch_site *site, const struct ch_type *type,

@@ -120,7 +120,7 @@ void ch_scan_block(struct ch_tracer *tracer, const struct ch_hit *hit, struct ch
 		return;
 	}
 	if (!class->scope) {
-		static const struct ch_step elements = {.elements = "[]"};
+		static const struct ch_access elements = {.elements = "[]"};
 		struct ch_place place = {class->node, false};
 		bool has_elements = identity->count && !ch_facts(&tracer->typer, plan->type)->is_bytes;
 		place = ch_owners_walk(&tracer->owners, place, has_elements ? &elements : NULL);

@@ -81,7 +81,7 @@ static void add_element_labels(const struct ch_owners *owners, const struct ch_n
 }
 
 static struct ch_node *member_node(struct ch_owners *owners, struct ch_place place,
-                                   const struct ch_step *step)
+                                   const struct ch_access *step)
 {
 	struct ch_names *names = owners->names;
 	const struct ch_member *member = step->member;
@@ -110,7 +110,7 @@ static struct ch_node *member_node(struct ch_owners *owners, struct ch_place pla
 }
 
 struct ch_place ch_owners_walk(struct ch_owners *owners, struct ch_place place,
-                               const struct ch_step *last)
+                               const struct ch_access *last)
 {
 	if (!last)
 		return place;

@@ -42,8 +42,8 @@ struct ch_place {
 };
 
 // One step of the way from the start of a value to something inside it.
-struct ch_step {
-	const struct ch_step *before;
+struct ch_access {
+	const struct ch_access *before;
 	const char *elements; // "[]", "[key]" or ".first"; NULL for a member
 	const struct ch_member *member;
 	const struct ch_type *holder; // the type that declares the member
@@ -71,7 +71,7 @@ struct ch_node *ch_owners_hop(struct ch_owners *owners, struct ch_node *node, ch
                               struct ch_owner owner);
 // Takes the steps, of which there may be none.
 struct ch_place ch_owners_walk(struct ch_owners *owners, struct ch_place place,
-                               const struct ch_step *last);
+                               const struct ch_access *last);
 
 // The node itself, or the variable or member whose elements it stands for.
 struct ch_node *ch_node_named(struct ch_node *node);

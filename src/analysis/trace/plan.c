@@ -31,7 +31,7 @@ struct planner {
 struct part {
 	const struct ch_type *type;
 	uint64_t offset;
-	const struct ch_step *step;
+	const struct ch_access *step;
 	const char *name;             // of the member, or NULL
 	const struct part *outer;     // the struct that it is a member of, or NULL
 	const struct ch_type *holder; // the innermost type around it that has a name
@@ -57,7 +57,7 @@ static struct ch_slot slot_for(const struct planner *planner, const struct part 
 	                        .rank = rank};
 }
 
-static const struct ch_step *keep_step(struct planner *planner, struct ch_step step)
+static const struct ch_access *keep_step(struct planner *planner, struct ch_access step)
 {
 	return ch_arena_copy(&planner->tracer->arena, &step, 1, sizeof(step));
 }
@@ -113,7 +113,7 @@ static void add_array(struct planner *planner, const struct part *part)
 		planner->plan->has_bytes |= slot.size >= 8 || part->type->count <= 1;
 		slot.scan = ch_scan_untyped;
 	} else {
-		slot.step = keep_step(planner, (struct ch_step){.before = part->step, .elements = "[]"});
+		slot.step = keep_step(planner, (struct ch_access){.before = part->step, .elements = "[]"});
 	}
 	CH_PUSH(&planner->slots, slot);
 }
@@ -132,7 +132,7 @@ static struct part member_part(struct planner *planner, const struct part *outer
 	    .is_base = member->is_base,
 	    .depth = outer->depth + 1,
 	};
-	struct ch_step step = {.before = outer->step, .member = member, .holder = part.holder};
+	struct ch_access step = {.before = outer->step, .member = member, .holder = part.holder};
 	if (!member->name)
 		return part;
 	if (!ch_type_is_library(part.holder)) {
@@ -281,7 +281,7 @@ const struct ch_plan *ch_plan_compile_alternative(struct ch_tracer *tracer,
 	struct planner planner = begin(tracer, member->type);
 	struct part part = {.type = member->type, .holder = holder};
 	if (member->name && !ch_type_is_library(holder))
-		part.step = keep_step(&planner, (struct ch_step){.member = member, .holder = holder});
+		part.step = keep_step(&planner, (struct ch_access){.member = member, .holder = holder});
 	add_part(&planner, &part);
 	return finish(&planner);
 }

@@ -48,7 +48,7 @@ enum ch_link {
 struct ch_slot {
 	ch_slot_scanner *scan;
 	uint64_t offset, size;
-	const struct ch_step *step;
+	const struct ch_access *step;
 	const struct ch_type *type; // a pointer's target, an array's element, or a container
 	const void *layout;         // the scanner's own
 	enum ch_rank rank;

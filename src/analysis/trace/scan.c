@@ -1,5 +1,6 @@
 #include "src/analysis/trace/scan.h"
 
+#include "src/analysis/containers/containers.h"
 #include "src/analysis/trace/hinted.h"
 #include "src/analysis/trace/pointer.h"
 #include "src/analysis/types/judge.h"
@@ -62,9 +63,22 @@ struct ch_site *ch_word_site(struct ch_tracer *tracer, struct ch_node *node)
 	return node->word_site;
 }
 
+static void note_value(struct ch_tracer *tracer, const struct ch_plan *plan, uint64_t address,
+                       uint64_t count)
+{
+	// A control block only wraps the user's object, which is scanned next.
+	if (ch_range_contains(tracer->last_watched, address) ||
+	    (ch_type_is_container(plan->type) && ch_facts(&tracer->typer, plan->type)->is_polymorphic))
+		return;
+	CH_PUSH(&tracer->watched_values, (struct ch_typed_value){plan->type, address, count});
+	tracer->last_watched = (struct ch_range){address, address + CH_MAX(count, 1) * plan->size};
+}
+
 void ch_scan(struct ch_tracer *tracer, struct ch_scope *scope, struct ch_view view)
 {
 	const struct ch_plan *plan = scope->plan;
+	if (ch_range_contains(tracer->watched, view.address))
+		note_value(tracer, plan, view.address, 0);
 	if (tracer->nesting > CH_MAX_NESTING) {
 		ch_scan_words(tracer, ch_word_site(tracer, scope->place.node), view, plan->size);
 		return;
@@ -99,6 +113,8 @@ void ch_scan_elements(struct ch_tracer *tracer, struct ch_scope *scope, struct c
                       uint64_t count, bool is_doubtful)
 {
 	uint64_t size = scope->plan->size;
+	if (count && ch_range_contains(tracer->watched, view.address))
+		note_value(tracer, scope->plan, view.address, count);
 	if (count * size < LARGE || !view.address) {
 		scan_some_elements(tracer, scope, view, count, is_doubtful);
 		return;

@@ -31,6 +31,7 @@ void ch_tracer_destroy(struct ch_tracer *tracer)
 	CH_ARRAY_RELEASE(&tracer->agenda);
 	CH_ARRAY_RELEASE(&tracer->classes);
 	CH_ARRAY_RELEASE(&tracer->edges);
+	CH_ARRAY_RELEASE(&tracer->watched_values);
 	ch_map_release(&tracer->classes_by_hash);
 	ch_map_release(&tracer->verdicts);
 	ch_map_release(&tracer->visited);
@@ -53,5 +54,7 @@ void ch_tracer_restart(struct ch_tracer *tracer)
 	for (size_t i = 1; i < tracer->classes.count; i++)
 		tracer->classes.items[i]->waste = 0;
 	ch_map_release(&tracer->visited);
+	tracer->watched_values.count = 0;
+	tracer->last_watched = (struct ch_range){0};
 	tracer->edges.count = tracer->claimed = tracer->upsets = tracer->distance = 0;
 }

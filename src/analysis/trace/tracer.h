@@ -90,6 +90,12 @@ struct ch_source {
 	const struct ch_type *entered_as; // the target of the pointer that led here
 };
 
+struct ch_typed_value {
+	const struct ch_type *type;
+	uint64_t address;
+	uint64_t count; // of an array's elements; 0 when it is no array
+};
+
 struct ch_tracer {
 	struct ch_typer typer;
 	struct ch_owners owners;
@@ -123,6 +129,11 @@ struct ch_tracer {
 	bool records_edges;
 	CH_ARRAY(struct ch_edge) edges;
 	uint32_t *owning_edge;
+
+	// The outermost values that are scanned in this range are kept, to be shown.
+	struct ch_range watched;
+	CH_ARRAY(struct ch_typed_value) watched_values;
+	struct ch_range last_watched;
 
 	struct ch_arena arena;
 };
