@@ -23,13 +23,13 @@ void ch_tc_note_activity(struct ch_tc *tc)
 {
 	CH_FOR_EACH (thread, &tc->walk->process->threads) {
 		// A thread that waits for a lock or for the kernel is one call outside the allocator. Words
-		// further up the stack are too often stale to count.
+		// further up the stack are too often stale to count, and even this one is no proof.
 		bool inside = is_code(tc, thread->pc) || is_code(tc, stack_word(tc, thread, 0));
 		if (inside && tc->busy_threads.count < MAX_BUSY_THREADS)
 			CH_PUSH(&tc->busy_threads, thread);
 		tc->busy |= inside || !thread->has_registers;
 		// Where it is linked in, the module's code is mostly the program's.
-		tc->in_flux |= inside && ch_tc_is_library(tc->module);
+		tc->in_flux |= is_code(tc, thread->pc) && ch_tc_is_library(tc->module);
 	}
 	for (unsigned number = 1; number < tc->class_count; number++) {
 		// A lock is 1 when held, and 2 when someone waits for it too.
