@@ -1,7 +1,7 @@
-// Puts a preloaded tcmalloc into one state, prints "name value" lines about it, and aborts.
+// Puts tcmalloc into one state, prints "name value" lines about it, and aborts.
 //
 //     scenes statistics|roots|scribble
-#include <dlfcn.h>
+#include <gperftools/malloc_extension_c.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -35,15 +35,13 @@ static size_t size_of_block(unsigned i)
 // Leaves free memory in a thread cache, the transfer cache, spans, and returned spans.
 static void statistics(void)
 {
-	int (*get)(const char *, size_t *) = dlsym(RTLD_DEFAULT, "MallocExtension_GetNumericProperty");
-	void (*release)(void) = dlsym(RTLD_DEFAULT, "MallocExtension_ReleaseFreeMemory");
 	for (unsigned i = 0; i < BLOCKS; i++)
 		blocks[i] = malloc(size_of_block(i));
 	for (unsigned i = 0; i < BLOCKS; i++) {
 		if (i % 7)
 			free(blocks[i]);
 		if (i == BLOCKS / 2)
-			release();
+			MallocExtension_ReleaseFreeMemory();
 	}
 	static const char *const names[] = {
 	    "generic.current_allocated_bytes",   "generic.total_physical_bytes",
@@ -52,7 +50,7 @@ static void statistics(void)
 	    "tcmalloc.pageheap_unmapped_bytes",
 	};
 	for (size_t i = 0, value; i < sizeof(names) / sizeof(*names); i++)
-		if (get(names[i], &value))
+		if (MallocExtension_GetNumericProperty(names[i], &value))
 			say(names[i], value);
 }
 

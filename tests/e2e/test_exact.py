@@ -1,0 +1,118 @@
+"""`list` equals the oracle, address for address and size for size. scripts/sweep sets SEEDS."""
+
+import itertools
+import os
+import shutil
+import subprocess
+
+import pytest
+
+import harness
+import oracle
+
+SEEDS = [int(seed) for seed in os.environ.get("SEEDS", "1 2").split()]
+
+PYTHON = """
+import decimal, json, os, re, sqlite3, threading
+def work(n):
+    rows = [json.dumps({"key": "x" * (i * n % 3000)}) for i in range(3000)]
+    kept.append([re.compile(f"a{{{i}}}b") for i in range(50)] + rows[::3])
+    kept.append(decimal.Decimal(n) ** 5000)
+kept = [sqlite3.connect(":memory:").execute("select zeroblob(300000)")]
+threads = [threading.Thread(target=work, args=(n,)) for n in range(2, 6)]
+for thread in threads:
+    thread.start()
+for thread in threads:
+    thread.join()
+dumped = os.environ.get("DUMP_AFTER_FORK")
+role = dumped and ("parent" if os.fork() else "child")
+work(11 if role == "child" else 7)
+if role == "parent":
+    os.wait()
+os.abort() if role == dumped else os._exit(0)
+"""
+
+PERL = """
+my %table = map { ("key$_" => ["x" x ($_ * 7 % 2500), {n => $_}]) } 1 .. 8000;
+delete $table{"key$_"} for grep { $_ % 3 } 1 .. 8000;
+my $text = join ",", sort keys %table;
+$text =~ s/key(\\d+)/$1 x 40/ge;
+"""
+
+CMAKE = """
+foreach(i RANGE 2000)
+  string(REPEAT "x" ${i} text)
+  set_property(GLOBAL APPEND PROPERTY "name${i}" "${text}")
+endforeach()
+"""
+
+
+@pytest.fixture(scope="module")
+def programs(workdir):
+    """Commands by name. Those that do not abort are dumped as they exit."""
+    history = ""
+    for number in range(200):
+        text = "".join(f"line {line * number % 97}\n" for line in range(300))
+        history += (f"commit refs/heads/main\ncommitter A <a@example.com> {number} +0000\n"
+                    f"data 0\nM 644 inline file{number % 20}\ndata {len(text)}\n{text}\n")
+    git = ["/usr/bin/git", "--git-dir", workdir / "history.git"]
+    subprocess.run([*git, "init", "--quiet", "--bare"], check=True)
+    subprocess.run([*git, "fast-import", "--quiet"], input=history, text=True, check=True)
+    (workdir / "script.cmake").write_text(CMAKE)
+    return {
+        "python3": ["/usr/bin/python3", "-c", PYTHON],
+        "git": [*git, "log", "--patch", "--stat", "main"],
+        "perl": ["/usr/bin/perl", "-e", PERL],
+        "cmake": [shutil.which("cmake"), "-P", workdir / "script.cmake"],
+    }
+
+
+def check(command, folder, oracle_so, allocator, **options):
+    """Dumps a program under the oracle, and keeps the core only when it is not exact."""
+    core = harness.dump(command, folder / "dump", **options,
+                        preload=[oracle_so, *harness.ALLOCATORS[allocator]]).core
+    truth = oracle.assert_exact(core)
+    report = harness.report("top", core)
+    assert allocator.removesuffix("_minimal") in report["allocators"]
+    assert ("tcmalloc" in report["allocators"]) == (allocator != "glibc")
+    codes = {warning["code"] for warning in report["warnings"]}
+    assert "corrupt-heap" not in codes, report["warnings"]
+    if not truth.in_flight:
+        assert report["complete"] and "heap-in-flux" not in codes, report["warnings"]
+    shutil.rmtree(core.parent)
+    return truth
+
+
+@pytest.mark.parametrize("allocator", harness.ALLOCATORS)
+@pytest.mark.parametrize("mode", ["quiet", "busy"])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_churn(tmp_path, oracle_so, churn, seed, mode, allocator):
+    # gcore is slow on glibc, since it writes out the reserve of every arena.
+    writer = "gcore" if seed % 8 == (1 if mode == "quiet" else 2) else "kernel"
+    truth = check([churn, seed, mode, 8000], tmp_path, oracle_so, allocator, writer=writer)
+    assert len(truth.live) > 3000
+    assert mode == "busy" or not truth.in_flight
+
+
+@pytest.mark.parametrize("allocator", harness.ALLOCATORS)
+@pytest.mark.parametrize("name, writer", [
+    *itertools.product(["python3", "git", "perl"], ["kernel", "gcore"]), ("cmake", "kernel")])
+def test_real_program(tmp_path, oracle_so, programs, name, writer, allocator):
+    truth = check(programs[name], tmp_path, oracle_so, allocator, writer=writer,
+                  env={"ORACLE_ABORT_AT_EXIT": 1, "MALLOC_ARENA_MAX": 2})
+    assert len(truth.live) > 100
+
+
+@pytest.mark.parametrize("allocator", harness.ALLOCATORS)
+def test_fork(tmp_path, oracle_so, programs, allocator):
+    # gdb stays with the parent.
+    dumped = "child" if harness.kernel_cores_in_reach() else "parent"
+    check(programs["python3"], tmp_path, oracle_so, allocator, env={"DUMP_AFTER_FORK": dumped})
+
+
+def test_the_comparison_notices_each_kind_of_error():
+    truth = oracle.Truth({16: 8, 32: 8, 48: 8}, [oracle.Call(wanted=100, released=64)])
+    found = {16: 8, 32: 16, 64: 8, 80: 8, 96: 112, 224: 112}
+    missed, invented = oracle.differences(truth, found)
+    assert missed == [(32, 8), (48, 8)]
+    assert [size for _, size in invented] == [16, 8, 112]

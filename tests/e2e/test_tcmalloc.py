@@ -1,0 +1,157 @@
+"""The gperftools walker: its settings, its totals, what it keeps from the roots, and damage."""
+
+import os
+import random
+import struct
+import subprocess
+
+import pytest
+
+import harness
+import oracle
+
+FULL = harness.ALLOCATORS["tcmalloc"]
+MINIMAL = harness.ALLOCATORS["tcmalloc_minimal"]
+MUTATIONS = int(os.environ.get("MUTATIONS", "25"))
+
+
+@pytest.fixture(scope="module")
+def scenes(workdir):
+    return harness.build("tcmalloc/scenes.c", workdir / "scenes", "-ltcmalloc_minimal")
+
+
+def said(made, name):
+    """The values that the program printed under a name."""
+    return [int(value) for key, value in map(str.split, made.output.splitlines()) if key == name]
+
+
+def sizes(core):
+    return {address: block.size for address, block in harness.blocks(core).items()}
+
+
+def codes(report):
+    return {warning["code"] for warning in report["warnings"]}
+
+
+@pytest.mark.parametrize("setting", [
+    "TCMALLOC_SAMPLE_PARAMETER=65536",
+    "TCMALLOC_SKIP_SBRK=true",
+    "TCMALLOC_AGGRESSIVE_DECOMMIT=true",
+    "TCMALLOC_TRANSFER_NUM_OBJ=512",
+    "TCMALLOC_MAX_TOTAL_THREAD_CACHE_BYTES=1",
+])
+def test_exact_under_each_setting(tmp_path, oracle_so, churn, setting):
+    core = harness.dump([churn, 3, "quiet", 4000], tmp_path / "dump", preload=[oracle_so, *FULL],
+                        env=dict([setting.split("=")])).core
+    oracle.assert_exact(core)
+    assert harness.report("top", core)["complete"]
+    core.unlink()
+
+
+def test_two_copies_in_one_process(tmp_path, oracle_so, churn):
+    core = harness.dump([churn, 4, "quiet", 2000], tmp_path / "dump",
+                        preload=[oracle_so, *MINIMAL, *FULL]).core
+    oracle.assert_exact(core)
+    assert harness.report("top", core)["complete"]
+
+
+def test_any_number_of_jobs_gives_the_same_list(tmp_path, churn):
+    core = harness.dump([churn, 5, "quiet", 2000], tmp_path / "dump", preload=MINIMAL,
+                        env={"TCMALLOC_SKIP_SBRK": "true"}).core
+    lists = {harness.coreheap("list", core, "--format", "tsv", "-j", jobs).stdout
+             for jobs in (1, 2, 7)}
+    assert len(lists) == 1
+
+
+@pytest.mark.parametrize("linking", [
+    "-ltcmalloc", "-l:libtcmalloc_minimal.a", "-static -ltcmalloc_minimal"])
+def test_totals_equal_the_allocators_own(tmp_path, linking):
+    program = harness.build("tcmalloc/scenes.c", tmp_path / "scenes", "-s", *linking.split(),
+                            "-lstdc++", "-lm")
+    made = harness.dump([program, "statistics"], tmp_path / "dump")
+    program.unlink()
+    free = {name: said(made, f"tcmalloc.{name}_bytes")[0] for name in (
+        "thread_cache_free", "transfer_cache_free", "central_cache_free", "pageheap_free",
+        "pageheap_unmapped")}
+    assert all(free.values()), free
+    report = harness.report("top", made.core)
+    assert report["live"]["bytes"] == said(made, "generic.current_allocated_bytes")[0]
+    # tcmalloc counts the unusable tail of each span as free. It is at most an eighth of the span.
+    tails = sum(free.values()) - report["free"]["bytes"]
+    assert 0 < tails < (report["live"]["bytes"] + free["central_cache_free"]) / 8
+
+
+@pytest.mark.parametrize("skip_sbrk", ["false", "true"])
+def test_metadata_is_no_root_and_the_programs_own_memory_is(tmp_path, scenes, skip_sbrk):
+    made = harness.dump([scenes, "roots"], tmp_path / "dump",
+                        env={"TCMALLOC_SKIP_SBRK": skip_sbrk})
+    blocks = harness.blocks(made.core)
+    assert {blocks[address].state for address in said(made, "held")} == {"reachable"}
+    assert {blocks[address].state for address in said(made, "leaked")} == {"leaked"}
+
+
+def test_a_write_after_free_costs_one_size_class(tmp_path, oracle_so, scenes):
+    made = harness.dump([scenes, "scribble"], tmp_path / "dump", preload=[oracle_so, *MINIMAL])
+    report = harness.report("top", made.core)
+    assert "corrupt-heap" in codes(report) and not report["complete"]
+    lost, = said(made, "size")
+    truth = oracle.read(made.core).live
+    assert sizes(made.core) == {address: size for address, size in truth.items() if size != lost}
+
+
+def loads(core):
+    """The file offset, address and size of each writable segment."""
+    text = subprocess.run(["eu-readelf", "-l", core], capture_output=True, text=True, check=True)
+    rows = (line.split() for line in text.stdout.splitlines() if " LOAD " in line and "RW" in line)
+    return [(int(row[1], 16), int(row[2], 16), int(row[4], 16)) for row in rows]
+
+
+@pytest.fixture
+def victim(tmp_path, oracle_so, churn):
+    return harness.dump([churn, 6, "quiet", 1000], tmp_path / "dump",
+                        preload=[oracle_so, *MINIMAL]).core
+
+
+def assert_honest(core, truth, label):
+    """No block is invented, and a missed one is owned up to."""
+    listing = harness.coreheap("list", core, "--format", "tsv", status=(0, 3))
+    rows = (line.split("\t") for line in listing.stdout.splitlines()[1:])
+    missed, invented = oracle.differences(truth, {int(row[0], 16): int(row[1]) for row in rows})
+    assert not invented, label
+    if missed and listing.returncode == 0:
+        assert not harness.report("top", core)["complete"], label
+    return bool(missed)
+
+
+def test_a_cut_core_invents_nothing(victim):
+    truth, size = oracle.read(victim), victim.stat().st_size
+    noticed = []
+    for percent in (99, 90, 50, 5):
+        os.truncate(victim, size * percent // 100)
+        noticed.append(assert_honest(victim, truth, f"cut to {percent}%"))
+    assert any(noticed)
+
+
+def test_damage_invents_nothing(victim):
+    """Scribbles on pointers into the heap: they make up the allocator's lists and its page map."""
+    truth = oracle.read(victim)
+    low, high = min(truth.live) - (8 << 20), max(truth.live)
+    noticed = 0
+    with open(victim, "r+b", buffering=0) as file:
+        pages = {}
+        for offset, _, size in loads(victim):
+            words = memoryview(os.pread(file.fileno(), size, offset)).cast("Q")
+            for index, word in enumerate(words):
+                if low <= word <= high:
+                    pages.setdefault(offset + index // 512 * 4096, []).append(offset + 8 * index)
+        dense = [places for places in pages.values() if len(places) > 40]
+        for seed in range(MUTATIONS):
+            chance = random.Random(seed)
+            at = chance.choice(chance.choice(dense)) + 8 * chance.randrange(2)
+            scribble = chance.choice([bytes(8), bytes(64), b"A" * 24, chance.randbytes(8),
+                                      struct.pack("<Q", chance.randrange(low, high) | 1)])
+            original = os.pread(file.fileno(), len(scribble), at)
+            os.pwrite(file.fileno(), scribble, at)
+            noticed += assert_honest(victim, truth, f"seed {seed}: {scribble.hex()} at {at:#x}")
+            os.pwrite(file.fileno(), original, at)
+    assert noticed >= MUTATIONS // 10
