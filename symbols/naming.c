@@ -93,6 +93,45 @@ static void add_unnamed_type(struct ch_symbols *symbols, Dwarf_Die *die, struct 
 	                                                   : "<anonymous struct>");
 }
 
+// clang puts the local types of a function that is inlined everywhere into a DIE without a name.
+// The symbols of their methods, "_ZZ" and the function's own encoding, still have it.
+static void note_function_names(struct ch_unit *unit)
+{
+	unit->loaded.function_names = true;
+	struct ch_symbols *symbols = unit->image->symbols;
+	CH_FOR_EACH (node, &unit->nodes) {
+		Dwarf_Die die = ch_node_die(unit, node), type, function;
+		const char *symbol = node->tag == DW_TAG_subprogram ? ch_die_linkage_name(&die) : NULL;
+		if (!symbol || !ch_starts_with(symbol, "_ZZ") || !ch_die_scope(symbols, &die, &type) ||
+		    !ch_die_scope(symbols, &type, &function) || dwarf_tag(&function) != DW_TAG_subprogram ||
+		    ch_die_name(&function))
+			continue;
+		CH_AUTO_FREE char *outer = ch_format("_Z%s", symbol + strlen("_ZZ"));
+		ch_map_at(&symbols->function_names, ch_die_key(&function))->constant =
+		    ch_arena_strdup(&symbols->arena, outer);
+	}
+}
+
+// For a function without a scope in DWARF, which is also how gcc copies one into a type unit.
+static bool add_function_by_symbol(struct ch_symbols *symbols, Dwarf_Die *die, struct ch_text *text)
+{
+	const char *symbol = ch_die_linkage_name(die);
+	struct ch_unit *unit = ch_unit_of(symbols, die);
+	if (unit && !ch_die_name(die)) {
+		if (!unit->loaded.function_names)
+			note_function_names(unit);
+		symbol = ch_map_get(&symbols->function_names, ch_die_key(die)).constant;
+	}
+	if (!symbol || !ch_starts_with(symbol, "_Z") ||
+	    (ch_die_name(die) && !ch_starts_with(symbol, "_ZN")))
+		return false;
+	CH_AUTO_FREE char *name = ch_demangle_symbol(symbol);
+	if (ch_starts_with(name, "_Z"))
+		return false;
+	ch_text_add(text, name);
+	return true;
+}
+
 static void add_qualified(struct ch_symbols *symbols, Dwarf_Die *die, unsigned depth,
                           struct ch_text *text)
 {
@@ -101,6 +140,8 @@ static void add_qualified(struct ch_symbols *symbols, Dwarf_Die *die, unsigned d
 		add_qualified(symbols, &scope, depth + 1, text);
 		if (text->length)
 			ch_text_add(text, dwarf_tag(&scope) == DW_TAG_subprogram ? "()::" : "::");
+	} else if (dwarf_tag(die) == DW_TAG_subprogram && add_function_by_symbol(symbols, die, text)) {
+		return;
 	}
 	const char *name = ch_die_name(die);
 	int tag = dwarf_tag(die);

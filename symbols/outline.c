@@ -141,7 +141,9 @@ static bool has_static_location(Dwarf_Die *die)
 static bool describe(Dwarf_Die *die, struct ch_node *node)
 {
 	if (node->tag == DW_TAG_subprogram) {
-		node->has_code = dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges);
+		node->is_declaration = dwarf_hasattr(die, DW_AT_declaration);
+		node->has_code = !node->is_declaration &&
+		                 (dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges));
 		return true;
 	}
 	if (node->tag == DW_TAG_variable)
@@ -171,7 +173,7 @@ static uint32_t close_node(struct ch_unit *unit, uint32_t number, uint32_t end)
 {
 	struct ch_node *node = &unit->nodes.items[number - 1];
 	node->end = end;
-	if (node->tag == DW_TAG_subprogram && !node->has_code && number == unit->nodes.count)
+	if (node->tag == DW_TAG_subprogram && node->is_declaration && number == unit->nodes.count)
 		unit->nodes.count--;
 	return node->parent;
 }

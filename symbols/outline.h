@@ -1,4 +1,4 @@
-// The outline of a unit: its scopes, types, functions with code and static variables, found in one
+// The outline of a unit: its scopes, types, function definitions and static variables, found in one
 // pass. DWARF has no link from a DIE to its parent; the outline supplies it.
 #pragma once
 
@@ -22,7 +22,7 @@ struct ch_unit {
 	bool is_shared;     // a type unit or partial unit: others refer into it
 	bool is_cxx;
 	struct {
-		bool nodes, namespaces, functions, typedefs, unnamed;
+		bool nodes, namespaces, functions, typedefs, unnamed, function_names;
 	} loaded;
 	CH_ARRAY(struct ch_node) nodes; // in the order of the file
 	ch_spans functions;             // of ch_node

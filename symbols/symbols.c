@@ -32,11 +32,17 @@ void ch_symbols_destroy(struct ch_symbols *symbols)
 	for (size_t i = 0; i < symbols->process->modules.count; i++)
 		ch_image_release(&symbols->images[i]);
 	struct ch_map *maps[] = {
-	    &symbols->units,         &symbols->inline_namespaces,
-	    &symbols->spellings,     &symbols->privacies,
-	    &symbols->typedef_names, &symbols->die_types,
-	    &symbols->types,         &symbols->declarations,
-	    &symbols->vtables,       &symbols->function_classes,
+	    &symbols->units,
+	    &symbols->inline_namespaces,
+	    &symbols->spellings,
+	    &symbols->privacies,
+	    &symbols->typedef_names,
+	    &symbols->function_names,
+	    &symbols->die_types,
+	    &symbols->types,
+	    &symbols->declarations,
+	    &symbols->vtables,
+	    &symbols->function_classes,
 	    &symbols->sites,
 	};
 	for (size_t i = 0; i < CH_LENGTH(maps); i++)

@@ -111,14 +111,17 @@ static const struct ch_variable *read_variable(struct ch_image *image, const str
 	    .module = image->module,
 	};
 	variable->size = variable->type->size;
-	if (record->piece_size) {
+	const struct ch_span *found = ch_spans_find(symtab, span->start);
+	const struct ch_symbol *symbol = found && found->start == span->start ? found->item : NULL;
+	Dwarf_Die scope;
+	// clang does not name a function that is inlined everywhere.
+	if (symbol && ch_die_scope(symbols, &record->die, &scope) &&
+	    dwarf_tag(&scope) == DW_TAG_subprogram && !ch_die_name(&scope))
+		variable->name = ch_symbol_name(image, symbol);
+	if (record->piece_size)
 		narrow_to_piece(symbols, record, variable);
-	} else {
-		// The symbol knows the size of a variable whose type is incomplete.
-		const struct ch_span *symbol = ch_spans_find(symtab, span->start);
-		if (symbol && symbol->start == span->start && !variable->size)
-			variable->size = ((const struct ch_symbol *)symbol->item)->size;
-	}
+	else if (symbol && !variable->size) // its type is incomplete
+		variable->size = symbol->size;
 	return record->variable = variable;
 }
 
@@ -164,7 +167,7 @@ static void describe_copy(struct ch_image *image, const struct ch_symbol *symbol
                           struct ch_variable *variable)
 {
 	if (image->module != image->symbols->process->executable ||
-	    !ch_symtab_export(image, symbol->name))
+	    (image->binary.elf ? !ch_symtab_export(image, symbol->name) : symbol->binding == STB_LOCAL))
 		return;
 	struct ch_image *library;
 	for (size_t rank = 1; (library = ch_image_nth(image->symbols, rank)); rank++) {
