@@ -1,0 +1,7 @@
+// Built several times, each with its own NAME for the thread-local.
+__thread long NAME[3];
+
+long *TOUCH(void)
+{
+	return NAME;
+}
