@@ -34,6 +34,17 @@ def build(sources, output, *flags, compiler="gcc"):
     return Path(output)
 
 
+def libcxx_flags():
+    """Flags that make clang use the libc++ that `scripts/setup test` unpacks."""
+    prefix = ROOT / "build-deps" / "libcxx"
+    headers = sorted(prefix.glob("usr/lib/llvm-*/include/c++/v1"))
+    assert headers, f"no libc++ in {prefix}: run scripts/setup test"
+    libraries = sorted({str(path.parent) for path in prefix.glob("usr/lib/**/lib*.so*")})
+    return ["-nostdinc++", "-isystem", headers[-1], "-stdlib=libc++",
+            *(f"-L{folder}" for folder in libraries),
+            "-Wl,--disable-new-dtags,-rpath," + ":".join(libraries)]
+
+
 def kernel_cores_in_reach():
     """True when a crash leaves a file named core or core.PID in the working folder."""
     pattern = Path("/proc/sys/kernel/core_pattern").read_text().strip()
