@@ -1,0 +1,74 @@
+"""Types and owners, against programs that print the truth. scripts/accuracy runs every pairing."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import truth
+from harness import Block
+from truth import Build
+
+# Every program meets both compilers, both DWARF versions and both allocators, and every C++ program
+# both standard libraries.
+CASES = [
+    (Build("kvcache", "gcc", 5), "glibc"),
+    (Build("kvcache", "clang", 4), "tcmalloc"),
+    (Build("broker", "gcc", 5), "glibc"),
+    (Build("broker", "clang", 4, libcxx=True), "tcmalloc"),
+]
+
+
+@pytest.fixture(scope="module")
+def executables(request, tmp_path_factory):
+    """Compiles the selected cases side by side. An xdist worker compiles only what it runs."""
+    folder = tmp_path_factory.mktemp("services")
+    selected = [item.callspec.params["build"] for item in request.session.items
+                if getattr(item, "function", None) is test_types_and_owners]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        jobs = {}
+
+        def start(build):
+            if build not in jobs:
+                jobs[build] = pool.submit(truth.compile_service, build, folder)
+            return jobs[build]
+
+        if "PYTEST_XDIST_WORKER" not in os.environ:
+            for build in selected:
+                start(build)
+        yield lambda build: start(build).result()
+
+
+@pytest.mark.parametrize("build, allocator", CASES, ids=str)
+def test_types_and_owners(executables, build, allocator, tmp_path):
+    score = truth.measure(build.program, executables(build), allocator, tmp_path / "run")
+    assert score.blocks >= 2000
+    assert score.passes(), f"{score.figures()}\n{score.table(15)}"
+
+
+def test_every_program_is_covered():
+    assert {build.program for build, _ in CASES} == set(truth.PROGRAMS)
+
+
+@pytest.mark.parametrize("owner, path, right", [
+    ("g_shards > name", "g_shards[].clients → Client.headers → Header.name", True),
+    ("g_shards > headers", "g_shards[].clients → Client.headers → Header.name", False),
+    ("g_shard > name", "g_shards[].name", False),
+    ("g_table > buckets", "g_table.buckets[]", True),
+    ("g_table", "g_table.buckets[]", False),
+    ("m", "m[key]", True),
+    ("m > m", "m", False),
+    ("main()::server", "stack → main()::server", True),
+    ("g > input.data", "g → conn.output.data", False),
+    ("g > buckets | g > lru", "g.lru", True),
+])
+def test_the_owner_rule(owner, path, right):
+    assert truth.owner_is_right(owner, path) == right
+
+
+def test_unknown_is_neither_right_nor_wrong():
+    records = "".join(f"+\t{at:#x}\t16\n=\t{at + 8:#x}\tjob\tg\n" for at in range(16, 96, 16))
+    given = {at: Block(at, 16, "reachable", name, "g")
+             for at, name in [(16, "job"), (32, "?"), (48, "conn")]}
+    score = truth.score(truth.read_truth(records + "-\t0x50\n"), given)
+    assert (score.blocks, score.right, score.wrong_type) == (4, 1, 1)
