@@ -14,8 +14,17 @@ from truth import Build
 CASES = [
     (Build("kvcache", "gcc", 5), "glibc"),
     (Build("kvcache", "clang", 4), "tcmalloc"),
+    (Build("exchange", "gcc", 4), "tcmalloc"),
+    (Build("exchange", "clang", 5), "glibc"),
+    (Build("rules", "gcc", 5), "tcmalloc"),
+    (Build("rules", "clang", 4), "glibc"),
     (Build("broker", "gcc", 5), "glibc"),
     (Build("broker", "clang", 4, libcxx=True), "tcmalloc"),
+    (Build("compositor", "gcc", 4), "glibc"),
+    (Build("compositor", "clang", 5), "tcmalloc"),
+    (Build("compositor", "clang", 4, libcxx=True), "glibc"),
+    (Build("metrics", "gcc", 4), "tcmalloc"),
+    (Build("metrics", "clang", 5, libcxx=True), "glibc"),
 ]
 
 
