@@ -6,6 +6,7 @@
 static const char *const evidence_texts[] = {
     [CH_EVIDENCE_NONE] = "no typed pointer leads to it, or those that do disagree",
     [CH_EVIDENCE_PART] = "part of it is known, but no one known type around that part fits it",
+    [CH_EVIDENCE_POOL] = "pointers to this type lead to several places in it",
     [CH_EVIDENCE_DECLARED] = "a pointer to this type leads to it; its size cannot confirm that",
     [CH_EVIDENCE_TEXT] = "one C string fills it",
     [CH_EVIDENCE_ARRAY] = "a pointer to the element type leads to it, and its elements read well",

@@ -27,6 +27,7 @@ struct finder {
 	struct ch_node *parent;
 	struct ch_origin origin;
 	enum ch_owner_kind kind;
+	const char *function; // that they are local to, or NULL
 };
 
 static ch_name module_name(struct finder *finder, const struct ch_module *module)
@@ -88,9 +89,12 @@ static bool holds_pointer(const struct finder *finder, const uint8_t *bytes, uin
 static struct ch_node *variable_node(struct finder *finder, const struct ch_variable *variable)
 {
 	const char *type = variable->type ? ch_type_name(variable->type) : NULL;
+	const char *name = *variable->name ? variable->name : "(unnamed)";
+	CH_AUTO_FREE char *local =
+	    finder->function ? ch_format("%s()::%s", finder->function, name) : NULL;
 	struct ch_owner owner = {
 	    .kind = finder->kind,
-	    .label = ch_names_add_safe(finder->names, *variable->name ? variable->name : "(unnamed)"),
+	    .label = ch_names_add_safe(finder->names, local ? local : name),
 	    .declared_type = ch_names_add_safe(finder->names, type),
 	    .file = ch_names_add_safe(finder->names, variable->file),
 	    .line = variable->line,
@@ -265,6 +269,7 @@ static void add_thread(struct finder *finder, uint32_t number, const struct ch_s
 	finder->kind = CH_OWNER_LOCAL;
 	for (size_t i = 0; i < frames.count; i++) {
 		finder->origin = frame_origin(finder, CH_BAND_LOCAL, number, frames, i);
+		finder->function = frames.items[i].function;
 		ch_symbols_each_local(finder->symbols, thread, i, add_thread_variable, finder);
 		uint64_t end = frames.items[i].stack.end & ~(uint64_t)(finder->tracer->word - 1);
 		if (!frames.items[i].inlined && end > rest.start && end <= rest.end) {
@@ -273,6 +278,7 @@ static void add_thread(struct finder *finder, uint32_t number, const struct ch_s
 			rest.start = end;
 		}
 	}
+	finder->function = NULL;
 	add_words(finder, group, rest);
 	add_registers(finder, thread, group);
 }

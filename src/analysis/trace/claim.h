@@ -14,6 +14,11 @@ static inline enum ch_rank ch_strongest_rank(const struct ch_tracer *tracer, ch_
 	return CH_RANK_NONE - (tracer->marks[block] >> CH_CLASS_BITS);
 }
 
+static inline void ch_forget_ranks(struct ch_tracer *tracer, ch_block block)
+{
+	tracer->marks[block] %= 1U << CH_CLASS_BITS;
+}
+
 // `last` remembers the answer for the next call; it may be NULL.
 struct ch_class *ch_class_for(struct ch_tracer *tracer, struct ch_node *node,
                               const struct ch_identity *identity, struct ch_class **last);

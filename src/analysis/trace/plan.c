@@ -91,14 +91,16 @@ static void add_pointer(struct planner *planner, const struct part *part)
 	slot.type = ch_type_target(part->type);
 	if (slot.type->kind == CH_TYPE_FUNCTION)
 		return;
+	// `T **pprev` and `T **last` point at a link, which need not be in an array of them.
+	bool looks_back = ch_name_has_word(part->name, BACK_WORDS);
+	bool is_end = ch_name_has_word(part->name, END_WORDS) && !ch_type_links_itself(slot.type) &&
+	              !ch_name_has_word(part->name, "point front back");
 	if (slot.type->kind == CH_TYPE_VOID || slot.type->kind == CH_TYPE_OTHER) {
 		slot = slot_for(planner, part, ch_scan_opaque, CH_RANK_OPAQUE);
-	} else if (ch_name_has_word(part->name, END_WORDS) && !ch_type_links_itself(slot.type) &&
-	           !ch_name_has_word(part->name, "point front back")) {
+	} else if (is_end || (looks_back && slot.type->kind == CH_TYPE_POINTER)) {
 		slot = slot_for(planner, part, ch_scan_opaque, CH_RANK_WORD);
 	} else {
-		bool to_object = ch_type_is_record(slot.type) || slot.type->kind == CH_TYPE_POINTER;
-		if (part->type->is_reference || (to_object && ch_name_has_word(part->name, BACK_WORDS)))
+		if (part->type->is_reference || (ch_type_is_record(slot.type) && looks_back))
 			slot.rank = CH_RANK_REFERENCE;
 		mark_link(planner, part, &slot);
 	}

@@ -10,6 +10,12 @@ enum {
 	FIRST_PAGE = 4096
 };
 
+// A block of no known type is taken for a pool when it has room for this many of what lies in it.
+enum {
+	POOL_OBJECTS = 8,
+	SMALLEST_POOL = 1024
+};
+
 // For a link, an item's `used` is the type of the object that it lies in, and its `spare` is the
 // offset of the linked struct in that object's block, with these flags.
 enum {
@@ -21,7 +27,7 @@ enum {
 // What the pointers to a block agree on, where they once did not.
 struct verdict {
 	struct ch_identity identity;
-	bool is_contested; // they never will
+	bool is_final; // they never will, or the block is a pool
 };
 
 static struct verdict *verdict_of(const struct ch_tracer *tracer, ch_block block)
@@ -158,15 +164,24 @@ static enum ch_rank rank_for(struct ch_tracer *tracer, const struct arrival *arr
                              const struct ch_identity *identity)
 {
 	const struct ch_queue *queue = arrival->queue;
+	const struct ch_hit *hit = &arrival->hit;
+	// What is carved from a pool says less of who owns the pool than a `void *` to the whole.
+	const struct ch_type_facts *facts = ch_facts(&tracer->typer, arrival->target);
+	if (!identity->name && hit->size >= SMALLEST_POOL && hit->size / POOL_OBJECTS >= facts->size &&
+	    (hit->offset || !facts->links_itself))
+		return CH_RANK_WORD;
+	if (identity->evidence == CH_EVIDENCE_POOL)
+		return CH_RANK_WORD;
+
 	enum ch_rank rank = queue->rank;
 	uint32_t spare = arrival->item->spare;
 	if (queue->site->slot->link && !continues_chain(arrival, identity) && !(spare & LINK_OFF_HEAP))
 		rank = CH_MAX(rank, spare & LINK_WAS_ENTRY && identity->type != arrival->target
 		                        ? CH_RANK_REFERENCE
 		                        : CH_RANK_POINTER);
-	bool is_whole = !arrival->hit.offset || identity->evidence == CH_EVIDENCE_VTABLE ||
-	                (identity->name && arrival->hit.offset == identity->start) ||
-	                (ch_facts(&tracer->typer, arrival->target)->links_itself && !identity->count);
+	bool is_whole = !hit->offset || identity->evidence == CH_EVIDENCE_VTABLE ||
+	                (identity->name && hit->offset == identity->start) ||
+	                (facts->links_itself && !identity->count);
 	return is_whole ? rank : CH_MAX(rank, CH_RANK_REFERENCE);
 }
 
@@ -181,27 +196,51 @@ static struct ch_identity identify(struct ch_tracer *tracer, const struct arriva
 	return ch_identify(&tracer->typer, arrival->target, &arrival->hit, site->slot->claim, &clues);
 }
 
+static void visit_part(struct ch_tracer *tracer, const struct arrival *arrival)
+{
+	// Links between objects in pools fold like any others.
+	const struct ch_site *site = arrival->queue->site;
+	bool is_chain = site->slot->link == CH_LINK_WHOLE;
+	ch_visit_object(tracer, is_chain ? site->scope->place.node : site->place.node, arrival->target,
+	                &arrival->hit, arrival->hit.start + arrival->hit.offset);
+}
+
+static bool is_believed(struct ch_tracer *tracer, const struct arrival *arrival,
+                        const struct ch_identity *own, const struct verdict *verdict)
+{
+	struct ch_typer *typer = &tracer->typer;
+	return verdict->is_final || verdict->identity.name == own->name ||
+	       ch_identity_holds(typer, &verdict->identity, arrival->hit.offset, arrival->target) ||
+	       (own->evidence == CH_EVIDENCE_DECLARED && ch_facts(typer, arrival->target)->is_bytes);
+}
+
 static void reach_unclaimed(struct ch_tracer *tracer, const struct arrival *arrival)
 {
 	const struct ch_hit *hit = &arrival->hit;
 	struct ch_identity identity = identify(tracer, arrival);
 	const struct verdict *verdict = verdict_of(tracer, hit->block);
-	bool is_believed = identity.evidence != CH_EVIDENCE_NONE;
-	if (verdict && identity.evidence < CH_EVIDENCE_SHAPE) {
-		is_believed =
-		    verdict->is_contested || verdict->identity.name == identity.name ||
-		    ch_identity_holds(&tracer->typer, &verdict->identity, hit->offset, arrival->target) ||
-		    (identity.evidence == CH_EVIDENCE_DECLARED &&
-		     ch_facts(&tracer->typer, arrival->target)->is_bytes);
-		identity = verdict->identity;
-	}
-	if (!is_believed) {
+	bool has_verdict = verdict && identity.evidence < CH_EVIDENCE_SHAPE;
+	if (has_verdict ? !is_believed(tracer, arrival, &identity, verdict) : !identity.evidence) {
 		ch_follow_untyped_instead(tracer, arrival->queue, arrival->item, hit);
 		return;
 	}
-	if (ch_contend(tracer, arrival->queue, arrival->item, hit->block,
-	               rank_for(tracer, arrival, &identity)))
-		adopt(tracer, arrival->queue, arrival->item, hit, owner_for(arrival, &identity), &identity);
+	identity = has_verdict ? verdict->identity : identity;
+	if (!ch_contend(tracer, arrival->queue, arrival->item, hit->block,
+	                rank_for(tracer, arrival, &identity)))
+		return;
+	adopt(tracer, arrival->queue, arrival->item, hit, owner_for(arrival, &identity), &identity);
+	if (!identity.type && identity.evidence <= CH_EVIDENCE_POOL)
+		visit_part(tracer, arrival);
+}
+
+static void overrule(struct ch_tracer *tracer, ch_block block, struct ch_identity identity)
+{
+	struct verdict *verdict = CH_ARENA_NEW(&tracer->arena, struct verdict);
+	*verdict = (struct verdict){identity, identity.evidence < CH_EVIDENCE_DECLARED};
+	ch_map_at(&tracer->verdicts, block)->pointer = verdict;
+	tracer->upsets++;
+	if (identity.evidence == CH_EVIDENCE_POOL)
+		ch_forget_ranks(tracer, block);
 }
 
 // True if the pointer's own reading is the one to keep.
@@ -209,19 +248,19 @@ static bool reconsider(struct ch_tracer *tracer, const struct arrival *arrival,
                        const struct ch_class *class, const struct ch_identity *own)
 {
 	ch_block block = arrival->hit.block;
-	struct verdict *verdict = verdict_of(tracer, block);
-	if (!own->name || (verdict && verdict->is_contested))
+	const struct verdict *verdict = verdict_of(tracer, block);
+	if (verdict && verdict->is_final)
 		return false;
 	struct ch_identity held = verdict ? verdict->identity : class->identity;
+	if (held.name && !held.count && held.type == arrival->target && own->evidence &&
+	    arrival->hit.offset >= held.start + held.type->size &&
+	    ch_facts(&tracer->typer, held.type)->is_flexible)
+		overrule(tracer, block, ch_identity_of_pool(&tracer->typer, held.type));
+	if (!own->name)
+		return false;
 	struct ch_identity best = ch_identity_reconcile(&tracer->typer, &arrival->hit, held, *own);
-	if (best.name != held.name) {
-		if (!verdict) {
-			verdict = CH_ARENA_NEW(&tracer->arena, struct verdict);
-			ch_map_at(&tracer->verdicts, block)->pointer = verdict;
-		}
-		*verdict = (struct verdict){best, !best.name};
-		tracer->upsets++;
-	}
+	if (best.name != held.name)
+		overrule(tracer, block, best);
 	return best.name == own->name;
 }
 
@@ -242,16 +281,17 @@ static void reach_claimed(struct ch_tracer *tracer, const struct arrival *arriva
 	          ch_facts(&tracer->typer, arrival->target)->is_polymorphic && !held->type;
 
 	struct ch_identity own = *held;
-	if (!is_certain && (!agrees || !held->name)) {
+	if (!is_certain && (!agrees || !held->name) && held->evidence != CH_EVIDENCE_POOL) {
 		own = identify(tracer, arrival);
 		agrees |= reconsider(tracer, arrival, class, &own);
 	}
-	if (agrees)
+	const struct verdict *verdict = verdict_of(tracer, hit->block);
+	if (agrees && !(verdict && verdict->identity.evidence == CH_EVIDENCE_POOL))
 		ch_contend(tracer, arrival->queue, arrival->item, hit->block,
 		           rank_for(tracer, arrival, &own));
-	else if (class->has_bytes || held->evidence == CH_EVIDENCE_DECLARED)
-		ch_visit_object(tracer, owner_for(arrival, &own), arrival->target, hit,
-		                hit->start + hit->offset);
+	else if (class->has_bytes || held->evidence == CH_EVIDENCE_DECLARED ||
+	         (held->type && ch_facts(&tracer->typer, held->type)->is_flexible))
+		visit_part(tracer, arrival);
 }
 
 static void reach_typed(struct ch_tracer *tracer, struct ch_queue *queue,

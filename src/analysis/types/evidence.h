@@ -9,6 +9,7 @@
 enum ch_evidence {
 	CH_EVIDENCE_NONE,
 	CH_EVIDENCE_PART,     // a known type lies in it, but the whole is not known
+	CH_EVIDENCE_POOL,     // several objects of one type lie in it
 	CH_EVIDENCE_DECLARED, // a pointer says so, and its size says nothing
 	CH_EVIDENCE_TEXT,     // it is filled by one C string
 	CH_EVIDENCE_ARRAY,

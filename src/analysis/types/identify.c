@@ -154,6 +154,16 @@ static bool reads_as_array(const struct sighting *seen)
 	return true;
 }
 
+static bool has_good_later_element(const struct sighting *seen)
+{
+	uint64_t size = seen->facts->size, count = CH_MIN(seen->hit->size / size, ELEMENTS_SAMPLED);
+	for (uint64_t i = 1; i < count; i++) {
+		if (ch_judge(seen->typer, seen->target, seen->bytes + i * size, false).good)
+			return true;
+	}
+	return false;
+}
+
 // A header that points just past itself was allocated together with its payload.
 static bool points_past_itself(const struct sighting *seen)
 {
@@ -186,10 +196,11 @@ static struct ch_identity larger_than_record(const struct sighting *seen, struct
 	const struct ch_type *target = seen->target;
 	if (points_past_itself(seen) && !links_to_next_element(seen))
 		return object_of(typer, target, 0, CH_EVIDENCE_POINTER);
-	// For a base struct, bytes that merely allow an array are not enough.
+	// A base struct starts many things, and a link is often laid over a spare buffer. For those,
+	// bytes that merely allow an array are not enough.
 	bool is_prefix = ch_type_is_prefix(typer, target);
 	if (reads_as_array(seen) &&
-	    (!is_prefix || ch_judge(typer, target, seen->bytes + seen->facts->size, false).good))
+	    ((!is_prefix && !seen->facts->links_itself) || has_good_later_element(seen)))
 		return array_of(typer, target, 0, seen->hit->size / seen->facts->size, CH_EVIDENCE_ARRAY);
 	bool is_header = !is_prefix && !score.bad && !score.odd && score.good >= 2 &&
 	                 (ch_type_last_array(target).type || !divides_block(seen));
@@ -328,6 +339,12 @@ bool ch_identity_holds(struct ch_typer *typer, const struct ch_identity *identit
 	if (identity->count && size)
 		offset %= size;
 	return ch_type_holds_at(identity->type, offset, target);
+}
+
+struct ch_identity ch_identity_of_pool(struct ch_typer *typer, const struct ch_type *type)
+{
+	return (struct ch_identity){.name = ch_typer_part_name(typer, type, "pool"),
+	                            .evidence = CH_EVIDENCE_POOL};
 }
 
 static bool includes(struct ch_typer *typer, const struct ch_identity *outer,

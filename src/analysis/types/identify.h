@@ -23,6 +23,9 @@ struct ch_identity ch_identify(struct ch_typer *typer, const struct ch_type *tar
 bool ch_identity_holds(struct ch_typer *typer, const struct ch_identity *identity, uint64_t offset,
                        const struct ch_type *target);
 
+// A block that objects of a flexible type are carved from. It starts just as a single one would.
+struct ch_identity ch_identity_of_pool(struct ch_typer *typer, const struct ch_type *type);
+
 // What to believe when two pointers lead to two identities of one block: the one that includes
 // the other, or the one with the better evidence, or neither.
 struct ch_identity ch_identity_reconcile(struct ch_typer *typer, const struct ch_hit *hit,
