@@ -46,7 +46,7 @@ static json_t *set_change(const struct view *view, json_t *object, const struct 
 
 static json_t *json_suspect(const struct view *view, const struct ch_suspect *suspect)
 {
-	const struct ch_node *node = suspect->node;
+	const struct ch_tree_node *node = suspect->node;
 	json_t *object = json_pack("{ss}", "name", node->path);
 	set_delta(object, suspect->delta);
 	ch_json_set_declaration(object, node->declared_type, node->file, node->line);
@@ -90,7 +90,7 @@ static void print_delta(const struct view *view, struct ch_delta delta, const ch
 		printf("%-11s", trend);
 }
 
-static void print_parts(const struct view *view, const struct ch_node *node, int64_t whole,
+static void print_parts(const struct view *view, const struct ch_tree_node *node, int64_t whole,
                         int level)
 {
 	CH_FOR_EACH (child, &node->children) {
@@ -110,7 +110,7 @@ static void print_suspects(const struct view *view)
 	size_t shown = CH_MIN(suspects->count, SHOWN_SUSPECTS);
 	for (size_t i = 0; i < shown; i++) {
 		const struct ch_suspect *suspect = &suspects->items[i];
-		const struct ch_node *node = suspect->node;
+		const struct ch_tree_node *node = suspect->node;
 		ch_print(view->cli, i ? CH_PLAIN : CH_BOLD, "%s %s",
 		         i ? "Also:         " : "\nPrime suspect:", node->path);
 		if (*node->file)

@@ -17,7 +17,8 @@ struct cut {
 	struct ch_tally rest;
 };
 
-static struct cut cut_children(const struct view *view, const struct ch_node *node, size_t depth)
+static struct cut cut_children(const struct view *view, const struct ch_tree_node *node,
+                               size_t depth)
 {
 	uint64_t deepest = view->cli->options.depth.value;
 	size_t most =
@@ -37,7 +38,7 @@ static struct cut cut_children(const struct view *view, const struct ch_node *no
 	return cut;
 }
 
-static json_t *json_node(const struct view *view, const struct ch_node *node, size_t depth)
+static json_t *json_node(const struct view *view, const struct ch_tree_node *node, size_t depth)
 {
 	struct cut cut = cut_children(view, node, depth);
 	json_t *object = ch_json_row(node->path, node->sums->total), *children = json_array();
@@ -60,11 +61,11 @@ static void print_figures(const struct view *view, struct ch_tally total, struct
 	       ch_size_figure(self.bytes).text, ch_count_figure(self.count).text, 2 * (int)depth, "");
 }
 
-static void print_children(const struct view *view, const struct ch_node *node, size_t depth)
+static void print_children(const struct view *view, const struct ch_tree_node *node, size_t depth)
 {
 	struct cut cut = cut_children(view, node, depth);
 	for (size_t i = 0; i < cut.shown; i++) {
-		const struct ch_node *child = node->children.items[i];
+		const struct ch_tree_node *child = node->children.items[i];
 		print_figures(view, child->sums->total, child->sums->self, depth);
 		ch_print(view->cli, depth ? CH_PLAIN : CH_BOLD, "%s%s",
 		         depth && view->cli->options.invert ? "← " : "", child->label);
@@ -77,7 +78,7 @@ static void print_children(const struct view *view, const struct ch_node *node, 
 	}
 }
 
-static void print_tree(const struct view *view, const struct ch_node *top)
+static void print_tree(const struct view *view, const struct ch_tree_node *top)
 {
 	const struct ch_options *options = &view->cli->options;
 	if (options->filter || options->type)
@@ -101,7 +102,7 @@ struct ch_error *ch_run_tree(struct ch_cli *cli)
 	CH_AUTO(ch_tree) *tree =
 	    options->invert ? ch_tree_invert(snapshot, filter) : ch_tree_create(snapshots, 1, filter);
 
-	const struct ch_node *top = tree->nodes.items[0];
+	const struct ch_tree_node *top = tree->nodes.items[0];
 	bool wants_all = options->json || options->rows.is_set;
 	struct view view = {.cli = cli, .whole = top->sums->total.bytes};
 	if (options->threshold.is_set || !wants_all)

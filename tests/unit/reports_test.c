@@ -41,7 +41,7 @@ static struct ch_snapshot *shop(void)
 	return model;
 }
 
-static void describe(const struct ch_node *node, struct ch_text *text)
+static void describe(const struct ch_tree_node *node, struct ch_text *text)
 {
 	ch_text_format(text, "%s=%" PRIu64, node->label, node->sums->total.bytes);
 	CH_FOR_EACH (child, &node->children) {

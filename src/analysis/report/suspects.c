@@ -20,7 +20,7 @@ enum {
 	MOST_BIG_MEMBERS = 5
 };
 
-typedef CH_ARRAY(const struct ch_node *) nodes;
+typedef CH_ARRAY(const struct ch_tree_node *) nodes;
 
 struct search {
 	const struct ch_tree *tree;
@@ -36,7 +36,8 @@ struct holding {
 	nodes members;
 };
 
-static void gather(const struct search *search, const struct ch_node *node, struct holding *holding)
+static void gather(const struct search *search, const struct ch_tree_node *node,
+                   struct holding *holding)
 {
 	ch_tally_add(&holding->before, node->sums[0].self);
 	ch_tally_add(&holding->after, node->sums[search->last].self);
@@ -48,7 +49,8 @@ static void gather(const struct search *search, const struct ch_node *node, stru
 	}
 }
 
-static enum ch_trend trend_of(const struct search *search, const struct ch_node *node, bool total)
+static enum ch_trend trend_of(const struct search *search, const struct ch_tree_node *node,
+                              bool total)
 {
 	for (size_t i = 0; i <= search->last; i++)
 		search->series[i] = total ? node->sums[i].total.bytes : node->sums[i].self.bytes;
@@ -58,7 +60,7 @@ static enum ch_trend trend_of(const struct search *search, const struct ch_node 
 static void weigh(struct search *search)
 {
 	for (size_t i = search->tree->nodes.count; i-- > 0;) {
-		const struct ch_node *node = search->tree->nodes.items[i];
+		const struct ch_tree_node *node = search->tree->nodes.items[i];
 		if (trend_of(search, node, false) < CH_TREND_NOISE)
 			search->gain[i] +=
 			    (double)ch_delta_of(node->sums[0].self, node->sums[search->last].self).bytes;
@@ -81,14 +83,14 @@ static uint64_t used_bytes(const struct ch_sums *sums)
 }
 
 // A smart pointer that was set holds one object, which is no growth in number.
-static bool holds_one_object(const struct ch_node *node, const struct holding *holding)
+static bool holds_one_object(const struct ch_tree_node *node, const struct holding *holding)
 {
 	const char *type = node->declared_type;
 	return holding->after.count <= 2 && !strstr(type, "[]") &&
 	       (ch_starts_with(type, "std::unique_ptr<") || ch_starts_with(type, "std::shared_ptr<"));
 }
 
-static bool gained_elements_in_step(const struct search *search, const struct ch_node *node,
+static bool gained_elements_in_step(const struct search *search, const struct ch_tree_node *node,
                                     const struct holding *holding, const nodes *big)
 {
 	uint64_t before = 0, after = 0;
@@ -115,7 +117,7 @@ static double gain_of(const struct search *search, const nodes *members)
 }
 
 // Chooses the members to go down into. False when the owner itself is the suspect.
-static bool choose_members(const struct search *search, const struct ch_node *node,
+static bool choose_members(const struct search *search, const struct ch_tree_node *node,
                            const struct holding *holding, nodes *chosen)
 {
 	double gain = search->gain[node->index];
@@ -134,7 +136,7 @@ static bool choose_members(const struct search *search, const struct ch_node *no
 }
 
 // Recursion is bounded by the depth of the tree.
-static void descend(struct search *search, const struct ch_node *node)
+static void descend(struct search *search, const struct ch_tree_node *node)
 {
 	if (search->gain[node->index] <= 0)
 		return;

@@ -52,13 +52,13 @@ bool *ch_filter_rows(const struct ch_snapshot *snapshot, struct ch_filter filter
 }
 
 // Paths are numbered in the order of first use, so the node of path N is at N.
-static struct ch_node *node_at(struct ch_tree *tree, struct ch_node *parent, const char *path,
-                               const char *label)
+static struct ch_tree_node *node_at(struct ch_tree *tree, struct ch_tree_node *parent,
+                                    const char *path, const char *label)
 {
 	ch_name index = ch_names_add(&tree->paths, path);
 	if (index < tree->nodes.count)
 		return tree->nodes.items[index];
-	struct ch_node *node = ch_alloc(1, sizeof(*node) + tree->width * sizeof(*node->sums));
+	struct ch_tree_node *node = ch_alloc(1, sizeof(*node) + tree->width * sizeof(*node->sums));
 	node->label = label;
 	node->path = ch_names_text(&tree->paths, index);
 	node->declared_type = node->file = node->type = "";
@@ -78,7 +78,7 @@ static struct ch_tree *empty_tree(size_t width)
 	return tree;
 }
 
-static void describe(struct ch_node *node, const struct ch_snapshot *snapshot,
+static void describe(struct ch_tree_node *node, const struct ch_snapshot *snapshot,
                      const struct ch_owner *owner)
 {
 	node->kind = owner->kind;
@@ -97,13 +97,13 @@ static void add_row(struct ch_sums *sums, const struct ch_row *row)
 }
 
 // Recursion is bounded by the depth of owners. `nodes` holds those found so far, by owner.
-static struct ch_node *node_of(struct ch_tree *tree, const struct ch_snapshot *snapshot,
-                               uint32_t index, struct ch_node **nodes)
+static struct ch_tree_node *node_of(struct ch_tree *tree, const struct ch_snapshot *snapshot,
+                                    uint32_t index, struct ch_tree_node **nodes)
 {
 	if (nodes[index])
 		return nodes[index];
 	const struct ch_owner *owner = &snapshot->owners.items[index];
-	struct ch_node *parent = node_of(tree, snapshot, owner->parent, nodes);
+	struct ch_tree_node *parent = node_of(tree, snapshot, owner->parent, nodes);
 	const char *label = ch_snapshot_text(snapshot, owner->label);
 	CH_AUTO_TEXT path = {0};
 	ch_text_add(&path, parent->path);
@@ -117,12 +117,12 @@ static void add_snapshot(struct ch_tree *tree, const struct ch_snapshot *snapsho
                          struct ch_filter filter)
 {
 	CH_AUTO_FREE bool *chosen = ch_filter_rows(snapshot, filter);
-	CH_AUTO_FREE struct ch_node **nodes = ch_alloc(snapshot->owners.count, sizeof(*nodes));
+	CH_AUTO_FREE struct ch_tree_node **nodes = ch_alloc(snapshot->owners.count, sizeof(*nodes));
 	nodes[0] = tree->nodes.items[0];
 	CH_FOR_EACH (row, &snapshot->rows) {
 		if (!chosen[row - snapshot->rows.items])
 			continue;
-		struct ch_node *node = node_of(tree, snapshot, row->owner, nodes);
+		struct ch_tree_node *node = node_of(tree, snapshot, row->owner, nodes);
 		add_row(&node->sums[column], row);
 		if (row->tally.bytes > node->type_bytes) {
 			node->type = ch_snapshot_text(snapshot, row->type);
@@ -133,7 +133,8 @@ static void add_snapshot(struct ch_tree *tree, const struct ch_snapshot *snapsho
 
 static int compare_nodes(const void *left, const void *right, void *width)
 {
-	const struct ch_node *a = *(struct ch_node *const *)left, *b = *(struct ch_node *const *)right;
+	const struct ch_tree_node *a = *(struct ch_tree_node *const *)left,
+	                          *b = *(struct ch_tree_node *const *)right;
 	size_t last = *(size_t *)width - 1;
 	return ch_compare_largest(a->sums[last].total, a->label, b->sums[last].total, b->label);
 }
@@ -141,7 +142,7 @@ static int compare_nodes(const void *left, const void *right, void *width)
 static struct ch_tree *sum_up(struct ch_tree *tree)
 {
 	for (size_t i = tree->nodes.count; i-- > 0;) {
-		struct ch_node *node = tree->nodes.items[i];
+		struct ch_tree_node *node = tree->nodes.items[i];
 		for (size_t column = 0; column < tree->width; column++) {
 			struct ch_sums *sums = &node->sums[column];
 			ch_tally_add(&sums->total, sums->self);
@@ -189,7 +190,7 @@ struct ch_tree *ch_tree_invert(const struct ch_snapshot *snapshot, struct ch_fil
 		if (!chosen[row - snapshot->rows.items])
 			continue;
 		const char *type = ch_row_type(snapshot, row);
-		struct ch_node *node = node_at(tree, tree->nodes.items[0], type, type);
+		struct ch_tree_node *node = node_at(tree, tree->nodes.items[0], type, type);
 		node->kind = CH_OWNER_GROUP;
 		for (uint32_t index = row->owner; index;) {
 			const struct ch_owner *owner = &snapshot->owners.items[index];

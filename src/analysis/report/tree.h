@@ -9,7 +9,7 @@ struct ch_sums {
 	uint64_t self_waste, total_waste;
 };
 
-struct ch_node {
+struct ch_tree_node {
 	const char *label;
 	const char *path; // upside down: the type, then its holders, joined by " ← "
 	enum ch_owner_kind kind;
@@ -17,21 +17,22 @@ struct ch_node {
 	uint32_t line;
 	const char *type; // that of its own blocks which take the most bytes, or empty
 	uint64_t type_bytes;
-	struct ch_node *parent;
-	CH_ARRAY(struct ch_node *) children; // the largest first, in the last snapshot
+	struct ch_tree_node *parent;
+	CH_ARRAY(struct ch_tree_node *) children; // the largest first, in the last snapshot
 	size_t index;
 	struct ch_sums sums[]; // by snapshot
 };
 
 // The type to show beside a node: a variable's own, or that of what elements hold.
-static inline const char *ch_node_type(const struct ch_node *node)
+static inline const char *ch_node_type(const struct ch_tree_node *node)
 {
 	return node->kind == CH_OWNER_ELEMENTS && *node->type ? node->type : node->declared_type;
 }
 
 struct ch_tree {
-	CH_ARRAY(struct ch_node *) nodes; // the top is first, and a parent comes before its children
-	size_t width;                     // the number of snapshots
+	CH_ARRAY(struct ch_tree_node *)
+	    nodes;    // the top is first, and a parent comes before its children
+	size_t width; // the number of snapshots
 	struct ch_names paths;
 };
 
