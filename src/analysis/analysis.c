@@ -113,12 +113,3 @@ void ch_analysis_destroy(struct ch_analysis *analysis)
 	ch_names_release(&analysis->names);
 	free(analysis);
 }
-
-struct ch_error *ch_analyze(const struct ch_process *process,
-                            const struct ch_analysis_options *options, struct ch_snapshot **ret)
-{
-	CH_AUTO(ch_analysis) *analysis = NULL;
-	CH_TRY(ch_analysis_create(process, options, &analysis));
-	*ret = CH_MOVE(analysis->snapshot);
-	return NULL;
-}

@@ -22,12 +22,9 @@ struct ch_analysis_options {
 	uint64_t watch; // an address that will be inspected, or 0
 };
 
-// The snapshot does not depend on the process afterwards. Apart from the per-block columns and the
-// edges, its reports are the same at every level of detail.
-struct ch_error *ch_analyze(const struct ch_process *process,
-                            const struct ch_analysis_options *options, struct ch_snapshot **ret);
-
-// The same analysis with its workings kept, for questions about the dump's own bytes.
+// The snapshot may be moved out, and depends on nothing else. Apart from the per-block columns and
+// the edges, its reports are the same at every level of detail. The rest is kept for questions
+// about the dump's own bytes.
 struct ch_analysis {
 	struct ch_snapshot *snapshot;
 	struct ch_heap *heap;

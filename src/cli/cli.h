@@ -79,6 +79,7 @@ struct ch_error *ch_run_diff(struct ch_cli *cli);
 struct ch_error *ch_run_help(struct ch_cli *cli);
 struct ch_error *ch_run_leaks(struct ch_cli *cli);
 struct ch_error *ch_run_list(struct ch_cli *cli);
+struct ch_error *ch_run_show(struct ch_cli *cli);
 struct ch_error *ch_run_snap(struct ch_cli *cli);
 struct ch_error *ch_run_top(struct ch_cli *cli);
 struct ch_error *ch_run_tree(struct ch_cli *cli);

@@ -153,6 +153,18 @@ const struct ch_command ch_commands[] = {
         ch_run_why,
     },
     {
+        "show",
+        "DUMP ADDRESS",
+        2,
+        2,
+        "Show what an address is, with its fields and the pointers to it",
+        "Needs a dump, since a snapshot holds no memory contents.\n",
+        "show core.1234 0x55d0c0a012a0\n"
+        "show core.1234 55d0c0a012a0 -n 0\n",
+        NULL,
+        ch_run_show,
+    },
+    {
         "list",
         "INPUT",
         1,

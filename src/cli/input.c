@@ -75,13 +75,13 @@ struct ch_error *ch_input_open_dump(struct ch_cli *cli, const char *path, struct
 
 struct ch_error *ch_input_analyze(const struct ch_cli *cli, const char *path,
                                   struct ch_input *input, enum ch_detail detail,
-                                  struct ch_snapshot **ret)
+                                  struct ch_analysis **ret)
 {
 	bool shows_progress = !cli->options.quiet && isatty(STDERR_FILENO);
 	if (shows_progress)
 		fprintf(stderr, "Analysing %s...\r", ch_size_figure(input->file->size).text);
 	input->analysis.detail = detail;
-	struct ch_error *error = ch_analyze(input->process, &input->analysis, ret);
+	struct ch_error *error = ch_analysis_create(input->process, &input->analysis, ret);
 	if (shows_progress)
 		fprintf(stderr, "%32s\r", "");
 	return ch_error_about(path, error);
@@ -121,7 +121,9 @@ struct ch_error *ch_input_load(struct ch_cli *cli, const char *path, enum ch_det
 			ch_cli_say("%s: hints do not change a snapshot; give them to `coreheap snap`", path);
 	} else {
 		CH_TRY(read_dump(&cli->options, path, input));
-		CH_TRY(ch_input_analyze(cli, path, input, detail, ret));
+		CH_AUTO(ch_analysis) *analysis = NULL;
+		CH_TRY(ch_input_analyze(cli, path, input, detail, &analysis));
+		*ret = CH_MOVE(analysis->snapshot);
 	}
 	ch_input_accept(cli, cli->command->most_operands == SIZE_MAX ? path : NULL, *ret);
 	return NULL;

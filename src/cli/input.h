@@ -18,10 +18,10 @@ struct ch_error *ch_input_open_dump(struct ch_cli *cli, const char *path, struct
 void ch_input_destroy(struct ch_input *input);
 CH_DEFINE_AUTO(ch_input)
 
-// ch_analyze, with a line of progress on a terminal.
+// ch_analysis_create, with a line of progress on a terminal.
 struct ch_error *ch_input_analyze(const struct ch_cli *cli, const char *path,
                                   struct ch_input *input, enum ch_detail detail,
-                                  struct ch_snapshot **ret);
+                                  struct ch_analysis **ret);
 // Prints and keeps the snapshot's warnings, and notes whether it is partial.
 void ch_input_accept(struct ch_cli *cli, const char *source, const struct ch_snapshot *snapshot);
 

@@ -119,9 +119,10 @@ struct ch_error *ch_run_snap(struct ch_cli *cli)
 	CH_TRY(ch_error_about(path, check_output(cli, path)));
 	CH_TRY(ch_error_about(path, ch_output_create(path, &output)));
 
-	CH_AUTO(ch_snapshot) *snapshot = NULL;
+	CH_AUTO(ch_analysis) *analysis = NULL;
 	enum ch_detail detail = cli->options.graph ? CH_DETAIL_GRAPH : CH_DETAIL_TOTALS;
-	CH_TRY(ch_input_analyze(cli, dump, input, detail, &snapshot));
+	CH_TRY(ch_input_analyze(cli, dump, input, detail, &analysis));
+	const struct ch_snapshot *snapshot = analysis->snapshot;
 	ch_input_accept(cli, NULL, snapshot);
 	bool is_refused = cli->partial && cli->options.strict;
 	if (!is_refused)

@@ -1,7 +1,7 @@
 #include "src/analysis/report/dominators.h"
 #include "src/analysis/report/paths.h"
+#include "src/cli/block.h"
 #include "src/cli/input.h"
-#include "src/cli/json.h"
 #include "src/cli/print.h"
 #include "src/cli/suggest.h"
 
@@ -9,8 +9,7 @@
 #include <string.h>
 
 enum {
-	USUAL_OWNERS = 3,
-	USUAL_REFERRERS = 10
+	USUAL_OWNERS = 3
 };
 
 // The blocks that were asked about and share an owner.
@@ -29,11 +28,6 @@ struct answer {
 	struct ch_tally matched, retained;
 	CH_ARRAY(struct holder) holders; // the largest first
 };
-
-static const struct ch_row *row_of(const struct ch_snapshot *snapshot, ch_block block)
-{
-	return &snapshot->rows.items[snapshot->row[block]];
-}
 
 static bool choose_by_type(const struct ch_snapshot *snapshot, const char *glob, bool *chosen)
 {
@@ -91,7 +85,7 @@ static void find_holders(struct answer *answer, const bool *chosen)
 	for (ch_block block = 0; block < live->count; block++) {
 		if (!chosen[block])
 			continue;
-		uint32_t owner = row_of(answer->snapshot, block)->owner;
+		uint32_t owner = ch_row_of(answer->snapshot, block)->owner;
 		if (!places[owner]) {
 			CH_PUSH(&answer->holders, (struct holder){.owner = owner, .example = block});
 			places[owner] = answer->holders.count;
@@ -106,43 +100,14 @@ static void find_holders(struct answer *answer, const bool *chosen)
 	CH_SORT(&answer->holders, compare_holders);
 }
 
-static json_t *json_owner(const struct ch_snapshot *snapshot, uint32_t owner)
-{
-	CH_AUTO_TEXT path = {0};
-	return json_string(ch_owner_name(snapshot, owner, &path));
-}
-
-static json_t *json_block(const struct ch_snapshot *snapshot, ch_block block)
-{
-	if (block == CH_NO_BLOCK)
-		return json_null();
-	const struct ch_row *row = row_of(snapshot, block);
-	return json_pack("{so sI ss so so}", "address", ch_json_address(snapshot->live.address[block]),
-	                 "size", (json_int_t)ch_blocks_size(&snapshot->live, block), "state",
-	                 ch_state_name(row->state), "type",
-	                 ch_json_text(ch_snapshot_text(snapshot, row->type)), "owner",
-	                 json_owner(snapshot, row->owner));
-}
-
-// Sets `via` and `offset`.
-static json_t *set_pointer(const struct ch_snapshot *snapshot, json_t *object, uint32_t edge)
-{
-	const struct ch_edges *edges = &snapshot->edges;
-	bool is_in_block = edge < edges->first[snapshot->live.count];
-	json_object_set_new(object, "via",
-	                    edge == UINT32_MAX ? json_null() : json_owner(snapshot, edges->via[edge]));
-	json_object_set_new(object, "offset",
-	                    is_in_block ? json_integer(edges->offset[edge]) : json_null());
-	return object;
-}
-
 static json_t *json_holder(const struct ch_snapshot *snapshot, const struct holder *holder)
 {
 	ch_path path = {0};
 	ch_path_find(snapshot, holder->example, &path);
 	json_t *steps = json_array();
 	CH_FOR_EACH (step, &path) {
-		json_t *object = set_pointer(snapshot, json_block(snapshot, step->block), step->edge);
+		json_t *object =
+		    ch_json_set_pointer(snapshot, ch_json_block(snapshot, step->block), step->edge);
 		json_object_set_new(object, "count", json_integer(step->count));
 		json_array_append_new(steps, object);
 	}
@@ -157,44 +122,21 @@ static void print_json(const struct answer *answer)
 {
 	const struct ch_snapshot *snapshot = answer->snapshot;
 	json_t *result = ch_json_result(answer->cli), *paths = json_array();
-	json_t *referrers = answer->block == CH_NO_BLOCK ? json_null() : json_array();
+	json_t *referrers = answer->block == CH_NO_BLOCK
+	                        ? json_null()
+	                        : ch_json_referrers(answer->cli, snapshot, &answer->referrers);
 	size_t shown = ch_cli_rows(answer->cli, answer->holders.count, USUAL_OWNERS);
 	CH_FOR_EACH (holder, &answer->holders) {
 		if (json_array_size(paths) < shown)
 			json_array_append_new(paths, json_holder(snapshot, holder));
 	}
-	shown = ch_cli_rows(answer->cli, answer->referrers.count, USUAL_REFERRERS);
-	CH_FOR_EACH (edge, &answer->referrers) {
-		if (json_array_size(referrers) == shown)
-			break;
-		json_t *from =
-		    json_pack("{so}", "from", json_block(snapshot, ch_edge_source(snapshot, *edge)));
-		json_array_append_new(referrers, set_pointer(snapshot, from, *edge));
-	}
 	ch_json_set_tally(result, "matched", true, answer->matched);
 	ch_json_set_tally(result, "retained", true, answer->retained);
-	json_object_update_new(result,
-	                       json_pack("{so so so so}", "block", json_block(snapshot, answer->block),
-	                                 "dominator", json_block(snapshot, answer->dominator), "paths",
-	                                 paths, "referrers", referrers));
+	json_object_update_new(result, json_pack("{so so so so}", "block",
+	                                         ch_json_block(snapshot, answer->block), "dominator",
+	                                         ch_json_block(snapshot, answer->dominator), "paths",
+	                                         paths, "referrers", referrers));
 	ch_json_print(result);
-}
-
-static void print_block(const struct ch_snapshot *snapshot, ch_block block)
-{
-	printf("0x%" PRIx64 "  %s, %s", snapshot->live.address[block],
-	       ch_row_type(snapshot, row_of(snapshot, block)),
-	       ch_size_figure(ch_blocks_size(&snapshot->live, block)).text);
-}
-
-static void print_owner(const struct answer *answer, const char *prefix, uint32_t index)
-{
-	const struct ch_snapshot *snapshot = answer->snapshot;
-	const struct ch_owner *owner = &snapshot->owners.items[index];
-	CH_AUTO_TEXT path = {0};
-	printf("%s%s", prefix, ch_owner_name(snapshot, index, &path));
-	ch_print_declaration(answer->cli, ch_snapshot_text(snapshot, owner->declared_type),
-	                     ch_snapshot_text(snapshot, owner->file), owner->line);
 }
 
 static void print_step(const struct answer *answer, const struct ch_step *step)
@@ -205,9 +147,9 @@ static void print_step(const struct answer *answer, const struct ch_step *step)
 	if (step->edge == UINT32_MAX)
 		puts("  (no root)");
 	else if (!is_from_block)
-		print_owner(answer, "  ", edges->via[step->edge]);
+		ch_print_owner(answer->cli, snapshot, "  ", edges->via[step->edge]);
 	fputs("  → ", stdout);
-	print_block(snapshot, step->block);
+	ch_print_block(snapshot, step->block);
 	if (step->count > 1)
 		printf(", and %s more like it", ch_count_figure(step->count - 1).text);
 	if (is_from_block)
@@ -245,39 +187,22 @@ static void print_holders(const struct answer *answer)
 		       ch_blocks_figure(rest.count).text);
 }
 
-static void print_referrers(const struct answer *answer)
-{
-	const struct ch_snapshot *snapshot = answer->snapshot;
-	size_t shown = ch_cli_rows(answer->cli, answer->referrers.count, USUAL_REFERRERS);
-	puts(shown ? "\nAlso pointed to from" : "\nNothing else points to it.");
-	for (size_t i = 0; i < CH_MIN(shown, answer->referrers.count); i++) {
-		uint32_t edge = answer->referrers.items[i];
-		ch_block source = ch_edge_source(snapshot, edge);
-		if (source != CH_NO_BLOCK) {
-			fputs("  ", stdout);
-			print_block(snapshot, source);
-			printf(", at +%u:", snapshot->edges.offset[edge]);
-		}
-		print_owner(answer, "  ", snapshot->edges.via[edge]);
-	}
-	if (shown < answer->referrers.count)
-		printf("  (%s more)\n", ch_count_figure(answer->referrers.count - shown).text);
-}
-
 static void print_text(const struct answer *answer)
 {
 	if (answer->block == CH_NO_BLOCK) {
 		ch_print_tally(answer->cli, CH_PLAIN, "matching", answer->matched, "");
 	} else {
 		fputs("block      ", stdout);
-		print_block(answer->snapshot, answer->block);
-		printf(", %s\n", ch_state_name(row_of(answer->snapshot, answer->block)->state));
+		ch_print_block(answer->snapshot, answer->block);
+		printf(", %s\n", ch_state_name(ch_row_of(answer->snapshot, answer->block)->state));
 	}
 	ch_print_tally(answer->cli, CH_BOLD, "retained", answer->retained, "");
 	ch_print_partial(answer->cli);
 	print_holders(answer);
-	if (answer->block != CH_NO_BLOCK)
-		print_referrers(answer);
+	if (answer->block == CH_NO_BLOCK)
+		return;
+	puts(answer->referrers.count ? "\nAlso pointed to from" : "\nNothing else points to it.");
+	ch_print_referrers(answer->cli, answer->snapshot, &answer->referrers);
 }
 
 struct ch_error *ch_run_why(struct ch_cli *cli)
