@@ -4,7 +4,6 @@
 #include "src/analysis/facts.h"
 #include "src/analysis/rescue.h"
 #include "src/analysis/tally.h"
-#include "src/analysis/trace/agenda.h"
 #include "src/analysis/trace/hinted.h"
 #include "src/analysis/unreached.h"
 
@@ -19,8 +18,7 @@ static void trace(struct ch_tracer *tracer, bool is_complete)
 {
 	CH_AUTO(ch_roots) *roots = ch_roots_find(tracer);
 	for (int pass = 1;; pass++) {
-		ch_roots_scan(tracer, roots);
-		ch_agenda_run(tracer);
+		ch_roots_trace(tracer, roots);
 		if (!tracer->upsets || pass == MOST_PASSES)
 			break;
 		ch_tracer_restart(tracer);

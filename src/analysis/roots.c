@@ -4,6 +4,8 @@
 #include "src/analysis/roots.h"
 
 #include "src/analysis/stacks.h"
+#include "src/analysis/trace/agenda.h"
+#include "src/analysis/trace/parts.h"
 #include "src/analysis/trace/scan.h"
 #include "src/analysis/trace/shapes.h"
 
@@ -401,7 +403,7 @@ void ch_roots_destroy(struct ch_roots *roots)
 	free(roots);
 }
 
-void ch_roots_scan(struct ch_tracer *tracer, const struct ch_roots *roots)
+void ch_roots_trace(struct ch_tracer *tracer, const struct ch_roots *roots)
 {
 	CH_FOR_EACH (root, &roots->list) {
 		uint64_t start = root->view.address, end = start + root->size;
@@ -418,4 +420,14 @@ void ch_roots_scan(struct ch_tracer *tracer, const struct ch_roots *roots)
 			ch_scan_range(tracer, ch_word_site(tracer, root->node), start, end);
 		}
 	}
+	// Objects in a program's own arenas that typed pointers lead to have been given better owners
+	// by now, and it is known which tags to look for.
+	ch_agenda_run_typed(tracer);
+	CH_FOR_EACH (root, &roots->list) {
+		struct ch_range range = {root->view.address, root->view.address + root->size};
+		tracer->source = (struct ch_source){.block = CH_NO_BLOCK};
+		if (root->node->origin.band == CH_BAND_MAPPING)
+			ch_visit_tagged_objects(tracer, root->node, range);
+	}
+	ch_agenda_run(tracer);
 }

@@ -21,5 +21,5 @@ struct ch_roots *ch_roots_find(struct ch_tracer *tracer);
 void ch_roots_destroy(struct ch_roots *roots);
 CH_DEFINE_AUTO(ch_roots)
 
-// Queues the pointers that the roots hold.
-void ch_roots_scan(struct ch_tracer *tracer, const struct ch_roots *roots);
+// Follows the pointers that the roots hold, and all that they lead to.
+void ch_roots_trace(struct ch_tracer *tracer, const struct ch_roots *roots);

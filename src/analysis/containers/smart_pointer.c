@@ -1,5 +1,6 @@
 // std::unique_ptr, std::shared_ptr and std::weak_ptr, and the control blocks behind the last two.
 #include "src/analysis/containers/decoder.h"
+#include "src/analysis/trace/parts.h"
 
 struct shared_layout {
 	uint64_t object, control; // offsets

@@ -212,3 +212,9 @@ void ch_agenda_run(struct ch_tracer *tracer)
 	while (tracer->agenda.count)
 		drain(tracer, take_first(tracer));
 }
+
+void ch_agenda_run_typed(struct ch_tracer *tracer)
+{
+	while (tracer->agenda.count && tracer->agenda.items[0]->tier < TIER_WORD)
+		drain(tracer, take_first(tracer));
+}

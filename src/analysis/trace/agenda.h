@@ -16,3 +16,5 @@ unsigned ch_tier_of(enum ch_rank rank, enum ch_rank strongest, enum ch_band band
 
 // Follows pointers until none waits.
 void ch_agenda_run(struct ch_tracer *tracer);
+// The same, but stops when it is the turn of untyped words.
+void ch_agenda_run_typed(struct ch_tracer *tracer);

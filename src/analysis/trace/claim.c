@@ -1,6 +1,7 @@
 #include "src/analysis/trace/claim.h"
 
 #include "src/analysis/trace/agenda.h"
+#include "src/analysis/trace/parts.h"
 #include "src/analysis/trace/pointer.h"
 #include "src/analysis/trace/scan.h"
 #include "src/analysis/trace/shapes.h"
@@ -153,7 +154,7 @@ bool ch_claim_storage(struct ch_tracer *tracer, struct ch_queue *queue, const st
 	*view = (struct ch_view){item->address, NULL};
 	if (!is_block_for(tracer, hit, storage)) {
 		ch_follow_untyped_instead(tracer, queue, item, hit);
-		if (!storage->is_pooled || !ch_may_visit(tracer, hit, item->address, storage->size) ||
+		if (!storage->is_pooled || ch_room_at(tracer, hit, item->address) < storage->size ||
 		    !ch_map_add(&tracer->visited, item->address))
 			return false;
 		view->bytes = ch_index_bytes(tracer->index, item->address, storage->size);

@@ -2,9 +2,8 @@
 
 #include "src/analysis/trace/agenda.h"
 #include "src/analysis/trace/claim.h"
+#include "src/analysis/trace/parts.h"
 #include "src/analysis/trace/scan.h"
-#include "src/analysis/types/judge.h"
-#include "src/analysis/types/layout.h"
 
 enum {
 	FIRST_PAGE = 4096
@@ -86,55 +85,6 @@ void ch_follow_untyped_instead(struct ch_tracer *tracer, struct ch_queue *queue,
 	unsigned tier = ch_tier_of(CH_RANK_WORD, CH_RANK_NONE, queue->site->place.node->origin.band);
 	if (ch_index_covers(tracer->index, item->address))
 		ch_requeue(tracer, queue->site, &word_way, tier, item);
-}
-
-bool ch_may_visit(const struct ch_tracer *tracer, const struct ch_hit *hit, uint64_t address,
-                  uint64_t size)
-{
-	if (hit->block != CH_NO_BLOCK)
-		return size <= hit->size - hit->offset;
-	const struct ch_range *range = ch_ranges_after(tracer->root_memory, address);
-	return range && range->start <= address && size <= range->end - address;
-}
-
-// A variable with a type of its own is scanned as a root.
-static bool is_typed_variable(struct ch_tracer *tracer, uint64_t address)
-{
-	struct ch_variable variable;
-	return ch_process_module(tracer->typer.process, address) &&
-	       ch_symbols_variable_at(tracer->typer.symbols, address, &variable) && variable.type &&
-	       !ch_type_is_bytes(variable.type);
-}
-
-void ch_visit_object(struct ch_tracer *tracer, struct ch_node *node, const struct ch_type *type,
-                     const struct ch_hit *hit, uint64_t address)
-{
-	const struct ch_type_facts *facts = ch_facts(&tracer->typer, type);
-	if (!ch_type_is_record(type) || !facts->size || address % CH_MIN(facts->alignment, 4) ||
-	    !ch_may_visit(tracer, hit, address, facts->size))
-		return;
-	const uint8_t *bytes = ch_index_bytes(tracer->index, address, facts->size);
-	if (bytes && facts->is_polymorphic && facts->size >= tracer->word) {
-		const struct ch_vtable *vtable = ch_typer_vtable(&tracer->typer, bytes);
-		if (!vtable)
-			return;
-		if (vtable->type && !vtable->offset && vtable->type->size >= facts->size &&
-		    ch_may_visit(tracer, hit, address, vtable->type->size)) {
-			type = vtable->type;
-			bytes = ch_index_bytes(tracer->index, address, type->size);
-		}
-	}
-	const struct ch_plan *plan = ch_plan_of(tracer, type);
-	if (!bytes || !plan->has_types ||
-	    !ch_map_add(&tracer->visited, address ^ (uint64_t)type->id << 47) ||
-	    (hit->block == CH_NO_BLOCK && is_typed_variable(tracer, address)) ||
-	    !ch_score_is_plausible(ch_judge(&tracer->typer, type, bytes, false)))
-		return;
-	if (hit->block != CH_NO_BLOCK)
-		tracer->source =
-		    (struct ch_source){.block = hit->block, .extent = {hit->start, hit->start + hit->size}};
-	ch_scan(tracer, ch_scope_for(tracer, plan, (struct ch_place){node, false}),
-	        (struct ch_view){address, bytes});
 }
 
 // One typed pointer that is being reached.
@@ -243,6 +193,18 @@ static void overrule(struct ch_tracer *tracer, ch_block block, struct ch_identit
 		ch_forget_ranks(tracer, block);
 }
 
+// The block was taken for one object of no fixed size, and here is another of its kind after it.
+static bool shows_pool(struct ch_tracer *tracer, const struct arrival *arrival,
+                       const struct ch_identity *held)
+{
+	return held->name && held->type && !held->count &&
+	       arrival->hit.offset >= held->start + held->type->size &&
+	       (held->evidence == CH_EVIDENCE_TAG
+	            ? ch_type_holds_at(held->type, 0, arrival->target)
+	            : held->type == arrival->target &&
+	                  ch_facts(&tracer->typer, held->type)->is_flexible);
+}
+
 // True if the pointer's own reading is the one to keep.
 static bool reconsider(struct ch_tracer *tracer, const struct arrival *arrival,
                        const struct ch_class *class, const struct ch_identity *own)
@@ -252,10 +214,10 @@ static bool reconsider(struct ch_tracer *tracer, const struct arrival *arrival,
 	if (verdict && verdict->is_final)
 		return false;
 	struct ch_identity held = verdict ? verdict->identity : class->identity;
-	if (held.name && !held.count && held.type == arrival->target && own->evidence &&
-	    arrival->hit.offset >= held.start + held.type->size &&
-	    ch_facts(&tracer->typer, held.type)->is_flexible)
-		overrule(tracer, block, ch_identity_of_pool(&tracer->typer, held.type));
+	if (own->evidence && shows_pool(tracer, arrival, &held)) {
+		overrule(tracer, block, ch_identity_of_pool(&tracer->typer, arrival->target));
+		return false;
+	}
 	if (!own->name)
 		return false;
 	struct ch_identity best = ch_identity_reconcile(&tracer->typer, &arrival->hit, held, *own);

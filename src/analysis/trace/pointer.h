@@ -14,10 +14,3 @@ void ch_follow_word(struct ch_tracer *tracer, struct ch_site *site, uint64_t fro
 // For an item that turned out not to be what its way expects.
 void ch_follow_untyped_instead(struct ch_tracer *tracer, struct ch_queue *queue,
                                const struct ch_item *item, const struct ch_hit *hit);
-
-// The bytes lie inside the hit's block or, without one, in memory that is a root.
-bool ch_may_visit(const struct ch_tracer *tracer, const struct ch_hit *hit, uint64_t address,
-                  uint64_t size);
-// Scans, once, an object that is not a block of its own: one carved from a pool, say.
-void ch_visit_object(struct ch_tracer *tracer, struct ch_node *node, const struct ch_type *type,
-                     const struct ch_hit *hit, uint64_t address);

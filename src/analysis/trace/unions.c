@@ -41,13 +41,6 @@ static unsigned affinity(const char *tag, const struct ch_member *member, const 
 	return CH_MAX(by_name, by_type);
 }
 
-// Another of the enum's names, to stand for the words that they all share.
-static const char *other_enumerator(const struct ch_type *type, const char *name)
-{
-	struct ch_enumerators all = ch_type_enumerators(type);
-	return all.items[all.items[0].name == name ? all.count - 1 : 0].name;
-}
-
 static struct alternative *choose_by_tag(const struct union_layout *layout, const uint8_t *outer)
 {
 	struct alternative *best = NULL;
@@ -58,8 +51,8 @@ static struct alternative *choose_by_tag(const struct union_layout *layout, cons
 			continue;
 		const char *tag = ch_enumerator_name(sibling->type, ch_member_value(sibling, outer));
 		for (size_t i = 0; tag && i < layout->count; i++) {
-			unsigned found =
-			    affinity(tag, layout->alternatives[i].member, other_enumerator(sibling->type, tag));
+			unsigned found = affinity(tag, layout->alternatives[i].member,
+			                          ch_other_enumerator(sibling->type, tag));
 			if (found >= best_affinity)
 				best = found > best_affinity ? &layout->alternatives[i] : NULL;
 			best_affinity = CH_MAX(best_affinity, found);

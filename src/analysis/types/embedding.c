@@ -7,9 +7,8 @@
 
 #include "src/analysis/types/judge.h"
 #include "src/analysis/types/layout.h"
+#include "src/analysis/types/tags.h"
 #include "src/analysis/types/words.h"
-
-#include <stdio.h>
 
 enum {
 	MOST_EMBEDDINGS = 4096,
@@ -74,6 +73,12 @@ static const struct ch_embeddings *embeddings_of(struct ch_typer *typer, const s
 	return facts->embeddings = embeddings;
 }
 
+struct ch_fields ch_embeddings_of(struct ch_typer *typer, const struct ch_type *part)
+{
+	const struct ch_embeddings *embeddings = embeddings_of(typer, part);
+	return (struct ch_fields){embeddings->items, embeddings->count};
+}
+
 bool ch_type_is_prefix(struct ch_typer *typer, const struct ch_type *part)
 {
 	return embeddings_of(typer, part)->at_start > 0;
@@ -116,36 +121,11 @@ static void credit_name(struct contest *contest, const char *clue, const char *c
 	}
 }
 
-static void credit_tags(struct ch_typer *typer, struct contest *contest, const struct ch_type *part,
-                        const uint8_t *bytes, const char *common, unsigned depth)
+static void credit_tag(void *contest, const char *tag, const char *common,
+                       const struct ch_member *member)
 {
-	struct ch_members members = ch_type_members(part);
-	CH_FOR_EACH_MEMBER (member, members) {
-		if (!ch_member_fits(member, part->size))
-			continue;
-		enum ch_type_kind kind = member->type->kind;
-		if (kind == CH_TYPE_STRUCT && !member->offset && depth < MOST_LEVELS) {
-			credit_tags(typer, contest, member->type, bytes, common, depth + 1);
-		} else if (kind == CH_TYPE_ENUM) {
-			uint64_t value = ch_member_value(member, bytes);
-			credit_name(contest, ch_enumerator_name(member->type, value), common);
-		} else if (kind == CH_TYPE_POINTER) {
-			// A link may lead to a static neighbour, which says nothing of this object.
-			uint64_t value = ch_member_value(member, bytes);
-			if (ch_type_target(member->type) != part && ch_process_module(typer->process, value))
-				credit_name(contest, ch_symbols_name_at(typer->symbols, value), common);
-		}
-	}
-}
-
-static void keep_best_tagged(struct ch_typer *typer, struct contest *contest,
-                             const struct ch_type *part, const uint8_t *bytes)
-{
-	const char *alias = ch_type_alias(part);
-	char common[256];
-	snprintf(common, sizeof(common), "%s %s type kind ops", part->bare_name, alias ? alias : "");
-	credit_tags(typer, contest, part, bytes, common, 0);
-	keep_most_merit(contest);
+	(void)member;
+	credit_name(contest, tag, common);
 }
 
 static void keep_best_scores(struct contest *contest)
@@ -180,7 +160,9 @@ static bool gather(struct ch_typer *typer, const struct ch_embeddings *embedding
 	contest->count = 0;
 	for (size_t i = 0; i < embeddings->count; i++) {
 		const struct ch_type *type = embeddings->items[i].type;
-		if (embeddings->items[i].offset != hit->offset || type->size > hit->size)
+		// A struct with no name at all is some variable's, and cannot have been allocated.
+		if (embeddings->items[i].offset != hit->offset || type->size > hit->size ||
+		    (i && !type->bare_name[0]))
 			continue;
 		const struct ch_type_facts *facts = ch_facts(typer, type);
 		enum ch_fit fit =
@@ -210,8 +192,10 @@ struct ch_enclosing ch_find_enclosing(struct ch_typer *typer, const struct ch_ty
 
 	const struct ch_type_facts *facts = ch_facts(typer, part);
 	bool is_link = facts->is_link || (facts->links_itself && hit->offset);
-	if (contest.count > 1 && !is_link)
-		keep_best_tagged(typer, &contest, part, bytes + hit->offset);
+	if (contest.count > 1 && !is_link) {
+		ch_each_tag(typer, part, bytes + hit->offset, credit_tag, &contest);
+		keep_most_merit(&contest);
+	}
 	if (contest.count > 1)
 		keep_best_scores(&contest);
 	if (contest.count > 1 && is_link)

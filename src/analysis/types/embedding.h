@@ -20,5 +20,8 @@ struct ch_enclosing ch_find_enclosing(struct ch_typer *typer, const struct ch_ty
                                       const struct ch_hit *hit, const uint8_t *bytes,
                                       const struct ch_clues *clues);
 
+// The types that have `part` in them, each with its offset there. The first is `part` itself.
+struct ch_fields ch_embeddings_of(struct ch_typer *typer, const struct ch_type *part);
+
 // Some known struct starts with this one.
 bool ch_type_is_prefix(struct ch_typer *typer, const struct ch_type *part);

@@ -1,7 +1,5 @@
 #include "src/analysis/types/evidence.h"
 
-#include "src/analysis/types/layout.h"
-
 void ch_typer_init(struct ch_typer *typer, const struct ch_process *process,
                    const struct ch_index *index, struct ch_symbols *symbols, struct ch_names *names)
 {
@@ -22,6 +20,7 @@ void ch_typer_release(struct ch_typer *typer)
 	ch_arena_release(&typer->arena);
 	CH_ARRAY_RELEASE(&typer->facts);
 	ch_map_release(&typer->class_names);
+	ch_map_release(&typer->tags);
 }
 
 // clang leaves std::string to the library's own DWARF, which is seldom installed.

@@ -3,6 +3,7 @@
 
 #include "base/names.h"
 #include "src/analysis/index.h"
+#include "src/analysis/types/layout.h"
 #include "symbols/symbols.h"
 
 // Why a block has its type.
@@ -14,6 +15,7 @@ enum ch_evidence {
 	CH_EVIDENCE_TEXT,     // it is filled by one C string
 	CH_EVIDENCE_ARRAY,
 	CH_EVIDENCE_EMBEDDED, // the one known type with the pointer's target at that offset
+	CH_EVIDENCE_TAG,
 	CH_EVIDENCE_POINTER,
 	CH_EVIDENCE_SHAPE, // a container, known without DWARF
 	CH_EVIDENCE_OWNED, // an owning pointer or a decoded container
@@ -39,6 +41,9 @@ struct ch_typer {
 	struct ch_arena arena;
 	CH_ARRAY(struct ch_type_facts *) facts; // by type id
 	struct ch_map class_names;              // by vtable
+	struct ch_map tags;                     // the type that each tag names
+	struct ch_field tagged_bases[4];        // each with the offset of its pointer tag
+	size_t tagged_base_count;
 	unsigned word;
 	bool uses_libcxx; // rather than libstdc++
 	bool uses_cxx;

@@ -1,7 +1,7 @@
 #include "src/analysis/types/identify.h"
 
 #include "src/analysis/types/judge.h"
-#include "src/analysis/types/layout.h"
+#include "src/analysis/types/tags.h"
 
 enum {
 	ELEMENTS_SAMPLED = 32,
@@ -43,6 +43,26 @@ static uint64_t cookie_count(struct ch_typer *typer, const struct ch_hit *hit, c
 	bool fits = count <= hit->size / size &&
 	            ch_index_fit(typer->index, hit, start + count * size) >= CH_FIT_RARE;
 	return fits ? count : 0;
+}
+
+// A wrapper around malloc keeps the size that was asked for in a header, in either byte order, and
+// may put a guard word after the data. Returns that size, or 0.
+static uint64_t stated_size(struct ch_typer *typer, const struct ch_hit *hit, const uint8_t *bytes,
+                            uint64_t header)
+{
+	unsigned word = typer->word;
+	for (uint64_t at = 0; at + word <= header && header < hit->size; at += word) {
+		uint64_t stated = ch_load(bytes + at, word);
+		uint64_t readings[] = {stated, __builtin_bswap64(stated) >> (64 - 8 * word)};
+		for (size_t i = 0; i < CH_LENGTH(readings); i++) {
+			uint64_t size = readings[i];
+			if (size && size <= hit->size - header &&
+			    (ch_index_fit(typer->index, hit, header + size) >= CH_FIT_RARE ||
+			     ch_index_fit(typer->index, hit, header + size + word) >= CH_FIT_RARE))
+				return size;
+		}
+	}
+	return 0;
 }
 
 static bool same_word(const struct ch_typer *typer, const uint8_t *a, const uint8_t *b)
@@ -101,6 +121,23 @@ static struct ch_identity by_vtable_after_cookie(struct ch_typer *typer, const s
 	return array_of(typer, vtable->type, typer->word, count, CH_EVIDENCE_VTABLE);
 }
 
+static struct ch_identity by_tag(struct ch_typer *typer, const struct ch_hit *hit,
+                                 const uint8_t *bytes)
+{
+	for (uint64_t at = 0; typer->tagged_base_count && at <= CH_MIN(hit->size, LONGEST_HEADER);
+	     at += 2 * typer->word) {
+		const struct ch_type *type = ch_self_tagged_type(typer, bytes + at, hit->size - at);
+		if (!type)
+			continue;
+		// Far too much room is a pool's, and a header that no pointer skips is an outer struct.
+		bool is_whole =
+		    (ch_facts(typer, type)->is_flexible || hit->size - at < 8 * type->size) &&
+		    (!at || at == hit->offset || stated_size(typer, hit, bytes, 2 * typer->word));
+		return object_of(typer, type, at, is_whole ? CH_EVIDENCE_TAG : CH_EVIDENCE_PART);
+	}
+	return unknown;
+}
+
 static bool is_filled_by_text(struct ch_typer *typer, const struct ch_hit *hit,
                               const uint8_t *bytes, uint64_t shortest)
 {
@@ -116,6 +153,8 @@ struct ch_identity ch_identify_alone(struct ch_typer *typer, const struct ch_hit
 	struct ch_identity identity = by_vtable(typer, hit, bytes);
 	if (!identity.evidence)
 		identity = by_vtable_after_cookie(typer, hit, bytes);
+	if (!identity.evidence)
+		identity = by_tag(typer, hit, bytes);
 	// In C++ it could as well be a string's or a vector's buffer.
 	if (!identity.evidence && !typer->uses_cxx &&
 	    is_filled_by_text(typer, hit, bytes, SHORTEST_LONE_TEXT))
@@ -241,9 +280,19 @@ static struct ch_identity identify_record(const struct sighting *seen, bool is_o
 	if (is_owning && ch_index_is_block_of(typer->index, hit, size))
 		return object_of(typer, target, 0, CH_EVIDENCE_OWNED);
 
+	const struct ch_type *tagged = NULL;
+	if (hit->offset <= LONGEST_HEADER)
+		tagged = ch_tagged_type(typer, target, seen->bytes + hit->offset, hit->size - hit->offset);
+	if (tagged && ch_index_is_block_of(typer->index, hit, tagged->size))
+		return object_of(typer, tagged, 0, CH_EVIDENCE_TAG);
+
 	struct ch_enclosing enclosing = {0};
 	if (!ch_type_is_library(target))
 		enclosing = ch_find_enclosing(typer, target, hit, seen->bytes, clues);
+	// It may have a header before it or data after it, but a larger type that starts with it and
+	// fits the block is the better answer.
+	if (tagged && !(enclosing.type && ch_type_holds_at(enclosing.type, hit->offset, tagged)))
+		return object_of(typer, tagged, hit->offset, CH_EVIDENCE_TAG);
 	if (enclosing.type == target)
 		return object_of(typer, target, 0, CH_EVIDENCE_POINTER);
 
@@ -281,9 +330,9 @@ static struct ch_identity identify_scalars(const struct sighting *seen, bool is_
 	return array_of(typer, seen->target, 0, seen->hit->size / seen->facts->size, evidence);
 }
 
-struct ch_identity ch_identify(struct ch_typer *typer, const struct ch_type *target,
-                               const struct ch_hit *hit, enum ch_claim claim,
-                               const struct ch_clues *clues)
+static struct ch_identity identify(struct ch_typer *typer, const struct ch_type *target,
+                                   const struct ch_hit *hit, enum ch_claim claim,
+                                   const struct ch_clues *clues)
 {
 	bool is_owning = claim != CH_POINTS_TO;
 	struct sighting seen = {typer, hit, ch_index_bytes(typer->index, hit->start, hit->size), target,
@@ -327,6 +376,26 @@ struct ch_identity ch_identify(struct ch_typer *typer, const struct ch_type *tar
 	}
 	return ch_type_is_record(target) ? identify_record(&seen, is_owning, clues)
 	                                 : identify_scalars(&seen, is_owning);
+}
+
+struct ch_identity ch_identify(struct ch_typer *typer, const struct ch_type *target,
+                               const struct ch_hit *hit, enum ch_claim claim,
+                               const struct ch_clues *clues)
+{
+	struct ch_identity identity = identify(typer, target, hit, claim, clues);
+	uint64_t header = hit->offset;
+	if (identity.evidence > CH_EVIDENCE_DECLARED || !header || header % typer->word ||
+	    header > 4 * typer->word)
+		return identity;
+	// What a wrapper around malloc returned is judged as a block of its own.
+	const uint8_t *bytes = ch_index_bytes(typer->index, hit->start, hit->size);
+	struct ch_hit inner = {hit->block, hit->start + header,
+	                       bytes ? stated_size(typer, hit, bytes, header) : 0, 0};
+	struct ch_identity wrapped =
+	    inner.size ? identify(typer, target, &inner, claim, clues) : unknown;
+	wrapped.start += header;
+	wrapped.evidence = CH_MIN(wrapped.evidence, CH_EVIDENCE_DECLARED);
+	return wrapped.name ? wrapped : identity;
 }
 
 bool ch_identity_holds(struct ch_typer *typer, const struct ch_identity *identity, uint64_t offset,

@@ -159,6 +159,16 @@ static bool is_block_start(const struct ch_typer *typer, const uint8_t *bytes)
 	return is_start;
 }
 
+// Small numbers can be addresses by chance; large ones hardly.
+static bool is_address(const struct ch_typer *typer, const uint8_t *bytes)
+{
+	uint64_t value = ch_load(bytes, typer->word);
+	if (value <= UINT32_MAX)
+		return is_block_start(typer, bytes);
+	return value <= typer->process->cpu->address_mask &&
+	       ch_memory_segment(&typer->process->memory, value);
+}
+
 static void judge_member(struct ch_typer *typer, const struct ch_member *member,
                          const uint8_t *object, bool deep, struct ch_score *score)
 {
@@ -188,7 +198,7 @@ static void judge_member(struct ch_typer *typer, const struct ch_member *member,
 		break;
 	}
 	default:
-		score->odd += is_block_start(typer, bytes);
+		score->odd += is_address(typer, bytes);
 	}
 }
 

@@ -221,3 +221,9 @@ const char *ch_enumerator_name(const struct ch_type *type, uint64_t value)
 	}
 	return NULL;
 }
+
+const char *ch_other_enumerator(const struct ch_type *type, const char *name)
+{
+	struct ch_enumerators all = ch_type_enumerators(type);
+	return all.count < 2 ? "" : all.items[all.items[0].name == name].name;
+}

@@ -13,6 +13,11 @@ struct ch_field {
 	uint64_t offset;
 };
 
+struct ch_fields {
+	const struct ch_field *items;
+	size_t count;
+};
+
 // The member of that name, however deep in bases and members; the shallowest wins. Several names
 // separated by `|` are tried in turn, and `a.b` looks for b inside a.
 struct ch_field ch_field_find(const struct ch_type *type, const char *path);
@@ -51,6 +56,8 @@ static inline uint64_t ch_align_up(uint64_t value, uint64_t alignment)
 uint64_t ch_member_value(const struct ch_member *member, const uint8_t *object);
 // The member lies wholly inside an object of this size.
 bool ch_member_fits(const struct ch_member *member, uint64_t size);
+// Another of the enum's names than this one, to stand for the words that they all share.
+const char *ch_other_enumerator(const struct ch_type *type, const char *name);
 // NULL if the enum has no name for the value.
 const char *ch_enumerator_name(const struct ch_type *type, uint64_t value);
 

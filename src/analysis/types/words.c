@@ -59,6 +59,27 @@ bool ch_name_has_word(const char *name, const char *list)
 	return false;
 }
 
+// The number of the first's words that count; 0 if the second lacks one of them.
+static unsigned words_within(const char *first, const char *second, const char *common)
+{
+	unsigned count = 0;
+	for (struct word word = {first, 0}; next_word(&word);) {
+		// "_s" and "_t" end the names of structs and typedefs.
+		if (has_word(common, word) || (word.start > first && word.start[-1] == '_' &&
+		                               strchr("st", word.start[0]) && !word.start[1]))
+			continue;
+		if (!has_word(second, word))
+			return 0;
+		count++;
+	}
+	return count;
+}
+
+bool ch_names_agree(const char *clue, const char *name, const char *common)
+{
+	return name && words_within(clue, name, common) && words_within(name, clue, common);
+}
+
 // Abbreviations and plurals count: "conn" and "connection", "timers" and "timer".
 static size_t shared_letters(struct word a, struct word b)
 {

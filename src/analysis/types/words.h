@@ -8,6 +8,10 @@
 // Whether the name has one of the words in a list such as "prev parent".
 bool ch_name_has_word(const char *name, const char *list);
 
+// Apart from the words that `common` has, the two have the same words, and at least one.
+// `name` may be NULL.
+bool ch_names_agree(const char *clue, const char *name, const char *common);
+
 // How many letters of `clue` are in words that `name` has too. Words that `common` has are passed
 // over, since they would fit every candidate. `name` and `common` may be NULL.
 unsigned ch_name_affinity(const char *clue, const char *name, const char *common);

@@ -1,0 +1,144 @@
+#include "src/analysis/types/tags.h"
+
+#include "src/analysis/types/embedding.h"
+#include "src/analysis/types/judge.h"
+#include "src/analysis/types/layout.h"
+#include "src/analysis/types/words.h"
+
+#include <stdio.h>
+
+enum {
+	MOST_LEVELS = 4,
+	LONGEST_COMMON = 256
+};
+
+#define FILLER_WORDS "type kind tag ops class vtable vtbl funcs methods"
+
+struct walk {
+	struct ch_typer *typer;
+	const struct ch_type *base;
+	const uint8_t *bytes;
+	ch_tag_visitor *visit;
+	void *context;
+};
+
+static void visit_tag(const struct walk *walk, const struct ch_member *member, const char *tag,
+                      const char *sibling)
+{
+	if (!tag)
+		return;
+	const char *alias = ch_type_alias(walk->base);
+	char common[LONGEST_COMMON];
+	snprintf(common, sizeof(common), FILLER_WORDS " %s %s %s", walk->base->bare_name,
+	         alias ? alias : "", sibling);
+	walk->visit(walk->context, tag, common, member);
+}
+
+static void walk_members(const struct walk *walk, const struct ch_type *type, unsigned depth)
+{
+	struct ch_members members = ch_type_members(type);
+	CH_FOR_EACH_MEMBER (member, members) {
+		if (!ch_member_fits(member, CH_MIN(type->size, walk->base->size)))
+			continue;
+		enum ch_type_kind kind = member->type->kind;
+		if (kind == CH_TYPE_STRUCT && !member->offset && depth < MOST_LEVELS) {
+			walk_members(walk, member->type, depth + 1);
+		} else if (kind == CH_TYPE_ENUM) {
+			const char *tag =
+			    ch_enumerator_name(member->type, ch_member_value(member, walk->bytes));
+			visit_tag(walk, member, tag, tag ? ch_other_enumerator(member->type, tag) : "");
+		} else if (kind == CH_TYPE_POINTER && ch_type_target(member->type) != walk->base) {
+			// A link is left out: it may lead to a static neighbour.
+			uint64_t value = ch_member_value(member, walk->bytes);
+			if (ch_process_module(walk->typer->process, value))
+				visit_tag(walk, member, ch_symbols_name_at(walk->typer->symbols, value), "");
+		}
+	}
+}
+
+void ch_each_tag(struct ch_typer *typer, const struct ch_type *base, const uint8_t *bytes,
+                 ch_tag_visitor *visit, void *context)
+{
+	walk_members(&(struct walk){typer, base, bytes, visit, context}, base, 0);
+}
+
+struct search {
+	struct ch_typer *typer;
+	const struct ch_type *base, *found;
+};
+
+static const struct ch_type *named_by(const struct search *search, const char *tag,
+                                      const char *common)
+{
+	const struct ch_type *named = NULL;
+	struct ch_fields outers = ch_embeddings_of(search->typer, search->base);
+	for (size_t i = 1; i < outers.count; i++) {
+		const struct ch_type *type = outers.items[i].type;
+		if (outers.items[i].offset || (!ch_names_agree(tag, type->bare_name, common) &&
+		                               !ch_names_agree(tag, ch_type_alias(type), common)))
+			continue;
+		if (named)
+			return NULL;
+		named = type;
+	}
+	return named;
+}
+
+static void learn(struct ch_typer *typer, const struct ch_type *base, uint64_t offset)
+{
+	for (size_t i = 0; i < typer->tagged_base_count; i++) {
+		if (typer->tagged_bases[i].type == base)
+			return;
+	}
+	if (typer->tagged_base_count < CH_LENGTH(typer->tagged_bases))
+		typer->tagged_bases[typer->tagged_base_count++] = (struct ch_field){base, offset};
+}
+
+static void try_tag(void *context, const char *tag, const char *common,
+                    const struct ch_member *member)
+{
+	struct search *search = context;
+	// A tag's text has one address, and the base stands for "none".
+	uint64_t key = (uintptr_t)tag ^ (uint64_t)search->base->id << 47;
+	const struct ch_type *type = ch_map_get(&search->typer->tags, key).constant;
+	if (!type) {
+		type = named_by(search, tag, common);
+		if (type && member->type->kind == CH_TYPE_POINTER)
+			learn(search->typer, search->base, member->offset);
+		type = type ? type : search->base;
+		ch_map_at(&search->typer->tags, key)->constant = type;
+	}
+	if (type != search->base && !search->found)
+		search->found = type;
+}
+
+const struct ch_type *ch_tagged_type(struct ch_typer *typer, const struct ch_type *base,
+                                     const uint8_t *bytes, uint64_t room)
+{
+	if (base->kind != CH_TYPE_STRUCT || base->size > room || ch_type_is_library(base) ||
+	    !ch_type_is_prefix(typer, base))
+		return NULL;
+	struct search search = {typer, base, NULL};
+	ch_each_tag(typer, base, bytes, try_tag, &search);
+	bool fits = search.found && search.found->size <= room &&
+	            ch_score_is_plausible(ch_judge(typer, search.found, bytes, false));
+	return fits ? search.found : NULL;
+}
+
+const struct ch_type *ch_self_tagged_type(struct ch_typer *typer, const uint8_t *bytes,
+                                          uint64_t room)
+{
+	for (size_t i = 0; i < typer->tagged_base_count; i++) {
+		struct ch_field base = typer->tagged_bases[i];
+		if (base.type->size > room ||
+		    !ch_process_module(typer->process, ch_load(bytes + base.offset, typer->word)))
+			continue;
+		// The tag's address also lies in tables of types, so nothing may look out of place.
+		struct ch_score score = ch_judge(typer, base.type, bytes, false);
+		const struct ch_type *type =
+		    score.bad || score.odd ? NULL : ch_tagged_type(typer, base.type, bytes, room);
+		if (type)
+			return type;
+	}
+	return NULL;
+}
