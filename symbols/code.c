@@ -11,7 +11,7 @@ static void add_ranges(ch_spans *spans, Dwarf_Die *die, const void *item)
 	}
 }
 
-struct ch_unit *ch_code_unit(struct ch_image *image, uint64_t address)
+static const struct ch_span *find_unit(struct ch_image *image, uint64_t address)
 {
 	if (!image->loaded.code) {
 		image->loaded.code = true;
@@ -20,15 +20,11 @@ struct ch_unit *ch_code_unit(struct ch_image *image, uint64_t address)
 			add_ranges(&image->code, &(*unit)->skeleton, *unit);
 		ch_spans_sort(&image->code);
 	}
-	const struct ch_span *span = ch_spans_find(&image->code, address - image->bias);
-	return span ? (struct ch_unit *)span->item : NULL;
+	return ch_spans_find(&image->code, address - image->bias);
 }
 
-bool ch_code_function(struct ch_image *image, uint64_t address, Dwarf_Die *ret, uint64_t *entry)
+static const struct ch_span *find_function(struct ch_unit *unit, uint64_t address)
 {
-	struct ch_unit *unit = ch_code_unit(image, address);
-	if (!unit)
-		return false;
 	if (!unit->loaded.functions) {
 		unit->loaded.functions = true;
 		ch_unit_outline(unit);
@@ -39,10 +35,34 @@ bool ch_code_function(struct ch_image *image, uint64_t address, Dwarf_Die *ret, 
 		}
 		ch_spans_sort(&unit->functions);
 	}
-	const struct ch_span *span = ch_spans_find(&unit->functions, address - image->bias);
-	if (!span)
-		return false;
-	*ret = ch_node_die(unit, span->item);
-	*entry = span->start + image->bias;
-	return true;
+	return ch_spans_find(&unit->functions, address - unit->image->bias);
+}
+
+struct ch_unit *ch_code_unit(struct ch_image *image, uint64_t address)
+{
+	const struct ch_span *span = find_unit(image, address);
+	return span ? (struct ch_unit *)span->item : NULL;
+}
+
+bool ch_code_function(struct ch_image *image, uint64_t address, Dwarf_Die *ret)
+{
+	struct ch_unit *unit = ch_code_unit(image, address);
+	const struct ch_span *span = unit ? find_function(unit, address) : NULL;
+	if (span)
+		*ret = ch_node_die(unit, span->item);
+	return span;
+}
+
+size_t ch_code_functions_at(struct ch_image *image, uint64_t address, size_t most, Dwarf_Die *ret)
+{
+	size_t count = 0;
+	for (const struct ch_span *range = find_unit(image, address); range && count < most;
+	     range = ch_spans_twin(&image->code, range)) {
+		struct ch_unit *unit = (struct ch_unit *)range->item;
+		for (const struct ch_span *span = find_function(unit, address);
+		     span && span->start == address - image->bias && count < most;
+		     span = ch_spans_twin(&unit->functions, span))
+			ret[count++] = ch_node_die(unit, span->item);
+	}
+	return count;
 }

@@ -70,8 +70,7 @@ static void describe(struct ch_site *site)
 	find_line(image, site->address, &site->levels[0].frame);
 
 	Dwarf_Die scopes[MAX_SCOPES];
-	uint64_t entry;
-	if (ch_code_function(image, site->address, &scopes[0], &entry)) {
+	if (ch_code_function(image, site->address, &scopes[0])) {
 		size_t count = 1;
 		while (count < MAX_SCOPES &&
 		       find_inner(&scopes[count - 1], site->address - image->bias, 0, &scopes[count]))

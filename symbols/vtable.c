@@ -18,6 +18,7 @@ enum {
 	MAX_OBJECT_SIZE = 1 << 30,
 	MAX_GROUP_WORDS = 8192,
 	MAX_SLOTS = 64,
+	MAX_COPIES = 16,
 	MAX_ENCODED_NAME = 4096,
 };
 
@@ -145,16 +146,21 @@ uint64_t ch_vtable_for_offset(struct ch_symbols *symbols, uint64_t primary, uint
 	return find_in_group(symbols, primary, 1, offset);
 }
 
-// The class by the function's own DIE. Folded code belongs to several classes, and gives NULL.
-static const struct ch_type *class_by_dwarf(struct ch_image *image, uint64_t address)
+// The class by the function's own DIE. Folded code belongs to several classes; some linkers show
+// that in the symbol table, and others only in DWARF.
+static struct ch_choice class_by_dwarf(struct ch_image *image, uint64_t address)
 {
-	Dwarf_Die function, scope;
-	uint64_t entry;
-	if (!ch_code_function(image, address, &function, &entry) || entry != address ||
-	    ch_symtab_is_folded(image, address) || !ch_die_scope(image->symbols, &function, &scope) ||
-	    !ch_tag_is_record(dwarf_tag(&scope)))
-		return NULL;
-	return ch_type_from_die(image->symbols, &scope);
+	struct ch_choice choice = {.is_ambiguous = ch_symtab_is_folded(image, address)};
+	Dwarf_Die functions[MAX_COPIES], scope;
+	size_t count = ch_code_functions_at(image, address, MAX_COPIES, functions);
+	for (size_t i = 0; i < count && !choice.is_ambiguous; i++) {
+		if (ch_die_scope(image->symbols, &functions[i], &scope) &&
+		    ch_tag_is_record(dwarf_tag(&scope)))
+			ch_choice_offer(&choice, ch_type_from_die(image->symbols, &scope));
+		else
+			choice.is_ambiguous = true;
+	}
+	return choice;
 }
 
 // The demangled class of the member function at the address, by its symbol; or NULL.
@@ -177,8 +183,10 @@ const struct ch_type *ch_symbols_function_class(struct ch_symbols *symbols, uint
 	const void *known = ch_map_get(&symbols->function_classes, address).constant;
 	if (known)
 		return known == symbols ? NULL : known;
-	const struct ch_type *type = class_by_dwarf(image, address);
-	CH_AUTO_FREE char *demangled = type ? NULL : class_by_symbol(image, address);
+	struct ch_choice choice = class_by_dwarf(image, address);
+	const struct ch_type *type = ch_choice_result(choice);
+	CH_AUTO_FREE char *demangled =
+	    type || choice.is_ambiguous ? NULL : class_by_symbol(image, address);
 	if (demangled) {
 		ch_image_outline(image);
 		struct ch_spelling name = ch_spell_in(symbols, image, NULL, demangled);
@@ -191,7 +199,8 @@ const struct ch_type *ch_symbols_function_class(struct ch_symbols *symbols, uint
 // An inherited function leads to a base, so the class must also have the vtable's name: as DWARF
 // spells it, or as the function's symbol does.
 static struct ch_choice class_by_functions(struct ch_symbols *symbols, uint64_t primary,
-                                           const char *demangled, const char *name, bool *has_dwarf)
+                                           const char *demangled, const struct ch_spelling *name,
+                                           bool *has_dwarf)
 {
 	struct ch_choice choice = {0};
 	uint64_t function;
@@ -200,11 +209,11 @@ static struct ch_choice class_by_functions(struct ch_symbols *symbols, uint64_t 
 		if (!image || !ch_code_unit(image, function))
 			continue;
 		*has_dwarf = true;
-		const struct ch_type *type = class_by_dwarf(image, function);
-		if (!type || !type->complete)
+		const struct ch_type *type = ch_choice_result(class_by_dwarf(image, function));
+		if (!type || !type->complete || strcmp(type->bare_name, name->bare) != 0)
 			continue;
 		CH_AUTO_FREE char *owner = class_by_symbol(image, function);
-		if (strcmp(owner ? owner : ch_type_name(type), owner ? demangled : name) == 0)
+		if (strcmp(owner ? owner : ch_type_name(type), owner ? demangled : name->name) == 0)
 			ch_choice_offer(&choice, type);
 	}
 	return choice;
@@ -223,7 +232,7 @@ static const struct ch_vtable *read_vtable(struct ch_image *image, uint64_t poin
 	bool has_dwarf = false;
 	struct ch_choice choice = {0};
 	if (primary)
-		choice = class_by_functions(symbols, primary, demangled, name.name, &has_dwarf);
+		choice = class_by_functions(symbols, primary, demangled, &name, &has_dwarf);
 	const struct ch_type *type = ch_choice_result(choice);
 	if (!type)
 		type = ch_lookup_class(image, &name, has_dwarf);

@@ -2,11 +2,13 @@
 #include "classes.h"
 
 #include <any>
+#include <array>
 #include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <thread>
 #include <unordered_map>
 #include <variant>
 #include <vector>
@@ -17,7 +19,7 @@ struct Hidden {
 	virtual ~Hidden() = default;
 	virtual int number()
 	{
-		return 1;
+		return puts("own");
 	}
 	long value = 0;
 };
@@ -78,6 +80,7 @@ Diamond diamond;
 Left left;
 Derived derived;
 mq::Topic topic;
+std::array<long, 6> six;
 
 static void *word_of(const void *object, int index)
 {
@@ -105,7 +108,8 @@ void Program::run(int number)
 	SAME(DYNAMIC(local.get(), ""), OF(local, "<0"));
 	SAME(DYNAMIC(word_of(&local, 1), "<0"), OF(local, "<0"));
 
-	long wide[5] = {number}, wider[6] = {number};
+	std::array<long, 5> wide = {number};
+	std::array<long, 6> wider = {number};
 	auto one = [wide, this] { printf("%ld %p", wide[0], static_cast<void *>(this)); };
 	auto two = [wider, number] { printf("%ld %d", wider[0], number); };
 	first = one;
@@ -122,6 +126,14 @@ void Program::run(int number)
 	SAME(OF(shared_two, "<0"), lambda_of(second));
 	SAME(DYNAMIC(word_of(&shared_one, 1), "<0"), lambda_of(first));
 	SAME(DYNAMIC(word_of(&shared_two, 1), "<0"), lambda_of(second));
+	static std::shared_ptr<Local> adopted(new Local);
+	SAME(DYNAMIC(word_of(&adopted, 1), "<0|*"), OF(local, "<0"));
+#ifndef _LIBCPP_VERSION
+	// The state of a thread, whose vtable pointer comes just before the function that it runs.
+	std::thread([wider] {
+		SAME(DYNAMIC(wider.data() - 1, "<0|<0|<0|.wider"), OF(six, ""));
+	}).join();
+#endif
 }
 
 static void container_facts()
@@ -145,6 +157,7 @@ static void container_facts()
 	NO_TYPE(OF(box, "<1"));
 #ifndef _LIBCPP_VERSION
 	TYPE(OF(jobs, "._M_t|<1"), "std::pair<const int, Job>", sizeof(*jobs.begin()));
+	SAME(OF(buffers, "._M_h|<1|<1"), OF(buffers, "<1"));
 #endif
 	anything = Diamond();
 	SAME(CLASS_OF(word_of(&anything, 0), "<0"), OF(diamond, ""));
@@ -153,7 +166,7 @@ static void container_facts()
 // It is inlined, and leaves no function of its own.
 static void fleeting(long number)
 {
-	long wide[7] = {number};
+	std::array<long, 7> wide = {number};
 	auto lambda = [wide] { printf("%ld", wide[0]); };
 	third = lambda;
 	TYPE(lambda_of(third), "<lambda in fleeting>", sizeof(lambda));

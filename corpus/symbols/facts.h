@@ -12,11 +12,10 @@
 
 static inline const char *type_path(char start, const void *address, const char *path)
 {
-	enum {
-		SIZE = 128
-	};
-	char *text = (char *)malloc(SIZE);
-	snprintf(text, SIZE, "%c%p|%s", start, address, path);
+	static char texts[256][128];
+	static size_t count;
+	char *text = texts[count++];
+	snprintf(text, sizeof(texts[0]), "%c%p|%s", start, address, path);
 	return text;
 }
 
@@ -33,7 +32,8 @@ static inline const char *type_path(char start, const void *address, const char 
 // What describe() in symbols_facts.c gives for an aspect of the type.
 #define ASPECT(type, aspect, format, ...) FACT("aspect\t%s\t" aspect "\t" format, type, __VA_ARGS__)
 #define VARIABLE(variable, name, type)                                                             \
-	FACT("variable\t%p\t%zu\t%s\t%s", (const void *)&(variable), sizeof(variable), name, type)
+	FACT("variable\t%p\t%zu\t%s\t%s", (const void *)&(variable), sizeof(__typeof__(variable)),     \
+	     name, type)
 #define DECLARED(variable, line) FACT("declared\t%p\t%s\t%d", (void *)&(variable), __FILE__, line)
 #define VTABLE(part, name, whole)                                                                  \
 	FACT("vtable\t%p\t%s\t%td", *(void *const *)(part), name,                                      \

@@ -6,6 +6,7 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #define THREAD_FACT(kind, format, ...) FACT(kind "\t%ld\t" format, syscall(SYS_gettid), __VA_ARGS__)
@@ -28,6 +29,12 @@ static long *(*touch_gone)(void), *(*touch_late)(void);
 struct pair {
 	char *left, *right;
 };
+
+__attribute__((noinline)) static char *allocate(size_t size)
+{
+	static char *volatile latest;
+	return latest = malloc(size);
+}
 
 __attribute__((noinline)) static void park(void)
 {
@@ -53,12 +60,12 @@ static inline __attribute__((always_inline)) void middle(char *argument)
 // Its values stay in callee-saved registers, some of which no callee touches.
 __attribute__((noinline)) static void outer(void)
 {
-	char *a = malloc(1), *b = malloc(2);
-	struct pair pair = {malloc(6), malloc(7)};
+	char *a = allocate(1), *b = allocate(2);
+	struct pair pair = {allocate(6), allocate(7)};
 	LOCAL_IS("a", a);
 	LOCAL_IS("b", b);
 	LOCAL_IS("pair", pair.left);
-	CALL(0, middle(malloc(8)));
+	CALL(0, middle(allocate(8)));
 	sink = a, sink = b, sink = pair.left, sink = pair.right;
 }
 
@@ -74,7 +81,7 @@ static void *signalled(void *unused)
 	static char other_stack[1 << 16];
 	sigaltstack(&(stack_t){.ss_sp = other_stack, .ss_size = sizeof(other_stack)}, NULL);
 	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK}, NULL);
-	char *kept = malloc(9);
+	char *kept = allocate(9);
 	LOCAL_IS("kept", kept);
 	// This thread's vector keeps an entry for a library that is closed, and whose id is reused.
 	touch_gone();
@@ -102,6 +109,14 @@ static void start(void *(*function)(void *), void *argument)
 	sem_wait(&parked);
 }
 
+__attribute__((noinline)) static void crash_in_vdso(void)
+{
+	static time_t *volatile nowhere = (time_t *)"read-only";
+	fflush(stdout);
+	time(nowhere);
+	finish();
+}
+
 int main(void)
 {
 	sem_init(&parked, 0, 0);
@@ -114,5 +129,5 @@ int main(void)
 	start(worker, NULL);
 	THREAD_LOCAL("own_buffer", own_buffer);
 	THREAD_LOCAL("late", touch_late());
-	finish();
+	CALL(0, crash_in_vdso());
 }

@@ -28,7 +28,8 @@ void build_plain(const char *compiler)
 
 void build_classes(const char *compiler)
 {
-	shell("%s -std=c++17 -O2 -g \"$S/classes.cpp\" \"$S/classes_other.cpp\" -o program", compiler);
+	shell("%s -std=c++17 -pthread -O2 -g \"$S/classes.cpp\" \"$S/classes_other.cpp\" -o program",
+	      compiler);
 }
 
 void build_threads(const char *compiler)

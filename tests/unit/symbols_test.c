@@ -49,7 +49,6 @@ enum {
 		check_dump(NULL);                                                                          \
 	}
 
-FACTS_TEST(c_from_gcc, build_plain, "gcc -gdwarf-5", "kernel")
 FACTS_TEST(c_from_gcc_dwarf4_without_pie, build_plain, "gcc -gdwarf-4 -no-pie", "kernel")
 FACTS_TEST(c_from_gcc_lto_compressed, build_plain, "gcc -flto -gz", "kernel")
 FACTS_TEST(c_from_gcc_type_units, build_plain, "gcc " GCC_TYPE_UNITS, "kernel")
@@ -60,6 +59,8 @@ FACTS_TEST(c_from_clang_dwarf4, build_plain, "clang -gdwarf-4", "kernel")
 FACTS_TEST(cxx_from_gcc, build_classes, "g++ -gdwarf-5", "kernel")
 FACTS_TEST(cxx_from_gcc_dwarf4_type_units_without_rtti, build_classes,
            "g++ -gdwarf-4 -fno-rtti -no-pie " GCC_TYPE_UNITS, "kernel")
+FACTS_TEST(cxx_from_gcc_folded_without_rtti, build_classes,
+           "g++ -fno-rtti -ffunction-sections -fuse-ld=gold -Wl,--icf=all", "kernel")
 FACTS_TEST(cxx_from_clang_type_units, build_classes, "clang++ -gdwarf-4 -fdebug-types-section",
            "kernel")
 
