@@ -38,7 +38,7 @@ struct Peer {
 std::vector<Job *> g_cleared, g_popped[EACH];
 std::deque<Job *> g_queue;
 std::optional<Job *> g_optionals[EACH];
-std::variant<Job *, char> g_variants[EACH];
+std::variant<Job *, std::monostate> g_variants[EACH];
 std::vector<std::unique_ptr<Job>> g_kept;
 
 static Job *job(const char *kind, const char *how)
@@ -58,7 +58,7 @@ static void leave_stale_pointers()
 		keep(g_variants);
 		g_popped[i].pop_back();
 		g_optionals[i].reset();
-		g_variants[i] = 'x';
+		g_variants[i] = std::monostate();
 		g_kept.emplace_back(job("kept", "owned"));
 	}
 	g_cleared.clear();

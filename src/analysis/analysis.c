@@ -4,6 +4,7 @@
 #include "src/analysis/facts.h"
 #include "src/analysis/rescue.h"
 #include "src/analysis/tally.h"
+#include "src/analysis/trace/habits.h"
 #include "src/analysis/trace/hinted.h"
 #include "src/analysis/unreached.h"
 
@@ -19,12 +20,14 @@ static void trace(struct ch_tracer *tracer, bool is_complete)
 	CH_AUTO(ch_roots) *roots = ch_roots_find(tracer);
 	for (int pass = 1;; pass++) {
 		ch_roots_trace(tracer, roots);
+		ch_learn_borrowers(tracer);
 		if (!tracer->upsets || pass == MOST_PASSES)
 			break;
 		ch_tracer_restart(tracer);
 	}
 	ch_rescue_unaligned(tracer, roots);
 	ch_claim_unreached(tracer, is_complete);
+	ch_settle_arrays(tracer);
 }
 
 static bool has_leaks(const struct ch_snapshot *snapshot)

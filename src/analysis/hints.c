@@ -45,15 +45,15 @@ static void drop_last(struct ch_text *text, const char *suffix)
 		ch_text_truncate(text, text->length - strlen(suffix));
 }
 
-// Spells `entry -> value` and `entry . value` as `entry.value`.
+// Spells `entry -> value`, `entry . value` and the steps of an owner path with plain dots.
 static void read_place(const char *at, const char *end, struct ch_text *place)
 {
 	for (; at < end; at++) {
-		bool is_arrow = ch_starts_with(at, "->");
-		if (is_arrow || *at == '.') {
+		size_t arrow = ch_starts_with(at, "->") ? 2 : ch_starts_with(at, "→") ? strlen("→") : 0;
+		if (arrow || *at == '.') {
 			drop_last(place, " ");
 			ch_text_add(place, ".");
-			at += is_arrow;
+			at += arrow ? arrow - 1 : 0;
 		} else if (*at != ' ' || !ch_ends_with(ch_text_string(place), ".")) {
 			ch_text_add_bytes(place, at, 1);
 		}

@@ -4,6 +4,8 @@
 #include "src/analysis/trace/plan.h"
 
 bool ch_type_is_container(const struct ch_type *type);
+// Its allocator, comparator or hash function has data, which no decoder looks at.
+bool ch_container_has_state(const struct ch_type *type);
 
 // Completes a slot whose type has a decoder. False if the type has none.
 bool ch_container_compile(struct ch_tracer *tracer, struct ch_slot *slot);

@@ -18,8 +18,6 @@ struct nodes_layout {
 	struct ch_element element;
 	struct ch_storage node;
 
-	uint64_t plain_size; // of the container, when it has nothing but its links and counts
-
 	uint64_t buckets, bucket_count; // offsets, for a hash table
 	ch_name buckets_name;
 };
@@ -65,9 +63,6 @@ static void scan_nodes(struct ch_tracer *tracer, struct ch_site *site, struct ch
 	const struct nodes_layout *layout = site->slot->layout;
 	for (unsigned i = 0; i < layout->entry_count; i++)
 		follow_node(tracer, site, view, layout->entries[i], view.address + layout->header);
-	// A comparator, a hash function or an allocator may have state.
-	if (layout->element.is_pooled || site->slot->size > layout->plain_size)
-		ch_scan_untyped(tracer, site, view);
 }
 
 // An item's `used` is the header's address, and its `spare` the number of buckets.
@@ -108,7 +103,7 @@ struct shape {
 	const char *header; // the member, which also tells the library
 	const char *entries[MOST_ENTRIES];
 	unsigned first_link, links;
-	unsigned node_header, plain_size;
+	unsigned node_header;
 	unsigned flag_bytes; // after the node's header; an element may follow in the same word
 };
 
@@ -129,7 +124,6 @@ static bool decode(struct ch_tracer *tracer, struct ch_slot *slot, const struct 
 	slot->scan = scan_nodes;
 	layout->first_link = shape->first_link;
 	layout->links = shape->links;
-	layout->plain_size = shape->plain_size * tracer->word;
 	layout->element_offset = ch_align_up(shape->node_header * tracer->word + shape->flag_bytes,
 	                                     layout->element.alignment);
 	layout->node = (struct ch_storage){
@@ -144,8 +138,8 @@ static bool decode(struct ch_tracer *tracer, struct ch_slot *slot, const struct 
 bool ch_decode_list(struct ch_tracer *tracer, struct ch_slot *slot)
 {
 	static const struct shape shapes[] = {
-	    {"_M_node", {"_M_node._M_next", "_M_node._M_prev"}, 0, 2, 2, 3, 0},
-	    {"__end_", {"__end_.__next_", "__end_.__prev_"}, 0, 2, 2, 3, 0},
+	    {"_M_node", {"_M_node._M_next", "_M_node._M_prev"}, 0, 2, 2, 0},
+	    {"__end_", {"__end_.__next_", "__end_.__prev_"}, 0, 2, 2, 0},
 	};
 	return decode(tracer, slot, shapes);
 }
@@ -153,8 +147,8 @@ bool ch_decode_list(struct ch_tracer *tracer, struct ch_slot *slot)
 bool ch_decode_forward_list(struct ch_tracer *tracer, struct ch_slot *slot)
 {
 	static const struct shape shapes[] = {
-	    {"_M_head", {"_M_head"}, 0, 1, 1, 1, 0},
-	    {"__before_begin_", {"__before_begin_"}, 0, 1, 1, 1, 0},
+	    {"_M_head", {"_M_head"}, 0, 1, 1, 0},
+	    {"__before_begin_", {"__before_begin_"}, 0, 1, 1, 0},
 	};
 	return decode(tracer, slot, shapes);
 }
@@ -167,9 +161,8 @@ bool ch_decode_tree(struct ch_tracer *tracer, struct ch_slot *slot)
 	     1,
 	     3,
 	     4,
-	     6,
 	     0},
-	    {"__pair1_|__end_node_", {"__pair1_|__end_node_", "__begin_node_"}, 0, 3, 3, 3, 1},
+	    {"__pair1_|__end_node_", {"__pair1_|__end_node_", "__begin_node_"}, 0, 3, 3, 1},
 	};
 	return decode(tracer, slot, shapes);
 }
@@ -177,8 +170,8 @@ bool ch_decode_tree(struct ch_tracer *tracer, struct ch_slot *slot)
 bool ch_decode_hash_table(struct ch_tracer *tracer, struct ch_slot *slot)
 {
 	static const struct shape shapes[] = {
-	    {"_M_before_begin", {"_M_before_begin"}, 0, 1, 1, 7, 0},
-	    {"__p1_|__first_node_", {"__p1_|__first_node_"}, 0, 1, 2, 5, 0},
+	    {"_M_before_begin", {"_M_before_begin"}, 0, 1, 1, 0},
+	    {"__p1_|__first_node_", {"__p1_|__first_node_"}, 0, 1, 2, 0},
 	};
 	if (!decode(tracer, slot, shapes))
 		return false;

@@ -99,6 +99,18 @@ static struct ch_queue *add_queue(struct ch_tracer *tracer, struct ch_site *site
 	return *end = queue;
 }
 
+void ch_site_demote(struct ch_site *site, enum ch_rank rank)
+{
+	site->rank = rank;
+	for (struct ch_queue *queue = site->queues; queue; queue = queue->next) {
+		if (queue->way->rank != CH_RANK_NONE)
+			continue;
+		queue->rank = rank;
+		if (!queue->is_held_back)
+			queue->tier = ch_tier_of(rank, CH_RANK_NONE, site->place.node->origin.band);
+	}
+}
+
 static inline void enqueue(struct ch_tracer *tracer, struct ch_queue *queue, struct ch_item item)
 {
 	CH_PUSH(&queue->items, item);

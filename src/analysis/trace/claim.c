@@ -78,6 +78,7 @@ void ch_claim_block(struct ch_tracer *tracer, const struct ch_hit *hit, struct c
 {
 	tracer->marks[hit->block] |= class->id;
 	tracer->claimed++;
+	class->count++;
 	if (tracer->newly_claimed)
 		CH_PUSH(tracer->newly_claimed, hit->block);
 	tracer->source = (struct ch_source){.block = hit->block,

@@ -120,6 +120,17 @@ static void add_array(struct planner *planner, const struct part *part)
 	CH_PUSH(&planner->slots, slot);
 }
 
+// The member that a list's or a tree's head has for its first element adds nothing to a path:
+// `tqh_first` in <sys/queue.h>, or the one member of the kernel's hlist_head and rb_root.
+static bool is_chain_head(const struct part *outer, const struct ch_member *member)
+{
+	if (member->type->kind != CH_TYPE_POINTER)
+		return false;
+	return ch_ends_with(member->name, "h_first") || ch_ends_with(member->name, "h_root") ||
+	       (ch_type_members(outer->type).count == 1 &&
+	        ch_type_is_link(ch_type_target(member->type)));
+}
+
 static struct part member_part(struct planner *planner, const struct part *outer,
                                const struct ch_member *member)
 {
@@ -135,7 +146,7 @@ static struct part member_part(struct planner *planner, const struct part *outer
 	    .depth = outer->depth + 1,
 	};
 	struct ch_access step = {.before = outer->step, .member = member, .holder = part.holder};
-	if (!member->name)
+	if (!member->name || is_chain_head(outer, member))
 		return part;
 	if (!ch_type_is_library(part.holder)) {
 		part.step = keep_step(planner, step);
@@ -168,6 +179,8 @@ static void add_record(struct planner *planner, const struct part *part)
 	struct ch_slot slot = slot_for(planner, part, NULL, CH_RANK_UNIQUE);
 	if (ch_container_compile(planner->tracer, &slot)) {
 		CH_PUSH(&planner->slots, slot);
+		if (ch_container_has_state(part->type))
+			CH_PUSH(&planner->slots, slot_for(planner, part, ch_scan_untyped, CH_RANK_WORD));
 	} else if (part->type->kind == CH_TYPE_UNION) {
 		const struct part *outer = part->outer;
 		ch_union_compile(planner->tracer, part->holder, outer ? outer->type : NULL,

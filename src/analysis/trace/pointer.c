@@ -110,10 +110,34 @@ static struct ch_node *owner_for(const struct arrival *arrival, const struct ch_
 	return continues_chain(arrival, identity) ? site->scope->place.node : site->place.node;
 }
 
+// A list's head and its links have one type. What tells them apart is that only links are seen to
+// lead on to their like, and the head is as strong as the chain that it starts.
+static enum ch_rank rank_of_link(struct ch_tracer *tracer, const struct arrival *arrival,
+                                 const struct ch_identity *identity)
+{
+	enum ch_rank rank = arrival->queue->rank;
+	bool is_link = arrival->queue->site->slot->link;
+	uint32_t spare = arrival->item->spare;
+	uint64_t key = ch_key_pair(identity->type->id, arrival->hit.offset);
+	enum ch_rank chain = ch_map_get(&tracer->chains, key).number;
+	if (continues_chain(arrival, identity)) {
+		if (!chain && identity->type != arrival->target) {
+			ch_map_at(&tracer->chains, key)->number = rank;
+			tracer->upsets++;
+		}
+		return rank;
+	}
+	if (chain)
+		return CH_MIN(chain, rank);
+	if (!is_link || spare & LINK_OFF_HEAP)
+		return rank;
+	return spare & LINK_WAS_ENTRY && identity->type != arrival->target ? CH_RANK_REFERENCE
+	                                                                   : CH_RANK_POINTER;
+}
+
 static enum ch_rank rank_for(struct ch_tracer *tracer, const struct arrival *arrival,
                              const struct ch_identity *identity)
 {
-	const struct ch_queue *queue = arrival->queue;
 	const struct ch_hit *hit = &arrival->hit;
 	// What is carved from a pool says less of who owns the pool than a `void *` to the whole.
 	const struct ch_type_facts *facts = ch_facts(&tracer->typer, arrival->target);
@@ -123,12 +147,10 @@ static enum ch_rank rank_for(struct ch_tracer *tracer, const struct arrival *arr
 	if (identity->evidence == CH_EVIDENCE_POOL)
 		return CH_RANK_WORD;
 
-	enum ch_rank rank = queue->rank;
-	uint32_t spare = arrival->item->spare;
-	if (queue->site->slot->link && !continues_chain(arrival, identity) && !(spare & LINK_OFF_HEAP))
-		rank = CH_MAX(rank, spare & LINK_WAS_ENTRY && identity->type != arrival->target
-		                        ? CH_RANK_REFERENCE
-		                        : CH_RANK_POINTER);
+	enum ch_rank rank = arrival->queue->rank;
+	if (identity->type && rank <= CH_RANK_POINTER &&
+	    (arrival->queue->site->slot->link || facts->is_link))
+		rank = rank_of_link(tracer, arrival, identity);
 	bool is_whole = !hit->offset || identity->evidence == CH_EVIDENCE_VTABLE ||
 	                (identity->name && hit->offset == identity->start) ||
 	                (facts->links_itself && !identity->count);
@@ -140,6 +162,7 @@ static struct ch_identity identify(struct ch_tracer *tracer, const struct arriva
 	const struct ch_site *site = arrival->queue->site;
 	struct ch_clues clues = {
 	    .holder = ch_names_text(tracer->owners.names, ch_node_named(site->place.node)->owner.label),
+	    .is_element = site->place.node->owner.kind == CH_OWNER_ELEMENTS,
 	};
 	if (site->slot->link)
 		memcpy(&clues.neighbour, &arrival->item->used, sizeof(clues.neighbour));
@@ -178,6 +201,7 @@ static void reach_unclaimed(struct ch_tracer *tracer, const struct arrival *arri
 	if (!ch_contend(tracer, arrival->queue, arrival->item, hit->block,
 	                rank_for(tracer, arrival, &identity)))
 		return;
+	arrival->queue->site->record.taken++;
 	adopt(tracer, arrival->queue, arrival->item, hit, owner_for(arrival, &identity), &identity);
 	if (!identity.type && identity.evidence <= CH_EVIDENCE_POOL)
 		visit_part(tracer, arrival);
@@ -273,10 +297,17 @@ static void reach_typed(struct ch_tracer *tracer, struct ch_queue *queue,
 			arrival.hit.offset -= hit->offset % alignment;
 	}
 	const struct ch_class *class = ch_class_of(tracer, hit->block);
-	if (class)
-		reach_claimed(tracer, &arrival, class);
-	else
+	if (!class) {
 		reach_unclaimed(tracer, &arrival);
+		return;
+	}
+	struct ch_site *site = queue->site;
+	bool is_borrowed =
+	    ch_strongest_rank(tracer, hit->block) < CH_MIN(queue->rank, CH_RANK_POINTER) ||
+	    (class->node == site->place.node && queue->rank == CH_RANK_POINTER &&
+	     class->identity.name && !class->identity.count);
+	++*(is_borrowed ? &site->record.borrowed : &site->record.shared);
+	reach_claimed(tracer, &arrival, class);
 }
 
 static const struct ch_way typed_way = {.reach = reach_typed, .rank = CH_RANK_NONE};

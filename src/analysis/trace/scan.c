@@ -1,6 +1,7 @@
 #include "src/analysis/trace/scan.h"
 
 #include "src/analysis/containers/containers.h"
+#include "src/analysis/trace/habits.h"
 #include "src/analysis/trace/hinted.h"
 #include "src/analysis/trace/pointer.h"
 #include "src/analysis/types/judge.h"
@@ -40,6 +41,8 @@ void ch_site_resolve(struct ch_tracer *tracer, struct ch_site *site)
 	}
 	if (site->rank == CH_RANK_POINTER && site->place.node->owner.kind == CH_OWNER_ELEMENTS)
 		site->rank = CH_RANK_COLLECTION;
+	if (ch_site_borrows(tracer, site))
+		site->rank = CH_RANK_REFERENCE;
 }
 
 struct ch_scope *ch_site_inner(struct ch_tracer *tracer, struct ch_site *site,

@@ -34,6 +34,8 @@ void ch_tracer_destroy(struct ch_tracer *tracer)
 	CH_ARRAY_RELEASE(&tracer->watched_values);
 	ch_map_release(&tracer->classes_by_hash);
 	ch_map_release(&tracer->verdicts);
+	ch_map_release(&tracer->borrowers);
+	ch_map_release(&tracer->chains);
 	ch_map_release(&tracer->visited);
 	ch_map_release(&tracer->scopes);
 	ch_map_release(&tracer->offset_nodes);
@@ -52,7 +54,7 @@ void ch_tracer_restart(struct ch_tracer *tracer)
 	for (size_t i = 0; i < tracer->index->blocks->count; i++)
 		tracer->marks[i] = tracer->marks[i] >> CH_CLASS_BITS << CH_CLASS_BITS;
 	for (size_t i = 1; i < tracer->classes.count; i++)
-		tracer->classes.items[i]->waste = 0;
+		tracer->classes.items[i]->count = tracer->classes.items[i]->waste = 0;
 	ch_map_release(&tracer->visited);
 	tracer->watched_values.count = 0;
 	tracer->last_watched = (struct ch_range){0};

@@ -47,6 +47,13 @@ struct ch_queue {
 	struct ch_queue *next; // of the same site
 };
 
+// Where a site's typed pointers led in this pass.
+struct ch_site_record {
+	uint64_t taken;    // to a block that they claimed
+	uint64_t borrowed; // to one that a stronger edge holds, or that this site claimed already
+	uint64_t shared;   // to any other
+};
+
 struct ch_site {
 	const struct ch_slot *slot;
 	struct ch_scope *scope;
@@ -57,6 +64,8 @@ struct ch_site {
 	struct ch_place place;
 	enum ch_rank rank;
 	const struct ch_type *target; // the slot's, or what a hint says
+
+	struct ch_site_record record;
 };
 
 struct ch_scope {
@@ -72,7 +81,7 @@ struct ch_class {
 	struct ch_identity identity; // its count is 1 for any array
 	enum ch_state state;
 	bool has_bytes;
-	uint64_t waste;
+	uint64_t count, waste;
 	struct ch_scope *scope;
 	struct ch_class *next; // with the same hash
 };
@@ -111,8 +120,10 @@ struct ch_tracer {
 	uint32_t *marks;
 	CH_ARRAY(struct ch_class *) classes; // from 1
 	struct ch_map classes_by_hash;
-	struct ch_map verdicts; // by block, where pointers disagree on its type
-	struct ch_map visited;  // objects that are not blocks of their own
+	struct ch_map verdicts;  // by block, where pointers disagree on its type
+	struct ch_map visited;   // objects that are not blocks of their own
+	struct ch_map borrowers; // see habits.h
+	struct ch_map chains;    // the rank of the link at each offset of each type that has one
 	size_t claimed, upsets;
 	ch_block_list *newly_claimed; // collects them when it is set
 	enum ch_state state;          // for the blocks claimed from now on

@@ -7,6 +7,7 @@
 struct ch_clues {
 	const struct ch_type *neighbour; // the object that holds the pointer, if that is a link
 	const char *holder;              // the name of the variable or member
+	bool is_element;                 // the pointer is one of several that have this name
 };
 
 struct ch_enclosing {

@@ -2,6 +2,7 @@
 
 #include "src/analysis/types/judge.h"
 #include "src/analysis/types/tags.h"
+#include "src/analysis/types/words.h"
 
 enum {
 	ELEMENTS_SAMPLED = 32,
@@ -254,6 +255,18 @@ static struct ch_identity record_at_start(const struct sighting *seen, struct ch
 	return larger_than_record(seen, score);
 }
 
+// The block could hold one small struct and the allocator's rounding, or two or three of them.
+static bool is_short_array(const struct sighting *seen, const struct ch_clues *clues)
+{
+	uint64_t size = seen->facts->size;
+	if (seen->hit->size < 2 * size || seen->facts->is_flexible || seen->facts->links_itself ||
+	    !reads_as_array(seen))
+		return false;
+	bool is_exact = ch_index_fit(seen->typer->index, seen->hit, size) == CH_FIT_EXACT;
+	return !is_exact && ((!clues->is_element && ch_name_is_plural(clues->holder)) ||
+	                     has_good_later_element(seen));
+}
+
 static struct ch_identity record_inside(const struct sighting *seen)
 {
 	// A wrapper around malloc keeps a small header of its own before each object.
@@ -293,8 +306,11 @@ static struct ch_identity identify_record(const struct sighting *seen, bool is_o
 	// fits the block is the better answer.
 	if (tagged && !(enclosing.type && ch_type_holds_at(enclosing.type, hit->offset, tagged)))
 		return object_of(typer, tagged, hit->offset, CH_EVIDENCE_TAG);
-	if (enclosing.type == target)
+	if (enclosing.type == target && !is_short_array(seen, clues))
 		return object_of(typer, target, 0, CH_EVIDENCE_POINTER);
+
+	if (enclosing.type == target)
+		return array_of(typer, target, 0, hit->size / size, CH_EVIDENCE_ARRAY);
 
 	struct ch_score score = ch_judge(typer, target, seen->bytes + hit->offset, false);
 	if (!ch_score_is_plausible(score) && !enclosing.type)

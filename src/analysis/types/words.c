@@ -59,6 +59,15 @@ bool ch_name_has_word(const char *name, const char *list)
 	return false;
 }
 
+bool ch_name_is_plural(const char *name)
+{
+	struct word last = {name, 0};
+	for (struct word word = last; next_word(&word);)
+		last = word;
+	const char *end = last.start + last.length;
+	return last.length > 2 && end[-1] == 's' && !strchr("siu", end[-2]);
+}
+
 // The number of the first's words that count; 0 if the second lacks one of them.
 static unsigned words_within(const char *first, const char *second, const char *common)
 {

@@ -8,6 +8,9 @@
 // Whether the name has one of the words in a list such as "prev parent".
 bool ch_name_has_word(const char *name, const char *list);
 
+// It ends like `items` or `entries_`, and not like `address` or `status`.
+bool ch_name_is_plural(const char *name);
+
 // Apart from the words that `common` has, the two have the same words, and at least one.
 // `name` may be NULL.
 bool ch_names_agree(const char *clue, const char *name, const char *common);
