@@ -220,10 +220,14 @@ static void parse_template_arguments(struct parser *in, struct name *name)
 
 	const char *bare = ch_text_string(&name->bare), *alias = ch_std_char_alias(bare);
 	size_t count = ch_std_written_arguments(bare, arguments.items, arguments.count);
+	const char *iterator = ch_std_list_iterator(bare);
 	const char *only = count == 1 && arguments.count ? arguments.items[0] : "";
 	if (alias && (strcmp(only, "char") == 0 || strcmp(only, "wchar_t") == 0)) {
 		ch_text_truncate(&name->full, 0);
 		ch_text_format(&name->full, "std::%s%s", *only == 'w' ? "w" : "", alias);
+	} else if (iterator && arguments.count) {
+		ch_text_truncate(&name->full, 0);
+		ch_text_format(&name->full, "std::list<%s>::%s", arguments.items[0], iterator);
 	} else {
 		ch_text_add(&name->full, ch_ends_with(bare, "<") ? " <" : "<");
 		for (size_t i = 0; i < count && i < arguments.count; i++)

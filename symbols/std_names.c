@@ -65,6 +65,17 @@ const char *ch_std_char_alias(const char *bare_name)
 	return NULL;
 }
 
+const char *ch_std_list_iterator(const char *bare_name)
+{
+	if (strcmp(bare_name, "std::_List_iterator") == 0 ||
+	    strcmp(bare_name, "std::__list_iterator") == 0)
+		return "iterator";
+	if (strcmp(bare_name, "std::_List_const_iterator") == 0 ||
+	    strcmp(bare_name, "std::__list_const_iterator") == 0)
+		return "const_iterator";
+	return NULL;
+}
+
 bool ch_std_owns(const char *bare_name)
 {
 	return ch_starts_with(bare_name, "std::") || ch_starts_with(bare_name, "__gnu_cxx::");

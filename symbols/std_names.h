@@ -10,5 +10,7 @@ bool ch_std_is_inline_namespace(const char *name);
 size_t ch_std_written_arguments(const char *bare_name, char *const *arguments, size_t count);
 // "string" for std::basic_string, if `std::string` is its instance on char; or NULL.
 const char *ch_std_char_alias(const char *bare_name);
+// "iterator" or "const_iterator" for the classes behind std::list's; or NULL.
+const char *ch_std_list_iterator(const char *bare_name);
 // The name lies in a namespace of the standard library.
 bool ch_std_owns(const char *bare_name);

@@ -114,7 +114,7 @@ static void claim_direct(struct ch_tracer *tracer, struct ch_node *top, const ch
 		struct ch_node *node = group_of(tracer, top, identity.name, hit.size);
 		struct ch_class *class = ch_class_for(tracer, node, &identity, NULL);
 		ch_claim_block(tracer, &hit, class, CH_NO_EDGE);
-		ch_scan_block(tracer, &hit, class, identity.count);
+		ch_scan_block(tracer, &hit, class, identity.count, identity.count);
 	}
 }
 

@@ -27,7 +27,7 @@ static void reach_stored(struct ch_tracer *tracer, struct ch_queue *queue,
 	struct ch_class *class =
 	    ch_class_for(tracer, queue->site->place.node, &identity, &queue->last_class);
 	ch_claim_block(tracer, hit, class, item->edge);
-	ch_scan_block(tracer, hit, class, 0);
+	ch_scan_block(tracer, hit, class, 0, 0);
 }
 
 static const struct ch_way stored_way = {.reach = reach_stored, .rank = CH_RANK_UNIQUE};

@@ -61,7 +61,7 @@ static void reach_control(struct ch_tracer *tracer, struct ch_queue *queue,
 		return;
 	struct ch_class *class = ch_class_for(tracer, node, &identity, &queue->last_class);
 	ch_claim_block(tracer, hit, class, item->edge);
-	ch_scan_block(tracer, hit, class, 0);
+	ch_scan_block(tracer, hit, class, identity.count, identity.count);
 	if (!identity.type && item->used) {
 		struct ch_hit object = ch_index_find(tracer->index, item->used);
 		ch_visit_object(tracer, node, ch_type_target(layout->pointer), &object, item->used);

@@ -110,8 +110,32 @@ static uint64_t scan_object(struct ch_tracer *tracer, const struct ch_class *cla
 	return CH_MAX(from + count * stride, plan->size);
 }
 
+// A hash table has a count too, but its entries are not the first ones.
+static bool is_dense(struct ch_view view, uint64_t size, uint64_t used)
+{
+	for (uint64_t i = 0; i < CH_MIN(used, 64); i++) {
+		const uint8_t *element = view.bytes + i * size;
+		if (!element[0] && memcmp(element, element + 1, size - 1) == 0)
+			return false;
+	}
+	return true;
+}
+
+static void scan_array(struct ch_tracer *tracer, const struct ch_class *class, struct ch_view view,
+                       uint64_t count, uint64_t used)
+{
+	uint64_t size = class->scope->plan->size;
+	bool is_doubtful = class->identity.evidence < CH_EVIDENCE_OWNED;
+	if (used > count || (used < count && !is_dense(view, size, used)))
+		used = count;
+	ch_scan_elements(tracer, class->scope, view, used, is_doubtful);
+	tracer->source.is_spare = true;
+	ch_scan_elements(tracer, class->scope, ch_view_at(view, used * size), count - used, true);
+	tracer->source.is_spare = false;
+}
+
 void ch_scan_block(struct ch_tracer *tracer, const struct ch_hit *hit, struct ch_class *class,
-                   uint64_t count)
+                   uint64_t count, uint64_t used)
 {
 	const struct ch_identity *identity = &class->identity;
 	const struct ch_plan *plan = identity->type ? ch_plan_of(tracer, identity->type) : NULL;
@@ -130,7 +154,7 @@ void ch_scan_block(struct ch_tracer *tracer, const struct ch_hit *hit, struct ch
 	}
 	uint64_t scanned = count * plan->size;
 	if (count)
-		ch_scan_elements(tracer, class->scope, view, count, identity->evidence < CH_EVIDENCE_OWNED);
+		scan_array(tracer, class, view, count, used);
 	else
 		scanned = scan_object(tracer, class, view, end - start);
 

@@ -27,9 +27,10 @@ struct ch_class *ch_class_for(struct ch_tracer *tracer, struct ch_node *node,
 void ch_claim_block(struct ch_tracer *tracer, const struct ch_hit *hit, struct ch_class *class,
                     uint32_t edge);
 
-// Follows the references in the block that was just claimed.
+// Follows the references in the block that was just claimed. An array has room for `count`
+// elements, of which its holder says that `used` are in use.
 void ch_scan_block(struct ch_tracer *tracer, const struct ch_hit *hit, struct ch_class *class,
-                   uint64_t count);
+                   uint64_t count, uint64_t used);
 
 // What a container knows of a block of its own.
 struct ch_storage {

@@ -85,6 +85,26 @@ static void mark_link(struct planner *planner, const struct part *part, struct c
 	}
 }
 
+// The nearest integer beside the pointer whose name says that it counts the elements.
+static void find_count(struct planner *planner, const struct part *part, struct ch_slot *slot)
+{
+	if (!part->outer || !part->name)
+		return;
+	uint64_t own = part->offset - part->outer->offset, nearest = 4 * planner->tracer->word;
+	struct ch_members siblings = ch_type_members(part->outer->type);
+	CH_FOR_EACH_MEMBER (sibling, siblings) {
+		uint64_t distance = CH_MAX(sibling->offset, own) - CH_MIN(sibling->offset, own);
+		if (distance < nearest && sibling->name && sibling->type->kind == CH_TYPE_INTEGER &&
+		    sibling->type->size <= 8 && !sibling->bit_size &&
+		    ch_member_fits(sibling, part->outer->type->size) &&
+		    ch_name_counts(sibling->name, part->name)) {
+			nearest = distance;
+			slot->count_offset = (int64_t)(sibling->offset - own);
+			slot->count_size = sibling->type->size;
+		}
+	}
+}
+
 static void add_pointer(struct planner *planner, const struct part *part)
 {
 	struct ch_slot slot = slot_for(planner, part, ch_scan_pointer, CH_RANK_POINTER);
@@ -103,6 +123,8 @@ static void add_pointer(struct planner *planner, const struct part *part)
 		if (part->type->is_reference || (ch_type_is_record(slot.type) && looks_back))
 			slot.rank = CH_RANK_REFERENCE;
 		mark_link(planner, part, &slot);
+		if (!slot.link && !ch_type_is_bytes(slot.type))
+			find_count(planner, part, &slot);
 	}
 	CH_PUSH(&planner->slots, slot);
 }

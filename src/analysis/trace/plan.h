@@ -54,6 +54,8 @@ struct ch_slot {
 	enum ch_rank rank;
 	enum ch_claim claim;
 	enum ch_link link;
+	int8_t count_offset;  // from this pointer to an integer that counts its elements
+	uint8_t count_size;   // 0 when there is none
 	uint32_t link_offset; // of this pointer in the struct that it links
 };
 

@@ -15,6 +15,7 @@ enum {
 	SMALLEST_POOL = 1024
 };
 
+// For a counted pointer, an item's `used` is the count.
 // For a link, an item's `used` is the type of the object that it lies in, and its `spare` is the
 // offset of the linked struct in that object's block, with these flags.
 enum {
@@ -41,7 +42,8 @@ static void adopt(struct ch_tracer *tracer, struct ch_queue *queue, const struct
 	struct ch_class *class = ch_class_for(tracer, node, identity, &queue->last_class);
 	ch_claim_block(tracer, hit, class, item->edge);
 	tracer->source.entered_as = queue->site->target;
-	ch_scan_block(tracer, hit, class, identity->count);
+	bool is_counted = queue->way->rank == CH_RANK_NONE && queue->site->slot->count_size;
+	ch_scan_block(tracer, hit, class, identity->count, is_counted ? item->used : identity->count);
 }
 
 static void reach_untyped(struct ch_tracer *tracer, struct ch_queue *queue,
@@ -164,6 +166,10 @@ static struct ch_identity identify(struct ch_tracer *tracer, const struct arriva
 	    .holder = ch_names_text(tracer->owners.names, ch_node_named(site->place.node)->owner.label),
 	    .is_element = site->place.node->owner.kind == CH_OWNER_ELEMENTS,
 	};
+	if (site->slot->count_size) {
+		clues.has_count = true;
+		clues.count = arrival->item->used;
+	}
 	if (site->slot->link)
 		memcpy(&clues.neighbour, &arrival->item->used, sizeof(clues.neighbour));
 	return ch_identify(&tracer->typer, arrival->target, &arrival->hit, site->slot->claim, &clues);
@@ -310,7 +316,18 @@ static void reach_typed(struct ch_tracer *tracer, struct ch_queue *queue,
 	reach_claimed(tracer, &arrival, class);
 }
 
+// A pointer past an array's count is probably stale. It may type what nothing else explains.
+static void reach_spare(struct ch_tracer *tracer, struct ch_queue *queue,
+                        const struct ch_item *item, const struct ch_hit *hit)
+{
+	if (hit->block == CH_NO_BLOCK || ch_strongest_rank(tracer, hit->block) >= CH_RANK_WORD)
+		reach_typed(tracer, queue, item, hit);
+	else
+		ch_follow_untyped_instead(tracer, queue, item, hit);
+}
+
 static const struct ch_way typed_way = {.reach = reach_typed, .rank = CH_RANK_NONE};
+static const struct ch_way spare_way = {.reach = reach_spare, .rank = CH_RANK_WORD};
 
 static void describe_link(const struct ch_tracer *tracer, const struct ch_slot *slot, uint64_t from,
                           struct ch_item *item)
@@ -326,10 +343,10 @@ static void describe_link(const struct ch_tracer *tracer, const struct ch_slot *
 		item->spare |= LINK_WAS_ENTRY;
 }
 
-void ch_follow_pointer(struct ch_tracer *tracer, struct ch_site *site, uint64_t from,
-                       uint64_t value)
+static void follow_typed(struct ch_tracer *tracer, struct ch_site *site, uint64_t from,
+                         struct ch_item item)
 {
-	struct ch_item item = {.address = value & tracer->address_mask};
+	item.address &= tracer->address_mask;
 	if (item.address < FIRST_PAGE)
 		return;
 	ch_site_open(tracer, site);
@@ -337,12 +354,22 @@ void ch_follow_pointer(struct ch_tracer *tracer, struct ch_site *site, uint64_t 
 		return;
 	if (site->slot->link)
 		describe_link(tracer, site->slot, from, &item);
-	ch_follow(tracer, site, &typed_way, from, item);
+	ch_follow(tracer, site, tracer->source.is_spare ? &spare_way : &typed_way, from, item);
+}
+
+void ch_follow_pointer(struct ch_tracer *tracer, struct ch_site *site, uint64_t from,
+                       uint64_t value)
+{
+	follow_typed(tracer, site, from, (struct ch_item){.address = value});
 }
 
 void ch_scan_pointer(struct ch_tracer *tracer, struct ch_site *site, struct ch_view view)
 {
-	ch_follow_pointer(tracer, site, view.address, ch_word_at(tracer, view, 0));
+	const struct ch_slot *slot = site->slot;
+	struct ch_item item = {.address = ch_word_at(tracer, view, 0)};
+	if (slot->count_size)
+		item.used = ch_load(view.bytes + slot->count_offset, slot->count_size);
+	follow_typed(tracer, site, view.address, item);
 }
 
 void ch_scan_opaque(struct ch_tracer *tracer, struct ch_site *site, struct ch_view view)

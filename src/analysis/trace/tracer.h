@@ -97,6 +97,7 @@ struct ch_source {
 	struct ch_range extent;
 	const struct ch_type *type;
 	const struct ch_type *entered_as; // the target of the pointer that led here
+	bool is_spare;                    // the elements lie past the count of a C array
 };
 
 struct ch_typed_value {

@@ -7,7 +7,9 @@
 struct ch_clues {
 	const struct ch_type *neighbour; // the object that holds the pointer, if that is a link
 	const char *holder;              // the name of the variable or member
-	bool is_element;                 // the pointer is one of several that have this name
+	bool has_count;                  // an integer beside the pointer seems to count its elements
+	uint64_t count;
+	bool is_element; // the pointer is one of several that have this name
 };
 
 struct ch_enclosing {

@@ -255,6 +255,23 @@ static struct ch_identity record_at_start(const struct sighting *seen, struct ch
 	return larger_than_record(seen, score);
 }
 
+// With a count beside the pointer, the spare elements need not read well.
+static bool is_counted_array(const struct sighting *seen, const struct ch_clues *clues)
+{
+	const struct ch_type_facts *facts = seen->facts;
+	uint64_t room = seen->hit->size / facts->size;
+	if (!clues->has_count || seen->hit->offset || room < 2 || clues->count > room ||
+	    facts->is_flexible || facts->links_itself || !divides_block(seen) ||
+	    ch_type_is_prefix(seen->typer, seen->target))
+		return false;
+	for (uint64_t i = 0; i < CH_MIN(clues->count, ELEMENTS_SAMPLED); i++) {
+		const uint8_t *element = seen->bytes + i * facts->size;
+		if (!ch_score_is_plausible(ch_judge(seen->typer, seen->target, element, false)))
+			return false;
+	}
+	return clues->count >= 2 || !ch_index_is_block_of(seen->typer->index, seen->hit, facts->size);
+}
+
 // The block could hold one small struct and the allocator's rounding, or two or three of them.
 static bool is_short_array(const struct sighting *seen, const struct ch_clues *clues)
 {
@@ -292,6 +309,9 @@ static struct ch_identity identify_record(const struct sighting *seen, bool is_o
 	}
 	if (is_owning && ch_index_is_block_of(typer->index, hit, size))
 		return object_of(typer, target, 0, CH_EVIDENCE_OWNED);
+
+	if (is_counted_array(seen, clues))
+		return array_of(typer, target, 0, hit->size / size, CH_EVIDENCE_ARRAY);
 
 	const struct ch_type *tagged = NULL;
 	if (hit->offset <= LONGEST_HEADER)

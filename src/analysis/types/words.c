@@ -98,18 +98,37 @@ static size_t shared_letters(struct word a, struct word b)
 	return shorter;
 }
 
+static size_t best_match(const char *name, struct word wanted)
+{
+	size_t best = 0;
+	for (struct word word = {name, 0}; next_word(&word);) {
+		size_t shared = shared_letters(word, wanted);
+		best = CH_MAX(best, shared);
+	}
+	return best;
+}
+
+bool ch_name_counts(const char *name, const char *counted)
+{
+	static const char how_many[] = "len length count cnt n num nr nb used size top nelts argc";
+	bool counts = false;
+	for (struct word word = {name, 0}; next_word(&word);) {
+		// "nitems"
+		struct word rest = {word.start + 1, word.length - 1};
+		if (has_word(how_many, word) || (*word.start == 'n' && best_match(counted, rest)))
+			counts = true;
+		else if (word.length > 1 && !best_match(counted, word))
+			return false;
+	}
+	return counts;
+}
+
 unsigned ch_name_affinity(const char *clue, const char *name, const char *common)
 {
 	unsigned letters = 0;
 	for (struct word wanted = {clue, 0}; name && next_word(&wanted);) {
-		if (has_word(common, wanted))
-			continue;
-		size_t best = 0;
-		for (struct word word = {name, 0}; next_word(&word);) {
-			size_t shared = shared_letters(word, wanted);
-			best = CH_MAX(best, shared);
-		}
-		letters += best;
+		if (!has_word(common, wanted))
+			letters += best_match(name, wanted);
 	}
 	return letters;
 }

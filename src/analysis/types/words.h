@@ -8,6 +8,9 @@
 // Whether the name has one of the words in a list such as "prev parent".
 bool ch_name_has_word(const char *name, const char *list);
 
+// Like `len`, `count` or `n_items` beside `items`: it says how many, and of nothing else.
+bool ch_name_counts(const char *name, const char *counted);
+
 // It ends like `items` or `entries_`, and not like `address` or `status`.
 bool ch_name_is_plural(const char *name);
 
