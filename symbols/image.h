@@ -42,10 +42,11 @@ struct ch_image {
 	bool has_cxx;
 	ch_spans code;                     // of ch_unit
 	ch_spans variables, tls_variables; // of the records of variables.c
-	struct ch_map by_stem, by_name;    // catalog.c
-	struct ch_map aliases, embedders;  // relations.c
-	struct ch_map vtables;             // vtable symbols, by the hash of their class's name
-	struct ch_map exports;             // variables in .dynsym, by the hash of their name
+	struct ch_map variables_by_name;
+	struct ch_map by_stem, by_name;   // catalog.c
+	struct ch_map aliases, embedders; // relations.c
+	struct ch_map vtables;            // vtable symbols, by the hash of their class's name
+	struct ch_map exports;            // variables in .dynsym, by the hash of their name
 
 	struct ch_tls_place tls;
 	CH_ARRAY(struct ch_variable) thread_locals; // with offsets for addresses

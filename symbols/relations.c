@@ -4,6 +4,9 @@
 #include "symbols/std_names.h"
 #include "symbols/type_table.h"
 
+// A key that no struct is filed under.
+#define ARRAY_ENDED UINT64_MAX
+
 static uint64_t filing_key(Dwarf_Die *record)
 {
 	const char *name = ch_die_name(record);
@@ -108,12 +111,19 @@ static bool is_struct_definition(const struct ch_unit *unit, const struct ch_nod
 
 static void file_embedder(struct ch_unit *unit, const struct ch_node *node)
 {
-	Dwarf_Die die = ch_node_die(unit, node), inner;
+	Dwarf_Die die = ch_node_die(unit, node), inner, declared;
+	bool ends_with_array = false;
 	CH_EACH_CHILD (child, &die) {
-		if (ch_die_is_field(&child) && ch_die_core_type(&child, false, &inner) &&
-		    ch_tag_is_record(dwarf_tag(&inner)))
+		if (!ch_die_is_field(&child) || !ch_die_core_type(&child, false, &inner))
+			continue;
+		if (ch_tag_is_record(dwarf_tag(&inner)))
 			ch_node_list_add(&unit->image->embedders, filing_key(&inner), unit, node);
+		ends_with_array = dwarf_tag(&inner) == DW_TAG_base_type &&
+		                  ch_die_plain_type(&child, &declared) &&
+		                  dwarf_tag(&declared) == DW_TAG_array_type;
 	}
+	if (ends_with_array)
+		ch_node_list_add(&unit->image->embedders, ARRAY_ENDED, unit, node);
 }
 
 static bool embeds(Dwarf_Die *outer, struct ch_type_record *record)
@@ -130,15 +140,19 @@ static bool embeds(Dwarf_Die *outer, struct ch_type_record *record)
 
 typedef CH_ARRAY(const struct ch_type *) type_list;
 
-static void find_embedders(struct ch_image *image, struct ch_type_record *record,
-                           struct ch_map *seen, type_list *found)
+static const struct ch_node_list *filed_embedders(struct ch_image *image, uint64_t key)
 {
 	if (!image->loaded.embedders) {
 		image->loaded.embedders = true;
 		index_nodes(image, is_struct_definition, file_embedder);
 	}
-	const struct ch_node_list *item =
-	    ch_map_get(&image->embedders, filing_key(&record->die)).constant;
+	return ch_map_get(&image->embedders, key).constant;
+}
+
+static void find_embedders(struct ch_image *image, struct ch_type_record *record,
+                           struct ch_map *seen, type_list *found)
+{
+	const struct ch_node_list *item = filed_embedders(image, filing_key(&record->die));
 	for (; item; item = item->next) {
 		Dwarf_Die die = ch_node_die(item->unit, item->node);
 		if (!embeds(&die, record))
@@ -176,4 +190,19 @@ struct ch_types ch_type_embedders(const struct ch_type *type)
 	};
 	CH_ARRAY_RELEASE(&found);
 	return record->embedders;
+}
+
+struct ch_types ch_symbols_array_ended_types(struct ch_symbols *symbols)
+{
+	struct ch_image *image = ch_image_nth(symbols, 0);
+	type_list found = {0};
+	CH_AUTO_MAP seen = {0};
+	for (const struct ch_node_list *item = image ? filed_embedders(image, ARRAY_ENDED) : NULL; item;
+	     item = item->next) {
+		Dwarf_Die die = ch_node_die(item->unit, item->node);
+		const struct ch_type *type = ch_type_from_die(symbols, &die);
+		if (ch_map_add(&seen, type->id))
+			CH_PUSH(&found, type);
+	}
+	return (struct ch_types){found.items, found.count};
 }

@@ -48,6 +48,10 @@ struct ch_variable {
 // The global or static that contains the address, from DWARF or else from a symbol table.
 bool ch_symbols_variable_at(struct ch_symbols *symbols, uint64_t address, struct ch_variable *ret);
 
+// How many of a module's variables DWARF gives this name: statics of different files can share one.
+unsigned ch_symbols_count_named(struct ch_symbols *symbols, const struct ch_module *module,
+                                const char *name);
+
 // The variable is valid during the call; its strings and type stay valid.
 typedef void ch_variable_visitor(void *context, const struct ch_variable *variable);
 
@@ -78,6 +82,11 @@ struct ch_frames ch_symbols_unwind(struct ch_symbols *symbols, const struct ch_t
 void ch_symbols_each_local(struct ch_symbols *symbols, const struct ch_thread *thread, size_t frame,
                            ch_variable_visitor *visit, void *context);
 
+// The callee-saved registers as they were in that frame, and zero for the others. False unless all
+// of them were recovered.
+bool ch_symbols_saved_registers(struct ch_symbols *symbols, const struct ch_thread *thread,
+                                size_t frame, uint64_t registers[CH_MAX_REGISTERS]);
+
 // What a vtable pointer says of its object.
 struct ch_vtable {
 	const char *class_name;     // of the complete object, spelled as by ch_type_name
@@ -100,3 +109,6 @@ const char *ch_symbols_name_at(struct ch_symbols *symbols, uint64_t address);
 // scalar, with or without its keyword, in any spacing, and with any number of `*` after it.
 // NULL if there is none.
 const struct ch_type *ch_symbols_find_type(struct ch_symbols *symbols, const char *name);
+
+// The executable's structs whose last member is an array of scalars. The caller frees the items.
+struct ch_types ch_symbols_array_ended_types(struct ch_symbols *symbols);

@@ -28,9 +28,10 @@ enum ch_type_kind {
 struct ch_type {
 	uint32_t id; // dense, from 1
 	enum ch_type_kind kind;
-	uint64_t size;  // 0 for void, a function, and a type that is not complete
-	uint64_t count; // of an array; 0 for `[]` and `[0]`. `T[2][3]` is an array of arrays.
-	bool complete;  // false when no module defines it, or several do in different ways
+	uint64_t size;      // 0 for void, a function, and a type that is not complete
+	uint64_t alignment; // when `alignas` sets it; else 0
+	uint64_t count;     // of an array; 0 for `[]` and `[0]`. `T[2][3]` is an array of arrays.
+	bool complete;      // false when no module defines it, or several do in different ways
 	bool is_signed;
 	bool is_reference;
 	bool is_lambda;

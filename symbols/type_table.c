@@ -203,6 +203,7 @@ static const struct ch_type *read_tagged(struct ch_symbols *symbols, Dwarf_Die *
 	            : tag == DW_TAG_union_type ? CH_TYPE_UNION
 	                                       : CH_TYPE_STRUCT,
 	    .size = complete ? ch_die_number(die, DW_AT_byte_size, 0) : 0,
+	    .alignment = ch_die_number(die, DW_AT_alignment, 0),
 	    .complete = complete,
 	    .is_signed = is_enum && is_signed_enum(symbols, die),
 	    .is_lambda = is_lambda,

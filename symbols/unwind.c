@@ -321,3 +321,15 @@ const struct ch_frame_state *ch_unwind_state(struct ch_symbols *symbols,
 	const struct stack *stack = stack_of(symbols, thread);
 	return frame < stack->frames.count ? &stack->states[frame] : NULL;
 }
+
+bool ch_symbols_saved_registers(struct ch_symbols *symbols, const struct ch_thread *thread,
+                                size_t frame, uint64_t registers[CH_MAX_REGISTERS])
+{
+	const struct ch_frame_state *state = ch_unwind_state(symbols, thread, frame);
+	uint64_t saved = symbols->process->cpu->callee_saved;
+	if (!state || (state->activation->registers.known & saved) != saved)
+		return false;
+	for (unsigned i = 0; i < CH_MAX_REGISTERS; i++)
+		registers[i] = saved >> i & 1 ? state->activation->registers.values[i] : 0;
+	return true;
+}

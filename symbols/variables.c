@@ -16,6 +16,8 @@ struct record {
 	// clang splits a static struct whose address is never taken, and each piece is a record.
 	uint64_t piece_offset, piece_size;
 	struct ch_variable *variable; // once read, without its address
+	uint64_t position;
+	const struct record *namesake; // the last before it with the same unqualified name
 };
 
 static void index_variable(struct ch_image *image, Dwarf_Die die)
@@ -32,6 +34,13 @@ static void index_variable(struct ch_image *image, Dwarf_Die die)
 			continue;
 		struct record *record = CH_ARENA_NEW(&image->symbols->arena, struct record);
 		*record = (struct record){.die = die, .piece_offset = offset, .piece_size = place.size};
+		if (!offset) {
+			union ch_value *last =
+			    ch_map_at(&image->variables_by_name, ch_hash_text(ch_die_name(&die)));
+			record->namesake = last->constant;
+			record->position = place.value;
+			last->constant = record;
+		}
 		uint64_t start = is_tls ? place.value : place.value - image->bias;
 		ch_spans_add(is_tls ? &image->tls_variables : &image->variables, start, start + 1, record);
 	}
@@ -199,6 +208,26 @@ bool ch_symbols_variable_at(struct ch_symbols *symbols, uint64_t address, struct
 	}
 	ret->address += image->bias;
 	return true;
+}
+
+unsigned ch_symbols_count_named(struct ch_symbols *symbols, const struct ch_module *module,
+                                const char *name)
+{
+	struct ch_image *image = ch_image_of(symbols, module);
+	index_variables(image);
+	const char *colon = strrchr(name, ':');
+	const struct record *record =
+	    ch_map_get(&image->variables_by_name, ch_hash_text(colon ? colon + 1 : name)).constant;
+	// An inline variable is described in every unit that uses it.
+	CH_AUTO_MAP positions = {0};
+	unsigned count = 0;
+	for (; record; record = record->namesake) {
+		Dwarf_Die die = record->die;
+		count += record->position != image->bias &&
+		         strcmp(ch_die_spelling(symbols, &die)->name, name) == 0 &&
+		         ch_map_add(&positions, record->position);
+	}
+	return count;
 }
 
 static void list_thread_locals(struct ch_image *image)

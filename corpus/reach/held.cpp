@@ -66,6 +66,7 @@ struct Odd {
 
 Odd g_odd;
 Odd *g_heap_odd;
+double *g_one_based;
 void *g_unaligned_chain;
 thread_local char *t_block;
 sem_t g_ready;
@@ -131,6 +132,7 @@ static void hold_in_memory()
 		static_cast<char **>(page)[9] = held("mapping");
 		mprotect(page, 4096, protection);
 	}
+	g_one_based = reinterpret_cast<double *>(held("one-based array")) - 1;
 	g_stateful = new std::map<int, int, ByWeight>(ByWeight{held("comparator")});
 	g_pooled = new std::pmr::map<int, char *>(new std::pmr::monotonic_buffer_resource);
 	for (int i = 0; i < 100; i++)

@@ -12,7 +12,7 @@
 
 // Each pass reaches the same blocks. Later ones only mend owners and types, and ever fewer.
 enum {
-	MOST_PASSES = 3
+	MOST_PASSES = 4
 };
 
 static void trace(struct ch_tracer *tracer, bool is_complete)

@@ -126,7 +126,8 @@ enum ch_fit ch_index_fit(const struct ch_index *index, const struct ch_hit *hit,
 	const struct ch_allocator *allocator = allocator_of(index, hit->start);
 	if (spare <= slack_of(allocator, hit->size))
 		return CH_FIT_EXACT;
-	uint64_t rare = allocator->rare_slack;
+	// The most of it is left by trimming a block to an alignment.
+	uint64_t rare = hit->start % 32 ? CH_MIN(allocator->rare_slack, 16) : allocator->rare_slack;
 	bool is_rare = rare && (spare <= rare || spare - rare <= slack_of(allocator, hit->size - rare));
 	return is_rare ? CH_FIT_RARE : CH_FIT_LOOSE;
 }

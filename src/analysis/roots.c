@@ -72,9 +72,13 @@ static bool may_lead_to_heap(const struct finder *finder, uint64_t value)
 	value &= tracer->address_mask;
 	if (value < PAGE)
 		return false;
-	return ch_index_find(tracer->index, value).block != CH_NO_BLOCK ||
-	       ch_index_find(tracer->index, value - 1).block != CH_NO_BLOCK ||
-	       (ch_ranges_contain(&finder->roots->memory, value) &&
+	// It may lie just past a block's end, or one element before its start.
+	const uint64_t nearby[] = {value, value - 1, value + 2 * tracer->word};
+	for (size_t i = 0; i < CH_LENGTH(nearby); i++) {
+		if (ch_index_find(tracer->index, nearby[i]).block != CH_NO_BLOCK)
+			return true;
+	}
+	return (ch_ranges_contain(&finder->roots->memory, value) &&
 	        !ch_process_module(finder->process, value));
 }
 
@@ -88,15 +92,31 @@ static bool holds_pointer(const struct finder *finder, const uint8_t *bytes, uin
 	return false;
 }
 
+// Statics of one name are told apart by their file or their library. That depends on the binaries
+// alone, so a variable has one label in every dump.
+static char *label_of(struct finder *finder, const struct ch_variable *variable)
+{
+	const char *name = *variable->name ? variable->name : "(unnamed)";
+	if (finder->function)
+		return ch_format("%s()::%s", finder->function, name);
+	const struct ch_module *module = variable->module, *executable = finder->process->executable;
+	if (!module || finder->kind == CH_OWNER_LOCAL)
+		return ch_strdup(name);
+	if (variable->file && ch_symbols_count_named(finder->symbols, module, name) > 1)
+		return ch_format("%s::%s", ch_base_name(variable->file), name);
+	if (executable && module != executable &&
+	    ch_symbols_count_named(finder->symbols, executable, name))
+		return ch_format("%s::%s", ch_base_name(module->path), name);
+	return ch_strdup(name);
+}
+
 static struct ch_node *variable_node(struct finder *finder, const struct ch_variable *variable)
 {
 	const char *type = variable->type ? ch_type_name(variable->type) : NULL;
-	const char *name = *variable->name ? variable->name : "(unnamed)";
-	CH_AUTO_FREE char *local =
-	    finder->function ? ch_format("%s()::%s", finder->function, name) : NULL;
+	CH_AUTO_FREE char *label = label_of(finder, variable);
 	struct ch_owner owner = {
 	    .kind = finder->kind,
-	    .label = ch_names_add_safe(finder->names, local ? local : name),
+	    .label = ch_names_add_safe(finder->names, label),
 	    .declared_type = ch_names_add_safe(finder->names, type),
 	    .file = ch_names_add_safe(finder->names, variable->file),
 	    .line = variable->line,
@@ -240,15 +260,17 @@ static struct ch_node *frame_node(struct finder *finder, struct ch_node *stack,
 }
 
 static void add_registers(struct finder *finder, const struct ch_thread *thread,
-                          struct ch_node *node)
+                          const struct ch_stack *stack, struct ch_node *node)
 {
 	unsigned word = finder->tracer->word, count = finder->process->cpu->register_count;
 	uint8_t *bytes = ch_arena_alloc(&finder->roots->arena, count + 1, word);
 	for (unsigned i = 0; i < count; i++)
-		memcpy(bytes + i * word, &thread->registers[i], word);
+		memcpy(bytes + i * word, &stack->registers[i], word);
 	memcpy(bytes + count * word, &thread->thread_pointer, word);
 	CH_PUSH(&finder->roots->list,
 	        (struct ch_root){.node = node, .view.bytes = bytes, .size = (count + 1) * word});
+	if (stack->first_frame)
+		return;
 	CH_FOR_EACH (state, &thread->vector_state)
 		CH_PUSH(&finder->roots->list,
 		        (struct ch_root){.node = node, .view.bytes = state->bytes, .size = state->size});
@@ -269,7 +291,7 @@ static void add_thread(struct finder *finder, uint32_t number, const struct ch_s
 	struct ch_frames frames = ch_symbols_unwind(finder->symbols, thread);
 	struct ch_range rest = stack->used;
 	finder->kind = CH_OWNER_LOCAL;
-	for (size_t i = 0; i < frames.count; i++) {
+	for (size_t i = stack->first_frame; i < frames.count; i++) {
 		finder->origin = frame_origin(finder, CH_BAND_LOCAL, number, frames, i);
 		finder->function = frames.items[i].function;
 		ch_symbols_each_local(finder->symbols, thread, i, add_thread_variable, finder);
@@ -282,7 +304,7 @@ static void add_thread(struct finder *finder, uint32_t number, const struct ch_s
 	}
 	finder->function = NULL;
 	add_words(finder, group, rest);
-	add_registers(finder, thread, group);
+	add_registers(finder, thread, stack, group);
 }
 
 // What the dump holds of data that the program could have written.

@@ -11,6 +11,7 @@ enum {
 	DESCRIPTOR_ALIGNMENT = 64,
 	MOST_ABOVE_DESCRIPTOR = 64 << 10,
 	SMALLEST_STACK = 16 << 10,
+	MOST_ABORT_BYTES = 1024, // less than a signal frame, which holds the registers of other code
 };
 
 static bool read_stack_block(const struct ch_process *process, uint64_t descriptor,
@@ -32,17 +33,52 @@ static bool read_stack_block(const struct ch_process *process, uint64_t descript
 	return false;
 }
 
-// A signal handler may run on a stack that lies inside the thread's own, above older frames.
-static uint64_t lowest_in_use(const struct ch_process *process, struct ch_symbols *symbols,
-                              const struct ch_thread *thread, struct ch_range stack)
+static bool ends_process(const char *function)
 {
-	uint64_t lowest = thread->registers[process->cpu->stack_pointer];
-	struct ch_frames frames = ch_symbols_unwind(symbols, thread);
-	for (size_t i = 0; i < frames.count; i++) {
+	static const char *const names[] = {"abort", "raise", "gsignal", "__assert_fail"};
+	function += ch_starts_with(function, "__GI_") ? strlen("__GI_") : 0;
+	for (size_t i = 0; i < CH_LENGTH(names); i++) {
+		if (strcmp(function, names[i]) == 0)
+			return true;
+	}
+	return false;
+}
+
+// abort() keeps nothing of its caller's but the saved registers, and unwinding recovers those.
+static void skip_abort(const struct ch_process *process, struct ch_symbols *symbols,
+                       const struct ch_thread *thread, struct ch_frames frames,
+                       struct ch_stack *stack)
+{
+	size_t caller = 0;
+	for (size_t i = 0; i + 1 < frames.count && frames.items[i].module == frames.items[0].module;
+	     i++) {
+		const struct ch_frame *frame = &frames.items[i];
+		if (!frame->stack.end || (!frame->inlined && frame->stack.end != frame[1].stack.start) ||
+		    frame->stack.end - frames.items[0].stack.start > MOST_ABORT_BYTES)
+			break;
+		if (!frame->inlined && frame->function && ends_process(frame->function))
+			caller = i + 1;
+	}
+	uint64_t saved[CH_MAX_REGISTERS];
+	if (caller && ch_symbols_saved_registers(symbols, thread, caller, saved)) {
+		stack->first_frame = caller;
+		memcpy(stack->registers, saved, sizeof(saved));
+		stack->registers[process->cpu->stack_pointer] = frames.items[caller].stack.start;
+	}
+}
+
+// A signal handler may run on a stack that lies inside the thread's own, above older frames.
+static uint64_t lowest_in_use(const struct ch_process *process, struct ch_frames frames,
+                              const struct ch_stack *found, struct ch_range stack)
+{
+	uint64_t lowest = found->registers[process->cpu->stack_pointer];
+	for (size_t i = found->first_frame; i < frames.count; i++) {
 		if (ch_range_contains(stack, frames.items[i].stack.start))
 			lowest = CH_MIN(lowest, frames.items[i].stack.start);
 	}
-	return lowest - CH_MIN(process->cpu->red_zone, lowest - stack.start);
+	// Only a function that calls no other has anything below its stack pointer.
+	return found->first_frame ? lowest
+	                          : lowest - CH_MIN(process->cpu->red_zone, lowest - stack.start);
 }
 
 static uint64_t static_tls_size(const struct ch_process *process)
@@ -61,6 +97,7 @@ static struct ch_stack find_stack(const struct ch_process *process, struct ch_sy
 	const struct ch_segment *first =
 	    ch_memory_segment(&process->memory, ch_process_auxv(process, AT_RANDOM));
 	struct ch_stack stack = {0};
+	memcpy(stack.registers, thread->registers, sizeof(stack.registers));
 	struct ch_range block;
 	if (first && pointer >= first->start && pointer < first->end) {
 		block = (struct ch_range){first->start, first->end};
@@ -72,7 +109,10 @@ static struct ch_stack find_stack(const struct ch_process *process, struct ch_sy
 	} else {
 		return stack;
 	}
-	stack.used = (struct ch_range){lowest_in_use(process, symbols, thread, block), block.end};
+	struct ch_frames frames = ch_symbols_unwind(symbols, thread);
+	if (thread == process->threads.items)
+		skip_abort(process, symbols, thread, frames, &stack);
+	stack.used = (struct ch_range){lowest_in_use(process, frames, &stack, block), block.end};
 	ch_ranges_add(dead, block.start, stack.used.start);
 	return stack;
 }

@@ -8,6 +8,10 @@ struct ch_stack {
 	// that is not known to be its stack, such as a coroutine's.
 	struct ch_range used;
 	struct ch_range thread_data; // glibc's descriptor and static TLS, above the stack
+	// Where the program's own state begins, and the registers there. A thread that is in abort()
+	// has frames below that, full of words that were never initialised.
+	size_t first_frame;
+	uint64_t registers[CH_MAX_REGISTERS];
 };
 
 // Fills one ch_stack per thread. To `dead` it adds what lies below each stack pointer, and the

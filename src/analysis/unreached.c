@@ -106,13 +106,29 @@ static struct ch_node *group_of(struct ch_tracer *tracer, struct ch_node *top, c
 	return ch_owners_child(&tracer->owners, top, owner);
 }
 
+// gperftools drops the MallocExtension that it starts with. That is no leak of the program's.
+static struct ch_class *allocators_own(struct ch_tracer *tracer, const struct ch_identity *identity)
+{
+	struct ch_owners *owners = &tracer->owners;
+	if (strcmp(ch_names_text(owners->names, identity->name), "MallocExtension") != 0)
+		return NULL;
+	struct ch_owner owner = {.kind = CH_OWNER_GROUP,
+	                         .label = ch_names_add(owners->names, "(allocator)")};
+	struct ch_class *class = ch_class_for(
+	    tracer, ch_owners_child(owners, owners->nodes.items[0], owner), identity, NULL);
+	class->state = CH_STATE_REACHABLE;
+	return class;
+}
+
 static void claim_direct(struct ch_tracer *tracer, struct ch_node *top, const ch_block_list *direct)
 {
 	CH_FOR_EACH (block, direct) {
 		struct ch_hit hit = ch_index_block(tracer->index, *block);
 		struct ch_identity identity = ch_identify_alone(&tracer->typer, &hit);
-		struct ch_node *node = group_of(tracer, top, identity.name, hit.size);
-		struct ch_class *class = ch_class_for(tracer, node, &identity, NULL);
+		struct ch_class *class = allocators_own(tracer, &identity);
+		if (!class)
+			class = ch_class_for(tracer, group_of(tracer, top, identity.name, hit.size), &identity,
+			                     NULL);
 		ch_claim_block(tracer, &hit, class, CH_NO_EDGE);
 		ch_scan_block(tracer, &hit, class, identity.count, identity.count);
 	}

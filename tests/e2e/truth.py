@@ -68,7 +68,11 @@ def read_truth(output):
     return labels
 
 
-def owner_is_right(true_owner, path):
+def owner_is_right(true_owner, path, type_=None):
+    # In a recursive structure, the member that heads it is as true as the one step of recursion.
+    above, _, step = path.rpartition(" → ")
+    if type_ and step.startswith(f"{type_}.") and owner_is_right(true_owner, above):
+        return True
     path = re.sub(r"\[(key)?\]", "", path.removeprefix("stack → "))
     names = [name for name in re.split(r" → |\.", path) if name]
     for owner in true_owner.split(" | "):
@@ -110,7 +114,7 @@ def score(labels, blocks):
         block = blocks.get(address)
         type_, owner = (block.type, block.owner) if block else ("?", "(not listed)")
         result.wrong_type += type_ not in (true_type, "?")
-        if type_ == true_type and owner_is_right(true_owner, owner):
+        if type_ == true_type and owner_is_right(true_owner, owner, type_):
             result.right += 1
         else:
             result.misses[true_type, true_owner, type_, owner] += 1

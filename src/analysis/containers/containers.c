@@ -33,6 +33,7 @@ static const struct decoder {
     {"std::function", ch_decode_function, 0},
     {"std::any", ch_decode_any, 0},
     {"std::optional", ch_decode_optional, 0},
+    {"std::__future_base::_Result", ch_decode_future_result, 0},
     {"std::variant", ch_decode_variant, 0},
 };
 

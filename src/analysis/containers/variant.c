@@ -36,3 +36,19 @@ bool ch_decode_variant(struct ch_tracer *tracer, struct ch_slot *slot)
 {
 	return decode(tracer, slot, "_M_index|__index", false);
 }
+
+// What a promise was given. Only the value is the slot, so the exception before it is still
+// scanned.
+bool ch_decode_future_result(struct ch_tracer *tracer, struct ch_slot *slot)
+{
+	struct ch_field storage = ch_field_find(slot->type, "_M_storage");
+	if (!storage.type || !decode(tracer, slot, "_M_initialized", true))
+		return false;
+	struct variant_layout *layout = (struct variant_layout *)slot->layout;
+	if (layout->index < storage.offset)
+		return false;
+	layout->index -= storage.offset;
+	slot->offset += storage.offset;
+	slot->size -= storage.offset;
+	return true;
+}

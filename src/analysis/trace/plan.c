@@ -3,6 +3,7 @@
 #include "src/analysis/containers/containers.h"
 #include "src/analysis/trace/pointer.h"
 #include "src/analysis/trace/scan.h"
+#include "src/analysis/trace/shapes.h"
 #include "src/analysis/trace/unions.h"
 #include "src/analysis/types/layout.h"
 #include "src/analysis/types/words.h"
@@ -23,6 +24,7 @@ struct planner {
 	struct ch_tracer *tracer;
 	struct ch_plan *plan;
 	CH_ARRAY(struct ch_slot) slots;
+	ch_ranges small; // the members that have no slot, being too small for a pointer or no integer
 	unsigned parts, chains;
 	bool has_branches;
 };
@@ -85,22 +87,20 @@ static void mark_link(struct planner *planner, const struct part *part, struct c
 	}
 }
 
-// The nearest integer beside the pointer whose name says that it counts the elements.
 static void find_count(struct planner *planner, const struct part *part, struct ch_slot *slot)
 {
 	if (!part->outer || !part->name)
 		return;
-	uint64_t own = part->offset - part->outer->offset, nearest = 4 * planner->tracer->word;
+	uint64_t own = part->offset - part->outer->offset;
 	struct ch_members siblings = ch_type_members(part->outer->type);
 	CH_FOR_EACH_MEMBER (sibling, siblings) {
 		uint64_t distance = CH_MAX(sibling->offset, own) - CH_MIN(sibling->offset, own);
-		if (distance < nearest && sibling->name && sibling->type->kind == CH_TYPE_INTEGER &&
-		    sibling->type->size <= 8 && !sibling->bit_size &&
-		    ch_member_fits(sibling, part->outer->type->size) &&
+		if (distance < 4 * planner->tracer->word && slot->count_count < CH_LENGTH(slot->counts) &&
+		    sibling->name && sibling->type->kind == CH_TYPE_INTEGER && sibling->type->size <= 8 &&
+		    !sibling->bit_size && ch_member_fits(sibling, part->outer->type->size) &&
 		    ch_name_counts(sibling->name, part->name)) {
-			nearest = distance;
-			slot->count_offset = (int64_t)(sibling->offset - own);
-			slot->count_size = sibling->type->size;
+			slot->counts[slot->count_count].offset = (int64_t)(sibling->offset - own);
+			slot->counts[slot->count_count++].size = sibling->type->size;
 		}
 	}
 }
@@ -182,10 +182,14 @@ static struct part member_part(struct planner *planner, const struct part *outer
 static void add_list(struct planner *planner, const struct part *outer, struct ch_members members)
 {
 	CH_FOR_EACH_MEMBER (member, members) {
-		if (member->bit_size || member->is_vtable_pointer || member->offset > planner->plan->size)
+		if (member->is_vtable_pointer || member->offset > planner->plan->size)
 			continue;
 		struct part part = member_part(planner, outer, member);
-		add_part(planner, &part);
+		if (member->bit_size)
+			ch_ranges_add(&planner->small, part.offset,
+			              part.offset + (member->bit_offset + member->bit_size + 7) / 8);
+		else
+			add_part(planner, &part);
 	}
 }
 
@@ -232,6 +236,11 @@ static void add_part(struct planner *planner, const struct part *part)
 		add_array(planner, part);
 	} else if (ch_type_is_record(type) && size) {
 		add_record(planner, part);
+	} else if (ch_type_is_record(type) && !type->complete) {
+		// Such as a stream, which the library's own DWARF describes. fill_gaps gives it its size.
+		CH_PUSH(&planner->slots, slot_for(planner, part, ch_scan_undescribed, CH_RANK_WORD));
+	} else {
+		ch_ranges_add(&planner->small, part->offset, part->offset + size);
 	}
 }
 
@@ -241,25 +250,47 @@ static int by_offset(const void *left, const void *right)
 	return a->offset != b->offset ? CH_COMPARE(a->offset, b->offset) : CH_COMPARE(a->size, b->size);
 }
 
+// A word that is partly padding holds no pointer, but often most of a stale one. Anything longer
+// than padding may be a member that DWARF did not tell of.
+static void fill_gap(struct planner *planner, struct ch_range gap)
+{
+	uint64_t word = planner->tracer->word;
+	ch_ranges padding = {0};
+	for (struct ch_range rest = gap, bare; ch_ranges_next_gap(&planner->small, &rest, &bare);) {
+		if (bare.end - bare.start < word)
+			CH_PUSH(&padding, bare);
+	}
+	planner->plan->has_padding |= padding.count > 0;
+	for (struct ch_range rest = gap, data; ch_ranges_next_gap(&padding, &rest, &data);) {
+		if (data.end - data.start >= word)
+			CH_PUSH(&planner->slots, (struct ch_slot){.scan = ch_scan_untyped,
+			                                          .offset = data.start,
+			                                          .size = data.end - data.start,
+			                                          .rank = CH_RANK_WORD});
+	}
+	CH_ARRAY_RELEASE(&padding);
+}
+
 static void fill_gaps(struct planner *planner)
 {
 	CH_SORT(&planner->slots, by_offset);
-	uint64_t covered = 0, word = planner->tracer->word;
+	ch_ranges_normalize(&planner->small);
 	// A vtable pointer is no reference to the heap, and skipping it leaves most classes no gap.
-	if (ch_facts(&planner->tracer->typer, planner->plan->type)->is_polymorphic)
-		covered = word;
+	bool has_vtable = ch_facts(&planner->tracer->typer, planner->plan->type)->is_polymorphic;
+	uint64_t covered = has_vtable ? planner->tracer->word : 0;
 	for (size_t i = 0, count = planner->slots.count; i <= count; i++) {
-		struct ch_slot next =
-		    i < count ? planner->slots.items[i] : (struct ch_slot){.offset = planner->plan->size};
-		if (next.offset >= covered + word) {
-			CH_PUSH(&planner->slots, (struct ch_slot){.scan = ch_scan_untyped,
-			                                          .offset = covered,
-			                                          .size = next.offset - covered,
-			                                          .rank = CH_RANK_WORD});
-		}
-		covered = CH_MAX(covered, next.offset + next.size);
+		uint64_t start = i < count ? planner->slots.items[i].offset : planner->plan->size;
+		if (start > covered)
+			fill_gap(planner, (struct ch_range){covered, start});
+		if (i == count)
+			break;
+		struct ch_slot *slot = &planner->slots.items[i];
+		if (slot->scan == ch_scan_undescribed)
+			slot->size = (i + 1 < count ? slot[1].offset : planner->plan->size) - start;
+		covered = CH_MAX(covered, start + slot->size);
 	}
 	CH_SORT(&planner->slots, by_offset);
+	CH_ARRAY_RELEASE(&planner->small);
 }
 
 static struct planner begin(struct ch_tracer *tracer, const struct ch_type *type)
@@ -282,7 +313,7 @@ static const struct ch_plan *finish(struct planner *planner)
 	CH_ARRAY_RELEASE(&planner->slots);
 
 	struct ch_field tail = ch_type_last_array(plan->type);
-	plan->only_words = true;
+	plan->only_words = !plan->has_padding;
 	for (struct ch_slot *slot = plan->slots; slot < plan->slots + plan->count; slot++) {
 		bool is_untyped = slot->scan == ch_scan_untyped ||
 		                  (slot->scan == ch_scan_opaque && slot->rank == CH_RANK_WORD);

@@ -1,8 +1,8 @@
 // A type compiled into a flat list of the places where it can hold references.
 //
-// The slots cover every byte. Whatever is not a pointer or a decoded container is scanned as
-// untyped words, because programs keep pointers in integers and byte arrays. Only a decoder may
-// declare that bytes hold no reference.
+// The slots cover every byte but padding. Whatever is not a pointer or a decoded container is
+// scanned as untyped words, because programs keep pointers in integers and byte arrays. Only a
+// decoder may declare that bytes hold no reference.
 #pragma once
 
 #include "src/analysis/trace/owners.h"
@@ -54,8 +54,12 @@ struct ch_slot {
 	enum ch_rank rank;
 	enum ch_claim claim;
 	enum ch_link link;
-	int8_t count_offset;  // from this pointer to an integer that counts its elements
-	uint8_t count_size;   // 0 when there is none
+	// Integers beside this pointer that count its elements: a length, a capacity, or both.
+	struct {
+		int8_t offset;
+		uint8_t size;
+	} counts[2];
+	uint8_t count_count;
 	uint32_t link_offset; // of this pointer in the struct that it links
 };
 
@@ -68,8 +72,9 @@ struct ch_plan {
 	// The array that the type ends with, for a block that goes on past the type; or NULL.
 	const struct ch_slot *tail;
 	bool only_words; // no slot has a name or a type
-	bool has_types;  // some slot is more than untyped words
-	bool has_bytes;  // some part is a byte array, where a pointer could lie unaligned
+	bool has_padding;
+	bool has_types; // some slot is more than untyped words
+	bool has_bytes; // some part is a byte array, where a pointer could lie unaligned
 };
 
 const struct ch_plan *ch_plan_compile(struct ch_tracer *tracer, const struct ch_type *type);

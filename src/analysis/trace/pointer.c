@@ -42,17 +42,20 @@ static void adopt(struct ch_tracer *tracer, struct ch_queue *queue, const struct
 	struct ch_class *class = ch_class_for(tracer, node, identity, &queue->last_class);
 	ch_claim_block(tracer, hit, class, item->edge);
 	tracer->source.entered_as = queue->site->target;
-	bool is_counted = queue->way->rank == CH_RANK_NONE && queue->site->slot->count_size;
+	bool is_counted = queue->way->rank == CH_RANK_NONE && queue->site->slot->count_count;
 	ch_scan_block(tracer, hit, class, identity->count, is_counted ? item->used : identity->count);
 }
 
 static void reach_untyped(struct ch_tracer *tracer, struct ch_queue *queue,
                           const struct ch_item *item, const struct ch_hit *found)
 {
-	// A pointer just past the end of a block may be the only one that the program keeps.
+	// The only pointer that the program keeps may lie just past a block, or one word before one.
 	struct ch_hit hit = *found;
-	if (hit.block == CH_NO_BLOCK && item->address % tracer->word == 0)
+	if (hit.block == CH_NO_BLOCK && item->address % tracer->word == 0) {
 		hit = ch_index_find(tracer->index, item->address - 1);
+		if (ch_index_find(tracer->index, item->address + tracer->word).block != CH_NO_BLOCK)
+			ch_follow_word(tracer, queue->site, 0, item->address + tracer->word);
+	}
 	if (hit.block == CH_NO_BLOCK)
 		return;
 	if (tracer->records_edges)
@@ -166,7 +169,7 @@ static struct ch_identity identify(struct ch_tracer *tracer, const struct arriva
 	    .holder = ch_names_text(tracer->owners.names, ch_node_named(site->place.node)->owner.label),
 	    .is_element = site->place.node->owner.kind == CH_OWNER_ELEMENTS,
 	};
-	if (site->slot->count_size) {
+	if (site->slot->count_count) {
 		clues.has_count = true;
 		clues.count = arrival->item->used;
 	}
@@ -184,29 +187,36 @@ static void visit_part(struct ch_tracer *tracer, const struct arrival *arrival)
 	                &arrival->hit, arrival->hit.start + arrival->hit.offset);
 }
 
-static bool is_believed(struct ch_tracer *tracer, const struct arrival *arrival,
-                        const struct ch_identity *own, const struct verdict *verdict)
+// What the block is, given this pointer's own reading and any verdict. False if the pointer is not
+// to be believed.
+static bool settle(struct ch_tracer *tracer, const struct arrival *arrival,
+                   struct ch_identity *identity)
 {
 	struct ch_typer *typer = &tracer->typer;
-	return verdict->is_final || verdict->identity.name == own->name ||
-	       ch_identity_holds(typer, &verdict->identity, arrival->hit.offset, arrival->target) ||
-	       (own->evidence == CH_EVIDENCE_DECLARED && ch_facts(typer, arrival->target)->is_bytes);
+	const struct verdict *verdict = verdict_of(tracer, arrival->hit.block);
+	if (!verdict || identity->evidence >= CH_EVIDENCE_SHAPE)
+		return identity->evidence;
+	const struct ch_identity *held = &verdict->identity;
+	bool is_bytes = ch_facts(typer, arrival->target)->is_bytes;
+	if (held->evidence == CH_EVIDENCE_POOL && is_bytes && identity->name)
+		return true;
+	bool agrees = verdict->is_final || held->name == identity->name ||
+	              ch_identity_holds(typer, held, arrival->hit.offset, arrival->target);
+	*identity = *held;
+	return agrees;
 }
 
 static void reach_unclaimed(struct ch_tracer *tracer, const struct arrival *arrival)
 {
 	const struct ch_hit *hit = &arrival->hit;
 	struct ch_identity identity = identify(tracer, arrival);
-	const struct verdict *verdict = verdict_of(tracer, hit->block);
-	bool has_verdict = verdict && identity.evidence < CH_EVIDENCE_SHAPE;
-	if (has_verdict ? !is_believed(tracer, arrival, &identity, verdict) : !identity.evidence) {
-		ch_follow_untyped_instead(tracer, arrival->queue, arrival->item, hit);
-		return;
-	}
-	identity = has_verdict ? verdict->identity : identity;
+	// A pointer that does not fit its block waits for the block's owner, and is then judged again.
+	bool is_believed = settle(tracer, arrival, &identity);
 	if (!ch_contend(tracer, arrival->queue, arrival->item, hit->block,
-	                rank_for(tracer, arrival, &identity)))
+	                is_believed ? rank_for(tracer, arrival, &identity) : CH_RANK_INTERIOR))
 		return;
+	if (!is_believed && !identity.evidence)
+		identity = ch_identify_alone(&tracer->typer, hit);
 	arrival->queue->site->record.taken++;
 	adopt(tracer, arrival->queue, arrival->item, hit, owner_for(arrival, &identity), &identity);
 	if (!identity.type && identity.evidence <= CH_EVIDENCE_POOL)
@@ -219,8 +229,7 @@ static void overrule(struct ch_tracer *tracer, ch_block block, struct ch_identit
 	*verdict = (struct verdict){identity, identity.evidence < CH_EVIDENCE_DECLARED};
 	ch_map_at(&tracer->verdicts, block)->pointer = verdict;
 	tracer->upsets++;
-	if (identity.evidence == CH_EVIDENCE_POOL)
-		ch_forget_ranks(tracer, block);
+	ch_forget_ranks(tracer, block);
 }
 
 // The block was taken for one object of no fixed size, and here is another of its kind after it.
@@ -233,6 +242,15 @@ static bool shows_pool(struct ch_tracer *tracer, const struct arrival *arrival,
 	            ? ch_type_holds_at(held->type, 0, arrival->target)
 	            : held->type == arrival->target &&
 	                  ch_facts(&tracer->typer, held->type)->is_flexible);
+}
+
+// The block was taken for an array, and here is another kind of object among its elements.
+static bool shows_mixed_pool(struct ch_tracer *tracer, const struct arrival *arrival,
+                             const struct ch_identity *held)
+{
+	return held->count && held->evidence == CH_EVIDENCE_ARRAY && ch_type_is_record(held->type) &&
+	       arrival->hit.size >= SMALLEST_POOL && arrival->hit.offset &&
+	       !ch_identity_holds(&tracer->typer, held, arrival->hit.offset, arrival->target);
 }
 
 // True if the pointer's own reading is the one to keep.
@@ -248,6 +266,8 @@ static bool reconsider(struct ch_tracer *tracer, const struct arrival *arrival,
 		overrule(tracer, block, ch_identity_of_pool(&tracer->typer, arrival->target));
 		return false;
 	}
+	if (own->evidence == CH_EVIDENCE_PART && shows_mixed_pool(tracer, arrival, &held))
+		overrule(tracer, block, (struct ch_identity){.evidence = CH_EVIDENCE_POOL});
 	if (!own->name)
 		return false;
 	struct ch_identity best = ch_identity_reconcile(&tracer->typer, &arrival->hit, held, *own);
@@ -278,7 +298,8 @@ static void reach_claimed(struct ch_tracer *tracer, const struct arrival *arriva
 		agrees |= reconsider(tracer, arrival, class, &own);
 	}
 	const struct verdict *verdict = verdict_of(tracer, hit->block);
-	if (agrees && !(verdict && verdict->identity.evidence == CH_EVIDENCE_POOL))
+	// The verdict may have gone against what the block was claimed as.
+	if (agrees && !(verdict && verdict->identity.name != own.name))
 		ch_contend(tracer, arrival->queue, arrival->item, hit->block,
 		           rank_for(tracer, arrival, &own));
 	else if (class->has_bytes || held->evidence == CH_EVIDENCE_DECLARED ||
@@ -343,6 +364,17 @@ static void describe_link(const struct ch_tracer *tracer, const struct ch_slot *
 		item->spare |= LINK_WAS_ENTRY;
 }
 
+// Numerical code keeps a pointer to one element before an array, so as to count from 1.
+static void follow_one_based(struct ch_tracer *tracer, struct ch_site *site, uint64_t from,
+                             uint64_t address)
+{
+	bool is_start, precedes_start;
+	ch_index_floor(tracer->index, address, &is_start);
+	ch_index_floor(tracer->index, address + site->target->size, &precedes_start);
+	if (precedes_start && !is_start)
+		ch_follow_word(tracer, site, from, address + site->target->size);
+}
+
 static void follow_typed(struct ch_tracer *tracer, struct ch_site *site, uint64_t from,
                          struct ch_item item)
 {
@@ -350,6 +382,8 @@ static void follow_typed(struct ch_tracer *tracer, struct ch_site *site, uint64_
 	if (item.address < FIRST_PAGE)
 		return;
 	ch_site_open(tracer, site);
+	if (!ch_type_is_record(site->target) && site->target->size > 1)
+		follow_one_based(tracer, site, from, item.address);
 	if (!ch_index_covers(tracer->index, item.address) && !ch_type_is_record(site->target))
 		return;
 	if (site->slot->link)
@@ -367,8 +401,10 @@ void ch_scan_pointer(struct ch_tracer *tracer, struct ch_site *site, struct ch_v
 {
 	const struct ch_slot *slot = site->slot;
 	struct ch_item item = {.address = ch_word_at(tracer, view, 0)};
-	if (slot->count_size)
-		item.used = ch_load(view.bytes + slot->count_offset, slot->count_size);
+	for (unsigned i = 0; i < slot->count_count; i++) {
+		uint64_t count = ch_load(view.bytes + slot->counts[i].offset, slot->counts[i].size);
+		item.used = i ? CH_MIN(item.used, count) : count;
+	}
 	follow_typed(tracer, site, view.address, item);
 }
 

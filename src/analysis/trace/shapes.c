@@ -87,6 +87,9 @@ static bool is_string(const struct candidate *at)
 
 static bool is_vector(const struct candidate *at)
 {
+	// A stream buffer has two such triples, and then its locale.
+	if (at->words[3] == at->words[0] || ch_process_module(at->tracer->typer.process, at->words[3]))
+		return false;
 	return at->words[0] <= at->words[1] && at->words[1] <= at->words[2] &&
 	       at->words[0] < at->words[2] &&
 	       ch_index_is_block_of(at->tracer->index, &at->hit, at->words[2] - at->words[0]);
@@ -240,4 +243,14 @@ void ch_scan_unknown_block(struct ch_tracer *tracer, const struct ch_hit *hit,
 {
 	scan(tracer, class->node, class->identity.evidence == CH_EVIDENCE_VTABLE ? class : NULL,
 	     (struct ch_range){hit->start, hit->start + hit->size});
+}
+
+void ch_scan_undescribed(struct ch_tracer *tracer, struct ch_site *site, struct ch_view view)
+{
+	if (!view.address) {
+		ch_scan_untyped(tracer, site, view);
+		return;
+	}
+	ch_site_open(tracer, site);
+	ch_scan_shapes(tracer, site->place.node, view.address, view.address + site->slot->size);
 }

@@ -13,3 +13,6 @@ unsigned ch_shape_length(struct ch_tracer *tracer, uint64_t address);
 // holds is filed under "Class+0xoffset".
 void ch_scan_unknown_block(struct ch_tracer *tracer, const struct ch_hit *hit,
                            const struct ch_class *class);
+
+// For a member whose type DWARF only declares.
+ch_slot_scanner ch_scan_undescribed;

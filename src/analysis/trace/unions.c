@@ -1,5 +1,6 @@
-// A member is chosen when an enum beside the union names it, or when it alone reads well. The
-// whole union is scanned as untyped words besides, so a wrong or missing choice loses no block.
+// A member is chosen when an enum beside the union names it, when it reads best over all the unions
+// that have the same integer tag, or when it alone reads well. The whole union is scanned as
+// untyped words besides, so a wrong or missing choice loses no block.
 #include "src/analysis/trace/unions.h"
 
 #include "src/analysis/trace/scan.h"
@@ -8,7 +9,11 @@
 #include "src/analysis/types/words.h"
 
 enum {
-	MOST_ALTERNATIVES = 64
+	MOST_ALTERNATIVES = 64,
+	TAG_VALUES = 1024,
+	FEWEST_READINGS = 8,
+	ENOUGH_READINGS = 256,
+	MOST_MERIT = 12
 };
 
 struct alternative {
@@ -21,6 +26,14 @@ struct union_layout {
 	uint64_t offset;
 	size_t count;
 	struct alternative *alternatives;
+	const struct ch_member *tag; // of the outer struct, or NULL
+	struct poll **polls;         // by the tag's value
+};
+
+// How each member has read so far, for one value of the tag.
+struct poll {
+	unsigned readings;
+	int64_t merit[];
 };
 
 static const struct ch_plan *plan_for(struct ch_tracer *tracer, const struct union_layout *layout,
@@ -66,21 +79,19 @@ static bool is_void_pointer(const struct ch_type *type)
 	return type->kind == CH_TYPE_POINTER && ch_type_target(type)->kind == CH_TYPE_VOID;
 }
 
-static struct alternative *
-choose_by_reading(struct ch_tracer *tracer, const struct union_layout *layout, const uint8_t *bytes)
+static struct alternative *choose_by_reading(const struct union_layout *layout,
+                                             const struct ch_score *scores)
 {
-	struct ch_score scores[MOST_ALTERNATIVES];
 	size_t best = 0;
 	// Beside a `void *`, a block of the right size is not enough.
 	unsigned least_good = 2;
 	for (size_t i = 0; i < layout->count; i++) {
 		const struct ch_type *type = layout->alternatives[i].member->type;
-		scores[i] = ch_judge(&tracer->typer, type, bytes, true);
 		least_good = is_void_pointer(type) ? 4 : least_good;
 		if (ch_score_compare(scores[i], scores[best]) > 0)
 			best = i;
 	}
-	if (!layout->count || scores[best].bad)
+	if (scores[best].bad)
 		return NULL;
 	bool has_rival = false;
 	for (size_t i = 0; i < layout->count; i++) {
@@ -91,6 +102,60 @@ choose_by_reading(struct ch_tracer *tracer, const struct union_layout *layout, c
 		has_rival |= scores[i].good > 0;
 	}
 	return scores[best].good >= (has_rival ? least_good : 1) ? &layout->alternatives[best] : NULL;
+}
+
+static struct poll *poll_for(struct ch_tracer *tracer, const struct union_layout *layout,
+                             const uint8_t *bytes)
+{
+	uint64_t value =
+	    layout->tag ? ch_member_value(layout->tag, bytes - layout->offset) : TAG_VALUES;
+	if (value >= TAG_VALUES)
+		return NULL;
+	if (!layout->polls[value])
+		layout->polls[value] = ch_arena_alloc(
+		    &tracer->arena, 1, sizeof(struct poll) + layout->count * sizeof(int64_t));
+	return layout->polls[value];
+}
+
+// The member that leads by a good part of a point for each reading.
+static struct alternative *choose_by_poll(const struct union_layout *layout,
+                                          const struct poll *poll)
+{
+	size_t best = 0;
+	for (size_t i = 0; i < layout->count; i++)
+		best = poll->merit[i] > poll->merit[best] ? i : best;
+	for (size_t i = 0; i < layout->count; i++) {
+		if (layout->alternatives[i].member->type != layout->alternatives[best].member->type &&
+		    4 * (poll->merit[best] - poll->merit[i]) < poll->readings)
+			return NULL;
+	}
+	return &layout->alternatives[best];
+}
+
+static struct alternative *choose(struct ch_tracer *tracer, const struct union_layout *layout,
+                                  const uint8_t *bytes)
+{
+	struct alternative *chosen =
+	    layout->outer ? choose_by_tag(layout, bytes - layout->offset) : NULL;
+	if (chosen || !layout->count)
+		return chosen;
+	struct poll *poll = poll_for(tracer, layout, bytes);
+	if (poll && poll->readings >= ENOUGH_READINGS && (chosen = choose_by_poll(layout, poll)))
+		return chosen;
+
+	struct ch_score scores[MOST_ALTERNATIVES];
+	for (size_t i = 0; i < layout->count; i++)
+		scores[i] = ch_judge(&tracer->typer, layout->alternatives[i].member->type, bytes, true);
+	if (!poll)
+		return choose_by_reading(layout, scores);
+	// Stale bytes can read very well now and then, but only the member in use never reads badly.
+	for (size_t i = 0; i < layout->count; i++)
+		poll->merit[i] += (int64_t)CH_MIN(scores[i].good, MOST_MERIT) -
+		                  3 * (int64_t)CH_MIN(scores[i].odd + 2 * scores[i].bad, 4);
+	// The earlier ones were chosen without the poll.
+	tracer->upsets += ++poll->readings == FEWEST_READINGS;
+	chosen = poll->readings >= FEWEST_READINGS ? choose_by_poll(layout, poll) : NULL;
+	return chosen ? chosen : choose_by_reading(layout, scores);
 }
 
 static bool may_point_into_heap(const struct ch_tracer *tracer, struct ch_view view, uint64_t size)
@@ -108,14 +173,25 @@ static void scan_union(struct ch_tracer *tracer, struct ch_site *site, struct ch
 	if (!may_point_into_heap(tracer, view, site->slot->size))
 		return;
 	ch_scan_untyped(tracer, site, view);
-	struct alternative *chosen =
-	    layout->outer ? choose_by_tag(layout, view.bytes - layout->offset) : NULL;
-	if (!chosen)
-		chosen = choose_by_reading(tracer, layout, view.bytes);
+	struct alternative *chosen = choose(tracer, layout, view.bytes);
 	if (chosen) {
 		ch_site_open(tracer, site);
 		ch_scan(tracer, ch_scope_for(tracer, plan_for(tracer, layout, chosen), site->place), view);
 	}
+}
+
+static const struct ch_member *find_tag(const struct ch_type *outer)
+{
+	struct ch_members siblings = ch_type_members(outer);
+	CH_FOR_EACH_MEMBER (sibling, siblings) {
+		enum ch_type_kind kind = sibling->type->kind;
+		bool is_named = ch_name_has_word(sibling->name, "type kind tag tt op opcode which class");
+		if (ch_member_fits(sibling, outer->size) &&
+		    (kind == CH_TYPE_ENUM ||
+		     (is_named && (kind == CH_TYPE_INTEGER || kind == CH_TYPE_CHAR))))
+			return sibling;
+	}
+	return NULL;
 }
 
 void ch_union_compile(struct ch_tracer *tracer, const struct ch_type *holder,
@@ -135,6 +211,9 @@ void ch_union_compile(struct ch_tracer *tracer, const struct ch_type *holder,
 		    ch_facts(&tracer->typer, member->type)->size <= slot->size)
 			layout->alternatives[layout->count++].member = member;
 	}
+	layout->tag = outer ? find_tag(outer) : NULL;
+	if (layout->tag)
+		layout->polls = ch_arena_alloc(&tracer->arena, TAG_VALUES, sizeof(*layout->polls));
 	slot->layout = layout;
 	slot->rank = CH_RANK_WORD;
 	slot->scan = members.count > MOST_ALTERNATIVES ? ch_scan_untyped : scan_union;

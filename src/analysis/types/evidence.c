@@ -21,6 +21,7 @@ void ch_typer_release(struct ch_typer *typer)
 	CH_ARRAY_RELEASE(&typer->facts);
 	ch_map_release(&typer->class_names);
 	ch_map_release(&typer->tags);
+	free((void *)typer->array_ended.items);
 }
 
 // clang leaves std::string to the library's own DWARF, which is seldom installed.

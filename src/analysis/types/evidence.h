@@ -44,6 +44,8 @@ struct ch_typer {
 	struct ch_map tags;                     // the type that each tag names
 	struct ch_field tagged_bases[4];        // each with the offset of its pointer tag
 	size_t tagged_base_count;
+	struct ch_types array_ended;
+	bool has_array_ended;
 	unsigned word;
 	bool uses_libcxx; // rather than libstdc++
 	bool uses_cxx;

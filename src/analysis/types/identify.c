@@ -7,6 +7,8 @@
 enum {
 	ELEMENTS_SAMPLED = 32,
 	LONGEST_HEADER = 64,
+	LONGEST_TEXT_HEADER = 32,
+	EXCEPTION_HEADER_WORDS = 16,
 	SHORTEST_LONE_TEXT = 24
 };
 
@@ -122,6 +124,21 @@ static struct ch_identity by_vtable_after_cookie(struct ch_typer *typer, const s
 	return array_of(typer, vtable->type, typer->word, count, CH_EVIDENCE_VTABLE);
 }
 
+// A thrown object follows the runtime's header, which ends with the unwinder's: "GNUCC++" or
+// "CLNGC++", backwards.
+static struct ch_identity by_vtable_of_exception(struct ch_typer *typer, const struct ch_hit *hit,
+                                                 const uint8_t *bytes)
+{
+	uint64_t header = EXCEPTION_HEADER_WORDS * typer->word;
+	if (!typer->uses_cxx || hit->size <= header ||
+	    !memmem(bytes + header / 2, header / 2, "++C", 3))
+		return unknown;
+	struct ch_hit thrown = {hit->block, hit->start + header, hit->size - header, 0};
+	struct ch_identity identity = by_vtable(typer, &thrown, bytes + header);
+	identity.start += header;
+	return identity.name ? identity : unknown;
+}
+
 static struct ch_identity by_tag(struct ch_typer *typer, const struct ch_hit *hit,
                                  const uint8_t *bytes)
 {
@@ -154,6 +171,8 @@ struct ch_identity ch_identify_alone(struct ch_typer *typer, const struct ch_hit
 	struct ch_identity identity = by_vtable(typer, hit, bytes);
 	if (!identity.evidence)
 		identity = by_vtable_after_cookie(typer, hit, bytes);
+	if (!identity.evidence)
+		identity = by_vtable_of_exception(typer, hit, bytes);
 	if (!identity.evidence)
 		identity = by_tag(typer, hit, bytes);
 	// In C++ it could as well be a string's or a vector's buffer.
@@ -229,6 +248,17 @@ static bool links_to_next_element(const struct sighting *seen)
 	return false;
 }
 
+// Such as a point or a colour: a value, which tells nothing of a struct that starts with it.
+static bool is_all_numbers(const struct ch_type *type)
+{
+	struct ch_members members = ch_type_members(type);
+	CH_FOR_EACH_MEMBER (member, members) {
+		if (member->type->kind != CH_TYPE_FLOAT)
+			return false;
+	}
+	return members.count;
+}
+
 // The block starts with a plausible `target`, and is too large for one.
 static struct ch_identity larger_than_record(const struct sighting *seen, struct ch_score score)
 {
@@ -239,8 +269,9 @@ static struct ch_identity larger_than_record(const struct sighting *seen, struct
 	// A base struct starts many things, and a link is often laid over a spare buffer. For those,
 	// bytes that merely allow an array are not enough.
 	bool is_prefix = ch_type_is_prefix(typer, target);
-	if (reads_as_array(seen) &&
-	    ((!is_prefix && !seen->facts->links_itself) || has_good_later_element(seen)))
+	bool starts_others = (is_prefix && !is_all_numbers(target)) || seen->facts->links_itself ||
+	                     ch_name_has_word(target->bare_name, "hdr header head base common");
+	if (reads_as_array(seen) && (!starts_others || has_good_later_element(seen)))
 		return array_of(typer, target, 0, seen->hit->size / seen->facts->size, CH_EVIDENCE_ARRAY);
 	bool is_header = !is_prefix && !score.bad && !score.odd && score.good >= 2 &&
 	                 (ch_type_last_array(target).type || !divides_block(seen));
@@ -262,7 +293,7 @@ static bool is_counted_array(const struct sighting *seen, const struct ch_clues 
 	uint64_t room = seen->hit->size / facts->size;
 	if (!clues->has_count || seen->hit->offset || room < 2 || clues->count > room ||
 	    facts->is_flexible || facts->links_itself || !divides_block(seen) ||
-	    ch_type_is_prefix(seen->typer, seen->target))
+	    (ch_type_is_prefix(seen->typer, seen->target) && !is_all_numbers(seen->target)))
 		return false;
 	for (uint64_t i = 0; i < CH_MIN(clues->count, ELEMENTS_SAMPLED); i++) {
 		const uint8_t *element = seen->bytes + i * facts->size;
@@ -295,6 +326,23 @@ static struct ch_identity record_inside(const struct sighting *seen)
 	                 has_header ? CH_EVIDENCE_DECLARED : CH_EVIDENCE_PART);
 }
 
+// A growing array may keep its length and capacity in a header, and hand out a pointer past that.
+static uint64_t stretchy_count(const struct sighting *seen)
+{
+	const struct ch_hit *hit = seen->hit;
+	uint64_t size = seen->facts->size;
+	if (hit->offset < 8 || hit->offset > 4 * seen->typer->word || hit->offset % 8 ||
+	    seen->facts->links_itself)
+		return 0;
+	unsigned width = hit->offset == 8 ? 4 : seen->typer->word;
+	uint64_t first = ch_load(seen->bytes, width), second = ch_load(seen->bytes + width, width);
+	uint64_t capacity = CH_MAX(first, second);
+	bool fits =
+	    capacity >= 4 && capacity <= hit->size / size &&
+	    ch_index_fit(seen->typer->index, hit, hit->offset + capacity * size) == CH_FIT_EXACT;
+	return fits ? capacity : 0;
+}
+
 static struct ch_identity identify_record(const struct sighting *seen, bool is_owning,
                                           const struct ch_clues *clues)
 {
@@ -302,6 +350,9 @@ static struct ch_identity identify_record(const struct sighting *seen, bool is_o
 	const struct ch_hit *hit = seen->hit;
 	const struct ch_type *target = seen->target;
 	uint64_t size = seen->facts->size;
+	uint64_t stretchy = stretchy_count(seen);
+	if (stretchy)
+		return array_of(typer, target, hit->offset, stretchy, CH_EVIDENCE_DECLARED);
 	if (target->is_cxx || !target->complete) {
 		uint64_t count = cookie_count(typer, hit, seen->bytes, hit->offset, size);
 		if (count && (!target->complete || ch_type_is_nontrivial(target)))
@@ -320,7 +371,8 @@ static struct ch_identity identify_record(const struct sighting *seen, bool is_o
 		return object_of(typer, tagged, 0, CH_EVIDENCE_TAG);
 
 	struct ch_enclosing enclosing = {0};
-	if (!ch_type_is_library(target))
+	if (!ch_type_is_library(target) &&
+	    (hit->offset || !is_all_numbers(target) || hit->size < 2 * size))
 		enclosing = ch_find_enclosing(typer, target, hit, seen->bytes, clues);
 	// It may have a header before it or data after it, but a larger type that starts with it and
 	// fits the block is the better answer.
@@ -347,17 +399,67 @@ static struct ch_identity identify_record(const struct sighting *seen, bool is_o
 	return hit->offset ? record_inside(seen) : record_at_start(seen, score);
 }
 
+static bool states_length(const uint8_t *header, uint64_t size, uint64_t length)
+{
+	unsigned width = length < 255 ? 1 : length < 65535 ? 2 : 4;
+	for (uint64_t at = 0; at + width <= size; at++) {
+		// With or without the terminator.
+		if (ch_load(header + at, width) - length <= 1)
+			return true;
+	}
+	return false;
+}
+
+static bool is_plain_char(const struct ch_type *type)
+{
+	return type->kind == CH_TYPE_CHAR && type->size == 1 && !strstr(ch_type_name(type), "int8") &&
+	       !strstr(ch_type_name(type), "signed");
+}
+
+// A string that keeps its length before it, as Redis's sds does. It is the one struct that ends in
+// flexible bytes at that offset, or plain characters if the program has no such struct.
+static struct ch_identity text_after_header(const struct sighting *seen)
+{
+	struct ch_typer *typer = seen->typer;
+	uint64_t header = seen->hit->offset, size = seen->hit->size;
+	if (header > LONGEST_TEXT_HEADER || ch_text_length(seen->bytes, size) > header)
+		return unknown;
+	uint64_t length = ch_text_length(seen->bytes + header, size - header);
+	if (!length || !states_length(seen->bytes, header, length))
+		return unknown;
+	if (!typer->has_array_ended)
+		typer->array_ended = ch_symbols_array_ended_types(typer->symbols);
+	typer->has_array_ended = true;
+	const struct ch_type *found = NULL;
+	for (size_t i = 0; i < typer->array_ended.count; i++) {
+		const struct ch_type *type = typer->array_ended.items[i];
+		struct ch_field tail = type->size <= size && type->size - header < 8
+		                           ? ch_type_last_array(type)
+		                           : (struct ch_field){0};
+		if (!tail.type || tail.offset != header || tail.type->count > 1 ||
+		    !ch_type_is_bytes(tail.type) ||
+		    !ch_score_is_plausible(ch_judge(typer, type, seen->bytes, false)))
+			continue;
+		if (found)
+			return unknown;
+		found = type;
+	}
+	return found ? object_of(typer, found, 0, CH_EVIDENCE_DECLARED)
+	             : array_of(typer, seen->target, header, size - header, CH_EVIDENCE_DECLARED);
+}
+
 // A pointer to a scalar nearly always stands for several.
 static struct ch_identity identify_scalars(const struct sighting *seen, bool is_owning)
 {
 	struct ch_typer *typer = seen->typer;
 	if (seen->hit->offset)
-		return unknown;
+		return is_plain_char(seen->target) ? text_after_header(seen) : unknown;
 	if (is_owning && !seen->facts->is_bytes &&
 	    ch_index_is_block_of(typer->index, seen->hit, seen->facts->size))
 		return object_of(typer, seen->target, 0, CH_EVIDENCE_OWNED);
 	enum ch_evidence evidence = is_owning ? CH_EVIDENCE_OWNED : CH_EVIDENCE_DECLARED;
-	if (!is_owning && seen->facts->is_bytes && is_filled_by_text(typer, seen->hit, seen->bytes, 7))
+	if (!is_owning && is_plain_char(seen->target) &&
+	    is_filled_by_text(typer, seen->hit, seen->bytes, 7))
 		evidence = CH_EVIDENCE_TEXT;
 	if (!is_owning && seen->target->kind == CH_TYPE_POINTER) {
 		struct ch_score first = ch_judge(typer, seen->target, seen->bytes, false);
@@ -487,10 +589,10 @@ struct ch_identity ch_identity_reconcile(struct ch_typer *typer, const struct ch
 	bool is_bytes[] = {!first.type || ch_facts(typer, first.type)->is_bytes,
 	                   !second.type || ch_facts(typer, second.type)->is_bytes};
 	if (is_bytes[0] && is_bytes[1])
-		return first;
-	if (is_bytes[0] && first.evidence != CH_EVIDENCE_TEXT && second.evidence > CH_EVIDENCE_DECLARED)
+		return second.evidence > first.evidence ? second : first;
+	if (is_bytes[0] && first.evidence != CH_EVIDENCE_TEXT)
 		return second;
-	if (is_bytes[1] && second.evidence != CH_EVIDENCE_TEXT && first.evidence > CH_EVIDENCE_DECLARED)
+	if (is_bytes[1] && second.evidence != CH_EVIDENCE_TEXT)
 		return first;
 
 	int order = compare_readings(typer, hit, &first, &second);

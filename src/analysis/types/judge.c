@@ -106,13 +106,19 @@ static void judge_target(struct ch_typer *typer, const struct ch_type *target,
 	const uint8_t *bytes = ch_index_bytes(typer->index, hit->start + hit->offset, room);
 	score->good++;
 	if (target->kind == CH_TYPE_CHAR) {
-		score->good += starts_like_text(bytes, room);
+		bool is_text = starts_like_text(bytes, room);
+		score->good += is_text;
+		// Set against other readings, a string that is no text counts against this one.
+		score->odd +=
+		    deep && !is_text && bytes && *bytes && strcmp(ch_type_name(target), "char") == 0;
 	} else if (target->kind == CH_TYPE_FUNCTION || (!hit->offset && facts->size > room)) {
 		// Only odd, because a dangling pointer is no sign that its holder is of another type.
 		score->good--;
 		score->odd += 2;
-	} else if (!hit->offset && ch_type_is_record(target) && facts->size) {
-		score->good += facts->is_flexible || ch_index_is_block_of(typer->index, hit, facts->size);
+	} else if (!hit->offset && facts->size &&
+	           (ch_type_is_record(target) || target->kind == CH_TYPE_POINTER)) {
+		score->good += ch_type_is_record(target) &&
+		               (facts->is_flexible || ch_index_is_block_of(typer->index, hit, facts->size));
 		if (deep && bytes) {
 			struct ch_score inner = ch_judge(typer, target, bytes, false);
 			score->good += inner.good;

@@ -7,7 +7,8 @@
 // Nested types can multiply, so a walk is bounded in its steps as well as its depth.
 enum {
 	MOST_STEPS = 4096,
-	DEEPEST_FIELD = 12
+	DEEPEST_FIELD = 12,
+	MOST_ALIGNMENT = 4096
 };
 
 static struct ch_field find_at_depth(const struct ch_type *type, const char *name, size_t length,
@@ -94,6 +95,8 @@ static uint64_t alignment_of(const struct ch_type *type, unsigned depth, unsigne
 		return alignment_of(ch_type_target(type), depth + 1, steps);
 	if (!type->complete)
 		return 8;
+	if (type->alignment && type->size % type->alignment == 0)
+		return CH_MIN(type->alignment, MOST_ALIGNMENT);
 	uint64_t most = type->size ? CH_MIN(type->size & -type->size, 16) : 1;
 	if (!ch_type_is_record(type))
 		return most;
@@ -103,7 +106,8 @@ static uint64_t alignment_of(const struct ch_type *type, unsigned depth, unsigne
 		uint64_t inner = alignment_of(member->type, depth + 1, steps);
 		alignment = CH_MAX(alignment, inner);
 	}
-	return CH_MIN(alignment, most);
+	// A packed struct is less aligned than its members.
+	return type->size % alignment ? most : alignment;
 }
 
 uint64_t ch_type_alignment(const struct ch_type *type)

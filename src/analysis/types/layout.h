@@ -25,7 +25,7 @@ struct ch_field ch_field_find(const struct ch_type *type, const char *path);
 // An `inner` lies at the offset, as the type itself, a base, a member or an element.
 bool ch_type_holds_at(const struct ch_type *outer, uint64_t offset, const struct ch_type *inner);
 
-// The largest natural alignment among its scalars. It knows nothing of `alignas` or packing.
+// What `alignas` says, or the largest alignment among its members.
 uint64_t ch_type_alignment(const struct ch_type *type);
 
 // The array that a struct ends with, however deeply nested.

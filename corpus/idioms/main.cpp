@@ -1,0 +1,153 @@
+// Single cases in which a plausible answer is the wrong one. Each note is "TYPE|OWNER", where the
+// type may be one that coreheap is free to call unknown.
+#include "reach/note.h"
+
+#include <cstdint>
+#include <cstring>
+#include <future>
+#include <list>
+#include <map>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+void fill_other_cache();
+
+static char *cache;
+
+struct Header {
+	uint16_t kind, length;
+	uint32_t sequence;
+};
+
+struct Message {
+	char *topic;
+	long id;
+};
+
+struct Timer {
+	void (*fire)();
+	char *name;
+	long deadline;
+};
+
+struct alignas(64) Line {
+	long value;
+};
+
+struct Point {
+	char *label;
+	long x;
+};
+
+struct Refused : std::runtime_error {
+	using std::runtime_error::runtime_error;
+};
+
+// It leaves most of a stale word in its padding.
+struct Flag {
+	bool is_set = true;
+	long id = 0;
+};
+
+struct App {
+	std::vector<Header *> packets;
+	std::vector<Message *> messages;
+	std::vector<Timer *> timers;
+	std::vector<char *> slabs;
+	std::list<Line> list;
+	std::map<int, Line> map;
+	std::unordered_map<int, Line> table;
+	std::ostringstream log;
+	std::promise<std::string> promise;
+	std::exception_ptr error;
+	Point *points;
+	std::vector<Flag *> flags;
+} g_app;
+
+static void carve_slab()
+{
+	char *slab = note("known", new char[4096](), "char[]|g_app.slabs[]");
+	g_app.slabs.push_back(slab);
+	g_app.messages.push_back(new (slab) Message{strdup("first in the slab"), 1});
+	for (int i = 0; i < 50; i++) {
+		char *name =
+		    note("known", strdup("a timer in the slab"), "char[]|g_app.timers → Timer.name");
+		g_app.timers.push_back(new (slab + 24 * (i + 1)) Timer{carve_slab, name, i});
+	}
+}
+
+static void grow_points()
+{
+	size_t *header = static_cast<size_t *>(std::calloc(1, 2 * sizeof(size_t) + 8 * sizeof(Point)));
+	header[0] = 5;
+	header[1] = 8;
+	g_app.points = note("known", reinterpret_cast<Point *>(header + 2), "Point[]|g_app.points");
+	for (int i = 0; i < 5; i++)
+		g_app.points[i].label = note("known", strdup("label"), "char[]|g_app.points → Point.label");
+}
+
+// Every other Flag is kept. Its first word once pointed to its neighbour.
+static void leak_flags()
+{
+	std::vector<Flag *> all;
+	for (int i = 0; i < 100; i++)
+		all.push_back(new Flag);
+	for (int i = 0; i < 100; i += 2) {
+		uintptr_t stale = reinterpret_cast<uintptr_t>(note("leaked", all[i + 1], "|"));
+		std::memcpy(static_cast<void *>(all[i]), &stale, sizeof(stale));
+		g_app.flags.push_back(all[i]);
+	}
+}
+
+static void fill()
+{
+	cache = note("known", strdup("main's"), "char[]|main.cpp::cache");
+	keep(cache);
+	fill_other_cache();
+	for (int i = 0; i < 10; i++) {
+		auto *packet = static_cast<Header *>(std::calloc(1, sizeof(Header) + 200));
+		g_app.packets.push_back(note("either", packet, "Header|g_app.packets[]"));
+		note("known", &g_app.list.emplace_back(), "std::list<Line> node|g_app.list");
+		note("known", &g_app.map[i], "std::map<int, Line> node|g_app.map");
+		note("known", &g_app.table[i], "std::unordered_map<int, Line> node|g_app.table");
+	}
+	carve_slab();
+	grow_points();
+	leak_flags();
+
+	struct Peek : std::stringbuf {
+		using std::stringbuf::pbase;
+	};
+	g_app.log << std::string(5000, 'l');
+	note("either", (g_app.log.rdbuf()->*&Peek::pbase)(), "std::string buffer|g_app.log");
+	std::string result(100, 'r');
+	note("known", result.data(), "std::string buffer|g_app.promise");
+	g_app.promise.set_value(std::move(result));
+	try {
+		throw Refused("no");
+	} catch (const Refused &refused) {
+		g_app.error = std::current_exception();
+		note("known", &refused, "Refused|g_app.error");
+	}
+}
+
+// Its frame lies where abort() will have variables that it never initialises.
+__attribute__((noinline)) static void leak_near_abort()
+{
+	void *copies[64];
+	void *lost = note("leaked", std::malloc(1000), "|");
+	for (void *&copy : copies)
+		copy = lost;
+	keep(copies);
+}
+
+int main()
+{
+	std::setvbuf(stdout, nullptr, _IONBF, 0);
+	apart(fill);
+	leak_near_abort();
+	std::abort();
+}

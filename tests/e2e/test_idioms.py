@@ -1,0 +1,23 @@
+"""Cases in which a plausible type, owner or verdict is the wrong one."""
+
+import pytest
+
+from harness import ALLOCATORS, blocks, build, dump
+from notes import containing, notes
+
+
+@pytest.mark.parametrize("compiler, allocator", [("gcc", "glibc"), ("clang", "tcmalloc_minimal")])
+def test_idioms(tmp_path, compiler, allocator):
+    program = build(["idioms/main.cpp", "idioms/other.cpp"], tmp_path / "idioms", compiler=compiler)
+    made = dump(program, tmp_path / "run", preload=ALLOCATORS[allocator])
+    rows = blocks(made.core)
+    block_at = containing(rows)
+    wrong = set()
+    for note in notes(made, "known", "either"):
+        block = block_at(note.address)
+        type_name, owner = note.what.split("|")
+        if block.owner != owner or block.type not in (type_name, note.kind == "either" and "?"):
+            wrong.add((note.what, block.type, block.owner))
+    assert wrong == set()
+    assert {address for address, row in rows.items() if row.state == "leaked"} == {
+        note.address for note in notes(made, "leaked")}
