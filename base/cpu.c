@@ -19,6 +19,7 @@ static const struct ch_cpu cpus[] = {
         // rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip
         .prstatus_register = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16},
         .prstatus_pc = 16,
+        .prstatus_system_call = 15,
         .prstatus_thread_pointer = 21,
     },
 };

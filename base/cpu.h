@@ -27,6 +27,7 @@ struct ch_cpu {
 	unsigned prstatus_words;
 	uint8_t prstatus_register[CH_MAX_REGISTERS];
 	uint8_t prstatus_pc;
+	uint8_t prstatus_system_call;    // its number, or -1; CH_NO_REGISTER when another note holds it
 	uint8_t prstatus_thread_pointer; // CH_NO_REGISTER when another note holds it
 };
 

@@ -13,6 +13,7 @@ enum {
 struct ch_thread {
 	uint32_t id;
 	bool has_registers;
+	bool is_in_system_call;               // false when the dump does not tell
 	uint64_t registers[CH_MAX_REGISTERS]; // by DWARF number
 	uint64_t pc;
 	uint64_t thread_pointer; // 0 when the dump leaves it out

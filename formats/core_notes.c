@@ -23,6 +23,9 @@ static bool read_status(struct ch_cursor in, struct ch_process *process)
 	for (unsigned i = 0; i < cpu->register_count; i++)
 		thread.registers[i] = ch_load(registers + cpu->prstatus_register[i] * word, word);
 	thread.pc = ch_load(registers + cpu->prstatus_pc * word, word);
+	if (cpu->prstatus_system_call != CH_NO_REGISTER)
+		thread.is_in_system_call =
+		    (int32_t)ch_load(registers + cpu->prstatus_system_call * word, 4) >= 0;
 	if (cpu->prstatus_thread_pointer != CH_NO_REGISTER)
 		thread.thread_pointer = ch_load(registers + cpu->prstatus_thread_pointer * word, word);
 	// A debugger stops a process with SIGSTOP to dump it. That is no news about the process.

@@ -88,7 +88,8 @@ static bool is_in_a_register(const struct ch_glibc *glibc, uint64_t arena)
 	const struct ch_module *libc = ch_process_module(process, arena);
 	const struct ch_thread *thread = process->threads.items;
 	if (process->threads.count != 1 || !libc || !ch_range_contains(libc->extent, thread->pc) ||
-	    process->signal == SIGABRT || process->signal == SIGSEGV || process->signal == SIGBUS)
+	    thread->is_in_system_call || process->signal == SIGABRT || process->signal == SIGSEGV ||
+	    process->signal == SIGBUS)
 		return false;
 	for (unsigned i = 0; i < process->cpu->register_count; i++) {
 		if (thread->registers[i] == arena)

@@ -74,11 +74,18 @@ def read(core):
                   for active, wanted, released in CALL.iter_unpack(calls) if active])
 
 
+def touches(a, b):
+    """One chunk header lies between the two blocks."""
+    low, high = sorted([a, b])
+    return low[0] + low[1] + 8 == high[0]
+
+
 def differences(truth, found):
     """The blocks that were missed and those that were invented, as (address, size) pairs.
 
     A block of the wrong size is in both lists. A call in flight excuses the block that it is
-    releasing, and one more that is large enough to be its result.
+    releasing, one more that is large enough to be its result, and the two ends that glibc's
+    memalign trims from that result.
     """
     released = {call.released for call in truth.in_flight}
     missed = [block for block in truth.live.items() - found.items() if block[0] not in released]
@@ -87,7 +94,7 @@ def differences(truth, found):
     for wanted in (call.wanted for call in truth.in_flight if call.wanted is not None):
         result = next((block for block in extra if block[1] >= wanted), None)
         if result:
-            extra.remove(result)
+            extra = [block for block in extra if block != result and not touches(block, result)]
     return sorted(missed), sorted(extra)
 
 
