@@ -31,6 +31,10 @@ CASES = [
     (Build("compositor", "clang", 4, libcxx=True), "glibc"),
     (Build("metrics", "gcc", 4), "tcmalloc"),
     (Build("metrics", "clang", 5, libcxx=True), "glibc"),
+    (Build("resolver", "gcc", 5), "glibc"),
+    (Build("buildfarm", "clang", 5), "tcmalloc"),
+    (Build("router", "gcc", 5), "glibc"),
+    (Build("dispatch", "clang", 5, libcxx=True), "glibc"),
 ]
 
 
