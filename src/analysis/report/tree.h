@@ -31,7 +31,7 @@ static inline const char *ch_node_type(const struct ch_tree_node *node)
 
 struct ch_tree {
 	CH_ARRAY(struct ch_tree_node *)
-	    nodes;    // the top is first, and a parent comes before its children
+	nodes;        // the top is first, and a parent comes before its children
 	size_t width; // the number of snapshots
 	struct ch_names paths;
 };
