@@ -66,6 +66,13 @@ struct Odd {
 
 Odd g_odd;
 Odd *g_heap_odd;
+union {
+	struct Padded {
+		int small;
+		long large;
+	} * wrong;
+	void *right;
+} g_punned;
 double *g_one_based;
 void *g_unaligned_chain;
 thread_local char *t_block;
@@ -133,6 +140,11 @@ static void hold_in_memory()
 		mprotect(page, 4096, protection);
 	}
 	g_one_based = reinterpret_cast<double *>(held("one-based array")) - 1;
+	// Read as the wrong member, this has its one pointer in padding.
+	auto *pair = reinterpret_cast<char **>(held("mistyped", 16));
+	pair[0] = held("padding of a wrong type");
+	g_punned.right = pair;
+	keep(g_punned);
 	g_stateful = new std::map<int, int, ByWeight>(ByWeight{held("comparator")});
 	g_pooled = new std::pmr::map<int, char *>(new std::pmr::monotonic_buffer_resource);
 	for (int i = 0; i < 100; i++)

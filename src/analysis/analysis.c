@@ -25,7 +25,7 @@ static void trace(struct ch_tracer *tracer, bool is_complete)
 			break;
 		ch_tracer_restart(tracer);
 	}
-	ch_rescue_unaligned(tracer, roots);
+	ch_rescue(tracer, roots);
 	ch_claim_unreached(tracer, is_complete);
 	ch_settle_arrays(tracer);
 }

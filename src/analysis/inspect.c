@@ -10,8 +10,7 @@ static const char *const evidence_texts[] = {
     [CH_EVIDENCE_DECLARED] = "a pointer to this type leads to it; its size cannot confirm that",
     [CH_EVIDENCE_TEXT] = "one C string fills it",
     [CH_EVIDENCE_ARRAY] = "a pointer to the element type leads to it, and its elements read well",
-    [CH_EVIDENCE_EMBEDDED] = "a pointer leads to a member, and this is the one type around that "
-                             "member that fits",
+    [CH_EVIDENCE_EMBEDDED] = "a pointer leads to a member, and only this type around it fits",
     [CH_EVIDENCE_TAG] = "a tag in its base struct has the name of this type",
     [CH_EVIDENCE_POINTER] = "a pointer to this type leads to it, and the type fits its size",
     [CH_EVIDENCE_SHAPE] = "the words that point to it have the shape of this container",

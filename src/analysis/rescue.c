@@ -4,12 +4,24 @@
 #include "src/analysis/trace/pointer.h"
 #include "src/analysis/trace/scan.h"
 
+typedef void searcher(struct ch_tracer *tracer, struct ch_node *node, struct ch_run run);
+
+static void search_aligned(struct ch_tracer *tracer, struct ch_node *node, struct ch_run run)
+{
+	for (uint64_t at = 0; at + tracer->word <= run.size; at += tracer->word) {
+		uint64_t value = ch_load(run.bytes + at, tracer->word) & tracer->address_mask;
+		ch_block block = ch_index_find(tracer->index, value).block;
+		if (block != CH_NO_BLOCK && !ch_class_of(tracer, block))
+			ch_follow_word(tracer, ch_word_site(tracer, node), run.address + at, value);
+	}
+}
+
 static bool has_zero_byte(uint64_t word)
 {
 	return (word - 0x0101010101010101) & ~word & 0x8080808080808080;
 }
 
-static void search_run(struct ch_tracer *tracer, struct ch_node *node, struct ch_run run)
+static void search_unaligned(struct ch_tracer *tracer, struct ch_node *node, struct ch_run run)
 {
 	const unsigned word = tracer->word;
 	for (uint64_t at = 0; at + word <= run.size; at++) {
@@ -29,31 +41,39 @@ static void search_run(struct ch_tracer *tracer, struct ch_node *node, struct ch
 	}
 }
 
-static void search_range(struct ch_tracer *tracer, struct ch_node *node, struct ch_range range)
+static void search_range(struct ch_tracer *tracer, struct ch_node *node, struct ch_range range,
+                         searcher *search)
 {
 	uint64_t size = range.end - range.start;
 	struct ch_run run = {range.start, size,
 	                     size < 4096 ? ch_index_bytes(tracer->index, range.start, size) : NULL};
 	if (run.bytes) {
-		search_run(tracer, node, run);
+		search(tracer, node, run);
 		return;
 	}
 	while (ch_memory_next_run(tracer->index->memory, &range, &run))
-		search_run(tracer, node, run);
+		search(tracer, node, run);
 }
 
 static void search_block(struct ch_tracer *tracer, ch_block block)
 {
 	const struct ch_class *class = ch_class_of(tracer, block);
-	if (!class || !class->has_bytes)
+	if (!class)
+		return;
+	bool may_be_mistyped =
+	    class->identity.type && (class->is_inferred || ch_map_get(&tracer->doubted, block).number);
+	if (!class->has_bytes && !may_be_mistyped)
 		return;
 	struct ch_hit hit = ch_index_block(tracer->index, block);
 	tracer->source =
 	    (struct ch_source){.block = block, .extent = {hit.start, hit.start + hit.size}};
-	search_range(tracer, class->node, tracer->source.extent);
+	if (may_be_mistyped)
+		search_range(tracer, class->node, tracer->source.extent, search_aligned);
+	if (class->has_bytes)
+		search_range(tracer, class->node, tracer->source.extent, search_unaligned);
 }
 
-void ch_rescue_unaligned(struct ch_tracer *tracer, const struct ch_roots *roots)
+void ch_rescue(struct ch_tracer *tracer, const struct ch_roots *roots)
 {
 	size_t count = tracer->index->blocks->count;
 	if (tracer->claimed == count)
@@ -64,7 +84,7 @@ void ch_rescue_unaligned(struct ch_tracer *tracer, const struct ch_roots *roots)
 	    ch_owners_add(&tracer->owners, NULL, owner, (struct ch_origin){.band = CH_BAND_MAPPING});
 	tracer->source = (struct ch_source){.block = CH_NO_BLOCK};
 	CH_FOR_EACH (range, &roots->memory)
-		search_range(tracer, node, *range);
+		search_range(tracer, node, *range, search_unaligned);
 	for (ch_block block = 0; block < count; block++)
 		search_block(tracer, block);
 

@@ -141,7 +141,7 @@ static void ask(unsigned now)
 	    truth_calloc(1, sizeof(struct packet) + 16 + length, "packet", "g_wheel > packet");
 	query->packet->length = 16 + length;
 	memcpy(query->packet->wire, name, length);
-	query->servers = truth_calloc(8, sizeof(uint32_t), "unsigned int[]", "g_wheel > servers");
+	query->servers = truth_calloc(8, sizeof(uint32_t), "uint32_t[]", "g_wheel > servers");
 	query->servers[0] = 0x0a000001;
 	struct timer *timer = &query->timeout;
 	timer->expires = now + 1 + truth_random(&seed, 60);

@@ -50,6 +50,7 @@ static struct ch_class *add_class(struct ch_tracer *tracer, struct ch_node *node
 		class->has_bytes = ch_plan_of(tracer, identity->type)->has_bytes || !identity->type->size;
 	else
 		class->has_bytes = identity->evidence != CH_EVIDENCE_OWNED;
+	class->is_inferred = identity->evidence < CH_EVIDENCE_POINTER;
 	CH_PUSH(&tracer->classes, class);
 	return class;
 }
@@ -83,7 +84,8 @@ void ch_claim_block(struct ch_tracer *tracer, const struct ch_hit *hit, struct c
 		CH_PUSH(tracer->newly_claimed, hit->block);
 	tracer->source = (struct ch_source){.block = hit->block,
 	                                    .extent = {hit->start, hit->start + hit->size},
-	                                    .type = class->identity.type};
+	                                    .type = class->identity.type,
+	                                    .is_inferred = class->is_inferred};
 	if (tracer->records_edges)
 		tracer->owning_edge[hit->block] = edge;
 }

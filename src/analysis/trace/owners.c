@@ -59,7 +59,7 @@ struct ch_node *ch_owners_hop(struct ch_owners *owners, struct ch_node *node, ch
                               struct ch_owner owner)
 {
 	struct ch_node *parent = ch_node_named(node);
-	for (struct ch_node *above = parent; above; above = above->parent) {
+	for (struct ch_node *above = parent; above->parent; above = above->parent) {
 		if (above->holder == holder)
 			parent = above->parent;
 	}

@@ -70,6 +70,7 @@ void ch_visit_object(struct ch_tracer *tracer, struct ch_node *node, const struc
 	if (hit->block != CH_NO_BLOCK)
 		tracer->source =
 		    (struct ch_source){.block = hit->block, .extent = {hit->start, hit->start + hit->size}};
+	tracer->source.is_inferred = true;
 	ch_scan(tracer, ch_scope_for(tracer, plan, (struct ch_place){node, false}),
 	        (struct ch_view){address, bytes});
 }

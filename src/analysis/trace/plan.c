@@ -98,7 +98,8 @@ static void find_count(struct planner *planner, const struct part *part, struct 
 		if (distance < 4 * planner->tracer->word && slot->count_count < CH_LENGTH(slot->counts) &&
 		    sibling->name && sibling->type->kind == CH_TYPE_INTEGER && sibling->type->size <= 8 &&
 		    !sibling->bit_size && ch_member_fits(sibling, part->outer->type->size) &&
-		    ch_name_counts(sibling->name, part->name)) {
+		    (ch_name_counts(sibling->name, part->name) ||
+		     ch_name_counts(sibling->name, slot->type->bare_name))) {
 			slot->counts[slot->count_count].offset = (int64_t)(sibling->offset - own);
 			slot->counts[slot->count_count++].size = sibling->type->size;
 		}

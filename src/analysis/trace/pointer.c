@@ -40,6 +40,7 @@ static void adopt(struct ch_tracer *tracer, struct ch_queue *queue, const struct
                   const struct ch_identity *identity)
 {
 	struct ch_class *class = ch_class_for(tracer, node, identity, &queue->last_class);
+	class->is_inferred |= queue->site->is_inferred && identity->evidence < CH_EVIDENCE_VTABLE;
 	ch_claim_block(tracer, hit, class, item->edge);
 	tracer->source.entered_as = queue->site->target;
 	bool is_counted = queue->way->rank == CH_RANK_NONE && queue->site->slot->count_count;
@@ -60,6 +61,9 @@ static void reach_untyped(struct ch_tracer *tracer, struct ch_queue *queue,
 		return;
 	if (tracer->records_edges)
 		tracer->edges.items[item->edge].target = hit.block;
+	const struct ch_class *held = ch_class_of(tracer, hit.block);
+	if (held && !hit.offset && !held->is_inferred && held->identity.evidence == CH_EVIDENCE_POINTER)
+		ch_map_add(&tracer->doubted, hit.block);
 	enum ch_rank rank = queue->rank;
 	if (hit.offset >= (rank == CH_RANK_OPAQUE ? tracer->word : 1))
 		rank++;
@@ -386,6 +390,8 @@ static void follow_typed(struct ch_tracer *tracer, struct ch_site *site, uint64_
 		follow_one_based(tracer, site, from, item.address);
 	if (!ch_index_covers(tracer->index, item.address) && !ch_type_is_record(site->target))
 		return;
+	site->is_inferred |=
+	    tracer->source.is_inferred || tracer->source.is_spare || site->slot->scan == ch_scan_opaque;
 	if (site->slot->link)
 		describe_link(tracer, site->slot, from, &item);
 	ch_follow(tracer, site, tracer->source.is_spare ? &spare_way : &typed_way, from, item);

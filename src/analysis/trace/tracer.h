@@ -66,6 +66,7 @@ struct ch_site {
 	const struct ch_type *target; // the slot's, or what a hint says
 
 	struct ch_site_record record;
+	bool is_inferred; // its pointers were read through an inferred type, or typed by a hint
 };
 
 struct ch_scope {
@@ -80,7 +81,7 @@ struct ch_class {
 	struct ch_node *node;
 	struct ch_identity identity; // its count is 1 for any array
 	enum ch_state state;
-	bool has_bytes;
+	bool has_bytes, is_inferred;
 	uint64_t count, waste;
 	struct ch_scope *scope;
 	struct ch_class *next; // with the same hash
@@ -97,6 +98,7 @@ struct ch_source {
 	struct ch_range extent;
 	const struct ch_type *type;
 	const struct ch_type *entered_as; // the target of the pointer that led here
+	bool is_inferred;                 // its type is not simply what a declaration says
 	bool is_spare;                    // the elements lie past the count of a C array
 };
 
@@ -123,6 +125,7 @@ struct ch_tracer {
 	struct ch_map classes_by_hash;
 	struct ch_map verdicts;  // by block, where pointers disagree on its type
 	struct ch_map visited;   // objects that are not blocks of their own
+	struct ch_map doubted;   // blocks that an untyped pointer may know as something else
 	struct ch_map borrowers; // see habits.h
 	struct ch_map chains;    // the rank of the link at each offset of each type that has one
 	size_t claimed, upsets;

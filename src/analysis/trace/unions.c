@@ -27,11 +27,11 @@ struct union_layout {
 	size_t count;
 	struct alternative *alternatives;
 	const struct ch_member *tag; // of the outer struct, or NULL
-	struct poll **polls;         // by the tag's value
+	struct ch_poll **polls;      // by the tag's value
 };
 
 // How each member has read so far, for one value of the tag.
-struct poll {
+struct ch_poll {
 	unsigned readings;
 	int64_t merit[];
 };
@@ -104,22 +104,25 @@ static struct alternative *choose_by_reading(const struct union_layout *layout,
 	return scores[best].good >= (has_rival ? least_good : 1) ? &layout->alternatives[best] : NULL;
 }
 
-static struct poll *poll_for(struct ch_tracer *tracer, const struct union_layout *layout,
-                             const uint8_t *bytes)
+static struct ch_poll *poll_for(struct ch_tracer *tracer, const struct union_layout *layout,
+                                const uint8_t *bytes)
 {
-	uint64_t value =
-	    layout->tag ? ch_member_value(layout->tag, bytes - layout->offset) : TAG_VALUES;
+	uint64_t value = TAG_VALUES;
+	if (layout->tag)
+		value = ch_member_value(layout->tag, bytes - layout->offset);
+	else if (layout->polls)
+		value = ch_load(bytes, tracer->word) % tracer->word;
 	if (value >= TAG_VALUES)
 		return NULL;
 	if (!layout->polls[value])
 		layout->polls[value] = ch_arena_alloc(
-		    &tracer->arena, 1, sizeof(struct poll) + layout->count * sizeof(int64_t));
+		    &tracer->arena, 1, sizeof(struct ch_poll) + layout->count * sizeof(int64_t));
 	return layout->polls[value];
 }
 
 // The member that leads by a good part of a point for each reading.
 static struct alternative *choose_by_poll(const struct union_layout *layout,
-                                          const struct poll *poll)
+                                          const struct ch_poll *poll)
 {
 	size_t best = 0;
 	for (size_t i = 0; i < layout->count; i++)
@@ -139,10 +142,15 @@ static struct alternative *choose(struct ch_tracer *tracer, const struct union_l
 	    layout->outer ? choose_by_tag(layout, bytes - layout->offset) : NULL;
 	if (chosen || !layout->count)
 		return chosen;
-	struct poll *poll = poll_for(tracer, layout, bytes);
+	struct ch_poll *poll = poll_for(tracer, layout, bytes);
 	if (poll && poll->readings >= ENOUGH_READINGS && (chosen = choose_by_poll(layout, poll)))
 		return chosen;
 
+	uint64_t untagged;
+	if (poll && !layout->tag) {
+		untagged = ch_load(bytes, tracer->word) / tracer->word * tracer->word;
+		bytes = (const uint8_t *)&untagged;
+	}
 	struct ch_score scores[MOST_ALTERNATIVES];
 	for (size_t i = 0; i < layout->count; i++)
 		scores[i] = ch_judge(&tracer->typer, layout->alternatives[i].member->type, bytes, true);
@@ -176,7 +184,10 @@ static void scan_union(struct ch_tracer *tracer, struct ch_site *site, struct ch
 	struct alternative *chosen = choose(tracer, layout, view.bytes);
 	if (chosen) {
 		ch_site_open(tracer, site);
+		bool was_inferred = tracer->source.is_inferred;
+		tracer->source.is_inferred = true;
 		ch_scan(tracer, ch_scope_for(tracer, plan_for(tracer, layout, chosen), site->place), view);
+		tracer->source.is_inferred = was_inferred;
 	}
 }
 
@@ -192,6 +203,15 @@ static const struct ch_member *find_tag(const struct ch_type *outer)
 			return sibling;
 	}
 	return NULL;
+}
+
+static bool has_address_member(const struct union_layout *layout)
+{
+	for (size_t i = 0; i < layout->count; i++) {
+		if (ch_name_has_word(ch_type_name(layout->alternatives[i].member->type), "uintptr intptr"))
+			return true;
+	}
+	return false;
 }
 
 void ch_union_compile(struct ch_tracer *tracer, const struct ch_type *holder,
@@ -212,8 +232,15 @@ void ch_union_compile(struct ch_tracer *tracer, const struct ch_type *holder,
 			layout->alternatives[layout->count++].member = member;
 	}
 	layout->tag = outer ? find_tag(outer) : NULL;
-	if (layout->tag)
+	if (layout->tag) {
 		layout->polls = ch_arena_alloc(&tracer->arena, TAG_VALUES, sizeof(*layout->polls));
+	} else if (slot->size == tracer->word && has_address_member(layout)) {
+		// Pointers that share a word with an integer keep their tag in its low bits.
+		struct ch_type_facts *facts = ch_facts(&tracer->typer, slot->type);
+		if (!facts->polls)
+			facts->polls = ch_arena_alloc(&tracer->arena, tracer->word, sizeof(*facts->polls));
+		layout->polls = facts->polls;
+	}
 	slot->layout = layout;
 	slot->rank = CH_RANK_WORD;
 	slot->scan = members.count > MOST_ALTERNATIVES ? ch_scan_untyped : scan_union;

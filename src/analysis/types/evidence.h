@@ -60,6 +60,16 @@ struct ch_type_facts {
 	const struct ch_checks *checks;
 	const struct ch_embeddings *embeddings;
 	const struct ch_plan *plan;
+	struct ch_poll **polls; // of a union that is tagged in its low bits
+};
+
+// One pointer to one block whose bytes are all present.
+struct ch_sighting {
+	struct ch_typer *typer;
+	const struct ch_hit *hit;
+	const uint8_t *bytes;
+	const struct ch_type *target;
+	const struct ch_type_facts *facts;
 };
 
 void ch_typer_init(struct ch_typer *typer, const struct ch_process *process,

@@ -22,7 +22,17 @@ struct collector {
 	struct ch_member items[MOST_CHECKS];
 };
 
-static bool is_worth_checking(const struct ch_member *member, unsigned word)
+static bool has_pointer_member(const struct ch_type *type)
+{
+	struct ch_members members = ch_type_members(type);
+	CH_FOR_EACH_MEMBER (member, members) {
+		if (member->type->kind == CH_TYPE_POINTER)
+			return true;
+	}
+	return false;
+}
+
+static bool is_worth_checking(const struct ch_member *member, unsigned word, uint64_t whole)
 {
 	const struct ch_type *type = member->type;
 	switch (type->kind) {
@@ -30,8 +40,12 @@ static bool is_worth_checking(const struct ch_member *member, unsigned word)
 	case CH_TYPE_FLOAT:
 		return type->size == word && !member->bit_size;
 	case CH_TYPE_INTEGER:
-		return type->size == word && !member->bit_size &&
+		// Half a word is read with what follows it: a whole address there is out of place.
+		return (type->size == word || (type->size == 4 && member->offset % word == 0)) &&
+		       !member->bit_size && member->offset + word <= whole &&
 		       !ch_name_has_word(ch_type_name(type), "uintptr intptr");
+	case CH_TYPE_UNION:
+		return type->size == word && has_pointer_member(type);
 	case CH_TYPE_BOOL:
 	case CH_TYPE_ENUM:
 		return type->size && type->size <= 8;
@@ -47,7 +61,8 @@ static void collect(struct collector *out, struct ch_member member, unsigned dep
 	    !ch_member_fits(&member, out->size))
 		return;
 	bool is_text = type->kind == CH_TYPE_ARRAY && ch_type_target(type)->kind == CH_TYPE_CHAR;
-	if (is_text ? type->size >= out->typer->word : is_worth_checking(&member, out->typer->word)) {
+	if (is_text ? type->size >= out->typer->word
+	            : is_worth_checking(&member, out->typer->word, out->size)) {
 		out->items[out->count++] = member;
 	} else if (type->kind == CH_TYPE_ARRAY && !is_text) {
 		// Later elements are often spare room that was never written.
@@ -146,10 +161,9 @@ static void judge_pointer(struct ch_typer *typer, const struct ch_member *member
 	}
 	const struct ch_segment *segment = ch_memory_segment(&typer->process->memory, address);
 	bool is_code = segment && segment->access & CH_EXECUTE;
-	if (!segment && (value < FIRST_PAGE || -value < FIRST_PAGE))
-		score->odd++;
-	else if (!segment)
-		*(target->kind == CH_TYPE_VOID ? &score->odd : &score->bad) += 1;
+	bool is_sentinel = value < FIRST_PAGE || -value < FIRST_PAGE;
+	if (!segment)
+		*(is_sentinel || target->kind == CH_TYPE_VOID ? &score->odd : &score->bad) += 1;
 	else if (target->kind == CH_TYPE_FUNCTION)
 		*(is_code ? &score->good : &score->odd) += 2;
 	else if (is_code && ch_type_is_record(target))
@@ -160,8 +174,10 @@ static void judge_pointer(struct ch_typer *typer, const struct ch_member *member
 
 static bool is_block_start(const struct ch_typer *typer, const uint8_t *bytes)
 {
+	// Less any flags in the low bits, unless it is so small that it may be a number.
+	uint64_t value = ch_load(bytes, typer->word);
 	bool is_start;
-	ch_index_floor(typer->index, ch_load(bytes, typer->word), &is_start);
+	ch_index_floor(typer->index, value > UINT32_MAX ? value & ~7ULL : value, &is_start);
 	return is_start;
 }
 
@@ -203,8 +219,14 @@ static void judge_member(struct ch_typer *typer, const struct ch_member *member,
 		score->odd += bits && !(bits >> 56);
 		break;
 	}
+	case CH_TYPE_UNION:
+		score->good += is_block_start(typer, bytes);
+		break;
 	default:
-		score->odd += is_address(typer, bytes);
+		score->odd +=
+		    member->type->size == typer->word
+		        ? is_address(typer, bytes)
+		        : ch_load(bytes, typer->word) > UINT32_MAX && is_block_start(typer, bytes);
 	}
 }
 

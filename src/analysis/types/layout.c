@@ -231,3 +231,19 @@ const char *ch_other_enumerator(const struct ch_type *type, const char *name)
 	struct ch_enumerators all = ch_type_enumerators(type);
 	return all.count < 2 ? "" : all.items[all.items[0].name == name].name;
 }
+
+bool ch_type_is_plain_char(const struct ch_type *type)
+{
+	return type->kind == CH_TYPE_CHAR && type->size == 1 && !strstr(ch_type_name(type), "int8") &&
+	       !strstr(ch_type_name(type), "signed");
+}
+
+bool ch_type_is_all_floats(const struct ch_type *type)
+{
+	struct ch_members members = ch_type_members(type);
+	CH_FOR_EACH_MEMBER (member, members) {
+		if (member->type->kind != CH_TYPE_FLOAT)
+			return false;
+	}
+	return members.count;
+}

@@ -37,6 +37,10 @@ bool ch_type_is_flexible(const struct ch_type *type);
 bool ch_type_is_library(const struct ch_type *type);
 // A character type, or an array of one: storage for anything.
 bool ch_type_is_bytes(const struct ch_type *type);
+// `char` itself, which is text where `unsigned char` and `uint8_t` are data.
+bool ch_type_is_plain_char(const struct ch_type *type);
+// Such as a point or a colour: a value, which tells nothing of a struct that starts with it.
+bool ch_type_is_all_floats(const struct ch_type *type);
 // A struct of links to its own kind and little else, such as a list head or a tree node.
 bool ch_type_is_link(const struct ch_type *type);
 // A struct with any link to its own kind.
@@ -62,5 +66,5 @@ const char *ch_other_enumerator(const struct ch_type *type, const char *name);
 const char *ch_enumerator_name(const struct ch_type *type, uint64_t value);
 
 #define CH_FOR_EACH_MEMBER(member, list)                                                           \
-	for (const struct ch_member *member = (list).items;                                            \
+	for (const struct ch_member *(member) = (list).items;                                          \
 	     (member) && (member) < (list).items + (list).count; (member)++)
