@@ -35,6 +35,9 @@ CASES = [
     (Build("buildfarm", "clang", 5), "tcmalloc"),
     (Build("router", "gcc", 5), "glibc"),
     (Build("dispatch", "clang", 5, libcxx=True), "glibc"),
+    (Build("proxy", "gcc", 5), "glibc"),
+    (Build("textindex", "gcc", 5), "glibc"),
+    (Build("pagecache", "gcc", 5), "glibc"),
 ]
 
 
