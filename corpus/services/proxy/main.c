@@ -128,7 +128,7 @@ static void timer_start(struct timer *timer, unsigned delay, void (*fire)(struct
 	if (g_loop->timer_count == g_loop->timer_room) {
 		g_loop->timer_room = g_loop->timer_room * 2 + 16;
 		g_loop->timers = truth_realloc(g_loop->timers, g_loop->timer_room * sizeof(timer),
-		                               "timer*[]", "g_loop > timers");
+		                               "timer *[]", "g_loop > timers");
 	}
 	timer->due = g_loop->now + delay;
 	timer->fire = fire;
@@ -275,7 +275,7 @@ int main(void)
 {
 	g_loop = NEW(loop, "g_loop");
 	g_loop->watchers =
-	    truth_calloc(MAX_FDS, sizeof(struct watcher *), "watcher*[]", "g_loop > watchers");
+	    truth_calloc(MAX_FDS, sizeof(struct watcher *), "watcher *[]", "g_loop > watchers");
 	g_backends = truth_calloc(8, sizeof(*g_backends), "backend[]", "g_backends");
 	for (int i = 0; i < 8; i++) {
 		snprintf(g_backends[i].host, sizeof(g_backends[i].host), "app%d.example", i);

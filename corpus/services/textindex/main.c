@@ -101,7 +101,7 @@ static struct document *add_document(struct index *index, uint32_t id)
 	snprintf(text, sizeof(text), "https://wiki.example/page/%u", id);
 	document->url = truth_strdup(text, OWNER("url"));
 	unsigned tags = 1 + truth_random(&index->seed, 3);
-	document->tags = truth_calloc(tags + 1, sizeof(char *), "char*[]", OWNER("tags"));
+	document->tags = truth_calloc(tags + 1, sizeof(char *), "char *[]", OWNER("tags"));
 	while (tags--)
 		document->tags[tags] = truth_strdup(spell(id + tags, text), OWNER("tags"));
 	document->embedding = truth_malloc(16 * sizeof(float), "float[]", OWNER("embedding"));
@@ -158,7 +158,7 @@ int main(void)
 	struct index *index = truth_calloc(1, sizeof(*index), "index", "main()::index");
 	index->lexicon = lexicon_create();
 	index->documents =
-	    truth_calloc(DOCUMENTS, sizeof(struct document *), "document*[]", OWNER("documents"));
+	    truth_calloc(DOCUMENTS, sizeof(struct document *), "document *[]", OWNER("documents"));
 	for (uint32_t id = 0; id < 900; id++) {
 		struct document **slot = &index->documents[truth_random(&index->seed, DOCUMENTS)];
 		if (*slot)
