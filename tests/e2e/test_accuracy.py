@@ -38,6 +38,9 @@ CASES = [
     (Build("proxy", "gcc", 5), "glibc"),
     (Build("textindex", "gcc", 5), "glibc"),
     (Build("pagecache", "gcc", 5), "glibc"),
+    (Build("mailqueue", "gcc", 5), "glibc"),
+    (Build("plant", "gcc", 5), "glibc"),
+    (Build("editor", "gcc", 5), "glibc"),
 ]
 
 
