@@ -21,7 +21,7 @@ static void trace(struct ch_tracer *tracer, bool is_complete)
 	for (int pass = 1;; pass++) {
 		ch_roots_trace(tracer, roots);
 		ch_learn_borrowers(tracer);
-		if (!tracer->upsets || pass == MOST_PASSES)
+		if (!(tracer->upsets + tracer->typer.lessons) || pass == MOST_PASSES)
 			break;
 		ch_tracer_restart(tracer);
 	}

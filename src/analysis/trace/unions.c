@@ -5,7 +5,7 @@
 
 #include "src/analysis/trace/scan.h"
 #include "src/analysis/types/judge.h"
-#include "src/analysis/types/layout.h"
+#include "src/analysis/types/tags.h"
 #include "src/analysis/types/words.h"
 
 enum {
@@ -191,20 +191,6 @@ static void scan_union(struct ch_tracer *tracer, struct ch_site *site, struct ch
 	}
 }
 
-static const struct ch_member *find_tag(const struct ch_type *outer)
-{
-	struct ch_members siblings = ch_type_members(outer);
-	CH_FOR_EACH_MEMBER (sibling, siblings) {
-		enum ch_type_kind kind = sibling->type->kind;
-		bool is_named = ch_name_has_word(sibling->name, "type kind tag tt op opcode which class");
-		if (ch_member_fits(sibling, outer->size) &&
-		    (kind == CH_TYPE_ENUM ||
-		     (is_named && (kind == CH_TYPE_INTEGER || kind == CH_TYPE_CHAR))))
-			return sibling;
-	}
-	return NULL;
-}
-
 static bool has_address_member(const struct union_layout *layout)
 {
 	for (size_t i = 0; i < layout->count; i++) {
@@ -231,7 +217,7 @@ void ch_union_compile(struct ch_tracer *tracer, const struct ch_type *holder,
 		    ch_facts(&tracer->typer, member->type)->size <= slot->size)
 			layout->alternatives[layout->count++].member = member;
 	}
-	layout->tag = outer ? find_tag(outer) : NULL;
+	layout->tag = outer ? ch_tag_member(outer) : NULL;
 	if (layout->tag) {
 		layout->polls = ch_arena_alloc(&tracer->arena, TAG_VALUES, sizeof(*layout->polls));
 	} else if (slot->size == tracer->word && has_address_member(layout)) {

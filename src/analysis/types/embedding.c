@@ -1,8 +1,8 @@
 // The candidates are the types that embed the part at the right offset and fit the block. They
 // are then narrowed by, in turn: a tag in the part that names one (an enumerator, or the symbol
-// of an operations table); how well their fields read; how exactly they fit; and, for a pure
-// link, the type of the previous element or the name of the list. Whatever is still tied is
-// ambiguous.
+// of an operations table); how well their fields read, here and in the other objects with the same
+// tag; how exactly they fit; and, for a pure link, the type of the previous element or the name of
+// the list. Whatever is still tied is ambiguous.
 #include "src/analysis/types/embedding.h"
 
 #include "src/analysis/types/judge.h"
@@ -14,7 +14,8 @@ enum {
 	MOST_EMBEDDINGS = 4096,
 	MOST_CANDIDATES = 64,
 	MOST_LEVELS = 4,
-	LONGEST_ARRAY = 32
+	LONGEST_ARRAY = 32,
+	CLEAR_LEAD = 8
 };
 
 struct ch_embeddings {
@@ -153,6 +154,47 @@ static void keep_type(struct contest *contest, const struct ch_type *type)
 	keep_most_merit(contest);
 }
 
+static bool has_type(const struct contest *contest, const struct ch_type *type)
+{
+	for (size_t i = 0; i < contest->count; i++) {
+		if (contest->items[i].type == type)
+			return true;
+	}
+	return false;
+}
+
+// The type that the objects with one tag value turned out to be, where their bytes left no doubt.
+struct majority {
+	const struct ch_type *type;
+	unsigned lead;
+	bool was_needed;
+};
+
+static struct majority *majority_for(struct ch_typer *typer, const struct ch_type *part,
+                                     const uint8_t *bytes)
+{
+	uint64_t value;
+	if (!ch_type_is_prefix(typer, part) || !ch_tag_value(typer, part, bytes, &value))
+		return NULL;
+	union ch_value *known = ch_map_at(&typer->majorities, value ^ (uint64_t)part->id << 47);
+	if (!known->pointer)
+		known->pointer = CH_ARENA_NEW(&typer->arena, struct majority);
+	return known->pointer;
+}
+
+// A vote against weighs so much that a member which is no tag never gets a clear lead for long.
+static void vote(struct ch_typer *typer, struct majority *majority, const struct ch_type *type)
+{
+	if (!majority->lead)
+		majority->type = type;
+	if (majority->type != type) {
+		majority->lead -= CH_MIN(majority->lead, CLEAR_LEAD);
+	} else if (++majority->lead == CLEAR_LEAD && majority->was_needed) {
+		majority->was_needed = false;
+		typer->lessons++;
+	}
+}
+
 // False when there are too many to weigh.
 static bool gather(struct ch_typer *typer, const struct ch_embeddings *embeddings,
                    const struct ch_hit *hit, const uint8_t *bytes, struct contest *contest)
@@ -196,8 +238,18 @@ struct ch_enclosing ch_find_enclosing(struct ch_typer *typer, const struct ch_ty
 		ch_each_tag(typer, part, bytes + hit->offset, credit_tag, &contest);
 		keep_most_merit(&contest);
 	}
+	struct majority *majority = is_link ? NULL : majority_for(typer, part, bytes + hit->offset);
+	struct contest before = {.count = 0};
+	if (majority && majority->lead >= CLEAR_LEAD && contest.count > 1)
+		before = contest;
 	if (contest.count > 1)
 		keep_best_scores(&contest);
+	if (majority && contest.count == 1)
+		vote(typer, majority, contest.items[0].type);
+	if (before.count && majority->lead >= CLEAR_LEAD && has_type(&before, majority->type))
+		return (struct ch_enclosing){majority->type, false};
+	if (majority && contest.count > 1)
+		majority->was_needed = true;
 	if (contest.count > 1 && is_link)
 		keep_type(&contest, clues->neighbour);
 	if (contest.count > 1)

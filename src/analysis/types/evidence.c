@@ -21,6 +21,7 @@ void ch_typer_release(struct ch_typer *typer)
 	CH_ARRAY_RELEASE(&typer->facts);
 	ch_map_release(&typer->class_names);
 	ch_map_release(&typer->tags);
+	ch_map_release(&typer->majorities);
 	free((void *)typer->array_ended.items);
 }
 

@@ -44,6 +44,8 @@ struct ch_typer {
 	struct ch_map tags;                     // the type that each tag names
 	struct ch_field tagged_bases[4];        // each with the offset of its pointer tag
 	size_t tagged_base_count;
+	struct ch_map majorities; // by base and tag value
+	size_t lessons;           // counts what was learnt too late for some block
 	struct ch_types array_ended;
 	bool has_array_ended;
 	unsigned word;
@@ -56,6 +58,8 @@ struct ch_type_facts {
 	uint64_t size; // also of a std::string that DWARF only declares
 	uint64_t alignment;
 	bool is_polymorphic, is_flexible, is_link, links_itself, is_bytes;
+	bool has_looked_for_tag;
+	const struct ch_member *tag;
 	ch_name name, array_name;
 	const struct ch_checks *checks;
 	const struct ch_embeddings *embeddings;

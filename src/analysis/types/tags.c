@@ -142,3 +142,40 @@ const struct ch_type *ch_self_tagged_type(struct ch_typer *typer, const uint8_t 
 	}
 	return NULL;
 }
+
+const struct ch_member *ch_tag_member(const struct ch_type *type)
+{
+	struct ch_members members = ch_type_members(type);
+	CH_FOR_EACH_MEMBER (member, members) {
+		enum ch_type_kind kind = member->type->kind;
+		bool is_named = ch_name_has_word(member->name, "type kind tag tt op opcode which class");
+		if (ch_member_fits(member, type->size) &&
+		    (kind == CH_TYPE_ENUM ||
+		     (is_named && (kind == CH_TYPE_INTEGER || kind == CH_TYPE_CHAR))))
+			return member;
+	}
+	return NULL;
+}
+
+bool ch_tag_value(struct ch_typer *typer, const struct ch_type *base, const uint8_t *bytes,
+                  uint64_t *value)
+{
+	struct ch_type_facts *facts = ch_facts(typer, base);
+	if (!facts->has_looked_for_tag)
+		facts->tag = ch_tag_member(base);
+	facts->has_looked_for_tag = true;
+	if (facts->tag) {
+		*value = ch_member_value(facts->tag, bytes);
+		return true;
+	}
+	struct ch_members members = ch_type_members(base);
+	CH_FOR_EACH_MEMBER (member, members) {
+		if (member->type->kind != CH_TYPE_POINTER || !ch_member_fits(member, base->size) ||
+		    ch_type_target(member->type) == base || ch_type_is_bytes(ch_type_target(member->type)))
+			continue;
+		*value = ch_member_value(member, bytes);
+		if (ch_process_module(typer->process, *value))
+			return true;
+	}
+	return false;
+}

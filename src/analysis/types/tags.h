@@ -21,3 +21,10 @@ const struct ch_type *ch_tagged_type(struct ch_typer *typer, const struct ch_typ
 // The same for bytes of no known type, by the bases whose pointer tags have been seen to work.
 const struct ch_type *ch_self_tagged_type(struct ch_typer *typer, const uint8_t *bytes,
                                           uint64_t room);
+
+// The first enum, or the first integer with a name like `kind`; or NULL.
+const struct ch_member *ch_tag_member(const struct ch_type *type);
+// The value of that member or, without one, of the first pointer to a table or a function. The
+// value need name nothing: it only has to be the same in all objects of one type.
+bool ch_tag_value(struct ch_typer *typer, const struct ch_type *base, const uint8_t *bytes,
+                  uint64_t *value);
