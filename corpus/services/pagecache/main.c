@@ -108,7 +108,7 @@ static struct inode *inode_get(uint64_t number)
 	for (struct hlist_node *node = head->first; node; node = node->next)
 		if (ENTRY(node, struct inode, hash)->number == number)
 			return ENTRY(node, struct inode, hash);
-	struct disk_inode *disk = truth_calloc(1, sizeof(*disk), "disk_inode", "g_inodes > first");
+	struct disk_inode *disk = truth_calloc(1, sizeof(*disk), "disk_inode", "g_inodes");
 	struct inode *inode = &disk->vfs;
 	disk->generation = roll(1000);
 	disk->created = 1700000000 + number;

@@ -41,7 +41,8 @@ struct term *lexicon_intern(struct lexicon *lexicon, const char *word)
 		near = branch->child[bit_of(word, branch->bit)];
 	if (near.term && !strcmp(near.term->text, word))
 		return near.term;
-	struct term *term = truth_calloc(1, sizeof(*term) + strlen(word) + 1, "term", IN_TREE);
+	struct term *term = truth_calloc(1, sizeof(*term) + strlen(word) + 1, "term",
+	                                 IN_TREE " | main()::index > child.term");
 	memcpy(term->text, word, strlen(word) + 1);
 	lexicon->terms++;
 	if (!near.term)

@@ -120,19 +120,31 @@ static struct ch_poll *poll_for(struct ch_tracer *tracer, const struct union_lay
 	return layout->polls[value];
 }
 
-// The member that leads by a good part of a point for each reading.
-static struct alternative *choose_by_poll(const struct union_layout *layout,
-                                          const struct ch_poll *poll)
+// The member that leads by a good part of a point for each reading, leaving one aside.
+static struct alternative *leader(const struct union_layout *layout, const struct ch_poll *poll,
+                                  const struct alternative *aside)
 {
-	size_t best = 0;
+	struct alternative *all = layout->alternatives;
+	size_t best = aside == all && layout->count > 1;
 	for (size_t i = 0; i < layout->count; i++)
-		best = poll->merit[i] > poll->merit[best] ? i : best;
+		best = &all[i] != aside && poll->merit[i] > poll->merit[best] ? i : best;
 	for (size_t i = 0; i < layout->count; i++) {
-		if (layout->alternatives[i].member->type != layout->alternatives[best].member->type &&
+		if (&all[i] != aside && all[i].member->type != all[best].member->type &&
 		    4 * (poll->merit[best] - poll->merit[i]) < poll->readings)
 			return NULL;
 	}
-	return &layout->alternatives[best];
+	return &all[best];
+}
+
+// A tag bit tells two members apart, so the one that goes with its other value is out.
+static struct alternative *choose_by_poll(const struct union_layout *layout,
+                                          const struct ch_poll *poll)
+{
+	struct alternative *chosen = leader(layout, poll, NULL);
+	const struct ch_poll *other = layout->polls[poll == layout->polls[0]];
+	if (chosen || layout->tag || !other || other->readings < FEWEST_READINGS)
+		return chosen;
+	return leader(layout, poll, leader(layout, other, NULL));
 }
 
 static struct alternative *choose(struct ch_tracer *tracer, const struct union_layout *layout,

@@ -113,6 +113,13 @@ static bool starts_like_text(const uint8_t *bytes, uint64_t size)
 	return length == 8 || (length && length < size && !bytes[length]);
 }
 
+static bool has_text_tail(const struct ch_type *type, const uint8_t *bytes, uint64_t size)
+{
+	struct ch_field tail = ch_type_last_array(type);
+	return ch_type_is_plain_char(ch_type_target(tail.type)) && tail.offset < size &&
+	       starts_like_text(bytes + tail.offset, size - tail.offset);
+}
+
 static void judge_target(struct ch_typer *typer, const struct ch_type *target,
                          const struct ch_hit *hit, bool deep, struct ch_score *score)
 {
@@ -134,6 +141,8 @@ static void judge_target(struct ch_typer *typer, const struct ch_type *target,
 	           (ch_type_is_record(target) || target->kind == CH_TYPE_POINTER)) {
 		score->good += ch_type_is_record(target) &&
 		               (facts->is_flexible || ch_index_is_block_of(typer->index, hit, facts->size));
+		if (deep && bytes && facts->is_flexible)
+			score->good += has_text_tail(target, bytes, room);
 		if (deep && bytes) {
 			struct ch_score inner = ch_judge(typer, target, bytes, false);
 			score->good += inner.good;
