@@ -18,10 +18,10 @@ enum {
 static void trace(struct ch_tracer *tracer, bool is_complete)
 {
 	CH_AUTO(ch_roots) *roots = ch_roots_find(tracer);
-	for (int pass = 1;; pass++) {
+	for (tracer->pass = 1;; tracer->pass++) {
 		ch_roots_trace(tracer, roots);
-		ch_learn_borrowers(tracer);
-		if (!(tracer->upsets + tracer->typer.lessons) || pass == MOST_PASSES)
+		ch_learn_ranks(tracer);
+		if (!(tracer->upsets + tracer->typer.lessons) || tracer->pass == MOST_PASSES)
 			break;
 		ch_tracer_restart(tracer);
 	}

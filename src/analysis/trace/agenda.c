@@ -99,7 +99,7 @@ static struct ch_queue *add_queue(struct ch_tracer *tracer, struct ch_site *site
 	return *end = queue;
 }
 
-void ch_site_demote(struct ch_site *site, enum ch_rank rank)
+void ch_site_set_rank(struct ch_site *site, enum ch_rank rank)
 {
 	site->rank = rank;
 	for (struct ch_queue *queue = site->queues; queue; queue = queue->next) {

@@ -11,8 +11,8 @@ void ch_follow(struct ch_tracer *tracer, struct ch_site *site, const struct ch_w
 void ch_requeue(struct ch_tracer *tracer, struct ch_site *site, const struct ch_way *way,
                 unsigned tier, const struct ch_item *item);
 
-// Lowers the rank of the site's plain pointers. Its queues must be empty.
-void ch_site_demote(struct ch_site *site, enum ch_rank rank);
+// Changes the rank of the site's plain pointers. Its queues must be empty.
+void ch_site_set_rank(struct ch_site *site, enum ch_rank rank);
 
 // When an edge of this rank has its turn, given the strongest rank known to reach its target.
 unsigned ch_tier_of(enum ch_rank rank, enum ch_rank strongest, enum ch_band band);

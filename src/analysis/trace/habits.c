@@ -14,32 +14,47 @@ static uint64_t habit_key(const struct ch_site *site)
 	return ch_key_pair(named->member ? named->member : named->owner.label, levels);
 }
 
-static bool may_borrow(const struct ch_site *site)
+static bool is_plain(const struct ch_site *site)
 {
 	return site->target && !site->slot->link &&
 	       (site->rank == CH_RANK_POINTER || site->rank == CH_RANK_COLLECTION);
 }
 
-bool ch_site_borrows(const struct ch_tracer *tracer, const struct ch_site *site)
+enum ch_rank ch_learnt_rank(const struct ch_tracer *tracer, const struct ch_site *site)
 {
-	return may_borrow(site) && ch_map_get(&tracer->borrowers, habit_key(site)).number;
+	enum ch_rank rank =
+	    is_plain(site) ? ch_map_get(&tracer->learnt_ranks, habit_key(site)).number : 0;
+	return rank ? rank : site->rank;
 }
 
-void ch_learn_borrowers(struct ch_tracer *tracer)
+static void learn(struct ch_tracer *tracer, const struct ch_site *site, struct ch_site_record seen)
+{
+	uint64_t total = seen.taken + seen.borrowed + seen.shared;
+	if (!is_plain(site) || total < FEWEST_POINTERS)
+		return;
+	bool holds_some_alone = site->rank == CH_RANK_COLLECTION && 10 * seen.taken >= total;
+	if (holds_some_alone && seen.chained) {
+		// The first pass takes blocks before it knows which are in chains.
+		if (tracer->pass > 1)
+			ch_map_at(&tracer->learnt_ranks, habit_key(site))->number = CH_RANK_SHARED;
+		tracer->upsets++;
+	} else if (2 * seen.borrowed >= total) {
+		ch_map_at(&tracer->learnt_ranks, habit_key(site))->number = CH_RANK_REFERENCE;
+		tracer->upsets += seen.taken > 0;
+	}
+}
+
+void ch_learn_ranks(struct ch_tracer *tracer)
 {
 	CH_FOR_EACH (each, &tracer->queues) {
 		struct ch_site *site = (*each)->site;
-		struct ch_site_record seen = site->record;
+		learn(tracer, site, site->record);
 		site->record = (struct ch_site_record){0};
-		uint64_t total = seen.taken + seen.borrowed + seen.shared;
-		if (may_borrow(site) && total >= FEWEST_POINTERS && 2 * seen.borrowed >= total) {
-			ch_map_add(&tracer->borrowers, habit_key(site));
-			tracer->upsets += seen.taken > 0;
-		}
 	}
 	CH_FOR_EACH (each, &tracer->queues) {
-		if (ch_site_borrows(tracer, (*each)->site))
-			ch_site_demote((*each)->site, CH_RANK_REFERENCE);
+		struct ch_site *site = (*each)->site;
+		if (ch_learnt_rank(tracer, site) != site->rank)
+			ch_site_set_rank(site, ch_learnt_rank(tracer, site));
 	}
 }
 

@@ -64,6 +64,25 @@ static const struct ch_access *keep_step(struct planner *planner, struct ch_acce
 	return ch_arena_copy(&planner->tracer->arena, &step, 1, sizeof(step));
 }
 
+// `prev` beside `next`, or `tqe_prev` beside `tqe_next`.
+static int8_t find_back_link(const struct planner *planner, const struct part *part)
+{
+	if (!part->name || !ch_ends_with(part->name, "next"))
+		return 0;
+	size_t stem = strlen(part->name) - strlen("next");
+	int64_t word = planner->tracer->word;
+	struct ch_members siblings = ch_type_members(part->outer->type);
+	CH_FOR_EACH_MEMBER (sibling, siblings) {
+		int64_t distance = part->outer->offset + sibling->offset - part->offset;
+		if ((distance == word || distance == -word) && sibling->type->kind == CH_TYPE_POINTER &&
+		    sibling->name && strncmp(sibling->name, part->name, stem) == 0 &&
+		    (strcmp(sibling->name + stem, "prev") == 0 ||
+		     strcmp(sibling->name + stem, "pprev") == 0))
+			return distance;
+	}
+	return 0;
+}
+
 static void mark_link(struct planner *planner, const struct part *part, struct ch_slot *slot)
 {
 	const struct part *linked = part->outer;
@@ -82,6 +101,7 @@ static void mark_link(struct planner *planner, const struct part *part, struct c
 		slot->step = linked->step;
 	if (is_forward) {
 		slot->rank = CH_RANK_LINK;
+		slot->back_offset = find_back_link(planner, part);
 		planner->has_branches |= is_branch;
 		planner->chains += !is_branch;
 	}

@@ -338,10 +338,12 @@ static void reach_typed(struct ch_tracer *tracer, struct ch_queue *queue,
 	    (class->node == site->place.node && queue->rank == CH_RANK_POINTER &&
 	     class->identity.name && !class->identity.count);
 	++*(is_borrowed ? &site->record.borrowed : &site->record.shared);
+	site->record.chained += is_borrowed && ch_strongest_rank(tracer, hit->block) == CH_RANK_LINK;
 	reach_claimed(tracer, &arrival, class);
 }
 
-// A pointer past an array's count is probably stale. It may type what nothing else explains.
+// A pointer past an array's count, or left in an unlinked element, is probably stale.
+// It may type what nothing else explains.
 static void reach_spare(struct ch_tracer *tracer, struct ch_queue *queue,
                         const struct ch_item *item, const struct ch_hit *hit)
 {
@@ -403,6 +405,15 @@ void ch_follow_pointer(struct ch_tracer *tracer, struct ch_site *site, uint64_t 
 	follow_typed(tracer, site, from, (struct ch_item){.address = value});
 }
 
+// An element that was taken off a list often keeps its link, but is no longer linked back to.
+static bool is_unlinked(const struct ch_tracer *tracer, const struct ch_slot *slot, uint64_t from,
+                        uint64_t next)
+{
+	const uint8_t *back =
+	    ch_index_bytes(tracer->index, next + slot->link_offset + slot->back_offset, tracer->word);
+	return from && back && from - ch_load(back, tracer->word) > slot->link_offset;
+}
+
 void ch_scan_pointer(struct ch_tracer *tracer, struct ch_site *site, struct ch_view view)
 {
 	const struct ch_slot *slot = site->slot;
@@ -411,7 +422,11 @@ void ch_scan_pointer(struct ch_tracer *tracer, struct ch_site *site, struct ch_v
 		uint64_t count = ch_load(view.bytes + slot->counts[i].offset, slot->counts[i].size);
 		item.used = i ? CH_MIN(item.used, count) : count;
 	}
+	bool was_spare = tracer->source.is_spare;
+	tracer->source.is_spare |=
+	    slot->back_offset && is_unlinked(tracer, slot, view.address, item.address);
 	follow_typed(tracer, site, view.address, item);
+	tracer->source.is_spare = was_spare;
 }
 
 void ch_scan_opaque(struct ch_tracer *tracer, struct ch_site *site, struct ch_view view)

@@ -41,8 +41,7 @@ void ch_site_resolve(struct ch_tracer *tracer, struct ch_site *site)
 	}
 	if (site->rank == CH_RANK_POINTER && site->place.node->owner.kind == CH_OWNER_ELEMENTS)
 		site->rank = CH_RANK_COLLECTION;
-	if (ch_site_borrows(tracer, site))
-		site->rank = CH_RANK_REFERENCE;
+	site->rank = ch_learnt_rank(tracer, site);
 }
 
 struct ch_scope *ch_site_inner(struct ch_tracer *tracer, struct ch_site *site,

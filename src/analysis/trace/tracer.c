@@ -35,7 +35,7 @@ void ch_tracer_destroy(struct ch_tracer *tracer)
 	ch_map_release(&tracer->classes_by_hash);
 	ch_map_release(&tracer->verdicts);
 	ch_map_release(&tracer->doubted);
-	ch_map_release(&tracer->borrowers);
+	ch_map_release(&tracer->learnt_ranks);
 	ch_map_release(&tracer->chains);
 	ch_map_release(&tracer->visited);
 	ch_map_release(&tracer->scopes);

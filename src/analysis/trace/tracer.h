@@ -51,6 +51,7 @@ struct ch_queue {
 struct ch_site_record {
 	uint64_t taken;    // to a block that they claimed
 	uint64_t borrowed; // to one that a stronger edge holds, or that this site claimed already
+	uint64_t chained;  // of those, to one in a chain
 	uint64_t shared;   // to any other
 };
 
@@ -99,7 +100,7 @@ struct ch_source {
 	const struct ch_type *type;
 	const struct ch_type *entered_as; // the target of the pointer that led here
 	bool is_inferred;                 // its type is not simply what a declaration says
-	bool is_spare;                    // the elements lie past the count of a C array
+	bool is_spare;                    // the pointers that are being read are probably stale
 };
 
 struct ch_typed_value {
@@ -123,11 +124,12 @@ struct ch_tracer {
 	uint32_t *marks;
 	CH_ARRAY(struct ch_class *) classes; // from 1
 	struct ch_map classes_by_hash;
-	struct ch_map verdicts;  // by block, where pointers disagree on its type
-	struct ch_map visited;   // objects that are not blocks of their own
-	struct ch_map doubted;   // blocks that an untyped pointer may know as something else
-	struct ch_map borrowers; // see habits.h
-	struct ch_map chains;    // the rank of the link at each offset of each type that has one
+	struct ch_map verdicts;     // by block, where pointers disagree on its type
+	struct ch_map visited;      // objects that are not blocks of their own
+	struct ch_map doubted;      // blocks that an untyped pointer may know as something else
+	struct ch_map learnt_ranks; // see habits.h
+	struct ch_map chains;       // the rank of the link at each offset of each type that has one
+	unsigned pass;              // from 1
 	size_t claimed, upsets;
 	ch_block_list *newly_claimed; // collects them when it is set
 	enum ch_state state;          // for the blocks claimed from now on

@@ -223,6 +223,23 @@ static bool gather(struct ch_typer *typer, const struct ch_embeddings *embedding
 	return true;
 }
 
+// The part may lie in a base struct that all the candidates start with, and that has their tag.
+static const struct ch_type *common_base(struct ch_typer *typer,
+                                         const struct ch_embeddings *embeddings,
+                                         const struct ch_hit *hit, const struct contest *contest)
+{
+	for (size_t i = 1; contest->count && i < embeddings->count; i++) {
+		const struct ch_type *base = embeddings->items[i].type;
+		bool is_common =
+		    embeddings->items[i].offset == hit->offset && embeddings_of(typer, base)->at_start >= 2;
+		for (size_t j = 0; is_common && j < contest->count; j++)
+			is_common = ch_type_holds_at(contest->items[j].type, 0, base);
+		if (is_common)
+			return base;
+	}
+	return NULL;
+}
+
 struct ch_enclosing ch_find_enclosing(struct ch_typer *typer, const struct ch_type *part,
                                       const struct ch_hit *hit, const uint8_t *bytes,
                                       const struct ch_clues *clues)
@@ -231,6 +248,13 @@ struct ch_enclosing ch_find_enclosing(struct ch_typer *typer, const struct ch_ty
 	struct contest contest;
 	if (!gather(typer, embeddings, hit, bytes, &contest))
 		return (struct ch_enclosing){.is_ambiguous = true};
+
+	const struct ch_type *base = hit->offset ? common_base(typer, embeddings, hit, &contest) : NULL;
+	if (base) {
+		struct ch_hit whole = {hit->block, hit->start, hit->size, 0};
+		struct ch_enclosing found = ch_find_enclosing(typer, base, &whole, bytes, clues);
+		return (struct ch_enclosing){found.type, found.is_ambiguous, base};
+	}
 
 	const struct ch_type_facts *facts = ch_facts(typer, part);
 	bool is_link = facts->is_link || (facts->links_itself && hit->offset);
@@ -247,7 +271,7 @@ struct ch_enclosing ch_find_enclosing(struct ch_typer *typer, const struct ch_ty
 	if (majority && contest.count == 1)
 		vote(typer, majority, contest.items[0].type);
 	if (before.count && majority->lead >= CLEAR_LEAD && has_type(&before, majority->type))
-		return (struct ch_enclosing){majority->type, false};
+		return (struct ch_enclosing){.type = majority->type};
 	if (majority && contest.count > 1)
 		majority->was_needed = true;
 	if (contest.count > 1 && is_link)
@@ -261,6 +285,6 @@ struct ch_enclosing ch_find_enclosing(struct ch_typer *typer, const struct ch_ty
 	// One struct that happens to start with another does not make that other a base.
 	if (contest.count > 1 && !is_link && embeddings->at_start < 2)
 		keep_type(&contest, part);
-	return (struct ch_enclosing){contest.count == 1 ? contest.items[0].type : NULL,
-	                             contest.count > 1};
+	return (struct ch_enclosing){.type = contest.count == 1 ? contest.items[0].type : NULL,
+	                             .is_ambiguous = contest.count > 1};
 }

@@ -15,6 +15,7 @@ struct ch_clues {
 struct ch_enclosing {
 	const struct ch_type *type; // the one type that the evidence leaves; it may be the part itself
 	bool is_ambiguous;          // several fit, and nothing tells them apart
+	const struct ch_type *base; // that they all start with, and that has the part in it; or NULL
 };
 
 // Weighs every known type that has `part` at the hit's offset and that fits the block.

@@ -123,6 +123,8 @@ static struct ch_identity identify_record(const struct ch_sighting *seen, bool i
 	if (enclosing.type &&
 	    !(may_be_array && ch_judge(typer, enclosing.type, seen->bytes, false).odd))
 		return ch_identity_object(typer, enclosing.type, 0, CH_EVIDENCE_EMBEDDED);
+	if (enclosing.is_ambiguous && enclosing.base)
+		return ch_identity_object(typer, enclosing.base, 0, CH_EVIDENCE_PART);
 	if (enclosing.is_ambiguous && !may_be_array)
 		return ch_identity_object(typer, target, hit->offset, CH_EVIDENCE_PART);
 	return hit->offset ? record_inside(seen) : record_at_start(seen, score);
