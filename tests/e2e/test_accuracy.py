@@ -41,6 +41,9 @@ CASES = [
     (Build("mailqueue", "gcc", 5), "glibc"),
     (Build("plant", "gcc", 5), "glibc"),
     (Build("editor", "gcc", 5), "glibc"),
+    (Build("chat", "gcc", 5), "glibc"),
+    (Build("sqlengine", "gcc", 5), "glibc"),
+    (Build("media", "gcc", 5), "glibc"),
 ]
 
 
