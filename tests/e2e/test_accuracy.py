@@ -44,6 +44,9 @@ CASES = [
     (Build("chat", "gcc", 5), "glibc"),
     (Build("sqlengine", "gcc", 5), "glibc"),
     (Build("media", "gcc", 5), "glibc"),
+    (Build("logship", "gcc", 5), "glibc"),
+    (Build("roadnet", "gcc", 5), "glibc"),
+    (Build("rpcserver", "gcc", 5), "glibc"),
 ]
 
 
