@@ -42,7 +42,7 @@ CASES = [
     (Build("plant", "gcc", 5), "glibc"),
     (Build("editor", "gcc", 5), "glibc"),
     (Build("chat", "gcc", 5), "glibc"),
-    (Build("sqlengine", "gcc", 5), "glibc"),
+    (Build("sqlengine", "gcc", 5), "tcmalloc"),
     (Build("media", "gcc", 5), "glibc"),
     (Build("logship", "gcc", 5), "glibc"),
     (Build("roadnet", "gcc", 5), "glibc"),

@@ -148,7 +148,7 @@ static struct alternative *choose_by_poll(const struct union_layout *layout,
 }
 
 static struct alternative *choose(struct ch_tracer *tracer, const struct union_layout *layout,
-                                  const uint8_t *bytes)
+                                  const uint8_t *bytes, bool *is_guess)
 {
 	struct alternative *chosen =
 	    layout->outer ? choose_by_tag(layout, bytes - layout->offset) : NULL;
@@ -175,6 +175,8 @@ static struct alternative *choose(struct ch_tracer *tracer, const struct union_l
 	// The earlier ones were chosen without the poll.
 	tracer->upsets += ++poll->readings == FEWEST_READINGS;
 	chosen = poll->readings >= FEWEST_READINGS ? choose_by_poll(layout, poll) : NULL;
+	// The tag may stand for no member at all, and leave old pointers in the union.
+	*is_guess = !chosen && layout->tag;
 	return chosen ? chosen : choose_by_reading(layout, scores);
 }
 
@@ -192,15 +194,21 @@ static void scan_union(struct ch_tracer *tracer, struct ch_site *site, struct ch
 	const struct union_layout *layout = site->slot->layout;
 	if (!may_point_into_heap(tracer, view, site->slot->size))
 		return;
-	ch_scan_untyped(tracer, site, view);
-	struct alternative *chosen = choose(tracer, layout, view.bytes);
-	if (chosen) {
-		ch_site_open(tracer, site);
-		bool was_inferred = tracer->source.is_inferred;
-		tracer->source.is_inferred = true;
-		ch_scan(tracer, ch_scope_for(tracer, plan_for(tracer, layout, chosen), site->place), view);
-		tracer->source.is_inferred = was_inferred;
-	}
+	bool is_guess = false;
+	struct alternative *chosen = choose(tracer, layout, view.bytes, &is_guess);
+	// A block with an inferred type is searched in full before any leak verdict.
+	struct ch_source outer = tracer->source;
+	if (chosen && outer.type)
+		ch_class_of(tracer, outer.block)->is_inferred = true;
+	else
+		ch_scan_untyped(tracer, site, view);
+	if (!chosen)
+		return;
+	ch_site_open(tracer, site);
+	tracer->source.is_inferred = true;
+	tracer->source.is_spare |= is_guess;
+	ch_scan(tracer, ch_scope_for(tracer, plan_for(tracer, layout, chosen), site->place), view);
+	tracer->source = outer;
 }
 
 static bool has_address_member(const struct union_layout *layout)

@@ -20,7 +20,7 @@ bool ch_reads_as_array(const struct ch_sighting *seen)
 	// The last ones may only be the allocator's rounding.
 	uint64_t slack = CH_MIN(ch_index_slack(seen->typer->index, seen->hit), seen->hit->size / 2);
 	uint64_t sure = CH_MAX((seen->hit->size - slack) / size, 2);
-	if (count < 2 || !ch_divides_block(seen))
+	if (count < 2)
 		return false;
 	struct ch_score first = {0};
 	for (uint64_t i = 0; i < CH_MIN(sure, ELEMENTS_SAMPLED); i++) {
@@ -31,7 +31,8 @@ bool ch_reads_as_array(const struct ch_sighting *seen)
 			return true;
 		first = i ? first : score;
 	}
-	return true;
+	// tcmalloc's realloc may give more than was asked for, so only the weaker reading needs this.
+	return ch_divides_block(seen);
 }
 
 bool ch_has_good_later_element(const struct ch_sighting *seen)
@@ -49,7 +50,7 @@ bool ch_is_counted_array(const struct ch_sighting *seen, const struct ch_clues *
 	const struct ch_type_facts *facts = seen->facts;
 	uint64_t room = seen->hit->size / facts->size;
 	if (!clues->has_count || seen->hit->offset || room < 2 || clues->count > room ||
-	    facts->is_flexible || facts->links_itself || !ch_divides_block(seen) ||
+	    facts->is_flexible || facts->links_itself ||
 	    (ch_type_is_prefix(seen->typer, seen->target) && !ch_type_is_all_floats(seen->target)))
 		return false;
 	for (uint64_t i = 0; i < CH_MIN(clues->count, ELEMENTS_SAMPLED); i++) {
@@ -57,7 +58,8 @@ bool ch_is_counted_array(const struct ch_sighting *seen, const struct ch_clues *
 		if (!ch_score_is_plausible(ch_judge(seen->typer, seen->target, element, false)))
 			return false;
 	}
-	return clues->count >= 2 || !ch_index_is_block_of(seen->typer->index, seen->hit, facts->size);
+	return clues->count >= 2 || (ch_divides_block(seen) &&
+	                             !ch_index_is_block_of(seen->typer->index, seen->hit, facts->size));
 }
 
 bool ch_is_short_array(const struct ch_sighting *seen, const struct ch_clues *clues)
