@@ -22,6 +22,38 @@ static const struct ch_cpu cpus[] = {
         .prstatus_system_call = 15,
         .prstatus_thread_pointer = 21,
     },
+    {
+        .name = "i386",
+        .elf_machine = EM_386,
+        .word_size = 4,
+        .address_mask = UINT32_MAX,
+        .tls_below_thread_pointer = true,
+        .register_count = 9,
+        .stack_pointer = 4,
+        .callee_saved = 1 << 3 | 7 << 5, // ebx, ebp, esi, edi
+        .prstatus_words = 17,
+        // eax, ecx, edx, ebx, esp, ebp, esi, edi, eip
+        .prstatus_register = {6, 1, 2, 0, 15, 5, 3, 4, 12},
+        .prstatus_pc = 12,
+        .prstatus_system_call = 11,
+        .prstatus_thread_pointer = CH_NO_REGISTER,
+    },
+    {
+        .name = "aarch64",
+        .elf_machine = EM_AARCH64,
+        .word_size = 8,
+        .address_mask = (1ULL << 48) - 1,
+        .register_count = 32,
+        .stack_pointer = 31,
+        .callee_saved = 0x7ff << 19, // x19 to x29
+        .prstatus_words = 34,
+        // x0 to x30, sp
+        .prstatus_register = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
+                              16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31},
+        .prstatus_pc = 32,
+        .prstatus_system_call = CH_NO_REGISTER,
+        .prstatus_thread_pointer = CH_NO_REGISTER,
+    },
 };
 
 const struct ch_cpu *ch_cpu_for_elf(uint16_t machine, unsigned word_size)
