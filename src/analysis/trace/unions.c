@@ -33,7 +33,10 @@ struct union_layout {
 // How each member has read so far, for one value of the tag.
 struct ch_poll {
 	unsigned readings;
-	int64_t merit[];
+	struct {
+		int64_t merit;
+		unsigned doubts; // readings with nothing for the member, or something against it
+	} of[];
 };
 
 static const struct ch_plan *plan_for(struct ch_tracer *tracer, const struct union_layout *layout,
@@ -115,8 +118,9 @@ static struct ch_poll *poll_for(struct ch_tracer *tracer, const struct union_lay
 	if (value >= TAG_VALUES)
 		return NULL;
 	if (!layout->polls[value])
-		layout->polls[value] = ch_arena_alloc(
-		    &tracer->arena, 1, sizeof(struct ch_poll) + layout->count * sizeof(int64_t));
+		layout->polls[value] = ch_arena_alloc(&tracer->arena, 1,
+		                                      sizeof(struct ch_poll) +
+		                                          layout->count * sizeof(layout->polls[0]->of[0]));
 	return layout->polls[value];
 }
 
@@ -127,10 +131,10 @@ static struct alternative *leader(const struct union_layout *layout, const struc
 	struct alternative *all = layout->alternatives;
 	size_t best = aside == all && layout->count > 1;
 	for (size_t i = 0; i < layout->count; i++)
-		best = &all[i] != aside && poll->merit[i] > poll->merit[best] ? i : best;
+		best = &all[i] != aside && poll->of[i].merit > poll->of[best].merit ? i : best;
 	for (size_t i = 0; i < layout->count; i++) {
 		if (&all[i] != aside && all[i].member->type != all[best].member->type &&
-		    4 * (poll->merit[best] - poll->merit[i]) < poll->readings)
+		    4 * (poll->of[best].merit - poll->of[i].merit) < poll->readings)
 			return NULL;
 	}
 	return &all[best];
@@ -147,6 +151,14 @@ static struct alternative *choose_by_poll(const struct union_layout *layout,
 	return leader(layout, poll, leader(layout, other, NULL));
 }
 
+// A tag may stand for no member at all, and leave old pointers in the union.
+static bool is_doubtful(const struct union_layout *layout, const struct ch_poll *poll,
+                        const struct alternative *chosen)
+{
+	return layout->tag &&
+	       (!chosen || 4 * poll->of[chosen - layout->alternatives].doubts > poll->readings);
+}
+
 static struct alternative *choose(struct ch_tracer *tracer, const struct union_layout *layout,
                                   const uint8_t *bytes, bool *is_guess)
 {
@@ -155,8 +167,10 @@ static struct alternative *choose(struct ch_tracer *tracer, const struct union_l
 	if (chosen || !layout->count)
 		return chosen;
 	struct ch_poll *poll = poll_for(tracer, layout, bytes);
-	if (poll && poll->readings >= ENOUGH_READINGS && (chosen = choose_by_poll(layout, poll)))
+	if (poll && poll->readings >= ENOUGH_READINGS && (chosen = choose_by_poll(layout, poll))) {
+		*is_guess = is_doubtful(layout, poll, chosen);
 		return chosen;
+	}
 
 	uint64_t untagged;
 	if (poll && !layout->tag) {
@@ -169,14 +183,15 @@ static struct alternative *choose(struct ch_tracer *tracer, const struct union_l
 	if (!poll)
 		return choose_by_reading(layout, scores);
 	// Stale bytes can read very well now and then, but only the member in use never reads badly.
-	for (size_t i = 0; i < layout->count; i++)
-		poll->merit[i] += (int64_t)CH_MIN(scores[i].good, MOST_MERIT) -
-		                  3 * (int64_t)CH_MIN(scores[i].odd + 2 * scores[i].bad, 4);
+	for (size_t i = 0; i < layout->count; i++) {
+		int64_t faults = CH_MIN(scores[i].odd + 2 * scores[i].bad, 4);
+		poll->of[i].merit += (int64_t)CH_MIN(scores[i].good, MOST_MERIT) - 3 * faults;
+		poll->of[i].doubts += faults || !scores[i].good;
+	}
 	// The earlier ones were chosen without the poll.
 	tracer->upsets += ++poll->readings == FEWEST_READINGS;
 	chosen = poll->readings >= FEWEST_READINGS ? choose_by_poll(layout, poll) : NULL;
-	// The tag may stand for no member at all, and leave old pointers in the union.
-	*is_guess = !chosen && layout->tag;
+	*is_guess = is_doubtful(layout, poll, chosen);
 	return chosen ? chosen : choose_by_reading(layout, scores);
 }
 
