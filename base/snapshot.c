@@ -30,6 +30,7 @@ void ch_snapshot_destroy(struct ch_snapshot *snapshot)
 	CH_ARRAY_RELEASE(&snapshot->rows);
 	CH_ARRAY_RELEASE(&snapshot->sizes);
 	CH_ARRAY_RELEASE(&snapshot->hint_wishes);
+	CH_ARRAY_RELEASE(&snapshot->account.mappings);
 	ch_warnings_release(&snapshot->warnings);
 	ch_names_release(&snapshot->names);
 	ch_blocks_release(&snapshot->live);

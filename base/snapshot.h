@@ -32,7 +32,7 @@ enum ch_owner_kind {
 };
 
 enum ch_debug_status {
-	CH_DEBUG_NOT_LOADED, // nothing needed it
+	CH_DEBUG_NOT_LOADED, // its files were not looked for
 	CH_DEBUG_MISSING,
 	CH_DEBUG_MISMATCH,
 	CH_DEBUG_SYMBOLS,
@@ -40,9 +40,26 @@ enum ch_debug_status {
 	CH_DEBUG_STATUS_COUNT,
 };
 
+// What a mapped byte serves for.
+enum ch_use {
+	CH_USE_LIVE,
+	CH_USE_CACHED,
+	CH_USE_FREE,
+	CH_USE_OVERHEAD,
+	CH_USE_UNWALKED, // an allocator's, but damaged or not in the dump
+	CH_USE_STACKS,
+	CH_USE_FILES,
+	CH_USE_OTHER,
+	CH_USE_RESERVED, // address space that cannot be accessed
+	CH_USE_COUNT,
+};
+
 enum {
 	CH_SAMPLES = 3
 };
+
+// No sum in a snapshot is larger, so the difference of two fits a signed integer.
+#define CH_MAX_SUM (UINT64_C(1) << 62)
 
 // A node of the owner tree. A parent comes before its children, and siblings differ in label.
 struct ch_owner {
@@ -101,6 +118,27 @@ struct ch_snapshot_allocator {
 	uint64_t overhead;
 };
 
+struct ch_extent {
+	uint64_t bytes;
+	uint64_t held; // how many of them the dump holds
+};
+
+// All the mappings of one file, the zero-filled data of one module, or one anonymous mapping.
+struct ch_mapping {
+	enum ch_use use; // CH_USE_FILES or CH_USE_OTHER
+	ch_name path;    // of the file or the module, or 0
+	uint64_t start;
+	struct ch_extent extent;
+};
+
+// The uses add up to all the mappings that the dump describes.
+struct ch_account {
+	bool is_known;
+	struct ch_extent uses[CH_USE_COUNT];
+	uint64_t stack_in_use;                // above the stack pointers; 0 when not known
+	CH_ARRAY(struct ch_mapping) mappings; // only the largest, and those first
+};
+
 // References between live blocks, in compressed sparse rows. The sources are the blocks and, after
 // them, one more that stands for all roots: source S has the edges from first[S] to first[S + 1].
 // Stale pointers in spare capacity or in string bytes are not edges.
@@ -132,6 +170,9 @@ struct ch_snapshot {
 	CH_ARRAY(struct ch_row) rows;
 	CH_ARRAY(struct ch_size_row) sizes;        // live blocks by usable size, ascending
 	CH_ARRAY(struct ch_hint_wish) hint_wishes; // the largest first
+	struct ch_account account;
+	bool has_stack_only;
+	struct ch_tally stack_only; // live blocks that only untyped stack words and registers hold
 
 	// Per block, and only when asked for.
 	bool has_blocks;

@@ -8,12 +8,9 @@
 			return ch_error_corrupt(problem);                                                      \
 	} while (0)
 
-// Low enough that the difference of two sums fits a signed integer.
-#define MOST_SUM (UINT64_C(1) << 62)
-
 static bool add(uint64_t *sum, uint64_t more)
 {
-	return more <= MOST_SUM && (*sum += more) <= MOST_SUM;
+	return more <= CH_MAX_SUM && (*sum += more) <= CH_MAX_SUM;
 }
 
 static bool add_tally(struct ch_tally *sum, struct ch_tally more)
@@ -71,6 +68,23 @@ static struct ch_error *check_totals(const struct ch_snapshot *snapshot)
 		REQUIRE(add_tally(&rest, wish->untyped), "hints overflow");
 	REQUIRE(are_equal(by_row, by_size), "rows and sizes do not add up alike");
 	REQUIRE(are_equal(by_row, by_allocator), "rows and allocators do not add up alike");
+	REQUIRE(snapshot->stack_only.count <= by_row.count &&
+	            snapshot->stack_only.bytes <= by_row.bytes,
+	        "stacks hold more than is live");
+	return NULL;
+}
+
+static struct ch_error *check_account(const struct ch_account *account)
+{
+	uint64_t mapped = 0;
+	for (const struct ch_extent *use = account->uses; use < account->uses + CH_USE_COUNT; use++)
+		REQUIRE(add(&mapped, use->bytes) && use->held <= use->bytes, "the account overflows");
+	REQUIRE(account->stack_in_use <= mapped, "more stack is in use than is mapped");
+	CH_FOR_EACH (mapping, &account->mappings) {
+		REQUIRE(mapping->extent.held <= mapping->extent.bytes &&
+		            mapping->extent.bytes <= account->uses[mapping->use].bytes,
+		        "a mapping is larger than the account allows");
+	}
 	return NULL;
 }
 
@@ -149,6 +163,7 @@ struct ch_error *ch_snapshot_check(const struct ch_snapshot *snapshot)
 {
 	CH_TRY(check_owners(snapshot));
 	CH_TRY(check_totals(snapshot));
+	CH_TRY(check_account(&snapshot->account));
 	if (snapshot->has_blocks)
 		CH_TRY(check_blocks(snapshot));
 	return snapshot->edges.first ? check_edges(snapshot) : NULL;

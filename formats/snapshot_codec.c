@@ -55,6 +55,20 @@ LAYOUT(size, FIELD(size), FIELD(count));
 LAYOUT(wish, NAME(member), FIELD(untyped.count), FIELD(untyped.bytes));
 #undef RECORD
 
+#define RECORD struct ch_snapshot
+LAYOUT(account, FLAG(account.is_known), FIELD(account.stack_in_use), FLAG(has_stack_only),
+       FIELD(stack_only.count), FIELD(stack_only.bytes));
+#undef RECORD
+
+#define RECORD struct ch_extent
+LAYOUT(extent, FIELD(bytes), FIELD(held));
+#undef RECORD
+
+#define RECORD struct ch_mapping
+LAYOUT(mapping, FIELD(use, .limit = CH_USE_COUNT), NAME(path), FIELD(start), FIELD(extent.bytes),
+       FIELD(extent.held));
+#undef RECORD
+
 static size_t varint_size(uint64_t value)
 {
 	return (70 - __builtin_clzll(value | 1)) / 7;

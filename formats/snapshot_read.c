@@ -16,7 +16,11 @@ enum {
 struct section {
 	const char *tag;
 	void (*read)(struct ch_cursor *in, struct ch_snapshot *snapshot);
-	bool is_per_block; // and optional
+	enum {
+		REQUIRED,
+		OPTIONAL,
+		PER_BLOCK, // and optional
+	} kind;
 };
 
 // A count of items that each take at least `item_size` bytes of what is left.
@@ -86,6 +90,15 @@ static void read_threads(struct ch_cursor *in, struct ch_snapshot *snapshot)
 	CH_FOR_EACH (thread, &snapshot->threads) {
 		GET_TABLE(in, snapshot, &ch_frame_layout, &thread->frames)
 	}
+}
+
+static void read_account(struct ch_cursor *in, struct ch_snapshot *snapshot)
+{
+	ch_record_get(in, &ch_account_layout, 0, snapshot);
+	in->overrun |= get_count(in, 2) != CH_USE_COUNT;
+	for (size_t use = 0; use < CH_USE_COUNT; use++)
+		ch_record_get(in, &ch_extent_layout, 0, &snapshot->account.uses[use]);
+	GET_TABLE(in, snapshot, &ch_mapping_layout, &snapshot->account.mappings)
 }
 
 static uint32_t *get_column(struct ch_cursor *in, size_t count)
@@ -158,12 +171,13 @@ static void read_edges(struct ch_cursor *in, struct ch_snapshot *snapshot)
 }
 
 static const struct section sections[] = {
-    {"NAME", read_names, false},      {"PROC", read_process, false},
-    {"WARN", read_warnings, false},   {"THRD", read_threads, false},
-    {"ALOC", read_allocators, false}, {"MODS", read_modules, false},
-    {"OWNR", read_owners, false},     {"ROWS", read_rows, false},
-    {"SIZE", read_sizes, false},      {"WISH", read_hint_wishes, false},
-    {"BLKS", read_blocks, true},      {"EDGE", read_edges, true},
+    {"NAME", read_names, REQUIRED},      {"PROC", read_process, REQUIRED},
+    {"WARN", read_warnings, REQUIRED},   {"THRD", read_threads, REQUIRED},
+    {"ALOC", read_allocators, REQUIRED}, {"MODS", read_modules, REQUIRED},
+    {"OWNR", read_owners, REQUIRED},     {"ROWS", read_rows, REQUIRED},
+    {"SIZE", read_sizes, REQUIRED},      {"WISH", read_hint_wishes, REQUIRED},
+    {"ACCT", read_account, OPTIONAL},    {"BLKS", read_blocks, PER_BLOCK},
+    {"EDGE", read_edges, PER_BLOCK},
 };
 
 // Finds the packed bytes of each known section.
@@ -196,11 +210,12 @@ static struct ch_error *read_section(const struct section *section, struct ch_cu
                                      struct ch_snapshot *snapshot)
 {
 	if (!packed.next)
-		return section->is_per_block ? NULL
-		                             : ch_error_corrupt("section %s is missing", section->tag);
+		return section->kind != REQUIRED ? NULL
+		                                 : ch_error_corrupt("section %s is missing", section->tag);
 	// zstd reports a bad or unknown size as a huge one.
 	uint64_t size = ZSTD_getFrameContentSize(packed.next, packed.left);
-	if (size / MOST_PACKING > packed.left || (!section->is_per_block && size > MOST_TABLE_BYTES))
+	if (size / MOST_PACKING > packed.left ||
+	    (section->kind != PER_BLOCK && size > MOST_TABLE_BYTES))
 		return ch_error_corrupt("section %s claims an impossible size", section->tag);
 	CH_AUTO_FREE void *bytes = ch_alloc(size, 1);
 	if (ZSTD_decompress(bytes, size, packed.next, packed.left) != size)
@@ -225,7 +240,7 @@ static struct ch_error *read_file(const uint8_t *bytes, size_t size, bool with_b
 		return ch_error_corrupt(in.overrun ? "it is cut short" : "it has no version");
 	CH_TRY(find_sections(in, crc32_z(0, bytes, size - in.left), packed));
 	for (size_t i = 0; i < CH_LENGTH(sections); i++) {
-		if (with_blocks || !sections[i].is_per_block)
+		if (with_blocks || sections[i].kind != PER_BLOCK)
 			CH_TRY(read_section(&sections[i], packed[i], snapshot));
 	}
 	return ch_snapshot_check(snapshot);

@@ -87,6 +87,10 @@ static void write_totals(struct writer *writer, const struct ch_snapshot *snapsh
 	WRITE_TABLE(writer, "ROWS", &ch_row_layout, &snapshot->rows);
 	WRITE_TABLE(writer, "SIZE", &ch_size_layout, &snapshot->sizes);
 	WRITE_TABLE(writer, "WISH", &ch_wish_layout, &snapshot->hint_wishes);
+
+	ch_record_put(out, &ch_account_layout, snapshot);
+	put_table(out, &ch_extent_layout, snapshot->account.uses, CH_USE_COUNT);
+	WRITE_TABLE(writer, "ACCT", &ch_mapping_layout, &snapshot->account.mappings);
 }
 
 static void put_column(struct ch_text *out, const uint32_t *column, size_t count)

@@ -10,8 +10,9 @@ enum {
 	MAX_VDSO_SIZE = 1 << 20
 };
 
-static void open_files(struct ch_image *image)
+void ch_image_open(struct ch_image *image)
 {
+	image->loaded.files = true;
 	const struct ch_process *process = image->symbols->process;
 	const struct ch_module *module = image->module;
 	if (module->extent.start == ch_process_auxv(process, AT_SYSINFO_EHDR)) {
@@ -37,8 +38,8 @@ struct ch_image *ch_image_of(struct ch_symbols *symbols, const struct ch_module 
 {
 	struct ch_image *image = &symbols->images[module - symbols->process->modules.items];
 	if (!image->loaded.files) {
-		*image = (struct ch_image){.symbols = symbols, .module = module, .loaded.files = true};
-		open_files(image);
+		*image = (struct ch_image){.symbols = symbols, .module = module};
+		ch_image_open(image);
 	}
 	return image;
 }

@@ -26,6 +26,7 @@ struct ch_image {
 	struct ch_symbols *symbols;
 	const struct ch_module *module;
 	uint64_t bias;
+	bool is_local_only;                        // no server is asked for its files
 	struct ch_elf binary, debug, shared_debug; // any may be closed; the last is dwz's
 	char *mismatch;                            // the first file that was another build
 	char *missing_part;                        // a dwz or .dwo file that the DWARF needs
@@ -52,6 +53,8 @@ struct ch_image {
 	CH_ARRAY(struct ch_variable) thread_locals; // with offsets for addresses
 };
 
+// Finds and opens the files of an image that has only its symbols and its module.
+void ch_image_open(struct ch_image *image);
 // With its files found and opened.
 struct ch_image *ch_image_of(struct ch_symbols *symbols, const struct ch_module *module);
 // The same, or NULL outside every module.

@@ -51,9 +51,8 @@ void ch_symbols_destroy(struct ch_symbols *symbols)
 	free(symbols);
 }
 
-enum ch_debug_status ch_symbols_status(struct ch_symbols *symbols, const struct ch_module *module)
+static enum ch_debug_status status_of(const struct ch_image *image)
 {
-	const struct ch_image *image = &symbols->images[module - symbols->process->modules.items];
 	if (!image->loaded.files)
 		return CH_DEBUG_NOT_LOADED;
 	if (image->loaded.dwarf ? image->dwarf != NULL : ch_image_dwarf_file(image) != NULL)
@@ -61,6 +60,26 @@ enum ch_debug_status ch_symbols_status(struct ch_symbols *symbols, const struct 
 	if (ch_image_headers(image)->elf)
 		return CH_DEBUG_SYMBOLS;
 	return image->mismatch ? CH_DEBUG_MISMATCH : CH_DEBUG_MISSING;
+}
+
+enum ch_debug_status ch_symbols_status(struct ch_symbols *symbols, const struct ch_module *module)
+{
+	return status_of(&symbols->images[module - symbols->process->modules.items]);
+}
+
+enum ch_debug_status ch_symbols_survey(struct ch_symbols *symbols, const struct ch_module *module)
+{
+	// The executable is always reported on, so it may as well be loaded.
+	if (module == symbols->process->executable)
+		ch_image_dwarf(ch_image_of(symbols, module));
+	enum ch_debug_status status = ch_symbols_status(symbols, module);
+	if (status != CH_DEBUG_NOT_LOADED)
+		return status;
+	struct ch_image image = {.symbols = symbols, .module = module, .is_local_only = true};
+	ch_image_open(&image);
+	status = status_of(&image);
+	ch_image_release(&image);
+	return status;
 }
 
 static void report_image(struct ch_image *image, ch_warnings *warnings)

@@ -23,7 +23,10 @@ struct ch_symbols *ch_symbols_create(const struct ch_process *process,
 void ch_symbols_destroy(struct ch_symbols *symbols);
 CH_DEFINE_AUTO(ch_symbols)
 
+// CH_DEBUG_NOT_LOADED until something has needed the module.
 enum ch_debug_status ch_symbols_status(struct ch_symbols *symbols, const struct ch_module *module);
+// The same, but for such a module it looks at the local files, without loading or reporting them.
+enum ch_debug_status ch_symbols_survey(struct ch_symbols *symbols, const struct ch_module *module);
 // Says which binaries that were needed are missing or mismatched, whether the executable lacks
 // DWARF, and how to supply them.
 void ch_symbols_report(struct ch_symbols *symbols, ch_warnings *warnings);

@@ -1,5 +1,7 @@
 #include "src/analysis/facts.h"
 
+#include "src/analysis/account.h"
+
 static void add_thread(struct ch_symbols *symbols, const struct ch_thread *thread,
                        struct ch_snapshot *snapshot)
 {
@@ -31,7 +33,7 @@ static void add_module(struct ch_symbols *symbols, const struct ch_module *modul
 	                                .build_id = ch_names_add(&snapshot->names, build_id),
 	                                .start = module->extent.start,
 	                                .end = module->extent.end,
-	                                .debug = ch_symbols_status(symbols, module),
+	                                .debug = ch_symbols_survey(symbols, module),
 	                            });
 }
 
@@ -57,4 +59,5 @@ void ch_describe_process(const struct ch_process *process, const struct ch_heap 
 		add_thread(symbols, thread, snapshot);
 	CH_FOR_EACH (module, &process->modules)
 		add_module(symbols, module, snapshot);
+	ch_account_memory(process, heap, symbols, snapshot);
 }

@@ -4,6 +4,6 @@
 #include "base/heap.h"
 #include "symbols/symbols.h"
 
-// Call it last: a module's debug status depends on what has been asked of it.
+// Call it last: DWARF that proves unreadable changes its module's debug status.
 void ch_describe_process(const struct ch_process *process, const struct ch_heap *heap,
                          struct ch_symbols *symbols, struct ch_snapshot *snapshot);

@@ -106,10 +106,14 @@ static void add_rows(struct tallier *tallier)
 		if (row->tally.count < CH_SAMPLES)
 			row->samples[row->tally.count] = blocks->address[block];
 		ch_tally_add(&row->tally, (struct ch_tally){1, size});
+		// Stack words are the last roots to be followed, so they own only what nothing else holds.
+		if (class->node->origin.band == CH_BAND_STACK_WORDS && class->state == CH_STATE_REACHABLE)
+			ch_tally_add(&snapshot->stack_only, (struct ch_tally){1, size});
 		++*(size < SMALL_SIZES ? &small[size] : &ch_map_at(&large, size)->number);
 		if (snapshot->row)
 			snapshot->row[block] = *number - 1;
 	}
+	snapshot->has_stack_only = snapshot->complete;
 	add_sizes(snapshot, small, &large);
 }
 

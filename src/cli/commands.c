@@ -177,6 +177,18 @@ const struct ch_command ch_commands[] = {
         ch_run_list,
     },
     {
+        "info",
+        "INPUT",
+        1,
+        1,
+        "Show the process, where its memory went, its threads and its modules",
+        "Threads with equal stacks are shown once. -n limits the frames of each stack.\n",
+        "info core.1234\n"
+        "info before.chs --json\n",
+        NULL,
+        ch_run_info,
+    },
+    {
         "help",
         "[COMMAND]",
         0,

@@ -28,6 +28,7 @@ json_t *ch_json_totals(const struct ch_cli *cli, const struct ch_snapshot *snaps
 	ch_json_set_tally(result, "free", totals.has_heap, totals.free);
 	ch_json_set_tally(result, "leaked", totals.has_verdict, totals.leaked);
 	ch_json_set_tally(result, "typed", totals.has_heap, totals.typed);
+	ch_json_set_tally(result, "stack_only", snapshot->has_stack_only, snapshot->stack_only);
 	return result;
 }
 

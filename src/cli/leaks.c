@@ -96,6 +96,9 @@ static void print_text(const struct ch_cli *cli, const struct ch_snapshot *snaps
 		ch_print_tally(cli, CH_PLAIN, "unreached", totals.unreached, ", which may yet be in use");
 	else if (cli->options.suppress.count)
 		ch_print_tally(cli, CH_PLAIN, "suppressed", leaks->suppressed, "");
+	if (snapshot->has_stack_only && snapshot->stack_only.count)
+		ch_print_tally(cli, CH_PLAIN, "stack only", snapshot->stack_only,
+		               ", held only by untyped stack words, which may be stale");
 	if (leaks->groups.count)
 		print_groups(cli, leaks);
 }

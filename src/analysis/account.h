@@ -1,0 +1,9 @@
+// Where the memory of a process went: each mapped byte is put to exactly one use.
+#pragma once
+
+#include "base/heap.h"
+#include "symbols/symbols.h"
+
+// Fills snapshot->account.
+void ch_account_memory(const struct ch_process *process, const struct ch_heap *heap,
+                       struct ch_symbols *symbols, struct ch_snapshot *snapshot);
