@@ -20,12 +20,22 @@ int ch_open_regular(const char *path)
 
 struct ch_error *ch_file_open(const char *path, struct ch_file **ret)
 {
-	CH_AUTO(ch_file) *file = CH_NEW(struct ch_file);
-	file->fd = ch_open_regular(path);
-	if (file->fd < 0 && errno == EISDIR)
+	int fd = ch_open_regular(path);
+	if (fd < 0 && errno == EISDIR)
 		return ch_error_create(CH_ERROR_UNSUPPORTED, "this is a folder, not a file");
-	if (file->fd < 0 && errno == EINVAL)
+	if (fd < 0 && errno == EINVAL)
 		return ch_error_create(CH_ERROR_UNSUPPORTED, "this is not a regular file");
+	if (fd < 0)
+		return ch_error_system("cannot open");
+	struct ch_error *error = ch_file_map(fd, ret);
+	close(fd);
+	return error;
+}
+
+struct ch_error *ch_file_map(int fd, struct ch_file **ret)
+{
+	CH_AUTO(ch_file) *file = CH_NEW(struct ch_file);
+	file->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	struct stat status;
 	if (file->fd < 0 || fstat(file->fd, &status) != 0)
 		return ch_error_system("cannot open");

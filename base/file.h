@@ -10,10 +10,14 @@ struct ch_file {
 	int fd;
 	const uint8_t *bytes;
 	uint64_t size; // never 0
+	// The name of the container that it was unpacked from, if that was cut short; or NULL.
+	const char *cut_container;
 };
 
 // Refuses anything but a regular file with content. Messages do not repeat the path.
 struct ch_error *ch_file_open(const char *path, struct ch_file **ret);
+// Maps the whole of a regular file. The descriptor stays the caller's.
+struct ch_error *ch_file_map(int fd, struct ch_file **ret);
 void ch_file_destroy(struct ch_file *file);
 CH_DEFINE_AUTO(ch_file)
 

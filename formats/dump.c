@@ -11,12 +11,10 @@ static const struct {
 	const char *magic;
 	const char *advice;
 } near_misses[] = {
-    {"\x28\xb5\x2f\xfd", "this file is compressed; unpack it with `zstd -d`"},
-    {"\x1f\x8b", "this file is compressed; unpack it with `gzip -d`"},
-    {"\xfd"
-     "7zXZ",
-     "this file is compressed; unpack it with `xz -d`"},
-    {"\x04\x22\x4d\x18", "this file is compressed; unpack it with `lz4 -d`"},
+    {"BZh", "this is bzip2 data; pipe it in with `bzip2 -dc FILE | coreheap COMMAND -`"},
+    {"\x02\x21\x4c\x18",
+     "this is lz4's legacy format; pipe it in with `lz4 -dc FILE | coreheap COMMAND -`"},
+    {"PK\x03\x04", "this is a zip archive; take the dump out of it"},
     {"MDMP", "this is a minidump; coreheap reads ELF cores"},
 };
 
@@ -58,6 +56,26 @@ static struct ch_error *unrecognized(const struct ch_file *file)
 	return ch_error_create(CH_ERROR_UNSUPPORTED, "this is not a core dump or a snapshot");
 }
 
+bool ch_is_dump(const uint8_t *head, size_t size)
+{
+	struct ch_file file = {.fd = -1, .bytes = head, .size = size};
+	for (size_t i = 0; i < CH_LENGTH(formats); i++) {
+		if (formats[i]->recognize(&file))
+			return true;
+	}
+	return false;
+}
+
+// Even when every byte of the dump is there, the checksum that would vouch for them is not.
+static void report_cut(const struct ch_file *file, struct ch_process *process)
+{
+	if (!file->cut_container)
+		return;
+	process->partial = true;
+	ch_warn(&process->warnings, CH_WARNING_TRUNCATED,
+	        "the %s data is cut short, and was read as far as it goes", file->cut_container);
+}
+
 struct ch_error *ch_dump_read(const struct ch_file *file, struct ch_process **ret)
 {
 	for (size_t i = 0; i < CH_LENGTH(formats); i++) {
@@ -65,6 +83,7 @@ struct ch_error *ch_dump_read(const struct ch_file *file, struct ch_process **re
 			continue;
 		CH_AUTO(ch_process) *process = CH_NEW(struct ch_process);
 		process->format = formats[i]->name;
+		report_cut(file, process);
 		CH_TRY(formats[i]->read(file, process));
 		find_holes(file, &process->memory);
 		if (!process->threads.count) {

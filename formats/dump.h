@@ -4,6 +4,9 @@
 #include "base/file.h"
 #include "base/process.h"
 
+// Whether a file that opens with these bytes is in a supported format.
+bool ch_is_dump(const uint8_t *head, size_t size);
+
 // Recognises the format by content. Damage that leaves something to read is no error: the process
 // is then marked partial and carries warnings. Messages do not repeat the file's path.
 struct ch_error *ch_dump_read(const struct ch_file *file, struct ch_process **ret);

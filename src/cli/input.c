@@ -3,10 +3,12 @@
 #include "base/parallel.h"
 #include "formats/dump.h"
 #include "formats/snapshot.h"
+#include "formats/unpack/unpack.h"
 #include "src/analysis/report/groups.h"
 #include "src/cli/commands.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -36,6 +38,20 @@ static struct ch_error *check_path(const char *option, const char *path, bool is
 	return NULL;
 }
 
+static const char *name_of(const char *operand)
+{
+	return strcmp(operand, "-") == 0 ? "standard input" : operand;
+}
+
+// Replaces the operand with what messages call it.
+static struct ch_error *open_file(struct ch_cli *cli, const char **operand, struct ch_input *input)
+{
+	(void)cli;
+	struct ch_error *error = ch_unpack_path(*operand, &input->file);
+	*operand = name_of(*operand);
+	return ch_error_about(*operand, error);
+}
+
 static struct ch_error *read_dump(const struct ch_options *options, const char *path,
                                   struct ch_input *input)
 {
@@ -63,7 +79,7 @@ static struct ch_error *read_dump(const struct ch_options *options, const char *
 struct ch_error *ch_input_open_dump(struct ch_cli *cli, const char *path, struct ch_input **ret)
 {
 	CH_AUTO(ch_input) *input = CH_NEW(struct ch_input);
-	CH_TRY(ch_error_about(path, ch_file_open(path, &input->file)));
+	CH_TRY(open_file(cli, &path, input));
 	if (ch_is_snapshot(input->file->bytes, input->file->size))
 		return ch_error_create(CH_ERROR_UNSUPPORTED,
 		                       "%s: this is a snapshot, and %s needs the dump itself", path,
@@ -84,7 +100,7 @@ struct ch_error *ch_input_analyze(const struct ch_cli *cli, const char *path,
 	struct ch_error *error = ch_analysis_create(input->process, &input->analysis, ret);
 	if (shows_progress)
 		fprintf(stderr, "%32s\r", "");
-	return ch_error_about(path, error);
+	return ch_error_about(name_of(path), error);
 }
 
 void ch_input_accept(struct ch_cli *cli, const char *source, const struct ch_snapshot *snapshot)
@@ -97,6 +113,9 @@ void ch_input_accept(struct ch_cli *cli, const char *source, const struct ch_sna
 static struct ch_error *read_snapshot(const struct ch_cli *cli, const struct ch_file *file,
                                       enum ch_detail detail, struct ch_snapshot **ret)
 {
+	if (file->cut_container)
+		return ch_error_create(CH_ERROR_MISSING, "the %s data around the snapshot is cut short",
+		                       file->cut_container);
 	CH_AUTO(ch_snapshot) *snapshot = NULL;
 	CH_TRY(ch_snapshot_read(file->bytes, file->size, detail != CH_DETAIL_TOTALS, &snapshot));
 	bool has_detail = detail == CH_DETAIL_TOTALS || !snapshot->allocators.count ||
@@ -114,7 +133,7 @@ struct ch_error *ch_input_load(struct ch_cli *cli, const char *path, enum ch_det
                                struct ch_snapshot **ret)
 {
 	CH_AUTO(ch_input) *input = CH_NEW(struct ch_input);
-	CH_TRY(ch_error_about(path, ch_file_open(path, &input->file)));
+	CH_TRY(open_file(cli, &path, input));
 	if (ch_is_snapshot(input->file->bytes, input->file->size)) {
 		CH_TRY(ch_error_about(path, read_snapshot(cli, input->file, detail, ret)));
 		if (cli->options.hints.count && !cli->options.quiet)

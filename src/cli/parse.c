@@ -202,5 +202,8 @@ struct ch_error *ch_cli_parse(char *const *words, struct ch_cli *cli)
 	if (operands->count > command->most_operands)
 		return ch_error_usage("%s takes only %s, so `%s` is one too many", command->name,
 		                      command->operands, operands->items[command->most_operands]);
-	return NULL;
+	size_t dashes = 0;
+	CH_FOR_EACH (operand, operands)
+		dashes += strcmp(*operand, "-") == 0;
+	return dashes > 1 ? ch_error_usage("standard input (`-`) can be read only once") : NULL;
 }

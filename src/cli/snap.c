@@ -1,4 +1,5 @@
 #include "formats/snapshot.h"
+#include "formats/unpack/unpack.h"
 #include "src/cli/input.h"
 #include "src/cli/json.h"
 #include "src/cli/print.h"
@@ -90,7 +91,8 @@ static void print_json(const struct ch_cli *cli, const struct ch_snapshot *snaps
 
 static struct ch_error *check_output(const struct ch_cli *cli, const char *path)
 {
-	if (ch_same_file(path, cli->operands.items[0]) ||
+	const char *dump = cli->operands.items[0];
+	if (ch_same_file(path, strcmp(dump, "-") == 0 ? "/dev/stdin" : dump) ||
 	    (cli->options.exe && ch_same_file(path, cli->options.exe)))
 		return ch_error_create(CH_ERROR_SYSTEM, "this is an input, and will not be overwritten");
 	// The summary goes there. /dev/null may serve for both.
@@ -106,10 +108,20 @@ static struct ch_error *save(const struct ch_snapshot *snapshot, struct ch_outpu
 	return ch_output_commit(output);
 }
 
+static char *usual_output(const struct ch_cli *cli)
+{
+	const char *dump = cli->operands.items[0], *name = ch_base_name(dump);
+	if (strcmp(dump, "-") == 0)
+		return ch_strdup("stdin.chs");
+	if (ch_starts_with(dump, "/dev/fd/") || ch_starts_with(dump, "/proc/self/fd/"))
+		return ch_strdup("pipe.chs");
+	return ch_format("%.*s.chs", (int)ch_unpack_stem_length(name), name);
+}
+
 struct ch_error *ch_run_snap(struct ch_cli *cli)
 {
 	const char *dump = cli->operands.items[0];
-	CH_AUTO_FREE char *usual_path = ch_format("%s.chs", ch_base_name(dump));
+	CH_AUTO_FREE char *usual_path = usual_output(cli);
 	const char *path = cli->options.output ? cli->options.output : usual_path;
 	CH_AUTO(ch_input) *input = NULL;
 	CH_TRY(ch_input_open_dump(cli, dump, &input));

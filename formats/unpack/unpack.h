@@ -1,0 +1,14 @@
+// Opening an input that may be compressed, wrapped in a crash report, or a pipe. What cannot be
+// mapped as it is goes to a temporary file (scratch.h). Messages do not repeat the path.
+#pragma once
+
+#include "base/file.h"
+
+// The path is one that the user named, so it may be a pipe; "-" is standard input. A container
+// that is cut short gives what it has, and the file then says so.
+struct ch_error *ch_unpack_path(const char *path, struct ch_file **ret);
+// Reads from the descriptor's position, and leaves it open.
+struct ch_error *ch_unpack_descriptor(int fd, struct ch_file **ret);
+
+// The length of a file's name less the suffixes of containers, such as ".zst".
+size_t ch_unpack_stem_length(const char *name);
