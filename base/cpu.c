@@ -46,6 +46,9 @@ static const struct ch_cpu cpus[] = {
         .register_count = 32,
         .stack_pointer = 31,
         .callee_saved = 0x7ff << 19, // x19 to x29
+        .signs_return_addresses = true,
+        .signal_return_code = 0xd4000001d2801168, // mov x8, #__NR_rt_sigreturn; svc #0
+        .signal_registers = 312,                  // rt_sigframe.uc.uc_mcontext.regs
         .prstatus_words = 34,
         // x0 to x30, sp
         .prstatus_register = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,

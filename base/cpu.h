@@ -21,7 +21,13 @@ struct ch_cpu {
 	// Registers go by their DWARF numbers.
 	unsigned register_count;
 	unsigned stack_pointer;
-	uint64_t callee_saved; // a bit for each register that a call preserves
+	uint64_t callee_saved;       // a bit for each register that a call preserves
+	bool signs_return_addresses; // in the bits above the address space
+
+	// For a return from a signal handler that has no call frame information: its code, or 0, and
+	// how far above the stack pointer the interrupted registers lie, in the order of pr_reg.
+	uint64_t signal_return_code;
+	unsigned signal_registers;
 
 	// Positions among the words of elf_prstatus.pr_reg.
 	unsigned prstatus_words;

@@ -35,13 +35,46 @@ static bool read_status(struct ch_cursor in, struct ch_process *process)
 	return true;
 }
 
+// A thread's other notes follow its status.
+static struct ch_thread *last_thread(struct ch_process *process)
+{
+	return process->threads.count ? &process->threads.items[process->threads.count - 1] : NULL;
+}
+
 static bool read_vector_state(struct ch_cursor in, struct ch_process *process)
 {
-	if (!process->threads.count)
-		return false;
-	struct ch_thread *thread = &process->threads.items[process->threads.count - 1];
-	CH_PUSH(&thread->vector_state, (struct ch_run){.size = in.left, .bytes = in.next});
-	return true;
+	struct ch_thread *thread = last_thread(process);
+	if (thread)
+		CH_PUSH(&thread->vector_state, (struct ch_run){.size = in.left, .bytes = in.next});
+	return thread;
+}
+
+// Of the thread's segment descriptors, libc's is the one whose base holds its own address.
+static bool read_i386_tls(struct ch_cursor in, struct ch_process *process)
+{
+	struct ch_thread *thread = last_thread(process);
+	while (thread && !thread->thread_pointer && in.left >= 16) {
+		uint64_t base = ch_load(ch_cursor_bytes(&in, 16) + 4, 4), self;
+		if (ch_memory_word(&process->memory, base, &self) && self == base)
+			thread->thread_pointer = base;
+	}
+	return thread;
+}
+
+static bool read_arm_tls(struct ch_cursor in, struct ch_process *process)
+{
+	struct ch_thread *thread = last_thread(process);
+	if (thread)
+		thread->thread_pointer = ch_cursor_uint(&in, process->cpu->word_size);
+	return thread && !in.overrun;
+}
+
+static bool read_arm_system_call(struct ch_cursor in, struct ch_process *process)
+{
+	struct ch_thread *thread = last_thread(process);
+	if (thread)
+		thread->is_in_system_call = (int32_t)ch_cursor_uint(&in, 4) >= 0;
+	return thread && !in.overrun;
 }
 
 static bool read_identity(struct ch_cursor in, struct ch_process *process)
@@ -144,6 +177,11 @@ static const struct {
     {"CORE", NT_PRSTATUS, false, read_status},
     {"CORE", NT_FPREGSET, false, read_vector_state},
     {"LINUX", NT_X86_XSTATE, false, read_vector_state},
+    {"LINUX", NT_PRXFPREG, false, read_vector_state},
+    {"LINUX", NT_ARM_SVE, false, read_vector_state},
+    {"LINUX", NT_386_TLS, false, read_i386_tls},
+    {"LINUX", NT_ARM_TLS, false, read_arm_tls},
+    {"LINUX", NT_ARM_SYSTEM_CALL, false, read_arm_system_call},
     {"CORE", NT_PRPSINFO, true, read_identity},
     {"CORE", NT_SIGINFO, true, read_signal},
     {"CORE", NT_AUXV, true, read_auxv},

@@ -1,5 +1,6 @@
 #include "formats/dump.h"
 
+#include "base/descriptor.h"
 #include "formats/format.h"
 
 #include <unistd.h>
@@ -86,6 +87,7 @@ struct ch_error *ch_dump_read(const struct ch_file *file, struct ch_process **re
 		report_cut(file, process);
 		CH_TRY(formats[i]->read(file, process));
 		find_holes(file, &process->memory);
+		ch_descriptor_recover_thread_pointers(process);
 		if (!process->threads.count) {
 			process->partial = true;
 			ch_warn(&process->warnings, CH_WARNING_NO_THREADS,

@@ -11,6 +11,7 @@
 enum {
 	MAX_FRAMES = 1 << 16,
 	MAX_SIGNAL_FRAMES = 64,
+	LEAST_ADDRESS_BITS = 39,
 };
 
 struct stack {
@@ -33,7 +34,7 @@ struct ch_unwinder {
 	struct ch_map rules, stacks; // by address, and by ch_thread
 
 	// The thread being unwound.
-	const struct ch_thread *thread;
+	struct ch_thread start; // the state that libdwfl sets out from
 	CH_ARRAY(struct ch_activation) activations;
 	const struct rule *callee_rule;
 	unsigned signal_frames;
@@ -73,19 +74,33 @@ static pid_t next_thread(Dwfl *dwfl, void *unwinder, void **thread)
 	return is_first;
 }
 
+// The size of the address space is the kernel's choice, and the first stack lies at its top.
+static uint64_t without_signature(struct ch_symbols *symbols, uint64_t word)
+{
+	const struct ch_memory *memory = &symbols->process->memory;
+	if (!symbols->process->cpu->signs_return_addresses || !memory->segments.count)
+		return word;
+	uint64_t top = memory->segments.items[memory->segments.count - 1].start;
+	uint64_t address = word & UINT64_MAX >> __builtin_clzll(top | 1ULL << (LEAST_ADDRESS_BITS - 1));
+	return address != word && ch_symbols_is_code(symbols, address) ? address : word;
+}
+
 static bool read_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *context)
 {
 	(void)dwfl;
 	const struct ch_unwinder *unwinder = context;
-	return ch_memory_word(&unwinder->symbols->process->memory, address, word);
+	if (!ch_memory_word(&unwinder->symbols->process->memory, address, word))
+		return false;
+	*word = without_signature(unwinder->symbols, *word);
+	return true;
 }
 
 static bool set_registers(Dwfl_Thread *state, void *context)
 {
 	const struct ch_unwinder *unwinder = context;
-	dwfl_thread_state_register_pc(state, unwinder->thread->pc);
+	dwfl_thread_state_register_pc(state, unwinder->start.pc);
 	return dwfl_thread_state_registers(state, 0, unwinder->symbols->process->cpu->register_count,
-	                                   unwinder->thread->registers);
+	                                   unwinder->start.registers);
 }
 
 // libdwfl learns the CPU from an ELF file, and there may be none at hand.
@@ -225,8 +240,32 @@ static void add_activation(struct ch_unwinder *unwinder, uint64_t pc, bool is_re
 
 struct walk {
 	struct ch_unwinder *unwinder;
+	size_t first; // the activation that it sets out from
 	bool is_past_first;
+	bool starts_again; // from the code that a signal interrupted
 };
+
+static bool is_bare_signal_return(const struct ch_process *process, uint64_t pc)
+{
+	uint64_t code;
+	return process->cpu->signal_return_code && ch_memory_word(&process->memory, pc, &code) &&
+	       code == process->cpu->signal_return_code;
+}
+
+static bool read_interrupted(const struct ch_process *process, uint64_t stack_pointer,
+                             struct ch_thread *ret)
+{
+	const struct ch_cpu *cpu = process->cpu;
+	uint64_t word = cpu->word_size;
+	const uint8_t *saved = ch_memory_bytes(&process->memory, stack_pointer + cpu->signal_registers,
+	                                       cpu->prstatus_words * word);
+	if (!saved)
+		return false;
+	for (unsigned i = 0; i < cpu->register_count; i++)
+		ret->registers[i] = ch_load(saved + cpu->prstatus_register[i] * word, word);
+	ret->pc = ch_load(saved + cpu->prstatus_pc * word, word);
+	return true;
+}
 
 static int visit_frame(Dwfl_Frame *state, void *context)
 {
@@ -244,8 +283,15 @@ static int visit_frame(Dwfl_Frame *state, void *context)
 	Dwarf_Addr pc;
 	if (!dwfl_frame_pc(state, &pc, NULL) || !(registers.known >> sp & 1))
 		return DWARF_CB_ABORT;
+	if (is_bare_signal_return(unwinder->symbols->process, pc)) {
+		add_activation(unwinder, pc, false, &registers);
+		walk->starts_again =
+		    ++unwinder->signal_frames < MAX_SIGNAL_FRAMES &&
+		    read_interrupted(unwinder->symbols->process, registers.values[sp], &unwinder->start);
+		return DWARF_CB_ABORT;
+	}
 	// A handler may run on a stack of its own, and a leaf may have no frame at all.
-	bool may_be_leaf = unwinder->activations.count == 1;
+	bool may_be_leaf = unwinder->activations.count == walk->first + 1;
 	if (!was_interrupted && (registers.values[sp] + may_be_leaf <= callee->values[sp] ||
 	                         !ch_symbols_is_code(unwinder->symbols, pc - 1)))
 		return DWARF_CB_ABORT;
@@ -257,16 +303,23 @@ static int visit_frame(Dwfl_Frame *state, void *context)
 
 static void find_activations(struct ch_unwinder *unwinder, const struct ch_thread *thread)
 {
-	unwinder->thread = thread;
+	unwinder->start = *thread;
 	unwinder->activations.count = unwinder->signal_frames = 0;
 	if (!thread->has_registers)
 		return;
 	struct ch_registers registers = {
 	    .known = (1ULL << unwinder->symbols->process->cpu->register_count) - 1};
-	memcpy(registers.values, thread->registers, sizeof(registers.values));
-	add_activation(unwinder, thread->pc, false, &registers);
-	if (unwinder->dwfl)
-		dwfl_getthread_frames(unwinder->dwfl, 1, visit_frame, &(struct walk){unwinder, false});
+	struct walk walk;
+	do {
+		walk = (struct walk){.unwinder = unwinder, .first = unwinder->activations.count};
+		memcpy(registers.values, unwinder->start.registers, sizeof(registers.values));
+		add_activation(unwinder, unwinder->start.pc, false, &registers);
+		for (size_t i = 0; i < CH_MAX_REGISTERS; i++)
+			unwinder->start.registers[i] =
+			    without_signature(unwinder->symbols, registers.values[i]);
+		if (unwinder->dwfl)
+			dwfl_getthread_frames(unwinder->dwfl, 1, visit_frame, &walk);
+	} while (walk.starts_again);
 }
 
 static struct ch_range stack_range(const struct ch_process *process,

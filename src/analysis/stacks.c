@@ -1,31 +1,40 @@
 // Mappings merge, so a mapping's bounds say little about a stack's. glibc keeps the true ones in
 // the thread's descriptor, at the top of the stack: a start and a size that enclose the descriptor
-// itself. On x86 the descriptor begins with pointers to itself, which is how the stacks of ended
-// threads are found.
+// itself. The stacks of ended threads are found by their descriptors too.
 #include "src/analysis/stacks.h"
+
+#include "base/descriptor.h"
 
 #include <elf.h>
 
 enum {
-	DESCRIPTOR_SIZE = 4096, // at most
-	DESCRIPTOR_ALIGNMENT = 64,
 	MOST_ABOVE_DESCRIPTOR = 64 << 10,
 	SMALLEST_STACK = 16 << 10,
 	MOST_ABORT_BYTES = 1024, // less than a signal frame, which holds the registers of other code
 };
+
+static uint64_t static_tls_size(const struct ch_process *process)
+{
+	uint64_t size = 0;
+	CH_FOR_EACH (module, &process->modules)
+		size += CH_MIN(module->tls_size, UINT32_MAX) + CH_MIN(module->tls_align, 4096);
+	return size;
+}
 
 static bool read_stack_block(const struct ch_process *process, uint64_t descriptor,
                              struct ch_range *block)
 {
 	const struct ch_memory *memory = &process->memory;
 	unsigned word = memory->word_size;
-	uint64_t start, size;
-	for (uint64_t at = descriptor; at - descriptor < DESCRIPTOR_SIZE; at += word) {
+	uint64_t start, size, most_above = MOST_ABOVE_DESCRIPTOR;
+	if (!process->cpu->tls_below_thread_pointer)
+		most_above += static_tls_size(process);
+	for (uint64_t at = descriptor; at - descriptor < CH_DESCRIPTOR_SIZE; at += word) {
 		if (!ch_memory_word(memory, at, &start) || !ch_memory_word(memory, at + word, &size))
 			return false;
 		uint64_t end = start + size;
 		if (start < descriptor && size >= SMALLEST_STACK && end > at &&
-		    end - descriptor <= MOST_ABOVE_DESCRIPTOR && ch_memory_segment(memory, start)) {
+		    end - descriptor <= most_above && ch_memory_segment(memory, start)) {
 			*block = (struct ch_range){start, end};
 			return true;
 		}
@@ -81,19 +90,11 @@ static uint64_t lowest_in_use(const struct ch_process *process, struct ch_frames
 	                          : lowest - CH_MIN(process->cpu->red_zone, lowest - stack.start);
 }
 
-static uint64_t static_tls_size(const struct ch_process *process)
-{
-	uint64_t size = 0;
-	CH_FOR_EACH (module, &process->modules)
-		size += CH_MIN(module->tls_size, UINT32_MAX) + CH_MIN(module->tls_align, 4096);
-	return size;
-}
-
 static struct ch_stack find_stack(const struct ch_process *process, struct ch_symbols *symbols,
                                   const struct ch_thread *thread, ch_ranges *dead)
 {
 	uint64_t pointer = thread->registers[process->cpu->stack_pointer];
-	uint64_t descriptor = thread->thread_pointer;
+	uint64_t descriptor = ch_descriptor_of(process, thread->thread_pointer);
 	const struct ch_segment *first =
 	    ch_memory_segment(&process->memory, ch_process_auxv(process, AT_RANDOM));
 	struct ch_stack stack = {0};
@@ -103,7 +104,9 @@ static struct ch_stack find_stack(const struct ch_process *process, struct ch_sy
 		block = (struct ch_range){first->start, first->end};
 	} else if (descriptor && read_stack_block(process, descriptor, &block) &&
 	           ch_range_contains(block, pointer) && pointer < descriptor) {
-		uint64_t below = CH_MIN(static_tls_size(process), descriptor - pointer);
+		uint64_t below = process->cpu->tls_below_thread_pointer
+		                     ? CH_MIN(static_tls_size(process), descriptor - pointer)
+		                     : 0;
 		stack.thread_data = (struct ch_range){(descriptor - below) & ~7ULL, block.end};
 		block.end = stack.thread_data.start;
 	} else {
@@ -130,15 +133,13 @@ static bool is_in_use(const struct ch_process *process, struct ch_range block)
 // The descriptor itself stays a root: it holds the thread's result, and its table of TLS blocks.
 static void find_ended(const struct ch_process *process, struct ch_run run, ch_ranges *dead)
 {
-	unsigned word = process->cpu->word_size;
-	for (uint64_t at = -run.address % DESCRIPTOR_ALIGNMENT; at + 3 * word <= run.size;
-	     at += DESCRIPTOR_ALIGNMENT) {
-		uint64_t address = run.address + at;
+	for (struct ch_descriptor found; ch_descriptor_next(process, &run, &found);) {
 		struct ch_range block;
-		if (ch_load(run.bytes + at, word) == address &&
-		    ch_load(run.bytes + at + 2 * word, word) == address &&
-		    read_stack_block(process, address, &block) && !is_in_use(process, block))
-			ch_ranges_add(dead, block.start, address);
+		if (!read_stack_block(process, found.address, &block) || is_in_use(process, block))
+			continue;
+		ch_ranges_add(dead, block.start, found.address);
+		if (!process->cpu->tls_below_thread_pointer)
+			ch_ranges_add(dead, found.thread_pointer + process->cpu->word_size, block.end);
 	}
 }
 
@@ -150,7 +151,7 @@ void ch_stacks_find(const struct ch_process *process, struct ch_symbols *symbols
 			stacks[i] = find_stack(process, symbols, &process->threads.items[i], dead);
 	}
 	ch_ranges_normalize(dead);
-	if (!process->cpu->tls_below_thread_pointer || process->partial)
+	if (process->partial)
 		return;
 
 	ch_ranges ended = {0};

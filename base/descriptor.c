@@ -1,0 +1,128 @@
+// Every descriptor has a header, a node of the list of all threads, and then the thread's id.
+//
+// Where TLS lies below the thread pointer, that points at the header, which holds its own address
+// twice. Elsewhere the header is blank, and the mark is a constant in the list of robust mutexes,
+// just after the id. The thread pointer then lies past the descriptor's end, at a word that leads
+// to the thread's table of TLS blocks, whose first entry leads back to just above that word.
+#include "base/descriptor.h"
+
+#include "base/map.h"
+
+enum {
+	ALIGNMENT = 16,
+	LEAST_HEADER_WORDS = 24,
+	MOST_HEADER_WORDS = 128,
+	MARK_WORD = LEAST_HEADER_WORDS + 5, // robust_head.futex_offset
+	MARK = -32,
+	MOST_TLS_ALIGNMENT = 4096,
+};
+
+static uint64_t word_at(const struct ch_process *process, uint64_t address, unsigned index)
+{
+	uint64_t word;
+	address += (uint64_t)index * process->cpu->word_size;
+	return ch_memory_word(&process->memory, address, &word) ? word : 0;
+}
+
+static bool read_thread_id(const struct ch_process *process, uint64_t address,
+                           unsigned header_words, uint32_t *id)
+{
+	uint64_t node = address + (uint64_t)header_words * process->cpu->word_size;
+	if (word_at(process, word_at(process, node, 0), 1) != node ||
+	    word_at(process, word_at(process, node, 1), 0) != node)
+		return false;
+	*id = word_at(process, node, 2);
+	return true;
+}
+
+static bool read_at_thread_pointer(const struct ch_process *process, struct ch_descriptor *found)
+{
+	// The word between the two tells it from an empty list.
+	if (word_at(process, found->address, 2) != found->address ||
+	    word_at(process, found->address, 1) == found->address)
+		return false;
+	found->thread_pointer = found->address;
+	for (unsigned words = LEAST_HEADER_WORDS; words < MOST_HEADER_WORDS; words++) {
+		if (read_thread_id(process, found->address, words, &found->thread_id))
+			break;
+	}
+	return true;
+}
+
+static bool read_below_thread_pointer(const struct ch_process *process, struct ch_descriptor *found)
+{
+	if (!read_thread_id(process, found->address, LEAST_HEADER_WORDS, &found->thread_id))
+		return false;
+	for (uint64_t at = found->address; at - found->address < CH_DESCRIPTOR_SIZE; at += ALIGNMENT) {
+		uint64_t table = word_at(process, at, 0), first_block = word_at(process, table, 2);
+		if (table - found->address >= at - found->address && first_block > at &&
+		    first_block - at <= MOST_TLS_ALIGNMENT && !word_at(process, at, 1)) {
+			found->thread_pointer = at;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool ch_descriptor_next(const struct ch_process *process, struct ch_run *run,
+                        struct ch_descriptor *ret)
+{
+	unsigned word = process->cpu->word_size;
+	bool is_self_marked = process->cpu->tls_below_thread_pointer;
+	uint64_t mark = is_self_marked ? 0 : MARK_WORD * word;
+	for (uint64_t at = -run->address % ALIGNMENT; at + mark + word <= run->size; at += ALIGNMENT) {
+		uint64_t address = run->address + at;
+		if (ch_load(run->bytes + at + mark, word) != (is_self_marked ? address : (uint64_t)MARK))
+			continue;
+		*ret = (struct ch_descriptor){.address = address};
+		if (is_self_marked ? read_at_thread_pointer(process, ret)
+		                   : read_below_thread_pointer(process, ret)) {
+			*run = (struct ch_run){address + word, run->size - at - word, run->bytes + at + word};
+			return true;
+		}
+	}
+	return false;
+}
+
+uint64_t ch_descriptor_of(const struct ch_process *process, uint64_t thread_pointer)
+{
+	if (process->cpu->tls_below_thread_pointer)
+		return thread_pointer;
+	struct ch_range rest = {thread_pointer - CH_MIN(thread_pointer, CH_DESCRIPTOR_SIZE),
+	                        thread_pointer};
+	for (struct ch_run run; ch_memory_next_run(&process->memory, &rest, &run);) {
+		for (struct ch_descriptor found; ch_descriptor_next(process, &run, &found);) {
+			if (found.thread_pointer == thread_pointer)
+				return found.address;
+		}
+	}
+	return 0;
+}
+
+void ch_descriptor_recover_thread_pointers(struct ch_process *process)
+{
+	CH_AUTO_MAP lacking = {0};
+	size_t left = 0;
+	CH_FOR_EACH (thread, &process->threads) {
+		if (!thread->thread_pointer && thread->id) {
+			ch_map_at(&lacking, thread->id)->pointer = thread;
+			left++;
+		}
+	}
+	// From the top, where stacks and the loader's memory lie, so that the heap is seldom read.
+	for (size_t i = process->memory.segments.count; left && i-- > 0;) {
+		const struct ch_segment *segment = &process->memory.segments.items[i];
+		struct ch_range rest = {segment->start, segment->end};
+		for (struct ch_run run;
+		     segment->access & CH_WRITE && ch_memory_next_run(&process->memory, &rest, &run);) {
+			for (struct ch_descriptor found; ch_descriptor_next(process, &run, &found);) {
+				struct ch_thread *thread =
+				    found.thread_id ? ch_map_get(&lacking, found.thread_id).pointer : NULL;
+				if (thread && !thread->thread_pointer) {
+					thread->thread_pointer = found.thread_pointer;
+					left--;
+				}
+			}
+		}
+	}
+}
