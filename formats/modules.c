@@ -2,6 +2,7 @@
 // the build-id. The headers give a module's true extent: .bss is not a file mapping.
 #include "formats/modules.h"
 
+#include "formats/bare_modules.h"
 #include "formats/elf.h"
 
 #include <elf.h>
@@ -173,6 +174,8 @@ void ch_modules_find(struct ch_process *process)
 			CH_ARRAY_RELEASE(&module.data);
 		}
 	}
+	if (!has_paths)
+		ch_bare_modules_add(process);
 	process->executable = ch_process_module(process, ch_process_auxv(process, AT_ENTRY));
 	if (!has_paths && process->executable)
 		name_from_link_map(process);

@@ -76,6 +76,25 @@ static char *folder_of(const char *path)
 	return name == path ? ch_strdup("./") : ch_strndup(path, name - path);
 }
 
+// The dynamic section gives away the sizes of code and tables. The loader relocates some entries.
+static bool dynamic_agrees(const struct ch_image *image, const struct ch_elf *file, uint64_t bias)
+{
+	const struct ch_memory *memory = &image->symbols->process->memory;
+	GElf_Phdr dynamic;
+	if (!ch_elf_next_segment(file, PT_DYNAMIC, &(size_t){0}, &dynamic) ||
+	    bias + dynamic.p_vaddr != image->module->dynamic)
+		return false;
+	const uint8_t *stored = ch_elf_bytes(file, dynamic.p_offset, dynamic.p_filesz);
+	uint64_t word = memory->word_size, dumped;
+	for (uint64_t at = 0; stored && at + word <= dynamic.p_filesz; at += word) {
+		uint64_t value = ch_load(stored + at, word);
+		if (value && ch_memory_word(memory, image->module->dynamic + at, &dumped) &&
+		    dumped != value && dumped != value + bias)
+			return false;
+	}
+	return stored;
+}
+
 // Whether every file mapping of the module lies where the file's program headers would put it.
 static bool mappings_agree(const struct ch_image *image, const struct ch_elf *file)
 {
@@ -85,6 +104,12 @@ static bool mappings_agree(const struct ch_image *image, const struct ch_elf *fi
 	if (!ch_elf_next_segment(file, PT_LOAD, &(size_t){0}, &load))
 		return false;
 	uint64_t bias = extent.start - (load.p_vaddr - load.p_offset);
+	GElf_Ehdr header;
+	if (image->module == process->executable && gelf_getehdr(file->elf, &header) &&
+	    bias + header.e_entry != ch_process_auxv(process, AT_ENTRY))
+		return false;
+	if (image->module->dynamic && !dynamic_agrees(image, file, bias))
+		return false;
 	CH_FOR_EACH (segment, &process->memory.segments) {
 		if (!segment->path || !segment->access || !ch_range_contains(extent, segment->start))
 			continue;
