@@ -93,7 +93,11 @@ struct job {
 // The loader allocates each thread's table of TLS blocks, and keeps it with the cached stack.
 static void keep_tls_table(void)
 {
+#ifdef __aarch64__
+	char *table = *(char **)__builtin_thread_pointer() - 2 * WORD;
+#else
 	char *table = ((char **)pthread_self())[1] - 2 * WORD; // NOLINT(performance-no-int-to-ptr)
+#endif
 	for (size_t i = 0; i < block_count; i++) {
 		if (blocks[i].address == ~(uintptr_t)table)
 			return;
