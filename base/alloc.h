@@ -36,7 +36,7 @@ void *ch_alloc_column(size_t count, size_t size) __attribute__((malloc, returns_
 		name##_destroy(*object);                                                                   \
 	}
 #define CH_AUTO(name) __attribute__((cleanup(name##_cleanup))) struct name
-#define CH_AUTO_FREE __attribute__((cleanup(ch_free_cleanup)))
+#define CH_AUTO_FREE __attribute__((cleanup(ch_free_cleanup), unused))
 #define CH_MOVE(pointer)                                                                           \
 	({                                                                                             \
 		__auto_type moved_ = (pointer);                                                            \

@@ -12,6 +12,7 @@
 enum {
 	MOST_NAMED_OFFSET = 4096,
 	SHORTEST_HEAP_STRING = 16,
+	LIST_STEPS_PER_BLOCK = 16,
 	FLOAT_ONE = 0x3f800000
 };
 
@@ -30,11 +31,11 @@ static const struct {
 	unsigned first_link, links; // the words of a node that lead to more nodes
 	unsigned header;            // the words before the payload
 } shapes[] = {
-    [STRING] = {"std::string buffer", 3},
-    [VECTOR] = {"std::vector<?> buffer", 3},
+    [STRING] = {"std::string buffer", 3, 0, 0, 0},
+    [VECTOR] = {"std::vector<?> buffer", 3, 0, 0, 0},
     [TREE_NODE] = {"std::map<?> or std::set<?> node", 4, 2, 2, 4},
     [LIST_NODE] = {"std::list<?> node", 3, 0, 1, 2},
-    [HASH_BUCKETS] = {"std::unordered_map<?> or std::unordered_set<?> buckets", 5},
+    [HASH_BUCKETS] = {"std::unordered_map<?> or std::unordered_set<?> buckets", 5, 0, 0, 0},
     [HASH_NODE] = {"std::unordered_map<?> or std::unordered_set<?> node", 0, 0, 1, 1},
 };
 
@@ -106,7 +107,7 @@ static bool is_tree(const struct candidate *at)
 // C's lists look the same, but for the count.
 static bool is_list(const struct candidate *at)
 {
-	const struct ch_tracer *tracer = at->tracer;
+	struct ch_tracer *tracer = at->tracer;
 	uint64_t node = at->words[0], count = at->words[2];
 	if (at->hit.size <= 2 * tracer->word || count > tracer->index->blocks->count ||
 	    ch_word_at(tracer, at->content, tracer->word) != at->address)
@@ -115,7 +116,10 @@ static bool is_list(const struct candidate *at)
 	struct ch_hit own = ch_index_find(tracer->index, at->address);
 	if (own.block != CH_NO_BLOCK && !own.offset && own.size == at->hit.size)
 		return false;
+	// Real lists are walked a few times at most. Look-alikes could each walk the same long chain.
 	for (; count && node != at->address; count--) {
+		if (++tracer->list_steps > LIST_STEPS_PER_BLOCK * tracer->index->blocks->count)
+			return false;
 		const uint8_t *bytes = ch_index_bytes(tracer->index, node, tracer->word);
 		if (!bytes)
 			return false;

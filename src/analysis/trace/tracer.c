@@ -59,6 +59,6 @@ void ch_tracer_restart(struct ch_tracer *tracer)
 	ch_map_release(&tracer->visited);
 	tracer->watched_values.count = 0;
 	tracer->last_watched = (struct ch_range){0};
-	tracer->typer.lessons = 0;
+	tracer->typer.lessons = tracer->list_steps = 0;
 	tracer->edges.count = tracer->claimed = tracer->upsets = tracer->distance = 0;
 }

@@ -140,6 +140,7 @@ struct ch_tracer {
 	struct ch_map offset_nodes; // by class and offset, for a class with no DWARF
 	struct ch_map managers;     // the class of each manager function
 	struct ch_source source;
+	uint64_t list_steps; // taken in this pass to tell a std::list by its shape
 	unsigned nesting;
 	uint32_t plan_count;
 
