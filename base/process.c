@@ -49,4 +49,7 @@ void ch_module_build_id(const struct ch_module *module, char hex[2 * CH_MAX_BUIL
 	hex[0] = '\0';
 	for (size_t i = 0; i < module->build_id_size; i++)
 		snprintf(hex + 2 * i, 3, "%02x", module->build_id[i]);
+	size_t length = 2 * module->build_id_size;
+	if (module->pdb_age)
+		snprintf(hex + length, 2 * CH_MAX_BUILD_ID + 1 - length, "%x", module->pdb_age);
 }

@@ -10,6 +10,14 @@ enum {
 	CH_MAX_BUILD_ID = 64
 };
 
+// Only a Linux process has ELF modules, and a heap that can be walked.
+enum ch_os {
+	CH_OS_LINUX,
+	CH_OS_WINDOWS,
+	CH_OS_MACOS,
+	CH_OS_OTHER,
+};
+
 struct ch_thread {
 	uint32_t id;
 	bool has_registers;
@@ -32,11 +40,13 @@ struct ch_module {
 	uint64_t tls_size, tls_align;
 	uint8_t build_id[CH_MAX_BUILD_ID];
 	unsigned build_id_size; // 0 when the dump does not tell
+	uint32_t pdb_age;       // on Windows, where the build-id is the GUID of the PDB file
 };
 
 struct ch_process {
 	const struct ch_cpu *cpu;
-	const char *format; // "core"
+	enum ch_os os;
+	const char *format; // "core", "minidump"
 	const char *name;   // the kernel's short name for it, or NULL
 	uint32_t pid;       // 0 when not known
 	int signal;         // 0 for none
@@ -48,7 +58,8 @@ struct ch_process {
 	CH_ARRAY(struct ch_module) modules; // by address
 	const struct ch_module *executable; // NULL when not known
 	struct ch_cursor auxv;
-	bool partial; // memory or threads are missing; the warnings say which
+	bool partial;         // memory or threads are missing; the warnings say which
+	bool has_only_stacks; // the writer made no attempt to capture a heap
 	ch_warnings warnings;
 	struct ch_arena arena;
 };
@@ -60,5 +71,5 @@ CH_DEFINE_AUTO(ch_process)
 uint64_t ch_process_auxv(const struct ch_process *process, uint64_t type);
 // The module whose extent contains the address, or NULL.
 const struct ch_module *ch_process_module(const struct ch_process *process, uint64_t address);
-// Lower-case hex; empty when there is no build-id.
+// Lower-case hex, with any PDB age after it; empty when there is no build-id.
 void ch_module_build_id(const struct ch_module *module, char hex[2 * CH_MAX_BUILD_ID + 1]);

@@ -5,7 +5,7 @@
 
 #include <unistd.h>
 
-static const struct ch_dump_format *const formats[] = {&ch_format_elf_core};
+static const struct ch_dump_format *const formats[] = {&ch_format_elf_core, &ch_format_minidump};
 
 // Files that people take for a core, and what to tell them.
 static const struct {
@@ -16,7 +16,6 @@ static const struct {
     {"\x02\x21\x4c\x18",
      "this is lz4's legacy format; pipe it in with `lz4 -dc FILE | coreheap COMMAND -`"},
     {"PK\x03\x04", "this is a zip archive; take the dump out of it"},
-    {"MDMP", "this is a minidump; coreheap reads ELF cores"},
 };
 
 // Smaller holes cost more to find than to scan.
@@ -28,7 +27,9 @@ enum {
 static void find_holes(const struct ch_file *file, struct ch_memory *memory)
 {
 	CH_FOR_EACH (segment, &memory->segments) {
-		if (segment->present < HOLE_STEP)
+		// A reader may have copied a segment's bytes out of the file.
+		if (segment->present < HOLE_STEP ||
+		    (uintptr_t)segment->bytes - (uintptr_t)file->bytes >= file->size)
 			continue;
 		off_t start = segment->bytes - file->bytes, end = start + segment->present;
 		for (off_t at = start; at < end;) {

@@ -10,4 +10,4 @@ struct ch_dump_format {
 	struct ch_error *(*read)(const struct ch_file *file, struct ch_process *process);
 };
 
-extern const struct ch_dump_format ch_format_elf_core;
+extern const struct ch_dump_format ch_format_elf_core, ch_format_minidump;

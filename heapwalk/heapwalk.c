@@ -87,7 +87,7 @@ static void run_walkers(struct merge *merge, const struct ch_process *process, u
 	struct ch_heap *heap = merge->heap;
 	heap->partial = ch_warn_of_unsupported_allocators(process, &heap->warnings);
 	ch_ranges taken = {0};
-	for (size_t i = 0; i < CH_LENGTH(walkers); i++) {
+	for (size_t i = 0; process->os == CH_OS_LINUX && i < CH_LENGTH(walkers); i++) {
 		struct ch_walk walk = {
 		    .process = process, .jobs = jobs, .taken = &taken, .warnings = &heap->warnings};
 		run_walker(merge, walkers[i], &walk, heap->allocators.count > 0);
@@ -200,7 +200,10 @@ struct ch_error *ch_heapwalk(const struct ch_process *process,
 
 	if (!heap->allocators.count) {
 		heap->partial = true;
-		if (!ch_warnings_have(&heap->warnings, CH_WARNING_UNSUPPORTED_ALLOCATOR))
+		if (process->has_only_stacks)
+			ch_warn(&heap->warnings, CH_WARNING_NO_HEAP,
+			        "no heap captured: the dump holds little more than the threads' stacks");
+		else if (!ch_warnings_have(&heap->warnings, CH_WARNING_UNSUPPORTED_ALLOCATOR))
 			ch_warn(&heap->warnings, CH_WARNING_NO_HEAP,
 			        "no heap captured: the dump holds none of an allocator that coreheap knows");
 	}

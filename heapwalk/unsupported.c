@@ -44,17 +44,30 @@ static bool has_mapping(const struct ch_process *process, struct ch_range range)
 	return segment && segment->start == range.start && segment->end == range.end;
 }
 
+static void warn_of(const char *allocator, ch_warnings *warnings)
+{
+	ch_warn(warnings, CH_WARNING_UNSUPPORTED_ALLOCATOR,
+	        "the process uses %s, which coreheap cannot walk; its blocks are left out", allocator);
+}
+
 bool ch_warn_of_unsupported_allocators(const struct ch_process *process, ch_warnings *warnings)
 {
+	static const char *const system_heaps[] = {
+	    [CH_OS_WINDOWS] = "the Windows heap",
+	    [CH_OS_MACOS] = "macOS's malloc",
+	    [CH_OS_OTHER] = "the allocator of a system other than Linux",
+	};
+	if (process->os != CH_OS_LINUX) {
+		warn_of(system_heaps[process->os], warnings);
+		return true;
+	}
 	bool found = false;
 	for (size_t i = 0; i < CH_LENGTH(allocators); i++) {
 		if (!has_module(process, allocators[i].modules[0]) &&
 		    !has_module(process, allocators[i].modules[1]) &&
 		    !has_mapping(process, allocators[i].shadow))
 			continue;
-		ch_warn(warnings, CH_WARNING_UNSUPPORTED_ALLOCATOR,
-		        "the process uses %s, which coreheap cannot walk; its blocks are left out",
-		        allocators[i].name);
+		warn_of(allocators[i].name, warnings);
 		found = true;
 	}
 	return found;

@@ -15,6 +15,8 @@ void ch_image_open(struct ch_image *image)
 	image->loaded.files = true;
 	const struct ch_process *process = image->symbols->process;
 	const struct ch_module *module = image->module;
+	if (process->os != CH_OS_LINUX)
+		return;
 	if (module->extent.start == ch_process_auxv(process, AT_SYSINFO_EHDR)) {
 		const struct ch_segment *segment =
 		    ch_memory_segment(&process->memory, module->extent.start);

@@ -120,6 +120,8 @@ static void report_image(struct ch_image *image, ch_warnings *warnings)
 void ch_symbols_report(struct ch_symbols *symbols, ch_warnings *warnings)
 {
 	const struct ch_process *process = symbols->process;
+	if (process->os != CH_OS_LINUX)
+		return;
 	if (process->executable)
 		report_image(ch_image_of(symbols, process->executable), warnings);
 	for (size_t i = 0; i < process->modules.count; i++) {

@@ -44,7 +44,7 @@ static void warn_of_absent_memory(const struct ch_process *process, ch_warnings 
 {
 	struct ch_tally absent = {0};
 	CH_FOR_EACH (segment, &process->memory.segments) {
-		if (segment->access & CH_WRITE && !segment->present &&
+		if (segment->access & CH_WRITE && !segment->present && !segment->is_unused_stack &&
 		    !ch_process_module(process, segment->start))
 			ch_tally_add(&absent, (struct ch_tally){1, segment->end - segment->start});
 	}
