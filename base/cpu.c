@@ -4,6 +4,17 @@
 
 #include <elf.h>
 
+// x0 to x30, sp
+#define AARCH64_REGISTERS                                                                          \
+	{                                                                                              \
+		0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24,  \
+		    25, 26, 27, 28, 29, 30, 31                                                             \
+	}
+#define I386_SIGCONTEXT                                                                            \
+	{                                                                                              \
+		11, 10, 9, 8, 7, 6, 5, 4, 14                                                               \
+	}
+
 static const struct ch_cpu cpus[] = {
     {
         .name = "x86-64",
@@ -31,6 +42,9 @@ static const struct ch_cpu cpus[] = {
         .register_count = 9,
         .stack_pointer = 4,
         .callee_saved = 1 << 3 | 7 << 5, // ebx, ebp, esi, edi
+        // pop %eax; mov $__NR_sigreturn, %eax; int $0x80. Then rt_sigreturn, with no pop.
+        .signal_returns = {{0x80cd00000077b858, 8, 4, I386_SIGCONTEXT, 14},
+                           {0x80cd000000adb8, 7, 160, I386_SIGCONTEXT, 14}},
         .prstatus_words = 17,
         // eax, ecx, edx, ebx, esp, ebp, esi, edi, eip
         .prstatus_register = {6, 1, 2, 0, 15, 5, 3, 4, 12},
@@ -47,12 +61,10 @@ static const struct ch_cpu cpus[] = {
         .stack_pointer = 31,
         .callee_saved = 0x7ff << 19, // x19 to x29
         .signs_return_addresses = true,
-        .signal_return_code = 0xd4000001d2801168, // mov x8, #__NR_rt_sigreturn; svc #0
-        .signal_registers = 312,                  // rt_sigframe.uc.uc_mcontext.regs
+        // mov x8, #__NR_rt_sigreturn; svc #0
+        .signal_returns = {{0xd4000001d2801168, 8, 312, AARCH64_REGISTERS, 32}},
         .prstatus_words = 34,
-        // x0 to x30, sp
-        .prstatus_register = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
-                              16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31},
+        .prstatus_register = AARCH64_REGISTERS,
         .prstatus_pc = 32,
         .prstatus_system_call = CH_NO_REGISTER,
         .prstatus_thread_pointer = CH_NO_REGISTER,

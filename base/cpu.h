@@ -9,6 +9,16 @@ enum {
 	CH_NO_REGISTER = 0xff
 };
 
+// Code that a signal handler returns to, and that may have no call frame information.
+struct ch_signal_return {
+	uint64_t code;
+	unsigned code_size; // 0 for an unused entry
+	unsigned offset;    // from the stack pointer to the words of the interrupted state
+	// Positions among those words.
+	uint8_t registers[CH_MAX_REGISTERS];
+	uint8_t pc;
+};
+
 struct ch_cpu {
 	const char *name;
 	uint16_t elf_machine;
@@ -24,10 +34,7 @@ struct ch_cpu {
 	uint64_t callee_saved;       // a bit for each register that a call preserves
 	bool signs_return_addresses; // in the bits above the address space
 
-	// For a return from a signal handler that has no call frame information: its code, or 0, and
-	// how far above the stack pointer the interrupted registers lie, in the order of pr_reg.
-	uint64_t signal_return_code;
-	unsigned signal_registers;
+	struct ch_signal_return signal_returns[2];
 
 	// Positions among the words of elf_prstatus.pr_reg.
 	unsigned prstatus_words;

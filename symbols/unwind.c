@@ -245,26 +245,29 @@ struct walk {
 	bool starts_again; // from the code that a signal interrupted
 };
 
-static bool is_bare_signal_return(const struct ch_process *process, uint64_t pc)
+static const struct ch_signal_return *signal_return_at(const struct ch_process *process,
+                                                       uint64_t pc)
 {
-	uint64_t code;
-	return process->cpu->signal_return_code && ch_memory_word(&process->memory, pc, &code) &&
-	       code == process->cpu->signal_return_code;
+	for (size_t i = 0; i < CH_LENGTH(process->cpu->signal_returns); i++) {
+		const struct ch_signal_return *known = &process->cpu->signal_returns[i];
+		uint64_t code = 0;
+		if (known->code_size && ch_memory_read(&process->memory, pc, known->code_size, &code) &&
+		    code == known->code)
+			return known;
+	}
+	return NULL;
 }
 
-static bool read_interrupted(const struct ch_process *process, uint64_t stack_pointer,
-                             struct ch_thread *ret)
+static bool read_interrupted(const struct ch_process *process, const struct ch_signal_return *form,
+                             uint64_t stack_pointer, struct ch_thread *ret)
 {
-	const struct ch_cpu *cpu = process->cpu;
-	uint64_t word = cpu->word_size;
-	const uint8_t *saved = ch_memory_bytes(&process->memory, stack_pointer + cpu->signal_registers,
-	                                       cpu->prstatus_words * word);
-	if (!saved)
-		return false;
-	for (unsigned i = 0; i < cpu->register_count; i++)
-		ret->registers[i] = ch_load(saved + cpu->prstatus_register[i] * word, word);
-	ret->pc = ch_load(saved + cpu->prstatus_pc * word, word);
-	return true;
+	uint64_t word = process->cpu->word_size, saved = stack_pointer + form->offset;
+	for (unsigned i = 0; i < process->cpu->register_count; i++) {
+		if (!ch_memory_word(&process->memory, saved + form->registers[i] * word,
+		                    &ret->registers[i]))
+			return false;
+	}
+	return ch_memory_word(&process->memory, saved + form->pc * word, &ret->pc);
 }
 
 static int visit_frame(Dwfl_Frame *state, void *context)
@@ -283,11 +286,12 @@ static int visit_frame(Dwfl_Frame *state, void *context)
 	Dwarf_Addr pc;
 	if (!dwfl_frame_pc(state, &pc, NULL) || !(registers.known >> sp & 1))
 		return DWARF_CB_ABORT;
-	if (is_bare_signal_return(unwinder->symbols->process, pc)) {
+	const struct ch_signal_return *signal_return = signal_return_at(unwinder->symbols->process, pc);
+	if (signal_return) {
 		add_activation(unwinder, pc, false, &registers);
-		walk->starts_again =
-		    ++unwinder->signal_frames < MAX_SIGNAL_FRAMES &&
-		    read_interrupted(unwinder->symbols->process, registers.values[sp], &unwinder->start);
+		walk->starts_again = ++unwinder->signal_frames < MAX_SIGNAL_FRAMES &&
+		                     read_interrupted(unwinder->symbols->process, signal_return,
+		                                      registers.values[sp], &unwinder->start);
 		return DWARF_CB_ABORT;
 	}
 	// A handler may run on a stack of its own, and a leaf may have no frame at all.

@@ -21,6 +21,7 @@ enum {
 	PAGE = 4096,
 	WORD = sizeof(size_t),
 	MOST_BLOCKS = 1 << 15,
+	MOST_MIXED = 1500,
 	MAPPED = 200000, // over the mmap threshold
 	TCACHE_SIZE = 64 * (2 + WORD)
 };
@@ -30,7 +31,7 @@ static struct {
 	uintptr_t address;
 	size_t size;
 } blocks[MOST_BLOCKS];
-static size_t block_count;
+static size_t block_count, mixed = MOST_MIXED;
 static uint64_t seed = 1;
 static sem_t done;
 static void *volatile held[16];
@@ -70,8 +71,8 @@ static void *own_mapping(size_t size)
 // Leaves chunks in the tcache, on fastbins and on bins.
 static void mix(void)
 {
-	void *made[1500];
-	size_t count = sizeof(made) / sizeof(*made);
+	void *made[MOST_MIXED];
+	size_t count = mixed;
 	for (size_t i = 0; i < count; i++) {
 		size_t size = 1 + below(i % 3 ? 120 : i % 30 ? 1100 : 6000);
 		made[i] = i % 50 == 49 ? memalign(32 << below(6), size) : malloc(size);
@@ -248,6 +249,12 @@ static void leaks(void)
 	free(after[1]);
 }
 
+// For cores that are stored.
+static void small(void)
+{
+	mixed = MOST_MIXED / 3;
+}
+
 static void trim(void)
 {
 	malloc_trim(0);
@@ -346,7 +353,7 @@ static const struct {
     {"leaks", leaks},       {"trim", trim},
     {"fork", in_child},     {"tune", tune},
     {"overflow", overflow}, {"write-after-free", write_after_free},
-    {"flux", flux},
+    {"flux", flux},         {"small", small},
 };
 
 // Old frames must not keep a block reachable.
