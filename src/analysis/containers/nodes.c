@@ -105,6 +105,8 @@ struct shape {
 	unsigned first_link, links;
 	unsigned node_header;
 	unsigned flag_bytes; // after the node's header; an element may follow in the same word
+	// A lone 8-byte number is aligned to its size, even on a CPU where a member would not be.
+	bool aligns_numbers;
 };
 
 static bool decode(struct ch_tracer *tracer, struct ch_slot *slot, const struct shape shapes[2])
@@ -124,8 +126,13 @@ static bool decode(struct ch_tracer *tracer, struct ch_slot *slot, const struct 
 	slot->scan = scan_nodes;
 	layout->first_link = shape->first_link;
 	layout->links = shape->links;
-	layout->element_offset = ch_align_up(shape->node_header * tracer->word + shape->flag_bytes,
-	                                     layout->element.alignment);
+	const struct ch_element *element = &layout->element;
+	bool is_wide_number = !element->key && element->size == 8 &&
+	                      !ch_type_is_record(element->value) &&
+	                      element->value->kind != CH_TYPE_ARRAY;
+	layout->element_offset =
+	    ch_align_up(shape->node_header * tracer->word + shape->flag_bytes,
+	                shape->aligns_numbers && is_wide_number ? 8 : element->alignment);
 	layout->node = (struct ch_storage){
 	    .size = layout->element_offset + layout->element.size,
 	    .optional = tracer->word,
@@ -138,8 +145,8 @@ static bool decode(struct ch_tracer *tracer, struct ch_slot *slot, const struct 
 bool ch_decode_list(struct ch_tracer *tracer, struct ch_slot *slot)
 {
 	static const struct shape shapes[] = {
-	    {"_M_node", {"_M_node._M_next", "_M_node._M_prev"}, 0, 2, 2, 0},
-	    {"__end_", {"__end_.__next_", "__end_.__prev_"}, 0, 2, 2, 0},
+	    {"_M_node", {"_M_node._M_next", "_M_node._M_prev"}, 0, 2, 2, 0, false},
+	    {"__end_", {"__end_.__next_", "__end_.__prev_"}, 0, 2, 2, 0, false},
 	};
 	return decode(tracer, slot, shapes);
 }
@@ -147,8 +154,8 @@ bool ch_decode_list(struct ch_tracer *tracer, struct ch_slot *slot)
 bool ch_decode_forward_list(struct ch_tracer *tracer, struct ch_slot *slot)
 {
 	static const struct shape shapes[] = {
-	    {"_M_head", {"_M_head"}, 0, 1, 1, 0},
-	    {"__before_begin_", {"__before_begin_"}, 0, 1, 1, 0},
+	    {"_M_head", {"_M_head"}, 0, 1, 1, 0, true},
+	    {"__before_begin_", {"__before_begin_"}, 0, 1, 1, 0, false},
 	};
 	return decode(tracer, slot, shapes);
 }
@@ -161,8 +168,9 @@ bool ch_decode_tree(struct ch_tracer *tracer, struct ch_slot *slot)
 	     1,
 	     3,
 	     4,
-	     0},
-	    {"__pair1_|__end_node_", {"__pair1_|__end_node_", "__begin_node_"}, 0, 3, 3, 1},
+	     0,
+	     false},
+	    {"__pair1_|__end_node_", {"__pair1_|__end_node_", "__begin_node_"}, 0, 3, 3, 1, false},
 	};
 	return decode(tracer, slot, shapes);
 }
@@ -170,8 +178,8 @@ bool ch_decode_tree(struct ch_tracer *tracer, struct ch_slot *slot)
 bool ch_decode_hash_table(struct ch_tracer *tracer, struct ch_slot *slot)
 {
 	static const struct shape shapes[] = {
-	    {"_M_before_begin", {"_M_before_begin"}, 0, 1, 1, 0},
-	    {"__p1_|__first_node_", {"__p1_|__first_node_"}, 0, 1, 2, 0},
+	    {"_M_before_begin", {"_M_before_begin"}, 0, 1, 1, 0, true},
+	    {"__p1_|__first_node_", {"__p1_|__first_node_"}, 0, 1, 2, 0, false},
 	};
 	if (!decode(tracer, slot, shapes))
 		return false;

@@ -46,7 +46,7 @@ struct ch_type_facts *ch_facts_create(struct ch_typer *typer, const struct ch_ty
 		CH_PUSH(&typer->facts, NULL);
 	struct ch_type_facts *facts = CH_ARENA_NEW(&typer->arena, struct ch_type_facts);
 	facts->size = size_of(typer, type);
-	facts->alignment = ch_type_alignment(type);
+	facts->alignment = ch_type_alignment(type, typer->word);
 	facts->is_bytes = ch_type_is_bytes(type);
 	if (type->kind == CH_TYPE_STRUCT) {
 		facts->is_polymorphic = ch_type_is_polymorphic(type);

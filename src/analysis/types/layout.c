@@ -87,33 +87,35 @@ bool ch_type_holds_at(const struct ch_type *outer, uint64_t offset, const struct
 	return holds_at(outer, offset, inner, 0, &steps);
 }
 
-static uint64_t alignment_of(const struct ch_type *type, unsigned depth, unsigned *steps)
+static uint64_t alignment_of(const struct ch_type *type, unsigned word, unsigned depth,
+                             unsigned *steps)
 {
 	if (depth > CH_MAX_NESTING || ++*steps > MOST_STEPS)
 		return 1;
 	if (type->kind == CH_TYPE_ARRAY)
-		return alignment_of(ch_type_target(type), depth + 1, steps);
+		return alignment_of(ch_type_target(type), word, depth + 1, steps);
 	if (!type->complete)
-		return 8;
+		return word;
 	if (type->alignment && type->size % type->alignment == 0)
 		return CH_MIN(type->alignment, MOST_ALIGNMENT);
 	uint64_t most = type->size ? CH_MIN(type->size & -type->size, 16) : 1;
+	// i386 aligns `double` and `long long` to a word.
 	if (!ch_type_is_record(type))
-		return most;
+		return most == 8 ? word : most;
 	uint64_t alignment = 1;
 	struct ch_members members = ch_type_members(type);
 	CH_FOR_EACH_MEMBER (member, members) {
-		uint64_t inner = alignment_of(member->type, depth + 1, steps);
+		uint64_t inner = alignment_of(member->type, word, depth + 1, steps);
 		alignment = CH_MAX(alignment, inner);
 	}
 	// A packed struct is less aligned than its members.
 	return type->size % alignment ? most : alignment;
 }
 
-uint64_t ch_type_alignment(const struct ch_type *type)
+uint64_t ch_type_alignment(const struct ch_type *type, unsigned word)
 {
 	unsigned steps = 0;
-	return alignment_of(type, 0, &steps);
+	return alignment_of(type, word, 0, &steps);
 }
 
 struct ch_field ch_type_last_array(const struct ch_type *type)

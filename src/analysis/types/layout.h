@@ -26,7 +26,7 @@ struct ch_field ch_field_find(const struct ch_type *type, const char *path);
 bool ch_type_holds_at(const struct ch_type *outer, uint64_t offset, const struct ch_type *inner);
 
 // What `alignas` says, or the largest alignment among its members.
-uint64_t ch_type_alignment(const struct ch_type *type);
+uint64_t ch_type_alignment(const struct ch_type *type, unsigned word);
 
 // The array that a struct ends with, however deeply nested.
 struct ch_field ch_type_last_array(const struct ch_type *type);
