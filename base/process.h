@@ -38,6 +38,8 @@ struct ch_module {
 	ch_ranges data;         // writable segments, .bss included
 	uint64_t dynamic;       // the address of the dynamic section, or 0
 	uint64_t tls_size, tls_align;
+	// For a running process, a path that may lead to the file even if it was deleted; or NULL.
+	const char *mapped_file;
 	uint8_t build_id[CH_MAX_BUILD_ID];
 	unsigned build_id_size; // 0 when the dump does not tell
 	uint32_t pdb_age;       // on Windows, where the build-id is the GUID of the PDB file

@@ -190,6 +190,8 @@ void ch_locate_binary(struct ch_image *image)
 
 	const char *path = image->module->path ? image->module->path : "";
 	try_rooted(&search, path);
+	if (image->module->mapped_file)
+		try_path(&search, "%s", image->module->mapped_file);
 	try_build_id(&search, "");
 	try_debug_dirs(&search, ch_base_name(path));
 	try_debug_dirs(&search, path);
