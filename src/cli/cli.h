@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "base/warnings.h"
+#include "formats/live/live.h"
 
 // An option that was not given is zero.
 struct ch_number {
@@ -36,7 +37,7 @@ enum ch_format_choice {
 struct ch_options {
 	const char *exe, *sysroot;
 	ch_words debug_dirs, hints, suppress;
-	struct ch_number jobs, rows, color;
+	struct ch_number pid, jobs, rows, color;
 	bool json, strict, quiet, help, version;
 
 	const char *output, *filter, *type, *owner;
@@ -50,6 +51,8 @@ struct ch_cli {
 	ch_words operands;                // as many as the command's row allows
 	struct ch_options options;
 	bool use_color;
+	char process_operand[32]; // "process 1234": with --pid, one operand points here
+	struct ch_pause pause;    // its pid is 0 until that process has been read
 
 	ch_warnings warnings; // of every input so far, for the JSON result
 	bool partial;         // exit 3 under --strict

@@ -11,6 +11,7 @@ static const char *const states[] = {"live", "reachable", "leaked", "unknown", "
 static const char *const formats[] = {"tsv", "ndjson", NULL};
 
 const struct ch_option ch_common_options[] = {
+    {"pid", 0, TAKES(NUMBER, pid, "N"), "Read the running process N in place of a dump", NULL},
     {"exe", 0, TAKES(TEXT, exe, "PATH"), "The program's executable, if it has moved", NULL},
     {"sysroot", 0, TAKES(TEXT, sysroot, "DIR"), "Look for the dump's binaries under DIR", NULL},
     {"debug-dir", 0, TAKES(TEXTS, debug_dirs, "DIR"), "Also look for debug files in DIR", NULL},

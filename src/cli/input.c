@@ -22,6 +22,7 @@ void ch_input_destroy(struct ch_input *input)
 		return;
 	ch_process_destroy(input->process);
 	ch_file_destroy(input->file);
+	ch_live_destroy(input->live);
 	ch_hints_release(&input->hints);
 	free(input);
 }
@@ -43,18 +44,39 @@ static const char *name_of(const char *operand)
 	return strcmp(operand, "-") == 0 ? "standard input" : operand;
 }
 
-// Replaces the operand with what messages call it.
-static struct ch_error *open_file(struct ch_cli *cli, const char **operand, struct ch_input *input)
+static bool holds_snapshot(const struct ch_input *input)
 {
-	(void)cli;
+	return input->file && ch_is_snapshot(input->file->bytes, input->file->size);
+}
+
+// Replaces the operand with what messages call it. A process is left for read_dump, so that it is
+// not stopped before the options have been checked.
+static struct ch_error *open_file(const struct ch_cli *cli, const char **operand,
+                                  struct ch_input *input)
+{
+	if (*operand == cli->process_operand)
+		return NULL;
 	struct ch_error *error = ch_unpack_path(*operand, &input->file);
 	*operand = name_of(*operand);
 	return ch_error_about(*operand, error);
 }
 
-static struct ch_error *read_dump(const struct ch_options *options, const char *path,
-                                  struct ch_input *input)
+static struct ch_error *read_process(struct ch_cli *cli, struct ch_input *input)
 {
+	CH_TRY(ch_live_read(cli->options.pid.value, input->analysis.jobs, &input->file, &input->process,
+	                    &input->live));
+	if (!cli->options.sysroot)
+		input->analysis.symbols.sysroot = input->live->root;
+	struct ch_pause pause = cli->pause = input->live->pause;
+	if (!cli->options.quiet)
+		ch_cli_say("paused process %u for %.1f ms to copy %s", pause.pid,
+		           pause.microseconds / 1000.0, ch_size_figure(pause.bytes).text);
+	return NULL;
+}
+
+static struct ch_error *read_dump(struct ch_cli *cli, const char *path, struct ch_input *input)
+{
+	const struct ch_options *options = &cli->options;
 	CH_TRY(check_path("--exe", options->exe, false));
 	CH_TRY(check_path("--sysroot", options->sysroot, true));
 	CH_FOR_EACH (folder, &options->debug_dirs)
@@ -73,18 +95,19 @@ static struct ch_error *read_dump(const struct ch_options *options, const char *
 	    .hints = input->hints.count ? &input->hints : NULL,
 	    .jobs = jobs,
 	};
-	return ch_error_about(path, ch_dump_read(input->file, &input->process));
+	return ch_error_about(path, input->file ? ch_dump_read(input->file, &input->process)
+	                                        : read_process(cli, input));
 }
 
 struct ch_error *ch_input_open_dump(struct ch_cli *cli, const char *path, struct ch_input **ret)
 {
 	CH_AUTO(ch_input) *input = CH_NEW(struct ch_input);
 	CH_TRY(open_file(cli, &path, input));
-	if (ch_is_snapshot(input->file->bytes, input->file->size))
+	if (holds_snapshot(input))
 		return ch_error_create(CH_ERROR_UNSUPPORTED,
 		                       "%s: this is a snapshot, and %s needs the dump itself", path,
 		                       cli->command->name);
-	CH_TRY(read_dump(&cli->options, path, input));
+	CH_TRY(read_dump(cli, path, input));
 	*ret = CH_MOVE(input);
 	return NULL;
 }
@@ -134,12 +157,12 @@ struct ch_error *ch_input_load(struct ch_cli *cli, const char *path, enum ch_det
 {
 	CH_AUTO(ch_input) *input = CH_NEW(struct ch_input);
 	CH_TRY(open_file(cli, &path, input));
-	if (ch_is_snapshot(input->file->bytes, input->file->size)) {
+	if (holds_snapshot(input)) {
 		CH_TRY(ch_error_about(path, read_snapshot(cli, input->file, detail, ret)));
 		if (cli->options.hints.count && !cli->options.quiet)
 			ch_cli_say("%s: hints do not change a snapshot; give them to `coreheap snap`", path);
 	} else {
-		CH_TRY(read_dump(&cli->options, path, input));
+		CH_TRY(read_dump(cli, path, input));
 		CH_AUTO(ch_analysis) *analysis = NULL;
 		CH_TRY(ch_input_analyze(cli, path, input, detail, &analysis));
 		*ret = CH_MOVE(analysis->snapshot);

@@ -9,6 +9,7 @@
 struct ch_input {
 	struct ch_file *file;
 	struct ch_process *process;
+	struct ch_live *live; // NULL unless it came from --pid
 	ch_hints hints;
 	struct ch_analysis_options analysis; // its detail is left to the caller
 };

@@ -9,7 +9,16 @@ json_t *ch_json_result(const struct ch_cli *cli)
 	CH_FOR_EACH (warning, &cli->warnings)
 		json_array_append_new(
 		    warnings, json_pack("{ss ss}", "code", warning->code, "message", warning->message));
-	return json_pack("{si sb so}", "schema", 1, "complete", !cli->partial, "warnings", warnings);
+	json_t *result =
+	    json_pack("{si sb so}", "schema", 1, "complete", !cli->partial, "warnings", warnings);
+	const struct ch_pause *pause = &cli->pause;
+	if (pause->pid)
+		json_object_set_new(result, "pause",
+		                    json_pack("{sI sI sI sI}", "pid", (json_int_t)pause->pid,
+		                              "microseconds", (json_int_t)pause->microseconds, "threads",
+		                              (json_int_t)pause->threads, "bytes",
+		                              (json_int_t)pause->bytes));
+	return result;
 }
 
 void ch_json_set_tally(json_t *object, const char *key, bool is_known, struct ch_tally tally)

@@ -1,7 +1,10 @@
 #include "src/cli/parse.h"
 
+#include "base/text.h"
 #include "src/cli/suggest.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 // An option as it was typed: `--name`, `--name=value`, `-x` or `-xvalue`.
@@ -188,6 +191,31 @@ static struct ch_error *find_command(char *const *words, const struct ch_command
 	return name ? ch_command_find(name, ret) : NULL;
 }
 
+// The process is the first operand or, in a series, the newest.
+static struct ch_error *add_process(struct ch_cli *cli)
+{
+	const struct ch_command *command = cli->command;
+	ch_words *operands = &cli->operands;
+	uint64_t pid = cli->options.pid.value;
+	bool is_series = ch_starts_with(command->operands, "OLD");
+	if (!is_series && !ch_starts_with(command->operands, "DUMP") &&
+	    !ch_starts_with(command->operands, "INPUT"))
+		return ch_error_usage("%s has no option `--pid`", command->name);
+	if (!pid || pid > INT32_MAX)
+		return ch_error_usage("--pid: %" PRIu64 " is not a process id", pid);
+	if (operands->count >= command->most_operands)
+		return ch_error_usage("--pid takes the place of the dump, so `%s` is one too many",
+		                      operands->items[0]);
+	snprintf(cli->process_operand, sizeof(cli->process_operand), "process %" PRIu64, pid);
+	CH_PUSH(operands, cli->process_operand);
+	if (!is_series) {
+		memmove(operands->items + 1, operands->items,
+		        (operands->count - 1) * sizeof(*operands->items));
+		operands->items[0] = cli->process_operand;
+	}
+	return NULL;
+}
+
 struct ch_error *ch_cli_parse(char *const *words, struct ch_cli *cli)
 {
 	CH_TRY(find_command(words, &cli->command));
@@ -197,6 +225,8 @@ struct ch_error *ch_cli_parse(char *const *words, struct ch_cli *cli)
 	if (!command || cli->options.help || cli->options.version)
 		return NULL;
 	memmove(operands->items, operands->items + 1, --operands->count * sizeof(*operands->items));
+	if (cli->options.pid.is_set)
+		CH_TRY(add_process(cli));
 	if (operands->count < command->fewest_operands)
 		return ch_error_usage("%s needs %s", command->name, command->operands);
 	if (operands->count > command->most_operands)

@@ -5,6 +5,7 @@
 #include "src/cli/print.h"
 
 #include <string.h>
+#include <time.h>
 
 enum {
 	USUAL_ROWS = 5,
@@ -111,6 +112,12 @@ static struct ch_error *save(const struct ch_snapshot *snapshot, struct ch_outpu
 static char *usual_output(const struct ch_cli *cli)
 {
 	const char *dump = cli->operands.items[0], *name = ch_base_name(dump);
+	// The time keeps a later snapshot of the process from replacing the one to compare it with.
+	if (dump == cli->process_operand) {
+		char when[32];
+		strftime(when, sizeof(when), "%Y%m%d-%H%M%S", localtime(&(time_t){time(NULL)}));
+		return ch_format("pid-%u-%s.chs", (unsigned)cli->options.pid.value, when);
+	}
 	if (strcmp(dump, "-") == 0)
 		return ch_strdup("stdin.chs");
 	if (ch_starts_with(dump, "/dev/fd/") || ch_starts_with(dump, "/proc/self/fd/"))
@@ -123,14 +130,14 @@ struct ch_error *ch_run_snap(struct ch_cli *cli)
 	const char *dump = cli->operands.items[0];
 	CH_AUTO_FREE char *usual_path = usual_output(cli);
 	const char *path = cli->options.output ? cli->options.output : usual_path;
-	CH_AUTO(ch_input) *input = NULL;
-	CH_TRY(ch_input_open_dump(cli, dump, &input));
 
-	// A path that cannot be written is found out before the slow part.
+	// A path that cannot be written is found out before a pipe is drained or a process stopped.
 	CH_AUTO(ch_output) *output = NULL;
 	CH_TRY(ch_error_about(path, check_output(cli, path)));
 	CH_TRY(ch_error_about(path, ch_output_create(path, &output)));
 
+	CH_AUTO(ch_input) *input = NULL;
+	CH_TRY(ch_input_open_dump(cli, dump, &input));
 	CH_AUTO(ch_analysis) *analysis = NULL;
 	enum ch_detail detail = cli->options.graph ? CH_DETAIL_GRAPH : CH_DETAIL_TOTALS;
 	CH_TRY(ch_input_analyze(cli, dump, input, detail, &analysis));

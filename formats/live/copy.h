@@ -1,0 +1,9 @@
+// Copying the memory of a stopped process to its place in a core.
+#pragma once
+
+#include "formats/live/mappings.h"
+#include "formats/unpack/scratch.h"
+
+// `unread` receives the size of what may hold data and was left as zeros.
+struct ch_error *ch_copy_memory(pid_t thread, const struct ch_mappings *mappings, unsigned jobs,
+                                struct ch_scratch *core, uint64_t *unread);

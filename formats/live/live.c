@@ -1,0 +1,131 @@
+#include "formats/live/live.h"
+
+#include "base/output.h"
+#include "base/units.h"
+#include "formats/dump.h"
+#include "formats/live/copy.h"
+#include "formats/live/headers.h"
+#include "formats/live/proc.h"
+
+#include <fcntl.h>
+#include <time.h>
+#include <unistd.h>
+
+struct capture {
+	struct ch_live *live;
+	struct ch_scratch *core;
+	uint64_t size, unread;
+	pid_t thread; // one that lives: /proc shows little of a main thread that has ended
+};
+
+static uint64_t microseconds_now(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000ULL + now.tv_nsec / 1000;
+}
+
+static bool shares(pid_t thread, const char *name)
+{
+	CH_AUTO_FREE char *theirs = ch_format("/proc/%d/%s", thread, name);
+	CH_AUTO_FREE char *ours = ch_format("/proc/self/%s", name);
+	return ch_same_file(theirs, ours);
+}
+
+static char *path_to(int fd)
+{
+	return ch_format("/proc/self/fd/%d", fd);
+}
+
+static void hold_files(pid_t thread, struct ch_live *live)
+{
+	live->executable_fd = ch_proc_open(thread, "exe", O_PATH);
+	if (!shares(thread, "root") || !shares(thread, "ns/mnt"))
+		live->root_fd = ch_proc_open(thread, "root", O_PATH);
+	if (live->root_fd >= 0)
+		live->root = path_to(live->root_fd);
+}
+
+static struct ch_error *write_core(const struct ch_stop *stop, unsigned jobs,
+                                   struct capture *capture)
+{
+	__attribute__((cleanup(ch_mappings_release))) struct ch_mappings mappings = {0};
+	CH_TRY(ch_mappings_read(capture->thread, &mappings));
+	CH_AUTO_TEXT headers = {0};
+	CH_TRY(ch_headers_make(stop, &mappings, &headers, &capture->size));
+	CH_TRY(ch_scratch_write(capture->core, 0, headers.bytes, headers.length));
+	return ch_copy_memory(capture->thread, &mappings, jobs, capture->core, &capture->unread);
+}
+
+static struct ch_error *stop_and_copy(pid_t pid, unsigned jobs, struct capture *capture)
+{
+	CH_AUTO(ch_stop) *stop = NULL;
+	CH_TRY(ch_stop_create(pid, &stop));
+	capture->thread = stop->threads.items[0];
+	capture->live->pause.threads = stop->threads.count;
+	hold_files(capture->thread, capture->live);
+	struct ch_error *error = write_core(stop, jobs, capture);
+	if (ch_stop_holds(stop))
+		return error;
+	ch_error_destroy(error);
+	return ch_error_create(CH_ERROR_MISSING, "it ended while it was being copied");
+}
+
+static void point_to_files(const struct capture *capture, struct ch_process *process)
+{
+	int executable = capture->live->executable_fd;
+	CH_FOR_EACH (module, &process->modules) {
+		const struct ch_segment *first = ch_memory_segment(&process->memory, module->extent.start);
+		if (!first || !first->path)
+			continue;
+		CH_AUTO_FREE char *path = module == process->executable && executable >= 0
+		                              ? path_to(executable)
+		                              : ch_mapping_file(capture->thread, first->start, first->end);
+		module->mapped_file = ch_arena_strdup(&process->arena, path);
+	}
+}
+
+struct ch_error *ch_live_read(uint32_t pid, unsigned jobs, struct ch_file **file,
+                              struct ch_process **process, struct ch_live **ret)
+{
+	struct ch_proc_status status;
+	if (!ch_proc_status(pid, &status))
+		return ch_error_create(CH_ERROR_MISSING, "no such process");
+	if (status.process == getpid())
+		return ch_error_create(CH_ERROR_UNSUPPORTED, "this is coreheap itself");
+	CH_AUTO(ch_scratch) *core = NULL;
+	CH_TRY(ch_scratch_create(&core));
+	CH_AUTO(ch_live) *live = CH_NEW(struct ch_live);
+	*live = (struct ch_live){.pause.pid = status.process, .root_fd = -1, .executable_fd = -1};
+
+	struct capture capture = {.live = live, .core = core};
+	uint64_t start = microseconds_now();
+	CH_TRY(stop_and_copy(status.process, jobs, &capture));
+	live->pause.microseconds = microseconds_now() - start;
+	live->pause.bytes = core->stored;
+
+	CH_TRY(ch_scratch_finish(core, capture.size, file));
+	CH_TRY(ch_dump_read(*file, process));
+	(*process)->format = "live";
+	point_to_files(&capture, *process);
+	if (capture.unread) {
+		(*process)->partial = true;
+		ch_warn(&(*process)->warnings, CH_WARNING_MISSING_MEMORY,
+		        "%s of shared or protected memory could not be read; root can read more",
+		        ch_size_figure(capture.unread).text);
+	}
+	*ret = CH_MOVE(live);
+	return NULL;
+}
+
+void ch_live_destroy(struct ch_live *live)
+{
+	if (!live)
+		return;
+	if (live->root_fd >= 0)
+		close(live->root_fd);
+	if (live->executable_fd >= 0)
+		close(live->executable_fd);
+	free(live->root);
+	free(live);
+}

@@ -1,0 +1,28 @@
+// A running process as an input. It is stopped, copied to a temporary core, and let go before
+// anything is analysed.
+#pragma once
+
+#include "base/file.h"
+#include "base/process.h"
+
+// What the process paid.
+struct ch_pause {
+	uint32_t pid;
+	uint64_t microseconds;
+	uint64_t threads;
+	uint64_t bytes; // copied, less pages of zeros
+};
+
+struct ch_live {
+	struct ch_pause pause;
+	// Where the process's own paths start, if it has a root of its own; or NULL.
+	char *root;
+	// Both are held open, so that they outlast the process; or -1.
+	int root_fd, executable_fd;
+};
+
+// `file` and `ret` must outlive `process`. Messages do not repeat the pid.
+struct ch_error *ch_live_read(uint32_t pid, unsigned jobs, struct ch_file **file,
+                              struct ch_process **process, struct ch_live **ret);
+void ch_live_destroy(struct ch_live *live);
+CH_DEFINE_AUTO(ch_live)

@@ -1,0 +1,8 @@
+// Which pages of a mapping can hold anything but zeros. Reading the others would take time, and
+// make the kernel allocate page tables or pages for the process.
+#pragma once
+
+#include "formats/live/mappings.h"
+
+// Appends to `pages`. `pagemap` is that file of the thread, or -1. False if some may be left out.
+bool ch_pages_find(pid_t thread, int pagemap, const struct ch_mapping *mapping, ch_ranges *pages);

@@ -1,0 +1,63 @@
+#include "formats/live/proc.h"
+
+#include "base/alloc.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+int ch_proc_open(pid_t id, const char *name, int flags)
+{
+	CH_AUTO_FREE char *path = ch_format("/proc/%d/%s", id, name);
+	return open(path, flags | O_CLOEXEC);
+}
+
+bool ch_proc_read(pid_t id, const char *name, struct ch_text *text)
+{
+	int fd = ch_proc_open(id, name, O_RDONLY);
+	if (fd < 0)
+		return false;
+	char buffer[16384];
+	ssize_t count;
+	while ((count = read(fd, buffer, sizeof(buffer))) > 0)
+		ch_text_add_bytes(text, buffer, count);
+	close(fd);
+	return count == 0;
+}
+
+// One of the numbers on the line of a key such as "\nUid:"; past them, the last. 0 without the key.
+static uint64_t field(const char *text, const char *key, unsigned index, int base)
+{
+	char *at = strstr(text, key);
+	if (!at)
+		return 0;
+	at += strlen(key);
+	uint64_t value = 0;
+	for (unsigned i = 0; i <= index && *at == '\t'; i++)
+		value = strtoull(at, &at, base);
+	return value;
+}
+
+bool ch_proc_status(pid_t id, struct ch_proc_status *ret)
+{
+	*ret = (struct ch_proc_status){.has_ended = true};
+	CH_AUTO_TEXT content = {0};
+	if (!ch_proc_read(id, "status", &content))
+		return false;
+	const char *text = ch_text_string(&content);
+	pid_t inner_id = field(text, "\nNSpid:", -1, 10);
+	*ret = (struct ch_proc_status){
+	    .has_ended = strstr(text, "\nState:\tZ") || strstr(text, "\nState:\tX"),
+	    .process = field(text, "\nTgid:", 0, 10),
+	    .tracer = field(text, "\nTracerPid:", 0, 10),
+	    .inner_id = inner_id ? inner_id : id,
+	    .threads = field(text, "\nThreads:", 0, 10),
+	    .capabilities = field(text, "\nCapEff:", 0, 16),
+	    .has_memory = strstr(text, "\nVmSize:"),
+	};
+	for (unsigned i = 0; i < CH_LENGTH(ret->users); i++) {
+		ret->users[i] = field(text, "\nUid:", i, 10);
+		ret->groups[i] = field(text, "\nGid:", i, 10);
+	}
+	return true;
+}
