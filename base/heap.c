@@ -1,5 +1,11 @@
 #include "base/heap.h"
 
+void ch_findings_add(ch_findings *findings, struct ch_finding finding)
+{
+	if (findings->count < CH_MOST_FINDINGS)
+		CH_PUSH(findings, finding);
+}
+
 void ch_allocator_release(struct ch_allocator *allocator)
 {
 	CH_ARRAY_RELEASE(&allocator->managed);
@@ -16,5 +22,8 @@ void ch_heap_destroy(struct ch_heap *heap)
 		ch_allocator_release(allocator);
 	CH_ARRAY_RELEASE(&heap->allocators);
 	ch_warnings_release(&heap->warnings);
+	CH_ARRAY_RELEASE(&heap->findings);
+	free(heap->abort_message);
+	ch_arena_release(&heap->arena);
 	free(heap);
 }

@@ -1,6 +1,7 @@
 #include "heapwalk/heapwalk.h"
 
 #include "base/parallel.h"
+#include "heapwalk/findings.h"
 #include "heapwalk/glibc/glibc.h"
 #include "heapwalk/tcmalloc/tcmalloc.h"
 #include "heapwalk/unsupported.h"
@@ -82,14 +83,21 @@ static void run_walker(struct merge *merge, const struct ch_walker *walker, stru
 	CH_PUSH(&heap->allocators, walk->allocator);
 }
 
-static void run_walkers(struct merge *merge, const struct ch_process *process, unsigned jobs)
+static void run_walkers(struct merge *merge, const struct ch_process *process,
+                        const struct ch_heapwalk_options *options)
 {
 	struct ch_heap *heap = merge->heap;
 	heap->partial = ch_warn_of_unsupported_allocators(process, &heap->warnings);
 	ch_ranges taken = {0};
 	for (size_t i = 0; process->os == CH_OS_LINUX && i < CH_LENGTH(walkers); i++) {
-		struct ch_walk walk = {
-		    .process = process, .jobs = jobs, .taken = &taken, .warnings = &heap->warnings};
+		struct ch_walk walk = {.process = process,
+		                       .jobs = options->jobs,
+		                       .keeps_doubtful = options->keeps_doubtful,
+		                       .taken = &taken,
+		                       .warnings = &heap->warnings,
+		                       .findings = &heap->findings,
+		                       .abort_message = &heap->abort_message,
+		                       .arena = &heap->arena};
 		run_walker(merge, walkers[i], &walk, heap->allocators.count > 0);
 		CH_FOR_EACH (range, &walk.allocator.managed)
 			CH_PUSH(&taken, *range);
@@ -113,7 +121,7 @@ static void place_pieces(struct merge *merge, size_t *live_count, size_t *free_c
 	uint64_t covered = 0;
 	CH_FOR_EACH (piece, &merge->pieces) {
 		if (piece->extent.start < covered) {
-			ch_warn(&merge->heap->warnings, CH_WARNING_CORRUPT_HEAP,
+			ch_warn(&merge->heap->warnings, CH_WARNING_UNREADABLE_HEAP,
 			        "two heaps claim the memory at %#" PRIx64 "; one is left out",
 			        piece->extent.start);
 			merge->heap->partial = true;
@@ -192,7 +200,10 @@ struct ch_error *ch_heapwalk(const struct ch_process *process,
 {
 	CH_AUTO(ch_heap) *heap = CH_NEW(struct ch_heap);
 	struct merge merge = {.heap = heap};
-	run_walkers(&merge, process, options->jobs);
+	run_walkers(&merge, process, options);
+	ch_findings_settle(heap);
+	if (heap->abort_message)
+		ch_warn(&heap->warnings, CH_WARNING_CORRUPT_HEAP, "glibc aborted: %s", heap->abort_message);
 	struct ch_error *err = merge_pieces(&merge, options->jobs);
 	CH_ARRAY_RELEASE(&merge.pieces);
 	if (err)

@@ -7,6 +7,8 @@
 
 struct ch_heapwalk_options {
 	unsigned jobs;
+	// Also list as live the blocks that damage leaves in doubt, so that they can be named.
+	bool keeps_doubtful;
 };
 
 // Damage is no error: the heap is then marked partial and carries warnings.

@@ -12,6 +12,7 @@ struct ch_stretch {
 struct ch_walk {
 	const struct ch_process *process;
 	unsigned jobs;
+	bool keeps_doubtful;    // see heapwalk.h
 	const ch_ranges *taken; // managed by the allocators walked so far; normalized
 
 	// The walker's results. heapwalk.c sets the allocator's name and live tally, and normalizes
@@ -20,6 +21,9 @@ struct ch_walk {
 	CH_ARRAY(struct ch_stretch) stretches;
 	bool partial;
 	ch_warnings *warnings;
+	ch_findings *findings; // heapwalk.c warns of these
+	char **abort_message;
+	struct ch_arena *arena; // for their messages
 };
 
 struct ch_walker {

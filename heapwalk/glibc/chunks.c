@@ -3,14 +3,17 @@
 //
 // Past a bad header, the walk resumes where a long sound chain starts. Merging leaves old headers
 // inside chunks, and such a header leads straight to a real one, so the first of a resumed chain is
-// not believed.
+// not believed. What lies between the damage and that place is listed as doubtful.
 #include "heapwalk/glibc/chunks.h"
+
+#include "heapwalk/glibc/damage.h"
 
 enum {
 	CONVINCING_CHAIN = 32,
 	PREFETCH_DISTANCE = 1024,
 	MOST_RESERVED_BLOCKS = 4 << 20,
-	MOST_FINDINGS = 64
+	SHORT_CHAIN = 2, // enough between two faults that lie close together
+	MOST_POINTER_SEARCHES = 2
 };
 
 enum kind {
@@ -233,12 +236,34 @@ uint64_t ch_glibc_find_chain(struct ch_glibc_reader *reader, uint64_t address)
 struct walk {
 	struct ch_glibc_reader reader;
 	struct ch_glibc_region *region;
+	uint64_t blamed; // the last chunk whose header was found wrong
+	unsigned pointer_searches;
 };
 
-static void note(struct walk *walk, enum ch_glibc_fault fault, uint64_t address, const char *what)
+// `end` is where the chunk is taken to end.
+static struct ch_finding blame_header(struct walk *walk, uint64_t chunk, uint64_t end,
+                                      const char *expected)
 {
-	if (walk->region->findings.count < MOST_FINDINGS)
-		CH_PUSH(&walk->region->findings, (struct ch_glibc_finding){fault, address, what});
+	const struct ch_glibc *glibc = walk->reader.glibc;
+	bool is_top = chunk == walk->reader.arena->top;
+	struct ch_finding finding = ch_glibc_finding(
+	    glibc, CH_DAMAGE_HEADER, chunk + glibc->layout.word,
+	    is_top ? "the size of the top chunk is overwritten" : "a chunk header is overwritten",
+	    is_top ? "the size of the rest of the heap, with PREV_INUSE set" : expected);
+	finding.block = ch_glibc_block_of(&glibc->layout, chunk, end);
+	if (is_top)
+		finding.block.end = walk->reader.end;
+	finding.is_top = is_top;
+	finding.is_free =
+	    is_top || (ch_glibc_word(glibc, end) == end - chunk &&
+	               !(ch_glibc_word(glibc, end + glibc->layout.word) & CH_GLIBC_PREV_INUSE));
+	walk->blamed = chunk;
+	return finding;
+}
+
+static void note(struct walk *walk, struct ch_finding finding)
+{
+	ch_glibc_note(walk->region, CH_GLIBC_DAMAGED, finding);
 }
 
 static inline void add(struct walk *walk, struct ch_blocks *blocks, struct chunk chunk)
@@ -262,28 +287,128 @@ static void add_with_care(struct walk *walk, struct chunk chunk, struct chunk ne
 	else if (can_be_allocated(&walk->reader, chunk) && links != LINKS_ABSENT)
 		add(walk, &blocks->live, chunk);
 
-	if (is_marked_free && links == UNLINKED)
-		note(walk, CH_GLIBC_DAMAGED, chunk.address, "the links of the free chunk");
-	else if (next_is_sound && !is_marked_free)
-		note(walk, CH_GLIBC_DAMAGED, next.address, "the chunk header");
+	const struct ch_glibc *glibc = walk->reader.glibc;
+	if (is_marked_free && links == UNLINKED) {
+		ch_glibc_blame_bin_links(glibc, walk->region, chunk.address);
+	} else if (is_marked_free) {
+		ch_glibc_check_size_links(glibc, walk->region, chunk.address);
+	} else if (!next_is_sound) {
+		return;
+	} else if (links == LINKED && !(next.flags & CH_GLIBC_PREV_INUSE)) {
+		struct ch_finding finding = ch_glibc_finding(glibc, CH_DAMAGE_LINK, next.address,
+		                                             "the last word of a free chunk is overwritten",
+		                                             "the size of the chunk");
+		finding.block = ch_glibc_block_of(&glibc->layout, chunk.address, next.address);
+		finding.is_free = true;
+		note(walk, finding);
+	} else if (links != LINKED && next.flags & CH_GLIBC_PREV_INUSE) {
+		note(walk, blame_header(walk, chunk.address, next.address, "NON_MAIN_ARENA set"));
+	} else {
+		note(walk, blame_header(walk, next.address, next.address + next.size,
+		                        links == LINKED
+		                            ? "PREV_INUSE clear, since the chunk before it is free"
+		                            : "PREV_INUSE set, since the chunk before it is not free"));
+	}
+}
+
+static void add_doubtful(struct walk *walk, uint64_t chunk, uint64_t end)
+{
+	struct ch_blocks *live = &walk->region->blocks.live;
+	if (end - chunk < walk->reader.glibc->layout.min_chunk)
+		return;
+	CH_PUSH(&walk->region->doubtful, live->count);
+	add(walk, live, (struct chunk){CHUNK, 0, chunk, end - chunk});
+}
+
+// The first short chain that starts after the chunk and stays before `end`; else `end`.
+static uint64_t find_short_chain(struct ch_glibc_reader *reader, uint64_t chunk, uint64_t end)
+{
+	const struct ch_glibc_layout *layout = &reader->glibc->layout;
+	struct ch_glibc_scan scan = {.rest = {chunk + layout->min_chunk, end},
+	                             .stride = layout->alignment,
+	                             .phase = layout->alignment - layout->word};
+	while (reader->budget && ch_glibc_scan_next(reader->glibc, &scan)) {
+		struct ch_glibc_chain chain =
+		    ch_glibc_survey(reader, scan.address - layout->word, SHORT_CHAIN);
+		if (chain.chunks == SHORT_CHAIN && chain.end < end)
+			return scan.address - layout->word;
+	}
+	return end;
+}
+
+// Accounts for what lies from a chunk with a wrong header up to the sound chain at `end`.
+static void cross_damage(struct walk *walk, uint64_t address, uint64_t end)
+{
+	struct ch_glibc_reader *reader = &walk->reader;
+	while (address < end) {
+		uint64_t next = find_short_chain(reader, address, end);
+		// The note that a cleared flag led to took the chunk's size on trust.
+		if (walk->blamed == address && walk->region->notes.count < CH_MOST_FINDINGS)
+			walk->region->notes.count--;
+		note(walk, blame_header(walk, address, next, "a size that leads to the next chunk"));
+		add_doubtful(walk, address, next);
+		for (address = next; address < end;) {
+			struct chunk chunk = read_chunk(reader, address);
+			if (chunk.kind != CHUNK || chunk.size > end - address)
+				break;
+			address += chunk.size;
+			struct chunk after = read_chunk(reader, address);
+			if (after.kind == CHUNK && !(after.flags & CH_GLIBC_PREV_INUSE) &&
+			    has_footer(reader, chunk))
+				add_with_care(walk, chunk, after);
+			else
+				add_doubtful(walk, chunk.address, address);
+		}
+	}
+}
+
+// Whether the wrong header is that of `before`, which then only seems to lead to `bad`.
+static bool is_size_at_fault(struct walk *walk, struct chunk before, struct chunk bad,
+                             uint64_t found)
+{
+	const struct ch_glibc *glibc = walk->reader.glibc;
+	if (!found || before.kind != CHUNK || bad.address == walk->reader.arena->top)
+		return false;
+	if (walk->blamed == before.address || found < bad.address + glibc->layout.min_chunk)
+		return true;
+	// One byte too many changes only the low byte of a size, and usually to what came before it.
+	uint8_t bytes[2];
+	return (found - before.address) >> 8 == before.size >> 8 &&
+	       ch_memory_read(glibc->memory, before.address + glibc->layout.word - 1, 2, bytes) &&
+	       bytes[0] == bytes[1] && walk->pointer_searches++ < MOST_POINTER_SEARCHES &&
+	       !ch_glibc_is_pointed_at(glibc, bad.address + glibc->layout.header);
 }
 
 // Goes on after `bad`, which `before` led to (or is). Returns where, or 0.
 static uint64_t recover(struct walk *walk, struct chunk before, struct chunk bad)
 {
 	struct ch_glibc_reader *reader = &walk->reader;
-	note(walk, bad.kind == ABSENT ? CH_GLIBC_ABSENT : CH_GLIBC_DAMAGED, bad.address,
-	     "the chunk header");
+	bool is_absent = bad.kind == ABSENT, is_top = bad.address == reader->arena->top;
 	// The fault may be in the size that led here: then sound chunks lie within it.
-	uint64_t from = bad.kind == ABSENT ? bad.address : before.address;
-	uint64_t found = search(reader, from + reader->glibc->layout.min_chunk, false);
-	if (before.kind == CHUNK && (!found || found > bad.address))
+	uint64_t from = is_absent ? bad.address : before.address;
+	uint64_t found = is_top ? 0 : search(reader, from + reader->glibc->layout.min_chunk, false);
+	// With no sound chain to go by, the arena still knows where its last chunk starts.
+	if (!found && !is_absent && reader->arena->top > bad.address &&
+	    reader->arena->top < reader->end)
+		found = reader->arena->top;
+	bool blames_before = !is_absent && is_size_at_fault(walk, before, bad, found);
+	if (before.kind == CHUNK && !blames_before)
 		add_with_care(walk, before, bad);
+	if (is_absent)
+		ch_glibc_note(walk->region, CH_GLIBC_ABSENT, (struct ch_finding){.address = bad.address});
+	else if (found)
+		cross_damage(walk, blames_before ? before.address : bad.address, found);
+	else
+		note(walk, blame_header(walk, bad.address, bad.address + reader->glibc->layout.word,
+		                        "a size that leads to the next chunk"));
 	if (!found)
 		return 0;
 	struct chunk first = read_chunk(reader, found);
-	bool is_sure = first.kind != CHUNK || check_links(reader->glibc, found) == LINKED;
-	return is_sure ? found : found + first.size;
+	if (first.kind != CHUNK || check_links(reader->glibc, found) == LINKED)
+		return found;
+	if (!is_absent)
+		add_doubtful(walk, found, found + first.size);
+	return found + first.size;
 }
 
 // The main arena goes on after whatever the program took with sbrk. Returns where, or 0.
@@ -294,8 +419,11 @@ static uint64_t cross_gap(struct walk *walk, uint64_t gap)
 		return 0;
 	uint64_t found = search(reader, gap, true);
 	if (!found) {
-		note(walk, ch_glibc_fault_at(reader->glibc, reader->end - reader->glibc->layout.word), gap,
-		     "the heap beyond the fenceposts");
+		ch_glibc_note(walk->region,
+		              ch_glibc_fault_at(reader->glibc, reader->end - reader->glibc->layout.word),
+		              (struct ch_finding){.kind = CH_DAMAGE_STRUCTURE,
+		                                  .message = "no sound chunks follow a pair of fenceposts",
+		                                  .address = gap});
 		return 0;
 	}
 	ch_ranges_add(&walk->region->foreign, gap, found);
@@ -323,13 +451,14 @@ static uint64_t walk_run(struct walk *walk, uint64_t address)
 		return recover(walk, chunk, chunk);
 	add(walk, &walk->region->blocks.free, chunk);
 	if (chunk.address + chunk.size != reader->end)
-		note(walk, CH_GLIBC_DAMAGED, chunk.address, "the top chunk");
+		note(walk, blame_header(walk, chunk.address, reader->end, NULL));
 	return 0;
 }
 
 void ch_glibc_walk_region(const struct ch_glibc *glibc, struct ch_glibc_region *region)
 {
-	struct walk walk = {ch_glibc_reader_over(glibc, region->arena, region->extent), region};
+	struct walk walk = {.reader = ch_glibc_reader_over(glibc, region->arena, region->extent),
+	                    .region = region};
 	// Room that is never written costs nothing, and growing would.
 	uint64_t most = bytes_held(glibc, region->extent) / glibc->layout.min_chunk;
 	ch_blocks_reserve(&region->blocks.live, CH_MIN(most, MOST_RESERVED_BLOCKS));

@@ -29,5 +29,5 @@ struct ch_glibc_chain ch_glibc_survey(struct ch_glibc_reader *reader, uint64_t c
 // The first place from the address on where a convincing chain starts, or 0.
 uint64_t ch_glibc_find_chain(struct ch_glibc_reader *reader, uint64_t address);
 
-// Fills the region's blocks, foreign ranges and findings. It changes nothing else.
+// Fills the region's blocks, foreign ranges and notes. It changes nothing else.
 void ch_glibc_walk_region(const struct ch_glibc *glibc, struct ch_glibc_region *region);

@@ -5,7 +5,7 @@
 #include "base/parallel.h"
 #include "heapwalk/glibc/arenas.h"
 #include "heapwalk/glibc/chunks.h"
-#include "heapwalk/glibc/lists.h"
+#include "heapwalk/glibc/damage.h"
 #include "heapwalk/glibc/mapped.h"
 #include "heapwalk/glibc/regions.h"
 #include "heapwalk/glibc/tcache.h"
@@ -56,7 +56,8 @@ static void release_region(struct ch_glibc_region *region)
 	ch_blocks_release(&region->blocks.live);
 	ch_blocks_release(&region->blocks.free);
 	CH_ARRAY_RELEASE(&region->foreign);
-	CH_ARRAY_RELEASE(&region->findings);
+	CH_ARRAY_RELEASE(&region->notes);
+	CH_ARRAY_RELEASE(&region->doubtful);
 	free(region->use);
 	free(region->slices);
 }
@@ -93,8 +94,8 @@ static void take_new_regions(struct ch_glibc *glibc)
 		if (region->use)
 			continue;
 		region->use = ch_alloc(region->blocks.live.count, sizeof(*region->use));
-		CH_FOR_EACH (finding, &region->findings)
-			ch_glibc_report(glibc, region->arena, finding->fault, finding->address, finding->what);
+		CH_FOR_EACH (note, &region->notes)
+			ch_glibc_report_finding(glibc, region->arena, note->fault, note->finding);
 		struct ch_range rest = region->extent, own;
 		while (ch_ranges_next_gap(&region->foreign, &rest, &own)) {
 			ch_glibc_claim(glibc, own.start, own.end);
@@ -102,6 +103,7 @@ static void take_new_regions(struct ch_glibc *glibc)
 		}
 	}
 	ch_ranges_normalize(&glibc->claimed);
+	glibc->has_gaps = glibc->walk->partial;
 }
 
 static struct ch_tally tally(const struct ch_blocks *blocks)
@@ -113,12 +115,13 @@ static struct ch_tally tally(const struct ch_blocks *blocks)
 }
 
 // Leaves the live blocks in `live`, and merges the cached ones into `free`.
-static void separate_uses(struct ch_glibc_region *region)
+static void separate_uses(struct ch_glibc_region *region, bool keeps_doubtful)
 {
 	struct ch_blocks *live = &region->blocks.live, *binned = &region->blocks.free, merged = {0};
 	size_t kept = 0, next = 0;
 	for (size_t i = 0; i < live->count; i++) {
-		if (region->use[i] == CH_GLIBC_LIVE) {
+		if (region->use[i] == CH_GLIBC_LIVE ||
+		    (keeps_doubtful && region->use[i] == CH_GLIBC_IN_DOUBT)) {
 			live->address[kept] = live->address[i];
 			live->size[kept++] = live->size[i];
 		} else if (region->use[i] == CH_GLIBC_CACHED) {
@@ -140,12 +143,16 @@ static void finish_region(void *context, size_t index)
 	const struct ch_glibc *glibc = context;
 	struct ch_glibc_region *region = &glibc->regions.items[index];
 	region->free = tally(&region->blocks.free);
+	CH_FOR_EACH (block, &region->doubtful) {
+		if (region->use[*block] == CH_GLIBC_LIVE)
+			ch_glibc_set_use((struct ch_glibc_block){region, *block}, CH_GLIBC_IN_DOUBT);
+	}
 	if (region->has_other_uses)
-		separate_uses(region);
+		separate_uses(region, glibc->walk->keeps_doubtful);
 	region->overhead -=
 	    tally(&region->blocks.live).bytes + region->cached.bytes + region->free.bytes;
 	// Bytes that could not be walked are not known to be overhead.
-	if (region->findings.count)
+	if (region->notes.count)
 		region->overhead = CH_MIN(region->overhead, region->blocks.live.count * glibc->layout.word);
 }
 
@@ -188,14 +195,13 @@ static void hand_over(struct ch_glibc *glibc)
 static void warn_of_arenas(struct ch_glibc *glibc)
 {
 	CH_FOR_EACH (arena, &glibc->arenas) {
-		if (!arena->address) {
-			ch_warn(glibc->walk->warnings, CH_WARNING_CORRUPT_HEAP,
-			        "glibc: the main arena is damaged or not in the dump; blocks may be missing");
+		if (arena->is_main && !arena->params.extent.end) {
+			ch_warn(glibc->walk->warnings,
+			        glibc->process->partial ? CH_WARNING_MISSING_MEMORY
+			                                : CH_WARNING_UNREADABLE_HEAP,
+			        "glibc: %s cannot be found in the dump; blocks may be missing",
+			        arena->address ? "malloc_par" : "the main arena");
 			glibc->walk->partial = true;
-		} else if (arena->is_main && !arena->params.extent.end) {
-			ch_glibc_report(glibc, NULL,
-			                glibc->process->partial ? CH_GLIBC_ABSENT : CH_GLIBC_DAMAGED,
-			                arena->address, "the malloc_par of the arena");
 		}
 		if (arena->busy)
 			ch_warn(glibc->walk->warnings, CH_WARNING_HEAP_IN_FLUX,
@@ -214,6 +220,7 @@ static bool walk_glibc(struct ch_walk *walk)
 	CH_FOR_EACH (range, walk->taken)
 		CH_PUSH(&glibc.claimed, *range);
 	ch_glibc_find_arenas(&glibc);
+	ch_glibc_find_crash(&glibc);
 	find_alignment(&glibc);
 	ch_glibc_find_stated_regions(&glibc);
 	take_new_regions(&glibc);
@@ -225,6 +232,8 @@ static bool walk_glibc(struct ch_walk *walk)
 		warn_of_arenas(&glibc);
 		ch_glibc_find_mapped_chunks(&glibc);
 		take_new_regions(&glibc);
+		// These fields are younger than safe-linking, and no damaged list can mislead about them.
+		glibc.safe_linking = glibc.arenas.items[0].params.has_huge_page_fields;
 		ch_glibc_read_fastbins(&glibc);
 		ch_glibc_read_tcaches(&glibc);
 		ch_glibc_read_detached_fastbins(&glibc);

@@ -2,6 +2,8 @@
 // cannot end in null, so each list tells which way is right.
 #include "heapwalk/glibc/lists.h"
 
+#include "heapwalk/glibc/damage.h"
+
 enum {
 	PROTECT_SHIFT = 12,
 	BLOCKS_PER_SLICE = 8,
@@ -72,7 +74,7 @@ static struct ch_glibc_list_end follow(const struct ch_glibc *glibc,
                                        const struct ch_glibc_list *list, bool is_plain,
                                        ch_glibc_trail *trail)
 {
-	struct ch_glibc_list_end end = {.is_plain = is_plain};
+	struct ch_glibc_list_end end = {.is_plain = is_plain, .sizes = list->sizes};
 	// Each step marks a block and none is marked twice, so a cycle ends it too.
 	for (uint64_t link = list->head; link; end.length++) {
 		uint64_t address = link + list->link_to_block, stored = ch_glibc_word(glibc, address);
@@ -85,6 +87,7 @@ static struct ch_glibc_list_end follow(const struct ch_glibc *glibc,
 		}
 		ch_glibc_set_use(block, CH_GLIBC_CACHED);
 		CH_PUSH(trail, block);
+		end.last = address;
 		link = stored ^ (is_plain ? 0 : address >> PROTECT_SHIFT);
 	}
 	end.is_clean = true;
@@ -121,10 +124,9 @@ static void read_fastbins(struct ch_glibc *glibc, struct ch_glibc_arena *arena,
 		trail->count = 0;
 		struct ch_glibc_list_end end = ch_glibc_follow_list(glibc, &list, trail);
 		if (!end.is_clean) {
-			ch_glibc_report(glibc, arena, ch_glibc_fault_at(glibc, end.stray), arena->address + at,
-			                "part of the fastbin");
+			ch_glibc_blame_list(glibc, arena, arena->address + at, end);
 			arena->fastbins_in_doubt = true;
-		} else if (end.length) {
+		} else if (end.length > end.is_plain) { // a lone null may be a zeroed protected link
 			*(end.is_plain ? &glibc->plain_linking : &glibc->safe_linking) = true;
 		}
 	}

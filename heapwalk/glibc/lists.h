@@ -35,9 +35,11 @@ struct ch_glibc_list {
 
 struct ch_glibc_list_end {
 	uint64_t length;
-	bool is_clean;  // it ends in a null link
-	bool is_plain;  // it was read without safe-linking
-	uint64_t stray; // otherwise, where the last link leads
+	bool is_clean;         // it ends in a null link
+	bool is_plain;         // it was read without safe-linking
+	uint64_t stray;        // otherwise, where the last link leads
+	uint64_t last;         // the last block on it, or 0
+	struct ch_range sizes; // the list's
 };
 
 // Marks the list's blocks as cached and adds them to the trail, as far as it is sound.

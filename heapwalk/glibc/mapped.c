@@ -148,10 +148,80 @@ static bool choose_by_totals(const struct ch_glibc *glibc, mappings *candidates,
 	return result == CH_SUBSET_ONE;
 }
 
+// The stretches of unclaimed memory that no chosen candidate covers, and how much of what malloc
+// counts is left for them.
+static ch_ranges find_gaps(const struct ch_glibc *glibc, const mappings *candidates,
+                           struct ch_tally *left)
+{
+	ch_ranges chosen = {0}, gaps = {0}, unclaimed = ch_glibc_unclaimed(glibc);
+	CH_FOR_EACH (mapping, candidates) {
+		if (!mapping->is_chosen)
+			continue;
+		CH_PUSH(&chosen, mapping->extent);
+		left->count -= left->count > 0;
+		left->bytes -= CH_MIN(left->bytes, mapping->extent.end - mapping->extent.start);
+	}
+	ch_ranges_normalize(&chosen);
+	CH_FOR_EACH (rest, &unclaimed) {
+		for (struct ch_range gap; ch_ranges_next_gap(&chosen, rest, &gap);)
+			CH_PUSH(&gaps, gap);
+	}
+	CH_ARRAY_RELEASE(&chosen);
+	CH_ARRAY_RELEASE(&unclaimed);
+	return gaps;
+}
+
+// A chunk that has lost its header is known by a pointer to where its block would start. It is
+// believed only if such places account for just what is missing.
+static bool find_lost_headers(struct ch_glibc *glibc, struct ch_tally left, const ch_ranges *gaps)
+{
+	const struct ch_glibc_layout *layout = &glibc->layout;
+	uint64_t offset = ch_glibc_chunk_from(layout, 0) + layout->header;
+	ch_ranges places = {0};
+	struct ch_glibc_scan scan = {.rest = {0, UINT64_MAX}, .stride = layout->word};
+	while (left.count && left.bytes >= layout->page && ch_glibc_scan_next(glibc, &scan)) {
+		uint64_t start = scan.word - offset;
+		if (start % layout->page == 0 && ch_ranges_contain(gaps, start) &&
+		    (left.count > 1 || ch_ranges_after(gaps, start)->end - start >= left.bytes))
+			ch_ranges_add(&places, start, start + 1);
+	}
+	ch_ranges_normalize(&places);
+	bool is_found = places.count && places.count == left.count;
+	for (size_t i = 0; is_found && i < places.count; i++) {
+		uint64_t start = places.items[i].start, room = ch_ranges_after(gaps, start)->end - start;
+		if (i + 1 < places.count)
+			room = CH_MIN(room, places.items[i + 1].start - start);
+		struct ch_finding finding =
+		    ch_glibc_finding(glibc, CH_DAMAGE_HEADER, start + offset - layout->word,
+		                     "the header of an mmapped chunk is overwritten",
+		                     "the size of its mapping, with IS_MMAPPED set");
+		room = CH_MIN(room, left.bytes);
+		if ((finding.found ^ CH_GLIBC_IS_MMAPPED) == room)
+			finding = ch_glibc_finding(glibc, CH_DAMAGE_HEADER, start, finding.message, "zero");
+		finding.block = (struct ch_range){start + offset, start + CH_MAX(room, layout->page)};
+		ch_glibc_report_finding(glibc, NULL, CH_GLIBC_DAMAGED, finding);
+	}
+	CH_ARRAY_RELEASE(&places);
+	return is_found;
+}
+
+// Look-alikes, a thread in mremap and MADV_DONTDUMP all upset the totals of a healthy heap.
 static void report_disagreement(struct ch_glibc *glibc, const mappings *candidates,
                                 struct ch_tally stated)
 {
-	const char *code = CH_WARNING_CORRUPT_HEAP;
+	mappings plain = {0};
+	find_candidates(glibc, false, &plain);
+	struct ch_tally left = stated;
+	ch_ranges gaps = find_gaps(glibc, &plain, &left);
+	bool is_explained = !glibc->process->partial && find_lost_headers(glibc, left, &gaps);
+	CH_ARRAY_RELEASE(&gaps);
+	CH_ARRAY_RELEASE(&plain);
+	glibc->walk->partial = true;
+	if (is_explained)
+		return;
+
+	const char *code =
+	    glibc->process->partial ? CH_WARNING_MISSING_MEMORY : CH_WARNING_UNREADABLE_HEAP;
 	CH_FOR_EACH (arena, &glibc->arenas) {
 		if (arena->busy)
 			code = CH_WARNING_HEAP_IN_FLUX;
@@ -163,7 +233,6 @@ static void report_disagreement(struct ch_glibc *glibc, const mappings *candidat
 	        "glibc: malloc counts %" PRIu64 " mmapped chunks of %" PRIu64
 	        " bytes, which the dump does not bear out; %zu are listed",
 	        stated.count, stated.bytes, chosen);
-	glibc->walk->partial = true;
 }
 
 void ch_glibc_find_mapped_chunks(struct ch_glibc *glibc)

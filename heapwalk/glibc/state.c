@@ -4,21 +4,65 @@
 
 #include <inttypes.h>
 
+struct ch_finding ch_glibc_finding(const struct ch_glibc *glibc, enum ch_damage kind,
+                                   uint64_t address, const char *message, const char *expected)
+{
+	return (struct ch_finding){.kind = kind,
+	                           .message = message,
+	                           .address = address,
+	                           .expected = expected,
+	                           .found = ch_glibc_word(glibc, address)};
+}
+
+void ch_glibc_note(struct ch_glibc_region *region, enum ch_glibc_fault fault,
+                   struct ch_finding finding)
+{
+	if (region->notes.count < CH_MOST_FINDINGS)
+		CH_PUSH(&region->notes, (struct ch_glibc_note){fault, finding});
+}
+
+// Returns false for damage, of which it says nothing.
+static bool excuse(struct ch_glibc *glibc, const struct ch_glibc_arena *arena,
+                   enum ch_glibc_fault fault, uint64_t address, const char *what)
+{
+	glibc->walk->partial = true;
+	// Without its arena, the bounds of a heap are a guess.
+	if (fault == CH_GLIBC_ABSENT || (arena && !arena->address))
+		ch_warn(glibc->walk->warnings, CH_WARNING_MISSING_MEMORY, "glibc: %s at %#" PRIx64 " %s",
+		        what, address,
+		        fault == CH_GLIBC_ABSENT ? "is not in the dump"
+		                                 : "cannot be read without its arena");
+	else if (fault == CH_GLIBC_IN_FLUX || (arena && arena->busy && !arena->has_failed))
+		ch_warn(glibc->walk->warnings, CH_WARNING_HEAP_IN_FLUX,
+		        "glibc: %s at %#" PRIx64 " was being changed when the dump was taken", what,
+		        address);
+	else
+		return false;
+	return true;
+}
+
+void ch_glibc_report_finding(struct ch_glibc *glibc, const struct ch_glibc_arena *arena,
+                             enum ch_glibc_fault fault, struct ch_finding finding)
+{
+	finding.allocator = "glibc";
+	if (!excuse(glibc, arena, fault, finding.address, "the heap"))
+		ch_findings_add(glibc->walk->findings, finding);
+}
+
 void ch_glibc_report(struct ch_glibc *glibc, const struct ch_glibc_arena *arena,
                      enum ch_glibc_fault fault, uint64_t address, const char *what)
 {
-	static const char *const verdicts[] = {
-	    [CH_GLIBC_DAMAGED] = "is damaged",
-	    [CH_GLIBC_ABSENT] = "is not in the dump",
-	    [CH_GLIBC_IN_FLUX] = "was being changed when the dump was taken",
-	};
-	if (fault == CH_GLIBC_DAMAGED && arena && arena->busy)
-		fault = CH_GLIBC_IN_FLUX;
-	const char *code =
-	    fault == CH_GLIBC_IN_FLUX ? CH_WARNING_HEAP_IN_FLUX : CH_WARNING_CORRUPT_HEAP;
-	ch_warn(glibc->walk->warnings, code, "glibc: %s at %#" PRIx64 " %s", what, address,
-	        verdicts[fault]);
-	glibc->walk->partial = true;
+	// These rest on many words, any of which a partial dump may lack.
+	if (fault == CH_GLIBC_DAMAGED && glibc->process->partial)
+		fault = CH_GLIBC_ABSENT;
+	if (excuse(glibc, arena, fault, address, what))
+		return;
+	CH_AUTO_FREE char *message = ch_format("%s at %#" PRIx64 " is damaged", what, address);
+	ch_glibc_report_finding(
+	    glibc, arena, fault,
+	    (struct ch_finding){.kind = CH_DAMAGE_STRUCTURE,
+	                        .message = ch_arena_strdup(glibc->walk->arena, message),
+	                        .address = address});
 }
 
 enum ch_glibc_fault ch_glibc_fault_at(const struct ch_glibc *glibc, uint64_t address)

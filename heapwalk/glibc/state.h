@@ -36,6 +36,7 @@ struct ch_glibc_arena {
 	uint64_t system_mem;
 	bool is_main, contiguous;
 	bool busy;                     // a thread was changing it
+	bool has_failed;               // and crashed, so what is wrong in it is no change half made
 	bool fastbins_in_doubt;        // lost or broken, so some of their chunks look allocated
 	struct ch_glibc_params params; // of a main arena
 };
@@ -46,10 +47,9 @@ enum ch_glibc_fault {
 	CH_GLIBC_IN_FLUX
 };
 
-struct ch_glibc_finding {
+struct ch_glibc_note {
 	enum ch_glibc_fault fault;
-	uint64_t address;
-	const char *what; // a noun phrase
+	struct ch_finding finding;
 };
 
 // What a chunk that its neighbour calls allocated really is.
@@ -74,7 +74,8 @@ struct ch_glibc_region {
 	unsigned slice_shift, searches;
 	struct ch_tally cached, free;
 	uint64_t overhead;
-	CH_ARRAY(struct ch_glibc_finding) findings;
+	CH_ARRAY(struct ch_glibc_note) notes;
+	CH_ARRAY(ch_block) doubtful; // in `live`, though damage leaves their bounds unproved
 };
 
 struct ch_glibc {
@@ -87,6 +88,7 @@ struct ch_glibc {
 	ch_ranges claimed;   // by this allocator or another
 	bool safe_linking;   // a list with protected links was seen
 	bool plain_linking;  // or one with plain links
+	bool has_gaps;       // some chunks could not be walked
 	uint64_t tcache_key; // the process-wide one, or 0
 	struct ch_map tcaches;
 };
@@ -109,7 +111,24 @@ static inline uint64_t ch_glibc_chunk_from(const struct ch_glibc_layout *layout,
 	return ch_glibc_round_up(address + layout->header, layout->alignment) - layout->header;
 }
 
-// Warns, and marks the heap partial. Damage in a busy arena counts as flux. `arena` may be NULL.
+// The usable bytes of the chunk that lies between two addresses.
+static inline struct ch_range ch_glibc_block_of(const struct ch_glibc_layout *layout,
+                                                uint64_t chunk, uint64_t next)
+{
+	return (struct ch_range){chunk + layout->header, next + layout->word};
+}
+
+// A finding about the word at the address, with no block yet.
+struct ch_finding ch_glibc_finding(const struct ch_glibc *glibc, enum ch_damage kind,
+                                   uint64_t address, const char *message, const char *expected);
+// Keeps a finding until the region's walk is over. Regions are walked in parallel.
+void ch_glibc_note(struct ch_glibc_region *region, enum ch_glibc_fault fault,
+                   struct ch_finding finding);
+// Marks the heap partial. Only damage is kept as a finding; the other faults give warnings. Damage
+// in a busy arena counts as flux. `arena` may be NULL.
+void ch_glibc_report_finding(struct ch_glibc *glibc, const struct ch_glibc_arena *arena,
+                             enum ch_glibc_fault fault, struct ch_finding finding);
+// The same for one of malloc's own structures. `what` is a noun phrase.
 void ch_glibc_report(struct ch_glibc *glibc, const struct ch_glibc_arena *arena,
                      enum ch_glibc_fault fault, uint64_t address, const char *what);
 // DAMAGED if the dump holds the word at the address, or there was never one; else ABSENT.

@@ -5,7 +5,7 @@
 // points at it; failing that, by being the first chunk of its arena.
 #include "heapwalk/glibc/tcache.h"
 
-#include "heapwalk/glibc/lists.h"
+#include "heapwalk/glibc/damage.h"
 #include "heapwalk/glibc/tls.h"
 
 enum {
@@ -34,6 +34,7 @@ struct verdict {
 	unsigned sound_bins, miscounted_bins, broken_bins;
 	uint64_t stray;
 	bool is_plain;
+	struct ch_glibc_list_end ends[MOST_BINS];
 };
 
 struct finder {
@@ -42,6 +43,7 @@ struct finder {
 	const struct shape *shape; // NULL until known
 	ch_glibc_trail trail;
 	ch_glibc_words proven;
+	bool is_in_use; // a thread-local points at the one that is being accepted
 	struct ch_map is_proven, wrong_keys;
 	int64_t budget;     // of steps for proofs, since any number of look-alikes can share long lists
 	int64_t key_budget; // of words searched for keys
@@ -151,7 +153,8 @@ static struct ch_glibc_list_end follow_bin(struct finder *finder, const struct t
 	if (is_sure) {
 		size_t before = finder->trail.count;
 		struct ch_glibc_list_end end = ch_glibc_follow_list(finder->glibc, &list, &finder->trail);
-		if (end.is_clean && end.length == tcache->counts[bin])
+		// Protected links, and the head, do not lead to blocks of the right size by chance.
+		if (!end.is_plain || end.length == 1 || (end.is_clean && end.length == tcache->counts[bin]))
 			return end;
 		ch_glibc_take_back(&finder->trail, before);
 	}
@@ -167,14 +170,15 @@ static struct verdict follow_bins(struct finder *finder, const struct tcache *tc
 	finder->trail.count = 0;
 	for (unsigned bin = 0; bin < tcache->shape->bins; bin++) {
 		struct ch_glibc_list_end end = follow_bin(finder, tcache, bin, key, is_sure);
+		verdict.ends[bin] = end;
 		if (!end.is_clean) {
 			verdict.broken_bins++;
 			verdict.stray = end.stray;
 		} else if (end.length != tcache->counts[bin]) {
 			verdict.miscounted_bins++;
 		} else if (end.length) {
+			verdict.is_plain = end.is_plain && (verdict.is_plain || !verdict.sound_bins);
 			verdict.sound_bins++;
-			verdict.is_plain = end.is_plain;
 		}
 	}
 	return verdict;
@@ -252,6 +256,42 @@ static unsigned rate(void *context, uint64_t value)
 	return tcache.shape->counts_down && finder->params->tcache_count ? CH_GLIBC_CERTAIN / 2 : 1;
 }
 
+// The trail holds the tcache's blocks. Every build with two-byte counts has keys.
+static void check_keys(struct finder *finder, const struct tcache *tcache, uint64_t key)
+{
+	struct ch_glibc *glibc = finder->glibc;
+	if (!key && tcache->shape->count_size == 1)
+		return;
+	CH_FOR_EACH (block, &finder->trail) {
+		uint64_t address = block->region->blocks.live.address[block->index], word;
+		if (ch_memory_word(glibc->memory, address + glibc->layout.word, &word) &&
+		    (!key || word != key) && word != tcache->address && !could_be_the_key(finder, word) &&
+		    finder->key_budget >= 0)
+			ch_glibc_blame_word(glibc, NULL, address, 1,
+			                    "the key of a free block in a tcache is overwritten",
+			                    "the key that marks it as free");
+	}
+}
+
+// A tcache has no lock. Its count changes an instruction or two after its list, but a thread that
+// ends empties the lists and leaves the counts.
+static void report_bins(struct finder *finder, const struct tcache *tcache,
+                        const struct verdict *verdict)
+{
+	struct ch_glibc *glibc = finder->glibc;
+	uint64_t heads = tcache->address + tcache->shape->bins * tcache->shape->count_size;
+	for (unsigned bin = 0; bin < tcache->shape->bins; bin++) {
+		struct ch_glibc_list_end end = verdict->ends[bin];
+		if (!end.is_clean)
+			ch_glibc_blame_list(glibc, NULL, heads + bin * glibc->layout.word, end);
+		else if (finder->is_in_use && end.last && end.length + 1 < tcache->counts[bin])
+			ch_glibc_blame_word(glibc, NULL, end.last, 0, "a tcache list ends before its count",
+			                    "a link to another free block");
+		else if (end.length != tcache->counts[bin])
+			ch_glibc_report(glibc, NULL, CH_GLIBC_IN_FLUX, tcache->address, "the tcache");
+	}
+}
+
 // `is_sure` is false for one that may be the program's copy of another.
 static void accept(struct finder *finder, uint64_t address, bool is_sure)
 {
@@ -260,7 +300,8 @@ static void accept(struct finder *finder, uint64_t address, bool is_sure)
 	if (!read_any(finder, address, &tcache) ||
 	    tcache.block.region->use[tcache.block.index] != CH_GLIBC_LIVE)
 		return;
-	struct verdict verdict = follow_bins(finder, &tcache, find_key(finder, &tcache), is_sure);
+	uint64_t key = find_key(finder, &tcache);
+	struct verdict verdict = follow_bins(finder, &tcache, key, is_sure);
 	struct ch_glibc_block stray = ch_glibc_block_at(glibc, verdict.stray);
 	if (!is_sure && stray.region && stray.region->use[stray.index] == CH_GLIBC_CACHED &&
 	    verdict.sound_bins < verdict.broken_bins) {
@@ -269,15 +310,13 @@ static void accept(struct finder *finder, uint64_t address, bool is_sure)
 	}
 	ch_glibc_set_use(tcache.block, CH_GLIBC_OWN);
 	ch_map_add(&glibc->tcaches, address);
-	if (verdict.sound_bins && !glibc->plain_linking && !glibc->safe_linking)
+	// A lone null link may also be a protected one that the program has zeroed.
+	if (verdict.sound_bins && !glibc->plain_linking && !glibc->safe_linking &&
+	    (!verdict.is_plain || key || tcache.shape->count_size == 1))
 		*(verdict.is_plain ? &glibc->plain_linking : &glibc->safe_linking) = true;
-
-	// A tcache has no lock. Its count changes an instruction or two after its list.
-	if (verdict.broken_bins)
-		ch_glibc_report(glibc, NULL, ch_glibc_fault_at(glibc, verdict.stray), address,
-		                "a list of the tcache");
-	else if (verdict.miscounted_bins)
-		ch_glibc_report(glibc, NULL, CH_GLIBC_IN_FLUX, address, "the tcache");
+	report_bins(finder, &tcache, &verdict);
+	if (finder->is_in_use)
+		check_keys(finder, &tcache, key);
 }
 
 static void accept_first_chunks(struct finder *finder)
@@ -313,8 +352,10 @@ void ch_glibc_read_tcaches(struct ch_glibc *glibc)
 
 	ch_glibc_words pointed_at = {0};
 	bool has_thread_local = ch_glibc_read_thread_local(glibc, rate, &finder, &pointed_at);
+	finder.is_in_use = true;
 	CH_FOR_EACH (address, &pointed_at)
 		accept(&finder, *address, true);
+	finder.is_in_use = false;
 	if (!has_thread_local || glibc->process->partial)
 		accept_first_chunks(&finder);
 	CH_FOR_EACH (address, &finder.proven)

@@ -13,7 +13,7 @@ struct task {
 	struct ch_stretch stretch;
 	struct ch_tally free;
 	uint64_t overhead;
-	uint64_t broken_spans, first_broken;
+	CH_ARRAY(struct ch_tc_break) breaks;
 };
 
 struct listing {
@@ -22,7 +22,8 @@ struct listing {
 };
 
 // Marks the span's own free list and counts it. False if it is broken.
-static bool mark_free_list(const struct ch_tc *tc, const struct ch_tc_span *span, uint64_t *count)
+static bool mark_free_list(const struct ch_tc *tc, const struct ch_tc_span *span, uint64_t *count,
+                           struct ch_tc_break *at)
 {
 	const struct ch_tc_class *class = &tc->classes[span->class];
 	if (span->idle) {
@@ -33,8 +34,13 @@ static bool mark_free_list(const struct ch_tc *tc, const struct ch_tc_span *span
 	const uint8_t *bytes = ch_memory_bytes(tc->memory, span->start, span->end - span->start);
 	*count = 0;
 	for (uint64_t object = span->free_list, bit; object; ++*count) {
-		if (!ch_tc_object_bit(tc, span, object, &bit) || !ch_tc_mark(tc, bit))
+		bool is_object = ch_tc_object_bit(tc, span, object, &bit);
+		if (!is_object || !ch_tc_mark(tc, bit)) {
+			at->stray = object;
+			at->is_repeat = is_object;
 			return false;
+		}
+		at->last = object;
 		object =
 		    bytes ? ch_load(bytes + (object - span->start), tc->word) : ch_tc_word(tc, object, 0);
 	}
@@ -47,10 +53,13 @@ static void list_objects(const struct ch_tc *tc, const struct ch_tc_span *span, 
 {
 	const struct ch_tc_class *class = &tc->classes[span->class];
 	uint64_t free_count;
-	if (!mark_free_list(tc, span, &free_count)) {
-		if (!task->broken_spans++)
-			task->first_broken = span->start;
-		return;
+	struct ch_tc_break at = {.class = span->class, .last = span->record};
+	if (!mark_free_list(tc, span, &free_count, &at)) {
+		// A broken list of a cache may have wandered into this one.
+		if (!(class->lost && at.is_repeat))
+			CH_PUSH(&task->breaks, at);
+		if (!tc->walk->keeps_doubtful)
+			return;
 	}
 	ch_tally_add(&task->free, (struct ch_tally){free_count, free_count * class->size});
 	task->overhead += (span->end - span->start) % class->size;
@@ -59,7 +68,7 @@ static void list_objects(const struct ch_tc *tc, const struct ch_tc_span *span, 
 	for (uint32_t i = 0, count = class->objects; i < count; i++, address += size) {
 		if (unused[i / 64] >> i % 64 & 1)
 			ch_blocks_add(&task->stretch.free, address, size);
-		else if (!class->lost)
+		else if (!class->lost || tc->walk->keeps_doubtful)
 			ch_blocks_add(&task->stretch.live, address, size);
 	}
 }
@@ -112,20 +121,16 @@ void ch_tc_list_blocks(struct ch_tc *tc)
 	ch_parallel_for(tc->walk->jobs, listing.tasks.count, run_task, &listing);
 
 	struct ch_allocator *allocator = &tc->walk->allocator;
-	uint64_t broken_spans = 0, first_broken = 0;
 	CH_FOR_EACH (task, &listing.tasks) {
 		CH_PUSH(&tc->walk->stretches, task->stretch);
 		ch_ranges_add(&allocator->managed, tc->spans.items[task->first].start,
 		              tc->spans.items[task->end - 1].end);
 		ch_tally_add(&allocator->free, task->free);
 		allocator->overhead += task->overhead;
-		first_broken = broken_spans ? first_broken : task->first_broken;
-		broken_spans += task->broken_spans;
+		CH_FOR_EACH (at, &task->breaks)
+			ch_tc_report_break(tc, *at, "a span",
+			                   "that span's blocks cannot be told from free ones");
+		CH_ARRAY_RELEASE(&task->breaks);
 	}
-	if (broken_spans)
-		ch_tc_damage(tc,
-		             "the free list of the span at %#" PRIx64
-		             " is broken, so its blocks are left out (%" PRIu64 " such spans in all)",
-		             first_broken, broken_spans);
 	CH_ARRAY_RELEASE(&listing.tasks);
 }

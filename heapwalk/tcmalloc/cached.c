@@ -8,15 +8,11 @@ enum {
 	TRANSFER_SLOTS = 64
 };
 
-static void give_up(struct ch_tc_chain *chain, const char *where)
+static void give_up(struct ch_tc_chain *chain, struct ch_tc_break at, const char *where)
 {
-	struct ch_tc_class *class = &chain->tc->classes[chain->class];
-	class->lost = true;
+	chain->tc->classes[chain->class].lost = true;
 	chain->bits.count = 0;
-	ch_tc_damage(chain->tc,
-	             "a free list in %s breaks off after %#" PRIx64
-	             ", so all %u-byte blocks are left out",
-	             where, chain->last, class->size);
+	ch_tc_report_break(chain->tc, at, where, "blocks of that size cannot be told from free ones");
 }
 
 // A list that was zeroed looks empty, and only the cache's total shows that it was not.
@@ -45,6 +41,9 @@ static uint64_t mark_thread_cache(struct ch_tc_chain *chain, uint64_t cache, boo
 		chain->last = cache;
 		ch_tc_chain_follow(chain, list.head, list.length);
 		bool sound = chain->whole && chain->bits.count == list.length;
+		// When the list is sound, it is the size beside it that is wrong.
+		struct ch_tc_break at = sound ? (struct ch_tc_break){.class = chain->class, .last = cache}
+		                              : ch_tc_chain_break(chain);
 		if (!sound && may_change && !changed) {
 			changed = true;
 			sound = ch_tc_follow_changing_list(chain, list);
@@ -54,7 +53,7 @@ static uint64_t mark_thread_cache(struct ch_tc_chain *chain, uint64_t cache, boo
 		if (sound && (list.object_size == class->size || (tc->busy && !list.head)))
 			ch_tc_chain_keep(chain);
 		else
-			give_up(chain, "a thread's cache");
+			give_up(chain, at, "a thread's cache");
 	}
 	uint64_t expected = ch_tc_thread_cache_bytes(tc, cache);
 	uint64_t surplus = expected > bytes ? expected - bytes : 0;
@@ -75,10 +74,12 @@ static void mark_transfer_cache(struct ch_tc_chain *chain)
 	if (class->lost || counts - central >= tc->central_stride)
 		return; // a build for small memory has no slots
 	chain->last = central;
+	chain->stray = 0;
 	uint32_t used = ch_tc_int(tc, counts, 0), most = ch_tc_int(tc, counts, 2);
 	bool sound = used <= most && most && most <= TRANSFER_SLOTS &&
 	             ch_tc_word(tc, central, CH_TC_CENTRAL_CLASS) == chain->class;
 	for (uint32_t slot = 0; sound && slot < used; slot++) {
+		chain->last = central;
 		ch_tc_chain_follow(chain, ch_tc_word(tc, slots, 2 * slot), class->batch);
 		sound = chain->whole && chain->bits.count == class->batch &&
 		        chain->last == ch_tc_word(tc, slots, 2 * slot + 1);
@@ -90,7 +91,7 @@ static void mark_transfer_cache(struct ch_tc_chain *chain)
 		}
 	}
 	if (!sound)
-		give_up(chain, "the transfer cache");
+		give_up(chain, ch_tc_chain_break(chain), "the transfer cache");
 }
 
 void ch_tc_mark_cached(struct ch_tc *tc)

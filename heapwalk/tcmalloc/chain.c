@@ -26,6 +26,18 @@ void ch_tc_chain_follow(struct ch_tc_chain *chain, uint64_t object, uint64_t mos
 	while (object && chain->bits.count < most && ch_tc_chain_take(chain, object))
 		object = ch_tc_word(chain->tc, object, 0);
 	chain->whole = !object;
+	chain->stray = object;
+}
+
+struct ch_tc_break ch_tc_chain_break(const struct ch_tc_chain *chain)
+{
+	const struct ch_tc *tc = chain->tc;
+	const struct ch_tc_span *span = ch_tc_small_span(tc, chain->stray);
+	uint64_t bit;
+	bool is_repeat = span && span->class == chain->class &&
+	                 ch_tc_object_bit(tc, span, chain->stray, &bit) &&
+	                 tc->unused[bit / 64] >> bit % 64 & 1;
+	return (struct ch_tc_break){chain->class, chain->last, chain->stray, is_repeat};
 }
 
 void ch_tc_chain_keep(struct ch_tc_chain *chain)

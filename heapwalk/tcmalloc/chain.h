@@ -8,6 +8,7 @@ struct ch_tc_chain {
 	unsigned class;
 	CH_ARRAY(uint64_t) bits; // marked, and neither kept nor undone yet; the caller releases it
 	uint64_t last;           // the last object reached
+	uint64_t stray;          // where the last link leads
 	bool whole;              // it ended in a null link
 	uint64_t steps_left;     // over all lists, since one that is undone may be followed again
 };
@@ -17,6 +18,8 @@ struct ch_tc_chain ch_tc_chain_start(struct ch_tc *tc);
 bool ch_tc_chain_take(struct ch_tc_chain *chain, uint64_t object);
 // Takes objects until a link is null or wrong, or the chain has `most`.
 void ch_tc_chain_follow(struct ch_tc_chain *chain, uint64_t object, uint64_t most);
+// Where the last list that was followed ended.
+struct ch_tc_break ch_tc_chain_break(const struct ch_tc_chain *chain);
 // Counts the marked objects as cached.
 void ch_tc_chain_keep(struct ch_tc_chain *chain);
 void ch_tc_chain_undo(struct ch_tc_chain *chain);

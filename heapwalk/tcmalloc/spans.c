@@ -166,10 +166,11 @@ static void check_presence(struct ch_tc *tc)
 			missing += span->end - span->start;
 		}
 	}
+	tc->lacks_spans = missing;
 	if (missing)
-		ch_tc_damage(tc,
-		             "%" PRIu64 " bytes of spans are not in the dump; their blocks are left out",
-		             missing);
+		ch_tc_warn(tc, CH_WARNING_MISSING_MEMORY,
+		           "%" PRIu64 " bytes of spans are not in the dump; their blocks are left out",
+		           missing);
 	CH_ARRAY_RELEASE(&present);
 	CH_ARRAY_RELEASE(&mapped);
 }

@@ -72,10 +72,11 @@ struct ch_tc {
 	const struct ch_memory *memory;
 	unsigned word;
 	const struct ch_module *module;
-	ch_ranges data;  // the module's variables
-	ch_ranges taken; // by other allocators, and by other copies of this one
-	bool busy;       // a thread may be running the module's code
-	bool in_flux;    // a change is half made
+	ch_ranges data;   // the module's variables
+	ch_ranges taken;  // by other allocators, and by other copies of this one
+	bool busy;        // a thread may be running the module's code
+	bool lacks_spans; // the dump does
+	bool in_flux;     // a change is half made
 	CH_ARRAY(const struct ch_thread *) busy_threads;
 
 	struct ch_tc_class classes[CH_TC_MAX_CLASSES]; // class 0 is not used
@@ -133,12 +134,23 @@ struct ch_tc_list ch_tc_thread_list(const struct ch_tc *tc, uint64_t cache, unsi
 // The bytes that a thread cache believes it holds.
 uint32_t ch_tc_thread_cache_bytes(const struct ch_tc *tc, uint64_t cache);
 
-// Makes the result partial, and says why.
-#define ch_tc_damage(tc, ...)                                                                      \
-	do {                                                                                           \
-		(tc)->walk->partial = true;                                                                \
-		ch_warn((tc)->walk->warnings, CH_WARNING_CORRUPT_HEAP, "tcmalloc: " __VA_ARGS__);          \
-	} while (0)
+// These make the result partial, and say why. The first is for what proves no corruption.
+void ch_tc_warn(struct ch_tc *tc, const char *code, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+// A finding about the allocator's own tables; only a warning if the dump lacks memory.
+void ch_tc_damage(struct ch_tc *tc, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+// Where a list of free objects stopped making sense.
+struct ch_tc_break {
+	unsigned class;
+	uint64_t last;  // the last sound object, or else what holds the list
+	uint64_t stray; // where its link leads
+	bool is_repeat; // to an object that a list has led to already
+};
+
+// `where` names the list's keeper, and `loss` says which blocks are left out.
+void ch_tc_report_break(struct ch_tc *tc, struct ch_tc_break at, const char *where,
+                        const char *loss);
 
 // These two give all ones for bytes that the dump lacks: no address, count or size has that value,
 // so the check that follows fails.

@@ -48,6 +48,12 @@ static void describe_allocator(const struct ch_tc *tc)
 	        (struct ch_rounding){UINT64_MAX, ((uint64_t)1 << tc->page_shift) - 1});
 }
 
+// A build that is laid out in some unknown way is not corrupt.
+static const char *unreadable_code(const struct ch_walk *walk)
+{
+	return walk->process->partial ? CH_WARNING_MISSING_MEMORY : CH_WARNING_UNREADABLE_HEAP;
+}
+
 static bool find_statics(struct ch_tc *tc)
 {
 	const char *name = tc->module->path ? ch_base_name(tc->module->path) : "the program";
@@ -57,10 +63,11 @@ static bool find_statics(struct ch_tc *tc)
 	if (has_classes && has_lists && ch_tc_find_page_map(tc))
 		return true;
 	if (has_classes || has_lists)
-		ch_tc_damage(tc, "in %s, its %s cannot be read, so none of its blocks are listed", name,
-		             !has_classes ? "size classes"
-		             : !has_lists ? "central lists"
-		                          : "page map");
+		ch_tc_warn(tc, unreadable_code(tc->walk),
+		           "in %s, its %s cannot be read, so none of its blocks are listed", name,
+		           !has_classes ? "size classes"
+		           : !has_lists ? "central lists"
+		                        : "page map");
 	return false;
 }
 
@@ -117,7 +124,7 @@ static bool walk_copies(struct ch_walk *walk)
 		if (found || walk->partial || !ch_tc_is_library(module))
 			continue;
 		walk->partial = true;
-		ch_warn(walk->warnings, CH_WARNING_CORRUPT_HEAP,
+		ch_warn(walk->warnings, unreadable_code(walk),
 		        "tcmalloc: the variables of %s are missing or damaged, so none of its blocks are "
 		        "listed",
 		        ch_base_name(module->path));

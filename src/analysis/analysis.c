@@ -2,6 +2,7 @@
 
 #include "heapwalk/heapwalk.h"
 #include "src/analysis/facts.h"
+#include "src/analysis/findings.h"
 #include "src/analysis/rescue.h"
 #include "src/analysis/tally.h"
 #include "src/analysis/trace/habits.h"
@@ -71,8 +72,13 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
                                     struct ch_analysis **ret)
 {
 	CH_AUTO(ch_analysis) *analysis = CH_NEW(struct ch_analysis);
-	CH_TRY(ch_heapwalk(process, &(struct ch_heapwalk_options){.jobs = options->jobs},
+	CH_TRY(ch_heapwalk(process,
+	                   &(struct ch_heapwalk_options){.jobs = options->jobs,
+	                                                 .keeps_doubtful = options->names_damage},
 	                   &analysis->heap));
+	analysis->symbols = ch_symbols_create(process, &options->symbols);
+	if (options->names_damage)
+		ch_findings_prepare(process, analysis->symbols, analysis->heap);
 	const struct ch_heap *heap = analysis->heap;
 	if (!ch_index_build(heap, &process->memory, &analysis->index))
 		return ch_error_create(CH_ERROR_UNSUPPORTED, "the heap lies beyond 48 bits of address");
@@ -82,7 +88,6 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
 	ch_warnings_append(&snapshot->warnings, &process->warnings);
 	ch_warnings_append(&snapshot->warnings, &heap->warnings);
 
-	analysis->symbols = ch_symbols_create(process, &options->symbols);
 	struct ch_tracer *tracer = analysis->tracer =
 	    ch_tracer_create(process, &analysis->index, analysis->symbols, &analysis->names,
 	                     options->hints, options->detail >= CH_DETAIL_GRAPH);

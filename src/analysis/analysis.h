@@ -19,7 +19,8 @@ struct ch_analysis_options {
 	const ch_hints *hints; // or NULL
 	enum ch_detail detail;
 	unsigned jobs;
-	uint64_t watch; // an address that will be inspected, or 0
+	bool names_damage; // count damaged blocks as live, so that they get types and owners
+	uint64_t watch;    // an address that will be inspected, or 0
 };
 
 // The snapshot may be moved out, and depends on nothing else. Apart from the per-block columns and

@@ -78,6 +78,7 @@ static inline struct ch_error *ch_error_about(const char *path, struct ch_error 
 	return error ? ch_error_wrap(error, "%s", path) : NULL;
 }
 
+struct ch_error *ch_run_check(struct ch_cli *cli);
 struct ch_error *ch_run_diff(struct ch_cli *cli);
 struct ch_error *ch_run_help(struct ch_cli *cli);
 struct ch_error *ch_run_info(struct ch_cli *cli);

@@ -190,6 +190,18 @@ const struct ch_command ch_commands[] = {
         ch_run_info,
     },
     {
+        "check",
+        "DUMP",
+        1,
+        1,
+        "Look for heap corruption, and name the blocks involved",
+        "Exits with 1 if the heap is corrupt, and with 3 if the dump has no heap to judge.\n",
+        "check core.1234\n"
+        "check core.1234 --json --strict\n",
+        NULL,
+        ch_run_check,
+    },
+    {
         "help",
         "[COMMAND]",
         0,

@@ -76,7 +76,8 @@ def check(command, folder, oracle_so, allocator, **options):
     assert allocator.removesuffix("_minimal") in report["allocators"]
     assert ("tcmalloc" in report["allocators"]) == (allocator != "glibc")
     codes = {warning["code"] for warning in report["warnings"]}
-    assert "corrupt-heap" not in codes, report["warnings"]
+    assert not {"corrupt-heap", "unreadable-heap"} & codes, report["warnings"]
+    assert harness.report("check", core)["findings"] == []
     if not truth.in_flight:
         assert report["complete"] and "heap-in-flux" not in codes, report["warnings"]
     shutil.rmtree(core.parent)

@@ -60,7 +60,7 @@ def sizes(core, *arguments):
 
 
 def heap_warnings(report):
-    codes = {"corrupt-heap", "heap-in-flux", "no-heap", "unsupported-allocator"}
+    codes = {"corrupt-heap", "unreadable-heap", "heap-in-flux", "no-heap", "unsupported-allocator"}
     return {warning["code"] for warning in report["warnings"]} & codes
 
 
