@@ -6,6 +6,10 @@
 #include <elf.h>
 #include <signal.h>
 
+enum {
+	LONGEST_PATH = 16 << 10
+};
+
 static bool read_status(struct ch_cursor in, struct ch_process *process)
 {
 	const struct ch_cpu *cpu = process->cpu;
@@ -137,6 +141,7 @@ static bool read_files(struct ch_cursor in, struct ch_process *process)
 	struct ch_cursor paths = in;
 	ch_cursor_bytes(&paths, count * 3 * word);
 
+	bool intact = true;
 	// gcore gives no segment to a mapping that it does not dump.
 	CH_ARRAY(struct ch_segment) omitted = {0};
 	for (uint64_t i = 0; i < count; i++) {
@@ -147,6 +152,10 @@ static bool read_files(struct ch_cursor in, struct ch_process *process)
 		const char *path = ch_cursor_string(&paths);
 		if (!path)
 			break;
+		if (strlen(path) > LONGEST_PATH) {
+			intact = false;
+			continue;
+		}
 		file.path = keep_path(process, path);
 		struct ch_segment *segment = (struct ch_segment *)ch_memory_segment(memory, file.start);
 		if (segment && segment->start == file.start) {
@@ -165,7 +174,7 @@ static bool read_files(struct ch_cursor in, struct ch_process *process)
 		CH_PUSH(&memory->segments, *file);
 	CH_ARRAY_RELEASE(&omitted);
 	ch_memory_finish(memory);
-	return !paths.overrun;
+	return intact && !paths.overrun;
 }
 
 static const struct {

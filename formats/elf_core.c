@@ -7,9 +7,12 @@
 #include <elf.h>
 #include <inttypes.h>
 
-// Writers use one note segment. More than a few only make the same work over again.
 enum {
-	MOST_NOTE_SEGMENTS = 8
+	// Writers use one. More than a few only make the same work over again.
+	MOST_NOTE_SEGMENTS = 8,
+	MOST_SEGMENTS = 1 << 22,
+	MOST_THREADS = 1 << 18,
+	MOST_JOINED = 256 << 20, // bytes
 };
 
 struct reader {
@@ -65,6 +68,34 @@ static void add_segment(struct reader *reader, const struct ch_elf_segment *entr
 	                                           });
 }
 
+static bool runs_on(const struct ch_segment *a, const struct ch_segment *b)
+{
+	return a->start + a->present == b->start && b->present && a->access & b->access & CH_WRITE;
+}
+
+// A variable or a block may span two mappings, and is read in place. Where the file does not have
+// them side by side, they are copied.
+static void join_neighbours(struct ch_process *process)
+{
+	struct ch_segment *first = process->memory.segments.items;
+	const struct ch_segment *end = first + process->memory.segments.count;
+	uint64_t budget = MOST_JOINED;
+	for (struct ch_segment *next; first < end; first = next) {
+		uint64_t size = first->present;
+		bool is_apart = false;
+		for (next = first + 1; next < end && runs_on(next - 1, next); next++) {
+			is_apart |= next->bytes != next[-1].bytes + next[-1].present;
+			size += next->present;
+		}
+		if (!is_apart || size > budget)
+			continue;
+		budget -= size;
+		uint8_t *copy = ch_arena_alloc(&process->arena, size, 1);
+		for (; first < next; copy += first++->present)
+			first->bytes = memcpy(copy, first->bytes, first->present);
+	}
+}
+
 static struct ch_error *check_header(const struct ch_elf_header *header, struct ch_process *process)
 {
 	if (header->type == ET_EXEC || header->type == ET_DYN)
@@ -105,6 +136,11 @@ static struct ch_error *read_core(const struct ch_file *file, struct ch_process 
 	CH_TRY(ch_elf_read_header(reader.file, &header));
 	CH_TRY(check_header(&header, process));
 
+	if (header.segment_count > MOST_SEGMENTS)
+		return ch_error_create(CH_ERROR_UNSUPPORTED,
+		                       "the core claims %" PRIu32 " segments, and the limit is %d",
+		                       header.segment_count, MOST_SEGMENTS);
+
 	process->memory.word_size = header.word_size;
 	for (uint32_t i = 0; i < header.segment_count; i++) {
 		struct ch_elf_segment entry;
@@ -116,9 +152,14 @@ static struct ch_error *read_core(const struct ch_file *file, struct ch_process 
 	if (!process->memory.segments.count)
 		return ch_error_corrupt("the core describes no memory");
 	reader.damaged |= !ch_memory_finish(&process->memory);
+	join_neighbours(process);
 
 	for (size_t i = 0; i < reader.note_count; i++)
 		reader.damaged |= !ch_core_read_notes(reader.notes[i], process);
+	if (process->threads.count > MOST_THREADS)
+		return ch_error_create(CH_ERROR_UNSUPPORTED,
+		                       "the core claims %zu threads, and the limit is %d",
+		                       process->threads.count, MOST_THREADS);
 	uint64_t page = ch_process_auxv(process, AT_PAGESZ);
 	process->page_size = page == 16384 || page == 65536 ? page : 4096;
 	ch_modules_find(process);

@@ -32,6 +32,9 @@ struct ch_unwinder {
 	Dwfl *dwfl; // NULL if it could not be set up
 	struct ch_elf cpu_header;
 	struct ch_map rules, stacks; // by address, and by ch_thread
+	// The stack pointers of all callers so far. Threads that claim one deep stack between them
+	// would cost their number times its depth.
+	struct ch_map callers;
 
 	// The thread being unwound.
 	struct ch_thread start; // the state that libdwfl sets out from
@@ -156,6 +159,7 @@ void ch_unwinder_destroy(struct ch_unwinder *unwinder)
 	ch_elf_close(&unwinder->cpu_header);
 	ch_map_release(&unwinder->rules);
 	ch_map_release(&unwinder->stacks);
+	ch_map_release(&unwinder->callers);
 	CH_ARRAY_RELEASE(&unwinder->activations);
 	free(unwinder);
 }
@@ -298,6 +302,9 @@ static int visit_frame(Dwfl_Frame *state, void *context)
 	bool may_be_leaf = unwinder->activations.count == walk->first + 1;
 	if (!was_interrupted && (registers.values[sp] + may_be_leaf <= callee->values[sp] ||
 	                         !ch_symbols_is_code(unwinder->symbols, pc - 1)))
+		return DWARF_CB_ABORT;
+	if (registers.values[sp] != callee->values[sp] &&
+	    !ch_map_add(&unwinder->callers, registers.values[sp]))
 		return DWARF_CB_ABORT;
 	add_activation(unwinder, pc, !was_interrupted, &registers);
 	return unwinder->activations.count < MAX_FRAMES && unwinder->signal_frames < MAX_SIGNAL_FRAMES

@@ -9,6 +9,7 @@
 
 enum {
 	MOST_ABOVE_DESCRIPTOR = 64 << 10,
+	MOST_OVERLAP = 4,
 	SMALLEST_STACK = 16 << 10,
 	MOST_ABORT_BYTES = 1024, // less than a signal frame, which holds the registers of other code
 };
@@ -146,9 +147,17 @@ static void find_ended(const struct ch_process *process, struct ch_run run, ch_r
 void ch_stacks_find(const struct ch_process *process, struct ch_symbols *symbols,
                     const ch_ranges *candidates, struct ch_stack *stacks, ch_ranges *dead)
 {
-	for (size_t i = 0; i < process->threads.count; i++) {
+	// Stacks overlap only in a damaged dump, where each would be scanned anew.
+	uint64_t budget = 0;
+	CH_FOR_EACH (segment, &process->memory.segments)
+		budget += MOST_OVERLAP * segment->present;
+	for (size_t i = 0; budget && i < process->threads.count; i++) {
 		if (process->threads.items[i].has_registers)
 			stacks[i] = find_stack(process, symbols, &process->threads.items[i], dead);
+		struct ch_run run;
+		for (struct ch_range rest = stacks[i].used;
+		     ch_memory_next_run(&process->memory, &rest, &run);)
+			budget -= CH_MIN(budget, run.size);
 	}
 	ch_ranges_normalize(dead);
 	if (process->partial)
