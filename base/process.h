@@ -61,6 +61,7 @@ struct ch_process {
 	const struct ch_module *executable; // NULL when not known
 	struct ch_cursor auxv;
 	bool partial;         // memory or threads are missing; the warnings say which
+	bool lacks_mappings;  // it describes only the memory that it holds
 	bool has_only_stacks; // the writer made no attempt to capture a heap
 	ch_warnings warnings;
 	struct ch_arena arena;

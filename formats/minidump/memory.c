@@ -55,6 +55,7 @@ static void map_the_rest(struct ch_minidump *dump)
 		ch_ranges_add(&known, mapping->start, mapping->end);
 	ch_ranges_normalize(&known);
 	dump->is_mapped = known.count;
+	dump->process->lacks_mappings = !dump->is_mapped;
 	uint64_t mask = dump->process->cpu->word_size - 1;
 	CH_FOR_EACH (range, &dump->captured.segments) {
 		struct ch_range rest = {range->start & ~mask, (range->end + mask) & ~mask};
@@ -92,6 +93,7 @@ static void add_mapping(struct ch_process *process, const struct ch_memory *capt
 			segment.end = held.start;
 			CH_PUSH(&process->memory.segments, segment);
 		}
+		segment.is_continuation = held.start > mapping.start;
 		segment.start = held.start;
 		segment.end = mapping.end;
 		segment.file_offset = mapping.path ? mapping.file_offset + (held.start - mapping.start) : 0;

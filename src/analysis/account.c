@@ -8,12 +8,15 @@
 #include <elf.h>
 
 enum {
-	MOST_MAPPINGS = 16 // of each use
+	MOST_MAPPINGS = 16, // of each use
+	MOST_VVAR_BYTES = 64 << 10,
 };
 
 struct accountant {
 	const struct ch_process *process;
 	const struct ch_heap *heap;
+	struct ch_memory whole; // the bounds of mappings, where the dump has them in pieces
+	bool records_no_access; // the writer marks the mappings that cannot be accessed
 	ch_ranges managed, stacks;
 	struct ch_account *account;
 	struct ch_extent of_allocators;
@@ -63,6 +66,18 @@ static uint64_t block_bytes_in(const struct ch_blocks *blocks, struct ch_range r
 	return bytes;
 }
 
+static void survey_mappings(struct accountant *accountant)
+{
+	__auto_type whole = &accountant->whole.segments;
+	CH_FOR_EACH (segment, &accountant->process->memory.segments) {
+		accountant->records_no_access |= !segment->access;
+		if (segment->is_continuation && whole->count)
+			whole->items[whole->count - 1].end = segment->end;
+		else
+			CH_PUSH(whole, (struct ch_segment){.start = segment->start, .end = segment->end});
+	}
+}
+
 // An allocator's own variables count with the rest of its library.
 static void find_managed(struct accountant *accountant)
 {
@@ -85,7 +100,7 @@ static void find_managed(struct accountant *accountant)
 static void add_stack_around(struct accountant *accountant, uint64_t address)
 {
 	const struct ch_process *process = accountant->process;
-	const struct ch_segment *segment = ch_memory_segment(&process->memory, address);
+	const struct ch_segment *segment = ch_memory_segment(&accountant->whole, address);
 	if (segment && !ch_process_module(process, address) &&
 	    !ch_ranges_contain(&accountant->managed, address))
 		ch_ranges_add(&accountant->stacks, segment->start, segment->end);
@@ -116,7 +131,7 @@ static void find_stacks(struct accountant *accountant, struct ch_symbols *symbol
 		ch_ranges_add(&accountant->stacks, used.start, CH_MAX(used.end, stacks[i].thread_data.end));
 		accountant->account->stack_in_use += used.end - CH_MIN(used.start, used.end);
 		is_use_known &= used.start < used.end;
-		if (!used.end && thread->has_registers)
+		if (!stacks[i].thread_data.end && thread->has_registers)
 			add_stack_around(accountant, thread->registers[process->cpu->stack_pointer]);
 	}
 	if (!is_use_known)
@@ -125,11 +140,16 @@ static void find_stacks(struct accountant *accountant, struct ch_symbols *symbol
 	ch_ranges_normalize(&accountant->stacks);
 }
 
-// gcore writes inaccessible memory out as read-only zeros.
-static bool is_reserved(const struct ch_process *process, const struct ch_segment *segment)
+// gcore writes inaccessible memory out as read-only zeros. The kernel's pages below the vdso can
+// look the same.
+static bool is_reserved(const struct accountant *accountant, const struct ch_segment *segment)
 {
-	if (segment->access != CH_READ || segment->path || !(segment->present + segment->lost))
+	const struct ch_process *process = accountant->process;
+	if (accountant->records_no_access || segment->access != CH_READ || segment->path ||
+	    !(segment->present + segment->lost))
 		return !segment->access;
+	if (ch_process_auxv(process, AT_SYSINFO_EHDR) - segment->start <= MOST_VVAR_BYTES)
+		return false;
 	struct ch_range rest = {segment->start, segment->end};
 	for (struct ch_run run; ch_memory_next_run(&process->memory, &rest, &run);) {
 		if (run.bytes[0] || memcmp(run.bytes, run.bytes + 1, run.size - 1) != 0)
@@ -148,8 +168,10 @@ static void add_mapping(struct accountant *accountant, const struct ch_segment *
 	                             extent_of(segment, range)};
 	add_extent(&accountant->account->uses[use], mapping.extent);
 	union ch_value *known = ch_map_at(&accountant->by_name, ch_key_pair(use, mapping.path));
-	if (mapping.path && known->number) {
-		add_extent(&accountant->mappings.items[known->number - 1].extent, mapping.extent);
+	struct ch_mapping *last = known->number ? &accountant->mappings.items[known->number - 1] : NULL;
+	if (last && (mapping.path ||
+	             (segment->is_continuation && last->start + last->extent.bytes == range.start))) {
+		add_extent(&last->extent, mapping.extent);
 	} else {
 		CH_PUSH(&accountant->mappings, mapping);
 		known->number = accountant->mappings.count;
@@ -182,7 +204,7 @@ static void add_unmanaged(struct accountant *accountant, const struct ch_segment
 
 static void add_segment(struct accountant *accountant, const struct ch_segment *segment)
 {
-	bool is_unusable = is_reserved(accountant->process, segment), is_managed;
+	bool is_unusable = is_reserved(accountant, segment), is_managed;
 	for (struct ch_range rest = {segment->start, segment->end}; rest.start < rest.end;) {
 		struct ch_range piece = next_piece(&accountant->managed, &rest, &is_managed);
 		// The program may take away the access to a block, and it is still a block.
@@ -247,15 +269,16 @@ static void keep_largest(struct accountant *accountant, struct ch_names *names)
 void ch_account_memory(const struct ch_process *process, const struct ch_heap *heap,
                        struct ch_symbols *symbols, struct ch_snapshot *snapshot)
 {
-	// Only a damaged dump claims more.
 	uint64_t mapped = 0;
 	CH_FOR_EACH (segment, &process->memory.segments)
 		mapped += segment->end - segment->start;
-	if (mapped > CH_MAX_SUM)
+	// Only a damaged dump claims so much.
+	if (process->lacks_mappings || mapped > CH_MAX_SUM)
 		return;
 
 	struct accountant accountant = {
 	    .process = process, .heap = heap, .account = &snapshot->account};
+	survey_mappings(&accountant);
 	find_managed(&accountant);
 	find_stacks(&accountant, symbols);
 	CH_FOR_EACH (segment, &process->memory.segments)
@@ -265,6 +288,7 @@ void ch_account_memory(const struct ch_process *process, const struct ch_heap *h
 	snapshot->account.is_known = true;
 	snapshot->account.stack_in_use = CH_MIN(snapshot->account.stack_in_use, mapped);
 
+	ch_memory_release(&accountant.whole);
 	CH_ARRAY_RELEASE(&accountant.managed);
 	CH_ARRAY_RELEASE(&accountant.stacks);
 	CH_ARRAY_RELEASE(&accountant.mappings);

@@ -2,15 +2,21 @@
 
 #include "src/analysis/account.h"
 
-static void add_thread(struct ch_symbols *symbols, const struct ch_thread *thread,
-                       struct ch_snapshot *snapshot)
+static const char *module_name(const struct ch_process *process, const struct ch_module *module)
+{
+	const char *backslash = process->os == CH_OS_WINDOWS ? strrchr(module->path, '\\') : NULL;
+	return backslash ? backslash + 1 : ch_base_name(module->path);
+}
+
+static void add_thread(const struct ch_process *process, struct ch_symbols *symbols,
+                       const struct ch_thread *thread, struct ch_snapshot *snapshot)
 {
 	struct ch_names *names = &snapshot->names;
 	struct ch_snapshot_thread copy = {.id = thread->id};
 	struct ch_frames frames = ch_symbols_unwind(symbols, thread);
 	for (size_t i = 0; i < frames.count; i++) {
 		const struct ch_frame *frame = &frames.items[i];
-		const char *module = frame->module ? ch_base_name(frame->module->path) : NULL;
+		const char *module = frame->module ? module_name(process, frame->module) : NULL;
 		CH_PUSH(&copy.frames, (struct ch_snapshot_frame){
 		                          .pc = frame->pc,
 		                          .function = ch_names_add_safe(names, frame->function),
@@ -56,7 +62,7 @@ void ch_describe_process(const struct ch_process *process, const struct ch_heap 
 		                                       allocator->overhead});
 	}
 	CH_FOR_EACH (thread, &process->threads)
-		add_thread(symbols, thread, snapshot);
+		add_thread(process, symbols, thread, snapshot);
 	CH_FOR_EACH (module, &process->modules)
 		add_module(symbols, module, snapshot);
 	ch_account_memory(process, heap, symbols, snapshot);

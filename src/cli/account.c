@@ -101,7 +101,7 @@ void ch_print_account(const struct ch_cli *cli, const struct ch_snapshot *snapsh
 {
 	const struct ch_account *account = &snapshot->account;
 	if (!account->is_known) {
-		puts("memory     unknown: this input has no account of it");
+		puts("memory     unknown: this input does not list the process's mappings");
 		return;
 	}
 	CH_AUTO_FREE char *summary = summarize(snapshot);
