@@ -1,6 +1,7 @@
 // The state that the files of this layer share.
 #pragma once
 
+#include "symbols/debuginfod.h"
 #include "symbols/image.h"
 #include "symbols/symbols.h"
 
@@ -31,6 +32,7 @@ struct ch_symbols {
 	struct ch_map vtables, function_classes, sites;
 
 	struct ch_unwinder *unwinder;
+	struct ch_debuginfod debuginfod;
 };
 
 // Recursion through DWARF runs between these two. False, with nothing to undo, when too deep.

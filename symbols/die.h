@@ -64,3 +64,10 @@ bool ch_die_is_field(Dwarf_Die *die);
 bool ch_die_is_vtable_pointer(Dwarf_Die *member);
 // In bits, from the start of the enclosing type. False for a virtual base.
 bool ch_die_field_offset(Dwarf_Die *field, uint64_t *bits);
+
+// It follows no reference, so several threads may ask at once.
+static inline const char *ch_die_own_string(Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute value;
+	return dwarf_formstring(dwarf_attr(die, attribute, &value));
+}

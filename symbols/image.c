@@ -3,6 +3,7 @@
 #include "symbols/context.h"
 #include "symbols/locate.h"
 #include "symbols/outline.h"
+#include "symbols/split.h"
 
 #include <elfutils/libdwelf.h>
 
@@ -18,6 +19,7 @@ void ch_image_open(struct ch_image *image)
 	if (process->os != CH_OS_LINUX)
 		return;
 	if (module->extent.start == ch_process_auxv(process, AT_SYSINFO_EHDR)) {
+		image->is_local_only = true;
 		const struct ch_segment *segment =
 		    ch_memory_segment(&process->memory, module->extent.start);
 		if (segment && segment->present)
@@ -81,6 +83,7 @@ void ch_image_release(struct ch_image *image)
 	ch_elf_close(&image->binary);
 	ch_elf_close(&image->debug);
 	ch_elf_close(&image->shared_debug);
+	ch_elf_close(&image->mini_debug);
 	free(image->mismatch);
 	free(image->missing_part);
 }
@@ -97,23 +100,37 @@ const struct ch_elf *ch_image_dwarf_file(const struct ch_image *image)
 	return ch_elf_has_dwarf(&image->binary) ? &image->binary : NULL;
 }
 
-// False if the DWARF needs a dwz file that is not to be had. Left to itself, libdw would open
-// whatever lies at that path, and take it without checking its build-id.
+// False if the DWARF needs a dwz file that is not to be had.
+static bool find_shared_debug(struct ch_image *image)
+{
+	Elf_Scn *section = ch_elf_section(ch_image_dwarf_file(image), ".gnu_debugaltlink");
+	if (!section || image->shared_debug.elf)
+		return true;
+	Elf_Data *link = elf_getdata(section, NULL);
+	struct ch_cursor in = link ? ch_cursor_over(link->d_buf, link->d_size) : (struct ch_cursor){0};
+	const char *name = ch_cursor_string(&in);
+	if (name)
+		ch_locate_shared_debug(image, name, (struct ch_build_id){in.next, in.left});
+	if (name && !image->shared_debug.elf && !image->missing_part)
+		image->missing_part = ch_strdup(name);
+	return image->shared_debug.elf;
+}
+
+// Left to itself, libdw would open whatever lies at the dwz file's path, and take it without
+// checking its build-id.
 static bool attach_shared_dwarf(struct ch_image *image)
 {
-	const char *name;
-	const void *id;
-	ssize_t size = dwelf_dwarf_gnu_debugaltlink(image->dwarf, &name, &id);
-	if (size <= 0)
-		return size == 0;
-	ch_locate_shared_debug(image, name, (struct ch_build_id){id, size});
-	if (image->shared_debug.elf)
+	if (!find_shared_debug(image))
+		return false;
+	if (image->shared_debug.elf) {
 		image->shared_dwarf = dwarf_begin_elf(image->shared_debug.elf, DWARF_C_READ, NULL);
-	if (image->shared_dwarf)
+		if (!image->shared_dwarf)
+			return false;
 		dwarf_setalt(image->dwarf, image->shared_dwarf);
-	else
-		image->missing_part = ch_strdup(name);
-	return image->shared_dwarf;
+		return true;
+	}
+	// libdw knows other names for the link's section.
+	return dwelf_dwarf_gnu_debugaltlink(image->dwarf, &(const char *){0}, &(const void *){0}) == 0;
 }
 
 Dwarf *ch_image_dwarf(struct ch_image *image)
@@ -126,6 +143,23 @@ Dwarf *ch_image_dwarf(struct ch_image *image)
 	if (image->dwarf && !attach_shared_dwarf(image))
 		dwarf_end(CH_MOVE(image->dwarf));
 	return image->dwarf;
+}
+
+static bool is_compressed(const struct ch_elf *file)
+{
+	GElf_Shdr header;
+	return !gelf_getshdr(ch_elf_section(file, ".debug_info"), &header) ||
+	       header.sh_flags & SHF_COMPRESSED;
+}
+
+bool ch_image_has_types(struct ch_image *image)
+{
+	const struct ch_elf *file = ch_image_dwarf_file(image);
+	if (!file)
+		return false;
+	if (image->loaded.dwarf || !is_compressed(file))
+		return ch_split_has_units(image);
+	return find_shared_debug(image);
 }
 
 const uint8_t *ch_image_constant_bytes(const struct ch_image *image, uint64_t address, size_t size)

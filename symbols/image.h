@@ -28,6 +28,7 @@ struct ch_image {
 	uint64_t bias;
 	bool is_local_only;                        // no server is asked for its files
 	struct ch_elf binary, debug, shared_debug; // any may be closed; the last is dwz's
+	struct ch_elf mini_debug;                  // opened with the symbol table
 	char *mismatch;                            // the first file that was another build
 	char *missing_part;                        // a dwz or .dwo file that the DWARF needs
 
@@ -67,6 +68,8 @@ void ch_image_release(struct ch_image *image);
 const struct ch_elf *ch_image_headers(const struct ch_image *image);
 // The file that holds the DWARF, or NULL.
 const struct ch_elf *ch_image_dwarf_file(const struct ch_image *image);
+// Whether the DWARF has more than line tables. Compressed DWARF is not unpacked to tell.
+bool ch_image_has_types(struct ch_image *image);
 // NULL when there is none that can be used.
 Dwarf *ch_image_dwarf(struct ch_image *image);
 

@@ -70,6 +70,17 @@ static void try_build_id(struct search *search, const char *suffix)
 	try_debug_dirs(search, ch_text_string(&name) + strlen(".build-id/"));
 }
 
+static void try_server(struct search *search, enum ch_served what)
+{
+	if (search->found->elf || !search->options->uses_debuginfod || search->image->is_local_only ||
+	    search->id.size > CH_MAX_BUILD_ID)
+		return;
+	CH_AUTO_FREE char *path =
+	    ch_debuginfod_fetch(&search->image->symbols->debuginfod, what, search->id);
+	if (path)
+		try_path(search, "%s", path);
+}
+
 static char *folder_of(const char *path)
 {
 	const char *name = ch_base_name(path);
@@ -201,6 +212,7 @@ void ch_locate_binary(struct ch_image *image)
 		CH_AUTO_FREE char *folder = folder_of(search.options->executable);
 		try_path(&search, "%s%s", folder, ch_base_name(path));
 	}
+	try_server(&search, CH_SERVED_BINARY);
 	if (image->binary.elf && !was_given_wrong)
 		free(CH_MOVE(image->mismatch));
 }
@@ -243,6 +255,7 @@ void ch_locate_debug(struct ch_image *image)
 		try_debug_name(&search, name);
 	}
 	try_build_id(&search, "");
+	try_server(&search, CH_SERVED_DEBUG_FILE);
 }
 
 void ch_locate_shared_debug(struct ch_image *image, const char *name, struct ch_build_id id)
@@ -266,4 +279,5 @@ void ch_locate_shared_debug(struct ch_image *image, const char *name, struct ch_
 		try_path(&search, "%s%s", folder, name);
 		try_path(&search, "%s%s", folder, ch_base_name(name));
 	}
+	try_server(&search, CH_SERVED_DEBUG_FILE);
 }

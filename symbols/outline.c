@@ -9,8 +9,7 @@
 #include "base/parallel.h"
 #include "symbols/context.h"
 #include "symbols/spelling.h"
-
-#include <sys/stat.h>
+#include "symbols/split.h"
 
 enum {
 	MAX_DIE_DEPTH = 512
@@ -21,49 +20,6 @@ void ch_unit_release(struct ch_unit *unit)
 	CH_ARRAY_RELEASE(&unit->nodes);
 	CH_ARRAY_RELEASE(&unit->functions);
 	CH_ARRAY_RELEASE(&unit->unnamed_classes);
-}
-
-static const char *own_string(Dwarf_Die *die, unsigned attribute)
-{
-	Dwarf_Attribute value;
-	return dwarf_formstring(dwarf_attr(die, attribute, &value));
-}
-
-static bool is_special_file(const char *path)
-{
-	struct stat status;
-	return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
-}
-
-// libdw opens a .dwo file itself, beside the binary or in the folder of the compilation, and would
-// block on a FIFO there.
-static bool is_safe_to_open(const struct ch_image *image, Dwarf_Die *skeleton, const char *name)
-{
-	const char *path = ch_image_dwarf_file(image)->path;
-	CH_AUTO_FREE char *home = path ? realpath(path, NULL) : NULL;
-	if (!home || name[0] == '/')
-		return home && !is_special_file(name);
-	*strrchr(home, '/') = 0;
-	const char *folder = own_string(skeleton, DW_AT_comp_dir);
-	folder = folder ? folder : "";
-	CH_AUTO_FREE char *beside = ch_format("%s/%s", home, name);
-	CH_AUTO_FREE char *built = ch_format("%s/%s/%s", *folder == '/' ? "" : home, folder, name);
-	return !is_special_file(beside) && !is_special_file(built);
-}
-
-static void find_split_unit(struct ch_unit *unit)
-{
-	const char *name = own_string(&unit->skeleton, DW_AT_dwo_name);
-	name = name ? name : own_string(&unit->skeleton, DW_AT_GNU_dwo_name);
-	if (!name)
-		return;
-	Dwarf_Die split = {0};
-	if (is_safe_to_open(unit->image, &unit->skeleton, name))
-		dwarf_cu_info(unit->skeleton.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
-	if (split.addr)
-		unit->root = split;
-	else if (!unit->image->missing_part)
-		unit->image->missing_part = ch_strdup(name);
 }
 
 static bool is_cxx_language(uint64_t language)
@@ -85,7 +41,7 @@ static void list_units(struct ch_image *image, Dwarf *dwarf)
 		struct ch_unit *unit = CH_ARENA_NEW(&symbols->arena, struct ch_unit);
 		*unit = (struct ch_unit){.image = image, .root = root, .skeleton = root};
 		if (type == DW_UT_skeleton)
-			find_split_unit(unit);
+			ch_split_resolve(image, &unit->root);
 		unit->is_shared = type == DW_UT_type || dwarf_tag(&root) == DW_TAG_partial_unit;
 		unit->is_cxx = is_cxx_language(ch_die_number(&unit->root, DW_AT_language, 0));
 		image->has_cxx |= unit->is_cxx;
@@ -150,7 +106,7 @@ static bool describe(Dwarf_Die *die, struct ch_node *node)
 		return has_static_location(die);
 	if (node->tag != DW_TAG_typedef && !ch_tag_is_tagged(node->tag))
 		return node->tag == DW_TAG_namespace;
-	const char *name = own_string(die, DW_AT_name);
+	const char *name = ch_die_own_string(die, DW_AT_name);
 	node->stem = name && *name && *name != '.' ? ch_stem_hash(name) : 0;
 	if (node->tag == DW_TAG_typedef)
 		return true;
@@ -200,7 +156,7 @@ static void find_nodes(struct ch_unit *unit)
 		}
 		if (node.tag == DW_TAG_member && scope) {
 			uint32_t *shape = &unit->nodes.items[scope - 1].shape;
-			*shape = *shape * 31 + ch_hash_text(own_string(&die, DW_AT_name));
+			*shape = *shape * 31 + ch_hash_text(ch_die_own_string(&die, DW_AT_name));
 		}
 		bool is_node = describe(&die, &node);
 		if (is_node) {

@@ -1,5 +1,8 @@
 #include "symbols/context.h"
+#include "symbols/split.h"
 #include "symbols/unwind.h"
+
+#include <elfutils/libdwfl.h>
 
 static const char *keep(struct ch_symbols *symbols, const char *text)
 {
@@ -47,15 +50,16 @@ void ch_symbols_destroy(struct ch_symbols *symbols)
 	};
 	for (size_t i = 0; i < CH_LENGTH(maps); i++)
 		ch_map_release(maps[i]);
+	ch_debuginfod_release(&symbols->debuginfod);
 	ch_arena_release(&symbols->arena);
 	free(symbols);
 }
 
-static enum ch_debug_status status_of(const struct ch_image *image)
+static enum ch_debug_status status_of(struct ch_image *image)
 {
 	if (!image->loaded.files)
 		return CH_DEBUG_NOT_LOADED;
-	if (image->loaded.dwarf ? image->dwarf != NULL : ch_image_dwarf_file(image) != NULL)
+	if (ch_image_has_types(image))
 		return CH_DEBUG_DWARF;
 	if (ch_image_headers(image)->elf)
 		return CH_DEBUG_SYMBOLS;
@@ -111,7 +115,14 @@ static void report_image(struct ch_image *image, ch_warnings *warnings)
 		        "%s (%s) has no readable debug information; build it with -g, or pass its debug "
 		        "file with --debug-dir",
 		        path, wanted);
-	if (image->missing_part)
+	CH_AUTO_FREE char *package = image->missing_part ? ch_split_package(image) : NULL;
+	if (package)
+		ch_warn(warnings, CH_WARNING_NO_DEBUG_INFO,
+		        "the debug information of %s needs %s, which was not found, and could not be read "
+		        "from %s: a package must be of the same build, and needs elfutils 0.191 or later "
+		        "(this is %s)",
+		        path, image->missing_part, package, dwfl_version(NULL));
+	else if (image->missing_part)
 		ch_warn(warnings, CH_WARNING_NO_DEBUG_INFO,
 		        "the debug information of %s needs %s, which was not found", path,
 		        image->missing_part);
@@ -129,6 +140,9 @@ void ch_symbols_report(struct ch_symbols *symbols, ch_warnings *warnings)
 		if (image->loaded.files && image->module != process->executable)
 			report_image(image, warnings);
 	}
+	if (symbols->debuginfod.failure)
+		ch_warn(warnings, CH_WARNING_NO_DEBUG_INFO, "DEBUGINFOD_URLS is set, but %s",
+		        symbols->debuginfod.failure);
 }
 
 bool ch_symbols_read(struct ch_symbols *symbols, uint64_t address, size_t size, void *out)

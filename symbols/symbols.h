@@ -12,6 +12,7 @@ struct ch_symbols_options {
 	const char *sysroot;
 	const char *const *debug_dirs;
 	size_t debug_dir_count;
+	bool uses_debuginfod; // for the files that are not found locally
 	unsigned jobs;
 };
 

@@ -2,6 +2,7 @@
 
 #include "symbols/context.h"
 #include "symbols/demangle.h"
+#include "symbols/mini_debug.h"
 #include "symbols/spelling.h"
 
 #include <ctype.h>
@@ -60,8 +61,12 @@ void ch_symtab_load(struct ch_image *image)
 	read_symbols(&image->debug, ".symtab", &list);
 	if (!list.count)
 		read_symbols(&image->binary, ".symtab", &list);
-	if (!list.count)
+	if (!list.count) {
 		read_symbols(&image->binary, ".dynsym", &list);
+		// It has only what .dynsym lacks.
+		if (ch_mini_debug_open(&image->binary, &image->mini_debug))
+			read_symbols(&image->mini_debug, ".symtab", &list);
+	}
 	CH_SORT(&list, compare_symbols);
 	CH_FOR_EACH (symbol, &list)
 		ch_spans_add(symbol->type == STT_TLS ? &image->tls_symtab : &image->symtab, symbol->value,

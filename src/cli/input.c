@@ -86,11 +86,13 @@ static struct ch_error *read_dump(struct ch_cli *cli, const char *path, struct c
 
 	unsigned jobs =
 	    options->jobs.value ? CH_MIN(options->jobs.value, MOST_JOBS) : ch_default_jobs();
+	const char *servers = getenv("DEBUGINFOD_URLS");
 	input->analysis = (struct ch_analysis_options){
 	    .symbols = {.executable = options->exe,
 	                .sysroot = options->sysroot,
 	                .debug_dirs = options->debug_dirs.items,
 	                .debug_dir_count = options->debug_dirs.count,
+	                .uses_debuginfod = servers && *servers,
 	                .jobs = jobs},
 	    .hints = input->hints.count ? &input->hints : NULL,
 	    .jobs = jobs,

@@ -1,7 +1,12 @@
+import os
+
 import pytest
 
 import harness
 import oracle
+
+# Some systems set it for every login, and no test may reach the network.
+os.environ.pop("DEBUGINFOD_URLS", None)
 
 
 @pytest.fixture(scope="module")
