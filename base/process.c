@@ -29,19 +29,23 @@ uint64_t ch_process_auxv(const struct ch_process *process, uint64_t type)
 	return 0;
 }
 
-static int compare_address(const void *key, const void *item)
-{
-	uint64_t address = *(const uint64_t *)key;
-	const struct ch_module *module = item;
-	return address < module->extent.start ? -1 : address >= module->extent.end;
-}
-
 const struct ch_module *ch_process_module(const struct ch_process *process, uint64_t address)
 {
-	if (!process->modules.count)
-		return NULL;
-	return bsearch(&address, process->modules.items, process->modules.count,
-	               sizeof(struct ch_module), compare_address);
+	const struct ch_module *modules = process->modules.items;
+	size_t low = 0, high = process->modules.count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (modules[middle].extent.start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	// The nearest may be the vdso, inside the one that is wanted.
+	for (size_t back = 1; back <= CH_MIN(low, 2); back++) {
+		if (address < modules[low - back].extent.end)
+			return &modules[low - back];
+	}
+	return NULL;
 }
 
 void ch_module_build_id(const struct ch_module *module, char hex[2 * CH_MAX_BUILD_ID + 1])

@@ -57,7 +57,8 @@ struct ch_process {
 	uint64_t page_size;
 	struct ch_memory memory;
 	CH_ARRAY(struct ch_thread) threads; // the one that took the signal is first
-	CH_ARRAY(struct ch_module) modules; // by address
+	// By address, and disjoint but for the vdso, which may lie between the loader's code and data.
+	CH_ARRAY(struct ch_module) modules;
 	const struct ch_module *executable; // NULL when not known
 	struct ch_cursor auxv;
 	bool partial;         // memory or threads are missing; the warnings say which

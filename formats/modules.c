@@ -167,9 +167,11 @@ void ch_modules_find(struct ch_process *process)
 	uint64_t covered = 0;
 	CH_FOR_EACH (segment, &process->memory.segments) {
 		struct ch_module module = {0};
-		if (segment->start >= covered && starts_module(process, segment, has_paths, &module)) {
+		bool is_vdso = segment->start == ch_process_auxv(process, AT_SYSINFO_EHDR);
+		if ((segment->start >= covered || is_vdso) &&
+		    starts_module(process, segment, has_paths, &module)) {
 			CH_PUSH(&process->modules, module);
-			covered = module.extent.end;
+			covered = CH_MAX(covered, module.extent.end);
 		} else {
 			CH_ARRAY_RELEASE(&module.data);
 		}

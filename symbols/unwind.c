@@ -133,8 +133,10 @@ static struct ch_unwinder *unwinder_create(struct ch_symbols *symbols)
 	if (!unwinder->dwfl)
 		return unwinder;
 	CH_FOR_EACH (module, &symbols->process->modules) {
-		Dwfl_Module *reported =
-		    dwfl_report_module(unwinder->dwfl, "", module->extent.start, module->extent.end);
+		uint64_t end = module->extent.end;
+		if (module + 1 < symbols->process->modules.items + symbols->process->modules.count)
+			end = CH_MIN(end, module[1].extent.start);
+		Dwfl_Module *reported = dwfl_report_module(unwinder->dwfl, "", module->extent.start, end);
 		void **user_data;
 		if (dwfl_module_info(reported, &user_data, NULL, NULL, NULL, NULL, NULL, NULL))
 			*user_data = symbols;

@@ -18,6 +18,7 @@
 #include <thread>
 #include <ucontext.h>
 #include <unistd.h>
+#include <unordered_set>
 #include <variant>
 #include <vector>
 
@@ -39,6 +40,12 @@ struct Short {
 	long id;
 };
 
+// On i386 this is aligned to four bytes, and a lone uint64_t in a hash table's node to eight.
+struct Wide {
+	char *block;
+	double weight;
+};
+
 struct Odd {
 	uintptr_t integer, low_tag, high_tag;
 	double boxed;
@@ -54,6 +61,8 @@ struct Odd {
 	} either;
 	std::vector<unsigned char> serialised;
 	std::vector<uintptr_t> integers;
+	std::map<int, Wide> wide;
+	std::unordered_set<uint64_t> wide_integers;
 	std::optional<char *> maybe;
 	std::variant<int, char *> variant;
 	std::any any;
@@ -113,6 +122,8 @@ static void fill(Odd &odd)
 	block = held("unaligned in a vector of bytes");
 	std::memcpy(&odd.serialised[5], &block, sizeof(block));
 	odd.integers.push_back(address("vector of integers"));
+	odd.wide[1].block = held("map of wide structs");
+	odd.wide_integers.insert(address("set of wide integers"));
 	odd.maybe = held("optional");
 	odd.variant = held("variant");
 	odd.any = held("any");

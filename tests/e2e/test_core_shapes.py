@@ -104,7 +104,8 @@ def test_a_heap_in_many_segments_out_of_order(churn, oracle_so, tmp_path):
     path = dump_churn(churn, oracle_so, "glibc", tmp_path / "run")
     core = Core(path)
     core.segments = [
-        Segment(each.address + at, min(each.size - at, 8192), each.flags, each.content[at:at + 8192])
+        Segment(each.address + at, min(each.size - at, 8192), each.flags,
+                each.content[at:at + 8192])
         for each in core.segments if each.flags & 2 for at in range(0, each.size, 8192)
     ][::-1] + [each for each in core.segments if not each.flags & 2]
     oracle.assert_exact(core.write(path))

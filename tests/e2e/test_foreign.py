@@ -30,7 +30,9 @@ def test_a_stored_core_is_exact_with_no_binaries(name, tmp_path):
     live = {int(address): int(size) for address, size in re.findall(r"live (\d+) (\d+)", printed)}
     assert len(live) > 1000
     assert {address: block.size for address, block in harness.blocks(core).items()} == live
-    report = harness.report("top", core)
+    report = harness.report("info", core)
+    assert len(report["threads"]) == 5
+    assert ("[vdso]" in {module["path"] for module in report["modules"]}) == ("qemu" not in name)
     assert report["allocators"] == ["glibc"] and report["complete"]
     assert {warning["code"] for warning in report["warnings"]} == {"missing-binary"}
     core.unlink()
@@ -60,10 +62,11 @@ def cross_dump(cpu, sources, folder, *flags, writer=None):
     return harness.Dump(cores[0], result.stdout)
 
 
-@pytest.mark.parametrize("cpu, service, writer", [
-    ("i386", "kvcache", "kernel"), ("i386", "kvcache", "gcore"), ("aarch64", "kvcache", None)])
-def test_types_and_owners(cpu, service, writer, tmp_path):
-    made = cross_dump(cpu, sorted((truth.SERVICES / service).glob("*.c")), tmp_path, writer=writer)
+@pytest.mark.parametrize("cpu", TRIPLES)
+def test_types_and_owners(cpu, tmp_path):
+    # gcore leaves out the thread pointers, as qemu does.
+    sources = sorted((truth.SERVICES / "kvcache").glob("*.c"))
+    made = cross_dump(cpu, sources, tmp_path, writer="gcore")
     score = truth.score(truth.read_truth(made.output), harness.blocks(made.core))
     made.core.unlink()
     assert score.blocks >= 2000
@@ -78,9 +81,11 @@ def test_no_reachable_block_is_called_leaked(cpu, tmp_path):
     assert [note.what for note in held if rows[note.address].state != "reachable"] == []
     assert [row for row in rows.values() if row.state != "reachable"] == []
     owners = {note.what: rows[note.address].owner for note in held}
+    assert owners["map of wide structs"].endswith("Wide.block")
     assert owners["thread-local"] == "t_block"
     assert owners["stack"] == "stack → hold_on_stack()::block"
     assert owners["stack under a signal stack"] == "stack → hold_under_signal_stack()::block"
+    made.core.unlink()
 
 
 @pytest.mark.parametrize("cpu", TRIPLES)
@@ -93,3 +98,4 @@ def test_planted_leaks_are_found(cpu, tmp_path):
                for what, count in Counter(note.what for note in planted).items()), missed
     assert sum(missed.values()) <= 0.03 * len(planted), missed
     assert {block_at(note.address).state for note in notes(made, "kept")} == {"reachable"}
+    made.core.unlink()
