@@ -97,8 +97,8 @@ static void use_heap(void)
 
 static inline __attribute__((always_inline)) void fault_inlined(void)
 {
-	volatile uintptr_t address = 0x1234;
-	*(volatile char *)address = 1;
+	volatile char *volatile address = (char *)0x1234;
+	*address = 1;
 }
 
 int main(void)

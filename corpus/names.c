@@ -1,5 +1,6 @@
 // Every kind of name that a report can show has QQQQ in it. A test overwrites those letters in the
 // binary, which is how names that no compiler would accept get into DWARF and symbol tables.
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,11 +47,14 @@ static __attribute__((noinline)) void function_QQQQ(void)
 		abort();
 }
 
-int main(void)
+// With an argument, it overruns a block as well.
+int main(int count, char **arguments)
 {
 	global_QQQQ = create();
 	global_QQQQ->member_QQQQ = create();
 	thread_local_QQQQ = create();
 	declared_elsewhere = create();
+	if (count > 1)
+		memset(global_QQQQ->letters, *arguments[1], malloc_usable_size(global_QQQQ));
 	function_QQQQ();
 }

@@ -168,14 +168,16 @@ static void add_mapping(struct accountant *accountant, const struct ch_segment *
 	                             extent_of(segment, range)};
 	add_extent(&accountant->account->uses[use], mapping.extent);
 	union ch_value *known = ch_map_at(&accountant->by_name, ch_key_pair(use, mapping.path));
-	struct ch_mapping *last = known->number ? &accountant->mappings.items[known->number - 1] : NULL;
-	if (last && (mapping.path ||
-	             (segment->is_continuation && last->start + last->extent.bytes == range.start))) {
-		add_extent(&last->extent, mapping.extent);
-	} else {
-		CH_PUSH(&accountant->mappings, mapping);
-		known->number = accountant->mappings.count;
+	if (known->number) {
+		struct ch_mapping *last = &accountant->mappings.items[known->number - 1];
+		if (mapping.path ||
+		    (segment->is_continuation && last->start + last->extent.bytes == range.start)) {
+			add_extent(&last->extent, mapping.extent);
+			return;
+		}
 	}
+	CH_PUSH(&accountant->mappings, mapping);
+	known->number = accountant->mappings.count;
 }
 
 static void add_managed(struct accountant *accountant, const struct ch_segment *segment,

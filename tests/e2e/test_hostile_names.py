@@ -49,7 +49,7 @@ def run(*arguments, status=0, allowed="\n"):
     assert_harmless(output, allowed)
     assert_harmless(errors, "\n")
     assert all(line.startswith("coreheap: ") for line in errors.splitlines())
-    return output + errors if status else output
+    return output + errors if status == 3 else output
 
 
 def strings_in(value):
@@ -101,3 +101,12 @@ def test_warnings_and_errors(poisoned):
     finally:
         aside.rename(poisoned.program)
     assert re.search(f"program_{re.escape(SHOWN)} .* not found", warning["message"])
+
+
+@pytest.mark.parametrize("poisoned", ["c"], indirect=True)
+def test_findings_of_check(poisoned, tmp_path):
+    core = harness.dump([poisoned.program, "x"], tmp_path / "run").core
+    assert SHOWN in run("check", core, status=1)
+    strings = "".join(strings_in(json.loads(run("check", core, "--json", status=1))))
+    assert_harmless(strings)
+    assert SHOWN in strings

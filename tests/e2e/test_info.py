@@ -174,3 +174,17 @@ def test_a_cut_core_adds_up_and_holds_less(dumped, tmp_path):
         assert_adds_up(info["memory"])
         assert info["memory"]["total"]["in_dump"] <= size
         assert info["stack_only"] is None
+
+
+@pytest.mark.parametrize("name", ["i386", "aarch64", "static"])
+def test_other_machines_add_up_to_their_program_headers(name, tmp_path):
+    core = tmp_path / "core"
+    subprocess.run(["zstd", "-qd", harness.CORPUS / "dumps" / f"{name}.core.zst", "-o", core],
+                   check=True)
+    headers = subprocess.check_output(["readelf", "-lW", core], text=True).splitlines()
+    loads = [line.split() for line in headers if " LOAD " in line]
+    memory = report("info", core)["memory"]
+    assert_adds_up(memory)
+    for column, field in (("in_dump", 4), ("bytes", 5)):
+        assert memory["total"][column] + memory["reserved"][column] == sum(
+            int(load[field], 16) for load in loads)

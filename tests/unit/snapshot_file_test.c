@@ -34,6 +34,10 @@ static struct ch_snapshot *sample(void)
 	CH_PUSH(&model->threads, (struct ch_snapshot_thread){.id = 4243});
 	CH_PUSH(&model->threads.items[0].frames,
 	        (struct ch_snapshot_frame){.pc = 0x401000, .line = 14, .inlined = true});
+	model->account.is_known = model->has_stack_only = true;
+	model->account.uses[CH_USE_FILES] = (struct ch_extent){5ULL << 30, 4096};
+	CH_PUSH(&model->account.mappings,
+	        (struct ch_mapping){CH_USE_FILES, model->program, 0x400000, {8192, 4096}});
 	return model;
 }
 
@@ -86,6 +90,10 @@ Test(snapshot_file, what_is_written_is_read_back)
 	cr_assert_eq(copy->modules.items[0].debug, CH_DEBUG_DWARF);
 	cr_assert_eq(copy->hint_wishes.items[0].untyped.bytes, 32);
 	cr_assert(copy->threads.items[0].frames.items[0].inlined);
+	cr_assert(copy->account.is_known && copy->has_stack_only);
+	cr_assert_arr_eq(copy->account.uses, model->account.uses, sizeof(model->account.uses));
+	cr_assert_arr_eq(copy->account.mappings.items, model->account.mappings.items,
+	                 sizeof(struct ch_mapping));
 	cr_assert_eq(ch_blocks_size(&copy->free, 0), 5ULL << 30);
 	cr_assert_arr_eq(copy->owners.items, model->owners.items, 4 * sizeof(struct ch_owner));
 	cr_assert_arr_eq(copy->live.address, model->live.address, 5 * sizeof(uint64_t));
@@ -94,6 +102,18 @@ Test(snapshot_file, what_is_written_is_read_back)
 	cr_assert_arr_eq(copy->edges.offset, model->edges.offset, 7 * sizeof(uint32_t));
 	cr_assert_arr_eq(copy->edges.via, model->edges.via, 7 * sizeof(uint32_t));
 	cr_assert_arr_eq(copy->edges.owning_edge, model->edges.owning_edge, 5 * sizeof(uint32_t));
+}
+
+Test(snapshot_file, an_account_that_contradicts_itself_is_refused)
+{
+	CH_AUTO(ch_snapshot) *model = sample();
+	struct ch_extent *files = &model->account.uses[CH_USE_FILES];
+	files->bytes = 4096;
+	assert_fails(ch_snapshot_check(model), "larger than the account");
+	files->bytes = 1;
+	assert_fails(ch_snapshot_check(model), "account overflows");
+	files->bytes = UINT64_MAX;
+	assert_fails(ch_snapshot_check(model), "account overflows");
 }
 
 Test(snapshot_file, every_cut_and_every_changed_bit_is_refused)
