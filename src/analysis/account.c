@@ -158,6 +158,14 @@ static bool is_reserved(const struct accountant *accountant, const struct ch_seg
 	return true;
 }
 
+// A qemu-user core names no files, but what a module cannot write comes from its file.
+static bool is_file(const struct ch_process *process, const struct ch_segment *segment)
+{
+	return segment->path ||
+	       (!(segment->access & CH_WRITE) && ch_process_module(process, segment->start) &&
+	        segment->start != ch_process_auxv(process, AT_SYSINFO_EHDR));
+}
+
 // The mappings of one file count as one, and so do those of one module's zero-filled data.
 static void add_mapping(struct accountant *accountant, const struct ch_segment *segment,
                         struct ch_range range, enum ch_use use)
@@ -195,12 +203,13 @@ static void add_managed(struct accountant *accountant, const struct ch_segment *
 static void add_unmanaged(struct accountant *accountant, const struct ch_segment *segment,
                           struct ch_range rest)
 {
+	enum ch_use use = is_file(accountant->process, segment) ? CH_USE_FILES : CH_USE_OTHER;
 	for (bool is_stack; rest.start < rest.end;) {
 		struct ch_range piece = next_piece(&accountant->stacks, &rest, &is_stack);
 		if (is_stack)
 			add_extent(&accountant->account->uses[CH_USE_STACKS], extent_of(segment, piece));
 		else
-			add_mapping(accountant, segment, piece, segment->path ? CH_USE_FILES : CH_USE_OTHER);
+			add_mapping(accountant, segment, piece, use);
 	}
 }
 

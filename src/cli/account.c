@@ -42,8 +42,10 @@ static char *mapping_name(const struct ch_snapshot *snapshot, const struct ch_ma
 	const char *path = ch_snapshot_text(snapshot, mapping->path);
 	if (!*path)
 		return ch_format("anonymous memory at 0x%" PRIx64, mapping->start);
-	return mapping->use == CH_USE_FILES ? ch_strdup(path)
-	                                    : ch_format("static data of %s", ch_base_name(path));
+	// The vdso's name is in brackets.
+	return mapping->use == CH_USE_FILES || *path == '['
+	           ? ch_strdup(path)
+	           : ch_format("static data of %s", ch_base_name(path));
 }
 
 // Says in one line why the process is as large as it is.

@@ -188,3 +188,9 @@ def test_other_machines_add_up_to_their_program_headers(name, tmp_path):
     for column, field in (("in_dump", 4), ("bytes", 5)):
         assert memory["total"][column] + memory["reserved"][column] == sum(
             int(load[field], 16) for load in loads)
+
+
+def test_code_counts_as_files_in_a_core_that_names_none():
+    memory = report("info", harness.CORPUS / "dumps" / "aarch64-qemu.core.zst")["memory"]
+    largest = memory["largest_mappings"][0]
+    assert largest["use"] == "files" and largest["path"].endswith("/libc.so.6")
