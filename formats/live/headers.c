@@ -22,8 +22,8 @@ static const struct {
 	const char *name;
 	uint32_t type;
 } register_sets[] = {
-    {"CORE", NT_FPREGSET}, {"LINUX", NT_X86_XSTATE},   {"LINUX", NT_386_TLS},
-    {"LINUX", NT_ARM_TLS}, {"LINUX", NT_ARM_PAC_MASK},
+    {"CORE", NT_FPREGSET}, {"LINUX", NT_X86_XSTATE}, {"LINUX", NT_386_TLS},
+    {"LINUX", NT_ARM_TLS}, {"LINUX", NT_ARM_SVE},    {"LINUX", NT_ARM_SYSTEM_CALL},
 };
 
 struct registers {
