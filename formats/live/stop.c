@@ -19,6 +19,9 @@
 
 enum {
 	PATIENCE_SECONDS = 3,
+	// A thread that is ending refuses too, and by the time that is checked, an exec may have given
+	// its id to another. So a refusal counts only once it has been repeated.
+	MOST_REFUSALS = 16,
 	PASS_INTERVAL_US = 100,
 	REAP_INTERVAL_NS = 20 * 1000 * 1000,
 	NS_PER_SECOND = 1000 * 1000 * 1000
@@ -88,16 +91,12 @@ static struct ch_error *interrupt(pid_t thread)
 		reap_if_ended(thread);
 		return NULL;
 	}
-	// A refusal counts only when it is repeated: the id may have passed to another thread.
-	for (int attempt = 0; attempt < 2; attempt++) {
-		if (ptrace(PTRACE_SEIZE, thread, NULL, NULL) == 0) {
-			ptrace(PTRACE_INTERRUPT, thread, NULL, NULL);
-			return NULL;
-		}
-		if (errno == ESRCH || reap_if_ended(thread) ||
-		    ptrace(PTRACE_INTERRUPT, thread, NULL, NULL) == 0)
-			return NULL;
+	if (ptrace(PTRACE_SEIZE, thread, NULL, NULL) == 0) {
+		ptrace(PTRACE_INTERRUPT, thread, NULL, NULL);
+		return NULL;
 	}
+	if (errno == ESRCH || reap_if_ended(thread))
+		return NULL;
 	struct ch_refusal facts = ch_refusal_gather(thread);
 	return ch_refusal_explain(&facts);
 }
@@ -129,9 +128,16 @@ static time_t seconds_now(void)
 
 static struct ch_error *stop_all(struct ch_stop *stop)
 {
+	int refusals = 0;
 	for (time_t deadline = seconds_now() + PATIENCE_SECONDS;; usleep(PASS_INTERVAL_US)) {
 		pid_t straggler = stop->pid;
-		CH_TRY(make_pass(stop, &straggler));
+		struct ch_error *refusal = make_pass(stop, &straggler);
+		if (refusal && ++refusals == MOST_REFUSALS)
+			return refusal;
+		if (refusal) {
+			ch_error_destroy(refusal);
+			continue;
+		}
 		// A main thread that has ended is counted for as long as any other lives.
 		struct ch_proc_status main_thread;
 		if (!ch_proc_status(stop->pid, &main_thread))

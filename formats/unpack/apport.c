@@ -12,7 +12,7 @@ struct report {
 	size_t matched; // bytes of `key`
 	bool is_in_line, is_past_core;
 	unsigned bits, bit_count;
-	int8_t values[UINT8_MAX + 1]; // of each digit; -1 for other bytes
+	int values[UINT8_MAX + 1]; // of each digit; -1 for other bytes
 };
 
 static bool recognize(struct ch_cursor head)
@@ -87,7 +87,7 @@ const struct ch_container ch_container_apport = {
     .name = "apport",
     .suffix = ".crash",
     .if_empty = "this apport report holds no core: its CoreDump field is missing or empty",
-    .allowance = 512 << 20,
+    .allowance = 1 << 30,
     .recognize = recognize,
     .create = create,
     .step = step,

@@ -16,7 +16,7 @@ struct ch_container {
 	const char *name;
 	const char *suffix;
 	const char *if_empty; // what to say when it holds nothing; or NULL
-	// What it may yield whatever the size of the input: a second or two of work.
+	// What it may yield whatever the size of the input: a few seconds of work.
 	uint64_t allowance;
 	bool (*recognize)(struct ch_cursor head);
 	void *(*create)(void);

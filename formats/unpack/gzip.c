@@ -50,7 +50,7 @@ static void destroy(void *state)
 const struct ch_container ch_container_gzip = {
     .name = "gzip",
     .suffix = ".gz",
-    .allowance = 512 << 20,
+    .allowance = 1 << 30,
     .recognize = recognize,
     .create = create,
     .step = step,

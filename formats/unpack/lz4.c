@@ -35,7 +35,7 @@ static void destroy(void *state)
 const struct ch_container ch_container_lz4 = {
     .name = "lz4",
     .suffix = ".lz4",
-    .allowance = 512 << 20,
+    .allowance = 1 << 30,
     .recognize = recognize,
     .create = create,
     .step = step,

@@ -46,7 +46,7 @@ struct ch_error *ch_stream_check_growth(const struct ch_stream *stream, uint64_t
 	while (stream->source)
 		stream = stream->source;
 	uint64_t packed = CH_MAX(stream->file_size, stream->total);
-	if (size <= allowance || (size - allowance) / ratio <= packed)
+	if (size <= allowance || size / ratio <= packed)
 		return NULL;
 	return ch_error_create(
 	    CH_ERROR_UNSUPPORTED,

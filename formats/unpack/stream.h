@@ -10,7 +10,8 @@ struct ch_stream {
 	bool has_ended;         // nothing follows what is ready
 	bool is_cut;            // this container, or one around it, stops short of its end
 
-	// A container fails once it has yielded more than allowance + ratio * the input's size.
+	// A container fails once it has yielded more than both of allowance and ratio * the input's
+	// size.
 	uint64_t allowance, ratio;
 
 	int fd;                               // with no container; not owned

@@ -20,12 +20,13 @@ static const struct ch_container *const containers[] = {
     &ch_container_gzip, &ch_container_apport,
 };
 
+// Pages that are not zero take disk space, so they have an allowance of their own.
+#define STORED_ALLOWANCE (2ULL << 30)
+
 enum {
 	MOST_LAYERS = 4,
 	// gzip cannot exceed this, nor lz4.
 	RATIO = 1032,
-	// What is not zero takes disk space.
-	STORED_ALLOWANCE = 1 << 30,
 	// A container that holds another finds little left to compress.
 	WRAPPER_ALLOWANCE = 32 << 20,
 	WRAPPER_RATIO = 16,

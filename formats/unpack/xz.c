@@ -61,7 +61,7 @@ static void destroy(void *state)
 const struct ch_container ch_container_xz = {
     .name = "xz",
     .suffix = ".xz",
-    .allowance = 512 << 20,
+    .allowance = 1 << 30,
     .recognize = recognize,
     .create = create,
     .step = step,

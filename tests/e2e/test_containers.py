@@ -188,9 +188,9 @@ def test_limits(good, put):
     assert_whole(good, put(data))
     assert_refused("nested more than 4 deep", put(pack("lz4", data)))
 
-    # Terabytes of zeros from a few kilobytes.
-    zeros = pack("zstd", pack("xz -0", bytes(16 * MIB)) * 1000)
-    assert_refused("over the limit", put(pack("zstd", good.packed["xz"]) + zeros * 100))
+    # Over a terabyte of zeros.
+    zeros = pack("zstd", pack("lz4", bytes(16 * MIB)) * 100)
+    assert_refused("over the limit", put(pack("zstd", good.packed["lz4"]) + zeros * 1000))
     # Frames that hold nothing cost time too.
     nothing = pack("zstd", pack("gzip", b"") * 500000)
     assert_refused("over the limit", put(nothing * 100))

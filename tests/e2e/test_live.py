@@ -15,6 +15,8 @@ import pytest
 import harness
 import oracle
 
+NO_PID = 2**31 - 1  # above any pid_max
+
 # Root passes every check of ptrace, so as root the tests of refusals give up its capabilities.
 IS_ROOT = os.geteuid() == 0
 POWERLESS = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if IS_ROOT else []
@@ -114,9 +116,10 @@ def test_every_command(program, tmp_path):
         assert not harness.coreheap("top", "-q", "--pid", pid).stderr
 
 
-@pytest.mark.parametrize("arguments", [["top", "core", "--pid=2147483647"], ["diff", "--pid=2147483647"],
-                                       ["help", "--pid=2147483647"], ["top", "--pid=0"],
-                                       ["top", "--pid=4294967297"]])
+@pytest.mark.parametrize("arguments", [
+    ["top", "core", f"--pid={NO_PID}"], ["diff", f"--pid={NO_PID}"], ["help", f"--pid={NO_PID}"],
+    ["top", "--pid=0"], ["top", f"--pid={2**32 + NO_PID}"],
+])
 def test_wrong_usage(arguments):
     harness.coreheap(*arguments, status=2)
 
@@ -214,7 +217,7 @@ def test_a_process_with_mounts_of_its_own(program, tmp_path):
 
 
 def test_no_such_process(program):
-    assert "no such process" in refusal(2**31 - 1)
+    assert "no such process" in refusal(NO_PID)
     with running(program, "wait") as process:
         process.kill()
         os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
