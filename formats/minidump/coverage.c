@@ -3,6 +3,7 @@
 #include "formats/minidump/reader.h"
 
 #include <inttypes.h>
+#include <signal.h>
 
 enum {
 	HEADER_FLAGS = 24,
@@ -10,6 +11,8 @@ enum {
 	WITH_PRIVATE_MEMORY = 0x200,
 	// Writers keep a little memory around each register's value. That is not yet a heap.
 	SMALLEST_HEAP = 32 << 10,
+	SMALLEST_SIGNAL_STACK = 2 << 10,
+	LARGEST_SIGNAL_FRAME = 16 << 10,
 };
 
 static void find_stack_pointers(const struct ch_process *process, ch_ranges *pointers)
@@ -33,6 +36,25 @@ static bool could_hold_heap(const struct ch_process *process, const ch_ranges *s
 	return false;
 }
 
+// A handler may run on a signal stack that lies inside the thread's own, above frames that are in
+// use. The kernel's frame for it describes that stack: a null link, then start, flags and size.
+static bool is_on_signal_stack(const struct ch_memory *memory, struct ch_range stack,
+                               uint64_t pointer)
+{
+	unsigned word = memory->word_size;
+	const struct ch_segment *used = ch_memory_segment(memory, pointer);
+	for (uint64_t at = 0; at + 4 * word <= used->present; at += word) {
+		const uint8_t *bytes = used->bytes + at;
+		uint64_t start = ch_load(bytes + word, word), size = ch_load(bytes + 3 * word, word);
+		if (!ch_load(bytes, word) && ch_load(bytes + 2 * word, 2) <= SS_ONSTACK &&
+		    start > stack.start && start < pointer && size <= stack.end - start &&
+		    size >= SMALLEST_SIGNAL_STACK &&
+		    start + size - (used->start + at) <= LARGEST_SIGNAL_FRAME)
+			return true;
+	}
+	return false;
+}
+
 // Writers cut a stack off below its pointer. Only where the mapping is known to be a stack is that
 // no loss: a coroutine's or a signal handler's may lie in the middle of other data.
 static bool is_unused_stack(const struct ch_minidump *dump, const struct ch_segment *segment,
@@ -45,13 +67,28 @@ static bool is_unused_stack(const struct ch_minidump *dump, const struct ch_segm
 	    pointer->start < segment->end || pointer->start >= mapping->end)
 		return false;
 	const struct ch_segment *guard = ch_memory_segment(&process->memory, mapping->start - 1);
-	return ch_range_contains(dump->stack, mapping->start) ||
-	       (guard && !guard->access && !guard->path);
+	bool is_stack =
+	    ch_range_contains(dump->stack, mapping->start) || (guard && !guard->access && !guard->path);
+	return is_stack &&
+	       !is_on_signal_stack(&process->memory, (struct ch_range){mapping->start, mapping->end},
+	                           pointer->start);
+}
+
+// The front of a module's data, which the loader writes and then protects.
+static bool is_relocated_data(const struct ch_minidump *dump, const struct ch_segment *segment)
+{
+	const struct ch_segment *mapping = ch_memory_segment(&dump->mappings, segment->start);
+	const struct ch_segment *next = ch_memory_segment(&dump->mappings, mapping->end);
+	const struct ch_module *module = ch_process_module(dump->process, segment->start);
+	if (module && module->has_headers)
+		return ch_ranges_overlap(&module->data, segment->start, segment->end);
+	return module && segment->access == CH_READ && next && next->access & CH_WRITE &&
+	       ch_range_contains(module->extent, next->start);
 }
 
 static bool may_hold_roots(const struct ch_minidump *dump, const struct ch_segment *segment)
 {
-	if (segment->access & CH_WRITE)
+	if (segment->access & CH_WRITE || is_relocated_data(dump, segment))
 		return true;
 	return segment->access & CH_READ && !segment->path &&
 	       !ch_ranges_contain(&dump->kernel_pages, segment->start) &&

@@ -103,6 +103,20 @@ static void add_mapping(struct ch_process *process, const struct ch_memory *capt
 	CH_PUSH(&process->memory.segments, segment);
 }
 
+// So is a variable, and one may straddle the end of a module's file and the rest of its .bss.
+static void join_data_to_bss(struct ch_process *process, const struct ch_memory *captured)
+{
+	for (size_t i = 1; i < process->memory.segments.count; i++) {
+		struct ch_segment *bss = &process->memory.segments.items[i], *data = bss - 1;
+		if (!data->path || bss->path || !(data->access & bss->access & CH_WRITE) || !bss->present ||
+		    data->start + data->present != bss->start)
+			continue;
+		data->bytes = in_one_piece(process, captured,
+		                           (struct ch_range){data->start, bss->start + bss->present});
+		bss->bytes = data->bytes + data->present;
+	}
+}
+
 void ch_minidump_read_memory(struct ch_minidump *dump)
 {
 	read_list(dump);
@@ -127,5 +141,6 @@ void ch_minidump_read_memory(struct ch_minidump *dump)
 
 	CH_FOR_EACH (mapping, &dump->mappings.segments)
 		add_mapping(dump->process, &dump->captured, &stretches, *mapping);
+	join_data_to_bss(dump->process, &dump->captured);
 	CH_ARRAY_RELEASE(&stretches);
 }
