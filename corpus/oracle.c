@@ -30,7 +30,11 @@ char *getenv(const char *name);
 enum {
 	MAX_CALLS = 1024,
 	BUCKETS = 1 << 20,
+#ifdef SMALL_RECORD // for LLDB, which writes out every page of it
+	MAX_ENTRIES = 1 << 17,
+#else
 	MAX_ENTRIES = sizeof(void *) == 8 ? 1 << 25 : 1 << 22,
+#endif
 };
 
 struct call {
