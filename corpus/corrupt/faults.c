@@ -47,6 +47,7 @@ static void *opaque(void *pointer)
 
 static void *fresh(size_t size)
 {
+	// NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it loses sight of the block here, as intended
 	return opaque(calloc(1, size));
 }
 

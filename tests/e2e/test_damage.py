@@ -67,6 +67,7 @@ def assert_survives(core, folder, address):
     rows = json.loads(coreheap("top", folder / "out.chs", "--by", "owner", "--json").stdout)["rows"]
     assert sum(row["bytes"] for row in rows or []) == (live["bytes"] if live else 0)
     coreheap("show", core, hex(address))
+    coreheap("check", core, "--json", status=(0, 1, 3))
 
 
 def test_wild_words_in_blocks_and_globals(case, tmp_path):
