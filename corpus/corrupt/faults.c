@@ -5,11 +5,13 @@
 // Each fault prints "VICTIM CULPRIT": the damaged block, and the one before it or 0.
 #include <malloc.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum {
 	MOST = 4,
@@ -277,6 +279,20 @@ static void free_stack(void)
 	release(&local[4]);
 }
 
+// No fault: a timer kills it, most often inside malloc or free.
+static void interrupted(void)
+{
+	timer_t timer;
+	timer_create(CLOCK_MONOTONIC,
+	             &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGABRT}, &timer);
+	timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 2000000}, NULL);
+	for (uint32_t random = 1;; random = random * 1103515245 + 12345) {
+		void *volatile *slot = &g_rest[(random >> 8) % 500];
+		free(*slot);
+		*slot = malloc((random >> 20) % 2500);
+	}
+}
+
 static void none(void)
 {
 	release(fresh(100));
@@ -308,6 +324,7 @@ static const struct {
     {"twice-apart", twice_apart},
     {"twice-binned", twice_binned},
     {"free-stack", free_stack},
+    {"interrupted", interrupted},
     {"none", none},
 };
 

@@ -72,30 +72,41 @@ void ch_glibc_check_size_links(const struct ch_glibc *glibc, struct ch_glibc_reg
 	}
 }
 
-static bool has_crashed(const struct ch_process *process, const struct ch_thread *thread)
+static bool is_in_libc(const struct ch_glibc *glibc, const struct ch_thread *thread)
 {
-	return thread == process->threads.items &&
-	       (process->signal == SIGABRT || process->signal == SIGSEGV || process->signal == SIGBUS);
+	const struct ch_module *libc =
+	    ch_process_module(glibc->process, glibc->arenas.items[0].address);
+	return !libc || ch_range_contains(libc->extent, thread->pc);
 }
 
 static bool holds(const struct ch_glibc *glibc, const struct ch_thread *thread, uint64_t value)
 {
-	const struct ch_module *libc =
-	    ch_process_module(glibc->process, glibc->arenas.items[0].address);
-	if (libc && !ch_range_contains(libc->extent, thread->pc))
-		return false;
-	for (unsigned i = 0; i < glibc->process->cpu->register_count; i++) {
+	for (unsigned i = 0; is_in_libc(glibc, thread) && i < glibc->process->cpu->register_count;
+	     i++) {
 		if (thread->registers[i] == value)
 			return true;
 	}
 	return false;
 }
 
+// Whether something from outside stopped it in libc's code, which may then be malloc's. Not every
+// dump tells of system calls, but a thread that aborts has just passed its own id to one.
+static bool was_interrupted(const struct ch_glibc *glibc, const struct ch_thread *thread)
+{
+	const struct ch_process *process = glibc->process;
+	bool has_crashed =
+	    thread == process->threads.items &&
+	    (process->signal == SIGSEGV || process->signal == SIGBUS || *glibc->walk->abort_message ||
+	     (process->signal == SIGABRT && process->cpu->prstatus_system_call == CH_NO_REGISTER &&
+	      holds(glibc, thread, thread->id)));
+	return !has_crashed && !thread->is_in_system_call && is_in_libc(glibc, thread);
+}
+
 // A tcache has no lock, and the compiler may order the stores of a push or a pop as it likes.
 static bool is_in_hand(const struct ch_glibc *glibc, uint64_t block)
 {
 	CH_FOR_EACH (thread, &glibc->process->threads) {
-		if (!has_crashed(glibc->process, thread) && !thread->is_in_system_call &&
+		if (was_interrupted(glibc, thread) &&
 		    (holds(glibc, thread, block) || holds(glibc, thread, block - glibc->layout.header)))
 			return true;
 	}
@@ -253,12 +264,17 @@ void ch_glibc_find_crash(struct ch_glibc *glibc)
 			*message = find_abort_message(glibc, arena->address);
 		busy += arena->busy;
 	}
-	// A call that died of what it found never lets go of its lock.
+	// A call that died of what it found never lets go of its lock. A lone thread takes none.
 	const struct ch_thread *first = glibc->process->threads.items;
-	bool has_fault = glibc->process->threads.count && glibc->process->signal == SIGSEGV;
-	CH_FOR_EACH (arena, &glibc->arenas)
-		arena->has_failed =
+	size_t threads = glibc->process->threads.count;
+	bool has_fault = threads && glibc->process->signal == SIGSEGV;
+	CH_FOR_EACH (arena, &glibc->arenas) {
+		bool has_failed =
 		    (*message && busy == 1) || (has_fault && holds(glibc, first, arena->address));
+		arena->may_be_changing =
+		    arena->busy ? !has_failed
+		                : arena->is_main && threads == 1 && was_interrupted(glibc, first);
+	}
 }
 
 bool ch_glibc_is_pointed_at(const struct ch_glibc *glibc, uint64_t address)

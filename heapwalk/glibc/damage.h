@@ -17,7 +17,7 @@ void ch_glibc_blame_list(struct ch_glibc *glibc, const struct ch_glibc_arena *ar
 void ch_glibc_blame_word(struct ch_glibc *glibc, const struct ch_glibc_arena *arena, uint64_t block,
                          unsigned index, const char *message, const char *expected);
 
-// Finds the message that malloc aborted with, and the arena that it had locked. Call it once the
+// Finds the message that malloc aborted with, and the arenas that may be changing. Call it once the
 // arenas are known.
 void ch_glibc_find_crash(struct ch_glibc *glibc);
 // Whether any word of the dump has the value. It reads them all.

@@ -32,7 +32,7 @@ static bool excuse(struct ch_glibc *glibc, const struct ch_glibc_arena *arena,
 		        what, address,
 		        fault == CH_GLIBC_ABSENT ? "is not in the dump"
 		                                 : "cannot be read without its arena");
-	else if (fault == CH_GLIBC_IN_FLUX || (arena && arena->busy && !arena->has_failed))
+	else if (fault == CH_GLIBC_IN_FLUX || (arena && arena->may_be_changing))
 		ch_warn(glibc->walk->warnings, CH_WARNING_HEAP_IN_FLUX,
 		        "glibc: %s at %#" PRIx64 " was being changed when the dump was taken", what,
 		        address);

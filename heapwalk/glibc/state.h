@@ -36,7 +36,7 @@ struct ch_glibc_arena {
 	uint64_t system_mem;
 	bool is_main, contiguous;
 	bool busy;                     // a thread was changing it
-	bool has_failed;               // and crashed, so what is wrong in it is no change half made
+	bool may_be_changing;          // so what is wrong in it proves no corruption
 	bool fastbins_in_doubt;        // lost or broken, so some of their chunks look allocated
 	struct ch_glibc_params params; // of a main arena
 };
@@ -125,7 +125,7 @@ struct ch_finding ch_glibc_finding(const struct ch_glibc *glibc, enum ch_damage 
 void ch_glibc_note(struct ch_glibc_region *region, enum ch_glibc_fault fault,
                    struct ch_finding finding);
 // Marks the heap partial. Only damage is kept as a finding; the other faults give warnings. Damage
-// in a busy arena counts as flux. `arena` may be NULL.
+// in a changing arena counts as flux. `arena` may be NULL.
 void ch_glibc_report_finding(struct ch_glibc *glibc, const struct ch_glibc_arena *arena,
                              enum ch_glibc_fault fault, struct ch_finding finding);
 // The same for one of malloc's own structures. `what` is a noun phrase.

@@ -120,6 +120,14 @@ def test_a_healthy_heap_gives_no_finding_wherever_it_is_cut(run, churn, preload,
             assert not report["complete"]
 
 
+@pytest.mark.parametrize("preload", [[], TCMALLOC], ids=["glibc", "tcmalloc"])
+def test_a_lone_thread_that_is_killed_inside_malloc_gives_no_finding(faults, tmp_path, preload):
+    for number in range(8):
+        core = harness.dump([faults, "interrupted"], tmp_path / str(number), preload=preload).core
+        assert harness.report("check", core)["findings"] == []
+        core.unlink()
+
+
 def test_no_heap_gives_no_verdict(run, faults):
     core = run(faults, "none", preload=["libjemalloc.so.2"]).core
     assert harness.report("check", core, status=3)["corrupt"] is None
