@@ -41,9 +41,11 @@ static inline const uint8_t *ch_cursor_bytes(struct ch_cursor *in, uint64_t size
 		in->left = 0;
 		return NULL;
 	}
-	in->next += size;
+	const uint8_t *bytes = in->next;
+	if (size) // an empty cursor may be NULL, to which not even 0 can be added
+		in->next += size;
 	in->left -= size;
-	return in->next - size;
+	return bytes;
 }
 
 static inline uint64_t ch_cursor_uint(struct ch_cursor *in, unsigned size)
