@@ -21,18 +21,18 @@ struct ch_signal_return {
 
 struct ch_cpu {
 	const char *name;
-	uint16_t elf_machine;
-	unsigned word_size;
 	uint64_t address_mask; // the bits of a pointer that are not free for tags
-	unsigned red_zone;     // bytes below the stack pointer that a function may use
+	unsigned word_size;
+	unsigned red_zone; // bytes below the stack pointer that a function may use
+	uint16_t elf_machine;
 	// Static TLS lies below the thread pointer, which points at a word that holds its own address.
 	bool tls_below_thread_pointer;
+	bool signs_return_addresses; // in the bits above the address space
 
 	// Registers go by their DWARF numbers.
 	unsigned register_count;
 	unsigned stack_pointer;
-	uint64_t callee_saved;       // a bit for each register that a call preserves
-	bool signs_return_addresses; // in the bits above the address space
+	uint64_t callee_saved; // a bit for each register that a call preserves
 
 	struct ch_signal_return signal_returns[2];
 
