@@ -289,7 +289,7 @@ static void interrupted(void)
 	for (uint32_t random = 1;; random = random * 1103515245 + 12345) {
 		void *volatile *slot = &g_rest[(random >> 8) % 500];
 		free(*slot);
-		*slot = malloc((random >> 20) % 2500);
+		*slot = malloc(1 + (random >> 20) % 2500);
 	}
 }
 
