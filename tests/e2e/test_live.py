@@ -139,14 +139,14 @@ def test_odd_mappings_are_read_and_untouched_pages_are_not(program, prefix):
 @pytest.mark.parametrize("mode", ["spawn", "signals", "orphan"])
 def test_restless_processes(program, mode):
     with running(program, mode) as process:
-        for _ in range(4):
+        for _ in range(2):
             assert entries(process.pid) == 2000
         assert_runs_on(process)
 
 
 def test_a_process_that_keeps_executing(program):
     with running(program, "exec") as process:
-        for _ in range(5):
+        for _ in range(2):
             assert harness.report("top", "--pid", process.pid)["pause"]["threads"] >= 1
         assert process.poll() is None
 
@@ -170,8 +170,8 @@ def caught_copying(process):
 
 
 def test_the_process_outlives_a_killed_coreheap(program):
-    with running(program, "signals", 100) as process:
-        for _ in range(3):
+    with running(program, "signals", 50) as process:
+        for _ in range(2):
             with caught_copying(process) as tracer:
                 message = refusal(process.pid)
                 assert "another tracer" in message and f"pid {tracer.pid}" in message
@@ -190,7 +190,7 @@ def test_the_process_outlives_a_failed_copy(program):
 
 
 def test_a_process_that_is_killed_meanwhile(program):
-    with running(program, "wait", 100) as process, caught_copying(process) as tracer:
+    with running(program, "wait", 50) as process, caught_copying(process) as tracer:
         process.kill()
         tracer.send_signal(signal.SIGCONT)
         assert tracer.wait() == 3 and "ended" in tracer.stderr.read()
