@@ -129,6 +129,15 @@ static void add_bss(const struct ch_minidump *dump, struct ch_module *executable
 	executable->extent.end = next->end;
 }
 
+// Where no stream gives the access of mappings, any part of an image may be code.
+static void allow_code(struct ch_process *process)
+{
+	CH_FOR_EACH (segment, &process->memory.segments) {
+		if (ch_process_module(process, segment->start))
+			segment->access |= CH_EXECUTE;
+	}
+}
+
 void ch_minidump_read_modules(struct ch_minidump *dump)
 {
 	struct ch_process *process = dump->process;
@@ -160,6 +169,8 @@ void ch_minidump_read_modules(struct ch_minidump *dump)
 		CH_PUSH(&process->modules, *module);
 	CH_ARRAY_RELEASE(&others);
 	make_disjoint(process);
+	if (process->os != CH_OS_LINUX && !dump->is_mapped)
+		allow_code(process);
 
 	uint64_t entry = ch_process_auxv(process, AT_ENTRY);
 	process->executable = ch_process_module(process, entry ? entry : first);

@@ -77,6 +77,14 @@ def test_registers_lead_to_the_caller(info, cpu, name, context, word):
     assert [frame["pc"] for frame in result["threads"][0]["frames"][:2]] == ["0x1010", "0x1234"]
 
 
+def test_code_is_code_without_a_list_of_regions(info):
+    dump = Minidump(system=WINDOWS, flags=FULL_MEMORY)
+    dump.threads((7, amd64(pc=0x1010, sp=0x8000, rbp=0x8010)))
+    dump.modules((0x1000, 0x1000, "app.exe", b""))
+    dump.memory64((0x1000, bytes(0x1000)), (0x8000, struct.pack("<16x2Q64x", 0x8040, 0x1234)))
+    assert [frame["pc"] for frame in info(dump)["threads"][0]["frames"]] == ["0x1010", "0x1234"]
+
+
 @pytest.mark.parametrize("context", [b"", bytes(1232), amd64(200, pc=1, sp=8)],
                          ids=["none", "zeros", "short"])
 def test_a_thread_without_registers_is_still_listed(info, context):
