@@ -50,6 +50,19 @@ static void fill_zones(struct ch_index *index, size_t count)
 	}
 }
 
+static void mark_touched(struct ch_index *index)
+{
+	index->touched = ch_alloc(index->zone_count / 64 + 1, sizeof(*index->touched));
+	for (uint64_t z = 0; z < index->zone_count; z++) {
+		const struct ch_index_zone *zone = &index->zones[z];
+		ch_block last = zone->before - 1;
+		if (zone->pages ||
+		    (zone->before && index->blocks->address[last] + ch_blocks_size(index->blocks, last) >=
+		                         index->low + (z << CH_ZONE_SHIFT)))
+			index->touched[z / 64] |= 1ULL << z % 64;
+	}
+}
+
 bool ch_index_build(const struct ch_heap *heap, const struct ch_memory *memory,
                     struct ch_index *index)
 {
@@ -79,6 +92,7 @@ bool ch_index_build(const struct ch_heap *heap, const struct ch_memory *memory,
 	index->zones = ch_alloc(index->zone_count, sizeof(*index->zones));
 	index->cells = ch_alloc_column(pages * cells_per_page(index), sizeof(*index->cells));
 	fill_zones(index, count);
+	mark_touched(index);
 	return count == blocks->count;
 }
 
@@ -87,6 +101,7 @@ void ch_index_release(struct ch_index *index)
 	for (uint64_t z = 0; z < index->zone_count; z++)
 		free(index->zones[z].pages);
 	free(index->zones);
+	free(index->touched);
 	free(index->cells);
 	*index = (struct ch_index){0};
 }

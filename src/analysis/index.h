@@ -40,6 +40,7 @@ struct ch_index {
 	uint64_t zone_count;
 	unsigned granule_shift;
 	struct ch_index_zone *zones;
+	uint64_t *touched; // a bit for each zone that some block lies in, or ends just before
 	struct ch_index_cell *cells;
 	const struct ch_allocator *sole_allocator; // NULL when several have blocks
 };
@@ -63,10 +64,12 @@ bool ch_index_build(const struct ch_heap *heap, const struct ch_memory *memory,
                     struct ch_index *index);
 void ch_index_release(struct ch_index *index);
 
-// A quick test that rules out most values that are not pointers.
+// A quick test that rules out most values that are not pointers. The bounds alone would not: text
+// reads as addresses between the main heap and the mappings.
 static inline bool ch_index_covers(const struct ch_index *index, uint64_t address)
 {
-	return address - index->first < index->reach;
+	uint64_t zone = (address - index->low) >> CH_ZONE_SHIFT;
+	return address - index->first < index->reach && index->touched[zone / 64] >> zone % 64 & 1;
 }
 
 static inline const struct ch_index_page *ch_index_page(const struct ch_index *index,
