@@ -1,6 +1,7 @@
 // A preload library that fails the Nth allocation, or the Nth write to a file:
 //   FAIL_ALLOCATION=N, FAIL_WRITE=N
-// When it does so it creates the file that FAIL_MARK names, so a run without one went past the last.
+// When it does so it creates the file that FAIL_MARK names, so a run without one went past the
+// last.
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
