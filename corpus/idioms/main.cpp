@@ -92,9 +92,9 @@ static void grow_points()
 // Every other Flag is kept. Its first word once pointed to its neighbour.
 static void leak_flags()
 {
-	std::vector<Flag *> all;
-	for (int i = 0; i < 100; i++)
-		all.push_back(new Flag);
+	std::vector<Flag *> all(100);
+	for (Flag *&flag : all)
+		flag = new Flag;
 	for (int i = 0; i < 100; i += 2) {
 		uintptr_t stale = reinterpret_cast<uintptr_t>(note("leaked", all[i + 1], "|"));
 		std::memcpy(static_cast<void *>(all[i]), &stale, sizeof(stale));

@@ -22,6 +22,7 @@
 #include <variant>
 #include <vector>
 
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): these ways of holding are meant to defeat an analysis
 static char *held(const char *how, size_t size = 48)
 {
 	return note("held", static_cast<char *>(std::calloc(1, size)), how);
@@ -232,6 +233,8 @@ static void hold_in_coroutines()
 	swapcontext(&contexts[2], &contexts[0]);
 	keep(block);
 }
+
+// NOLINTEND(clang-analyzer-unix.Malloc)
 
 int main()
 {

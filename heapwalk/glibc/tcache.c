@@ -296,7 +296,7 @@ static void report_bins(struct finder *finder, const struct tcache *tcache,
 static void accept(struct finder *finder, uint64_t address, bool is_sure)
 {
 	struct ch_glibc *glibc = finder->glibc;
-	struct tcache tcache;
+	struct tcache tcache = {0};
 	if (!read_any(finder, address, &tcache) ||
 	    tcache.block.region->use[tcache.block.index] != CH_GLIBC_LIVE)
 		return;
