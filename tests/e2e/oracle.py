@@ -98,24 +98,27 @@ def differences(truth, found):
     return sorted(missed), sorted(extra)
 
 
-def is_moving_batches(core):
+def moved_per_call(core):
+    """How many free blocks a call may be moving between lists, if coreheap warns of that."""
     report = harness.report("top", core)
-    return "tcmalloc" in report["allocators"] and any(
-        warning["code"] == "heap-in-flux" for warning in report["warnings"])
+    if all(warning["code"] != "heap-in-flux" for warning in report["warnings"]):
+        return 0
+    return BATCH if "tcmalloc" in report["allocators"] else 1
 
 
 def assert_exact(core, found=None):
     """Checks `coreheap list` against the record, and returns the Truth.
 
     `found`, the usable size by address, stands in for the output of `list`. Where coreheap warns
-    that tcmalloc was in flux, each call in flight may also hold a batch of free blocks.
+    that the heap was in flux, each call in flight may also hold the free blocks that it is moving:
+    a batch in tcmalloc, and in glibc the one that is on its way from a bin to a tcache.
     """
     truth = read(core)
     assert truth.live, "the oracle saw no allocation"
     if found is None:
         found = {address: block.size for address, block in harness.blocks(core).items()}
     missed, invented = differences(truth, found)
-    if 0 < len(invented) <= BATCH * len(truth.in_flight) and is_moving_batches(core):
+    if invented and len(invented) <= moved_per_call(core) * len(truth.in_flight):
         invented = []
 
     def some(blocks):
