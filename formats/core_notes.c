@@ -123,11 +123,18 @@ static bool read_auxv(struct ch_cursor in, struct ch_process *process)
 
 static const char *keep_path(struct ch_process *process, const char *path)
 {
-	static const char deleted[] = " (deleted)";
-	if (!ch_ends_with(path, deleted))
+	// gcore takes its paths from /proc/PID/maps, which writes a line break in octal.
+	static const char deleted[] = " (deleted)", line_break[] = "\\012";
+	if (!ch_ends_with(path, deleted) && !strstr(path, line_break))
 		return path;
-	char *copy = ch_arena_strdup(&process->arena, path);
-	copy[strlen(copy) - strlen(deleted)] = '\0';
+	char *copy = ch_arena_strdup(&process->arena, path), *out = copy;
+	for (bool is_break; *path; path += is_break ? strlen(line_break) : 1) {
+		is_break = ch_starts_with(path, line_break);
+		*out++ = is_break ? '\n' : *path;
+	}
+	*out = '\0';
+	if (ch_ends_with(copy, deleted))
+		out[-(ptrdiff_t)strlen(deleted)] = '\0';
 	return copy;
 }
 
