@@ -10,6 +10,7 @@ void ch_allocator_release(struct ch_allocator *allocator)
 {
 	CH_ARRAY_RELEASE(&allocator->managed);
 	CH_ARRAY_RELEASE(&allocator->rounding);
+	CH_ARRAY_RELEASE(&allocator->runs);
 }
 
 void ch_heap_destroy(struct ch_heap *heap)

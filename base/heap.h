@@ -11,6 +11,30 @@ struct ch_rounding {
 	uint64_t up_to, slack;
 };
 
+// These values are stored in snapshot files: append only.
+enum ch_run_kind {
+	CH_RUN_SLAB,  // cut into blocks of one size class, and given back only whole
+	CH_RUN_LARGE, // one block with pages of its own, be it live, cached or free
+	CH_RUN_SPARE, // free pages that belong to no size class
+	CH_RUN_MIXED, // blocks of any size side by side; each page can be given back by itself
+	CH_RUN_KIND_COUNT,
+};
+
+#define CH_NO_ARENA UINT32_MAX
+
+// What one slab, span or page of an allocator holds. Over all of an allocator's runs, the tallies
+// add up to its own. A run with an empty extent only adds its tallies to its arena and class.
+struct ch_heap_run {
+	struct ch_range extent;
+	enum ch_run_kind kind;
+	uint32_t arena; // a small number, the allocator's own if it has one; or CH_NO_ARENA
+	uint64_t size;  // a slab's size class, or the largest size that a mixed run tallies; else 0
+	struct ch_tally live, cached, free;
+	uint64_t returned; // of the free bytes, those given back to the system or never touched
+};
+
+typedef CH_ARRAY(struct ch_heap_run) ch_heap_runs;
+
 struct ch_allocator {
 	const char *name;
 	// All the memory that it manages: blocks, free space, and its own structures wherever they
@@ -22,6 +46,7 @@ struct ch_allocator {
 	struct ch_tally cached; // free, in a thread's or a central cache
 	struct ch_tally free;   // free, and not cached
 	uint64_t overhead;      // headers, tables and padding
+	ch_heap_runs runs;      // in any order; their extents are disjoint
 };
 
 // Where several describe one block, the first of these is taken for the cause.

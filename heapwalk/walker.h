@@ -16,7 +16,8 @@ struct ch_walk {
 	const ch_ranges *taken; // managed by the allocators walked so far; normalized
 
 	// The walker's results. heapwalk.c sets the allocator's name and live tally, and normalizes
-	// its ranges.
+	// its ranges. The walker pushes one of the allocator's `runs` for each slab, large block and
+	// stretch of free pages, so that `frag` can say where the free bytes lie.
 	struct ch_allocator allocator;
 	CH_ARRAY(struct ch_stretch) stretches;
 	bool partial;
