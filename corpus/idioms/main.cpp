@@ -65,6 +65,7 @@ struct App {
 	std::exception_ptr error;
 	Point *points;
 	std::vector<Flag *> flags;
+	char *greeting;
 } g_app;
 
 static void carve_slab()
@@ -102,6 +103,16 @@ static void leak_flags()
 	}
 }
 
+// The string ends in the low bytes of a stale pointer, and the rest of that still leads to a block.
+static void leak_behind_text()
+{
+	char *lost = note("leaked", static_cast<char *>(std::calloc(1, 1 << 17)), "|");
+	char *inside = lost + (1 << 16);
+	g_app.greeting = static_cast<char *>(std::calloc(1, 32));
+	std::memcpy(g_app.greeting + 16, &inside, sizeof(inside));
+	std::memcpy(g_app.greeting, "seventeen letters", 18);
+}
+
 static void fill()
 {
 	cache = note("known", strdup("main's"), "char[]|main.cpp::cache");
@@ -117,6 +128,7 @@ static void fill()
 	carve_slab();
 	grow_points();
 	leak_flags();
+	leak_behind_text();
 
 	struct Peek : std::stringbuf {
 		using std::stringbuf::pbase;

@@ -1,6 +1,7 @@
 """Builds corpus programs, dumps them, and runs coreheap on the dumps."""
 
 import csv
+import ctypes
 import io
 import json
 import os
@@ -13,6 +14,9 @@ ROOT = Path(__file__).resolve().parents[2]
 CORPUS = ROOT / "corpus"
 COREHEAP = os.environ.get("COREHEAP", str(ROOT / "build" / "coreheap"))
 TIMEOUT = 120
+
+# Addresses are a seed like any other: fixed, so that a failure repeats. The sweeps vary them.
+RANDOM_ADDRESSES = "RANDOM_ADDRESSES" in os.environ
 
 # What to preload for each allocator. The loader finds these by name.
 ALLOCATORS = {
@@ -58,7 +62,13 @@ class Dump:
     output: str  # what the program printed
 
 
-def dump(command, folder, *, preload=(), env=None, writer=None, forks=False):
+def fix_addresses():
+    """Turns address randomisation off for this process and its children, where that is allowed."""
+    ctypes.CDLL(None).personality(0x0040000)
+
+
+def dump(command, folder, *, preload=(), env=None, writer=None, forks=False,
+         randomized=RANDOM_ADDRESSES):
     """Runs a program that aborts, in a folder of its own, and returns its core.
 
     `writer` is "kernel" or "gcore". Where the kernel's cores are out of reach, gcore serves both.
@@ -83,7 +93,8 @@ def dump(command, folder, *, preload=(), env=None, writer=None, forks=False):
                   "-ex", "run", "-ex", "gcore core", "-ex", "kill",
                   "--args", "/bin/sh", "-c", 'exec "$@" >output', "sh", *command]
     result = subprocess.run(launch, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True,
-                            text=True, errors="replace", timeout=TIMEOUT)
+                            text=True, errors="replace", timeout=TIMEOUT,
+                            preexec_fn=None if randomized else fix_addresses)
     assert "cannot be preloaded" not in result.stderr, result.stderr
     cores = list(folder.glob("core*"))
     assert len(cores) == 1, f"no core from {command}:\n{result.stdout}{result.stderr}"

@@ -18,7 +18,7 @@ def core_of(workdir):
             build(f"growth/{name}.cpp", program)
         key = (name, arguments, allocator)
         if key not in cores:
-            cores[key] = dump([program, *arguments], workdir / f"run{len(cores)}",
+            cores[key] = dump([program, *arguments], workdir / f"run{len(cores)}", randomized=True,
                               preload=ALLOCATORS[allocator]).core
         return cores[key]
 

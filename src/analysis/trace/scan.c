@@ -93,12 +93,32 @@ void ch_scan(struct ch_tracer *tracer, struct ch_scope *scope, struct ch_view vi
 	tracer->nesting--;
 }
 
+// How many bytes of a character array hold no reference: the whole words of the string that it
+// starts with. The string's end also overwrites the low bytes of any pointer that the block held
+// in an earlier life, and what is left of that tends to point into the middle of another block.
+static uint64_t text_to_skip(const struct ch_tracer *tracer, struct ch_view view, uint64_t size)
+{
+	// With 32 bits, an address can be all printable.
+	if (tracer->word < 8 || view.address % 8)
+		return 0;
+	uint64_t length = 0;
+	while (length < size && view.bytes[length] >= ' ' && view.bytes[length] <= '~')
+		length++;
+	uint64_t whole = length - length % 8;
+	if (!whole || whole + 8 > size || view.bytes[length])
+		return 0;
+	return ch_index_find(tracer->index, ch_load(view.bytes + whole, 8)).offset ? whole + 8 : whole;
+}
+
 static void scan_some_elements(struct ch_tracer *tracer, struct ch_scope *scope,
                                struct ch_view view, uint64_t count, bool is_doubtful)
 {
 	const struct ch_plan *plan = scope->plan;
 	if (plan->only_words) {
-		ch_scan_words(tracer, ch_word_site(tracer, scope->place.node), view, count * plan->size);
+		uint64_t size = count * plan->size;
+		uint64_t text = plan->type->kind == CH_TYPE_CHAR ? text_to_skip(tracer, view, size) : 0;
+		ch_scan_words(tracer, ch_word_site(tracer, scope->place.node), ch_view_at(view, text),
+		              size - text);
 		return;
 	}
 	is_doubtful &= plan->has_types && plan->type->kind == CH_TYPE_STRUCT;
