@@ -60,8 +60,10 @@ static void search_block(struct ch_tracer *tracer, ch_block block)
 	const struct ch_class *class = ch_class_of(tracer, block);
 	if (!class)
 		return;
-	bool may_be_mistyped =
-	    class->identity.type && (class->is_inferred || ch_map_get(&tracer->doubted, block).number);
+	// Characters were searched for aligned pointers already.
+	const struct ch_type *type = class->identity.type;
+	bool may_be_mistyped = type && type->kind != CH_TYPE_CHAR &&
+	                       (class->is_inferred || ch_map_get(&tracer->doubted, block).number);
 	if (!class->has_bytes && !may_be_mistyped)
 		return;
 	struct ch_hit hit = ch_index_block(tracer->index, block);

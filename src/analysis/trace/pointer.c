@@ -47,6 +47,14 @@ static void adopt(struct ch_tracer *tracer, struct ch_queue *queue, const struct
 	ch_scan_block(tracer, hit, class, identity->count, is_counted ? item->used : identity->count);
 }
 
+// A block that is mapped by itself, after a header, was rounded up to end where the next mapping
+// starts. So a pointer to there is the next mapping's.
+static bool fills_mapping(const struct ch_tracer *tracer, const struct ch_hit *hit)
+{
+	return hit->start % FIRST_PAGE == 2 * tracer->word && hit->size > FIRST_PAGE &&
+	       (hit->start + hit->size) % FIRST_PAGE == 0;
+}
+
 static void reach_untyped(struct ch_tracer *tracer, struct ch_queue *queue,
                           const struct ch_item *item, const struct ch_hit *found)
 {
@@ -54,6 +62,8 @@ static void reach_untyped(struct ch_tracer *tracer, struct ch_queue *queue,
 	struct ch_hit hit = *found;
 	if (hit.block == CH_NO_BLOCK && item->address % tracer->word == 0) {
 		hit = ch_index_find(tracer->index, item->address - 1);
+		if (fills_mapping(tracer, &hit))
+			hit.block = CH_NO_BLOCK;
 		if (ch_index_find(tracer->index, item->address + tracer->word).block != CH_NO_BLOCK)
 			ch_follow_word(tracer, queue->site, 0, item->address + tracer->word);
 	}
