@@ -1,0 +1,74 @@
+# shellcheck shell=bash
+# Fetches packages of other releases without installing them. Set $downloads to a scratch folder.
+
+# Runs an apt command against one suite and architecture, and leaves the system's own lists alone.
+private_apt() {
+	local suite=$1 architecture=$2 mirror
+	local apt=${downloads:?}/apt-$suite-$architecture
+	shift 2
+	if [[ ! -d $apt ]]; then
+		# shellcheck disable=SC2016 # apt expands it
+		mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p)
+		mkdir -p "$apt"/{lists/partial,cache/archives/partial,empty}
+		touch "$apt/status"
+		printf '%s [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s\n' \
+			deb "$mirror $suite main" deb-src "$mirror $suite main" >"$apt/sources.list"
+		cat >"$apt/apt.conf" <<-END
+			Dir::Etc::SourceList "$apt/sources.list"; Dir::Etc::SourceParts "$apt/empty";
+			Dir::State::Lists "$apt/lists"; Dir::State::status "$apt/status"; Dir::Cache "$apt/cache";
+			APT::Architecture "$architecture"; APT::Architectures { "$architecture"; };
+			APT::Sandbox::User "$(id -un)"; Acquire::Languages "none";
+		END
+		APT_CONFIG=$apt/apt.conf apt-get -qq update >&2
+	fi
+	APT_CONFIG=$apt/apt.conf "$@"
+}
+
+# Unpacks packages of a suite and architecture into ./root.
+unpack() {
+	private_apt "$1" "$2" apt-get -qq download "${@:3}"
+	for deb in ./*.deb; do
+		dpkg -x "$deb" root
+	done
+}
+
+# Puts a build of gperftools in $downloads/gperftools-BUILD, and prints the folder of its libraries.
+# BUILD is conda-VERSION, a Debian suite, or SUITE-VARIANT for that suite's source, where VARIANT is
+# a page size such as 32k, or `small` for the three-level page map.
+gperftools() (
+	folder=$downloads/gperftools-$1 suite=${1%-*} variant=${1#*-}
+	if [[ ! -e $folder/ready ]]; then
+		rm -rf "$folder"
+		mkdir -p "$folder"
+		cd "$folder"
+		case $1 in
+		conda-*) micromamba create -q -y -p "$folder/root" -c conda-forge "gperftools=$variant" ;;
+		*-small) build_gperftools "$suite" CPPFLAGS=-DTCMALLOC_SMALL_BUT_SLOW ;;
+		*-*k) build_gperftools "$suite" "--with-tcmalloc-pagesize=${variant%k}" ;;
+		*) unpack_gperftools "$suite" ;;
+		esac >&2
+		touch ready
+	fi
+	dirname "$(find "$folder/root" -name libtcmalloc_minimal.so.4)"
+)
+
+# The library of a newer suite needs that suite's C and C++ libraries.
+unpack_gperftools() {
+	local libraries
+	libraries=$(private_apt "$1" amd64 apt-cache depends libgoogle-perftools-dev |
+		awk '/Depends: lib(tcmalloc|google)/ { print $2 }')
+	# shellcheck disable=SC2086 # a list of names
+	unpack "$1" amd64 libgoogle-perftools-dev $libraries libc6 libgcc-s1 libstdc++6
+}
+
+build_gperftools() {
+	private_apt "$1" amd64 apt-get -qq source google-perftools
+	local source=(google-perftools-*/) libraries=$PWD/root/lib
+	cd "${source[0]}" || return
+	[[ -x configure ]] || autoreconf -i
+	./configure -q --enable-minimal --disable-debugalloc --disable-static CXXFLAGS='-O1 -w' "${@:2}"
+	make -s libtcmalloc_minimal.la
+	mkdir -p "$libraries"
+	strip .libs/libtcmalloc_minimal.so.4 -o "$libraries/libtcmalloc_minimal.so.4"
+	cd ..
+}
