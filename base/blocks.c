@@ -24,17 +24,21 @@ void ch_blocks_release(struct ch_blocks *blocks)
 	*blocks = (struct ch_blocks){0};
 }
 
-ch_block ch_blocks_search(const struct ch_blocks *blocks, uint64_t address)
+size_t ch_blocks_after(const struct ch_blocks *blocks, uint64_t address)
 {
-	size_t low = 0, high = blocks->count;
-	while (low < high) {
+	size_t low = 0;
+	for (size_t high = blocks->count; low < high;) {
 		size_t middle = low + (high - low) / 2;
-		if (blocks->address[middle] <= address)
+		if (blocks->address[middle] + ch_blocks_size(blocks, middle) <= address)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	if (!low || address - blocks->address[low - 1] >= ch_blocks_size(blocks, low - 1))
-		return CH_NO_BLOCK;
-	return low - 1;
+	return low;
+}
+
+ch_block ch_blocks_search(const struct ch_blocks *blocks, uint64_t address)
+{
+	size_t block = ch_blocks_after(blocks, address);
+	return block < blocks->count && blocks->address[block] <= address ? block : CH_NO_BLOCK;
 }

@@ -49,3 +49,5 @@ static inline uint64_t ch_blocks_size(const struct ch_blocks *blocks, ch_block b
 
 // The block of a sorted table that contains the address, by binary search; or CH_NO_BLOCK.
 ch_block ch_blocks_search(const struct ch_blocks *blocks, uint64_t address);
+// The first block of a sorted table that ends after the address; or the count.
+size_t ch_blocks_after(const struct ch_blocks *blocks, uint64_t address);

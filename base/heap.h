@@ -17,6 +17,7 @@ enum ch_run_kind {
 	CH_RUN_LARGE, // one block with pages of its own, be it live, cached or free
 	CH_RUN_SPARE, // free pages that belong to no size class
 	CH_RUN_MIXED, // blocks of any size side by side; each page can be given back by itself
+	CH_RUN_OTHER, // in reports, whatever has no row of its own
 	CH_RUN_KIND_COUNT,
 };
 
@@ -47,6 +48,7 @@ struct ch_allocator {
 	struct ch_tally free;   // free, and not cached
 	uint64_t overhead;      // headers, tables and padding
 	ch_heap_runs runs;      // in any order; their extents are disjoint
+	bool forgets_returned;  // it keeps no record of the free pages that it gave back
 };
 
 // Where several describe one block, the first of these is taken for the cause.

@@ -17,6 +17,21 @@ void ch_edges_release(struct ch_edges *edges)
 	*edges = (struct ch_edges){0};
 }
 
+void ch_usage_add(struct ch_usage *sum, const struct ch_usage *more)
+{
+	ch_tally_add(&sum->live, more->live);
+	ch_tally_add(&sum->cached, more->cached);
+	ch_tally_add(&sum->free, more->free);
+	sum->returned += more->returned;
+	ch_tally_add(&sum->pinned, more->pinned);
+}
+
+void ch_pinner_add(struct ch_pinner *sum, const struct ch_pinner *more)
+{
+	ch_tally_add(&sum->blocks, more->blocks);
+	sum->pinned += more->pinned;
+}
+
 void ch_snapshot_destroy(struct ch_snapshot *snapshot)
 {
 	if (!snapshot)
@@ -31,6 +46,9 @@ void ch_snapshot_destroy(struct ch_snapshot *snapshot)
 	CH_ARRAY_RELEASE(&snapshot->sizes);
 	CH_ARRAY_RELEASE(&snapshot->hint_wishes);
 	CH_ARRAY_RELEASE(&snapshot->account.mappings);
+	CH_ARRAY_RELEASE(&snapshot->fragmentation.classes);
+	CH_ARRAY_RELEASE(&snapshot->fragmentation.arenas);
+	CH_ARRAY_RELEASE(&snapshot->fragmentation.pinners);
 	ch_warnings_release(&snapshot->warnings);
 	ch_names_release(&snapshot->names);
 	ch_blocks_release(&snapshot->live);

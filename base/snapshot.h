@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/blocks.h"
+#include "base/heap.h"
 #include "base/names.h"
 #include "base/text.h"
 #include "base/warnings.h"
@@ -139,6 +140,39 @@ struct ch_account {
 	CH_ARRAY(struct ch_mapping) mappings; // only the largest, and those first
 };
 
+// A slab or page is pinned when live blocks take some of it, but at most one part in this many.
+enum {
+	CH_PINNED_SHARE = 4
+};
+
+// One size class of an allocator, or one arena.
+struct ch_usage {
+	uint32_t allocator;
+	enum ch_run_kind kind; // for an arena, CH_RUN_MIXED or CH_RUN_OTHER
+	uint64_t key;          // the class's largest size, or the arena's number
+	struct ch_tally live, cached, free;
+	bool is_returned_known;
+	uint64_t returned;      // of the free bytes
+	struct ch_tally pinned; // slabs or pages
+};
+
+typedef CH_ARRAY(struct ch_usage) ch_usages;
+
+// Live blocks of one owner and type that lie in pinned slabs or pages.
+struct ch_pinner {
+	ch_name owner; // its whole path; 0 for the sum of those that there was no room for
+	ch_name type;
+	struct ch_tally blocks;
+	uint64_t pinned; // their share of those pages' bytes
+};
+
+// Each table has its largest rows first. Both classes and arenas add up to each allocator.
+struct ch_fragmentation {
+	bool is_known;
+	ch_usages classes, arenas;
+	CH_ARRAY(struct ch_pinner) pinners;
+};
+
 // References between live blocks, in compressed sparse rows. The sources are the blocks and, after
 // them, one more that stands for all roots: source S has the edges from first[S] to first[S + 1].
 // Stale pointers in spare capacity or in string bytes are not edges.
@@ -171,6 +205,7 @@ struct ch_snapshot {
 	CH_ARRAY(struct ch_size_row) sizes;        // live blocks by usable size, ascending
 	CH_ARRAY(struct ch_hint_wish) hint_wishes; // the largest first
 	struct ch_account account;
+	struct ch_fragmentation fragmentation;
 	bool has_stack_only;
 	struct ch_tally stack_only; // live blocks that only untyped stack words and registers hold
 
@@ -187,6 +222,16 @@ void ch_snapshot_destroy(struct ch_snapshot *snapshot);
 CH_DEFINE_AUTO(ch_snapshot)
 
 void ch_edges_release(struct ch_edges *edges);
+
+// These add the figures, and leave the rest alone.
+void ch_usage_add(struct ch_usage *sum, const struct ch_usage *more);
+void ch_pinner_add(struct ch_pinner *sum, const struct ch_pinner *more);
+
+// The bytes that are cached or free, and not known to be returned.
+static inline uint64_t ch_usage_unused(const struct ch_usage *usage)
+{
+	return usage->cached.bytes + usage->free.bytes - usage->returned;
+}
 
 static inline const char *ch_snapshot_text(const struct ch_snapshot *snapshot, ch_name name)
 {

@@ -88,6 +88,43 @@ static struct ch_error *check_account(const struct ch_account *account)
 	return NULL;
 }
 
+static struct ch_error *check_usages(const struct ch_snapshot *snapshot, const ch_usages *rows,
+                                     uint64_t *pinned)
+{
+	CH_AUTO_FREE struct ch_usage *sums = ch_alloc(snapshot->allocators.count, sizeof(*sums));
+	struct ch_tally pages = {0};
+	CH_FOR_EACH (row, rows) {
+		REQUIRE(row->allocator < snapshot->allocators.count, "a class or arena has no allocator");
+		struct ch_usage *sum = &sums[row->allocator];
+		REQUIRE(add_tally(&sum->live, row->live) && add_tally(&sum->cached, row->cached) &&
+		            add_tally(&sum->free, row->free) && add_tally(&pages, row->pinned) &&
+		            row->returned <= row->free.bytes && row->key <= CH_MAX_SUM,
+		        "classes or arenas overflow");
+	}
+	for (size_t i = 0; i < snapshot->allocators.count; i++) {
+		const struct ch_snapshot_allocator *allocator = &snapshot->allocators.items[i];
+		REQUIRE(are_equal(sums[i].live, allocator->live) &&
+		            are_equal(sums[i].cached, allocator->cached) &&
+		            are_equal(sums[i].free, allocator->free),
+		        "classes or arenas do not add up to their allocator");
+	}
+	*pinned = pages.bytes;
+	return NULL;
+}
+
+static struct ch_error *check_fragmentation(const struct ch_snapshot *snapshot)
+{
+	uint64_t by_class = 0, by_arena = 0, by_owner = 0;
+	CH_TRY(check_usages(snapshot, &snapshot->fragmentation.classes, &by_class));
+	CH_TRY(check_usages(snapshot, &snapshot->fragmentation.arenas, &by_arena));
+	struct ch_tally blocks = {0};
+	CH_FOR_EACH (pinner, &snapshot->fragmentation.pinners)
+		REQUIRE(add_tally(&blocks, pinner->blocks) && add(&by_owner, pinner->pinned),
+		        "the owners of pinned pages overflow");
+	REQUIRE(by_class == by_arena && by_class == by_owner, "pinned pages do not add up alike");
+	return NULL;
+}
+
 static struct ch_error *check_order(const struct ch_blocks *blocks)
 {
 	REQUIRE(blocks->count <= CH_MAX_BLOCKS, "there are too many blocks");
@@ -164,6 +201,8 @@ struct ch_error *ch_snapshot_check(const struct ch_snapshot *snapshot)
 	CH_TRY(check_owners(snapshot));
 	CH_TRY(check_totals(snapshot));
 	CH_TRY(check_account(&snapshot->account));
+	if (snapshot->fragmentation.is_known)
+		CH_TRY(check_fragmentation(snapshot));
 	if (snapshot->has_blocks)
 		CH_TRY(check_blocks(snapshot));
 	return snapshot->edges.first ? check_edges(snapshot) : NULL;

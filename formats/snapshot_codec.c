@@ -69,6 +69,17 @@ LAYOUT(mapping, FIELD(use, .limit = CH_USE_COUNT), NAME(path), FIELD(start), FIE
        FIELD(extent.held));
 #undef RECORD
 
+#define RECORD struct ch_usage
+LAYOUT(usage, FIELD(allocator), FIELD(kind, .limit = CH_RUN_KIND_COUNT), FIELD(key),
+       FIELD(live.count), FIELD(live.bytes), FIELD(cached.count), FIELD(cached.bytes),
+       FIELD(free.count), FIELD(free.bytes), FLAG(is_returned_known), FIELD(returned),
+       FIELD(pinned.count), FIELD(pinned.bytes));
+#undef RECORD
+
+#define RECORD struct ch_pinner
+LAYOUT(pinner, NAME(owner), NAME(type), FIELD(blocks.count), FIELD(blocks.bytes), FIELD(pinned));
+#undef RECORD
+
 static size_t varint_size(uint64_t value)
 {
 	return (70 - __builtin_clzll(value | 1)) / 7;

@@ -101,6 +101,14 @@ static void read_account(struct ch_cursor *in, struct ch_snapshot *snapshot)
 	GET_TABLE(in, snapshot, &ch_mapping_layout, &snapshot->account.mappings)
 }
 
+static void read_fragmentation(struct ch_cursor *in, struct ch_snapshot *snapshot)
+{
+	snapshot->fragmentation.is_known = true;
+	GET_TABLE(in, snapshot, &ch_usage_layout, &snapshot->fragmentation.classes)
+	GET_TABLE(in, snapshot, &ch_usage_layout, &snapshot->fragmentation.arenas)
+	GET_TABLE(in, snapshot, &ch_pinner_layout, &snapshot->fragmentation.pinners)
+}
+
 static uint32_t *get_column(struct ch_cursor *in, size_t count)
 {
 	uint32_t *column = ch_alloc_column(count, sizeof(*column));
@@ -176,8 +184,8 @@ static const struct section sections[] = {
     {"ALOC", read_allocators, REQUIRED}, {"MODS", read_modules, REQUIRED},
     {"OWNR", read_owners, REQUIRED},     {"ROWS", read_rows, REQUIRED},
     {"SIZE", read_sizes, REQUIRED},      {"WISH", read_hint_wishes, REQUIRED},
-    {"ACCT", read_account, OPTIONAL},    {"BLKS", read_blocks, PER_BLOCK},
-    {"EDGE", read_edges, PER_BLOCK},
+    {"ACCT", read_account, OPTIONAL},    {"FRAG", read_fragmentation, OPTIONAL},
+    {"BLKS", read_blocks, PER_BLOCK},    {"EDGE", read_edges, PER_BLOCK},
 };
 
 // Finds the packed bytes of each known section.

@@ -93,6 +93,13 @@ static void write_totals(struct writer *writer, const struct ch_snapshot *snapsh
 	WRITE_TABLE(writer, "ACCT", &ch_mapping_layout, &snapshot->account.mappings);
 }
 
+static void write_fragmentation(struct writer *writer, const struct ch_fragmentation *known)
+{
+	put_table(&writer->section, &ch_usage_layout, known->classes.items, known->classes.count);
+	put_table(&writer->section, &ch_usage_layout, known->arenas.items, known->arenas.count);
+	WRITE_TABLE(writer, "FRAG", &ch_pinner_layout, &known->pinners);
+}
+
 static void put_column(struct ch_text *out, const uint32_t *column, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
@@ -152,6 +159,8 @@ struct ch_error *ch_snapshot_write(const struct ch_snapshot *snapshot, struct ch
 	emit(&writer, CH_SNAPSHOT_MAGIC, CH_SNAPSHOT_MAGIC_SIZE);
 	emit_uint(&writer, CH_SNAPSHOT_VERSION, 4);
 	write_totals(&writer, snapshot);
+	if (snapshot->fragmentation.is_known)
+		write_fragmentation(&writer, &snapshot->fragmentation);
 	if (snapshot->has_blocks)
 		write_blocks(&writer, snapshot);
 	end_section(&writer, "END.");

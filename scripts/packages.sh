@@ -34,7 +34,7 @@ unpack() {
 
 # Puts a build of gperftools in $downloads/gperftools-BUILD, and prints the folder of its libraries.
 # BUILD is conda-VERSION, a Debian suite, or SUITE-VARIANT for that suite's source, where VARIANT is
-# a page size such as 32k, or `small` for the three-level page map.
+# a page's bits (12 to 18), or `small` for the three-level page map.
 gperftools() (
 	folder=$downloads/gperftools-$1 suite=${1%-*} variant=${1#*-}
 	if [[ ! -e $folder/ready ]]; then
@@ -43,8 +43,8 @@ gperftools() (
 		cd "$folder"
 		case $1 in
 		conda-*) micromamba create -q -y -p "$folder/root" -c conda-forge "gperftools=$variant" ;;
-		*-small) build_gperftools "$suite" CPPFLAGS=-DTCMALLOC_SMALL_BUT_SLOW ;;
-		*-*k) build_gperftools "$suite" "--with-tcmalloc-pagesize=${variant%k}" ;;
+		*-small) build_gperftools "$suite" -DTCMALLOC_SMALL_BUT_SLOW ;;
+		*-*) build_gperftools "$suite" "-DTCMALLOC_PAGE_SIZE_SHIFT=$variant" ;;
 		*) unpack_gperftools "$suite" ;;
 		esac >&2
 		touch ready
@@ -63,12 +63,9 @@ unpack_gperftools() {
 
 build_gperftools() {
 	private_apt "$1" amd64 apt-get -qq source google-perftools
-	local source=(google-perftools-*/) libraries=$PWD/root/lib
-	cd "${source[0]}" || return
-	[[ -x configure ]] || autoreconf -i
-	./configure -q --enable-minimal --disable-debugalloc --disable-static CXXFLAGS='-O1 -w' "${@:2}"
-	make -s libtcmalloc_minimal.la
-	mkdir -p "$libraries"
-	strip .libs/libtcmalloc_minimal.so.4 -o "$libraries/libtcmalloc_minimal.so.4"
-	cd ..
+	cmake -G Ninja -S google-perftools-*/ -B build -DCMAKE_BUILD_TYPE=None -DBUILD_TESTING=OFF \
+		-DGPERFTOOLS_BUILD_STATIC=OFF -Dgperftools_build_minimal=ON "-DCMAKE_CXX_FLAGS=-O1 -w -DNDEBUG $2" >cmake.log
+	ninja -C build tcmalloc_minimal >ninja.log
+	mkdir root
+	strip build/libtcmalloc_minimal.so -o root/libtcmalloc_minimal.so.4
 }

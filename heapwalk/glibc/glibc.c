@@ -8,6 +8,7 @@
 #include "heapwalk/glibc/damage.h"
 #include "heapwalk/glibc/mapped.h"
 #include "heapwalk/glibc/regions.h"
+#include "heapwalk/glibc/runs.h"
 #include "heapwalk/glibc/tcache.h"
 
 #include <inttypes.h>
@@ -58,6 +59,7 @@ static void release_region(struct ch_glibc_region *region)
 	CH_ARRAY_RELEASE(&region->foreign);
 	CH_ARRAY_RELEASE(&region->notes);
 	CH_ARRAY_RELEASE(&region->doubtful);
+	CH_ARRAY_RELEASE(&region->runs);
 	free(region->use);
 	free(region->slices);
 }
@@ -106,34 +108,36 @@ static void take_new_regions(struct ch_glibc *glibc)
 	glibc->has_gaps = glibc->walk->partial;
 }
 
-static struct ch_tally tally(const struct ch_blocks *blocks)
+// Leaves the live blocks in `live`, and returns the cached ones.
+static struct ch_blocks separate_uses(struct ch_glibc_region *region, bool keeps_doubtful)
 {
-	struct ch_tally sum = {.count = blocks->count};
-	for (size_t i = 0; i < blocks->count; i++)
-		sum.bytes += ch_blocks_size(blocks, i);
-	return sum;
-}
-
-// Leaves the live blocks in `live`, and merges the cached ones into `free`.
-static void separate_uses(struct ch_glibc_region *region, bool keeps_doubtful)
-{
-	struct ch_blocks *live = &region->blocks.live, *binned = &region->blocks.free, merged = {0};
-	size_t kept = 0, next = 0;
+	struct ch_blocks *live = &region->blocks.live, cached = {0};
+	if (!region->has_other_uses)
+		return cached;
+	size_t kept = 0;
 	for (size_t i = 0; i < live->count; i++) {
 		if (region->use[i] == CH_GLIBC_LIVE ||
 		    (keeps_doubtful && region->use[i] == CH_GLIBC_IN_DOUBT)) {
 			live->address[kept] = live->address[i];
 			live->size[kept++] = live->size[i];
 		} else if (region->use[i] == CH_GLIBC_CACHED) {
-			for (; next < binned->count && binned->address[next] < live->address[i]; next++)
-				ch_blocks_add(&merged, binned->address[next], ch_blocks_size(binned, next));
-			ch_blocks_add(&merged, live->address[i], ch_blocks_size(live, i));
-			ch_tally_add(&region->cached, (struct ch_tally){1, ch_blocks_size(live, i)});
+			ch_blocks_add(&cached, live->address[i], ch_blocks_size(live, i));
 		}
 	}
-	for (; next < binned->count; next++)
-		ch_blocks_add(&merged, binned->address[next], ch_blocks_size(binned, next));
 	live->count = kept;
+	return cached;
+}
+
+static void merge_into(struct ch_blocks *binned, const struct ch_blocks *cached)
+{
+	struct ch_blocks merged = {0};
+	for (size_t i = 0, next = 0; i < cached->count || next < binned->count;) {
+		bool is_binned = i == cached->count ||
+		                 (next < binned->count && binned->address[next] < cached->address[i]);
+		const struct ch_blocks *from = is_binned ? binned : cached;
+		size_t block = is_binned ? next++ : i++;
+		ch_blocks_add(&merged, from->address[block], ch_blocks_size(from, block));
+	}
 	ch_blocks_release(binned);
 	*binned = merged;
 }
@@ -142,15 +146,17 @@ static void finish_region(void *context, size_t index)
 {
 	const struct ch_glibc *glibc = context;
 	struct ch_glibc_region *region = &glibc->regions.items[index];
-	region->free = tally(&region->blocks.free);
 	CH_FOR_EACH (block, &region->doubtful) {
 		if (region->use[*block] == CH_GLIBC_LIVE)
 			ch_glibc_set_use((struct ch_glibc_block){region, *block}, CH_GLIBC_IN_DOUBT);
 	}
-	if (region->has_other_uses)
-		separate_uses(region, glibc->walk->keeps_doubtful);
-	region->overhead -=
-	    tally(&region->blocks.live).bytes + region->cached.bytes + region->free.bytes;
+	struct ch_blocks cached = separate_uses(region, glibc->walk->keeps_doubtful);
+	ch_glibc_tally_region(glibc, region, &cached);
+	if (cached.count)
+		merge_into(&region->blocks.free, &cached);
+	ch_blocks_release(&cached);
+	CH_FOR_EACH (run, &region->runs)
+		region->overhead -= run->live.bytes + run->cached.bytes + run->free.bytes;
 	// Bytes that could not be walked are not known to be overhead.
 	if (region->notes.count)
 		region->overhead = CH_MIN(region->overhead, region->blocks.live.count * glibc->layout.word);
@@ -183,9 +189,13 @@ static void hand_over(struct ch_glibc *glibc)
 	struct ch_allocator *allocator = &glibc->walk->allocator;
 	ch_parallel_for(glibc->walk->jobs, glibc->regions.count, finish_region, glibc);
 	describe_rounding(glibc, allocator);
+	allocator->forgets_returned = true; // malloc_trim leaves no mark
 	CH_FOR_EACH (region, &glibc->regions) {
-		ch_tally_add(&allocator->cached, region->cached);
-		ch_tally_add(&allocator->free, region->free);
+		CH_FOR_EACH (run, &region->runs) {
+			ch_tally_add(&allocator->cached, run->cached);
+			ch_tally_add(&allocator->free, run->free);
+			CH_PUSH(&allocator->runs, *run);
+		}
 		allocator->overhead += region->overhead;
 		CH_PUSH(&glibc->walk->stretches, region->blocks);
 		region->blocks = (struct ch_stretch){0};

@@ -72,7 +72,7 @@ struct ch_glibc_region {
 	// Made once the region has been searched often: the first block of each slice of its extent.
 	ch_block *slices;
 	unsigned slice_shift, searches;
-	struct ch_tally cached, free;
+	ch_heap_runs runs;
 	uint64_t overhead;
 	CH_ARRAY(struct ch_glibc_note) notes;
 	CH_ARRAY(ch_block) doubtful; // in `live`, though damage leaves their bounds unproved

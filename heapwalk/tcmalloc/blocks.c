@@ -11,7 +11,6 @@ struct task {
 	size_t first, end; // spans
 	uint64_t most_live;
 	struct ch_stretch stretch;
-	struct ch_tally free;
 	uint64_t overhead;
 	CH_ARRAY(struct ch_tc_break) breaks;
 };
@@ -19,6 +18,7 @@ struct task {
 struct listing {
 	const struct ch_tc *tc;
 	CH_ARRAY(struct task) tasks;
+	struct ch_heap_run *runs; // one for each span
 };
 
 // Marks the span's own free list and counts it. False if it is broken.
@@ -49,10 +49,14 @@ static bool mark_free_list(const struct ch_tc *tc, const struct ch_tc_span *span
 	return total <= class->objects + leeway && class->objects <= total + leeway;
 }
 
-static void list_objects(const struct ch_tc *tc, const struct ch_tc_span *span, struct task *task)
+static void list_objects(const struct ch_tc *tc, const struct ch_tc_span *span, struct task *task,
+                         struct ch_heap_run *run)
 {
 	const struct ch_tc_class *class = &tc->classes[span->class];
-	uint64_t free_count;
+	const uint64_t *unused = &tc->unused[span->first_bit / 64];
+	uint64_t cached = 0, free_count;
+	for (uint32_t i = 0; !span->idle && i < class->objects; i += 64)
+		cached += unused[i / 64] ? __builtin_popcountll(unused[i / 64]) : 0;
 	struct ch_tc_break at = {.class = span->class, .last = span->record};
 	if (!mark_free_list(tc, span, &free_count, &at)) {
 		// A broken list of a cache may have wandered into this one.
@@ -61,16 +65,20 @@ static void list_objects(const struct ch_tc *tc, const struct ch_tc_span *span, 
 		if (!tc->walk->keeps_doubtful)
 			return;
 	}
-	ch_tally_add(&task->free, (struct ch_tally){free_count, free_count * class->size});
 	task->overhead += (span->end - span->start) % class->size;
-	const uint64_t *unused = &tc->unused[span->first_bit / 64];
-	uint64_t address = span->start, size = class->size;
+	uint64_t address = span->start, size = class->size, live_before = task->stretch.live.count;
 	for (uint32_t i = 0, count = class->objects; i < count; i++, address += size) {
 		if (unused[i / 64] >> i % 64 & 1)
 			ch_blocks_add(&task->stretch.free, address, size);
 		else if (!class->lost || tc->walk->keeps_doubtful)
 			ch_blocks_add(&task->stretch.live, address, size);
 	}
+	uint64_t live = task->stretch.live.count - live_before;
+	run->kind = CH_RUN_SLAB;
+	run->size = size;
+	run->live = (struct ch_tally){live, live * size};
+	run->cached = (struct ch_tally){cached, cached * size};
+	run->free = (struct ch_tally){free_count, free_count * size};
 }
 
 static void run_task(void *context, size_t index)
@@ -81,14 +89,18 @@ static void run_task(void *context, size_t index)
 	for (size_t i = task.first; i < task.end; i++) {
 		const struct ch_tc_span *span = &listing->tc->spans.items[i];
 		uint64_t bytes = span->end - span->start;
+		struct ch_heap_run *run = &listing->runs[i];
 		if (span->kind == CH_TC_SMALL) {
-			list_objects(listing->tc, span, &task);
+			list_objects(listing->tc, span, &task, run);
 		} else if (span->kind == CH_TC_LARGE) {
 			ch_blocks_add(&task.stretch.live, span->start, span->block_size);
 			task.overhead += bytes - span->block_size;
+			run->kind = CH_RUN_LARGE;
+			run->live = (struct ch_tally){1, span->block_size};
 		} else if (span->kind == CH_TC_FREE) {
 			ch_blocks_add(&task.stretch.free, span->start, bytes);
-			ch_tally_add(&task.free, (struct ch_tally){1, bytes});
+			run->free = (struct ch_tally){1, bytes};
+			run->returned = span->returned ? bytes : 0;
 		}
 	}
 	listing->tasks.items[index] = task;
@@ -118,14 +130,23 @@ void ch_tc_list_blocks(struct ch_tc *tc)
 		CH_PUSH(&listing.tasks, task);
 		first = task.end;
 	}
+	struct ch_allocator *allocator = &tc->walk->allocator;
+	size_t earlier = allocator->runs.count;
+	CH_FOR_EACH (span, &tc->spans)
+		CH_PUSH(&allocator->runs, (struct ch_heap_run){.extent = {span->start, span->end},
+		                                               .kind = CH_RUN_SPARE,
+		                                               .arena = CH_NO_ARENA});
+	listing.runs = tc->spans.count ? &allocator->runs.items[earlier] : NULL;
 	ch_parallel_for(tc->walk->jobs, listing.tasks.count, run_task, &listing);
 
-	struct ch_allocator *allocator = &tc->walk->allocator;
+	for (size_t i = 0; i < tc->spans.count; i++) {
+		ch_tally_add(&allocator->cached, listing.runs[i].cached);
+		ch_tally_add(&allocator->free, listing.runs[i].free);
+	}
 	CH_FOR_EACH (task, &listing.tasks) {
 		CH_PUSH(&tc->walk->stretches, task->stretch);
 		ch_ranges_add(&allocator->managed, tc->spans.items[task->first].start,
 		              tc->spans.items[task->end - 1].end);
-		ch_tally_add(&allocator->free, task->free);
 		allocator->overhead += task->overhead;
 		CH_FOR_EACH (at, &task->breaks)
 			ch_tc_report_break(tc, *at, "a span",

@@ -42,8 +42,6 @@ struct ch_tc_break ch_tc_chain_break(const struct ch_tc_chain *chain)
 
 void ch_tc_chain_keep(struct ch_tc_chain *chain)
 {
-	uint64_t count = chain->bits.count, size = chain->tc->classes[chain->class].size;
-	ch_tally_add(&chain->tc->walk->allocator.cached, (struct ch_tally){count, count * size});
 	chain->bits.count = 0;
 }
 

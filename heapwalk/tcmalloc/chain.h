@@ -20,6 +20,6 @@ bool ch_tc_chain_take(struct ch_tc_chain *chain, uint64_t object);
 void ch_tc_chain_follow(struct ch_tc_chain *chain, uint64_t object, uint64_t most);
 // Where the last list that was followed ended.
 struct ch_tc_break ch_tc_chain_break(const struct ch_tc_chain *chain);
-// Counts the marked objects as cached.
+// Leaves the marked objects marked, as cached.
 void ch_tc_chain_keep(struct ch_tc_chain *chain);
 void ch_tc_chain_undo(struct ch_tc_chain *chain);

@@ -49,6 +49,7 @@ static uint64_t sampled_size(const struct ch_tc *tc, const struct record *record
 static enum ch_tc_span_kind describe(const struct ch_tc *tc, const struct record *record,
                                      struct ch_tc_span *span)
 {
+	span->returned = record->location == RETURNED;
 	if (record->location != IN_USE)
 		return record->location <= RETURNED && !record->class ? CH_TC_FREE : CH_TC_UNREADABLE;
 	if (record->in_set || record->class >= tc->class_count)

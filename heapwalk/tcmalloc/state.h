@@ -57,7 +57,8 @@ struct ch_tc_span {
 	uint64_t block_size; // large
 	uint32_t handed_out; // small: objects that are not on its free list
 	uint8_t class;
-	bool idle; // small: between the page heap and a central list, with nothing handed out
+	bool returned; // free: given back to the system
+	bool idle;     // small: between the page heap and a central list, with nothing handed out
 	enum ch_tc_span_kind kind;
 };
 

@@ -51,16 +51,9 @@ static struct ch_range next_piece(const ch_ranges *set, struct ch_range *rest, b
 
 static uint64_t block_bytes_in(const struct ch_blocks *blocks, struct ch_range range)
 {
-	size_t low = 0;
-	for (size_t high = blocks->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (blocks->address[middle] + ch_blocks_size(blocks, middle) <= range.start)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	uint64_t bytes = 0;
-	for (size_t i = low; i < blocks->count && blocks->address[i] < range.end; i++)
+	for (size_t i = ch_blocks_after(blocks, range.start);
+	     i < blocks->count && blocks->address[i] < range.end; i++)
 		bytes += CH_MIN(blocks->address[i] + ch_blocks_size(blocks, i), range.end) -
 		         CH_MAX(blocks->address[i], range.start);
 	return bytes;

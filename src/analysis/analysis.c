@@ -3,6 +3,7 @@
 #include "heapwalk/heapwalk.h"
 #include "src/analysis/facts.h"
 #include "src/analysis/findings.h"
+#include "src/analysis/fragmentation.h"
 #include "src/analysis/rescue.h"
 #include "src/analysis/tally.h"
 #include "src/analysis/trace/habits.h"
@@ -96,6 +97,7 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
 	if (heap->live.count)
 		trace(tracer, snapshot->complete);
 	ch_tally_heap(tracer, options->detail, snapshot);
+	ch_measure_fragmentation(process, heap, tracer, snapshot);
 	ch_hints_report(tracer, &snapshot->warnings);
 	if (has_leaks(snapshot))
 		warn_of_absent_memory(process, &snapshot->warnings);

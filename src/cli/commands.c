@@ -190,6 +190,19 @@ const struct ch_command ch_commands[] = {
         ch_run_info,
     },
     {
+        "frag",
+        "INPUT",
+        1,
+        1,
+        "Show where the allocator's free memory lies, and what pins it",
+        "A page is pinned when live blocks fill a quarter of it or less: it cannot be given "
+        "back.\n",
+        "frag core.1234\n"
+        "frag before.chs -n 0\n",
+        NULL,
+        ch_run_frag,
+    },
+    {
         "check",
         "DUMP",
         1,

@@ -1,4 +1,5 @@
 #include "src/cli/account.h"
+#include "src/cli/frag.h"
 #include "src/cli/input.h"
 #include "src/cli/print.h"
 
@@ -194,6 +195,7 @@ struct ch_error *ch_run_info(struct ch_cli *cli)
 	}
 	print_process(snapshot);
 	ch_print_headline(cli, snapshot);
+	ch_print_fragmentation_hint(snapshot);
 	ch_print_account(cli, snapshot);
 	print_threads(cli, snapshot);
 	print_modules(cli, snapshot);

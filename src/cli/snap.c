@@ -1,5 +1,6 @@
 #include "formats/snapshot.h"
 #include "formats/unpack/unpack.h"
+#include "src/cli/frag.h"
 #include "src/cli/input.h"
 #include "src/cli/json.h"
 #include "src/cli/print.h"
@@ -30,6 +31,7 @@ static void print_totals(const struct ch_cli *cli, const struct ch_snapshot *sna
 {
 	struct ch_totals totals = ch_totals_of(snapshot);
 	ch_print_tally(cli, CH_PLAIN, "free", totals.free, ", kept by the allocator");
+	ch_print_fragmentation_hint(snapshot);
 	ch_print_leaked(cli, totals.has_verdict, totals.leaked);
 	if (totals.waste)
 		printf("waste      %s of unused capacity\n", ch_size_figure(totals.waste).text);

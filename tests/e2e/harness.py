@@ -61,6 +61,11 @@ class Dump:
     core: Path
     output: str  # what the program printed
 
+    def said(self, name):
+        """The numbers that the program printed in lines of the form "name number"."""
+        lines = map(str.split, self.output.splitlines())
+        return [int(value) for key, value in lines if key == name]
+
 
 def fix_addresses():
     """Turns address randomisation off for this process and its children, where that is allowed."""

@@ -20,11 +20,6 @@ def scenes(workdir):
     return harness.build("tcmalloc/scenes.c", workdir / "scenes", "-ltcmalloc_minimal")
 
 
-def said(made, name):
-    """The values that the program printed under a name."""
-    return [int(value) for key, value in map(str.split, made.output.splitlines()) if key == name]
-
-
 def sizes(core):
     return {address: block.size for address, block in harness.blocks(core).items()}
 
@@ -70,12 +65,12 @@ def test_totals_equal_the_allocators_own(tmp_path, linking):
                             "-lstdc++", "-lm")
     made = harness.dump([program, "statistics"], tmp_path / "dump")
     program.unlink()
-    free = {name: said(made, f"tcmalloc.{name}_bytes")[0] for name in (
+    free = {name: made.said(f"tcmalloc.{name}_bytes")[0] for name in (
         "thread_cache_free", "transfer_cache_free", "central_cache_free", "pageheap_free",
         "pageheap_unmapped")}
     assert all(free.values()), free
     report = harness.report("top", made.core)
-    assert report["live"]["bytes"] == said(made, "generic.current_allocated_bytes")[0]
+    assert report["live"]["bytes"] == made.said("generic.current_allocated_bytes")[0]
     # tcmalloc counts the unusable tail of each span as free. It is at most an eighth of the span.
     tails = sum(free.values()) - report["free"]["bytes"]
     assert 0 < tails < (report["live"]["bytes"] + free["central_cache_free"]) / 8
@@ -86,15 +81,15 @@ def test_metadata_is_no_root_and_the_programs_own_memory_is(tmp_path, scenes, sk
     made = harness.dump([scenes, "roots"], tmp_path / "dump",
                         env={"TCMALLOC_SKIP_SBRK": skip_sbrk})
     blocks = harness.blocks(made.core)
-    assert {blocks[address].state for address in said(made, "held")} == {"reachable"}
-    assert {blocks[address].state for address in said(made, "leaked")} == {"leaked"}
+    assert {blocks[address].state for address in made.said("held")} == {"reachable"}
+    assert {blocks[address].state for address in made.said("leaked")} == {"leaked"}
 
 
 def test_a_write_after_free_costs_one_size_class(tmp_path, oracle_so, scenes):
     made = harness.dump([scenes, "scribble"], tmp_path / "dump", preload=[oracle_so, *MINIMAL])
     report = harness.report("top", made.core)
     assert "corrupt-heap" in codes(report) and not report["complete"]
-    lost, = said(made, "size")
+    lost, = made.said("size")
     truth = oracle.read(made.core).live
     assert sizes(made.core) == {address: size for address, size in truth.items() if size != lost}
 
