@@ -91,9 +91,11 @@ static bool find_root(struct ch_tc *tc, struct shape shape, uint64_t record)
 // to a class, or else the filler that it started with.
 static uint64_t page_heap_start(const struct ch_tc *tc)
 {
-	uint64_t start = tc->map.root;
-	for (unsigned i = 0; i < CLASS_CACHE_WORDS; i++, start -= tc->word) {
-		uint64_t entry = ch_tc_word(tc, start - tc->word, 0);
+	uint64_t start = tc->map.root, size = (uint64_t)CLASS_CACHE_WORDS * tc->word;
+	const uint8_t *cache = ch_memory_bytes(tc->memory, start - size, size);
+	for (; size; size -= tc->word, start -= tc->word) {
+		uint64_t entry = cache ? ch_load(cache + size - tc->word, tc->word)
+		                       : ch_tc_word(tc, start - tc->word, 0);
 		if (entry & 0xf00 || (entry & 0xf000 && (uint32_t)entry != 0x80808080))
 			break;
 	}
@@ -141,13 +143,17 @@ static void read_node(struct reading *reading, uint64_t node, unsigned level, ui
 	reading->budget -= size;
 	size_t spans_before = tc->spans.count;
 	unsigned below = bits_below(&tc->map, level);
-	for (uint64_t i = 0; i < count; i++) {
-		uint64_t entry = ch_load(entries + i * tc->word, tc->word);
-		uint64_t page = first_page + (i << below);
-		if (entry && below)
-			read_node(reading, entry, level + 1, page);
-		else if (entry && page >= reading->next_page)
-			reading->next_page = page + ch_tc_add_span(tc, entry, page);
+	struct ch_range rest = {node, node + size};
+	for (struct ch_run run; ch_memory_next_run(tc->memory, &rest, &run);) {
+		uint64_t end = (run.address + run.size - node) / tc->word;
+		for (uint64_t i = (run.address - node) / tc->word; i < end; i++) {
+			uint64_t entry = ch_load(entries + i * tc->word, tc->word);
+			uint64_t page = first_page + (i << below);
+			if (entry && below)
+				read_node(reading, entry, level + 1, page);
+			else if (entry && page >= reading->next_page)
+				reading->next_page = page + ch_tc_add_span(tc, entry, page);
+		}
 	}
 	if (level && tc->spans.count > spans_before)
 		ch_ranges_add(&tc->records, node, node + size);
