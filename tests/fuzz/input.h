@@ -27,3 +27,11 @@ static inline bool succeeded(struct ch_error *error)
 	ch_error_destroy(error);
 	return !error;
 }
+
+#define REQUIRE(condition)                                                                         \
+	do {                                                                                           \
+		if (!(condition)) {                                                                        \
+			fprintf(stderr, "%s:%d: not true: %s\n", __FILE__, __LINE__, #condition);              \
+			abort();                                                                               \
+		}                                                                                          \
+	} while (0)
