@@ -15,6 +15,7 @@
 #define CH_WARNING_CORRUPT_HEAP "corrupt-heap"
 #define CH_WARNING_UNREADABLE_HEAP "unreadable-heap"
 #define CH_WARNING_HEAP_IN_FLUX "heap-in-flux"
+#define CH_WARNING_INEXACT_ADDRESS "inexact-address"
 #define CH_WARNING_BUILD_ID_MISMATCH "build-id-mismatch"
 #define CH_WARNING_MISSING_BINARY "missing-binary"
 #define CH_WARNING_NO_DEBUG_INFO "no-debug-info"
