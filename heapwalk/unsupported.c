@@ -10,7 +10,6 @@ static const struct {
 	struct ch_range shadow;
 } allocators[] = {
     {.name = "jemalloc", .modules = {"libjemalloc"}},
-    {.name = "mimalloc", .modules = {"libmimalloc"}},
     {.name = "musl's malloc", .modules = {"ld-musl-", "libc.musl-"}},
     {.name = "oneTBB's malloc", .modules = {"libtbbmalloc_proxy"}},
     {.name = "snmalloc", .modules = {"libsnmallocshim"}},
@@ -44,7 +43,7 @@ static bool has_mapping(const struct ch_process *process, struct ch_range range)
 	return segment && segment->start == range.start && segment->end == range.end;
 }
 
-static void warn_of(const char *allocator, ch_warnings *warnings)
+void ch_warn_of_unsupported(const char *allocator, ch_warnings *warnings)
 {
 	ch_warn(warnings, CH_WARNING_UNSUPPORTED_ALLOCATOR,
 	        "the process uses %s, which coreheap cannot walk; its blocks are left out", allocator);
@@ -58,7 +57,7 @@ bool ch_warn_of_unsupported_allocators(const struct ch_process *process, ch_warn
 	    [CH_OS_OTHER] = "the allocator of a system other than Linux",
 	};
 	if (process->os != CH_OS_LINUX) {
-		warn_of(system_heaps[process->os], warnings);
+		ch_warn_of_unsupported(system_heaps[process->os], warnings);
 		return true;
 	}
 	bool found = false;
@@ -67,7 +66,7 @@ bool ch_warn_of_unsupported_allocators(const struct ch_process *process, ch_warn
 		    !has_module(process, allocators[i].modules[1]) &&
 		    !has_mapping(process, allocators[i].shadow))
 			continue;
-		warn_of(allocators[i].name, warnings);
+		ch_warn_of_unsupported(allocators[i].name, warnings);
 		found = true;
 	}
 	return found;
