@@ -1,10 +1,11 @@
 // Fragments the heap: frees all but one block in each 64, prints "name value" lines about what is
 // left and what the allocator says of it, and aborts.
+#include "say.h"
+
 #include <dlfcn.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -27,15 +28,6 @@ struct survivor *g_survivors[MADE / ONE_IN];
 struct packed *g_packed[DENSE];
 char *g_large;
 static void *volatile doomed[MADE];
-
-// Without stdio's buffer, which would be allocated.
-static void say(const char *name, uint64_t value)
-{
-	char line[128];
-	int length = snprintf(line, sizeof(line), "%s %llu\n", name, (unsigned long long)value);
-	if (write(STDOUT_FILENO, line, length) != length)
-		_exit(1);
-}
 
 // On a thread of its own, which glibc gives an arena.
 static void *pack(void *unused)

@@ -1,11 +1,12 @@
 // Puts tcmalloc into one state, prints "name value" lines about it, and aborts.
 //
 //     scenes statistics|roots|scribble
+#include "say.h"
+
 #include <gperftools/malloc_extension_c.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -17,15 +18,6 @@ enum {
 };
 
 static void *volatile blocks[BLOCKS];
-
-// Without stdio's buffer, which would be allocated.
-static void say(const char *name, uint64_t value)
-{
-	char line[128];
-	int length = snprintf(line, sizeof(line), "%s %llu\n", name, (unsigned long long)value);
-	if (write(STDOUT_FILENO, line, length) != length)
-		_exit(1);
-}
 
 static size_t size_of_block(unsigned i)
 {

@@ -4,6 +4,7 @@
 #include "heapwalk/tcmalloc/tcmalloc.h"
 
 #include "base/text.h"
+#include "heapwalk/tcmalloc/debug.h"
 #include "heapwalk/tcmalloc/flux.h"
 
 enum {
@@ -119,6 +120,13 @@ static bool walk_copies(struct ch_walk *walk)
 			found = true;
 		}
 		release(&tc);
+	}
+	if (ch_tc_is_debug_build(walk)) {
+		walk->partial = true;
+		ch_warn(walk->warnings, CH_WARNING_UNSUPPORTED_ALLOCATOR,
+		        "the process uses tcmalloc's debug allocator, which coreheap cannot walk; its "
+		        "blocks are left out");
+		return false;
 	}
 	CH_FOR_EACH (module, &walk->process->modules) {
 		if (found || walk->partial || !ch_tc_is_library(module))

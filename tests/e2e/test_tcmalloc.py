@@ -58,6 +58,23 @@ def test_any_number_of_jobs_gives_the_same_list(tmp_path, churn):
     assert len(lists) == 1
 
 
+def assert_totals(made):
+    """Compares with the statistics that the scene printed, and returns those of free bytes."""
+    free = {name: made.said(f"tcmalloc.{name}_bytes")[0] for name in (
+        "thread_cache_free", "transfer_cache_free", "central_cache_free", "pageheap_free",
+        "pageheap_unmapped")}
+    report = harness.report("frag", made.core)
+    assert report["complete"], report["warnings"]
+    assert report["live"]["bytes"] == made.said("generic.current_allocated_bytes")[0]
+    total = report["fragmentation"]["total"]
+    assert total["cached"]["bytes"] == free["thread_cache_free"] + free["transfer_cache_free"]
+    assert total["returned"] == free["pageheap_unmapped"]
+    # tcmalloc counts the unusable tail of each span as free. It is at most an eighth of the span.
+    tails = sum(free.values()) - report["free"]["bytes"]
+    assert 0 < tails < (report["live"]["bytes"] + free["central_cache_free"]) / 8
+    return free
+
+
 @pytest.mark.parametrize("linking", [
     "-ltcmalloc", "-l:libtcmalloc_minimal.a", "-static -ltcmalloc_minimal"])
 def test_totals_equal_the_allocators_own(tmp_path, linking):
@@ -65,15 +82,26 @@ def test_totals_equal_the_allocators_own(tmp_path, linking):
                             "-lstdc++", "-lm")
     made = harness.dump([program, "statistics"], tmp_path / "dump")
     program.unlink()
-    free = {name: made.said(f"tcmalloc.{name}_bytes")[0] for name in (
-        "thread_cache_free", "transfer_cache_free", "central_cache_free", "pageheap_free",
-        "pageheap_unmapped")}
-    assert all(free.values()), free
-    report = harness.report("top", made.core)
-    assert report["live"]["bytes"] == made.said("generic.current_allocated_bytes")[0]
-    # tcmalloc counts the unusable tail of each span as free. It is at most an eighth of the span.
-    tails = sum(free.values()) - report["free"]["bytes"]
-    assert 0 < tails < (report["live"]["bytes"] + free["central_cache_free"]) / 8
+    assert all(assert_totals(made).values())
+
+
+def assert_debug_is_named(core):
+    report = harness.report("top", core)
+    assert report["live"] is None and not report["complete"]
+    assert ["debug allocator" in warning["message"] for warning in report["warnings"]
+            if warning["code"] == "unsupported-allocator"] == [True]
+    core.unlink()
+
+
+def test_the_debug_allocator_is_named(tmp_path, churn):
+    assert_debug_is_named(harness.dump([churn, 1, "quiet", 100], tmp_path / "dump",
+                                       preload=["libtcmalloc_debug.so.4"]).core)
+
+
+def test_the_debug_allocator_is_named_when_linked_in(tmp_path):
+    program = harness.build("tcmalloc/scenes.c", tmp_path / "scenes", "-s",
+                            "-l:libtcmalloc_minimal_debug.a", "-lstdc++", "-lm")
+    assert_debug_is_named(harness.dump([program, "scribble"], tmp_path / "dump").core)
 
 
 @pytest.mark.parametrize("skip_sbrk", ["false", "true"])
