@@ -45,10 +45,9 @@ static void widen(struct ch_range *extent, const struct ch_blocks *blocks)
 	extent->end = CH_MAX(extent->end, blocks->address[last] + ch_blocks_size(blocks, last));
 }
 
-static void add_piece(struct merge *merge, struct ch_stretch *stretch)
+static void add_piece(struct merge *merge, struct ch_stretch *stretch, size_t allocator)
 {
-	struct piece piece = {
-	    .stretch = *stretch, .extent = {UINT64_MAX, 0}, .allocator = merge->heap->allocators.count};
+	struct piece piece = {.stretch = *stretch, .extent = {UINT64_MAX, 0}, .allocator = allocator};
 	widen(&piece.extent, &stretch->live);
 	widen(&piece.extent, &stretch->free);
 	if (piece.extent.start < piece.extent.end)
@@ -68,7 +67,7 @@ static void run_walker(struct merge *merge, const struct ch_walker *walker, stru
 	size_t earlier = merge->pieces.count;
 	CH_FOR_EACH (stretch, &walk->stretches) {
 		if (found)
-			add_piece(merge, stretch);
+			add_piece(merge, stretch, heap->allocators.count);
 		else
 			release_stretch(stretch);
 	}
@@ -115,6 +114,53 @@ static int by_extent(const void *left, const void *right)
 	                                          : CH_COMPARE(a->allocator, b->allocator);
 }
 
+// Copies the blocks from `*next` on that start before the address.
+static void copy_until(const struct ch_blocks *from, size_t *next, uint64_t address,
+                       struct ch_blocks *to)
+{
+	for (; *next < from->count && from->address[*next] < address; ++*next)
+		ch_blocks_add(to, from->address[*next], ch_blocks_size(from, *next));
+}
+
+// Replaces the piece by its parts between the memory of other allocators.
+static void split_piece(struct merge *merge, size_t index, const ch_ranges *others)
+{
+	struct piece whole = merge->pieces.items[index];
+	size_t next_live = 0, next_free = 0;
+	for (uint64_t at = whole.extent.start; at < whole.extent.end;) {
+		const struct ch_range *other = ch_ranges_after(others, at);
+		at = other ? other->end : UINT64_MAX;
+		struct ch_stretch part = {0};
+		copy_until(&whole.stretch.live, &next_live, at, &part.live);
+		copy_until(&whole.stretch.free, &next_free, at, &part.free);
+		add_piece(merge, &part, whole.allocator);
+	}
+	release_stretch(&whole.stretch);
+	merge->pieces.items[index] = (struct piece){0};
+}
+
+// Allocators that take turns at sbrk or mmap lie in the gaps of each other's stretches.
+static void untangle_pieces(struct merge *merge)
+{
+	__auto_type allocators = &merge->heap->allocators;
+	for (size_t own = 0; allocators->count > 1 && own < allocators->count; own++) {
+		ch_ranges others = {0};
+		CH_FOR_EACH (allocator, allocators) {
+			for (size_t i = 0; allocator != &allocators->items[own] && i < allocator->managed.count;
+			     i++)
+				CH_PUSH(&others, allocator->managed.items[i]);
+		}
+		ch_ranges_normalize(&others);
+		for (size_t i = 0, count = merge->pieces.count; i < count; i++) {
+			const struct piece *piece = &merge->pieces.items[i];
+			if (piece->allocator == own && piece->extent.end &&
+			    ch_ranges_overlap(&others, piece->extent.start, piece->extent.end))
+				split_piece(merge, i, &others);
+		}
+		CH_ARRAY_RELEASE(&others);
+	}
+}
+
 // Sorts the pieces, drops any that overlaps an earlier one, and counts the blocks of the rest.
 static void place_pieces(struct merge *merge, size_t *live_count, size_t *free_count)
 {
@@ -122,6 +168,8 @@ static void place_pieces(struct merge *merge, size_t *live_count, size_t *free_c
 	size_t kept = 0;
 	uint64_t covered = 0;
 	CH_FOR_EACH (piece, &merge->pieces) {
+		if (!piece->extent.end)
+			continue;
 		if (piece->extent.start < covered) {
 			ch_warn(&merge->heap->warnings, CH_WARNING_UNREADABLE_HEAP,
 			        "two heaps claim the memory at %#" PRIx64 "; one is left out",
@@ -175,6 +223,7 @@ static struct ch_error *merge_pieces(struct merge *merge, unsigned jobs)
 {
 	struct ch_heap *heap = merge->heap;
 	size_t live_count = 0, free_count = 0;
+	untangle_pieces(merge);
 	place_pieces(merge, &live_count, &free_count);
 	if (live_count > CH_MAX_BLOCKS || free_count > CH_MAX_BLOCKS) {
 		CH_FOR_EACH (piece, &merge->pieces)

@@ -216,6 +216,11 @@ static uint64_t search(struct ch_glibc_reader *reader, uint64_t address, bool wh
 		if (scan.word < layout->min_chunk || scan.word > reader->end - address + CH_GLIBC_FLAGS ||
 		    (whole && !(scan.word & CH_GLIBC_PREV_INUSE)))
 			continue;
+		const struct ch_range *other = ch_ranges_after(reader->glibc->walk->taken, scan.address);
+		if (other && other->start <= scan.address) {
+			ch_glibc_scan_skip_to(&scan, other->end);
+			continue;
+		}
 		uint64_t chunk = scan.address - layout->word;
 		struct ch_glibc_chain chain =
 		    ch_glibc_survey(reader, chunk, whole ? UINT64_MAX : CONVINCING_CHAIN);

@@ -142,6 +142,22 @@ static void merge_into(struct ch_blocks *binned, const struct ch_blocks *cached)
 	*binned = merged;
 }
 
+// A block that the program gave to another allocator is reported as that allocator's heap.
+static void set_aside_lent_blocks(const struct ch_glibc *glibc, struct ch_glibc_region *region)
+{
+	const struct ch_blocks *live = &region->blocks.live;
+	for (const struct ch_range *other = ch_ranges_after(glibc->walk->taken, region->extent.start);
+	     other && other->end <= region->extent.end;
+	     other = ch_ranges_after(glibc->walk->taken, other->end)) {
+		ch_block block = ch_blocks_search(live, other->start);
+		if (block == CH_NO_BLOCK || block != ch_blocks_search(live, other->end - 1) ||
+		    region->use[block] == CH_GLIBC_CACHED)
+			continue;
+		ch_glibc_set_use((struct ch_glibc_block){region, block}, CH_GLIBC_OWN);
+		region->overhead -= other->end - other->start;
+	}
+}
+
 static void finish_region(void *context, size_t index)
 {
 	const struct ch_glibc *glibc = context;
@@ -150,6 +166,7 @@ static void finish_region(void *context, size_t index)
 		if (region->use[*block] == CH_GLIBC_LIVE)
 			ch_glibc_set_use((struct ch_glibc_block){region, *block}, CH_GLIBC_IN_DOUBT);
 	}
+	set_aside_lent_blocks(glibc, region);
 	struct ch_blocks cached = separate_uses(region, glibc->walk->keeps_doubtful);
 	ch_glibc_tally_region(glibc, region, &cached);
 	if (cached.count)

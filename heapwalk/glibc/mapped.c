@@ -66,6 +66,20 @@ static void find_aligned_header(const struct ch_glibc *glibc, struct mapping *ma
 	}
 }
 
+// Another allocator may lie wholly inside a chunk, which the program then gave it.
+static bool is_claimed(const struct ch_glibc *glibc, struct ch_range extent)
+{
+	const ch_ranges *taken = glibc->walk->taken;
+	for (const struct ch_range *claim = ch_ranges_after(&glibc->claimed, extent.start);
+	     claim && claim->start < extent.end; claim = ch_ranges_after(&glibc->claimed, claim->end)) {
+		const struct ch_range *other = ch_ranges_after(taken, claim->start);
+		if (!other || other->start > claim->start || other->end < CH_MIN(claim->end, extent.end) ||
+		    other->end > extent.end)
+			return true;
+	}
+	return false;
+}
+
 // `nested` also looks inside the candidates, in case a false one covers real ones.
 static void find_candidates(const struct ch_glibc *glibc, bool nested, mappings *found)
 {
@@ -85,7 +99,7 @@ static void find_candidates(const struct ch_glibc *glibc, bool nested, mappings 
 			find_aligned_header(glibc, &mapping);
 			uint64_t end = mapping.extent.end;
 			if (end > glibc->process->cpu->address_mask ||
-			    ch_ranges_overlap(&glibc->claimed, start, end))
+			    is_claimed(glibc, (struct ch_range){start, end}))
 				continue;
 			mapping.is_unbroken = ch_glibc_anonymous_end(glibc, start, end) == end;
 			mapping.is_chosen = mapping.is_unbroken && start >= covered;

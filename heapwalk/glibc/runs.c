@@ -43,8 +43,10 @@ void ch_glibc_tally_region(const struct ch_glibc *glibc, struct ch_glibc_region 
 		return;
 	}
 	uint32_t arena = region->arena - glibc->arenas.items;
-	CH_PUSH(&region->runs,
-	        (struct ch_heap_run){.extent = region->extent, .kind = CH_RUN_MIXED, .arena = arena});
+	for (struct ch_range rest = region->extent, own;
+	     ch_ranges_next_gap(glibc->walk->taken, &rest, &own);)
+		CH_PUSH(&region->runs,
+		        (struct ch_heap_run){.extent = own, .kind = CH_RUN_MIXED, .arena = arena});
 	size_t below_top = binned->count;
 	if (below_top && binned->address[below_top - 1] == region->arena->top + glibc->layout.header)
 		CH_PUSH(&region->runs, (struct ch_heap_run){.kind = CH_RUN_SPARE,
