@@ -48,6 +48,23 @@ const struct ch_module *ch_process_module(const struct ch_process *process, uint
 	return NULL;
 }
 
+// Without its headers, take the module's writable mappings and the anonymous one that follows.
+void ch_module_variables(const struct ch_process *process, const struct ch_module *module,
+                         ch_ranges *ranges)
+{
+	CH_FOR_EACH (range, &module->data)
+		ch_ranges_add(ranges, range->start, range->end);
+	for (uint64_t at = module->extent.start; !module->has_headers && at <= module->extent.end;) {
+		const struct ch_segment *segment = ch_memory_segment(&process->memory, at);
+		if (!segment)
+			break;
+		if (segment->access & CH_WRITE && (at < module->extent.end || !segment->path))
+			ch_ranges_add(ranges, segment->start, segment->end);
+		at = segment->end;
+	}
+	ch_ranges_normalize(ranges);
+}
+
 void ch_module_build_id(const struct ch_module *module, char hex[2 * CH_MAX_BUILD_ID + 1])
 {
 	hex[0] = '\0';

@@ -75,5 +75,8 @@ CH_DEFINE_AUTO(ch_process)
 uint64_t ch_process_auxv(const struct ch_process *process, uint64_t type);
 // The module whose extent contains the address, or NULL.
 const struct ch_module *ch_process_module(const struct ch_process *process, uint64_t address);
+// Adds the ranges that hold a module's variables, and normalizes them.
+void ch_module_variables(const struct ch_process *process, const struct ch_module *module,
+                         ch_ranges *ranges);
 // Lower-case hex, with any PDB age after it; empty when there is no build-id.
 void ch_module_build_id(const struct ch_module *module, char hex[2 * CH_MAX_BUILD_ID + 1]);
