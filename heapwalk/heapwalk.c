@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "heapwalk/findings.h"
 #include "heapwalk/glibc/glibc.h"
+#include "heapwalk/jemalloc/jemalloc.h"
 #include "heapwalk/mimalloc/mimalloc.h"
 #include "heapwalk/tcmalloc/tcmalloc.h"
 #include "heapwalk/unsupported.h"
@@ -12,6 +13,7 @@
 // glibc comes last: it searches whatever memory the others leave.
 static const struct ch_walker *const walkers[] = {
     &ch_walker_tcmalloc,
+    &ch_walker_jemalloc,
     &ch_walker_mimalloc,
     &ch_walker_glibc,
 };

@@ -9,7 +9,6 @@ static const struct {
 	// which has a fixed place on x86-64.
 	struct ch_range shadow;
 } allocators[] = {
-    {.name = "jemalloc", .modules = {"libjemalloc"}},
     {.name = "musl's malloc", .modules = {"ld-musl-", "libc.musl-"}},
     {.name = "oneTBB's malloc", .modules = {"libtbbmalloc_proxy"}},
     {.name = "snmalloc", .modules = {"libsnmallocshim"}},

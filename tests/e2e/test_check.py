@@ -126,8 +126,3 @@ def test_a_lone_thread_that_is_killed_inside_malloc_gives_no_finding(faults, tmp
         core = harness.dump([faults, "interrupted"], tmp_path / str(number), preload=preload).core
         assert harness.report("check", core)["findings"] == []
         core.unlink()
-
-
-def test_no_heap_gives_no_verdict(run, faults):
-    core = run(faults, "none", preload=["libjemalloc.so.2"]).core
-    assert harness.report("check", core, status=3)["corrupt"] is None

@@ -244,10 +244,3 @@ def test_scribbled_heaps_never_crash(play):
                 file.seek(at)
                 file.write(old)
     assert sizes(scene.core) == scene.live
-
-
-def test_an_allocator_that_cannot_be_walked_is_named(play):
-    report = harness.report("top", play("mix", preload=["libjemalloc.so.2"]).core)
-    assert not report["complete"] and report["live"] is None
-    assert any(warning["code"] == "unsupported-allocator" and "jemalloc" in warning["message"]
-               for warning in report["warnings"])

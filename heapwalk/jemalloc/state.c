@@ -1,0 +1,103 @@
+#include "heapwalk/jemalloc/state.h"
+
+#include "base/text.h"
+
+bool ch_je_scan_refill(struct ch_je_scan *scan)
+{
+	struct ch_run *run = &scan->run;
+	do {
+		while (!ch_memory_next_run(scan->memory, &scan->rest, run)) {
+			if (!scan->more || scan->next_range == scan->more->count)
+				return false;
+			scan->rest = scan->more->items[scan->next_range++];
+		}
+		uint64_t skip = CH_MIN(-run->address % 8, run->size);
+		*run = (struct ch_run){run->address + skip, run->size - skip, run->bytes + skip};
+	} while (run->size < 8);
+	return true;
+}
+
+void ch_je_warn(struct ch_je *je, const char *code, const char *format, ...)
+{
+	CH_AUTO_TEXT message = {0};
+	CH_TEXT_ADD_VARARGS(&message, format);
+	ch_warn(je->walk->warnings, code, "jemalloc: %s", ch_text_string(&message));
+	je->walk->partial = true;
+}
+
+void ch_je_report(struct ch_je *je, struct ch_finding finding, const char *format, ...)
+{
+	je->walk->partial = true;
+	if (je->walk->findings->count >= CH_MOST_FINDINGS)
+		return;
+	CH_AUTO_TEXT message = {0};
+	CH_TEXT_ADD_VARARGS(&message, format);
+	finding.allocator = "jemalloc";
+	finding.message = ch_arena_strdup(je->walk->arena, ch_text_string(&message));
+	ch_findings_add(je->walk->findings, finding);
+}
+
+void ch_je_damage(struct ch_je *je, uint64_t address, const char *format, ...)
+{
+	CH_AUTO_TEXT message = {0};
+	CH_TEXT_ADD_VARARGS(&message, format);
+	struct ch_finding finding = {.kind = CH_DAMAGE_STRUCTURE, .address = address};
+	if (je->walk->process->partial)
+		ch_je_warn(je, CH_WARNING_MISSING_MEMORY, "%s", ch_text_string(&message));
+	else
+		ch_je_report(je, finding, "%s", ch_text_string(&message));
+}
+
+static int compare_to_extent(const void *key, const void *item)
+{
+	const uint64_t *address = key;
+	const struct ch_je_extent *extent = item;
+	return (*address >= extent->end) - (*address < extent->start);
+}
+
+const struct ch_je_extent *ch_je_extent_at(const struct ch_je *je, uint64_t address)
+{
+	if (!je->extents.count)
+		return NULL;
+	return bsearch(&address, je->extents.items, je->extents.count, sizeof(*je->extents.items),
+	               compare_to_extent);
+}
+
+bool ch_je_block_around(const struct ch_je *je, uint64_t address, struct ch_je_block *block)
+{
+	const struct ch_je_extent *extent = ch_je_extent_at(je, address);
+	if (!extent || !extent->blocks)
+		return false;
+	*block = (struct ch_je_block){.extent = extent};
+	if (extent->kind == CH_JE_SLAB)
+		block->index = (address - extent->start) / je->class_size[extent->class];
+	return block->index < extent->blocks;
+}
+
+// A small block that the profiler sampled has a large extent, but keeps its class.
+uint64_t ch_je_block_size(const struct ch_je *je, const struct ch_je_extent *extent)
+{
+	uint64_t size = je->class_size[extent->class], room = extent->end - extent->start;
+	if (extent->class >= je->small_classes)
+		size = CH_MIN(size, room - je->large_pad);
+	return CH_MIN(size, room - extent->offset);
+}
+
+struct ch_range ch_je_block_range(const struct ch_je *je, struct ch_je_block block)
+{
+	uint64_t size = ch_je_block_size(je, block.extent);
+	uint64_t start = block.extent->start + block.extent->offset + block.index * size;
+	return (struct ch_range){start, start + size};
+}
+
+bool ch_je_mark_internal(struct ch_je *je, uint64_t address)
+{
+	struct ch_je_block block;
+	if (!ch_je_block_around(je, address, &block) || ch_je_is_free(block))
+		return false;
+	struct ch_je_marks *marks = ch_je_marks_of(je, block);
+	if ((marks->cached | marks->internal) & ch_je_bit(block))
+		return false;
+	marks->internal |= ch_je_bit(block);
+	return true;
+}
