@@ -190,6 +190,25 @@ static bool is_executable(const struct ch_image *image)
 	return image->module == (process->executable ? process->executable : process->modules.items);
 }
 
+// Crashpad knows a library only by its soname.
+static void try_library_folders(struct search *search, const char *name)
+{
+	static const char *const folders[] = {"lib/x86_64-linux-gnu",
+	                                      "lib/aarch64-linux-gnu",
+	                                      "lib/i386-linux-gnu",
+	                                      "lib64",
+	                                      "lib32",
+	                                      "lib"};
+	const struct ch_module *executable = search->image->symbols->process->executable;
+	CH_AUTO_FREE char *home = folder_of(executable && executable->path ? executable->path : "");
+	CH_AUTO_FREE char *beside = ch_format("%s%s", home, name);
+	try_rooted(search, beside);
+	for (size_t i = 0; i < 2 * CH_LENGTH(folders); i++) {
+		CH_AUTO_FREE char *path = ch_format("%s/%s/%s", i % 2 ? "" : "/usr", folders[i / 2], name);
+		try_rooted(search, path);
+	}
+}
+
 void ch_locate_binary(struct ch_image *image)
 {
 	struct search search = search_for(image);
@@ -212,6 +231,8 @@ void ch_locate_binary(struct ch_image *image)
 		CH_AUTO_FREE char *folder = folder_of(search.options->executable);
 		try_path(&search, "%s%s", folder, ch_base_name(path));
 	}
+	if (search.id.size && *path && !strchr(path, '/'))
+		try_library_folders(&search, path);
 	try_server(&search, CH_SERVED_BINARY);
 	if (image->binary.elf && !was_given_wrong)
 		free(CH_MOVE(image->mismatch));
