@@ -48,10 +48,12 @@ struct ch_module {
 struct ch_process {
 	const struct ch_cpu *cpu;
 	enum ch_os os;
-	const char *format; // "core", "minidump"
-	const char *name;   // the kernel's short name for it, or NULL
-	uint32_t pid;       // 0 when not known
-	int signal;         // 0 for none
+	const char *format;         // "core", "minidump"
+	const char *name;           // the kernel's short name for it, or NULL
+	uint32_t pid;               // 0 when not known
+	int signal;                 // 0 for none
+	uint32_t exception_code;    // what Windows and macOS have in place of a signal; 0 for none
+	const char *exception_name; // or NULL
 	bool has_fault_address;
 	uint64_t fault_address;
 	uint64_t page_size;

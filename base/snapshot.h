@@ -192,6 +192,8 @@ struct ch_snapshot {
 	ch_name format, cpu, program; // `program` is the executable's path
 	uint32_t pid;                 // 0 when not known
 	uint32_t signal;              // 0 for none
+	uint32_t exception_code;      // of Windows or macOS; 0 for none
+	ch_name exception_name;
 	bool has_fault_address;
 	uint64_t fault_address;
 	bool complete; // false when blocks or roots may be missing; there is then no leak verdict

@@ -15,7 +15,8 @@
 
 #define RECORD struct ch_snapshot
 LAYOUT(process, NAME(format), NAME(cpu), NAME(program), FIELD(pid), FIELD(signal),
-       FLAG(has_fault_address), FIELD(fault_address), FLAG(complete));
+       FLAG(has_fault_address), FIELD(fault_address), FLAG(complete), FIELD(exception_code),
+       NAME(exception_name));
 #undef RECORD
 
 #define RECORD struct ch_snapshot_allocator

@@ -104,18 +104,17 @@ static void report_absent_memory(struct ch_minidump *dump, const ch_ranges *stac
 		if (!segment->is_unused_stack && may_hold_roots(dump, segment))
 			absent += segment->end - segment->start - segment->present;
 	}
-	if (absent) {
+	if (!dump->is_mapped && !(ch_minidump_field(dump->file, HEADER_FLAGS, 8) & WITH_FULL_MEMORY)) {
+		process->partial = true;
+		ch_warn(&process->warnings, CH_WARNING_MISSING_MEMORY,
+		        "the minidump does not list the process's mappings, so any amount of memory may "
+		        "be left out");
+	} else if (absent) {
 		process->partial = true;
 		ch_warn(&process->warnings, CH_WARNING_MISSING_MEMORY,
 		        "the minidump leaves out %" PRIu64 " bytes that could hold blocks or pointers to "
 		        "them; a core has them, and so does LLDB's `process save-core --style full`",
 		        absent);
-	} else if (!dump->is_mapped &&
-	           !(ch_minidump_field(dump->file, HEADER_FLAGS, 8) & WITH_FULL_MEMORY)) {
-		process->partial = true;
-		ch_warn(&process->warnings, CH_WARNING_MISSING_MEMORY,
-		        "the minidump does not list the process's mappings, so any amount of memory may "
-		        "be left out");
 	}
 }
 

@@ -18,9 +18,33 @@ enum {
 #define WINDOWS_ACCESS_VIOLATION 0xc0000005
 #define WINDOWS_IN_PAGE_ERROR 0xc0000006
 
+static const struct {
+	enum ch_os os;
+	uint32_t code;
+	const char *name;
+} exception_names[] = {
+    {CH_OS_WINDOWS, 0x80000003, "breakpoint"},
+    {CH_OS_WINDOWS, WINDOWS_ACCESS_VIOLATION, "access violation"},
+    {CH_OS_WINDOWS, WINDOWS_IN_PAGE_ERROR, "in-page error"},
+    {CH_OS_WINDOWS, 0xc000001d, "illegal instruction"},
+    {CH_OS_WINDOWS, 0xc0000094, "integer division by zero"},
+    {CH_OS_WINDOWS, 0xc00000fd, "stack overflow"},
+    {CH_OS_WINDOWS, 0xc0000374, "heap corruption"},
+    {CH_OS_WINDOWS, 0xc0000409, "stack buffer overrun, or fail-fast"},
+    {CH_OS_WINDOWS, 0xe06d7363, "C++ exception"},
+    {CH_OS_MACOS, MACH_BAD_ACCESS, "EXC_BAD_ACCESS"},
+    {CH_OS_MACOS, 2, "EXC_BAD_INSTRUCTION"},
+    {CH_OS_MACOS, 3, "EXC_ARITHMETIC"},
+    {CH_OS_MACOS, 5, "EXC_SOFTWARE"},
+    {CH_OS_MACOS, 6, "EXC_BREAKPOINT"},
+    {CH_OS_MACOS, 11, "EXC_RESOURCE"},
+    {CH_OS_MACOS, 12, "EXC_GUARD"},
+};
+
 struct exception {
 	uint32_t thread, code, flags;
 	uint64_t address;
+	bool is_from_crashpad;
 	struct ch_cursor parameters, context;
 	char description[PARAMETERS_SIZE + 1];
 };
@@ -32,6 +56,7 @@ static struct exception parse_exception(struct ch_minidump *dump, struct ch_curs
 	    .code = ch_minidump_field(in, 8, 4),
 	    .flags = ch_minidump_field(in, 12, 4),
 	    .address = ch_minidump_field(in, 24, 8),
+	    .is_from_crashpad = ch_minidump_stream(dump, CH_STREAM_CRASHPAD).left,
 	    .parameters = ch_cursor_slice(in, PARAMETERS, PARAMETERS_SIZE),
 	    .context = ch_minidump_location(dump, in, PARAMETERS + PARAMETERS_SIZE),
 	};
@@ -64,9 +89,11 @@ static bool linux_fault(const struct exception *exception, uint64_t pc, uint64_t
 		return end && *end == ')';
 	}
 	// The flags are si_code. Older writers leave it 0, and LLDB then gives the pc as the address.
+	// From Crashpad, 0 is truly SI_USER, and the address is the sender's pid.
 	int32_t code = exception->flags;
 	*address = exception->address;
-	return code ? code > 0 && code != SI_KERNEL : exception->address != pc;
+	return code || exception->is_from_crashpad ? code > 0 && code != SI_KERNEL
+	                                           : exception->address != pc;
 }
 
 static bool find_fault(const struct ch_process *process, const struct exception *exception,
@@ -108,6 +135,12 @@ static void take_exception(struct ch_process *process, const struct exception *e
 	ch_minidump_read_context(process, exception->context, thread);
 	if (process->os == CH_OS_LINUX)
 		process->signal = exception->code;
+	else
+		process->exception_code = exception->code;
+	for (size_t i = 0; i < CH_LENGTH(exception_names); i++) {
+		if (exception_names[i].os == process->os && exception_names[i].code == exception->code)
+			process->exception_name = exception_names[i].name;
+	}
 	uint64_t address;
 	process->has_fault_address = find_fault(process, exception, thread->pc, &address);
 	// 32-bit Windows extends the sign.

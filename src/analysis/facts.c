@@ -53,6 +53,8 @@ void ch_describe_process(const struct ch_process *process, const struct ch_heap 
 	    ch_names_add_safe(names, process->executable ? process->executable->path : process->name);
 	snapshot->pid = process->pid;
 	snapshot->signal = process->signal;
+	snapshot->exception_code = process->exception_code;
+	snapshot->exception_name = ch_names_add_safe(names, process->exception_name);
 	snapshot->has_fault_address = process->has_fault_address;
 	snapshot->fault_address = process->fault_address;
 	CH_FOR_EACH (allocator, &heap->allocators) {

@@ -59,6 +59,8 @@ static void print_json(const struct ch_cli *cli, const struct ch_snapshot *snaps
 	json_object_set_new(result, "program", json_name(snapshot, snapshot->program));
 	json_object_set_new(result, "pid", json_unless_zero(snapshot->pid));
 	json_object_set_new(result, "signal", json_unless_zero(snapshot->signal));
+	json_object_set_new(result, "exception_code", json_unless_zero(snapshot->exception_code));
+	json_object_set_new(result, "exception", json_name(snapshot, snapshot->exception_name));
 	json_object_set_new(result, "fault_address",
 	                    snapshot->has_fault_address ? ch_json_address(snapshot->fault_address)
 	                                                : json_null());
@@ -88,8 +90,13 @@ static void print_process(const struct ch_snapshot *snapshot)
 		printf(", %s", ch_snapshot_text(snapshot, allocator->name));
 	if (snapshot->signal)
 		printf("\nsignal     %u (%s)", snapshot->signal, strsignal(snapshot->signal));
+	if (snapshot->exception_code)
+		printf("\nexception  %#x", snapshot->exception_code);
+	if (snapshot->exception_name)
+		printf(" (%s)", ch_snapshot_text(snapshot, snapshot->exception_name));
 	if (snapshot->has_fault_address)
-		printf("%s 0x%" PRIx64, snapshot->signal ? " at address" : "\nfault at  ",
+		printf("%s 0x%" PRIx64,
+		       snapshot->signal || snapshot->exception_code ? " at address" : "\nfault at  ",
 		       snapshot->fault_address);
 	putchar('\n');
 }
@@ -152,7 +159,8 @@ static void print_threads(const struct ch_cli *cli, const struct ch_snapshot *sn
 	const struct ch_snapshot_thread *threads = snapshot->threads.items;
 	size_t count = snapshot->threads.count;
 	// The thread that took the signal comes first, and stands alone.
-	bool has_culprit = count && snapshot->signal;
+	bool has_culprit = count && (snapshot->signal || snapshot->exception_code);
+	const char *took = snapshot->signal ? ", which took the signal" : ", which took the exception";
 	CH_AUTO_FREE size_t *next = link_equal_stacks(snapshot, has_culprit);
 	CH_AUTO_FREE bool *is_shown = ch_alloc(count, sizeof(*is_shown));
 	for (size_t i = 0; i < count; i++) {
@@ -169,7 +177,7 @@ static void print_threads(const struct ch_cli *cli, const struct ch_snapshot *sn
 			ch_print(cli, CH_BOLD, "\n%zu threads: %s\n", alike, ch_text_string(&ids));
 		else
 			ch_print(cli, CH_BOLD, "\nthread %s%s\n", ch_text_string(&ids),
-			         !i && has_culprit ? ", which took the signal" : "");
+			         !i && has_culprit ? took : "");
 		print_frames(cli, snapshot, &threads[i]);
 	}
 }

@@ -1,7 +1,9 @@
 """Each writer's kind of minidump, and damaged ones. test_minidump_lldb.py has real heaps."""
 
 import random
+import re
 import struct
+import subprocess
 import uuid
 
 import pytest
@@ -129,6 +131,40 @@ def test_windows_without_a_heap(info):
     assert codes(result) == {"no-heap", "unsupported-allocator"}
     assert (result["pid"], result["signal"], result["fault_address"]) == (99, None, "0x80000045")
     assert modules(result) == [("C:\\app.exe", GUID.hex + "1a"), ("C:\\high.dll", None)]
+
+
+def test_an_exception_is_named_for_its_own_system(stored, tmp_path):
+    coreheap("snap", stored(windows()), "-o", tmp_path / "out.chs")
+    for path in (stored(windows()), tmp_path / "out.chs"):
+        text = coreheap("info", path).stdout
+        assert "exception  0xc0000005 (access violation) at address 0x80000045\n" in text
+        assert "thread 5, which took the exception" in text
+    for system, code, name in [(MACOS, 1, "EXC_BAD_ACCESS"), (WINDOWS, 1, None)]:
+        dump = Minidump(system=system)
+        dump.exception(5, code)
+        result = report("info", stored(dump))
+        assert (result["exception_code"], result["exception"]) == (code, name)
+    assert report("info", stored(crash()))["exception_code"] is None
+
+
+def test_crashpad_on_linux(info):
+    """It names libraries by soname, lists no mappings, and takes a sender's pid for an address."""
+    libc = subprocess.check_output(["gcc", "-print-file-name=libc.so.6"], text=True).strip()
+    notes = subprocess.check_output(["readelf", "-n", libc], text=True)
+    build_id = re.search(r"Build ID: (\w+)", notes)[1]
+    dump = Minidump()
+    dump.threads((7, amd64(pc=0x7f030000, sp=0x8000), 0x8000, bytes(100)))
+    dump.modules((0x400000, 0x3000, "/opt/absent/app", elf_id("a1" * 20)),
+                 (0x7f000000, 0x200000, "libc.so.6", elf_id(build_id)),
+                 (0x7f400000, 0x1000, "libm.so.6", elf_id("b2" * 20)))
+    dump.exception(7, 11, flags=0, address=4242)
+    dump.stream(0x43500001, struct.pack("<I48x", 1))
+    result = info(dump)
+    assert (result["signal"], result["fault_address"]) == (11, None)
+    assert any("any amount of memory" in warning["message"] for warning in result["warnings"])
+    assert not any("libc.so.6" in warning["message"] for warning in result["warnings"])
+    app, found, other = (module["debug"] for module in result["modules"])
+    assert (app, other) == ("missing", "mismatch") and found in ("symbols", "dwarf")
 
 
 def test_a_windows_heap_is_unsupported(info):
