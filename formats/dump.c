@@ -58,14 +58,25 @@ static struct ch_error *unrecognized(const struct ch_file *file)
 	return ch_error_create(CH_ERROR_UNSUPPORTED, "this is not a core dump or a snapshot");
 }
 
-bool ch_is_dump(const uint8_t *head, size_t size)
+static const struct ch_dump_format *format_of(const uint8_t *head, size_t size)
 {
 	struct ch_file file = {.fd = -1, .bytes = head, .size = size};
 	for (size_t i = 0; i < CH_LENGTH(formats); i++) {
 		if (formats[i]->recognize(&file))
-			return true;
+			return formats[i];
 	}
-	return false;
+	return NULL;
+}
+
+bool ch_is_dump(const uint8_t *head, size_t size)
+{
+	return format_of(head, size);
+}
+
+uint64_t ch_dump_claimed_size(const uint8_t *head, size_t size)
+{
+	const struct ch_dump_format *format = format_of(head, size);
+	return format ? format->claimed_size(ch_cursor_over(head, size)) : 0;
 }
 
 // Even when every byte of the dump is there, the checksum that would vouch for them is not.

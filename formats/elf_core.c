@@ -1,5 +1,6 @@
 // Linux ELF cores, as the kernel and gcore write them.
 #include "formats/core_notes.h"
+#include "formats/dump.h"
 #include "formats/elf.h"
 #include "formats/format.h"
 #include "formats/modules.h"
@@ -167,6 +168,24 @@ static struct ch_error *read_core(const struct ch_file *file, struct ch_process 
 	return NULL;
 }
 
+static uint64_t claimed_size(struct ch_cursor head)
+{
+	struct ch_elf_header header;
+	struct ch_error *error = ch_elf_read_header(head, &header);
+	ch_error_destroy(error);
+	if (error || header.type != ET_CORE || !ch_cpu_for_elf(header.machine, header.word_size))
+		return 0;
+	uint64_t size = header.segments_offset < head.left ? 0 : CH_SIZE_UNCLAIMED;
+	for (uint32_t i = 0; i < header.segment_count; i++) {
+		struct ch_elf_segment entry;
+		if (!ch_elf_read_segment(head, &header, i, &entry))
+			return CH_SIZE_UNCLAIMED;
+		if (entry.file_size && entry.offset < UINT64_MAX - entry.file_size)
+			size = CH_MAX(size, entry.offset + entry.file_size);
+	}
+	return size;
+}
+
 static bool recognize(const struct ch_file *file)
 {
 	return ch_elf_has_magic(ch_cursor_over(file->bytes, file->size));
@@ -175,5 +194,6 @@ static bool recognize(const struct ch_file *file)
 const struct ch_dump_format ch_format_elf_core = {
     .name = "core",
     .recognize = recognize,
+    .claimed_size = claimed_size,
     .read = read_core,
 };

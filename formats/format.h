@@ -7,6 +7,8 @@
 struct ch_dump_format {
 	const char *name;
 	bool (*recognize)(const struct ch_file *file);
+	// See ch_dump_claimed_size.
+	uint64_t (*claimed_size)(struct ch_cursor head);
 	struct ch_error *(*read)(const struct ch_file *file, struct ch_process *process);
 };
 

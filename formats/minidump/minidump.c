@@ -1,4 +1,5 @@
 // Minidumps, as Windows, Breakpad, Crashpad and LLDB write them.
+#include "formats/dump.h"
 #include "formats/format.h"
 #include "formats/minidump/reader.h"
 
@@ -156,6 +157,13 @@ static struct ch_error *read_minidump(const struct ch_file *file, struct ch_proc
 	return NULL;
 }
 
+// The list of memory may lie anywhere, even last.
+static uint64_t claimed_size(struct ch_cursor head)
+{
+	bool has_streams = ch_minidump_field(head, 4, 2) == VERSION && ch_minidump_field(head, 8, 4);
+	return has_streams ? CH_SIZE_UNCLAIMED : 0;
+}
+
 static bool recognize(const struct ch_file *file)
 {
 	return file->size >= 4 && memcmp(file->bytes, "MDMP", 4) == 0;
@@ -164,5 +172,6 @@ static bool recognize(const struct ch_file *file)
 const struct ch_dump_format ch_format_minidump = {
     .name = "minidump",
     .recognize = recognize,
+    .claimed_size = claimed_size,
     .read = read_minidump,
 };

@@ -1,8 +1,9 @@
 // Containers are peeled as a chain of streams, so only the innermost content is stored.
 //
 // The core of a process with many idle threads is gigabytes of zeros, and so is a decompression
-// bomb. They cannot be told apart by content, so the limits bound the work instead: what a small
-// input can cost is a few seconds, and beyond that it grows with the input's size.
+// bomb. A core's headers say how long it is, which gives most bombs away at once. For the rest, the
+// limits bound the work: what a small input can cost is a few seconds, and beyond that it grows
+// with the input's size.
 #include "formats/unpack/unpack.h"
 
 #include "formats/dump.h"
@@ -30,6 +31,8 @@ enum {
 	// A container that holds another finds little left to compress.
 	WRAPPER_ALLOWANCE = 32 << 20,
 	WRAPPER_RATIO = 16,
+	// The share of its allowance for a file that cannot be whole within it, or does not say.
+	DOUBTFUL_SHARE = 4,
 	WRITER_PATIENCE_MS = 1000,
 	PIPE_SIZE = 1 << 20,
 };
@@ -74,6 +77,19 @@ static struct ch_error *nothing_in(const struct ch_stream *stream)
 	                       stream->is_cut ? "cut short inside its first block" : "empty");
 }
 
+// Narrows the stream's limits to what the dump at its front can need. A pipe has no size
+// yet for the ratio to go by, so it keeps its whole allowance.
+static void heed_headers(struct ch_stream *stream, bool is_regular)
+{
+	uint64_t claimed = ch_dump_claimed_size(stream->ready.next, stream->ready.left);
+	if (claimed < stream->allowance) {
+		stream->allowance = claimed + WRAPPER_ALLOWANCE;
+		stream->ratio = WRAPPER_RATIO;
+	} else if (is_regular) {
+		stream->allowance /= DOUBTFUL_SHARE;
+	}
+}
+
 static struct ch_error *store(struct ch_stream *stream, struct ch_file **ret)
 {
 	struct ch_cursor *ready = &stream->ready;
@@ -112,6 +128,7 @@ struct ch_error *ch_unpack_descriptor(int fd, struct ch_file **ret)
 
 	CH_AUTO(ch_stream) *stream = ch_stream_over(fd, is_regular ? status.st_size : 0);
 	CH_TRY(peel(&stream));
+	heed_headers(stream, is_regular);
 	return can_be_mapped && !stream->container ? ch_file_map(fd, ret) : store(stream, ret);
 }
 

@@ -3,6 +3,7 @@
 import base64
 import os
 import resource
+import struct
 import subprocess
 from types import SimpleNamespace
 
@@ -179,6 +180,38 @@ def test_the_temporary_file(good, put, tmp_path):
         run.kill()
     assert scratch.st_nlink == 0 and scratch.st_blocks * 512 < 8 * MIB < scratch.st_size
     assert not list(folder.iterdir())
+
+
+def test_a_bomb_is_known_by_its_headers_and_a_sparse_core_is_not_one(good, put):
+    zeros = pack("zstd", bytes(16 * MIB)) * 4
+    assert_refused("over the limit", put(good.packed["zstd"] + zeros))
+    assert_refused("over the limit", put(pack("zstd", b"\x7fELF") + zeros))
+    assert_refused("over the limit", put(pack("zstd", b"MDMP") + zeros))
+
+    # The same zeros, as a segment in place of the last one, which is the stack or the kernel's.
+    data = bytearray(good.data)
+    (table,), (count,) = struct.unpack_from("<Q", data, 32), struct.unpack_from("<H", data, 56)
+    struct.pack_into("<IIQQQQQ", data, table + 56 * (count - 1),
+                     1, 4, len(data), 1 << 47, 0, 64 * MIB, 64 * MIB)
+    assert harness.report("top", put(pack("zstd", data) + zeros))["live"] == good.live
+
+
+def test_a_full_disk(good, put, tmp_path):
+    """A small file system in a mount namespace, where the shell lists what is left on it."""
+    def on_small_disk(size, command):
+        script = (f"mount -t tmpfs -o size={size} none disk && cd disk && echo precious >old && "
+                  f'TMPDIR=. "$0" {command}; echo "$? $(ls -A) $(cat old)"')
+        return subprocess.run(["unshare", "--map-root-user", "--mount", "sh", "-c", script,
+                               harness.COREHEAP], cwd=tmp_path, capture_output=True, text=True)
+
+    (tmp_path / "disk").mkdir()
+    unpacking = on_small_disk("64k", f"top {put(good.packed['zstd'])}")
+    assert "No space left on device; set TMPDIR" in unpacking.stderr
+    assert unpacking.stdout == "3 old precious\n"
+    for output in ("old", "new"):
+        writing = on_small_disk("4k", f"snap -q {good.core} -o {output}")
+        assert "No space left on device" in writing.stderr
+        assert writing.stdout == "3 old precious\n"
 
 
 def test_limits(good, put):
