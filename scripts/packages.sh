@@ -64,7 +64,7 @@ unpack_gperftools() {
 build_gperftools() {
 	private_apt "$1" amd64 apt-get -qq source google-perftools
 	cmake -G Ninja -S google-perftools-*/ -B build -DCMAKE_BUILD_TYPE=None -DBUILD_TESTING=OFF \
-		-DGPERFTOOLS_BUILD_STATIC=OFF -Dgperftools_build_minimal=ON "-DCMAKE_CXX_FLAGS=-O1 -w -DNDEBUG $2" >cmake.log
+		-Dgperftools_build_minimal=ON "-DCMAKE_CXX_FLAGS=-O1 -w -DNDEBUG $2" >cmake.log
 	ninja -C build tcmalloc_minimal >ninja.log
 	mkdir root
 	strip build/libtcmalloc_minimal.so -o root/libtcmalloc_minimal.so.4

@@ -70,10 +70,14 @@ static void list_objects(const struct ch_tc *tc, const struct ch_tc_span *span, 
 	for (uint32_t i = 0, count = class->objects; i < count; i++, address += size) {
 		if (unused[i / 64] >> i % 64 & 1)
 			ch_blocks_add(&task->stretch.free, address, size);
-		else if (!class->lost || tc->walk->keeps_doubtful)
+		else if (!class->lost || tc->walk->keeps_doubtful ||
+		         (ch_tc_is_salvaged(tc) && ch_tc_cannot_be_free(tc, span, address)))
 			ch_blocks_add(&task->stretch.live, address, size);
 	}
 	uint64_t live = task->stretch.live.count - live_before;
+	// With blocks left out, a full span would look pinned.
+	if (class->lost)
+		run->extent.end = run->extent.start;
 	run->kind = CH_RUN_SLAB;
 	run->size = size;
 	run->live = (struct ch_tally){live, live * size};

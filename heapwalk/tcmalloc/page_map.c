@@ -24,6 +24,11 @@ static struct ch_tc_page_map map_of_shape(struct shape shape, unsigned page_shif
 	return (struct ch_tc_page_map){.levels = 3, .bits = {third, third, bits - 2 * third}};
 }
 
+struct ch_tc_page_map ch_tc_usual_page_map(const struct ch_tc *tc)
+{
+	return map_of_shape((struct shape){tc->word, tc->word == 8 ? 48 : 32, 2}, tc->page_shift);
+}
+
 static unsigned bits_below(const struct ch_tc_page_map *map, unsigned level)
 {
 	unsigned bits = 0;
@@ -36,9 +41,11 @@ uint64_t ch_tc_page_record(const struct ch_tc *tc, uint64_t page)
 {
 	const struct ch_tc_page_map *map = &tc->map;
 	uint64_t node = map->root;
-	for (unsigned level = 0; level < map->levels && node; level++) {
+	for (unsigned level = 0; level < map->levels && (node || !level); level++) {
 		uint64_t index = page >> bits_below(map, level) & (((uint64_t)1 << map->bits[level]) - 1);
-		if (!ch_memory_word(tc->memory, node + index * tc->word, &node))
+		if (!level && map->leaves)
+			node = map->leaves[index];
+		else if (!ch_memory_word(tc->memory, node + index * tc->word, &node))
 			return 0;
 	}
 	return node;
@@ -164,5 +171,10 @@ void ch_tc_read_page_map(struct ch_tc *tc)
 	struct reading reading = {.tc = tc};
 	CH_FOR_EACH (segment, &tc->memory->segments)
 		reading.budget += segment->present;
-	read_node(&reading, tc->map.root, 0, 0);
+	if (!tc->map.leaves)
+		read_node(&reading, tc->map.root, 0, 0);
+	for (uint64_t i = 0; tc->map.leaves && i >> tc->map.bits[0] == 0; i++) {
+		if (tc->map.leaves[i])
+			read_node(&reading, tc->map.leaves[i], 1, i << tc->map.bits[1]);
+	}
 }

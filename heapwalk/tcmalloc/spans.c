@@ -69,6 +69,15 @@ static enum ch_tc_span_kind describe(const struct ch_tc *tc, const struct record
 	return span->block_size ? CH_TC_LARGE : CH_TC_UNREADABLE;
 }
 
+static void learn_length(const struct ch_tc *tc, struct ch_tc_class *class, uint64_t pages)
+{
+	if (class->pages || pages > (uint64_t)CH_TC_MAX_SPAN >> tc->page_shift ||
+	    pages << tc->page_shift < class->size)
+		return;
+	class->pages = pages;
+	class->objects = (pages << tc->page_shift) / class->size;
+}
+
 uint64_t ch_tc_add_span(struct ch_tc *tc, uint64_t address, uint64_t page)
 {
 	struct record record;
@@ -83,6 +92,9 @@ uint64_t ch_tc_add_span(struct ch_tc *tc, uint64_t address, uint64_t page)
 	};
 	if (ch_ranges_overlap(&tc->taken, span.start, span.end))
 		return 0;
+	if (ch_tc_is_salvaged(tc) && record.location == IN_USE && record.class &&
+	    record.class < tc->class_count)
+		learn_length(tc, &tc->classes[record.class], record.length);
 	span.kind = describe(tc, &record, &span);
 	CH_PUSH(&tc->spans, span);
 	return record.length;
@@ -180,7 +192,8 @@ void ch_tc_check_spans(struct ch_tc *tc)
 {
 	// A record that has been zeroed looks like a large block, so doubt any that is small enough to
 	// be one of the spans that are lost.
-	uint64_t lost_free = check_totals(tc), lost_small = check_class_counts(tc);
+	uint64_t lost_free = ch_tc_is_salvaged(tc) ? 0 : check_totals(tc);
+	uint64_t lost_small = ch_tc_is_salvaged(tc) ? 0 : check_class_counts(tc);
 	CH_FOR_EACH (span, &tc->spans)
 		if (span->kind == CH_TC_LARGE && span->end - span->start <= CH_MAX(lost_free, lost_small))
 			span->kind = CH_TC_UNREADABLE;

@@ -34,7 +34,9 @@ void ch_tc_report_break(struct ch_tc *tc, struct ch_tc_break at, const char *whe
 	bool may_be_lost = (tc->walk->process->partial || tc->lacks_spans) &&
 	                   !ch_tc_small_span(tc, at.stray) &&
 	                   (ch_memory_segment(tc->memory, at.stray) || !tc->walk->process->partial);
-	if (may_be_lost || !ch_tc_small_span(tc, at.is_repeat ? at.stray : at.last)) {
+	// Without the central lists, nothing says whether a thread was changing this one.
+	if (may_be_lost || ch_tc_is_salvaged(tc) ||
+	    !ch_tc_small_span(tc, at.is_repeat ? at.stray : at.last)) {
 		ch_tc_damage(tc,
 		             "a list of free %u-byte blocks in %s breaks off after %#" PRIx64
 		             ", at %#" PRIx64 "; %s",

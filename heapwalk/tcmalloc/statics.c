@@ -10,7 +10,6 @@
 
 enum {
 	MIN_PAGE = 4096,
-	MAX_SPAN = 8 << 20,
 	MAX_CENTRAL_STRIDE = 4096,
 	CENTRAL_WITNESSES = 16,
 };
@@ -68,7 +67,8 @@ static bool read_size_map(struct ch_tc *tc, uint64_t sizes)
 	for (unsigned number = 1; number < tc->class_count; number++) {
 		struct ch_tc_class *class = &tc->classes[number];
 		uint64_t count = ch_tc_word(tc, pages, number);
-		if (count > (uint64_t)MAX_SPAN >> tc->page_shift || count << tc->page_shift < class->size)
+		if (count > (uint64_t)CH_TC_MAX_SPAN >> tc->page_shift ||
+		    count << tc->page_shift < class->size)
 			return false;
 		class->pages = count;
 		class->objects = (count << tc->page_shift) / class->size;

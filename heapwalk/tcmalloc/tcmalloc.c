@@ -99,28 +99,66 @@ static void release(struct ch_tc *tc)
 	CH_ARRAY_RELEASE(&tc->thread_caches);
 	CH_ARRAY_RELEASE(&tc->busy_threads);
 	free(tc->unused);
+	free(tc->map.leaves);
 	CH_ARRAY_RELEASE(&tc->taken);
+}
+
+static void note_taken(struct ch_tc *tc)
+{
+	CH_FOR_EACH (range, tc->walk->taken)
+		CH_PUSH(&tc->taken, *range);
+	CH_FOR_EACH (range, &tc->walk->allocator.managed)
+		CH_PUSH(&tc->taken, *range);
+	ch_ranges_normalize(&tc->taken);
+}
+
+static struct ch_tc start(struct ch_walk *walk, const struct ch_module *module)
+{
+	const struct ch_memory *memory = &walk->process->memory;
+	return (struct ch_tc){
+	    .walk = walk, .memory = memory, .word = memory->word_size, .module = module};
+}
+
+static bool salvage(struct ch_walk *walk, const struct ch_module *module)
+{
+	struct ch_tc tc = start(walk, module);
+	if (ch_tc_salvage_statics(&tc)) {
+		note_taken(&tc);
+		ch_tc_read_page_map(&tc);
+	}
+	bool found = tc.spans.count;
+	if (found) {
+		ch_tc_warn(&tc, CH_WARNING_MISSING_MEMORY,
+		           "the variables of %s cannot be read, so a small block is listed only if "
+		           "its first word proves it live",
+		           ch_base_name(module->path));
+		ch_tc_check_spans(&tc);
+		ch_tc_find_metadata(&tc);
+		ch_tc_list_blocks(&tc);
+		describe_allocator(&tc);
+	}
+	release(&tc);
+	return found;
 }
 
 // A process may hold several copies, such as libtcmalloc and libtcmalloc_minimal.
 static bool walk_copies(struct ch_walk *walk)
 {
-	const struct ch_memory *memory = &walk->process->memory;
 	bool found = false;
+	const struct ch_module *library = NULL;
 	CH_FOR_EACH (module, &walk->process->modules) {
-		struct ch_tc tc = {
-		    .walk = walk, .memory = memory, .word = memory->word_size, .module = module};
+		struct ch_tc tc = start(walk, module);
 		if (find_statics(&tc)) {
-			CH_FOR_EACH (range, walk->taken)
-				CH_PUSH(&tc.taken, *range);
-			CH_FOR_EACH (range, &walk->allocator.managed)
-				CH_PUSH(&tc.taken, *range);
-			ch_ranges_normalize(&tc.taken);
+			note_taken(&tc);
 			walk_heap(&tc);
 			found = true;
 		}
 		release(&tc);
+		if (ch_tc_is_library(module))
+			library = module;
 	}
+	if (!found && library && walk->process->partial)
+		found = salvage(walk, library);
 	if (ch_tc_is_debug_build(walk)) {
 		walk->partial = true;
 		ch_warn(walk->warnings, CH_WARNING_UNSUPPORTED_ALLOCATOR,
@@ -128,14 +166,12 @@ static bool walk_copies(struct ch_walk *walk)
 		        "blocks are left out");
 		return false;
 	}
-	CH_FOR_EACH (module, &walk->process->modules) {
-		if (found || walk->partial || !ch_tc_is_library(module))
-			continue;
+	if (!found && library && !walk->partial) {
 		walk->partial = true;
 		ch_warn(walk->warnings, unreadable_code(walk),
 		        "tcmalloc: the variables of %s are missing or damaged, so none of its blocks are "
 		        "listed",
-		        ch_base_name(module->path));
+		        ch_base_name(library->path));
 	}
 	return found;
 }

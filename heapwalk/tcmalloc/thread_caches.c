@@ -19,7 +19,7 @@ static unsigned size_offset(const struct ch_tc *tc)
 
 static uint64_t list_at(const struct ch_tc *tc, uint64_t cache, unsigned class)
 {
-	return cache + class * 4 * tc->word;
+	return cache + class * ch_tc_thread_list_size(tc);
 }
 
 struct ch_tc_list ch_tc_thread_list(const struct ch_tc *tc, uint64_t cache, unsigned class)

@@ -9,7 +9,7 @@ import pytest
 import harness
 import oracle
 from test_exact import SEEDS, programs  # noqa: F401
-from test_tcmalloc import assert_debug_is_named, assert_totals
+from test_tcmalloc import assert_debug_is_named, assert_salvaged, assert_totals
 
 BUILDS = dict(build.split("=") for build in os.environ["BUILDS"].split())
 
@@ -57,6 +57,12 @@ def test_churn(run, folder, oracle_so, churn, seed, mode):
 def test_sampling(run, folder, oracle_so, churn):
     check(run([churn, 3, "quiet", 4000], fullest(folder), oracle_so,
               env={"TCMALLOC_SAMPLE_PARAMETER": 65536, "TCMALLOC_SKIP_SBRK": "true"}).core)
+
+
+def test_cut_core(run, oracle_so, churn):
+    core = run([churn, 6, "quiet", 2000], "libtcmalloc_minimal.so.4", oracle_so).core
+    assert_salvaged(core)
+    core.unlink()
 
 
 @pytest.mark.parametrize("name", ["python3", "perl"])

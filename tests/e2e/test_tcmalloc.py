@@ -155,6 +155,36 @@ def test_a_cut_core_invents_nothing(victim):
     assert any(noticed)
 
 
+def cut_after_the_heap(core, truth):
+    """Cuts off all that lies above the last block, and with it the library's variables."""
+    os.truncate(core, next(offset + size for offset, address, size in loads(core)
+                           if address <= max(truth.live) < address + size))
+
+
+def assert_salvaged(core):
+    truth = oracle.read(core)
+    cut_after_the_heap(core, truth)
+    segments = loads(core)
+    with open(core, "rb") as file:
+        def first_word(block):
+            at = next(offset + block - address for offset, address, size in segments
+                      if address <= block < address + size)
+            return struct.unpack("<Q", os.pread(file.fileno(), 8, at))[0]
+
+        words = {address: first_word(address) for address in truth.live}
+    # No free block is large, or points at a live one of another size.
+    certain = {(address, size) for address, size in truth.live.items()
+               if size > 256 << 10 or truth.live.get(words[address], size) != size}
+    assert len(certain) > 100
+    assert certain <= sizes(core).items() <= truth.live.items()
+    report = harness.report("check", core)
+    assert not report["complete"] and not report["findings"]
+
+
+def test_a_cut_core_keeps_the_blocks_that_are_certainly_live(victim):
+    assert_salvaged(victim)
+
+
 def test_damage_invents_nothing(victim):
     """Scribbles on pointers into the heap: they make up the allocator's lists and its page map."""
     truth = oracle.read(victim)
