@@ -43,6 +43,20 @@ def test_exact_under_each_setting(tmp_path, oracle_so, churn, setting):
     core.unlink()
 
 
+@pytest.mark.parametrize("build", [
+    "conda-2.7", "conda-2.18.1", "bookworm-12", "trixie-18", "trixie-small", "i386", "arm64"])
+def test_a_stored_core_is_exact_with_no_binaries(tmp_path, build):
+    """The oldest and newest releases, pages of 4 and 256 KiB, three levels, and other CPUs."""
+    core = harness.CORPUS / "dumps" / f"tcmalloc-{build}.core.zst"
+    printed = subprocess.check_output(["zstd", "-dc", str(core).replace(".core.", ".truth.")])
+    live = {int(address): int(size) for _, address, size in map(bytes.split, printed.splitlines())}
+    assert len(live) > 500
+    saved = tmp_path / "snapshot"
+    report = harness.report("snap", core, "--graph", "-o", saved)
+    assert report["allocators"] == ["tcmalloc"] and report["complete"], report["warnings"]
+    assert sizes(saved) == live
+
+
 def test_two_copies_in_one_process(tmp_path, oracle_so, churn):
     core = harness.dump([churn, 4, "quiet", 2000], tmp_path / "dump",
                         preload=[oracle_so, *MINIMAL, *FULL]).core
