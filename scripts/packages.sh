@@ -40,7 +40,7 @@ gperftools() (
 	if [[ ! -e $folder/ready ]]; then
 		rm -rf "$folder"
 		mkdir -p "$folder"
-		cd "$folder"
+		cd "$folder" || exit
 		case $1 in
 		conda-*) micromamba create -q -y -p "$folder/root" -c conda-forge "gperftools=$variant" ;;
 		*-small) build_gperftools "$suite" -DTCMALLOC_SMALL_BUT_SLOW ;;
@@ -52,13 +52,15 @@ gperftools() (
 	dirname "$(find "$folder/root" -name libtcmalloc_minimal.so.4)"
 )
 
-# The library of a newer suite needs that suite's C and C++ libraries.
+# The library of a newer suite needs that suite's C and C++ libraries. Those of an older one
+# would not run the programs that are built here.
 unpack_gperftools() {
 	local libraries
 	libraries=$(private_apt "$1" amd64 apt-cache depends libgoogle-perftools-dev |
 		awk '/Depends: lib(tcmalloc|google)/ { print $2 }')
+	[[ $1 == bullseye ]] || libraries+=" libc6 libgcc-s1 libstdc++6"
 	# shellcheck disable=SC2086 # a list of names
-	unpack "$1" amd64 libgoogle-perftools-dev $libraries libc6 libgcc-s1 libstdc++6
+	unpack "$1" amd64 $libraries
 }
 
 build_gperftools() {

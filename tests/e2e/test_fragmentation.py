@@ -7,13 +7,15 @@ import pytest
 import harness
 
 TALLIES = ("live", "cached", "free", "pinned")
+PRELOADS = {"glibc": [], "tcmalloc": ["libtcmalloc_minimal.so.4"], "jemalloc": ["libjemalloc.so.2"],
+            "mimalloc": ["libmimalloc.so.2"]}
 
 
 @pytest.fixture(scope="module")
 def dumps(workdir):
     program = harness.build("sparse.c", workdir / "sparse")
     made = {name: harness.dump(program, workdir / name, preload=preload)
-            for name, preload in harness.ALLOCATORS.items() if name != "tcmalloc"}
+            for name, preload in PRELOADS.items()}
     for dump in made.values():
         harness.coreheap("snap", dump.core, "-o", dump.core.with_name("snapshot"))
     yield made
@@ -21,7 +23,7 @@ def dumps(workdir):
         dump.core.unlink()
 
 
-@pytest.fixture(params=[name for name in harness.ALLOCATORS if name != "tcmalloc"])
+@pytest.fixture(params=PRELOADS)
 def made(request, dumps):
     return dumps[request.param]
 
@@ -64,7 +66,7 @@ def test_the_survivors_are_blamed(made):
     assert classes[size]["pinned"]["bytes"] >= first["pinned"]
 
 
-@pytest.mark.parametrize("name, page", [("glibc", 4096), ("tcmalloc_minimal", 8192)])
+@pytest.mark.parametrize("name, page", [("glibc", 4096), ("tcmalloc", 8192)])
 def test_pinned_pages_are_those_that_a_count_by_hand_finds(dumps, name, page):
     made = dumps[name]
     taken, size = Counter(), made.said("survivor_size")[0]
@@ -90,7 +92,7 @@ def test_glibc_agrees_with_mallinfo(dumps):
 
 
 def test_tcmalloc_agrees_with_its_statistics(dumps):
-    made = dumps["tcmalloc_minimal"]
+    made = dumps["tcmalloc"]
     tcmalloc = frag(made)["allocators"][0]
     thread, transfer, kept, returned = (made.said(f"tcmalloc.{name}_bytes")[0] for name in (
         "thread_cache_free", "transfer_cache_free", "pageheap_free", "pageheap_unmapped"))

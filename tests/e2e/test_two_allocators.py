@@ -5,7 +5,8 @@ import pytest
 import harness
 import oracle
 
-LIBRARIES = {"glibc": "libc.so.6", "tcmalloc": "libtcmalloc_minimal.so.4"}
+LIBRARIES = {"glibc": "libc.so.6", "tcmalloc": "libtcmalloc_minimal.so.4",
+             "mimalloc": "libmimalloc.so.2", "jemalloc": "libjemalloc.so.2"}
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +19,8 @@ def assert_disjoint(*tables):
     assert all(address + size <= after for (address, size), (after, _) in zip(rows, rows[1:]))
 
 
-@pytest.mark.parametrize("names", ["tcmalloc glibc"])
+@pytest.mark.parametrize("names", [
+    "tcmalloc glibc", "jemalloc glibc", "mimalloc jemalloc", "tcmalloc jemalloc mimalloc glibc"])
 def test_each_has_its_own_blocks(tmp_path, program, names):
     libraries = [LIBRARIES[name] for name in names.split()]
     made = harness.dump([program, *libraries], tmp_path / "dump", preload=libraries)
