@@ -108,15 +108,6 @@ static void find_arenas(struct ch_mi *mi, struct ch_run run, uint64_t block_size
 	}
 }
 
-// Without headers, the module's initialised variables lie somewhere in its file mappings.
-static struct ch_range variables_of(const struct ch_module *module)
-{
-	if (!module->data.count)
-		return module->has_headers ? (struct ch_range){0} : module->extent;
-	return (struct ch_range){module->data.items[0].start,
-	                         module->data.items[module->data.count - 1].end};
-}
-
 // mimalloc 3 keeps a page's record at its start, or apart; mimalloc 1 in the header of a segment.
 static const char *other_generation(const struct ch_mi *mi, const struct survey *survey)
 {
@@ -130,14 +121,15 @@ static const char *other_generation(const struct ch_mi *mi, const struct survey 
 	return is_first ? "mimalloc 1" : "mimalloc 3";
 }
 
-static void survey_module(struct ch_mi *mi, const struct ch_module *module)
+static void survey_module(struct ch_mi *mi, const struct ch_module *module,
+                          const ch_ranges *variables)
 {
 	struct survey survey = {0};
-	struct ch_range rest = variables_of(module);
 	size_t earlier = mi->main_heaps.count;
 	struct ch_run run;
-	while (ch_memory_next_run(mi->memory, &rest, &run))
-		survey_run(mi, run, &survey);
+	CH_FOR_EACH (range, variables)
+		for (struct ch_range rest = *range; ch_memory_next_run(mi->memory, &rest, &run);)
+			survey_run(mi, run, &survey);
 
 	const char *name = module->path ? ch_base_name(module->path) : "";
 	bool is_library = ch_starts_with(name, "libmimalloc");
@@ -145,9 +137,10 @@ static void survey_module(struct ch_mi *mi, const struct ch_module *module)
 		ch_ranges_add(&mi->code, module->extent.start, module->extent.end);
 	if (survey.has_queues && survey.has_spans && mi->memory->word_size == 8) {
 		mi->has_pages |= survey.page != 0;
-		for (rest = variables_of(module);
-		     mi->builds.count && ch_memory_next_run(mi->memory, &rest, &run);)
-			find_arenas(mi, run, mi->builds.items[0].segment->size);
+		CH_FOR_EACH (range, variables)
+			for (struct ch_range rest = *range;
+			     mi->builds.count && ch_memory_next_run(mi->memory, &rest, &run);)
+				find_arenas(mi, run, mi->builds.items[0].segment->size);
 		return;
 	}
 	mi->main_heaps.count = earlier;
@@ -163,8 +156,12 @@ static void survey_module(struct ch_mi *mi, const struct ch_module *module)
 
 void ch_mi_find_statics(struct ch_mi *mi)
 {
-	CH_FOR_EACH (module, &mi->walk->process->modules)
-		survey_module(mi, module);
+	CH_FOR_EACH (module, &mi->walk->process->modules) {
+		ch_ranges variables = {0};
+		ch_module_variables(mi->walk->process, module, &variables);
+		survey_module(mi, module, &variables);
+		CH_ARRAY_RELEASE(&variables);
+	}
 	ch_ranges_normalize(&mi->arenas);
 	ch_ranges_normalize(&mi->code);
 }

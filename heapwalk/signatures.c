@@ -1,0 +1,143 @@
+#include "heapwalk/signatures.h"
+
+enum {
+	PAGE = 4096,
+	MUSL_BINS = 64,
+	SCUDO_REGIONS = 24, // fewer than any configuration has
+	SCUDO_MOST_REGIONS = 64,
+	SCUDO_MOST_STRIDE = 512,
+	SCUDO_MOST_SHIFT = 17 * (64 << 10), // a region starts up to 16 pages late
+	GOOGLE_CLASSES = 32,                // fewer than any configuration has
+	GOOGLE_TABLES = 2048,
+};
+
+// All ones for what the dump lacks.
+static uint64_t load(const struct ch_memory *memory, uint64_t address, unsigned size)
+{
+	uint64_t value = 0;
+	return ch_memory_read(memory, address, size, &value) ? value : UINT64_MAX;
+}
+
+// From musl 1.2.1. The context starts with a secret and a flag that it is set up, perhaps with the
+// page size in between. It points at a page of records, which starts with the same secret.
+bool ch_is_musl_context(const struct ch_memory *memory, struct ch_run at)
+{
+	uint64_t word = memory->word_size, secret = ch_load(at.bytes, 8);
+	uint64_t flag = ch_load(at.bytes + 8, 4) == 1 ? 8 : 8 + word;
+	if (ch_load(at.bytes + flag, 4) != 1 || !(secret >> 32))
+		return false;
+	uint64_t area = ch_load(at.bytes + flag + 8 + 5 * word, word);
+	uint64_t header = 8 + 2 * word, record = 4 * word + 8;
+	return area && area % PAGE == 0 && load(memory, area, 8) == secret &&
+	       load(memory, area + 8 + word, 4) == (PAGE - header) / record;
+}
+
+// Before musl 1.2.1. A bitmap of the bins that hold chunks, and then for each a lock and a ring.
+bool ch_is_musl_bins(const struct ch_memory *memory, struct ch_run at)
+{
+	uint64_t word = memory->word_size, stride = 8 + 2 * word, bitmap = ch_load(at.bytes, 8);
+	if (at.size < 8 + MUSL_BINS * stride)
+		return false;
+	for (uint64_t i = 0; i < MUSL_BINS; i++) {
+		const uint8_t *bin = at.bytes + 8 + i * stride;
+		uint64_t self = at.address + 16 + i * stride - 2 * word;
+		uint64_t head = ch_load(bin + 8, word), tail = ch_load(bin + 8 + word, word);
+		uint64_t lock = ch_load(bin, 4);
+		if (lock > 1)
+			return false;
+		bool is_sound = bitmap >> i & 1 ? head && load(memory, head + 3 * word, word) == self &&
+		                                      load(memory, tail + 2 * word, word) == self
+		                                : head == tail && (!head || head == self);
+		if (!is_sound && (!lock || i == (uint64_t)__builtin_ctzll(bitmap)))
+			return false;
+	}
+	return true;
+}
+
+static bool is_region_column(struct ch_run at, uint64_t stride, unsigned shift)
+{
+	uint64_t size = (uint64_t)1 << shift, first = ch_load(at.bytes, 8);
+	uint8_t seen[2 * SCUDO_MOST_REGIONS] = {0};
+	for (uint64_t i = 0; i < SCUDO_REGIONS; i++) {
+		uint64_t start = ch_load(at.bytes + i * stride, 8);
+		uint64_t distance = start - first + SCUDO_MOST_REGIONS * size + SCUDO_MOST_SHIFT;
+		if (start % PAGE || distance >> shift >= CH_LENGTH(seen) ||
+		    distance % size > 2 * (uint64_t)SCUDO_MOST_SHIFT || seen[distance >> shift]++)
+			return false;
+	}
+	return true;
+}
+
+// Scudo reserves a region of one size for each class, and starts each after a random guard. The
+// records of the regions are an array, which later releases shuffle.
+bool ch_is_scudo_regions(const struct ch_memory *memory, struct ch_run at)
+{
+	uint64_t first = ch_load(at.bytes, 8);
+	if (memory->word_size != 8 || first % PAGE || !(first >> 32))
+		return false;
+	for (uint64_t stride = 128; stride <= SCUDO_MOST_STRIDE && SCUDO_REGIONS * stride <= at.size;
+	     stride += 64) {
+		for (unsigned shift = 28; shift <= 32; shift++) {
+			if (!is_region_column(at, stride, shift))
+				continue;
+			const struct ch_segment *guard = ch_memory_segment(memory, first - 1);
+			return guard && !guard->access;
+		}
+	}
+	return false;
+}
+
+// The sizes of the classes rise from 8. Shortly before them come the pages of each class, in bytes
+// where gperftools has words.
+bool ch_is_google_size_map(const struct ch_memory *memory, struct ch_run at)
+{
+	static const uint8_t pages[] = {0, 1, 1, 1, 1, 1, 1, 1, 1};
+	uint64_t first = at.address + (ch_load(at.bytes, 4) ? 0 : 4);
+	if (ch_load(at.bytes + (first - at.address), 8) != ((uint64_t)16 << 32 | 8))
+		return false;
+	for (uint64_t i = 0, last = 0; i < GOOGLE_CLASSES; i++) {
+		uint64_t size = load(memory, first + 4 * i, 4);
+		if (size <= last || size % 8 || size > 2 * last + 8)
+			return false;
+		last = size;
+	}
+	const uint8_t *tables = ch_memory_bytes(memory, first - GOOGLE_TABLES, GOOGLE_TABLES);
+	return tables && memmem(tables, GOOGLE_TABLES, pages, sizeof(pages));
+}
+
+static bool is_anonymous_data(const struct ch_segment *mapping)
+{
+	return mapping && mapping->access & CH_WRITE && !mapping->path;
+}
+
+// A region is reserved whole, and its size is a power of two. Blocks are mapped from its start, and
+// the array of the free ones from the start of its last eighth. Records of the blocks may grow
+// down from there.
+static bool is_region(const struct ch_memory *memory, const struct ch_segment *blocks)
+{
+	const struct ch_segment *before = blocks - 1, *reserve = blocks + 1;
+	if (before->access || before->end != blocks->start || !is_anonymous_data(blocks) ||
+	    reserve->access || reserve->start != blocks->end)
+		return false;
+	for (unsigned shift = 27; shift <= 37; shift++) {
+		uint64_t eighth = (uint64_t)1 << shift, array = blocks->start + 7 * eighth;
+		const struct ch_segment *mapping = ch_memory_segment(memory, array);
+		if (is_anonymous_data(mapping) && mapping->start == reserve->end &&
+		    mapping->end - mapping->start < eighth / 8)
+			return true;
+	}
+	return false;
+}
+
+uint64_t ch_find_sanitizer_region(const struct ch_memory *memory)
+{
+	uint64_t first = 0;
+	for (size_t i = 1; i + 1 < memory->segments.count; i++) {
+		if (!is_region(memory, &memory->segments.items[i]))
+			continue;
+		if (first)
+			return first;
+		first = memory->segments.items[i].start;
+	}
+	return 0;
+}
