@@ -334,6 +334,18 @@ static void accept_first_chunks(struct finder *finder)
 	}
 }
 
+// A minidump is partial when it leaves any memory out, though it may have every thread's own.
+static bool may_lack_thread_locals(const struct ch_process *process)
+{
+	bool lacks = false;
+	CH_FOR_EACH (warning, &process->warnings)
+		lacks |= strcmp(warning->code, CH_WARNING_MISSING_MEMORY) != 0;
+	uint64_t word;
+	CH_FOR_EACH (thread, &process->threads)
+		lacks |= !ch_memory_word(&process->memory, thread->thread_pointer, &word);
+	return process->partial && lacks;
+}
+
 void ch_glibc_read_tcaches(struct ch_glibc *glibc)
 {
 	struct finder finder = {.glibc = glibc,
@@ -356,7 +368,7 @@ void ch_glibc_read_tcaches(struct ch_glibc *glibc)
 	CH_FOR_EACH (address, &pointed_at)
 		accept(&finder, *address, true);
 	finder.is_in_use = false;
-	if (!has_thread_local || glibc->process->partial)
+	if (!has_thread_local || may_lack_thread_locals(glibc->process))
 		accept_first_chunks(&finder);
 	CH_FOR_EACH (address, &finder.proven)
 		accept(&finder, *address, false);

@@ -1,6 +1,7 @@
 """LLDB's minidump of a stopped process tells the same as gcore's core of it."""
 
 import os
+import re
 import struct
 import subprocess
 from dataclasses import dataclass
@@ -202,3 +203,15 @@ def test_the_walkers_leave_another_system_alone(parts, tmp_path):
     dump.memory64(*parts.ranges)
     result = report("top", store(dump, tmp_path))
     assert result["live"] is None and codes(result) == {"unsupported-allocator"}
+
+
+def test_an_aarch64_minidump_that_is_made_from_a_core(tmp_path):
+    """It lists no mappings, so it is partial. It has every thread-local all the same."""
+    for name in ("core", "truth"):
+        run(["zstd", "-qd", harness.CORPUS / "dumps" / f"aarch64.{name}.zst", "-o", name], tmp_path)
+    run([LLDB, "-x", "-b", "-c", "core", *save("-o", "full")], tmp_path)
+    live = re.findall(r"live (\d+) (\d+)", (tmp_path / "truth").read_text())
+    assert {address: block.size for address, block in blocks(tmp_path / "full.dmp").items()} == {
+        int(address): int(size) for address, size in live}
+    result = report("info", tmp_path / "full.dmp")
+    assert (result["cpu"], len(result["threads"]), result["leaked"]) == ("aarch64", 5, None)
