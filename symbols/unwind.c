@@ -314,6 +314,35 @@ static int visit_frame(Dwfl_Frame *state, void *context)
 	           : DWARF_CB_ABORT;
 }
 
+// An i386 system call goes through the vdso, which a minidump leaves out, and its rules with it.
+// That code has pushed ecx, edx and ebp. If the stack bears this out, `start` becomes the caller.
+static bool leave_system_call(struct ch_unwinder *unwinder)
+{
+	enum {
+		ECX = 1,
+		EDX = 2,
+		ESP = 4,
+		EBP = 5
+	};
+	const struct ch_process *process = unwinder->symbols->process;
+	struct ch_thread *state = &unwinder->start;
+	const struct ch_module *module = ch_process_module(process, state->pc);
+	struct {
+		uint32_t ebp, edx, ecx, pc;
+	} pushed;
+	if (process->cpu->elf_machine != EM_386 || unwinder->callee_rule->frame || !module ||
+	    !(ch_starts_with(module->path, "linux-gate.so") || strcmp(module->path, "[vdso]") == 0) ||
+	    !ch_memory_read(&process->memory, state->registers[ESP], sizeof(pushed), &pushed) ||
+	    pushed.edx != state->registers[EDX] || pushed.ecx != state->registers[ECX] ||
+	    ch_range_contains(module->extent, pushed.pc) ||
+	    !ch_symbols_is_code(unwinder->symbols, pushed.pc))
+		return false;
+	state->pc = pushed.pc;
+	state->registers[EBP] = pushed.ebp;
+	state->registers[ESP] += sizeof(pushed);
+	return true;
+}
+
 static void find_activations(struct ch_unwinder *unwinder, const struct ch_thread *thread)
 {
 	unwinder->start = *thread;
@@ -327,6 +356,10 @@ static void find_activations(struct ch_unwinder *unwinder, const struct ch_threa
 		walk = (struct walk){.unwinder = unwinder, .first = unwinder->activations.count};
 		memcpy(registers.values, unwinder->start.registers, sizeof(registers.values));
 		add_activation(unwinder, unwinder->start.pc, false, &registers);
+		if (leave_system_call(unwinder)) {
+			memcpy(registers.values, unwinder->start.registers, sizeof(registers.values));
+			add_activation(unwinder, unwinder->start.pc, true, &registers);
+		}
 		for (size_t i = 0; i < CH_MAX_REGISTERS; i++)
 			unwinder->start.registers[i] =
 			    without_signature(unwinder->symbols, registers.values[i]);

@@ -79,6 +79,16 @@ def test_registers_lead_to_the_caller(info, cpu, name, context, word):
     assert [frame["pc"] for frame in result["threads"][0]["frames"][:2]] == ["0x1010", "0x1234"]
 
 
+@pytest.mark.parametrize("edx, pcs", [(2, ["0x5579", "0x1010", "0x1234"]), (9, ["0x5579"])])
+def test_an_i386_system_call_is_left_without_the_vdso(info, edx, pcs):
+    dump = Minidump(X86)
+    dump.threads((7, x86(pc=0x5579, sp=0x8000, ebp=0, edx=edx, ecx=3)))
+    dump.modules((0x1000, 0x1000, "/opt/absent/app", elf_id("a1" * 20)),
+                 (0x5000, 0x1000, "linux-gate.so", elf_id("b2" * 20)))
+    dump.memory((0x8000, struct.pack("<4I16x2I64x", 0x8020, 2, 3, 0x1010, 0x8040, 0x1234)))
+    assert [frame["pc"] for frame in info(dump)["threads"][0]["frames"]] == pcs
+
+
 def test_code_is_code_without_a_list_of_regions(info):
     dump = Minidump(system=WINDOWS, flags=FULL_MEMORY)
     dump.threads((7, amd64(pc=0x1010, sp=0x8000, rbp=0x8010)))
