@@ -79,18 +79,20 @@ static struct ch_error *nothing_in(const struct ch_stream *stream)
 
 // Narrows the stream's limits to what the dump at its front can need. A pipe has no size
 // yet for the ratio to go by, so it keeps its whole allowance.
-static void heed_headers(struct ch_stream *stream, bool is_regular)
+static void heed_headers(struct ch_stream *stream, bool is_regular, uint64_t *stored_allowance)
 {
+	*stored_allowance = STORED_ALLOWANCE;
 	uint64_t claimed = ch_dump_claimed_size(stream->ready.next, stream->ready.left);
 	if (claimed < stream->allowance) {
 		stream->allowance = claimed + WRAPPER_ALLOWANCE;
 		stream->ratio = WRAPPER_RATIO;
 	} else if (is_regular) {
 		stream->allowance /= DOUBTFUL_SHARE;
+		*stored_allowance /= DOUBTFUL_SHARE;
 	}
 }
 
-static struct ch_error *store(struct ch_stream *stream, struct ch_file **ret)
+static struct ch_error *store(struct ch_stream *stream, bool is_regular, struct ch_file **ret)
 {
 	struct ch_cursor *ready = &stream->ready;
 	if (!ready->left)
@@ -99,11 +101,14 @@ static struct ch_error *store(struct ch_stream *stream, struct ch_file **ret)
 	bool is_wanted =
 	    ch_is_dump(ready->next, ready->left) || ch_is_snapshot(ready->next, ready->left);
 
+	uint64_t stored_allowance;
+	heed_headers(stream, is_regular, &stored_allowance);
+
 	CH_AUTO(ch_scratch) *scratch = NULL;
 	CH_TRY(ch_scratch_create(&scratch));
 	while (ready->left) {
 		CH_TRY(ch_scratch_write(scratch, stream->total - ready->left, ready->next, ready->left));
-		CH_TRY(ch_stream_check_growth(stream, scratch->stored, STORED_ALLOWANCE, RATIO));
+		CH_TRY(ch_stream_check_growth(stream, scratch->stored, stored_allowance, RATIO));
 		ch_cursor_bytes(ready, ready->left);
 		if (is_wanted)
 			CH_TRY(ch_stream_fill(stream));
@@ -128,8 +133,8 @@ struct ch_error *ch_unpack_descriptor(int fd, struct ch_file **ret)
 
 	CH_AUTO(ch_stream) *stream = ch_stream_over(fd, is_regular ? status.st_size : 0);
 	CH_TRY(peel(&stream));
-	heed_headers(stream, is_regular);
-	return can_be_mapped && !stream->container ? ch_file_map(fd, ret) : store(stream, ret);
+	return can_be_mapped && !stream->container ? ch_file_map(fd, ret)
+	                                           : store(stream, is_regular, ret);
 }
 
 // A named pipe that nothing writes to would block for ever. Once it has had a writer, it is read
