@@ -60,7 +60,7 @@ unpack_gperftools() {
 		awk '/Depends: lib(tcmalloc|google)/ { print $2 }')
 	[[ $1 == bullseye ]] || libraries+=" libc6 libgcc-s1 libstdc++6"
 	# shellcheck disable=SC2086 # a list of names
-	unpack "$1" amd64 $libraries
+	unpack "$1" amd64 libgoogle-perftools-dev $libraries
 }
 
 build_gperftools() {

@@ -24,9 +24,13 @@ static struct ch_tc_page_map map_of_shape(struct shape shape, unsigned page_shif
 	return (struct ch_tc_page_map){.levels = 3, .bits = {third, third, bits - 2 * third}};
 }
 
-struct ch_tc_page_map ch_tc_usual_page_map(const struct ch_tc *tc)
+struct ch_tc_page_map ch_tc_rootless_page_map(const struct ch_tc *tc, unsigned levels)
 {
-	return map_of_shape((struct shape){tc->word, tc->word == 8 ? 48 : 32, 2}, tc->page_shift);
+	unsigned address_bits = tc->word == 8 ? 48 : 32;
+	unsigned leaf = map_of_shape((struct shape){tc->word, address_bits, levels}, tc->page_shift)
+	                    .bits[levels - 1];
+	return (struct ch_tc_page_map){.levels = 2,
+	                               .bits = {address_bits - tc->page_shift - leaf, leaf}};
 }
 
 static unsigned bits_below(const struct ch_tc_page_map *map, unsigned level)
@@ -43,8 +47,8 @@ uint64_t ch_tc_page_record(const struct ch_tc *tc, uint64_t page)
 	uint64_t node = map->root;
 	for (unsigned level = 0; level < map->levels && (node || !level); level++) {
 		uint64_t index = page >> bits_below(map, level) & (((uint64_t)1 << map->bits[level]) - 1);
-		if (!level && map->leaves)
-			node = map->leaves[index];
+		if (!level && ch_tc_is_salvaged(tc))
+			node = ch_map_get(&map->leaves, index).number;
 		else if (!ch_memory_word(tc->memory, node + index * tc->word, &node))
 			return 0;
 	}
@@ -166,15 +170,29 @@ static void read_node(struct reading *reading, uint64_t node, unsigned level, ui
 		ch_ranges_add(&tc->records, node, node + size);
 }
 
+static void read_leaves(struct reading *reading)
+{
+	const struct ch_tc_page_map *map = &reading->tc->map;
+	ch_ranges indexes = {0};
+	for (size_t i = 0; i < map->leaves.capacity; i++) {
+		if (map->leaves.entries[i].value.number)
+			ch_ranges_add(&indexes, map->leaves.entries[i].key, map->leaves.entries[i].key + 1);
+	}
+	ch_ranges_normalize(&indexes);
+	CH_FOR_EACH (range, &indexes) {
+		for (uint64_t i = range->start; i < range->end; i++)
+			read_node(reading, ch_map_get(&map->leaves, i).number, 1, i << map->bits[1]);
+	}
+	CH_ARRAY_RELEASE(&indexes);
+}
+
 void ch_tc_read_page_map(struct ch_tc *tc)
 {
 	struct reading reading = {.tc = tc};
 	CH_FOR_EACH (segment, &tc->memory->segments)
 		reading.budget += segment->present;
-	if (!tc->map.leaves)
+	if (ch_tc_is_salvaged(tc))
+		read_leaves(&reading);
+	else
 		read_node(&reading, tc->map.root, 0, 0);
-	for (uint64_t i = 0; tc->map.leaves && i >> tc->map.bits[0] == 0; i++) {
-		if (tc->map.leaves[i])
-			read_node(&reading, tc->map.leaves[i], 1, i << tc->map.bits[1]);
-	}
 }

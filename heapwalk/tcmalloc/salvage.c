@@ -3,7 +3,8 @@
 // the leaves of the page map lead to the spans.
 //
 // A leaf is found by vote. Any word that points at a span, and whose twin lies as far on as the
-// span is long, could be that span's entry, and so proposes where the leaf starts.
+// span is long, could be that span's entry, and so proposes where the leaf starts. Leaves
+// come in two sizes, and the one that leads to more spans is taken.
 //
 // The transfer caches are gone for good. But every free object begins with a link, to an object of
 // its class or to nothing, so one that begins with anything else is live.
@@ -97,26 +98,33 @@ static void consider(struct search *search, uint64_t address, uint64_t record)
 	}
 }
 
-static void elect_leaves(struct ch_tc *tc, const struct search *search)
+// Returns how many spans they lead to.
+static size_t elect_leaves(struct ch_tc *tc, const struct search *search, unsigned levels)
 {
+	ch_map_release(&tc->map.leaves);
+	tc->map = ch_tc_rootless_page_map(tc, levels);
 	CH_AUTO_MAP votes = {0};
 	CH_AUTO_MAP most = {0};
 	unsigned bits = tc->map.bits[1];
 	CH_FOR_EACH (entry, &search->entries) {
 		uint64_t index = entry->page >> bits;
 		uint64_t leaf = entry->address - (entry->page - (index << bits)) * tc->word;
-		if (index >> tc->map.bits[0])
+		if (index >> tc->map.bits[0] ||
+		    !ch_memory_bytes(tc->memory, leaf, (uint64_t)tc->word << bits))
 			continue;
 		const uint64_t key[] = {index, leaf};
 		uint64_t count = ++ch_map_at(&votes, ch_hash_bytes(key, sizeof(key)))->number;
 		if (count >= LEAST_VOTES && count > ch_map_get(&most, index).number) {
 			ch_map_at(&most, index)->number = count;
-			tc->map.leaves[index] = leaf;
+			ch_map_at(&tc->map.leaves, index)->number = leaf;
 		}
 	}
+	tc->spans.count = tc->records.count = 0;
+	ch_tc_read_page_map(tc);
+	return tc->spans.count;
 }
 
-bool ch_tc_salvage_statics(struct ch_tc *tc)
+bool ch_tc_salvage_spans(struct ch_tc *tc)
 {
 	uint64_t cache = find_thread_cache(tc);
 	if (!cache)
@@ -132,16 +140,15 @@ bool ch_tc_salvage_statics(struct ch_tc *tc)
 		if (search.shift_votes[shift] > search.shift_votes[tc->page_shift])
 			tc->page_shift = shift;
 	}
-	bool found = search.shift_votes[tc->page_shift] >= LEAST_VOTES;
-	if (found) {
-		tc->map = ch_tc_usual_page_map(tc);
-		tc->map.leaves = ch_alloc((size_t)1 << tc->map.bits[0], sizeof(*tc->map.leaves));
-		elect_leaves(tc, &search);
+	if (search.shift_votes[tc->page_shift] >= LEAST_VOTES) {
+		size_t by_three = tc->word == 8 ? elect_leaves(tc, &search, 3) : 0;
+		if (elect_leaves(tc, &search, 2) < by_three)
+			elect_leaves(tc, &search, 3);
 	}
 	CH_ARRAY_RELEASE(&search.cells);
 	CH_ARRAY_RELEASE(&search.entries);
 	ch_map_release(&search.seen_cells);
-	return found;
+	return tc->spans.count;
 }
 
 bool ch_tc_cannot_be_free(const struct ch_tc *tc, const struct ch_tc_span *span, uint64_t object)

@@ -67,7 +67,7 @@ struct ch_tc_page_map {
 	uint64_t root;
 	unsigned levels, bits[3]; // from the root down
 	uint64_t statistics;      // the address of PageHeap::Stats
-	uint64_t *leaves;         // stands in for a root that the dump lacks; else NULL
+	struct ch_map leaves;     // by index; stands in for a root that the dump lacks
 };
 
 struct ch_tc {
@@ -101,13 +101,13 @@ struct ch_tc {
 // statics.c
 bool ch_tc_find_classes(struct ch_tc *tc);
 bool ch_tc_find_central_lists(struct ch_tc *tc);
-// salvage.c, in place of the steps that need the module's variables. Every class is then `lost`.
-bool ch_tc_salvage_statics(struct ch_tc *tc);
+// salvage.c, in place of the steps up to ch_tc_read_page_map. Every class is then `lost`.
+bool ch_tc_salvage_spans(struct ch_tc *tc);
 bool ch_tc_cannot_be_free(const struct ch_tc *tc, const struct ch_tc_span *span, uint64_t object);
 // page_map.c
 bool ch_tc_find_page_map(struct ch_tc *tc);
-// Two levels, with no root yet.
-struct ch_tc_page_map ch_tc_usual_page_map(const struct ch_tc *tc);
+// One with no root, whose leaves are as large as those of a map with this many levels.
+struct ch_tc_page_map ch_tc_rootless_page_map(const struct ch_tc *tc, unsigned levels);
 void ch_tc_read_page_map(struct ch_tc *tc);
 // spans.c. Adds the span if the record is one that starts at this page; returns its pages, or 0.
 uint64_t ch_tc_add_span(struct ch_tc *tc, uint64_t record, uint64_t page);
@@ -145,7 +145,7 @@ static inline uint64_t ch_tc_thread_list_size(const struct ch_tc *tc)
 
 static inline bool ch_tc_is_salvaged(const struct ch_tc *tc)
 {
-	return tc->map.leaves;
+	return !tc->map.root;
 }
 
 struct ch_tc_list ch_tc_thread_list(const struct ch_tc *tc, uint64_t cache, unsigned class);

@@ -99,7 +99,7 @@ static void release(struct ch_tc *tc)
 	CH_ARRAY_RELEASE(&tc->thread_caches);
 	CH_ARRAY_RELEASE(&tc->busy_threads);
 	free(tc->unused);
-	free(tc->map.leaves);
+	ch_map_release(&tc->map.leaves);
 	CH_ARRAY_RELEASE(&tc->taken);
 }
 
@@ -122,11 +122,8 @@ static struct ch_tc start(struct ch_walk *walk, const struct ch_module *module)
 static bool salvage(struct ch_walk *walk, const struct ch_module *module)
 {
 	struct ch_tc tc = start(walk, module);
-	if (ch_tc_salvage_statics(&tc)) {
-		note_taken(&tc);
-		ch_tc_read_page_map(&tc);
-	}
-	bool found = tc.spans.count;
+	note_taken(&tc);
+	bool found = ch_tc_salvage_spans(&tc);
 	if (found) {
 		ch_tc_warn(&tc, CH_WARNING_MISSING_MEMORY,
 		           "the variables of %s cannot be read, so a small block is listed only if "

@@ -19,17 +19,28 @@ def folder(request):
     return Path(BUILDS[request.param])
 
 
+def having(pattern):
+    """Runs a test only on the builds that have such a file."""
+    names = [name for name, path in BUILDS.items() if any(Path(path).glob(pattern))]
+    return pytest.mark.parametrize("folder", names, indirect=True)
+
+
 @pytest.fixture
-def run(tmp_path, folder):
+def root(folder):
+    return next(path for path in (folder, *folder.parents) if path.name == "root")
+
+
+@pytest.fixture
+def run(tmp_path, folder, root):
     """Dumps a command on one library of the build, and on the C library that came with that."""
     def dump(command, library, *first, **options):
         paths = sorted({str(path.parent) for path in root.rglob("lib*.so.[0-9]")})
         loader = [path for path in root.rglob("ld-linux-x86-64.so.2") if path.exists()]
         loader = loader[0] if loader else "/lib64/ld-linux-x86-64.so.2"
+        preload = [*first, folder / library] if library else []
         return harness.dump([loader, "--library-path", ":".join(paths), *command],
-                            tmp_path / "dump", preload=[*first, folder / library], **options)
+                            tmp_path / "dump", preload=preload, **options)
 
-    root = next(path for path in (folder, *folder.parents) if path.name == "root")
     return dump
 
 
@@ -81,11 +92,24 @@ def test_totals(run, scenes):
     made.core.unlink()
 
 
+@having("libtcmalloc_minimal.a")
+def test_totals_when_linked_in_and_stripped(run, folder, root, tmp_path):
+    own = [path for name in ("libstdc++.so.6", "libc.so.6", "libm.so.6", "ld-linux-x86-64.so.2")
+           for path in root.rglob(name) if path.exists()]
+    program = harness.build("tcmalloc/scenes.c", tmp_path / "scenes", "-s", "-no-pie",
+                            folder / "libtcmalloc_minimal.a", *own, "-lstdc++", "-lm")
+    made = run([program, "statistics"], None)
+    assert_totals(made)
+    made.core.unlink()
+
+
 def test_metadata_is_no_root(run, scenes):
     made = run([scenes, "roots"], "libtcmalloc_minimal.so.4")
     blocks = harness.blocks(made.core)
     assert {blocks[address].state for address in made.said("held")} == {"reachable"}
-    assert {blocks[address].state for address in made.said("leaked")} == {"leaked"}
+    # A newer library frees a block as it starts, whose address stays on the main stack.
+    held = [blocks[address] for address in made.said("leaked") if blocks[address].state != "leaked"]
+    assert len(held) < 3 and all(block.owner.startswith("stack") for block in held), held
     made.core.unlink()
 
 
@@ -95,8 +119,7 @@ def test_damage_is_found(run, scenes):
     made.core.unlink()
 
 
-@pytest.mark.parametrize("folder", [Path(path) for path in BUILDS.values()
-                                    if any(Path(path).glob("*_debug.so.4"))], ids=str)
+@having("*_debug.so.4")
 def test_debug_allocator(run, folder, churn, tmp_path):
     # Under a name that does not give it away.
     shutil.copy(folder / fullest(folder, "_debug"), tmp_path / "libheap.so")
