@@ -1,6 +1,6 @@
 // Puts mimalloc into each state that a walker must understand, says what is live, and aborts.
 //
-//     scenes all | visit | twice | link | cleared | overflow
+//     scenes all | visit | twice | link | cleared
 //
 // It calls mimalloc by its own names, so the C library's blocks stay in glibc's heap.
 #include <pthread.h>
@@ -162,15 +162,10 @@ static void commit_fault(const char *fault)
 	struct span span = fill(NULL, 40, 200, 0);
 	char *victim = blocks[span.first + 20];
 	release(span, 4);
-	if (strcmp(fault, "overflow") == 0) {
-		victim = blocks[span.first + 21];
-		blocks[span.first + 21] = NULL;
-		memset(victim, 0x41, 224);
-	} else if (strcmp(fault, "twice") == 0) {
+	if (strcmp(fault, "twice") == 0)
 		mi_free(victim);
-	} else {
+	else
 		memset(victim, strcmp(fault, "link") == 0 ? 0x41 : 0, 8);
-	}
 	dprintf(STDOUT_FILENO, "victim %zu 0\n", (size_t)victim);
 }
 

@@ -49,6 +49,9 @@ static bool is_header(const struct ch_mi *mi, uint64_t address)
 static bool is_inside(const struct ch_mi *mi, const struct ch_thread *thread)
 {
 	uint64_t telling = telling_registers(mi->walk->process, thread);
+	// Outside a library's code, a call from it shows only in what its callee has preserved.
+	if (mi->code.count)
+		telling &= mi->walk->process->cpu->callee_saved;
 	for (unsigned i = 0; i < mi->walk->process->cpu->register_count; i++) {
 		uint64_t value = thread->registers[i];
 		if (telling >> i & 1 && is_header(mi, value))

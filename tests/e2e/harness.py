@@ -23,6 +23,7 @@ ALLOCATORS = {
     "glibc": [],
     "tcmalloc": ["libtcmalloc.so.4"],
     "tcmalloc_minimal": ["libtcmalloc_minimal.so.4"],
+    "mimalloc": ["libmimalloc.so.2"],
 }
 
 

@@ -21,6 +21,8 @@ INVERT = 2**64 - 1
 
 # tcmalloc moves up to this many free blocks between caches in one step.
 BATCH = 32
+# mimalloc moves a whole list, which may hold every block of a page.
+PAGE_OF_BLOCKS = 8192
 
 
 @dataclass
@@ -103,6 +105,8 @@ def moved_per_call(core):
     report = harness.report("top", core)
     if all(warning["code"] != "heap-in-flux" for warning in report["warnings"]):
         return 0
+    if "mimalloc" in report["allocators"]:
+        return PAGE_OF_BLOCKS
     return BATCH if "tcmalloc" in report["allocators"] else 1
 
 

@@ -67,14 +67,28 @@ def programs(workdir):
     }
 
 
+def by_slot(core):
+    """The listed blocks, each with the start that the oracle has for a block with the same end.
+
+    mimalloc keeps no record of where in its slot an aligned block starts, and a running thread may
+    hold the only pointer to one where it cannot be told from a stale one.
+    """
+    starts = {address + size: address for address, size in oracle.read(core).live.items()}
+    ends = {block.address + block.size: address for address, block in harness.blocks(core).items()}
+    moved = {end: starts[end] for end, start in ends.items() if starts.get(end, start) != start}
+    assert len(moved) < len(ends) / 200
+    return {start: end - start for end, start in (ends | moved).items()}
+
+
 def check(command, folder, oracle_so, allocator, **options):
     """Dumps a program under the oracle, and keeps the core only when it is not exact."""
     core = harness.dump(command, folder / "dump", **options,
                         preload=[oracle_so, *harness.ALLOCATORS[allocator]]).core
-    truth = oracle.assert_exact(core)
+    is_unsure = allocator == "mimalloc" and "busy" in command
+    truth = oracle.assert_exact(core, by_slot(core) if is_unsure else None)
     report = harness.report("top", core)
     assert allocator.removesuffix("_minimal") in report["allocators"]
-    assert ("tcmalloc" in report["allocators"]) == (allocator != "glibc")
+    assert ("tcmalloc" in report["allocators"]) == allocator.startswith("tcmalloc")
     codes = {warning["code"] for warning in report["warnings"]}
     assert not {"corrupt-heap", "unreadable-heap"} & codes, report["warnings"]
     assert harness.report("check", core)["findings"] == []

@@ -1,0 +1,80 @@
+"""An allocator that cannot be walked is named, and no other heap passes for the whole."""
+
+import subprocess
+
+import pytest
+
+import harness
+
+PLAIN = harness.CORPUS / "mimalloc" / "plain.c"
+
+
+def runtime(name):
+    return subprocess.check_output(["clang", f"-print-file-name=libclang_rt.{name}"],
+                                   text=True).strip()
+
+
+def whole(archive):
+    return ["-Wl,--whole-archive", archive, "-Wl,--no-whole-archive", "-lstdc++"]
+
+
+def assert_named(core, name, has_glibc=False):
+    report = harness.report("top", core)
+    core.unlink()
+    warning, = (row for row in report["warnings"] if row["code"] == "unsupported-allocator")
+    assert name in warning["message"] and not report["complete"]
+    assert report["allocators"] == ["glibc"] * has_glibc
+    assert has_glibc or report["live"] is None
+
+
+def dump(folder, compiler, *flags, **options):
+    subprocess.run([compiler, "-s", PLAIN, *flags, "-o", folder / "program"], check=True)
+    return harness.dump(folder / "program", folder / "run", **options).core
+
+
+@pytest.mark.parametrize("flags", [[], ["-static"]], ids=["shared", "static"])
+def test_musl(tmp_path, flags):
+    assert_named(dump(tmp_path, "musl-gcc", *flags), "musl")
+
+
+def test_scudo_linked_in_beside_a_glibc_heap(tmp_path):
+    core = dump(tmp_path, "gcc", "-DGLIBC_TOO", *whole(runtime("scudo_standalone-x86_64.a")))
+    assert_named(core, "Scudo", has_glibc=True)
+
+
+def test_scudo_preloaded(tmp_path):
+    assert_named(dump(tmp_path, "gcc", preload=[runtime("scudo_standalone-x86_64.so")]), "Scudo")
+
+
+# clang links its runtimes in, and gcc's are shared. These reserve terabytes, which gcore would
+# write out, so their cores are stored.
+@pytest.mark.parametrize("dump_name, name, has_glibc", [
+    ("clang-address", "AddressSanitizer", False),
+    ("clang-leak", "LeakSanitizer", False),
+    ("clang-memory", "MemorySanitizer", False),
+    ("clang-thread", "ThreadSanitizer", False),
+    ("clang-scudo", "Scudo", False),
+    ("gcc-address", "AddressSanitizer", False),
+    ("google-tcmalloc", "Google's TCMalloc", False),
+    ("jemalloc-4.5", "jemalloc 4", False),
+    ("mimalloc-1.9.4", "mimalloc 1", True),
+    ("mimalloc-2.2.4-i386", "32-bit mimalloc 2", True),
+    ("mimalloc-3.0.3", "mimalloc 3", True),
+    ("mimalloc-3.4.3", "mimalloc 3", True),
+    ("musl-oldmalloc", "musl", False),
+])
+def test_a_stored_core_of_a_stripped_program(tmp_path, dump_name, name, has_glibc):
+    stored = harness.CORPUS / "dumps" / f"unsupported-{dump_name}.core.zst"
+    subprocess.run(["zstd", "-qd", "--sparse", stored, "-o", tmp_path / "core"], check=True)
+    assert_named(tmp_path / "core", name, has_glibc)
+
+
+@pytest.mark.parametrize("flags", [
+    [], ["-static"], ["-fsanitize=undefined"], ["-Wl,--no-as-needed", "-lc", "-lmimalloc"]],
+    ids=["shared", "static", "a sanitizer with no allocator", "mimalloc loaded but not used"])
+def test_a_program_that_only_mentions_them_is_whole(tmp_path, flags):
+    core = dump(tmp_path, "gcc", *flags)
+    assert b"Scudo ERROR: AddressSanitizer" in core.read_bytes()
+    report = harness.report("top", core)
+    assert report["complete"] and "glibc" in report["allocators"]
+    assert "unsupported-allocator" not in {warning["code"] for warning in report["warnings"]}
