@@ -42,6 +42,7 @@ struct undo {
 
 static CH_ARRAY(struct core) cores;
 static CH_ARRAY(struct undo) undos;
+static uint64_t last_address;
 
 // Moves what is adjacent in both the process and the file into one allocation, so that it can be
 // written, and so that ASan sees a read past its end.
@@ -64,11 +65,12 @@ static void copy_segments(struct core *core)
 	}
 }
 
-// A pointer to code or constants is of no interest to a walker, and libraries hold thousands.
-static bool is_worth_patching(const struct ch_memory *memory, uint64_t value)
+// A library holds thousands of pointers to its own code and constants, which are of no interest.
+static bool is_worth_patching(const struct ch_process *process, uint64_t address, uint64_t value)
 {
-	const struct ch_segment *target = ch_memory_segment(memory, value);
-	return value && !(target && target->path && !(target->access & CH_WRITE));
+	const struct ch_segment *target = ch_memory_segment(&process->memory, value);
+	const struct ch_module *module = ch_process_module(process, address);
+	return value && !(module && target && target->path && !(target->access & CH_WRITE));
 }
 
 static void load_segment(struct core *core, struct ch_segment *segment, const uint8_t *origin)
@@ -91,7 +93,7 @@ static void list_words(struct core *core, struct ch_segment *segment)
 	for (struct ch_run run; ch_memory_next_run(memory, &rest, &run);) {
 		for (uint64_t at = 0; at + memory->word_size <= run.size; at += memory->word_size) {
 			uint64_t value = ch_load(run.bytes + at, memory->word_size), address = run.address + at;
-			if (!is_worth_patching(memory, value))
+			if (!is_worth_patching(core->process, address, value))
 				continue;
 			if (address / PAGE != last_page)
 				CH_PUSH(&core->pages, (struct page){.first = core->words.count});
@@ -192,6 +194,7 @@ static void patch(const struct core *core, struct ch_cursor *in)
 	    segment->present - word.offset < memory->word_size ||
 	    ch_ranges_contain(&memory->zeros, address_of(word)))
 		return;
+	last_address = address_of(word);
 	if (way < UINT8_MAX) {
 		store(segment->bytes + word.offset, new_value(core, word, index, way, operand),
 		      memory->word_size);
@@ -225,6 +228,7 @@ const struct ch_process *fuzz_patched_process(const uint8_t *bytes, size_t size)
 		const struct undo *undo = &undos.items[--undos.count];
 		memcpy(undo->at, &undo->old, undo->size);
 	}
+	last_address = 0;
 	struct ch_cursor in = ch_cursor_over(bytes, size);
 	const struct core *core = &cores.items[ch_cursor_uint(&in, 1) % cores.count];
 	for (unsigned i = 0; i < MOST_PATCHES && in.left; i++)
@@ -233,4 +237,9 @@ const struct ch_process *fuzz_patched_process(const uint8_t *bytes, size_t size)
 	if (path)
 		save(core, path);
 	return core->process;
+}
+
+uint64_t fuzz_patched_address(void)
+{
+	return last_address;
 }

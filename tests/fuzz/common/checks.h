@@ -1,0 +1,9 @@
+// What one stage promises the next. Each aborts if that is not so.
+#pragma once
+
+#include "src/analysis/analysis.h"
+
+// Reads a dump of any format, if it can be read.
+void fuzz_check_dump(const uint8_t *bytes, size_t size);
+// Analyses a process, and looks into an address as `show` does.
+void fuzz_check_analysis(const struct ch_process *process, const char *executable, uint64_t watch);
