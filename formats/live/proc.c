@@ -33,18 +33,19 @@ static uint64_t field(const char *text, const char *key, unsigned index, int bas
 		return 0;
 	at += strlen(key);
 	uint64_t value = 0;
-	for (unsigned i = 0; i <= index && *at == '\t'; i++)
-		value = strtoull(at, &at, base);
+	for (unsigned i = 0; i <= index && *at == '\t'; i++) {
+		char *end;
+		uint64_t number = strtoull(at, &end, base);
+		if (end == at)
+			break;
+		value = number;
+		at = end;
+	}
 	return value;
 }
 
-bool ch_proc_status(pid_t id, struct ch_proc_status *ret)
+void ch_proc_parse_status(const char *text, pid_t id, struct ch_proc_status *ret)
 {
-	*ret = (struct ch_proc_status){.has_ended = true};
-	CH_AUTO_TEXT content = {0};
-	if (!ch_proc_read(id, "status", &content))
-		return false;
-	const char *text = ch_text_string(&content);
 	pid_t inner_id = field(text, "\nNSpid:", -1, 10);
 	*ret = (struct ch_proc_status){
 	    .has_ended = strstr(text, "\nState:\tZ") || strstr(text, "\nState:\tX"),
@@ -59,5 +60,14 @@ bool ch_proc_status(pid_t id, struct ch_proc_status *ret)
 		ret->users[i] = field(text, "\nUid:", i, 10);
 		ret->groups[i] = field(text, "\nGid:", i, 10);
 	}
+}
+
+bool ch_proc_status(pid_t id, struct ch_proc_status *ret)
+{
+	*ret = (struct ch_proc_status){.has_ended = true};
+	CH_AUTO_TEXT content = {0};
+	if (!ch_proc_read(id, "status", &content))
+		return false;
+	ch_proc_parse_status(ch_text_string(&content), id, ret);
 	return true;
 }

@@ -22,5 +22,6 @@ struct ch_proc_status {
 	bool has_memory;       // a kernel thread has none
 };
 
+void ch_proc_parse_status(const char *text, pid_t id, struct ch_proc_status *ret);
 // False if there is no such thread.
 bool ch_proc_status(pid_t id, struct ch_proc_status *ret);

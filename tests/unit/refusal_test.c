@@ -30,3 +30,10 @@ Test(refusal, blames_yama_only_when_changing_it_would_help)
 	assert_says((struct ch_refusal){.ptrace_scope = 2, .self.capabilities = 1 << CAP_SYS_PTRACE},
 	            "security policy");
 }
+
+Test(refusal, a_list_of_numbers_ends_at_what_is_no_number)
+{
+	struct ch_proc_status status;
+	ch_proc_parse_status("Name:\tx\nNSpid:\t900\t7\tx\nUid:\t1\t2\t\nThreads:\t3\n", 900, &status);
+	cr_assert(status.inner_id == 7 && status.threads == 3 && status.users[2] == 2);
+}
