@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # scripts/make-dumps sources this, and sets the variables
+# shellcheck shell=bash disable=SC2034,SC2154 # scripts/make-dumps sources this, and shares variables
 # The stored cores of mimalloc and of the allocators that coreheap only names.
 # $MIMALLOC_GIT and $TCMALLOC_GIT may name local copies of those repositories.
 

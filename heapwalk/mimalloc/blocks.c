@@ -58,7 +58,7 @@ static struct fault follow_list(const struct ch_mi *mi, const struct ch_mi_page 
 		fault.found = bytes ? ch_load(bytes + (block - page->start), 8) : ch_mi_word(mi, block);
 		block = is_encoded ? ch_mi_decode(fault.found, page->keys, page->record) : fault.found;
 	}
-	return (struct fault){NO_FAULT};
+	return (struct fault){.kind = NO_FAULT};
 }
 
 // Marks the page's lists. False if its free blocks cannot be told from live ones.
@@ -66,7 +66,7 @@ static bool mark_lists(const struct ch_mi *mi, const struct ch_mi_page *page, st
                        uint32_t *cached)
 {
 	uint32_t counts[CH_MI_LIST_COUNT] = {0};
-	struct fault first = {NO_FAULT};
+	struct fault first = {.kind = NO_FAULT};
 	for (unsigned list = 0; list < CH_MI_LIST_COUNT; list++) {
 		struct fault fault = follow_list(mi, page, page->lists[list], &counts[list]);
 		if (!first.kind)

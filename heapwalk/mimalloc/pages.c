@@ -3,8 +3,7 @@
 #include "heapwalk/mimalloc/state.h"
 
 enum {
-	CAPACITY = 10, // offsets that every release shares
-	RESERVED = 12,
+	RESERVED = CH_MI_CAPACITY + 2, // offsets that every release shares
 	FLAGS = 14,
 	FREE = 16,
 	HAS_ALIGNED = 2,
@@ -30,7 +29,7 @@ bool ch_mi_add_page(struct ch_mi *mi, uint32_t build, uint64_t record, struct ch
 	              ch_load(bytes + layout->thread_free, 8) & ~(uint64_t)DELAY_FLAGS},
 	    .heap = ch_load(bytes + layout->thread_free + 8, 8),
 	    .reserved = ch_load(bytes + RESERVED, 2),
-	    .capacity = ch_load(bytes + CAPACITY, 2),
+	    .capacity = ch_load(bytes + CH_MI_CAPACITY, 2),
 	    .used = ch_load(bytes + layout->used, layout->used_size),
 	    .build = build,
 	    .arena = CH_NO_ARENA,

@@ -100,11 +100,21 @@ static bool read_header(const struct ch_mi *mi, struct header *header)
 	return false;
 }
 
+// A span that is neither free nor a page yet has no slots, and a size of 1 or its own. A thread may
+// wait for the kernel to commit or purge it, with nothing in its registers to show for that.
+static bool is_changing(const struct ch_mi *mi, const struct header *header, uint64_t slice,
+                        uint64_t length)
+{
+	uint64_t size = block_size(mi, header, slice);
+	return !ch_mi_load(mi, record_of(header, slice) + CH_MI_CAPACITY, 4) &&
+	       (size == 1 || size == length * CH_MI_SLICE);
+}
+
 // After a record that makes no sense, only a page is trusted to start the tiling again: the slices
 // inside a span keep stale records of free spans, but never of pages.
 static void read_spans(struct ch_mi *mi, const struct header *header, struct ch_mi_segment *segment)
 {
-	uint64_t first_fault = 0;
+	uint64_t first_fault = 0, changing = 0;
 	bool is_lost = false;
 	for (uint64_t slice = header->own_slices; slice < header->entries;) {
 		uint64_t length = span_length(mi, header, slice), record = record_of(header, slice);
@@ -112,6 +122,8 @@ static void read_spans(struct ch_mi *mi, const struct header *header, struct ch_
 		struct ch_range extent = {start, start + length * CH_MI_SLICE};
 		if (length && ch_mi_add_page(mi, segment->build, record, extent))
 			is_lost = false;
+		else if (length && !is_lost && is_changing(mi, header, slice, length))
+			changing++;
 		else if (!length || block_size(mi, header, slice))
 			is_lost = true;
 		if (is_lost && !first_fault)
@@ -120,7 +132,7 @@ static void read_spans(struct ch_mi *mi, const struct header *header, struct ch_
 	}
 	segment->end_page = mi->pages.count;
 	uint64_t found = segment->end_page - segment->first_page;
-	if (found == header->used)
+	if (header->used - found <= changing)
 		return;
 	// A page is counted before it is filled in, and after it is wiped.
 	if (found + 1 == header->used &&

@@ -11,7 +11,8 @@ enum {
 	CH_MI_LEAST_SEGMENT = 8 << 20, // every release aligns its segments to at least this
 	CH_MI_QUEUES = 75,             // of pages, in a heap
 	CH_MI_QUEUE_SIZE = 24,
-	CH_MI_PADDING = 8, // a canary and a length, at the end of each block of a padded build
+	CH_MI_CAPACITY = 10, // its offset in a page's record
+	CH_MI_PADDING = 8,   // a canary and a length, at the end of each block of a padded build
 };
 
 // Offsets in mi_segment_t.

@@ -180,6 +180,19 @@ def test_a_wrong_cookie_loses_nothing(scene, tmp_path):
     core.path.unlink()
 
 
+def test_a_page_that_is_being_freed_is_no_finding(scene, tmp_path):
+    live = said(scene, "live") | hidden_block(scene)
+    core = Editor(scene.core, tmp_path)
+    freed = next(address for address, size in live.items() if 256 << 10 < size < 1 << 20
+                 and address % SLICE == 0 and core.word(record_of(address)) == size // SLICE)
+    core.write(record_of(freed) + 8, bytes(RECORD - 8))
+    core.write(record_of(freed) + BLOCK_SIZE, b"\1")
+    assert harness.report("check", core.path)["findings"] == []
+    del live[freed]
+    assert sizes(harness.blocks(core.path), live) == live
+    core.path.unlink()
+
+
 @pytest.mark.parametrize("into_segment", [100, 1000, 5 * SLICE + 4096])
 def test_a_cut_core_is_partial_and_not_corrupt(scene, tmp_path, into_segment):
     live = said(scene, "live") | hidden_block(scene)
