@@ -45,7 +45,8 @@ void fuzz_check_analysis(const struct ch_process *process, const char *executabl
 	CH_AUTO(ch_analysis) *analysis = NULL;
 	if (!succeeded(ch_analysis_create(process, &options, &analysis)))
 		return;
-	struct ch_error *error = ch_snapshot_check(analysis->snapshot);
+	// `check` adds damaged blocks to the live ones, and never saves or sums its snapshot.
+	struct ch_error *error = options.names_damage ? NULL : ch_snapshot_check(analysis->snapshot);
 	if (error)
 		fprintf(stderr, "%s\n", error->message);
 	REQUIRE(!error);
