@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+#!/usr/bin/env bash
 # Fetches packages of other releases without installing them. Set $downloads to a scratch folder.
 
 # Runs an apt command against one suite and architecture, and leaves the system's own lists alone.

@@ -72,7 +72,7 @@ def test_sampling(run, folder, oracle_so, churn):
 
 def test_cut_core(run, oracle_so, churn):
     core = run([churn, 6, "quiet", 2000], "libtcmalloc_minimal.so.4", oracle_so).core
-    assert_salvaged(core)
+    assert_salvaged(core, oracle.read(core).live)
     core.unlink()
 
 

@@ -78,7 +78,7 @@ def test_no_secret_is_stored(chat):
 
 @pytest.mark.parametrize("line", [
     "top", "top --by owner", "top --by size", "top --by module", "top --by thread", "top --waste",
-    "tree", "tree --invert", "leaks", "list", "list --state free", "why Room",
+    "tree", "tree --invert", "leaks", "frag", "list", "list --state free", "why Room",
 ])
 def test_a_dump_and_its_snapshot_read_alike(chat, line):
     command, *options = line.split()

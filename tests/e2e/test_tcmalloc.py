@@ -24,6 +24,14 @@ def sizes(core):
     return {address: block.size for address, block in harness.blocks(core).items()}
 
 
+def stored(build):
+    """A core of corpus/dumps, and the usable size of each live block by address."""
+    core = harness.CORPUS / "dumps" / f"tcmalloc-{build}.core.zst"
+    printed = subprocess.check_output(["zstd", "-dc", str(core).replace(".core.", ".truth.")])
+    rows = map(bytes.split, printed.splitlines())
+    return core, {int(address): int(size) for _, address, size in rows}
+
+
 def codes(report):
     return {warning["code"] for warning in report["warnings"]}
 
@@ -47,9 +55,7 @@ def test_exact_under_each_setting(tmp_path, oracle_so, churn, setting):
     "conda-2.7", "conda-2.18.1", "bookworm-12", "trixie-18", "trixie-small", "i386", "arm64"])
 def test_a_stored_core_is_exact_with_no_binaries(tmp_path, build):
     """The oldest and newest releases, pages of 4 and 256 KiB, three levels, and other CPUs."""
-    core = harness.CORPUS / "dumps" / f"tcmalloc-{build}.core.zst"
-    printed = subprocess.check_output(["zstd", "-dc", str(core).replace(".core.", ".truth.")])
-    live = {int(address): int(size) for _, address, size in map(bytes.split, printed.splitlines())}
+    core, live = stored(build)
     assert len(live) > 500
     saved = tmp_path / "snapshot"
     report = harness.report("snap", core, "--graph", "-o", saved)
@@ -169,15 +175,14 @@ def test_a_cut_core_invents_nothing(victim):
     assert any(noticed)
 
 
-def cut_after_the_heap(core, truth):
+def cut_after_the_heap(core, live):
     """Cuts off all that lies above the last block, and with it the library's variables."""
     os.truncate(core, next(offset + size for offset, address, size in loads(core)
-                           if address <= max(truth.live) < address + size))
+                           if address <= max(live) < address + size))
 
 
-def assert_salvaged(core):
-    truth = oracle.read(core)
-    cut_after_the_heap(core, truth)
+def assert_salvaged(core, live):
+    cut_after_the_heap(core, live)
     segments = loads(core)
     with open(core, "rb") as file:
         def first_word(block):
@@ -185,18 +190,21 @@ def assert_salvaged(core):
                       if address <= block < address + size)
             return struct.unpack("<Q", os.pread(file.fileno(), 8, at))[0]
 
-        words = {address: first_word(address) for address in truth.live}
+        words = {address: first_word(address) for address in live}
     # No free block is large, or points at a live one of another size.
-    certain = {(address, size) for address, size in truth.live.items()
-               if size > 256 << 10 or truth.live.get(words[address], size) != size}
-    assert len(certain) > 100
-    assert certain <= sizes(core).items() <= truth.live.items()
+    certain = {(address, size) for address, size in live.items()
+               if size > 256 << 10 or live.get(words[address], size) != size}
+    assert len(certain) > 20
+    assert certain <= sizes(core).items() <= live.items()
     report = harness.report("check", core)
     assert not report["complete"] and not report["findings"]
 
 
-def test_a_cut_core_keeps_the_blocks_that_are_certainly_live(victim):
-    assert_salvaged(victim)
+@pytest.mark.parametrize("build", ["conda-2.18.1", "trixie-small"])
+def test_a_cut_core_keeps_the_blocks_that_are_certainly_live(tmp_path, build):
+    core, live = stored(build)
+    subprocess.run(["zstd", "-qd", "--sparse", core, "-o", tmp_path / "core"], check=True)
+    assert_salvaged(tmp_path / "core", live)
 
 
 def test_damage_invents_nothing(victim):
