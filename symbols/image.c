@@ -95,7 +95,7 @@ const struct ch_elf *ch_image_headers(const struct ch_image *image)
 
 const struct ch_elf *ch_image_dwarf_file(const struct ch_image *image)
 {
-	if (ch_elf_has_dwarf(&image->debug))
+	if (ch_elf_has_dwarf(&image->debug) && !image->skips_dwarf)
 		return &image->debug;
 	return ch_elf_has_dwarf(&image->binary) ? &image->binary : NULL;
 }

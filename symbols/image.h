@@ -27,6 +27,7 @@ struct ch_image {
 	const struct ch_module *module;
 	uint64_t bias;
 	bool is_local_only;                        // no server is asked for its files
+	bool skips_dwarf;                          // only the symbols of its debug file are read
 	struct ch_elf binary, debug, shared_debug; // any may be closed; the last is dwz's
 	struct ch_elf mini_debug;                  // opened with the symbol table
 	char *mismatch;                            // the first file that was another build

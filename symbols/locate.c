@@ -254,6 +254,27 @@ static void try_debug_name(struct search *search, const char *name)
 	}
 }
 
+// Unpacking the C library's DWARF takes many times longer than all else for a small dump, and says
+// nothing of the user's source. Used whenever it happens to be installed, it would also make the
+// snapshots of two machines differ.
+static bool is_unasked_c_library(const struct ch_image *image, const char *debug_path)
+{
+	static const char *const names[] = {"libc.so",  "libc-2.", "libm.so",       "libm-2.",
+	                                    "ld-linux", "ld-2.",   "libpthread.so", "libpthread-2."};
+	const struct ch_symbols_options *options = &image->symbols->options;
+	if (!debug_path || !strstr(debug_path, SYSTEM_DEBUG_DIR "/") || !image->module->path)
+		return false;
+	for (size_t i = 0; i < options->debug_dir_count; i++) {
+		if (ch_starts_with(debug_path, options->debug_dirs[i]))
+			return false;
+	}
+	for (size_t i = 0; i < CH_LENGTH(names); i++) {
+		if (ch_starts_with(ch_base_name(image->module->path), names[i]))
+			return true;
+	}
+	return false;
+}
+
 void ch_locate_debug(struct ch_image *image)
 {
 	struct search search = search_for(image);
@@ -277,6 +298,7 @@ void ch_locate_debug(struct ch_image *image)
 	}
 	try_build_id(&search, "");
 	try_server(&search, CH_SERVED_DEBUG_FILE);
+	image->skips_dwarf = is_unasked_c_library(image, image->debug.path);
 }
 
 void ch_locate_shared_debug(struct ch_image *image, const char *name, struct ch_build_id id)
