@@ -1,10 +1,12 @@
 #include "base/parallel.h"
 
 #include "base/alloc.h"
+#include "base/cgroup.h"
 
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 struct batch {
 	void (*task)(void *context, size_t index);
@@ -16,7 +18,11 @@ struct batch {
 unsigned ch_default_jobs(void)
 {
 	cpu_set_t allowed;
-	return sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+	long online = sysconf(_SC_NPROCESSORS_ONLN);
+	unsigned cpus = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed)
+	                                                                     : CH_MAX(online, 1);
+	unsigned quota = ch_cgroup_cpus("");
+	return quota ? CH_MIN(quota, cpus) : cpus;
 }
 
 static void *work(void *argument)

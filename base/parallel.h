@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-// The number of CPUs that this process may use.
+// The number of CPUs that this process may use, by its affinity and its cgroup's quota.
 unsigned ch_default_jobs(void);
 
 // Calls `task` once for each index below `count`, on up to `jobs` threads, and waits for them.
