@@ -11,13 +11,20 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the host must be litt
 // An unsigned integer of up to 8 bytes, at any alignment. The caller has proved the bounds.
 static inline uint64_t ch_load(const void *bytes, unsigned size)
 {
-	uint64_t value = 0;
-	if (__builtin_expect(size == 8, 1))
+	if (__builtin_expect(size == 8, 1)) {
+		uint64_t value;
 		memcpy(&value, bytes, 8);
-	else if (size == 4)
+		return value;
+	}
+	if (size == 4) {
+		uint32_t value;
 		memcpy(&value, bytes, 4);
-	else
-		memcpy(&value, bytes, size);
+		return value;
+	}
+	// A memcpy of unknown length would be a call, and cost every caller its registers.
+	uint64_t value = 0;
+	while (size--)
+		value = value << 8 | ((const uint8_t *)bytes)[size];
 	return value;
 }
 

@@ -119,7 +119,8 @@ static struct chunk classify(const struct ch_glibc_reader *reader, struct chunk 
 }
 
 // The address lies before the reader's end.
-static inline struct chunk read_chunk(struct ch_glibc_reader *reader, uint64_t address)
+__attribute__((always_inline)) static inline struct chunk read_chunk(struct ch_glibc_reader *reader,
+                                                                     uint64_t address)
 {
 	const struct ch_glibc_layout *layout = &reader->glibc->layout;
 	uint64_t field;

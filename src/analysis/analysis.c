@@ -4,6 +4,7 @@
 #include "src/analysis/facts.h"
 #include "src/analysis/findings.h"
 #include "src/analysis/fragmentation.h"
+#include "src/analysis/preload.h"
 #include "src/analysis/rescue.h"
 #include "src/analysis/tally.h"
 #include "src/analysis/trace/habits.h"
@@ -19,14 +20,18 @@ enum {
 
 static void trace(struct ch_tracer *tracer, bool is_complete)
 {
+	size_t count = tracer->index->blocks->count;
+	ch_progress_begin(tracer->progress, "finding variables", 0);
 	CH_AUTO(ch_roots) *roots = ch_roots_find(tracer);
 	for (tracer->pass = 1;; tracer->pass++) {
+		ch_progress_begin(tracer->progress, tracer->pass == 1 ? "tracing" : "tracing again", count);
 		ch_roots_trace(tracer, roots);
 		ch_learn_ranks(tracer);
 		if (!(tracer->upsets + tracer->typer.lessons) || tracer->pass == MOST_PASSES)
 			break;
 		ch_tracer_restart(tracer);
 	}
+	ch_progress_begin(tracer->progress, "grouping leaks", 0);
 	ch_rescue(tracer, roots);
 	ch_claim_unreached(tracer, is_complete);
 	ch_settle_arrays(tracer);
@@ -73,6 +78,8 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
                                     struct ch_analysis **ret)
 {
 	CH_AUTO(ch_analysis) *analysis = CH_NEW(struct ch_analysis);
+	ch_preload(&process->memory, options->jobs, options->progress);
+	ch_progress_begin(options->progress, "finding blocks", 0);
 	CH_TRY(ch_heapwalk(process,
 	                   &(struct ch_heapwalk_options){.jobs = options->jobs,
 	                                                 .keeps_doubtful = options->names_damage},
@@ -92,10 +99,13 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
 	struct ch_tracer *tracer = analysis->tracer =
 	    ch_tracer_create(process, &analysis->index, analysis->symbols, &analysis->names,
 	                     options->hints, options->detail >= CH_DETAIL_GRAPH);
+	tracer->progress = options->progress;
+	ch_index_make_sieve(&analysis->index, process->cpu, options->jobs, &tracer->sieve);
 	struct ch_hit watched = ch_index_find(&analysis->index, options->watch);
 	tracer->watched = (struct ch_range){watched.start, watched.start + watched.size};
 	if (heap->live.count)
 		trace(tracer, snapshot->complete);
+	ch_progress_begin(options->progress, "adding up", 0);
 	ch_tally_heap(tracer, options->detail, snapshot);
 	ch_measure_fragmentation(process, heap, tracer, snapshot);
 	ch_hints_report(tracer, &snapshot->warnings);

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/process.h"
+#include "base/progress.h"
 #include "base/snapshot.h"
 #include "src/analysis/hints.h"
 #include "src/analysis/index.h"
@@ -19,8 +20,9 @@ struct ch_analysis_options {
 	const ch_hints *hints; // or NULL
 	enum ch_detail detail;
 	unsigned jobs;
-	bool names_damage; // count damaged blocks as live, so that they get types and owners
-	uint64_t watch;    // an address that will be inspected, or 0
+	struct ch_progress *progress; // or NULL
+	bool names_damage;            // count damaged blocks as live, so that they get types and owners
+	uint64_t watch;               // an address that will be inspected, or 0
 };
 
 // The snapshot may be moved out, and depends on nothing else. Apart from the per-block columns and

@@ -106,6 +106,21 @@ void ch_index_release(struct ch_index *index)
 	*index = (struct ch_index){0};
 }
 
+void ch_index_make_sieve(const struct ch_index *index, const struct ch_cpu *cpu, unsigned jobs,
+                         struct ch_sieve *sieve)
+{
+	ch_ranges zones = {0};
+	for (uint64_t z = 0; z < index->zone_count; z++) {
+		uint64_t start = index->low + (z << CH_ZONE_SHIFT);
+		if (index->touched[z / 64] >> z % 64 & 1)
+			ch_ranges_add(&zones, CH_MAX(start, index->first),
+			              CH_MIN(start + (1 << CH_ZONE_SHIFT), index->first + index->reach));
+	}
+	ch_ranges_normalize(&zones);
+	ch_sieve_init(sieve, &zones, cpu->word_size, cpu->address_mask, jobs, false);
+	CH_ARRAY_RELEASE(&zones);
+}
+
 static const struct ch_allocator *allocator_of(const struct ch_index *index, uint64_t address)
 {
 	if (index->sole_allocator)

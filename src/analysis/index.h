@@ -6,8 +6,10 @@
 // or a huge gap costs nothing.
 #pragma once
 
+#include "base/cpu.h"
 #include "base/heap.h"
 #include "base/memory.h"
+#include "src/analysis/sieve.h"
 
 enum {
 	CH_ZONE_SHIFT = 30,
@@ -64,6 +66,10 @@ bool ch_index_build(const struct ch_heap *heap, const struct ch_memory *memory,
                     struct ch_index *index);
 void ch_index_release(struct ch_index *index);
 
+// The sieve lets through every word that ch_index_covers.
+void ch_index_make_sieve(const struct ch_index *index, const struct ch_cpu *cpu, unsigned jobs,
+                         struct ch_sieve *sieve);
+
 // A quick test that rules out most values that are not pointers. The bounds alone would not: text
 // reads as addresses between the main heap and the mappings.
 static inline bool ch_index_covers(const struct ch_index *index, uint64_t address)
@@ -95,8 +101,8 @@ static inline void ch_index_prefetch(const struct ch_index *index, uint64_t addr
 
 // The first half of a look-up, which reads no per-block column: the last block that starts at or
 // before the address, or CH_NO_BLOCK.
-static inline ch_block ch_index_floor(const struct ch_index *index, uint64_t address,
-                                      bool *is_start)
+__attribute__((always_inline)) static inline ch_block
+ch_index_floor(const struct ch_index *index, uint64_t address, bool *is_start)
 {
 	*is_start = false;
 	if (!ch_index_covers(index, address))

@@ -8,7 +8,8 @@ typedef void searcher(struct ch_tracer *tracer, struct ch_node *node, struct ch_
 
 static void search_aligned(struct ch_tracer *tracer, struct ch_node *node, struct ch_run run)
 {
-	for (uint64_t at = 0; at + tracer->word <= run.size; at += tracer->word) {
+	struct ch_sifting words = ch_sift(&tracer->sieve, 0, run.bytes, run.size);
+	for (uint64_t at; ch_sifting_next(&words, &at);) {
 		uint64_t value = ch_load(run.bytes + at, tracer->word) & tracer->address_mask;
 		ch_block block = ch_index_find(tracer->index, value).block;
 		if (block != CH_NO_BLOCK && !ch_class_of(tracer, block))
@@ -16,29 +17,31 @@ static void search_aligned(struct ch_tracer *tracer, struct ch_node *node, struc
 	}
 }
 
-static bool has_zero_byte(uint64_t word)
+// Tries the unaligned places from `at` up to `end`.
+static void search_between(struct ch_tracer *tracer, struct ch_node *node, struct ch_run run,
+                           uint64_t at, uint64_t end)
 {
-	return (word - 0x0101010101010101) & ~word & 0x8080808080808080;
+	const unsigned word = tracer->word;
+	for (; at < end && at + word <= run.size; at++) {
+		bool is_start;
+		uint64_t value = ch_load(run.bytes + at, word);
+		ch_block block = ch_index_floor(tracer->index, value, &is_start);
+		if (is_start && (run.address + at) % word && !ch_class_of(tracer, block))
+			ch_follow_word(tracer, ch_word_site(tracer, node), run.address + at, value);
+	}
 }
 
 static void search_unaligned(struct ch_tracer *tracer, struct ch_node *node, struct ch_run run)
 {
 	const unsigned word = tracer->word;
-	for (uint64_t at = 0; at + word <= run.size; at++) {
-		// An address is not zero, and a 64-bit one has a zero byte at the top.
-		if ((run.address + at) % word == 0) {
-			if (word == 8 && at + 16 <= run.size) {
-				uint64_t low = ch_load(run.bytes + at, 8), high = ch_load(run.bytes + at + 8, 8);
-				at += !(low | high) || !has_zero_byte(high) ? 7 : 0;
-			}
-			continue;
-		}
-		bool is_start;
-		uint64_t value = ch_load(run.bytes + at, word);
-		ch_block block = ch_index_floor(tracer->index, value, &is_start);
-		if (is_start && !ch_class_of(tracer, block))
-			ch_follow_word(tracer, ch_word_site(tracer, node), run.address + at, value);
-	}
+	if (run.size <= word)
+		return;
+	struct ch_sifting words = ch_sift_with(&tracer->sieve, tracer->sieve.unaligned, run.address,
+	                                       run.bytes, run.size - word);
+	search_between(tracer, node, run, 0, words.skip);
+	for (uint64_t at; ch_sifting_next(&words, &at);)
+		search_between(tracer, node, run, at + 1, at + word);
+	search_between(tracer, node, run, words.skip + words.count * word, run.size);
 }
 
 static void search_range(struct ch_tracer *tracer, struct ch_node *node, struct ch_range range,

@@ -25,12 +25,14 @@ struct subgraph {
 static void add_edges(struct ch_tracer *tracer, struct subgraph *graph, struct ch_run run)
 {
 	unsigned word = tracer->word;
-	for (uint64_t at = 0; at + word <= run.size && graph->target.count < UINT32_MAX; at += word) {
+	struct ch_sifting words = ch_sift(&tracer->sieve, 0, run.bytes, run.size);
+	for (uint64_t at; ch_sifting_next(&words, &at);) {
 		uint64_t value = ch_load(run.bytes + at, word) & tracer->address_mask;
 		struct ch_hit hit = ch_index_find(tracer->index, value);
 		// What glibc leaves in a recycled block points at the last word of its neighbour.
 		bool may_be_left_over = hit.offset && hit.size - hit.offset == word && at < 4 * word;
-		if (hit.block != CH_NO_BLOCK && !ch_class_of(tracer, hit.block) && !may_be_left_over)
+		if (hit.block != CH_NO_BLOCK && !ch_class_of(tracer, hit.block) && !may_be_left_over &&
+		    graph->target.count < UINT32_MAX)
 			CH_PUSH(&graph->target, graph->vertex[hit.block]);
 	}
 }

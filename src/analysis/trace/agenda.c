@@ -51,7 +51,7 @@ static bool comes_before(const struct ch_queue *a, const struct ch_queue *b)
 	return false;
 }
 
-static void schedule(struct ch_tracer *tracer, struct ch_queue *queue)
+void ch_queue_schedule(struct ch_tracer *tracer, struct ch_queue *queue)
 {
 	// An untyped pointer adds no step to a path, so its distance is counted as it is found.
 	const struct ch_site *site = queue->site;
@@ -82,8 +82,8 @@ static struct ch_queue *take_first(struct ch_tracer *tracer)
 	return first;
 }
 
-static struct ch_queue *add_queue(struct ch_tracer *tracer, struct ch_site *site,
-                                  const struct ch_way *way)
+struct ch_queue *ch_queue_add(struct ch_tracer *tracer, struct ch_site *site,
+                              const struct ch_way *way)
 {
 	ch_site_open(tracer, site);
 	struct ch_queue *queue = CH_ARENA_NEW(&tracer->arena, struct ch_queue);
@@ -111,15 +111,8 @@ void ch_site_set_rank(struct ch_site *site, enum ch_rank rank)
 	}
 }
 
-static inline void enqueue(struct ch_tracer *tracer, struct ch_queue *queue, struct ch_item item)
-{
-	CH_PUSH(&queue->items, item);
-	if (!queue->is_scheduled)
-		schedule(tracer, queue);
-}
-
-static uint32_t record_edge(struct ch_tracer *tracer, const struct ch_site *site, uint64_t from,
-                            uint64_t to)
+uint32_t ch_edge_record(struct ch_tracer *tracer, const struct ch_site *site, uint64_t from,
+                        uint64_t to)
 {
 	const struct ch_source *source = &tracer->source;
 	uint64_t offset = ch_range_contains(source->extent, from) ? from - source->extent.start : 0;
@@ -130,19 +123,6 @@ static uint32_t record_edge(struct ch_tracer *tracer, const struct ch_site *site
 	return tracer->edges.count - 1;
 }
 
-void ch_follow(struct ch_tracer *tracer, struct ch_site *site, const struct ch_way *way,
-               uint64_t from, struct ch_item item)
-{
-	struct ch_queue *queue = site->queues;
-	while (queue && (queue->way != way || queue->is_held_back))
-		queue = queue->next;
-	if (!queue)
-		queue = add_queue(tracer, site, way);
-	if (tracer->records_edges)
-		item.edge = record_edge(tracer, site, from, item.address);
-	enqueue(tracer, queue, item);
-}
-
 void ch_requeue(struct ch_tracer *tracer, struct ch_site *site, const struct ch_way *way,
                 unsigned tier, const struct ch_item *item)
 {
@@ -150,11 +130,11 @@ void ch_requeue(struct ch_tracer *tracer, struct ch_site *site, const struct ch_
 	while (queue && (queue->way != way || queue->tier != tier))
 		queue = queue->next;
 	if (!queue) {
-		queue = add_queue(tracer, site, way);
+		queue = ch_queue_add(tracer, site, way);
 		queue->is_held_back = queue->tier != tier;
 		queue->tier = tier;
 	}
-	enqueue(tracer, queue, *item);
+	ch_enqueue(tracer, queue, *item);
 }
 
 static void prefetch_content(const struct ch_index *index, uint64_t address)
@@ -197,6 +177,32 @@ static void reach_batch(struct ch_tracer *tracer, struct ch_queue *queue,
 	}
 }
 
+static void reach_all(struct ch_tracer *tracer, struct ch_queue *queue, struct ch_backlog *backlog)
+{
+	struct ch_item items[BATCH];
+	while (backlog->count) {
+		reach_batch(tracer, queue, items,
+		            ch_backlog_take(&tracer->stationery, backlog, BATCH, items));
+		ch_progress_set(tracer->progress, tracer->claimed);
+	}
+}
+
+// Taken in the order of their addresses, blocks share pages and cache lines. So, as a rule, do the
+// blocks that they point to, which were allocated at about the same time.
+static void reach_generation(struct ch_tracer *tracer, struct ch_queue *queue)
+{
+	struct ch_backlog generation = ch_backlog_close(&queue->items);
+	if (!ch_backlog_is_scattered(&generation)) {
+		reach_all(tracer, queue, &generation);
+		return;
+	}
+	size_t count;
+	CH_AUTO_FREE struct ch_backlog *piles =
+	    ch_backlog_deal(&tracer->stationery, &generation, tracer->index, &count);
+	for (size_t i = 0; i < count; i++)
+		reach_all(tracer, queue, &piles[i]);
+}
+
 // A typed queue is drained of what it adds to itself too, so that one owner gets a whole chain.
 // An untyped one gives way after each generation, so that the nearest holder wins.
 static void drain(struct ch_tracer *tracer, struct ch_queue *queue)
@@ -204,19 +210,11 @@ static void drain(struct ch_tracer *tracer, struct ch_queue *queue)
 	tracer->distance = queue->distance;
 	queue->is_scheduled = queue->rank < CH_RANK_OPAQUE;
 	bool drains_itself = queue->is_scheduled;
-	ch_items taken = {0};
-	do {
-		ch_items emptied = {taken.items, 0, taken.capacity};
-		taken = queue->items;
-		queue->items = emptied;
-		for (size_t at = 0; at < taken.count; at += BATCH)
-			reach_batch(tracer, queue, taken.items + at, CH_MIN(taken.count - at, BATCH));
-	} while (drains_itself && queue->items.count);
-	CH_ARRAY_RELEASE(&taken);
-	if (drains_itself) {
-		CH_ARRAY_RELEASE(&queue->items);
+	do
+		reach_generation(tracer, queue);
+	while (drains_itself && queue->items.count);
+	if (drains_itself)
 		queue->is_scheduled = false;
-	}
 }
 
 void ch_agenda_run(struct ch_tracer *tracer)

@@ -3,9 +3,37 @@
 
 #include "src/analysis/trace/tracer.h"
 
-// Queues a pointer that lies at the address `from`.
-void ch_follow(struct ch_tracer *tracer, struct ch_site *site, const struct ch_way *way,
-               uint64_t from, struct ch_item item);
+// The rare parts of ch_follow.
+struct ch_queue *ch_queue_add(struct ch_tracer *tracer, struct ch_site *site,
+                              const struct ch_way *way);
+void ch_queue_schedule(struct ch_tracer *tracer, struct ch_queue *queue);
+uint32_t ch_edge_record(struct ch_tracer *tracer, const struct ch_site *site, uint64_t from,
+                        uint64_t to);
+
+static inline void ch_enqueue(struct ch_tracer *tracer, struct ch_queue *queue, struct ch_item item)
+{
+	ch_backlog_add(&tracer->stationery, &queue->items, item.address, item.used,
+	               ch_key_pair(item.edge, item.spare));
+	if (!queue->is_scheduled)
+		ch_queue_schedule(tracer, queue);
+}
+
+// Queues a pointer that lies at the address `from`. It is inlined so that the item stays in
+// registers: written to the stack in pieces and read back whole, it would stall the CPU.
+__attribute__((always_inline)) static inline void ch_follow(struct ch_tracer *tracer,
+                                                            struct ch_site *site,
+                                                            const struct ch_way *way, uint64_t from,
+                                                            struct ch_item item)
+{
+	struct ch_queue *queue = site->queues;
+	while (queue && (queue->way != way || queue->is_held_back))
+		queue = queue->next;
+	if (!queue)
+		queue = ch_queue_add(tracer, site, way);
+	if (tracer->records_edges)
+		item.edge = ch_edge_record(tracer, site, from, item.address);
+	ch_enqueue(tracer, queue, item);
+}
 
 // Moves an item that is being reached to another way, or to a later turn.
 void ch_requeue(struct ch_tracer *tracer, struct ch_site *site, const struct ch_way *way,

@@ -65,7 +65,7 @@ void ch_visit_object(struct ch_tracer *tracer, struct ch_node *node, const struc
 	if (!actual || (actual != type && !is_new(tracer, actual, address)))
 		return;
 	const struct ch_plan *plan = ch_plan_of(tracer, actual);
-	if (!plan->has_types || !ch_score_is_plausible(ch_judge(&tracer->typer, actual, bytes, false)))
+	if (!plan->has_types || !ch_is_plausible(&tracer->typer, actual, bytes))
 		return;
 	if (hit->block != CH_NO_BLOCK)
 		tracer->source =

@@ -391,8 +391,8 @@ static void follow_one_based(struct ch_tracer *tracer, struct ch_site *site, uin
 		ch_follow_word(tracer, site, from, address + site->target->size);
 }
 
-static void follow_typed(struct ch_tracer *tracer, struct ch_site *site, uint64_t from,
-                         struct ch_item item)
+__attribute__((always_inline)) static inline void
+follow_typed(struct ch_tracer *tracer, struct ch_site *site, uint64_t from, struct ch_item item)
 {
 	item.address &= tracer->address_mask;
 	if (item.address < FIRST_PAGE)

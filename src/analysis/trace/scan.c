@@ -123,8 +123,7 @@ static void scan_some_elements(struct ch_tracer *tracer, struct ch_scope *scope,
 	}
 	is_doubtful &= plan->has_types && plan->type->kind == CH_TYPE_STRUCT;
 	for (; count; count--, view = ch_view_at(view, plan->size)) {
-		if (is_doubtful &&
-		    !ch_score_is_plausible(ch_judge(&tracer->typer, plan->type, view.bytes, false)))
+		if (is_doubtful && !ch_is_plausible(&tracer->typer, plan->type, view.bytes))
 			ch_scan_words(tracer, ch_word_site(tracer, scope->place.node), view, plan->size);
 		else
 			ch_scan(tracer, scope, view);
@@ -156,7 +155,8 @@ void ch_scan_words(struct ch_tracer *tracer, struct ch_site *site, struct ch_vie
 {
 	const unsigned word = tracer->word;
 	const uint64_t mask = tracer->address_mask;
-	for (uint64_t at = -view.address % word; at + word <= size; at += word) {
+	struct ch_sifting words = ch_sift(&tracer->sieve, view.address, view.bytes, size);
+	for (uint64_t at; ch_sifting_next(&words, &at);) {
 		uint64_t value = ch_load(view.bytes + at, word) & mask;
 		if (ch_index_covers(tracer->index, value))
 			ch_follow_word(tracer, site, view.address + at, value);

@@ -218,9 +218,10 @@ static void scan(struct ch_tracer *tracer, struct ch_node *node, const struct ch
 		rest.start = rest.end;
 	while (run.bytes || ch_memory_next_run(tracer->index->memory, &rest, &run)) {
 		struct ch_view view = {run.address, CH_MOVE(run.bytes)};
-		for (uint64_t at = -run.address % word; at + word <= run.size; at += word) {
+		struct ch_sifting words = ch_sift(&tracer->sieve, run.address, view.bytes, run.size);
+		for (uint64_t at, done = 0; ch_sifting_next(&words, &at);) {
 			uint64_t value = ch_word_at(tracer, view, at) & tracer->address_mask;
-			if (!ch_index_covers(tracer->index, value))
+			if (at < done || !ch_index_covers(tracer->index, value))
 				continue;
 			uint64_t offset = run.address + at - range.start;
 			bool is_named = class && offset < MOST_NAMED_OFFSET;
@@ -230,7 +231,7 @@ static void scan(struct ch_tracer *tracer, struct ch_node *node, const struct ch
 			if (tracer->typer.uses_cxx && !tracer->typer.uses_libcxx)
 				taken = follow_container(tracer, site, ch_view_at(view, at), run.size - at);
 			if (taken)
-				at += (taken - 1) * word;
+				done = at + taken * word;
 			else
 				ch_follow_word(tracer, site, run.address + at, value);
 		}

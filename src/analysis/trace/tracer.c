@@ -25,8 +25,7 @@ void ch_tracer_destroy(struct ch_tracer *tracer)
 {
 	if (!tracer)
 		return;
-	CH_FOR_EACH (queue, &tracer->queues)
-		CH_ARRAY_RELEASE(&(*queue)->items);
+	ch_stationery_release(&tracer->stationery);
 	CH_ARRAY_RELEASE(&tracer->queues);
 	CH_ARRAY_RELEASE(&tracer->agenda);
 	CH_ARRAY_RELEASE(&tracer->classes);

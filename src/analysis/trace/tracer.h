@@ -10,16 +10,10 @@
 // edges held back.
 #pragma once
 
+#include "base/progress.h"
 #include "src/analysis/hints.h"
+#include "src/analysis/trace/backlog.h"
 #include "src/analysis/trace/plan.h"
-
-// A pointer that waits to be followed. `used` and `spare` are for the way that it takes.
-struct ch_item {
-	uint64_t address;
-	uint64_t used;
-	uint32_t spare;
-	uint32_t edge;
-};
 
 struct ch_queue;
 
@@ -32,7 +26,6 @@ struct ch_way {
 	bool skips_content; // it does not read the block, so there is nothing to prefetch
 };
 
-typedef CH_ARRAY(struct ch_item) ch_items;
 typedef CH_ARRAY(ch_block) ch_block_list;
 
 struct ch_queue {
@@ -42,7 +35,7 @@ struct ch_queue {
 	unsigned tier, distance;
 	bool is_scheduled;
 	bool is_held_back; // its items were moved here from the site's first queue for the way
-	ch_items items;
+	struct ch_backlog items;
 	struct ch_class *last_class;
 	struct ch_queue *next; // of the same site
 };
@@ -113,6 +106,8 @@ struct ch_tracer {
 	struct ch_typer typer;
 	struct ch_owners owners;
 	const struct ch_index *index;
+	struct ch_sieve sieve;
+	struct ch_progress *progress;
 	unsigned word;
 	uint64_t address_mask;
 	const ch_ranges *root_memory;
@@ -135,6 +130,7 @@ struct ch_tracer {
 	enum ch_state state;          // for the blocks claimed from now on
 
 	CH_ARRAY(struct ch_queue *) queues, agenda;
+	struct ch_stationery stationery;
 	unsigned distance; // of the queue that is being drained
 	struct ch_map scopes;
 	struct ch_map offset_nodes; // by class and offset, for a class with no DWARF
@@ -161,7 +157,7 @@ enum {
 	CH_NO_EDGE = -1
 };
 
-// The caller sets `root_memory` before tracing. `hints` may be NULL.
+// The caller sets `sieve` and `root_memory` before tracing. `hints` may be NULL.
 struct ch_tracer *ch_tracer_create(const struct ch_process *process, const struct ch_index *index,
                                    struct ch_symbols *symbols, struct ch_names *names,
                                    const ch_hints *hints, bool records_edges);

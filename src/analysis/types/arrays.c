@@ -51,11 +51,11 @@ bool ch_is_counted_array(const struct ch_sighting *seen, const struct ch_clues *
 	uint64_t room = seen->hit->size / facts->size;
 	if (!clues->has_count || seen->hit->offset || room < 2 || clues->count > room ||
 	    facts->is_flexible || facts->links_itself ||
-	    (ch_type_is_prefix(seen->typer, seen->target) && !ch_type_is_all_floats(seen->target)))
+	    (ch_type_is_prefix(seen->typer, seen->target) && !seen->facts->is_all_floats))
 		return false;
 	for (uint64_t i = 0; i < CH_MIN(clues->count, ELEMENTS_SAMPLED); i++) {
 		const uint8_t *element = seen->bytes + i * facts->size;
-		if (!ch_score_is_plausible(ch_judge(seen->typer, seen->target, element, false)))
+		if (!ch_is_plausible(seen->typer, seen->target, element))
 			return false;
 	}
 	return clues->count >= 2 || (ch_divides_block(seen) &&
@@ -66,9 +66,9 @@ bool ch_is_short_array(const struct ch_sighting *seen, const struct ch_clues *cl
 {
 	uint64_t size = seen->facts->size;
 	if (seen->hit->size < 2 * size || seen->facts->is_flexible || seen->facts->links_itself ||
+	    ch_index_fit(seen->typer->index, seen->hit, size) == CH_FIT_EXACT ||
 	    !ch_reads_as_array(seen))
 		return false;
-	bool is_exact = ch_index_fit(seen->typer->index, seen->hit, size) == CH_FIT_EXACT;
-	return !is_exact && ((!clues->is_element && ch_name_is_plural(clues->holder)) ||
-	                     ch_has_good_later_element(seen));
+	return (!clues->is_element && ch_name_is_plural(clues->holder)) ||
+	       ch_has_good_later_element(seen);
 }

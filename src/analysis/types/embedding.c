@@ -129,8 +129,10 @@ static void credit_tag(void *contest, const char *tag, const char *common,
 	credit_name(contest, tag, common);
 }
 
-static void keep_best_scores(struct contest *contest)
+static void keep_best_scores(struct ch_typer *typer, const uint8_t *bytes, struct contest *contest)
 {
+	for (size_t i = 0; i < contest->count; i++)
+		contest->items[i].score = ch_judge(typer, contest->items[i].type, bytes, false);
 	for (size_t i = 0; i < contest->count; i++) {
 		bool is_beaten = false;
 		for (size_t j = 0; j < contest->count; j++)
@@ -213,12 +215,11 @@ static bool gather(struct ch_typer *typer, const struct ch_embeddings *embedding
 		if (fit < CH_FIT_RARE ||
 		    (!i && facts->is_link && embeddings->at_start && fit < CH_FIT_EXACT))
 			continue;
-		struct ch_score score = ch_judge(typer, type, bytes, false);
-		if (!ch_score_is_plausible(score))
+		if (!ch_is_plausible(typer, type, bytes))
 			continue;
 		if (contest->count == MOST_CANDIDATES)
 			return false;
-		contest->items[contest->count++] = (struct candidate){type, fit, score, 0};
+		contest->items[contest->count++] = (struct candidate){.type = type, .fit = fit};
 	}
 	return true;
 }
@@ -263,14 +264,13 @@ struct ch_enclosing ch_find_enclosing(struct ch_typer *typer, const struct ch_ty
 		keep_most_merit(&contest);
 	}
 	struct majority *majority = is_link ? NULL : majority_for(typer, part, bytes + hit->offset);
-	struct contest before = {.count = 0};
-	if (majority && majority->lead >= CLEAR_LEAD && contest.count > 1)
-		before = contest;
+	bool is_favoured = majority && majority->lead >= CLEAR_LEAD && contest.count > 1 &&
+	                   has_type(&contest, majority->type);
 	if (contest.count > 1)
-		keep_best_scores(&contest);
+		keep_best_scores(typer, bytes, &contest);
 	if (majority && contest.count == 1)
 		vote(typer, majority, contest.items[0].type);
-	if (before.count && majority->lead >= CLEAR_LEAD && has_type(&before, majority->type))
+	if (is_favoured && majority->lead >= CLEAR_LEAD)
 		return (struct ch_enclosing){.type = majority->type};
 	if (majority && contest.count > 1)
 		majority->was_needed = true;

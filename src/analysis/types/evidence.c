@@ -1,5 +1,7 @@
 #include "src/analysis/types/evidence.h"
 
+#include "src/analysis/types/words.h"
+
 void ch_typer_init(struct ch_typer *typer, const struct ch_process *process,
                    const struct ch_index *index, struct ch_symbols *symbols, struct ch_names *names)
 {
@@ -48,6 +50,10 @@ struct ch_type_facts *ch_facts_create(struct ch_typer *typer, const struct ch_ty
 	facts->size = size_of(typer, type);
 	facts->alignment = ch_type_alignment(type, typer->word);
 	facts->is_bytes = ch_type_is_bytes(type);
+	facts->is_library = ch_type_is_library(type);
+	facts->is_all_floats = ch_type_is_all_floats(type);
+	facts->is_plain_char = ch_type_is_plain_char(type);
+	facts->is_named_header = ch_name_has_word(type->bare_name, "hdr header head base common");
 	if (type->kind == CH_TYPE_STRUCT) {
 		facts->is_polymorphic = ch_type_is_polymorphic(type);
 		facts->is_flexible = ch_type_is_flexible(type);

@@ -58,6 +58,8 @@ struct ch_type_facts {
 	uint64_t size; // also of a std::string that DWARF only declares
 	uint64_t alignment;
 	bool is_polymorphic, is_flexible, is_link, links_itself, is_bytes;
+	bool is_library, is_all_floats, is_plain_char;
+	bool is_named_header; // like `hdr` or `base`
 	bool has_looked_for_tag;
 	const struct ch_member *tag;
 	ch_name name, array_name;

@@ -82,8 +82,7 @@ struct ch_identity ch_identify_text_after_header(const struct ch_sighting *seen)
 		                           ? ch_type_last_array(type)
 		                           : (struct ch_field){0};
 		if (!tail.type || tail.offset != header || tail.type->count > 1 ||
-		    !ch_type_is_bytes(tail.type) ||
-		    !ch_score_is_plausible(ch_judge(typer, type, seen->bytes, false)))
+		    !ch_type_is_bytes(tail.type) || !ch_is_plausible(typer, type, seen->bytes))
 			continue;
 		if (found)
 			return CH_UNKNOWN;

@@ -41,9 +41,8 @@ static struct ch_identity larger_than_record(const struct ch_sighting *seen, str
 	// A base struct starts many things, and a link is often laid over a spare buffer. For those,
 	// bytes that merely allow an array are not enough.
 	bool is_prefix = ch_type_is_prefix(typer, target);
-	bool starts_others = (is_prefix && !ch_type_is_all_floats(target)) ||
-	                     seen->facts->links_itself ||
-	                     ch_name_has_word(target->bare_name, "hdr header head base common");
+	bool starts_others = (is_prefix && !seen->facts->is_all_floats) || seen->facts->links_itself ||
+	                     seen->facts->is_named_header;
 	if (ch_reads_as_array(seen) && (!starts_others || ch_has_good_later_element(seen)))
 		return ch_identity_array(typer, target, 0, seen->hit->size / seen->facts->size,
 		                         CH_EVIDENCE_ARRAY);
@@ -100,8 +99,8 @@ static struct ch_identity identify_record(const struct ch_sighting *seen, bool i
 		return ch_identity_object(typer, tagged, 0, CH_EVIDENCE_TAG);
 
 	struct ch_enclosing enclosing = {0};
-	if (!ch_type_is_library(target) &&
-	    (hit->offset || !ch_type_is_all_floats(target) || hit->size < 2 * size))
+	if (!seen->facts->is_library &&
+	    (hit->offset || !seen->facts->is_all_floats || hit->size < 2 * size))
 		enclosing = ch_find_enclosing(typer, target, hit, seen->bytes, clues);
 	// It may have a header before it or data after it, but a larger type that starts with it and
 	// fits the block is the better answer.
@@ -135,13 +134,12 @@ static struct ch_identity identify_scalars(const struct ch_sighting *seen, bool 
 {
 	struct ch_typer *typer = seen->typer;
 	if (seen->hit->offset)
-		return ch_type_is_plain_char(seen->target) ? ch_identify_text_after_header(seen)
-		                                           : CH_UNKNOWN;
+		return seen->facts->is_plain_char ? ch_identify_text_after_header(seen) : CH_UNKNOWN;
 	if (is_owning && !seen->facts->is_bytes &&
 	    ch_index_is_block_of(typer->index, seen->hit, seen->facts->size))
 		return ch_identity_object(typer, seen->target, 0, CH_EVIDENCE_OWNED);
 	enum ch_evidence evidence = is_owning ? CH_EVIDENCE_OWNED : CH_EVIDENCE_DECLARED;
-	if (!is_owning && ch_type_is_plain_char(seen->target) &&
+	if (!is_owning && seen->facts->is_plain_char &&
 	    ch_is_filled_by_text(typer, seen->hit, seen->bytes, 7))
 		evidence = CH_EVIDENCE_TEXT;
 	if (!is_owning && seen->target->kind == CH_TYPE_POINTER) {

@@ -249,6 +249,22 @@ struct ch_score ch_judge(struct ch_typer *typer, const struct ch_type *type, con
 	return score;
 }
 
+bool ch_is_plausible(struct ch_typer *typer, const struct ch_type *type, const uint8_t *bytes)
+{
+	// Only a pointer can be bad, and none that leads into a mapping is.
+	const struct ch_checks *checks = checks_of(typer, type);
+	for (const struct ch_member *member = checks->items; member < checks->items + checks->count;
+	     member++) {
+		if (member->type->kind != CH_TYPE_POINTER)
+			continue;
+		uint64_t value = ch_load(bytes + member->offset, typer->word);
+		if (member->is_vtable_pointer ? !ch_typer_vtable(typer, bytes + member->offset)
+		                              : value && !ch_index_bytes(typer->index, value, 1))
+			return ch_score_is_plausible(ch_judge(typer, type, bytes, false));
+	}
+	return true;
+}
+
 int ch_score_compare(struct ch_score a, struct ch_score b)
 {
 	int faults = CH_COMPARE(b.odd + 2 * b.bad, a.odd + 2 * a.bad);

@@ -19,6 +19,9 @@ static inline bool ch_score_is_plausible(struct ch_score score)
 	return score.good >= 2 * score.bad;
 }
 
+// The same for a value's own score, and far quicker: it seldom has to look a pointer up.
+bool ch_is_plausible(struct ch_typer *typer, const struct ch_type *type, const uint8_t *bytes);
+
 // Positive if `a` is clearly the better, negative if `b` is, and 0 if nothing tells them apart.
 int ch_score_compare(struct ch_score a, struct ch_score b);
 

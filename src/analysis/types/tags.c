@@ -115,13 +115,13 @@ static void try_tag(void *context, const char *tag, const char *common,
 const struct ch_type *ch_tagged_type(struct ch_typer *typer, const struct ch_type *base,
                                      const uint8_t *bytes, uint64_t room)
 {
-	if (base->kind != CH_TYPE_STRUCT || base->size > room || ch_type_is_library(base) ||
+	if (base->kind != CH_TYPE_STRUCT || base->size > room || ch_facts(typer, base)->is_library ||
 	    !ch_type_is_prefix(typer, base))
 		return NULL;
 	struct search search = {typer, base, NULL};
 	ch_each_tag(typer, base, bytes, try_tag, &search);
-	bool fits = search.found && search.found->size <= room &&
-	            ch_score_is_plausible(ch_judge(typer, search.found, bytes, false));
+	bool fits =
+	    search.found && search.found->size <= room && ch_is_plausible(typer, search.found, bytes);
 	return fits ? search.found : NULL;
 }
 
