@@ -108,3 +108,13 @@ struct ch_error *ch_stream_fill(struct ch_stream *stream)
 		return NULL;
 	return ch_stream_check_growth(stream, stream->total, stream->allowance, stream->ratio);
 }
+
+struct ch_cursor ch_stream_take(struct ch_stream *stream, uint8_t **buffer)
+{
+	struct ch_cursor taken = stream->ready;
+	uint8_t *given = *buffer ? *buffer : ch_alloc(BUFFER_SIZE, 1);
+	*buffer = stream->buffer;
+	stream->buffer = given;
+	stream->ready = (struct ch_cursor){0};
+	return taken;
+}

@@ -8,8 +8,7 @@
 
 #include "formats/dump.h"
 #include "formats/snapshot.h"
-#include "formats/unpack/scratch.h"
-#include "formats/unpack/stream.h"
+#include "formats/unpack/pump.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -92,7 +91,8 @@ static void heed_headers(struct ch_stream *stream, bool is_regular, uint64_t *st
 	}
 }
 
-static struct ch_error *store(struct ch_stream *stream, bool is_regular, struct ch_file **ret)
+static struct ch_error *store(struct ch_stream *stream, bool is_regular,
+                              const struct ch_unpack_options *options, struct ch_file **ret)
 {
 	struct ch_cursor *ready = &stream->ready;
 	if (!ready->left)
@@ -106,19 +106,15 @@ static struct ch_error *store(struct ch_stream *stream, bool is_regular, struct 
 
 	CH_AUTO(ch_scratch) *scratch = NULL;
 	CH_TRY(ch_scratch_create(&scratch));
-	while (ready->left) {
-		CH_TRY(ch_scratch_write(scratch, stream->total - ready->left, ready->next, ready->left));
-		CH_TRY(ch_stream_check_growth(stream, scratch->stored, stored_allowance, RATIO));
-		ch_cursor_bytes(ready, ready->left);
-		if (is_wanted)
-			CH_TRY(ch_stream_fill(stream));
-	}
+	CH_TRY(is_wanted ? ch_pump(stream, scratch, stored_allowance, RATIO, options)
+	                 : ch_scratch_write(scratch, 0, ready->next, ready->left));
 	CH_TRY(ch_scratch_finish(scratch, stream->total, ret));
 	(*ret)->cut_container = stream->is_cut ? stream->container->name : NULL;
 	return NULL;
 }
 
-struct ch_error *ch_unpack_descriptor(int fd, struct ch_file **ret)
+struct ch_error *ch_unpack_descriptor(int fd, const struct ch_unpack_options *options,
+                                      struct ch_file **ret)
 {
 	struct stat status;
 	if (fstat(fd, &status) != 0)
@@ -134,15 +130,16 @@ struct ch_error *ch_unpack_descriptor(int fd, struct ch_file **ret)
 	CH_AUTO(ch_stream) *stream = ch_stream_over(fd, is_regular ? status.st_size : 0);
 	CH_TRY(peel(&stream));
 	return can_be_mapped && !stream->container ? ch_file_map(fd, ret)
-	                                           : store(stream, is_regular, ret);
+	                                           : store(stream, is_regular, options, ret);
 }
 
 // A named pipe that nothing writes to would block for ever. Once it has had a writer, it is read
 // for as long as that takes.
-static struct ch_error *unpack_pipe(int fd, struct ch_file **ret)
+static struct ch_error *unpack_pipe(int fd, const struct ch_unpack_options *options,
+                                    struct ch_file **ret)
 {
 	poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, WRITER_PATIENCE_MS);
-	struct ch_error *error = ch_unpack_descriptor(fd, ret);
+	struct ch_error *error = ch_unpack_descriptor(fd, options, ret);
 	// A hang-up is reported only after a writer has come and gone.
 	if (error && error->kind == CH_ERROR_MISSING &&
 	    poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) == 0) {
@@ -153,23 +150,24 @@ static struct ch_error *unpack_pipe(int fd, struct ch_file **ret)
 	return error;
 }
 
-struct ch_error *ch_unpack_path(const char *path, struct ch_file **ret)
+struct ch_error *ch_unpack_path(const char *path, const struct ch_unpack_options *options,
+                                struct ch_file **ret)
 {
 	if (strcmp(path, "-") == 0)
-		return ch_unpack_descriptor(STDIN_FILENO, ret);
+		return ch_unpack_descriptor(STDIN_FILENO, options, ret);
 	struct stat status;
 	if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)) {
 		int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 		if (fd < 0)
 			return ch_error_system("cannot open");
-		struct ch_error *error = unpack_pipe(fd, ret);
+		struct ch_error *error = unpack_pipe(fd, options, ret);
 		close(fd);
 		return error;
 	}
 	CH_AUTO(ch_file) *file = NULL;
 	CH_TRY(ch_file_open(path, &file));
 	if (container_of(ch_cursor_over(file->bytes, file->size)))
-		return ch_unpack_descriptor(file->fd, ret);
+		return ch_unpack_descriptor(file->fd, options, ret);
 	*ret = CH_MOVE(file);
 	return NULL;
 }

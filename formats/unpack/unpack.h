@@ -3,12 +3,20 @@
 #pragma once
 
 #include "base/file.h"
+#include "base/progress.h"
+
+struct ch_unpack_options {
+	unsigned jobs;
+	struct ch_progress *progress; // or NULL
+};
 
 // The path is one that the user named, so it may be a pipe; "-" is standard input. A container
 // that is cut short gives what it has, and the file then says so.
-struct ch_error *ch_unpack_path(const char *path, struct ch_file **ret);
+struct ch_error *ch_unpack_path(const char *path, const struct ch_unpack_options *options,
+                                struct ch_file **ret);
 // Reads from the descriptor's position, and leaves it open.
-struct ch_error *ch_unpack_descriptor(int fd, struct ch_file **ret);
+struct ch_error *ch_unpack_descriptor(int fd, const struct ch_unpack_options *options,
+                                      struct ch_file **ret);
 
 // The length of a file's name less the suffixes of containers, such as ".zst".
 size_t ch_unpack_stem_length(const char *name);

@@ -7,6 +7,7 @@
 
 void ch_cli_release(struct ch_cli *cli)
 {
+	ch_meter_destroy(cli->meter);
 	CH_ARRAY_RELEASE(&cli->operands);
 	CH_ARRAY_RELEASE(&cli->options.debug_dirs);
 	CH_ARRAY_RELEASE(&cli->options.hints);

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "base/warnings.h"
 #include "formats/live/live.h"
+#include "src/cli/meter.h"
 
 // An option that was not given is zero.
 struct ch_number {
@@ -38,7 +39,7 @@ struct ch_options {
 	const char *exe, *sysroot;
 	ch_words debug_dirs, hints, suppress;
 	struct ch_number pid, jobs, rows, color;
-	bool json, strict, quiet, help, version;
+	bool json, strict, quiet, timings, help, version;
 
 	const char *output, *filter, *type, *owner;
 	struct ch_number by, depth, state, format;
@@ -51,6 +52,7 @@ struct ch_cli {
 	ch_words operands;                // as many as the command's row allows
 	struct ch_options options;
 	bool use_color;
+	struct ch_meter *meter;   // NULL if no progress is to be shown
 	char process_operand[32]; // "process 1234": with --pid, one operand points here
 	struct ch_pause pause;    // its pid is 0 until that process has been read
 

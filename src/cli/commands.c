@@ -22,6 +22,7 @@ const struct ch_option ch_common_options[] = {
     {"strict", 0, FLAG(strict), "Exit with 3 if the result is partial", NULL},
     {"color", 0, TAKES(CHOICE, color, "WHEN"), "Use colour", colors},
     {"quiet", 'q', FLAG(quiet), "Print no warnings and no progress", NULL},
+    {"timings", 0, FLAG(timings), "Print how long each stage took", NULL},
     {"help", 'h', FLAG(help), "Show help", NULL},
     {"version", 'V', FLAG(version), "Show the version", NULL},
     {0},

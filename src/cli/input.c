@@ -44,6 +44,12 @@ static const char *name_of(const char *operand)
 	return strcmp(operand, "-") == 0 ? "standard input" : operand;
 }
 
+static unsigned jobs_of(const struct ch_cli *cli)
+{
+	uint64_t jobs = cli->options.jobs.value ? cli->options.jobs.value : ch_default_jobs();
+	return CH_MIN(jobs, MOST_JOBS);
+}
+
 static bool holds_snapshot(const struct ch_input *input)
 {
 	return input->file && ch_is_snapshot(input->file->bytes, input->file->size);
@@ -56,7 +62,8 @@ static struct ch_error *open_file(const struct ch_cli *cli, const char **operand
 {
 	if (*operand == cli->process_operand)
 		return NULL;
-	struct ch_error *error = ch_unpack_path(*operand, &input->file);
+	struct ch_unpack_options options = {jobs_of(cli), ch_meter_progress(cli->meter)};
+	struct ch_error *error = ch_unpack_path(*operand, &options, &input->file);
 	*operand = name_of(*operand);
 	return ch_error_about(*operand, error);
 }
@@ -84,8 +91,7 @@ static struct ch_error *read_dump(struct ch_cli *cli, const char *path, struct c
 	CH_FOR_EACH (hints, &options->hints)
 		CH_TRY(ch_hints_read(*hints, &input->hints));
 
-	unsigned jobs =
-	    options->jobs.value ? CH_MIN(options->jobs.value, MOST_JOBS) : ch_default_jobs();
+	unsigned jobs = jobs_of(cli);
 	const char *servers = getenv("DEBUGINFOD_URLS");
 	input->analysis = (struct ch_analysis_options){
 	    .symbols = {.executable = options->exe,
@@ -118,13 +124,10 @@ struct ch_error *ch_input_analyze(const struct ch_cli *cli, const char *path,
                                   struct ch_input *input, enum ch_detail detail,
                                   struct ch_analysis **ret)
 {
-	bool shows_progress = !cli->options.quiet && isatty(STDERR_FILENO);
-	if (shows_progress)
-		fprintf(stderr, "Analysing %s...\r", ch_size_figure(input->file->size).text);
+	input->analysis.progress = ch_meter_progress(cli->meter);
 	input->analysis.detail = detail;
 	struct ch_error *error = ch_analysis_create(input->process, &input->analysis, ret);
-	if (shows_progress)
-		fprintf(stderr, "%32s\r", "");
+	ch_progress_end(input->analysis.progress);
 	return ch_error_about(name_of(path), error);
 }
 

@@ -49,6 +49,9 @@ static struct ch_error *run(char *const *words, struct ch_cli *cli)
 {
 	CH_TRY(ch_cli_parse(words, cli));
 	cli->use_color = wants_color(&cli->options);
+	bool draws_bar = !cli->options.quiet && isatty(STDERR_FILENO);
+	if (draws_bar || cli->options.timings)
+		cli->meter = ch_meter_create(draws_bar, cli->options.timings);
 	if (cli->options.version)
 		puts("coreheap " COREHEAP_VERSION);
 	else if (cli->options.help)

@@ -23,6 +23,7 @@ ALLOCATORS = {
     "glibc": [],
     "tcmalloc": ["libtcmalloc.so.4"],
     "tcmalloc_minimal": ["libtcmalloc_minimal.so.4"],
+    "jemalloc": ["libjemalloc.so.2"],
     "mimalloc": ["libmimalloc.so.2"],
 }
 
