@@ -1,0 +1,85 @@
+"""Makes the programs and cores that are measured. What a folder already has is used again."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.timing import Words
+
+ROOT = Path(__file__).resolve().parents[2]
+CORPUS = ROOT / "corpus"
+ALLOCATORS = {
+    "glibc": "",
+    "tcmalloc": "libtcmalloc_minimal.so.4",
+    "jemalloc": "libjemalloc.so.2",
+    "mimalloc": "libmimalloc.so.2",
+}
+# For corpus/bench/heaps.c.
+SHAPES = {"tiny": 15_000_000, "huge": 768, "list": 10_000_000, "graph": 5_000_000,
+          "leaks": 5_000_000, "threads": 2000, "reserved": 8}
+PYTHON_SCRIPT = """
+import json, os
+kept = [json.loads(json.dumps({"id": i, "body": "x" * (600 + i % 900), "tags": [*range(i % 100)]}))
+        for i in range(200000)]
+os.abort()
+"""
+UNITS = 120  # of corpus/bench/unit.cpp, for over 100 MB of .debug_info
+
+
+def has_kernel_cores() -> bool:
+    return Path("/proc/sys/kernel/core_pattern").read_text().strip() in ("core", "core.%p")
+
+
+@dataclass
+class Workloads:
+    folder: Path
+    keeps: bool
+
+    def program(self, name: str, *inputs: str | Path) -> Path:
+        output = self.folder / name
+        if not output.exists():
+            compiler = "gcc" if str(inputs[0]).endswith(".c") else "g++"
+            subprocess.run([compiler, "-O2", "-g", "-pthread", *inputs, "-o", output], check=True)
+        return output
+
+    def core(self, name: str, words: Words, preload: str = "") -> Path:
+        """Runs a program that aborts."""
+        core = self.folder / f"{name}.core"
+        if core.exists():
+            return core
+        command = ["env", f"LD_PRELOAD={preload}", *map(str, words)]
+        if has_kernel_cores():
+            subprocess.run(["sh", "-c", 'ulimit -c unlimited && exec "$@"', "sh", *command],
+                           cwd=self.folder, capture_output=True)
+        if not any(self.folder.glob("core*")):
+            subprocess.run(["gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off", "-ex",
+                            "run", "-ex", "gcore core", "--args", *command],
+                           cwd=self.folder, capture_output=True, check=True)
+        next(self.folder.glob("core*")).rename(core)
+        with core.open("rb") as file:
+            os.fsync(file.fileno())
+        return core
+
+    def done_with(self, core: Path) -> None:
+        if not self.keeps:
+            core.unlink()
+
+    def service(self, clients: int, allocator: str = "glibc") -> Path:
+        program = self.program("service", CORPUS / "service.cpp")
+        return self.core(f"service-{clients}-{allocator}", [program, clients],
+                         ALLOCATORS[allocator])
+
+    def heaps(self) -> Path:
+        return self.program("heaps", CORPUS / "bench" / "heaps.c")
+
+    def shape(self, name: str) -> Path:
+        if name == "types":
+            return self.core(name, [self.program(name, CORPUS / "bench" / "types.cpp"), 1000])
+        if name == "python":
+            return self.core(name, ["/usr/bin/python3", "-c", PYTHON_SCRIPT])
+        return self.core(name, [self.heaps(), name, SHAPES[name]])
+
+    def much_dwarf(self) -> Path:
+        unit = self.program("unit.o", CORPUS / "bench" / "unit.cpp", "-c")
+        return self.program("much-dwarf", CORPUS / "service.cpp", *[unit] * UNITS)
