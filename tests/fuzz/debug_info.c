@@ -9,8 +9,8 @@ enum {
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-	for (uint8_t core = 0; core < MOST_CORES; core++) {
-		const struct ch_process *process = fuzz_patched_process(&core, 1);
+	for (unsigned core = 0; core < MOST_CORES; core++) {
+		const struct ch_process *process = fuzz_patched_process(&(uint8_t){core}, 1);
 		const struct ch_module *executable = process->executable;
 		if (!memmem(bytes, size, executable->build_id, executable->build_id_size))
 			continue;
