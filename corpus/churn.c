@@ -33,6 +33,10 @@ static pthread_barrier_t all_done;
 static unsigned long steps = 20000;
 static bool busy;
 
+// Only jemalloc has this. It lacks pvalloc, and cannot free what glibc's returns.
+int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t size)
+    __attribute__((weak));
+
 // SplitMix64.
 static uint64_t below(uint64_t *state, uint64_t limit)
 {
@@ -61,7 +65,9 @@ static void *allocate(uint64_t *random, size_t size)
 	case 2:
 		return posix_memalign(&block, align, size) ? NULL : block;
 	case 3:
-		return below(random, 8) ? reallocarray(NULL, size / 4 + 1, 4) : pvalloc(size);
+		if (below(random, 8))
+			return reallocarray(NULL, size / 4 + 1, 4);
+		return mallctl ? valloc(size) : pvalloc(size);
 	case 4:
 	case 5:
 		return calloc(1, size);

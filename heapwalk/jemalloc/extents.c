@@ -78,6 +78,7 @@ static void leave_out(struct reader *reader, struct ch_je_entry entry, uint64_t 
 	if (entry.record == reader->last_broken)
 		return;
 	reader->last_broken = entry.record;
+	je->walk->partial = true;
 	if (ch_je_is_changing(je, entry.record, CH_JE_RECORD_BYTES) ||
 	    ch_je_is_changing(je, entry.address, 8))
 		return;
@@ -172,7 +173,7 @@ static void read_entry(void *context, struct ch_je_entry entry)
 
 // A tree that has lost entries looks sound, but the records are still there. One that is not in use
 // has no size class.
-static void find_orphans(struct ch_je *je, const struct ch_je_base *base)
+void ch_je_find_orphans(struct ch_je *je, const struct ch_je_base *base)
 {
 	struct ch_range rest = {base->range.start, base->used_end};
 	for (struct ch_run run; ch_memory_next_run(je->memory, &rest, &run);) {
@@ -210,8 +211,9 @@ void ch_je_read_extents(struct ch_je *je)
 			ch_map_add(&our_arenas, base->oldest);
 	CH_FOR_EACH (base, je->bases) {
 		base->is_ours = ch_map_get(&our_arenas, base->oldest).number;
+		base->is_claimed |= base->is_ours;
 		if (base->is_ours)
-			find_orphans(je, base);
+			ch_je_find_orphans(je, base);
 	}
 }
 

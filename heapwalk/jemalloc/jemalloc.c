@@ -62,20 +62,27 @@ static unsigned walk_copies(struct ch_walk *walk, ch_je_bases *bases)
 {
 	unsigned copies = 0;
 	uint64_t budget = SEARCH_WORDS;
+	struct ch_je last = {0};
 	CH_FOR_EACH (module, &walk->process->modules) {
 		for (uint64_t from = 0; copies < MAX_COPIES; copies++) {
 			struct ch_je je = {
 			    .walk = walk, .memory = &walk->process->memory, .module = module, .bases = bases};
 			ch_module_variables(walk->process, module, &je.data);
-			bool found = ch_je_find_tree(&je, from, &budget);
-			if (found)
-				walk_copy(&je);
-			release(&je);
-			if (!found)
+			if (!ch_je_find_tree(&je, from, &budget)) {
+				release(&je);
 				break;
+			}
+			walk_copy(&je);
 			from = je.tree.root + ((uint64_t)8 << je.tree.bits[0]);
+			release(&last);
+			last = je;
 		}
 	}
+	// An arena that no tree leads to must be empty.
+	CH_FOR_EACH (base, bases)
+		if (copies && !base->is_claimed && base->format.is_5_3 == last.format.is_5_3)
+			ch_je_find_orphans(&last, base);
+	release(&last);
 	return copies;
 }
 

@@ -37,7 +37,8 @@ struct ch_je_base {
 	uint64_t used_end;
 	uint64_t oldest; // the first block of the same arena
 	struct ch_je_format format;
-	bool is_ours; // it holds structures of the copy that is being walked
+	bool is_ours;    // it holds structures of the copy that is being walked
+	bool is_claimed; // or of any copy so far
 };
 
 typedef CH_ARRAY(struct ch_je_base) ch_je_bases;
@@ -202,6 +203,8 @@ void ch_je_visit_tree(struct ch_je *je, void (*visit)(void *context, struct ch_j
 
 // extents.c
 void ch_je_read_extents(struct ch_je *je);
+// Reports the extents whose records are in use, but which the tree does not have.
+void ch_je_find_orphans(struct ch_je *je, const struct ch_je_base *base);
 void ch_je_find_large_pad(struct ch_je *je);
 
 // flux.c

@@ -25,6 +25,7 @@ ALLOCATORS = {
     "tcmalloc_minimal": ["libtcmalloc_minimal.so.4"],
     "jemalloc": ["libjemalloc.so.2"],
     "mimalloc": ["libmimalloc.so.2"],
+    "jemalloc": ["libjemalloc.so.2"],
 }
 
 

@@ -23,6 +23,8 @@ INVERT = 2**64 - 1
 BATCH = 32
 # mimalloc moves a whole list, which may hold every block of a page.
 PAGE_OF_BLOCKS = 8192
+# And jemalloc up to one bin of a thread's cache.
+JEMALLOC_BIN = 200
 
 
 @dataclass
@@ -107,6 +109,8 @@ def moved_per_call(core):
         return 0
     if "mimalloc" in report["allocators"]:
         return PAGE_OF_BLOCKS
+    if "jemalloc" in report["allocators"]:
+        return JEMALLOC_BIN
     return BATCH if "tcmalloc" in report["allocators"] else 1
 
 
