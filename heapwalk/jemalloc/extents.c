@@ -148,7 +148,9 @@ static void open_extent(struct reader *reader, struct ch_je_entry entry)
 	const uint8_t *bytes = ch_memory_bytes(je->memory, entry.record, CH_JE_RECORD_BITMAP);
 	if (!bytes || !decode(je, entry.record, bytes, &reader->open) ||
 	    reader->open.start != entry.page) {
-		leave_out(reader, entry, entry.page + je->page, "has no sound record");
+		// A destroyed arena leaves the entries of its reserve of guarded pages behind.
+		if (base || entry.class != je->format.class_count)
+			leave_out(reader, entry, entry.page + je->page, "has no sound record");
 		return;
 	}
 	if (base)

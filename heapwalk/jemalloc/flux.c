@@ -9,6 +9,8 @@ enum {
 	MAX_BUSY_THREADS = 1024,
 	CALL_WORDS = 32,    // the frames of a lock, a clock or a system call
 	FRAME_WORDS = 1024, // jemalloc's own, with the arrays of a flush
+	LOCK_WAIT = 128,    // a mutex's private futex operations
+	LOCK_WAKE = 129,
 };
 
 static bool is_code(const struct ch_je *je, uint64_t address)
@@ -44,6 +46,30 @@ bool ch_je_is_library(const struct ch_module *module)
 	return module->path && ch_starts_with(ch_base_name(module->path), "libjemalloc");
 }
 
+static bool is_in_c_library(const struct ch_process *process, uint64_t pc)
+{
+	const struct ch_module *module = ch_process_module(process, pc);
+	const char *name = module && module->path ? ch_base_name(module->path) : "";
+	return ch_starts_with(name, "libc.") || ch_starts_with(name, "libc-") ||
+	       ch_starts_with(name, "libpthread") || ch_starts_with(name, "[vdso]");
+}
+
+// For the warning, a stale return address is not enough. A thread that is further out must be
+// working on one of jemalloc's structures, or waiting for a lock in one.
+static bool is_surely_inside(const struct ch_je *je, const struct ch_thread *thread,
+                             unsigned distance)
+{
+	const struct ch_process *process = je->walk->process;
+	if (!distance || !is_in_c_library(process, thread->pc))
+		return !distance;
+	bool holds_structure = false, is_locking = false;
+	for (unsigned i = 0; i < process->cpu->register_count; i++) {
+		holds_structure |= ch_je_base_at(je, thread->registers[i]) != NULL;
+		is_locking |= thread->registers[i] == LOCK_WAIT || thread->registers[i] == LOCK_WAKE;
+	}
+	return distance == 1 || (holds_structure && (is_locking || !thread->is_in_system_call));
+}
+
 void ch_je_note_activity(struct ch_je *je)
 {
 	const struct ch_process *process = je->walk->process;
@@ -63,7 +89,7 @@ void ch_je_note_activity(struct ch_je *je)
 			break;
 		}
 		// Where it is linked in, the module's code is mostly the program's.
-		je->in_flux |= distance <= 1 && ch_je_is_library(je->module);
+		je->in_flux |= ch_je_is_library(je->module) && is_surely_inside(je, thread, distance);
 		for (unsigned i = 0; i < process->cpu->register_count; i++) {
 			uint64_t value = thread->registers[i];
 			ch_ranges_add(&je->in_frames, value, value + 1);

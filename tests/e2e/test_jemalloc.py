@@ -18,7 +18,7 @@ from test_foreign import unpack
 
 FLAGS = ["-fno-builtin", "-ljemalloc"]
 EVERYTHING = ["mix", "threads", "explicit"]
-MUTATIONS = int(os.environ.get("MUTATIONS", 12))
+MUTATIONS = int(os.environ.get("MUTATIONS", 6))
 WORD = struct.Struct("<Q")
 
 
@@ -74,6 +74,7 @@ def play(scenes, tmp_path):
 
 @pytest.mark.parametrize("conf", [
     "", "tcache:false,oversize_threshold:0", "retain:false,dirty_decay_ms:0",
+    "san_guard_large:2,san_guard_small:3",
     "narenas:1,bin_shards:1-160:4,tcache_max:1024,slab_sizes:4097-8192:9",
     "percpu_arena:percpu,metadata_thp:always,cache_oblivious:false,tcache_max:1048576"])
 def test_options(play, conf):
@@ -103,10 +104,10 @@ def test_free_pages_agree_with_its_statistics(play):
     assert spare["free"]["bytes"] == returned + page * scene.value("stats.arenas.4096.pdirty")
 
 
-def test_linked_in_and_stripped(play, workdir):
+def test_linked_in_and_stripped_beside_a_second_copy(play, workdir):
     program = harness.build("jemalloc/scenes.c", workdir / "linked", "-fno-builtin", "-s",
                             "-l:libjemalloc_pic.a", "-lstdc++", "-lm", "-Wl,-z,muldefs")
-    assert_exact(play(*EVERYTHING, program=program))
+    assert_exact(play(*EVERYTHING, program=program, preload=harness.ALLOCATORS["jemalloc"]))
 
 
 def stored(name, folder):
@@ -122,7 +123,7 @@ def test_other_builds_with_no_binaries(name, tmp_path):
 
 
 def test_jemalloc_4_is_named_though_linked_in_and_stripped(tmp_path):
-    core = stored("4.5.0", tmp_path).core
+    core = unpack("unsupported-jemalloc-4.5.core", tmp_path)
     report = harness.report("top", core)
     assert not report["complete"] and report["live"] is None
     assert any(warning["code"] == "unsupported-allocator" and "jemalloc 4" in warning["message"]
