@@ -108,23 +108,25 @@ static bool take_name(struct ch_output *output, const char *name)
 	return linkat(AT_FDCWD, self, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
 }
 
-static struct ch_error *finish(struct ch_output *output, const char *name)
+static struct ch_error *finish(struct ch_output *output, const char *name, bool is_synced)
 {
 	// Some file systems have no permissions, and that is no reason to fail.
 	if (output->replaces)
 		(void)fchmod(output->fd, output->replaced_mode);
 	CH_TRY(write_all(output->fd, output->pending.bytes, output->pending.length));
-	if ((fsync(output->fd) != 0 && errno != EINVAL) || rename(name, output->path) != 0)
+	if ((!is_synced && fsync(output->fd) != 0 && errno != EINVAL) ||
+	    rename(name, output->path) != 0)
 		return ch_error_system("cannot write");
 	return NULL;
 }
 
 static struct ch_error *publish(struct ch_output *output)
 {
+	bool is_synced = output->fd >= 0 && !output->pending.length;
 	for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
 		CH_AUTO_FREE char *name = ch_format("%s.coreheap-%d-%d", output->folder, getpid(), attempt);
 		if (take_name(output, name)) {
-			struct ch_error *error = finish(output, name);
+			struct ch_error *error = finish(output, name, is_synced);
 			if (error)
 				unlink(name);
 			return error;

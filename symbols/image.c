@@ -84,6 +84,7 @@ void ch_image_release(struct ch_image *image)
 	ch_elf_close(&image->debug);
 	ch_elf_close(&image->shared_debug);
 	ch_elf_close(&image->mini_debug);
+	free(image->symbol_store);
 	free(image->mismatch);
 	free(image->missing_part);
 }

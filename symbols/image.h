@@ -39,6 +39,7 @@ struct ch_image {
 	} loaded;
 
 	ch_spans symtab, tls_symtab; // of ch_symbol
+	struct ch_symbol *symbol_store;
 
 	Dwarf *dwarf, *shared_dwarf;
 	CH_ARRAY(struct ch_unit *) units;

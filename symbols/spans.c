@@ -1,26 +1,32 @@
 #include "symbols/spans.h"
 
+#include "base/sort.h"
+
 enum {
 	MAX_OVERLAPS = 4096
 };
 
 void ch_spans_add(ch_spans *spans, uint64_t start, uint64_t end, const void *item)
 {
-	struct ch_span span = {.start = start, .end = end, .item = item, .order = spans->count};
+	struct ch_span span = {.start = start, .end = end, .item = item};
 	if (start < end)
 		CH_PUSH(spans, span);
 }
 
-// Searches run backwards, so the first added comes last.
-static int compare_spans(const void *left, const void *right)
-{
-	const struct ch_span *a = left, *b = right;
-	return a->start != b->start ? CH_COMPARE(a->start, b->start) : CH_COMPARE(b->order, a->order);
-}
-
 void ch_spans_sort(ch_spans *spans)
 {
-	CH_SORT(spans, compare_spans);
+	ch_sort_by_key(spans->items, spans->count, sizeof(*spans->items),
+	               offsetof(struct ch_span, start));
+	// Searches run backwards, so of those with one start, the first added comes last.
+	for (size_t first = 0, end = 0; first < spans->count; first = end) {
+		while (end < spans->count && spans->items[end].start == spans->items[first].start)
+			end++;
+		for (size_t low = first, high = end - 1; low < high; low++, high--) {
+			struct ch_span span = spans->items[low];
+			spans->items[low] = spans->items[high];
+			spans->items[high] = span;
+		}
+	}
 	uint64_t reach = 0;
 	CH_FOR_EACH (span, spans)
 		span->reach = reach = CH_MAX(reach, span->end);

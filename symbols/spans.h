@@ -8,7 +8,6 @@
 struct ch_span {
 	uint64_t start, end;
 	const void *item;
-	uint32_t order; // among equal starts, the lowest is found first
 	uint64_t reach; // the highest end so far, which tells a search when to stop
 };
 

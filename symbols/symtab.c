@@ -1,5 +1,6 @@
 #include "symbols/symtab.h"
 
+#include "base/sort.h"
 #include "symbols/context.h"
 #include "symbols/demangle.h"
 #include "symbols/mini_debug.h"
@@ -38,13 +39,23 @@ static size_t obscurity(const struct ch_symbol *symbol)
 	       strspn(symbol->name, "_");
 }
 
-static int compare_symbols(const void *left, const void *right)
+static int compare_aliases(const void *left, const void *right)
 {
 	const struct ch_symbol *a = left, *b = right;
-	if (a->value != b->value)
-		return CH_COMPARE(a->value, b->value);
 	int order = CH_COMPARE(obscurity(a), obscurity(b));
 	return order ? order : strcmp(a->name, b->name);
+}
+
+static void sort_symbols(symbol_list *list)
+{
+	ch_sort_by_key(list->items, list->count, sizeof(*list->items),
+	               offsetof(struct ch_symbol, value));
+	for (size_t first = 0, end = 0; first < list->count; first = end) {
+		while (end < list->count && list->items[end].value == list->items[first].value)
+			end++;
+		if (end - first > 1)
+			qsort(list->items + first, end - first, sizeof(*list->items), compare_aliases);
+	}
 }
 
 static struct ch_symbol *keep_symbol(struct ch_image *image, const struct ch_symbol *symbol)
@@ -67,11 +78,11 @@ void ch_symtab_load(struct ch_image *image)
 		if (ch_mini_debug_open(&image->binary, &image->mini_debug))
 			read_symbols(&image->mini_debug, ".symtab", &list);
 	}
-	CH_SORT(&list, compare_symbols);
+	sort_symbols(&list);
 	CH_FOR_EACH (symbol, &list)
 		ch_spans_add(symbol->type == STT_TLS ? &image->tls_symtab : &image->symtab, symbol->value,
-		             symbol->value + CH_MAX(symbol->size, 1), keep_symbol(image, symbol));
-	CH_ARRAY_RELEASE(&list);
+		             symbol->value + CH_MAX(symbol->size, 1), symbol);
+	image->symbol_store = list.items;
 	ch_spans_sort(&image->symtab);
 	ch_spans_sort(&image->tls_symtab);
 }

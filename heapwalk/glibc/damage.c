@@ -241,8 +241,8 @@ static char *find_abort_message(const struct ch_glibc *glibc, uint64_t arena)
 	                             .stride = glibc->layout.word};
 	while (ch_glibc_scan_next(glibc, &scan)) {
 		uint32_t size;
-		if (scan.word % glibc->layout.page || !ch_memory_read(glibc->memory, scan.word, 4, &size) ||
-		    size != glibc->layout.page)
+		if (!scan.word || scan.word % glibc->layout.page ||
+		    !ch_memory_read(glibc->memory, scan.word, 4, &size) || size != glibc->layout.page)
 			continue;
 		CH_AUTO_FREE char *message =
 		    ch_memory_string(glibc->memory, scan.word + 4, LONGEST_MESSAGE);

@@ -103,6 +103,11 @@ void ch_glibc_find_params(const struct ch_glibc *glibc, struct ch_glibc_arena *a
 	struct ch_glibc_scan scan = {.rest = near, .stride = glibc->layout.word};
 	unsigned best = LEAST_SCORE - 1;
 	while (ch_glibc_scan_next(glibc, &scan)) {
+		// Most of the data is zeros, and arena_test never is.
+		uint64_t test = scan.address - scan.run.address + 3 * glibc->layout.word;
+		if (test + glibc->layout.word <= scan.run.size &&
+		    !ch_load(scan.run.bytes + test, glibc->layout.word))
+			continue;
 		const struct ch_segment *segment = ch_memory_segment(glibc->memory, scan.address);
 		struct ch_cursor in = ch_cursor_over(segment->bytes, segment->present);
 		ch_cursor_bytes(&in, scan.address - segment->start);

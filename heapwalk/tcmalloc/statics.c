@@ -117,7 +117,8 @@ bool ch_tc_find_central_lists(struct ch_tc *tc)
 		if (scan.value != scan.address - CH_TC_SPAN_NEXT * tc->word)
 			continue;
 		tc->central = scan.value - CH_TC_CENTRAL_FULL_SPANS * tc->word;
-		if (is_empty_ring(tc, scan.value) &&
+		if (ch_tc_word(tc, tc->central, CH_TC_CENTRAL_CLASS) == 0 &&
+		    is_empty_ring(tc, scan.value) &&
 		    is_empty_ring(tc, tc->central + CH_TC_CENTRAL_OPEN_SPANS * tc->word) && find_stride(tc))
 			return true;
 	}

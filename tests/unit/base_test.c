@@ -1,6 +1,7 @@
 #include "base/blocks.h"
 #include "base/memory.h"
 #include "base/names.h"
+#include "base/sort.h"
 #include "base/text.h"
 
 #include <criterion/criterion.h>
@@ -76,4 +77,26 @@ Test(memory, absent_bytes_are_missing_and_holes_are_skipped)
 	}
 	cr_assert_not(ch_memory_next_run(&memory, &rest, &run));
 	ch_memory_release(&memory);
+}
+
+Test(sort, orders_by_key_and_keeps_ties_in_place)
+{
+	struct item {
+		size_t place;
+		uint64_t key;
+	} items[500];
+	for (uint64_t round = 0, seed = 1; round < 64; round++) {
+		size_t count = round * 7, sum = 0;
+		for (size_t i = 0; i < count; i++) {
+			seed = seed * 6364136223846793005 + 1442695040888963407;
+			items[i] = (struct item){i, seed >> round << round % 9};
+		}
+		ch_sort_by_key(items, count, sizeof(*items), offsetof(struct item, key));
+		for (size_t i = 1; i < count; i++)
+			cr_assert(items[i - 1].key < items[i].key ||
+			          (items[i - 1].key == items[i].key && items[i - 1].place < items[i].place));
+		for (size_t i = 0; i < count; i++)
+			sum += items[i].place + 1;
+		cr_assert_eq(sum, count * (count + 1) / 2);
+	}
 }
