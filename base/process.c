@@ -1,5 +1,7 @@
 #include "base/process.h"
 
+#include "base/text.h"
+
 #include <stdio.h>
 
 void ch_process_destroy(struct ch_process *process)
@@ -73,4 +75,15 @@ void ch_module_build_id(const struct ch_module *module, char hex[2 * CH_MAX_BUIL
 	size_t length = 2 * module->build_id_size;
 	if (module->pdb_age)
 		snprintf(hex + length, 2 * CH_MAX_BUILD_ID + 1 - length, "%x", module->pdb_age);
+}
+
+bool ch_module_is_c_library(const struct ch_module *module)
+{
+	static const char *const names[] = {"libc.so",  "libc-2.", "libm.so",       "libm-2.",
+	                                    "ld-linux", "ld-2.",   "libpthread.so", "libpthread-2."};
+	for (size_t i = 0; module->path && i < CH_LENGTH(names); i++) {
+		if (ch_starts_with(ch_base_name(module->path), names[i]))
+			return true;
+	}
+	return false;
 }

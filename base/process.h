@@ -82,3 +82,6 @@ void ch_module_variables(const struct ch_process *process, const struct ch_modul
                          ch_ranges *ranges);
 // Lower-case hex, with any PDB age after it; empty when there is no build-id.
 void ch_module_build_id(const struct ch_module *module, char hex[2 * CH_MAX_BUILD_ID + 1]);
+
+// It is one of glibc's own: libc, libm, libpthread or the loader.
+bool ch_module_is_c_library(const struct ch_module *module);

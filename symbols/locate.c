@@ -259,20 +259,14 @@ static void try_debug_name(struct search *search, const char *name)
 // snapshots of two machines differ.
 static bool is_unasked_c_library(const struct ch_image *image, const char *debug_path)
 {
-	static const char *const names[] = {"libc.so",  "libc-2.", "libm.so",       "libm-2.",
-	                                    "ld-linux", "ld-2.",   "libpthread.so", "libpthread-2."};
 	const struct ch_symbols_options *options = &image->symbols->options;
-	if (!debug_path || !strstr(debug_path, SYSTEM_DEBUG_DIR "/") || !image->module->path)
+	if (!debug_path || !strstr(debug_path, SYSTEM_DEBUG_DIR "/"))
 		return false;
 	for (size_t i = 0; i < options->debug_dir_count; i++) {
 		if (ch_starts_with(debug_path, options->debug_dirs[i]))
 			return false;
 	}
-	for (size_t i = 0; i < CH_LENGTH(names); i++) {
-		if (ch_starts_with(ch_base_name(image->module->path), names[i]))
-			return true;
-	}
-	return false;
+	return ch_module_is_c_library(image->module);
 }
 
 void ch_locate_debug(struct ch_image *image)

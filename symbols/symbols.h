@@ -109,6 +109,9 @@ const struct ch_type *ch_symbols_function_class(struct ch_symbols *symbols, uint
 // The function or variable that starts exactly at the address, from a symbol table; or NULL.
 const char *ch_symbols_name_at(struct ch_symbols *symbols, uint64_t address);
 
+// The first module other than the C library that exports a function of this name, or NULL.
+const struct ch_module *ch_symbols_interposer(struct ch_symbols *symbols, const char *name);
+
 // The type that a user means by this name: a qualified struct, class, union, enum, typedef or
 // scalar, with or without its keyword, in any spacing, and with any number of `*` after it.
 // NULL if there is none.

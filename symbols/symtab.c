@@ -110,6 +110,23 @@ const struct ch_symbol *ch_symtab_export(struct ch_image *image, const char *nam
 	return ch_map_get(&image->exports, ch_hash_bytes(name, strcspn(name, "@"))).constant;
 }
 
+const struct ch_module *ch_symbols_interposer(struct ch_symbols *symbols, const char *name)
+{
+	struct ch_image *image;
+	for (size_t rank = 0; (image = ch_image_nth(symbols, rank)); rank++) {
+		symbol_list list = {0};
+		if (!ch_module_is_c_library(image->module))
+			read_symbols(&image->binary, ".dynsym", &list);
+		bool has_it = false;
+		CH_FOR_EACH (symbol, &list)
+			has_it |= strcmp(symbol->name, name) == 0;
+		CH_ARRAY_RELEASE(&list);
+		if (has_it)
+			return image->module;
+	}
+	return NULL;
+}
+
 bool ch_symtab_is_folded(struct ch_image *image, uint64_t address)
 {
 	ch_symtab_load(image);

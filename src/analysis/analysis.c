@@ -1,6 +1,7 @@
 #include "src/analysis/analysis.h"
 
 #include "heapwalk/heapwalk.h"
+#include "heapwalk/unsupported.h"
 #include "src/analysis/facts.h"
 #include "src/analysis/findings.h"
 #include "src/analysis/fragmentation.h"
@@ -63,6 +64,21 @@ static void warn_of_absent_memory(const struct ch_process *process, ch_warnings 
 		        absent.count, absent.count == 1 ? "" : "s", absent.bytes);
 }
 
+// A malloc that no walker knows leaves the heaps that they do know without a single block.
+static void suspect_unknown_malloc(struct ch_symbols *symbols, struct ch_heap *heap)
+{
+	if (heap->live.count || heap->free.count || heap->partial)
+		return;
+	const struct ch_module *module = ch_symbols_interposer(symbols, "malloc");
+	if (!module)
+		return;
+	CH_AUTO_FREE char *name = ch_format("the malloc in %s", ch_base_name(module->path));
+	ch_warn_of_unsupported(name, &heap->warnings);
+	heap->partial = true;
+	for (; heap->allocators.count; heap->allocators.count--)
+		ch_allocator_release(&heap->allocators.items[heap->allocators.count - 1]);
+}
+
 static void hand_over_blocks(struct ch_analysis *analysis)
 {
 	struct ch_snapshot *snapshot = analysis->snapshot;
@@ -85,6 +101,7 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
 	                                                 .keeps_doubtful = options->names_damage},
 	                   &analysis->heap));
 	analysis->symbols = ch_symbols_create(process, &options->symbols);
+	suspect_unknown_malloc(analysis->symbols, analysis->heap);
 	if (options->names_damage)
 		ch_findings_prepare(process, analysis->symbols, analysis->heap);
 	const struct ch_heap *heap = analysis->heap;

@@ -1,0 +1,70 @@
+"""One program gets the same answers on every allocator, sizes aside."""
+
+from collections import Counter
+
+import pytest
+
+import truth
+from harness import ALLOCATORS, blocks, build, dump, report
+from notes import containing, notes
+
+NAMES = ["glibc", "tcmalloc_minimal", "jemalloc", "mimalloc"]
+
+
+def dumps(command, folder):
+    return [dump(command, folder / name, preload=ALLOCATORS[name]) for name in NAMES]
+
+
+def assert_alike(answers):
+    assert answers[0]
+    assert dict(zip(NAMES, answers)) == dict.fromkeys(NAMES, answers[0])
+
+
+@pytest.mark.parametrize("program", ["exchange", "broker"])
+def test_types_and_owners(tmp_path, program):
+    executable = truth.compile_service(truth.Build(program, "gcc", 5), tmp_path)
+    hints = [word for path in (truth.SERVICES / program).glob("hints") for word in ("--hints", path)]
+    answers = []
+    for made in dumps(executable, tmp_path):
+        rows = blocks(made.core, *hints)
+        answers.append(Counter((label, rows[address].type, rows[address].owner)
+                               for address, label in truth.read_truth(made.output).items()))
+    assert_alike(answers)
+
+
+def test_leaks(tmp_path):
+    answers = []
+    for made in dumps(build("reach/leaks.cpp", tmp_path / "leaks"), tmp_path):
+        block_at = containing(blocks(made.core))
+        planted = notes(made, "direct", "indirect", "cycle", "hidden")
+        assert {block_at(note.address).state for note in planted} == {"leaked"}
+        assert {block_at(note.address).state for note in notes(made, "kept")} == {"reachable"}
+        answers.append(Counter((note.what, block_at(note.address).type) for note in planted))
+    assert_alike(answers)
+
+
+def test_nothing_reachable_is_leaked(tmp_path):
+    for made in dumps(build("reach/held.cpp", tmp_path / "held"), tmp_path):
+        block_at = containing(blocks(made.core))
+        assert [note.what for note in notes(made, "held")
+                if block_at(note.address).state != "reachable"] == [], made.core
+
+
+def test_diff(tmp_path):
+    chat = build("growth/chat.cpp", tmp_path / "chat")
+    answers = []
+    for old, new in zip(dumps([chat, 50, 20, 0, 0], tmp_path / "old"),
+                        dumps([chat, 100, 20, 0, 0], tmp_path / "new")):
+        result = report("diff", old.core, new.core)
+        assert [(row["name"], row["count_delta"]) for row in result["suspects"]] == [
+            ("g_rooms", 50 * 23)]
+        answers.append({row["name"]: row["count_delta"] for row in result["rows"]
+                        if row["count_delta"]})
+    assert_alike(answers)
+
+
+def test_an_unknown_malloc_is_not_an_empty_heap(tmp_path):
+    result = report("top", dump(build("own_malloc.c", tmp_path / "own", "-s"), tmp_path / "run").core)
+    assert result["live"] is None and not result["complete"]
+    assert [row["code"] for row in result["warnings"] if "the malloc in own" in row["message"]] == [
+        "unsupported-allocator"]
