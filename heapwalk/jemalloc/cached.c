@@ -194,6 +194,17 @@ static bool is_held(const struct ch_je *je, const struct bin *bin)
 	       ch_ranges_overlap(&je->in_frames, bin->slots.start, bin->slots.end + 1);
 }
 
+// From 5.3, a flush keeps the count and the place of the entries that it gives back. Once all of
+// those have been handed out again, nothing else shows it.
+static bool seems_flushing(const struct ch_je *je, const struct bin *bin)
+{
+	CH_FOR_EACH (entries, &je->flushes) {
+		if (entries->end == bin->slots.end && entries->start >= bin->slots.start)
+			return true;
+	}
+	return false;
+}
+
 // Freeing makes room on the stack before it stores the pointer.
 static void drop_unwritten_slot(struct ch_je *je, struct bin *bin)
 {
@@ -216,7 +227,8 @@ void ch_je_mark_cached(struct ch_je *je)
 	}
 	bool is_any_flushing = false;
 	CH_FOR_EACH (bin, &bins) {
-		bin->is_flushing = is_held(je, bin) && mark_bin(je, bin, false);
+		bin->is_flushing =
+		    is_held(je, bin) && (seems_flushing(je, bin) || mark_bin(je, bin, false));
 		is_any_flushing |= bin->is_flushing;
 	}
 	if (is_any_flushing) {

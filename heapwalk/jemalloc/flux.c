@@ -89,7 +89,8 @@ void ch_je_note_activity(struct ch_je *je)
 			break;
 		}
 		// Where it is linked in, the module's code is mostly the program's.
-		je->in_flux |= ch_je_is_library(je->module) && is_surely_inside(je, thread, distance);
+		bool is_inside = ch_je_is_library(je->module) && is_surely_inside(je, thread, distance);
+		je->in_flux |= is_inside;
 		for (unsigned i = 0; i < process->cpu->register_count; i++) {
 			uint64_t value = thread->registers[i];
 			ch_ranges_add(&je->in_frames, value, value + 1);
@@ -99,8 +100,12 @@ void ch_je_note_activity(struct ch_je *je)
 		struct ch_je_scan scan = {
 		    .memory = je->memory,
 		    .rest = {stack - process->cpu->red_zone, stack + (uint64_t)8 * FRAME_WORDS}};
-		while (ch_je_scan_next(&scan))
+		while (ch_je_scan_next(&scan)) {
 			ch_ranges_add(&je->in_frames, scan.value, scan.value + 1);
+			uint16_t count = ch_je_word(je, scan.address - 8);
+			if (is_inside && scan.address > stack && ch_je_extent_at(je, scan.value))
+				ch_ranges_add(&je->flushes, scan.value, scan.value + (uint64_t)8 * count);
+		}
 	}
 	ch_ranges_normalize(&je->in_frames);
 	ch_ranges_normalize(&je->in_registers);

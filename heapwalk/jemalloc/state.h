@@ -111,6 +111,7 @@ struct ch_je {
 
 	// What the threads that may be inside jemalloc hold, as ranges of one byte.
 	ch_ranges in_frames, in_registers;
+	ch_ranges flushes; // the slots that each count and pointer on a busy stack would stand for
 	bool is_any_thread_unknown, in_flux;
 };
 

@@ -14,18 +14,7 @@ enum {
 // Without its headers, take the module's writable mappings and the anonymous one that follows.
 static uint64_t find_data(struct ch_tc *tc)
 {
-	const struct ch_module *module = tc->module;
-	CH_FOR_EACH (range, &module->data)
-		ch_ranges_add(&tc->data, range->start, range->end);
-	for (uint64_t at = module->extent.start; !module->has_headers && at <= module->extent.end;) {
-		const struct ch_segment *segment = ch_memory_segment(tc->memory, at);
-		if (!segment)
-			break;
-		if (segment->access & CH_WRITE && (at < module->extent.end || !segment->path))
-			ch_ranges_add(&tc->data, segment->start, segment->end);
-		at = segment->end;
-	}
-	ch_ranges_normalize(&tc->data);
+	ch_module_variables(tc->walk->process, tc->module, &tc->data);
 	uint64_t size = 0;
 	CH_FOR_EACH (range, &tc->data)
 		size += range->end - range->start;

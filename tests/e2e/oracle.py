@@ -128,10 +128,6 @@ def assert_exact(core, found=None):
     missed, invented = differences(truth, found)
     if invented and len(invented) <= moved_per_call(core) * len(truth.in_flight):
         invented = []
-    # A flush that leaves no trace: see the limits in docs/jemalloc.md.
-    if (0 < len(missed) <= JEMALLOC_BIN and moved_per_call(core) == JEMALLOC_BIN
-            and len({size for _, size in missed}) <= len(truth.in_flight)):
-        missed = []
 
     def some(blocks):
         return ", ".join(f"{address:#x} ({size})" for address, size in blocks[:8])

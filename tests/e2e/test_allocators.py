@@ -20,7 +20,7 @@ def assert_alike(answers):
     assert dict(zip(NAMES, answers)) == dict.fromkeys(NAMES, answers[0])
 
 
-@pytest.mark.parametrize("program", ["exchange", "broker"])
+@pytest.mark.parametrize("program", ["exchange", "dispatch"])
 def test_types_and_owners(tmp_path, program):
     executable = truth.compile_service(truth.Build(program, "gcc", 5), tmp_path)
     hints = [word for path in (truth.SERVICES / program).glob("hints") for word in ("--hints", path)]
