@@ -28,6 +28,13 @@ void fuzz_check_dump(const uint8_t *bytes, size_t size)
 	if (!size || !succeeded(ch_dump_read(&file, &process)))
 		return;
 	check_memory(&process->memory, size);
+	// Only a core may be cut in the middle of a word.
+	bool is_core = strcmp(process->format, "core") == 0;
+	CH_FOR_EACH (segment, &process->memory.segments)
+		REQUIRE((segment->start | segment->end | (is_core ? 0 : segment->present)) %
+		                process->memory.word_size ==
+		            0 ||
+		        (is_core && !segment->present));
 	CH_FOR_EACH (module, &process->modules) {
 		REQUIRE(module->path && module->build_id_size <= CH_MAX_BUILD_ID);
 		REQUIRE(ch_process_module(process, module->extent.start) == module);
