@@ -8,6 +8,7 @@
 
 enum {
 	MOST_STACK = 1 << 16,
+	WITNESSES = 6,
 };
 
 struct bin {
@@ -194,12 +195,24 @@ static bool is_held(const struct ch_je *je, const struct bin *bin)
 	       ch_ranges_overlap(&je->in_frames, bin->slots.start, bin->slots.end + 1);
 }
 
-// From 5.3, a flush keeps the count and the place of the entries that it gives back. Once all of
-// those have been handed out again, nothing else shows it.
+// A flush first lists, on its thread's stack, the extents of the entries that it gives back, which
+// are the oldest. Once those have all been handed out again, nothing else shows it.
 static bool seems_flushing(const struct ch_je *je, const struct bin *bin)
 {
-	CH_FOR_EACH (entries, &je->flushes) {
-		if (entries->end == bin->slots.end && entries->start >= bin->slots.start)
+	uint64_t records[WITNESSES];
+	if (bin->slots.end - bin->slots.start < sizeof(records))
+		return false;
+	for (size_t i = 0; i < WITNESSES; i++) {
+		const struct ch_je_extent *extent =
+		    ch_je_extent_at(je, ch_je_word(je, bin->slots.end - sizeof(records) + 8 * i));
+		if (!extent)
+			return false;
+		records[i] = extent->record;
+	}
+	CH_FOR_EACH (frames, &je->calls) {
+		const uint8_t *bytes =
+		    ch_memory_bytes(je->memory, frames->start, frames->end - frames->start);
+		if (bytes && memmem(bytes, frames->end - frames->start, records, sizeof(records)))
 			return true;
 	}
 	return false;

@@ -100,12 +100,12 @@ void ch_je_note_activity(struct ch_je *je)
 		struct ch_je_scan scan = {
 		    .memory = je->memory,
 		    .rest = {stack - process->cpu->red_zone, stack + (uint64_t)8 * FRAME_WORDS}};
-		while (ch_je_scan_next(&scan)) {
+		while (ch_je_scan_next(&scan))
 			ch_ranges_add(&je->in_frames, scan.value, scan.value + 1);
-			uint16_t count = ch_je_word(je, scan.address - 8);
-			if (is_inside && scan.address > stack && ch_je_extent_at(je, scan.value))
-				ch_ranges_add(&je->flushes, scan.value, scan.value + (uint64_t)8 * count);
-		}
+		const struct ch_segment *segment = ch_memory_segment(je->memory, stack);
+		if (is_inside && segment)
+			ch_ranges_add(&je->calls, stack,
+			              CH_MIN(stack + (uint64_t)8 * FRAME_WORDS, segment->end));
 	}
 	ch_ranges_normalize(&je->in_frames);
 	ch_ranges_normalize(&je->in_registers);

@@ -55,7 +55,7 @@ static void release(struct ch_je *je)
 	CH_ARRAY_RELEASE(&je->caches);
 	CH_ARRAY_RELEASE(&je->in_frames);
 	CH_ARRAY_RELEASE(&je->in_registers);
-	CH_ARRAY_RELEASE(&je->flushes);
+	CH_ARRAY_RELEASE(&je->calls);
 }
 
 // A process may hold several copies, such as a preloaded one and a library's own with a prefix.

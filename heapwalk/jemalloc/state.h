@@ -111,7 +111,7 @@ struct ch_je {
 
 	// What the threads that may be inside jemalloc hold, as ranges of one byte.
 	ch_ranges in_frames, in_registers;
-	ch_ranges flushes; // the slots that each count and pointer on a busy stack would stand for
+	ch_ranges calls; // the frames of the threads that are surely inside the library
 	bool is_any_thread_unknown, in_flux;
 };
 
