@@ -92,11 +92,11 @@ static inline uint64_t ch_index_granule(const struct ch_index *index, uint64_t a
 	return (address % (1 << CH_PAGE_SHIFT)) >> index->granule_shift;
 }
 
-static inline void ch_index_prefetch(const struct ch_index *index, uint64_t address)
+// What a look-up of the address will read, to be prefetched; or NULL.
+static inline const void *ch_index_cell(const struct ch_index *index, uint64_t address)
 {
 	const struct ch_index_page *page = ch_index_page(index, address);
-	if (page && page->cells)
-		__builtin_prefetch(&page->cells[ch_index_granule(index, address) / 64]);
+	return page && page->cells ? &page->cells[ch_index_granule(index, address) / 64] : NULL;
 }
 
 // The first half of a look-up, which reads no per-block column: the last block that starts at or

@@ -43,7 +43,7 @@ Test(backlog, gives_items_back_in_order)
 	ch_stationery_release(&stationery);
 }
 
-Test(backlog, deals_scattered_items_by_address_and_loses_none)
+Test(backlog, sorts_scattered_items_by_address_and_loses_none)
 {
 	struct ch_heap heap = {0};
 	for (uint64_t i = 0; i < COUNT; i++)
@@ -58,19 +58,15 @@ Test(backlog, deals_scattered_items_by_address_and_loses_none)
 	backlog = ch_backlog_close(&backlog);
 	cr_assert(ch_backlog_is_scattered(&backlog));
 
-	size_t count, seen = 0, wrong = 0;
-	struct ch_backlog *piles = ch_backlog_deal(&stationery, &backlog, &index, &count);
-	uint64_t floor = 0, highest = 0, sum = 0;
-	for (size_t i = 0; i < count; i++, floor = highest) {
-		for (struct ch_item item; ch_backlog_take(&stationery, &piles[i], 1, &item); seen++) {
-			wrong += item.address <= floor || item.address - floor > BASE + 8 * (1 << 20) ||
-			         item.address != BASE + item.used * 7919 % COUNT * SPACING;
-			highest = CH_MAX(highest, item.address);
-			sum += item.used;
-		}
+	ch_backlog_sort(&stationery, &backlog, &index);
+	size_t wrong = 0;
+	uint64_t seen = 0, sum = 0;
+	for (struct ch_item item; ch_backlog_take(&stationery, &backlog, 1, &item); seen++) {
+		wrong += (item.address - BASE) / SPACING - seen + 4 > 8 ||
+		         item.address != BASE + item.used * 7919 % COUNT * SPACING;
+		sum += item.used;
 	}
 	cr_assert(seen == COUNT && sum == (uint64_t)COUNT * (COUNT - 1) / 2 && !wrong);
-	free(piles);
 	ch_stationery_release(&stationery);
 	ch_index_release(&index);
 	ch_blocks_release(&heap.live);

@@ -14,7 +14,7 @@ enum {
 
 // Enough look-ups at once to hide the latency of memory.
 enum {
-	BATCH = 32
+	BATCH = 16
 };
 
 unsigned ch_tier_of(enum ch_rank rank, enum ch_rank strongest, enum ch_band band)
@@ -137,54 +137,81 @@ void ch_requeue(struct ch_tracer *tracer, struct ch_site *site, const struct ch_
 	ch_enqueue(tracer, queue, *item);
 }
 
-static void prefetch_content(const struct ch_index *index, uint64_t address)
+// Items on their way through the steps below. Each step starts the loads that the next one needs,
+// and works on another batch, so that those have arrived by then.
+struct batch {
+	size_t count;
+	struct ch_item items[BATCH];
+	ch_block floors[BATCH];
+	bool is_start[BATCH];
+};
+
+static void fetch_cells(struct ch_tracer *tracer, struct ch_backlog *backlog, struct batch *batch)
 {
-	const uint8_t *bytes = ch_index_bytes(index, address, 1);
-	if (bytes) {
-		__builtin_prefetch(bytes);
-		__builtin_prefetch(bytes + 63);
+	batch->count = ch_backlog_take(&tracer->stationery, backlog, BATCH, batch->items);
+	for (size_t i = 0; i < batch->count; i++)
+		__builtin_prefetch(ch_index_cell(tracer->index, batch->items[i].address));
+}
+
+static void fetch_blocks(struct ch_tracer *tracer, struct batch *batch, bool with_content)
+{
+	const struct ch_index *index = tracer->index;
+	for (size_t i = 0; i < batch->count; i++) {
+		uint64_t address = batch->items[i].address;
+		ch_block floor = batch->floors[i] = ch_index_floor(index, address, &batch->is_start[i]);
+		if (floor == CH_NO_BLOCK)
+			continue;
+		__builtin_prefetch(&tracer->marks[floor]);
+		__builtin_prefetch(&index->blocks->size[floor]);
+		if (!batch->is_start[i])
+			__builtin_prefetch(&index->blocks->address[floor]);
+		const uint8_t *bytes = with_content ? ch_index_bytes(index, address, 1) : NULL;
+		if (bytes) {
+			__builtin_prefetch(bytes);
+			__builtin_prefetch(bytes + 63);
+		}
 	}
 }
 
-// Each loop starts the loads that the next one needs.
-static void reach_batch(struct ch_tracer *tracer, struct ch_queue *queue,
-                        const struct ch_item *items, size_t count)
+static void reach_item(struct ch_tracer *tracer, struct ch_queue *queue, const struct ch_item *item,
+                       const struct ch_hit *hit)
 {
-	const struct ch_index *index = tracer->index;
-	ch_block floors[BATCH];
-	bool is_start[BATCH];
-	for (size_t i = 0; i < count; i++)
-		ch_index_prefetch(index, items[i].address);
-	for (size_t i = 0; i < count; i++) {
-		floors[i] = ch_index_floor(index, items[i].address, &is_start[i]);
-		if (floors[i] == CH_NO_BLOCK)
-			continue;
-		__builtin_prefetch(&tracer->marks[floors[i]]);
-		__builtin_prefetch(&index->blocks->size[floors[i]]);
-		if (!is_start[i])
-			__builtin_prefetch(&index->blocks->address[floors[i]]);
-	}
-	for (size_t i = 0; count > 1 && !queue->way->skips_content && i < count; i++) {
-		if (floors[i] != CH_NO_BLOCK && !ch_class_of(tracer, floors[i]))
-			prefetch_content(index, items[i].address);
-	}
-	for (size_t i = 0; i < count; i++) {
-		struct ch_hit hit = ch_index_settle(index, items[i].address, floors[i], is_start[i]);
-		tracer->source = (struct ch_source){.block = CH_NO_BLOCK};
-		if (tracer->records_edges)
-			tracer->source.block = tracer->edges.items[items[i].edge].source;
-		queue->way->reach(tracer, queue, &items[i], &hit);
-	}
+	tracer->source = (struct ch_source){.block = CH_NO_BLOCK};
+	if (tracer->records_edges)
+		tracer->source.block = tracer->edges.items[item->edge].source;
+	queue->way->reach(tracer, queue, item, hit);
+}
+
+// The CPU drops some prefetches. In a loop of their own, the loads that then miss still overlap.
+static void reach_batch(struct ch_tracer *tracer, struct ch_queue *queue, const struct batch *batch)
+{
+	struct ch_hit hits[BATCH];
+	for (size_t i = 0; i < batch->count; i++)
+		hits[i] = ch_index_settle(tracer->index, batch->items[i].address, batch->floors[i],
+		                          batch->is_start[i]);
+	for (size_t i = 0; i < batch->count; i++)
+		reach_item(tracer, queue, &batch->items[i], &hits[i]);
 }
 
 static void reach_all(struct ch_tracer *tracer, struct ch_queue *queue, struct ch_backlog *backlog)
 {
-	struct ch_item items[BATCH];
-	while (backlog->count) {
-		reach_batch(tracer, queue, items,
-		            ch_backlog_take(&tracer->stationery, backlog, BATCH, items));
+	struct batch batches[3], *first = &batches[0], *second = &batches[1], *third = &batches[2];
+	first->count = second->count = 0;
+	// Late in a pass, most pointers lead to blocks that are taken, and whose bytes are not read.
+	bool with_content = !queue->way->skips_content;
+	do {
+		fetch_cells(tracer, backlog, third);
+		fetch_blocks(tracer, second, with_content);
+		size_t claimed = tracer->claimed;
+		reach_batch(tracer, queue, first);
+		if (first->count)
+			with_content = !queue->way->skips_content && tracer->claimed > claimed;
 		ch_progress_set(tracer->progress, tracer->claimed);
-	}
+		struct batch *done = first;
+		first = second;
+		second = third;
+		third = done;
+	} while (first->count || second->count);
 }
 
 // Taken in the order of their addresses, blocks share pages and cache lines. So, as a rule, do the
@@ -192,15 +219,17 @@ static void reach_all(struct ch_tracer *tracer, struct ch_queue *queue, struct c
 static void reach_generation(struct ch_tracer *tracer, struct ch_queue *queue)
 {
 	struct ch_backlog generation = ch_backlog_close(&queue->items);
-	if (!ch_backlog_is_scattered(&generation)) {
-		reach_all(tracer, queue, &generation);
+	if (generation.count == 1) {
+		struct ch_item item;
+		ch_backlog_take(&tracer->stationery, &generation, 1, &item);
+		struct ch_hit hit = ch_index_find(tracer->index, item.address);
+		reach_item(tracer, queue, &item, &hit);
+		ch_progress_set(tracer->progress, tracer->claimed);
 		return;
 	}
-	size_t count;
-	CH_AUTO_FREE struct ch_backlog *piles =
-	    ch_backlog_deal(&tracer->stationery, &generation, tracer->index, &count);
-	for (size_t i = 0; i < count; i++)
-		reach_all(tracer, queue, &piles[i]);
+	if (ch_backlog_is_scattered(&generation))
+		ch_backlog_sort(&tracer->stationery, &generation, tracer->index);
+	reach_all(tracer, queue, &generation);
 }
 
 // A typed queue is drained of what it adds to itself too, so that one owner gets a whole chain.

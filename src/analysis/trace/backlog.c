@@ -18,9 +18,10 @@ enum {
 	LONGEST_ITEM = 3,
 	FIRST_REAM = 16,
 	LARGEST_REAM_SHIFT = 8, // 4 MiB, which goes on huge pages
-	FAR = 64 << 10,
-	FEWEST_DEALT = 16 << 10,
-	SMALLEST_PILE = 256,
+	FAR = 256 << 10,
+	FEWEST_SORTED = 16 << 10,
+	USUAL_PILE = 4096,
+	HANDFUL = 16384, // the most that are sorted at once
 	MOST_PILES = 2048,
 	BATCH = 64
 };
@@ -142,25 +143,60 @@ size_t ch_backlog_take(struct ch_stationery *stationery, struct ch_backlog *back
 
 bool ch_backlog_is_scattered(const struct ch_backlog *backlog)
 {
-	return backlog->count >= FEWEST_DEALT && backlog->jumps > backlog->count / 8;
+	return backlog->count >= FEWEST_SORTED && backlog->jumps > backlog->count / 2;
 }
 
-struct ch_backlog *ch_backlog_deal(struct ch_stationery *stationery, struct ch_backlog *backlog,
-                                   const struct ch_index *index, size_t *pile_count)
+static void add_item(struct ch_stationery *stationery, struct ch_backlog *backlog,
+                     const struct ch_item *item)
 {
-	size_t count = *pile_count = CH_MIN(backlog->count / SMALLEST_PILE + 1, MOST_PILES);
-	struct ch_backlog *piles = ch_alloc(count, sizeof(*piles));
+	ch_backlog_add(stationery, backlog, item->address, item->used,
+	               ch_key_pair(item->edge, item->spare));
+}
+
+// One pass of a counting sort, on the highest bits in which the addresses differ.
+static void add_sorted(struct ch_stationery *stationery, struct ch_backlog *backlog,
+                       const struct ch_item *items, size_t count)
+{
+	uint64_t low = UINT64_MAX, high = 0;
+	for (size_t i = 0; i < count; i++) {
+		low = CH_MIN(low, items[i].address);
+		high = CH_MAX(high, items[i].address);
+	}
+	unsigned shift = 0;
+	while ((high - low) >> shift >= count)
+		shift++;
+	uint16_t places[HANDFUL + 1], order[HANDFUL];
+	memset(places, 0, (count + 1) * sizeof(*places));
+	for (size_t i = 0; i < count; i++)
+		places[((items[i].address - low) >> shift) + 1]++;
+	for (size_t i = 0; i < count; i++)
+		places[i + 1] += places[i];
+	for (size_t i = 0; i < count; i++)
+		order[places[(items[i].address - low) >> shift]++] = i;
+	for (size_t i = 0; i < count; i++)
+		add_item(stationery, backlog, &items[order[i]]);
+}
+
+// The items are dealt into piles that each cover as many blocks, and each pile is sorted in cache.
+void ch_backlog_sort(struct ch_stationery *stationery, struct ch_backlog *backlog,
+                     const struct ch_index *index)
+{
+	size_t count = CH_MIN(backlog->count / USUAL_PILE + 1, MOST_PILES);
+	CH_AUTO_FREE struct ch_backlog *piles = ch_alloc(count, sizeof(*piles));
+	CH_AUTO_FREE struct ch_item *items = ch_alloc(HANDFUL, sizeof(*items));
 	uint64_t scale = ((uint64_t)count << 32) / (index->blocks->count + 1);
-	struct ch_item items[BATCH];
 	for (size_t taken; (taken = ch_backlog_take(stationery, backlog, BATCH, items));) {
 		for (size_t i = 0; i < taken; i++) {
 			const struct ch_index_page *page = ch_index_page(index, items[i].address);
-			ch_backlog_add(stationery, &piles[page ? page->before * scale >> 32 : 0],
-			               items[i].address, items[i].used,
-			               ch_key_pair(items[i].edge, items[i].spare));
+			add_item(stationery, &piles[page ? page->before * scale >> 32 : 0], &items[i]);
 		}
 	}
-	for (size_t i = 0; i < count; i++)
-		piles[i] = ch_backlog_close(&piles[i]);
-	return piles;
+	struct ch_backlog sorted = {0};
+	for (size_t i = 0; i < count; i++) {
+		struct ch_backlog pile = ch_backlog_close(&piles[i]);
+		while (pile.count)
+			add_sorted(stationery, &sorted, items,
+			           ch_backlog_take(stationery, &pile, HANDFUL, items));
+	}
+	*backlog = ch_backlog_close(&sorted);
 }

@@ -47,9 +47,8 @@ struct ch_backlog ch_backlog_close(struct ch_backlog *backlog);
 size_t ch_backlog_take(struct ch_stationery *stationery, struct ch_backlog *backlog, size_t most,
                        struct ch_item *items);
 
-// Whether it would pay to deal the items out first.
+// Whether it would pay to sort the items first.
 bool ch_backlog_is_scattered(const struct ch_backlog *backlog);
-// Deals a closed backlog's items into closed piles, each for one stretch of the heap. The caller
-// frees the array.
-struct ch_backlog *ch_backlog_deal(struct ch_stationery *stationery, struct ch_backlog *backlog,
-                                   const struct ch_index *index, size_t *pile_count);
+// Puts the items of a closed backlog roughly in the order of their addresses.
+void ch_backlog_sort(struct ch_stationery *stationery, struct ch_backlog *backlog,
+                     const struct ch_index *index);
