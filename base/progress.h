@@ -27,6 +27,13 @@ static inline void ch_progress_end(struct ch_progress *progress)
 	ch_progress_begin(progress, NULL, 0);
 }
 
+// Adds to the total of a stage that finds its work as it goes.
+static inline void ch_progress_expect(struct ch_progress *progress, uint64_t more)
+{
+	if (progress)
+		progress->total += more;
+}
+
 static inline void ch_progress_set(struct ch_progress *progress, uint64_t done)
 {
 	if (progress)

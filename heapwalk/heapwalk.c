@@ -95,6 +95,7 @@ static void run_walkers(struct merge *merge, const struct ch_process *process,
 	for (size_t i = 0; process->os == CH_OS_LINUX && i < CH_LENGTH(walkers); i++) {
 		struct ch_walk walk = {.process = process,
 		                       .jobs = options->jobs,
+		                       .progress = options->progress,
 		                       .keeps_doubtful = options->keeps_doubtful,
 		                       .taken = &taken,
 		                       .warnings = &heap->warnings,

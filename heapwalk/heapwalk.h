@@ -4,9 +4,11 @@
 #include "base/error.h"
 #include "base/heap.h"
 #include "base/process.h"
+#include "base/progress.h"
 
 struct ch_heapwalk_options {
 	unsigned jobs;
+	struct ch_progress *progress; // or NULL
 	// Also list as live the blocks that damage leaves in doubt, so that they can be named.
 	bool keeps_doubtful;
 };

@@ -3,6 +3,7 @@
 
 #include "base/heap.h"
 #include "base/process.h"
+#include "base/progress.h"
 
 // The blocks of one stretch of memory, by address. Stretches do not overlap, and come in any order.
 struct ch_stretch {
@@ -12,6 +13,7 @@ struct ch_stretch {
 struct ch_walk {
 	const struct ch_process *process;
 	unsigned jobs;
+	struct ch_progress *progress;
 	bool keeps_doubtful;    // see heapwalk.h
 	const ch_ranges *taken; // managed by the allocators walked so far; normalized
 
@@ -26,6 +28,10 @@ struct ch_walk {
 	char **abort_message;
 	struct ch_arena *arena; // for their messages
 };
+
+// ch_parallel_for, for the tasks that list blocks. It shows how many are done.
+void ch_walk_in_parallel(const struct ch_walk *walk, size_t count,
+                         void (*task)(void *context, size_t index), void *context);
 
 struct ch_walker {
 	const char *name;

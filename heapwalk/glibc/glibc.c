@@ -91,7 +91,7 @@ static void walk_region(void *context, size_t index)
 static void take_new_regions(struct ch_glibc *glibc)
 {
 	sort_regions(glibc);
-	ch_parallel_for(glibc->walk->jobs, glibc->regions.count, walk_region, glibc);
+	ch_walk_in_parallel(glibc->walk, glibc->regions.count, walk_region, glibc);
 	CH_FOR_EACH (region, &glibc->regions) {
 		if (region->use)
 			continue;

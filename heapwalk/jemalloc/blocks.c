@@ -1,6 +1,5 @@
 // Turns extents into blocks and runs. Stretches of adjacent extents are independent tasks, cut the
 // same way whatever the number of jobs.
-#include "base/parallel.h"
 #include "heapwalk/jemalloc/state.h"
 
 enum {
@@ -104,7 +103,7 @@ void ch_je_list_blocks(struct ch_je *je)
 	runs->items = ch_realloc(runs->items, runs->capacity, sizeof(*runs->items));
 	struct listing listing = {.je = je, .runs = runs->items + earlier};
 	plan_tasks(&listing);
-	ch_parallel_for(je->walk->jobs, listing.tasks.count, run_task, &listing);
+	ch_walk_in_parallel(je->walk, listing.tasks.count, run_task, &listing);
 
 	CH_FOR_EACH (task, &listing.tasks) {
 		CH_PUSH(&je->walk->stretches, task->stretch);

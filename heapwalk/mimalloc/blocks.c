@@ -1,6 +1,5 @@
 // Turns pages into blocks. A slot below the page's capacity is live unless a list holds it, and
 // the page's own count must agree. Each segment is an independent task.
-#include "base/parallel.h"
 #include "heapwalk/mimalloc/state.h"
 
 enum {
@@ -233,7 +232,7 @@ void ch_mi_list_blocks(struct ch_mi *mi)
 {
 	CH_AUTO_FREE struct task *tasks = ch_alloc(mi->segments.count + 1, sizeof(*tasks));
 	struct listing listing = {mi, tasks};
-	ch_parallel_for(mi->walk->jobs, mi->segments.count, list_segment, &listing);
+	ch_walk_in_parallel(mi->walk, mi->segments.count, list_segment, &listing);
 	for (size_t i = 0; i < mi->segments.count; i++) {
 		struct task *task = &tasks[i];
 		mi->segments.items[i].stretch = task->stretch;

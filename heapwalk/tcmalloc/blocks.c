@@ -1,6 +1,5 @@
 // Turns spans into blocks. Runs of adjacent spans are independent tasks, cut the same way whatever
 // the number of jobs.
-#include "base/parallel.h"
 #include "heapwalk/tcmalloc/state.h"
 
 enum {
@@ -141,7 +140,7 @@ void ch_tc_list_blocks(struct ch_tc *tc)
 		                                               .kind = CH_RUN_SPARE,
 		                                               .arena = CH_NO_ARENA});
 	listing.runs = tc->spans.count ? &allocator->runs.items[earlier] : NULL;
-	ch_parallel_for(tc->walk->jobs, listing.tasks.count, run_task, &listing);
+	ch_walk_in_parallel(tc->walk, listing.tasks.count, run_task, &listing);
 
 	for (size_t i = 0; i < tc->spans.count; i++) {
 		ch_tally_add(&allocator->cached, listing.runs[i].cached);

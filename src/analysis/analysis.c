@@ -98,6 +98,7 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
 	ch_progress_begin(options->progress, "finding blocks", 0);
 	CH_TRY(ch_heapwalk(process,
 	                   &(struct ch_heapwalk_options){.jobs = options->jobs,
+	                                                 .progress = options->progress,
 	                                                 .keeps_doubtful = options->names_damage},
 	                   &analysis->heap));
 	analysis->symbols = ch_symbols_create(process, &options->symbols);

@@ -89,7 +89,8 @@ def test_the_profilers_records_are_not_live(play):
 
 
 def test_background_threads(play):
-    scene = play("mix", "threads", conf="background_thread:true")
+    # Further ones would start at a time of their own, and allocate after the scene has reported.
+    scene = play("mix", "threads", conf="background_thread:true,max_background_threads:1")
     assert len(harness.report("info", scene.core)["threads"]) > 3
     assert sizes(scene.core) == scene.live
 
