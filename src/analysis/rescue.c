@@ -17,15 +17,17 @@ static void search_aligned(struct ch_tracer *tracer, struct ch_node *node, struc
 	}
 }
 
-// With 32 bits, the bytes of a module's pointers to itself often spell an address in the heap
-// that follows it.
-static bool overlaps_relocation(const struct ch_tracer *tracer, uint64_t address)
+// With 32 bits, part of one pointer and a small number beside it often spell another.
+static bool overlaps_pointer(const struct ch_tracer *tracer, uint64_t address)
 {
 	const struct ch_module *module = ch_process_module(tracer->typer.process, address);
 	uint64_t first = address - address % tracer->word, value;
-	for (uint64_t at = first; module && at <= first + tracer->word; at += tracer->word) {
-		if (ch_memory_word(tracer->index->memory, at, &value) &&
-		    ch_range_contains(module->extent, value))
+	for (uint64_t at = first; at <= first + tracer->word; at += tracer->word) {
+		if (!ch_memory_word(tracer->index->memory, at, &value))
+			continue;
+		bool is_start;
+		ch_index_floor(tracer->index, value, &is_start);
+		if (is_start || (module && ch_range_contains(module->extent, value)))
 			return true;
 	}
 	return false;
@@ -41,7 +43,7 @@ static void search_between(struct ch_tracer *tracer, struct ch_node *node, struc
 		uint64_t value = ch_load(run.bytes + at, word);
 		ch_block block = ch_index_floor(tracer->index, value, &is_start);
 		if (is_start && (run.address + at) % word && !ch_class_of(tracer, block) &&
-		    !overlaps_relocation(tracer, run.address + at))
+		    !overlaps_pointer(tracer, run.address + at))
 			ch_follow_word(tracer, ch_word_site(tracer, node), run.address + at, value);
 	}
 }
