@@ -1,5 +1,6 @@
 #include "base/alloc.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -16,6 +17,22 @@ void ch_out_of_memory(void)
 {
 	fputs("coreheap: out of memory\n", stderr);
 	_exit(3);
+}
+
+void ch_alloc_prepare(void)
+{
+#if defined(M_TOP_PAD) && !defined(COREHEAP_SANITIZED)
+	mallopt(M_MMAP_THRESHOLD, HUGE_PAGE);
+	mallopt(M_TRIM_THRESHOLD, 8 * HUGE_PAGE);
+	mallopt(M_TOP_PAD, 4 * HUGE_PAGE);
+	// What lies before the first huge page is left unused.
+	static void *volatile skipped;
+	char *start = sbrk(0);
+	size_t gap = -(uintptr_t)start % HUGE_PAGE;
+	skipped = malloc(gap > PAGE ? gap - PAGE : 1);
+	if (skipped)
+		madvise(start + gap, 3 * HUGE_PAGE, MADV_HUGEPAGE);
+#endif
 }
 
 static void *checked(void *memory)

@@ -14,6 +14,9 @@
 
 _Noreturn void ch_out_of_memory(void);
 
+// For a program to call first. Most of a short run would go on faulting in its heap page by page.
+void ch_alloc_prepare(void);
+
 // Zeroed. Release with free().
 void *ch_alloc(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
 void *ch_realloc(void *old, size_t count, size_t size) __attribute__((returns_nonnull));

@@ -83,6 +83,7 @@ int main(int argc, char **argv)
 		ch_help_print(stderr, NULL);
 		return EXIT_USAGE;
 	}
+	ch_alloc_prepare();
 	occupy_closed_streams();
 	// A write past the file-size limit then fails like any other.
 	signal(SIGXFSZ, SIG_IGN);
