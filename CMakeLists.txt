@@ -50,7 +50,7 @@ function(add_layer name folder)
   endif()
 endfunction()
 
-add_layer(ch_base base Threads::Threads)
+add_layer(ch_base base Threads::Threads m)
 add_layer(ch_formats formats ch_base PkgConfig::ZSTD PkgConfig::ZLIB PkgConfig::LZMA PkgConfig::LZ4)
 add_layer(ch_heapwalk heapwalk ch_base)
 add_layer(ch_symbols symbols ch_base PkgConfig::DW PkgConfig::ZLIB PkgConfig::LZMA ${IBERTY}

@@ -49,6 +49,9 @@ void ch_snapshot_destroy(struct ch_snapshot *snapshot)
 	CH_ARRAY_RELEASE(&snapshot->fragmentation.classes);
 	CH_ARRAY_RELEASE(&snapshot->fragmentation.arenas);
 	CH_ARRAY_RELEASE(&snapshot->fragmentation.pinners);
+	CH_ARRAY_RELEASE(&snapshot->sites.calls);
+	CH_ARRAY_RELEASE(&snapshot->sites.rows);
+	free(snapshot->sites.call_of_block);
 	ch_warnings_release(&snapshot->warnings);
 	ch_names_release(&snapshot->names);
 	ch_blocks_release(&snapshot->live);

@@ -173,6 +173,38 @@ struct ch_fragmentation {
 	CH_ARRAY(struct ch_pinner) pinners;
 };
 
+// No allocation stack is deeper than this. A longer one loses its outermost frames.
+enum {
+	CH_MAX_CALL_DEPTH = 256
+};
+
+// One frame of an allocation stack. Stacks share their callers, so the number of the innermost call
+// names a whole stack: follow `caller` until it is 0. A caller comes before its calls.
+struct ch_call {
+	uint32_t caller;
+	struct ch_snapshot_frame frame; // its pc is the return address
+	uint64_t offset;                // of the pc in its module
+};
+
+// Blocks that one stack allocated.
+struct ch_site_row {
+	uint32_t call; // 0 for the blocks that have no recorded site
+	// 1 + the row that gives their state, type and owner; or 0, in a profile and for `allocated`.
+	uint32_t row;
+	struct ch_tally in_use, allocated;
+};
+
+// Unless they come from a profile, the site rows add up to each row of the snapshot.
+struct ch_sites {
+	bool is_known;
+	bool is_profile;                // nothing else is known of the heap
+	bool has_allocated;             //
+	uint64_t sampling_period;       // if not 0, the figures are estimates
+	CH_ARRAY(struct ch_call) calls; // call 0 is empty
+	CH_ARRAY(struct ch_site_row) rows;
+	uint32_t *call_of_block; // of each live block, or 0; NULL when not known
+};
+
 // References between live blocks, in compressed sparse rows. The sources are the blocks and, after
 // them, one more that stands for all roots: source S has the edges from first[S] to first[S + 1].
 // Stale pointers in spare capacity or in string bytes are not edges.
@@ -208,6 +240,7 @@ struct ch_snapshot {
 	CH_ARRAY(struct ch_hint_wish) hint_wishes; // the largest first
 	struct ch_account account;
 	struct ch_fragmentation fragmentation;
+	struct ch_sites sites;
 	bool has_stack_only;
 	struct ch_tally stack_only; // live blocks that only untyped stack words and registers hold
 

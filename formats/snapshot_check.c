@@ -125,6 +125,44 @@ static struct ch_error *check_fragmentation(const struct ch_snapshot *snapshot)
 	return NULL;
 }
 
+static struct ch_error *check_calls(const struct ch_snapshot *snapshot)
+{
+	const struct ch_sites *sites = &snapshot->sites;
+	REQUIRE(sites->calls.count && !sites->calls.items[0].caller, "the calls have no top");
+	CH_AUTO_FREE uint16_t *depth = ch_alloc(sites->calls.count, sizeof(*depth));
+	for (size_t i = 1; i < sites->calls.count; i++) {
+		REQUIRE(sites->calls.items[i].caller < i, "a call comes before its caller");
+		depth[i] = depth[sites->calls.items[i].caller] + 1;
+		REQUIRE(depth[i] <= CH_MAX_CALL_DEPTH, "an allocation stack is too deep");
+	}
+	for (size_t i = 0; sites->call_of_block && i < snapshot->live.count; i++)
+		REQUIRE(sites->call_of_block[i] < sites->calls.count, "a block's site is not there");
+	return NULL;
+}
+
+static struct ch_error *check_sites(const struct ch_snapshot *snapshot)
+{
+	const struct ch_sites *sites = &snapshot->sites;
+	CH_TRY(check_calls(snapshot));
+	REQUIRE(sites->sampling_period <= CH_MAX_SUM, "the sampling period overflows");
+	REQUIRE(!sites->is_profile || (!snapshot->allocators.count && !snapshot->rows.count),
+	        "a profile has a heap");
+	CH_AUTO_FREE struct ch_tally *sums = ch_alloc(snapshot->rows.count + 1, sizeof(*sums));
+	struct ch_tally allocated = {0};
+	CH_FOR_EACH (row, &sites->rows) {
+		REQUIRE(row->call < sites->calls.count, "a site has no stack");
+		REQUIRE(row->row <= snapshot->rows.count, "a site has no row");
+		REQUIRE(add_tally(&sums[row->row], row->in_use) && add_tally(&allocated, row->allocated),
+		        "sites overflow");
+	}
+	REQUIRE(sites->is_profile || are_equal(sums[0], (struct ch_tally){0}),
+	        "a site has blocks that are in no row");
+	for (size_t i = 0; i < snapshot->rows.count; i++)
+		REQUIRE(are_equal(sums[i + 1], snapshot->rows.items[i].tally),
+		        "sites do not add up to rows");
+	return NULL;
+}
+
 static struct ch_error *check_order(const struct ch_blocks *blocks)
 {
 	REQUIRE(blocks->count <= CH_MAX_BLOCKS, "there are too many blocks");
@@ -203,6 +241,8 @@ struct ch_error *ch_snapshot_check(const struct ch_snapshot *snapshot)
 	CH_TRY(check_account(&snapshot->account));
 	if (snapshot->fragmentation.is_known)
 		CH_TRY(check_fragmentation(snapshot));
+	if (snapshot->sites.is_known)
+		CH_TRY(check_sites(snapshot));
 	if (snapshot->has_blocks)
 		CH_TRY(check_blocks(snapshot));
 	return snapshot->edges.first ? check_edges(snapshot) : NULL;

@@ -81,6 +81,20 @@ LAYOUT(usage, FIELD(allocator), FIELD(kind, .limit = CH_RUN_KIND_COUNT), FIELD(k
 LAYOUT(pinner, NAME(owner), NAME(type), FIELD(blocks.count), FIELD(blocks.bytes), FIELD(pinned));
 #undef RECORD
 
+#define RECORD struct ch_sites
+LAYOUT(sites, FLAG(is_profile), FLAG(has_allocated), FIELD(sampling_period));
+#undef RECORD
+
+#define RECORD struct ch_call
+LAYOUT(call, FIELD(caller), FIELD(frame.pc), NAME(frame.function), NAME(frame.file),
+       NAME(frame.module), FIELD(frame.line), FLAG(frame.inlined), FIELD(offset));
+#undef RECORD
+
+#define RECORD struct ch_site_row
+LAYOUT(site_row, FIELD(call), FIELD(row), FIELD(in_use.count), FIELD(in_use.bytes),
+       FIELD(allocated.count), FIELD(allocated.bytes));
+#undef RECORD
+
 static size_t varint_size(uint64_t value)
 {
 	return (70 - __builtin_clzll(value | 1)) / 7;

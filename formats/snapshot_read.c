@@ -109,6 +109,14 @@ static void read_fragmentation(struct ch_cursor *in, struct ch_snapshot *snapsho
 	GET_TABLE(in, snapshot, &ch_pinner_layout, &snapshot->fragmentation.pinners)
 }
 
+static void read_sites(struct ch_cursor *in, struct ch_snapshot *snapshot)
+{
+	snapshot->sites.is_known = true;
+	ch_record_get(in, &ch_sites_layout, 0, &snapshot->sites);
+	GET_TABLE(in, snapshot, &ch_call_layout, &snapshot->sites.calls)
+	GET_TABLE(in, snapshot, &ch_site_row_layout, &snapshot->sites.rows)
+}
+
 static uint32_t *get_column(struct ch_cursor *in, size_t count)
 {
 	uint32_t *column = ch_alloc_column(count, sizeof(*column));
@@ -136,6 +144,12 @@ static void read_blocks(struct ch_cursor *in, struct ch_snapshot *snapshot)
 	get_blocks(in, &snapshot->live);
 	snapshot->row = get_column(in, snapshot->live.count);
 	get_blocks(in, &snapshot->free);
+}
+
+static void read_block_sites(struct ch_cursor *in, struct ch_snapshot *snapshot)
+{
+	in->overrun |= !snapshot->has_blocks || !snapshot->sites.is_known;
+	snapshot->sites.call_of_block = get_column(in, snapshot->live.count);
 }
 
 static void get_targets(struct ch_cursor *in, struct ch_edges *edges, size_t block_count)
@@ -186,6 +200,7 @@ static const struct section sections[] = {
     {"SIZE", read_sizes, REQUIRED},      {"WISH", read_hint_wishes, REQUIRED},
     {"ACCT", read_account, OPTIONAL},    {"FRAG", read_fragmentation, OPTIONAL},
     {"BLKS", read_blocks, PER_BLOCK},    {"EDGE", read_edges, PER_BLOCK},
+    {"SITE", read_sites, OPTIONAL},      {"BSIT", read_block_sites, PER_BLOCK},
 };
 
 // Finds the packed bytes of each known section.

@@ -100,6 +100,13 @@ static void write_fragmentation(struct writer *writer, const struct ch_fragmenta
 	WRITE_TABLE(writer, "FRAG", &ch_pinner_layout, &known->pinners);
 }
 
+static void write_sites(struct writer *writer, const struct ch_sites *sites)
+{
+	ch_record_put(&writer->section, &ch_sites_layout, sites);
+	put_table(&writer->section, &ch_call_layout, sites->calls.items, sites->calls.count);
+	WRITE_TABLE(writer, "SITE", &ch_site_row_layout, &sites->rows);
+}
+
 static void put_column(struct ch_text *out, const uint32_t *column, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
@@ -148,6 +155,10 @@ static void write_blocks(struct writer *writer, const struct ch_snapshot *snapsh
 		put_edges(&writer->section, &snapshot->edges, snapshot->live.count);
 		end_section(writer, "EDGE");
 	}
+	if (snapshot->sites.call_of_block) {
+		put_column(&writer->section, snapshot->sites.call_of_block, snapshot->live.count);
+		end_section(writer, "BSIT");
+	}
 }
 
 struct ch_error *ch_snapshot_write(const struct ch_snapshot *snapshot, struct ch_output *output)
@@ -161,6 +172,8 @@ struct ch_error *ch_snapshot_write(const struct ch_snapshot *snapshot, struct ch
 	write_totals(&writer, snapshot);
 	if (snapshot->fragmentation.is_known)
 		write_fragmentation(&writer, &snapshot->fragmentation);
+	if (snapshot->sites.is_known)
+		write_sites(&writer, &snapshot->sites);
 	if (snapshot->has_blocks)
 		write_blocks(&writer, snapshot);
 	end_section(&writer, "END.");

@@ -101,3 +101,14 @@ struct ch_site *ch_site_at(struct ch_symbols *symbols, uint64_t address)
 		describe(site);
 	return ch_map_at(&symbols->sites, address)->pointer = site;
 }
+
+bool ch_symbols_caller(struct ch_symbols *symbols, uint64_t return_address, size_t depth,
+                       struct ch_frame *ret)
+{
+	const struct ch_site *site = ch_site_at(symbols, return_address - 1);
+	if (depth >= site->level_count)
+		return false;
+	*ret = site->levels[depth].frame;
+	ret->pc = return_address;
+	return true;
+}

@@ -82,6 +82,11 @@ struct ch_frames {
 // Unwinds as far as it can. The result is kept, so a second call is free.
 struct ch_frames ch_symbols_unwind(struct ch_symbols *symbols, const struct ch_thread *thread);
 
+// The function that made the call which returns to the address: at depth 0 the innermost, and then
+// those that it is inlined into. False past the last.
+bool ch_symbols_caller(struct ch_symbols *symbols, uint64_t return_address, size_t depth,
+                       struct ch_frame *ret);
+
 // The arguments and locals that are in scope and have a location in one frame of that result.
 void ch_symbols_each_local(struct ch_symbols *symbols, const struct ch_thread *thread, size_t frame,
                            ch_variable_visitor *visit, void *context);

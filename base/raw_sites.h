@@ -1,0 +1,35 @@
+// Allocation stacks as a heap profile or the recorder holds them: addresses, with no names yet.
+// Zero-initialised, there are none.
+#pragma once
+
+#include "base/array.h"
+#include "base/blocks.h"
+
+struct ch_raw_stack {
+	size_t first, depth; // in `addresses`
+	// Under sampling these are estimates of the whole, and no longer counts of samples.
+	struct ch_tally in_use, allocated;
+};
+
+struct ch_raw_sites {
+	CH_ARRAY(uint64_t) addresses;         // return addresses; each stack has its innermost first
+	CH_ARRAY(struct ch_raw_stack) stacks; // two may be equal
+	bool has_allocated;                   // blocks that were freed since are counted too
+	uint64_t sampling_period;             // the mean bytes between samples; 0 when all are recorded
+	// For each live block of the heap, 1 + the index of its stack, or 0. NULL in a profile. Where
+	// it is set, what is in use is measured from the blocks, and `in_use` is not read.
+	uint32_t *stack_of_block;
+};
+
+// Copies the addresses. The result is valid until the next call.
+struct ch_raw_stack *ch_raw_sites_add(struct ch_raw_sites *sites, const uint64_t *addresses,
+                                      size_t depth);
+void ch_raw_sites_release(struct ch_raw_sites *sites);
+
+#define CH_AUTO_RAW_SITES __attribute__((cleanup(ch_raw_sites_release))) struct ch_raw_sites
+
+// How many blocks of this size one sample stands for, when the gaps between samples are drawn from
+// an exponential distribution of bytes: 1 / (1 - exp(-size / period)).
+double ch_sample_weight(double size, uint64_t period);
+// What the samples stand for, taking them all to be of their mean size. It saturates at 2^62.
+struct ch_tally ch_unsample(struct ch_tally samples, uint64_t period);
