@@ -202,7 +202,11 @@ void ch_mi_find_segments(struct ch_mi *mi)
 			address += -address % CH_MI_LEAST_SEGMENT;
 			if (address >= mapping->start + mapping->present)
 				break;
-			address = try_segment(mi, address, &misfits);
+			const struct ch_range *hole = ch_ranges_after(&mi->memory->zeros, address);
+			if (hole && hole->start <= address && hole->end - address >= CH_MI_SLICE)
+				address = hole->end - CH_MI_SLICE + 1;
+			else
+				address = try_segment(mi, address, &misfits);
 		}
 	}
 	CH_FOR_EACH (misfit, &misfits)

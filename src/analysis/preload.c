@@ -11,7 +11,9 @@
 #endif
 
 enum {
-	SMALLEST_RUN = 1 << 20, // around a shorter one, the kernel would read more holes than data
+	PAGE = 4096,
+	SMALLEST_RUN = 1 << 20,
+	MANY_HOLES = 64,
 	PIECE = 32 << 20,
 	SMALLEST_DUMP = 32 << 20
 };
@@ -29,14 +31,19 @@ static bool fits_in_memory(uint64_t size)
 	       (!limit || size <= limit / 2);
 }
 
+static bool advise(struct ch_run run, int advice)
+{
+	size_t before = (uintptr_t)run.bytes % sysconf(_SC_PAGESIZE);
+	return madvise((void *)(run.bytes - before), run.size + before, advice) == 0;
+}
+
 static void load_piece(void *context, size_t index)
 {
 	const struct loading *loading = context;
 	const struct ch_run *piece = &loading->pieces.items[index];
-	size_t page = sysconf(_SC_PAGESIZE), before = (uintptr_t)piece->bytes % page;
 	// Linux has this from 5.14.
-	if (madvise((void *)(piece->bytes - before), piece->size + before, MADV_POPULATE_READ) != 0) {
-		for (uint64_t at = 0; at < piece->size; at += page)
+	if (!advise(*piece, MADV_POPULATE_READ)) {
+		for (uint64_t at = 0; at < piece->size; at += PAGE)
 			(void)*(const volatile uint8_t *)(piece->bytes + at);
 	}
 	ch_progress_add(loading->progress, piece->size);
@@ -48,6 +55,9 @@ void ch_preload(const struct ch_memory *memory, unsigned jobs, struct ch_progres
 	uint64_t total = 0;
 	struct ch_range rest = {0, UINT64_MAX};
 	for (struct ch_run run; ch_memory_next_run(memory, &rest, &run);) {
+		// A fault would read all around it, and between thread stacks that is mostly holes.
+		if (run.size < SMALLEST_RUN && memory->zeros.count >= MANY_HOLES)
+			advise(run, MADV_WILLNEED);
 		for (uint64_t at = 0; run.size >= SMALLEST_RUN && at < run.size; at += PIECE) {
 			uint64_t size = CH_MIN(run.size - at, PIECE);
 			CH_PUSH(&loading.pieces, (struct ch_run){run.address + at, size, run.bytes + at});

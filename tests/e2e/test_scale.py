@@ -3,12 +3,14 @@
 import fcntl
 import os
 import pty
+import resource
 import shutil
 import signal
 import subprocess
 
 import pytest
 
+from core_file import HEADER_SIZE, PROGRAM_HEADER, Core, Segment
 from harness import ALLOCATORS, COREHEAP, TIMEOUT, build, coreheap, dump, report
 
 
@@ -115,3 +117,24 @@ def test_a_core_that_shrinks_is_an_error(tmp_path, small_core):
         assert "an input shrank" in errors.read()
     assert child.wait(TIMEOUT) == 3
     assert list(tmp_path.iterdir()) == [core]
+
+
+def page_faults(*arguments):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    coreheap(*arguments)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_minflt + after.ru_majflt - before.ru_minflt - before.ru_majflt
+
+
+def test_a_hole_is_not_read(tmp_path, small_core):
+    """The kernel writes memory that was never touched as a hole in the file."""
+    size, core = 64 << 30, Core(small_core)
+    core.segments.append(Segment(1 << 40, size, flags=6))
+    path = core.write(tmp_path / "core")
+    with open(path, "r+b") as file:
+        os.pwrite(file.fileno(), size.to_bytes(8, "little"),
+                  HEADER_SIZE + len(core.segments) * PROGRAM_HEADER.size + 32)
+        file.truncate(path.stat().st_size + size)
+    assert report("top", path) == report("top", small_core)
+    assert page_faults("top", path) < page_faults("top", small_core) + 1000
+    path.unlink()
