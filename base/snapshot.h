@@ -99,7 +99,8 @@ struct ch_snapshot_frame {
 	uint64_t pc;
 	ch_name function, file, module;
 	uint32_t line;
-	bool inlined; // into the next frame
+	bool inlined;   // into the next frame
+	bool is_signal; // a handler returns to it, and the next frame is what was interrupted
 };
 
 struct ch_snapshot_thread {

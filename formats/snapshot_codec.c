@@ -34,7 +34,8 @@ LAYOUT(thread, FIELD(id));
 #undef RECORD
 
 #define RECORD struct ch_snapshot_frame
-LAYOUT(frame, FIELD(pc), NAME(function), NAME(file), NAME(module), FIELD(line), FLAG(inlined));
+LAYOUT(frame, FIELD(pc), NAME(function), NAME(file), NAME(module), FIELD(line), FLAG(inlined),
+       FLAG(is_signal));
 #undef RECORD
 
 #define RECORD struct ch_owner

@@ -70,6 +70,7 @@ struct ch_frame {
 	uint32_t line;
 	const struct ch_module *module; // or NULL
 	bool inlined;                   // into the next frame
+	bool is_signal;                 // a handler returns to it
 	// The part of the stack that the machine frame uses; empty when it is not known.
 	struct ch_range stack;
 };

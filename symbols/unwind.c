@@ -235,6 +235,7 @@ static void add_activation(struct ch_unwinder *unwinder, uint64_t pc, bool is_re
 	    .pc = pc,
 	    .site = ch_site_at(unwinder->symbols, pc - (is_return_address && !rule->is_signal)),
 	    .registers = *registers,
+	    .is_signal = rule->is_signal,
 	};
 	struct ch_machine machine = {.image = activation.site->image, .registers = registers};
 	if (machine.image)
@@ -295,6 +296,7 @@ static int visit_frame(Dwfl_Frame *state, void *context)
 	const struct ch_signal_return *signal_return = signal_return_at(unwinder->symbols->process, pc);
 	if (signal_return) {
 		add_activation(unwinder, pc, false, &registers);
+		unwinder->activations.items[unwinder->activations.count - 1].is_signal = true;
 		walk->starts_again = ++unwinder->signal_frames < MAX_SIGNAL_FRAMES &&
 		                     read_interrupted(unwinder->symbols->process, signal_return,
 		                                      registers.values[sp], &unwinder->start);
@@ -403,6 +405,7 @@ static const struct stack *stack_of(struct ch_symbols *symbols, const struct ch_
 			stack->states[at] = (struct ch_frame_state){kept, &kept->site->levels[i]};
 			frames[at] = kept->site->levels[i].frame;
 			frames[at].pc = kept->pc;
+			frames[at].is_signal = kept->is_signal;
 			frames[at].stack = stack_range(symbols->process, kept);
 		}
 	}

@@ -9,6 +9,7 @@ struct ch_activation {
 	struct ch_site *site;
 	struct ch_registers registers;
 	uint64_t cfa; // 0 when not known
+	bool is_signal;
 };
 
 struct ch_frame_state {

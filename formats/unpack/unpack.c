@@ -172,6 +172,24 @@ struct ch_error *ch_unpack_path(const char *path, const struct ch_unpack_options
 	return NULL;
 }
 
+bool ch_is_packed(const uint8_t *head, size_t size)
+{
+	return container_of(ch_cursor_over(head, size));
+}
+
+struct ch_error *ch_unpack_head(const char *path, uint8_t *head, size_t *size)
+{
+	CH_AUTO(ch_file) *file = NULL;
+	CH_TRY(ch_file_open(path, &file));
+	CH_AUTO(ch_stream) *stream = ch_stream_over(file->fd, file->size);
+	CH_TRY(peel(&stream));
+	if (!stream->ready.left && stream->is_cut)
+		return nothing_in(stream);
+	*size = CH_MIN(*size, stream->ready.left);
+	memcpy(head, stream->ready.next, *size);
+	return NULL;
+}
+
 size_t ch_unpack_stem_length(const char *name)
 {
 	size_t length = strlen(name);

@@ -18,5 +18,11 @@ struct ch_error *ch_unpack_path(const char *path, const struct ch_unpack_options
 struct ch_error *ch_unpack_descriptor(int fd, const struct ch_unpack_options *options,
                                       struct ch_file **ret);
 
+// Whether a file that opens with these bytes is a container.
+bool ch_is_packed(const uint8_t *head, size_t size);
+// Unpacks no more than the start of a regular file's innermost content. `size` gives the room in
+// `head`, and gets the number of bytes: 0 for a whole container with nothing in it.
+struct ch_error *ch_unpack_head(const char *path, uint8_t *head, size_t *size);
+
 // The length of a file's name less the suffixes of containers, such as ".zst".
 size_t ch_unpack_stem_length(const char *name);

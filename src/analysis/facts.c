@@ -24,6 +24,7 @@ static void add_thread(const struct ch_process *process, struct ch_symbols *symb
 		                          .module = ch_names_add_safe(names, module),
 		                          .line = frame->line,
 		                          .inlined = frame->inlined,
+		                          .is_signal = frame->is_signal,
 		                      });
 	}
 	CH_PUSH(&snapshot->threads, copy);

@@ -12,6 +12,7 @@ void ch_cli_release(struct ch_cli *cli)
 	CH_ARRAY_RELEASE(&cli->options.debug_dirs);
 	CH_ARRAY_RELEASE(&cli->options.hints);
 	CH_ARRAY_RELEASE(&cli->options.suppress);
+	CH_ARRAY_RELEASE(&cli->options.budgets);
 	ch_warnings_release(&cli->warnings);
 }
 
@@ -37,15 +38,6 @@ void ch_cli_warn(struct ch_cli *cli, const char *source, const char *code, const
 	if (!cli->options.quiet)
 		ch_cli_say("warning: %s [%s]", ch_text_string(&text), code);
 	CH_PUSH(&cli->warnings, (struct ch_warning){ch_strdup(code), ch_text_take(&text)});
-}
-
-void ch_cli_gate(struct ch_cli *cli, const char *what, uint64_t bytes, uint64_t whole)
-{
-	uint64_t limit = ch_limit_bytes(cli->options.fail_over, whole);
-	cli->tripped = bytes > limit;
-	if (cli->tripped)
-		ch_cli_say("%s %s bytes, over the limit of %s", what, ch_count_figure(bytes).text,
-		           ch_count_figure(limit).text);
 }
 
 size_t ch_cli_rows(const struct ch_cli *cli, size_t count, size_t usual)

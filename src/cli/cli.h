@@ -37,11 +37,11 @@ enum ch_format_choice {
 
 struct ch_options {
 	const char *exe, *sysroot;
-	ch_words debug_dirs, hints, suppress;
+	ch_words debug_dirs, hints, suppress, budgets;
 	struct ch_number pid, jobs, rows, color;
 	bool json, strict, quiet, timings, help, version;
 
-	const char *output, *filter, *type, *owner;
+	const char *output, *markdown, *junit, *filter, *type, *owner;
 	struct ch_number by, depth, state, format;
 	struct ch_limit fail_over, threshold;
 	bool graph, invert, waste;
@@ -67,8 +67,6 @@ void ch_cli_release(struct ch_cli *cli);
 void ch_cli_warn(struct ch_cli *cli, const char *source, const char *code, const char *message);
 // Prints "coreheap: <text>" on standard error, escaped.
 void ch_cli_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
-// Trips the --fail-over gate if `bytes` is above the limit. A percentage is one of `whole`.
-void ch_cli_gate(struct ch_cli *cli, const char *what, uint64_t bytes, uint64_t whole);
 // How many of `count` rows to show: -n if given; else all as JSON, and `usual` as text.
 size_t ch_cli_rows(const struct ch_cli *cli, size_t count, size_t usual);
 

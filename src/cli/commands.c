@@ -5,6 +5,13 @@
 #define FLAG(member) CH_OPTION_FLAG, offsetof(struct ch_options, member), NULL
 #define TAKES(kind, member, value) CH_OPTION_##kind, offsetof(struct ch_options, member), value
 
+// clang-format off
+#define CI_OPTIONS \
+	{"budget", 0, TAKES(TEXTS, budgets, "FILE"), "Exit with 1 if a limit in FILE is broken", NULL}, \
+	{"markdown", 0, TAKES(TEXT, markdown, "FILE"), "Also write a report in Markdown", NULL}, \
+	{"junit", 0, TAKES(TEXT, junit, "FILE"), "Also write a report in JUnit XML", NULL}
+// clang-format on
+
 // In the order of their enums in cli.h.
 static const char *const colors[] = {"auto", "always", "never", NULL};
 static const char *const states[] = {"live", "reachable", "leaked", "unknown", "free", NULL};
@@ -32,6 +39,7 @@ static const struct ch_option snap_options[] = {
     {"output", 'o', TAKES(TEXT, output, "FILE"), "Write FILE (default: the dump's name + .chs)",
      NULL},
     {"graph", 0, FLAG(graph), "Also store blocks and references, for list and why", NULL},
+    CI_OPTIONS,
     {0},
 };
 
@@ -39,12 +47,14 @@ static const struct ch_option diff_options[] = {
     {"by", 0, TAKES(CHOICE, by, "KEY"), "Group rows (default: owner)", ch_key_names},
     {"fail-over", 0, TAKES(LIMIT, fail_over, "SIZE"),
      "Exit with 1 if the heap grew by more than SIZE, or N%", NULL},
+    CI_OPTIONS,
     {0},
 };
 
 static const struct ch_option top_options[] = {
     {"by", 0, TAKES(CHOICE, by, "KEY"), "Group rows (default: type)", ch_key_names},
     {"waste", 0, FLAG(waste), "Rank by unused capacity (default key: owner)", NULL},
+    CI_OPTIONS,
     {0},
 };
 
@@ -64,6 +74,7 @@ static const struct ch_option leaks_options[] = {
      NULL},
     {"fail-over", 0, TAKES(LIMIT, fail_over, "SIZE"),
      "Exit with 1 if more than SIZE, or N%, is leaked", NULL},
+    CI_OPTIONS,
     {0},
 };
 

@@ -1,4 +1,5 @@
 #include "src/analysis/report/diff.h"
+#include "src/cli/ci.h"
 #include "src/cli/input.h"
 #include "src/cli/json.h"
 #include "src/cli/print.h"
@@ -12,6 +13,7 @@ enum {
 
 struct view {
 	const struct ch_cli *cli;
+	const struct ch_ci *ci;
 	const struct ch_diff *diff;
 	enum ch_key key;
 	bool has_trends;
@@ -72,7 +74,7 @@ static void print_json(const struct view *view)
 	json_object_set_new(result, "total",
 	                    diff->has_heap ? set_change(view, json_object(), &diff->live)
 	                                   : json_null());
-	ch_json_print(result);
+	ch_json_print(ch_ci_with_gates(view->ci, result));
 }
 
 static void print_heading(const struct view *view, const char *name)
@@ -172,7 +174,42 @@ static void print_text(const struct view *view)
 		print_rows(view);
 }
 
-static struct ch_error *compare(struct ch_cli *cli, struct ch_snapshot **snapshots)
+static void add_changes(struct ch_ci *ci, const struct ch_diff *diff, enum ch_key key)
+{
+	CH_AUTO_TEXT details = {0};
+	CH_FOR_EACH (warning, &ci->cli->warnings)
+		ch_text_format(&details, "warning: %s [%s]\n", warning->message, warning->code);
+	for (size_t i = 0; i < CH_MIN(diff->suspects.count, SHOWN_SUSPECTS); i++) {
+		const struct ch_suspect *suspect = &diff->suspects.items[i];
+		ch_text_format(&details, "suspect: %s, %s\n", suspect->node->path,
+		               ch_size_delta_figure(suspect->delta.bytes).text);
+	}
+	if (diff->rows.count)
+		ch_text_format(&details, "\n%11s %11s  %s\n", "bytes", "blocks", ch_key_names[key]);
+	for (size_t i = 0; i < CH_MIN(diff->rows.count, USUAL_ROWS); i++) {
+		const struct ch_change *row = &diff->rows.items[i];
+		ch_text_format(&details, "%11s %11s  %s\n", ch_size_delta_figure(row->delta.bytes).text,
+		               ch_count_delta_figure(row->delta.count).text, row->name);
+	}
+	CH_AUTO_FREE char *message = ch_format("%s -> %s", ch_size_figure(diff->live.before.bytes).text,
+	                                       ch_size_figure(diff->live.after.bytes).text);
+	ch_cases_add(&ci->cases, "heap", CH_PASSED, "growth", diff->has_heap ? message : "no heap",
+	             ch_text_string(&details));
+}
+
+static void judge(struct ch_ci *ci, const struct ch_diff *diff, struct ch_snapshot **snapshots)
+{
+	size_t count = ci->cli->operands.count;
+	const char *lack = NULL;
+	for (size_t i = 0; !lack && i < count; i++)
+		lack = ch_gate_lack(snapshots[i]);
+	ch_ci_fail_over(ci, lack, "the live heap grew by", CH_MAX(diff->live.delta.bytes, 0),
+	                diff->live.before.bytes);
+	ch_ci_judge(ci, NULL, snapshots[0], snapshots[count - 1]);
+}
+
+static struct ch_error *compare(struct ch_cli *cli, struct ch_ci *ci,
+                                struct ch_snapshot **snapshots)
 {
 	size_t count = cli->operands.count;
 	for (size_t i = 0; i < count; i++)
@@ -182,25 +219,24 @@ static struct ch_error *compare(struct ch_cli *cli, struct ch_snapshot **snapsho
 	    ch_diff_create((const struct ch_snapshot *const *)snapshots, count, key);
 	CH_FOR_EACH (warning, &diff->warnings)
 		ch_cli_warn(cli, NULL, warning->code, warning->message);
-	struct view view = {cli, diff, key, .has_trends = count > 2};
+	judge(ci, diff, snapshots);
+	add_changes(ci, diff, key);
+	struct view view = {cli, ci, diff, key, .has_trends = count > 2};
 	(cli->options.json ? print_json : print_text)(&view);
-
-	if (!cli->options.fail_over.is_set)
-		return NULL;
-	if (!diff->complete)
-		return ch_error_create(CH_ERROR_MISSING, "--fail-over cannot judge, since an input %s",
-		                       diff->has_heap ? "is partial" : "has no heap");
-	ch_cli_gate(cli, "the live heap grew by", CH_MAX(diff->live.delta.bytes, 0),
-	            diff->live.before.bytes);
 	return NULL;
+}
+
+static struct ch_error *run_diff(struct ch_cli *cli, struct ch_ci *ci)
+{
+	CH_TRY(ch_input_check_key(cli));
+	CH_AUTO_FREE struct ch_snapshot **snapshots = ch_alloc(cli->operands.count, sizeof(*snapshots));
+	struct ch_error *error = compare(cli, ci, snapshots);
+	for (size_t i = 0; i < cli->operands.count; i++)
+		ch_snapshot_destroy(snapshots[i]);
+	return error;
 }
 
 struct ch_error *ch_run_diff(struct ch_cli *cli)
 {
-	CH_TRY(ch_input_check_key(cli));
-	CH_AUTO_FREE struct ch_snapshot **snapshots = ch_alloc(cli->operands.count, sizeof(*snapshots));
-	struct ch_error *error = compare(cli, snapshots);
-	for (size_t i = 0; i < cli->operands.count; i++)
-		ch_snapshot_destroy(snapshots[i]);
-	return error;
+	return ch_ci_run(cli, run_diff);
 }

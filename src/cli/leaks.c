@@ -1,4 +1,5 @@
 #include "src/analysis/report/leaks.h"
+#include "src/cli/ci.h"
 #include "src/cli/input.h"
 #include "src/cli/json.h"
 #include "src/cli/print.h"
@@ -25,9 +26,10 @@ static json_t *json_group(const struct ch_leak *group)
 	return row;
 }
 
-static void print_json(const struct ch_cli *cli, const struct ch_snapshot *snapshot,
+static void print_json(const struct ch_ci *ci, const struct ch_snapshot *snapshot,
                        const struct ch_leaks *leaks, const ch_suppressions *suppressions)
 {
+	const struct ch_cli *cli = ci->cli;
 	json_t *result = ch_json_totals(cli, snapshot), *rows = json_array(), *patterns = json_array();
 	bool has_verdict = ch_totals_of(snapshot).has_verdict;
 	ch_json_set_tally(result, "leaked", has_verdict, leaks->total);
@@ -41,7 +43,7 @@ static void print_json(const struct ch_cli *cli, const struct ch_snapshot *snaps
 	for (size_t i = 0; i < ch_cli_rows(cli, leaks->groups.count, USUAL_ROWS); i++)
 		json_array_append_new(rows, json_group(&leaks->groups.items[i]));
 	json_object_update_new(result, json_pack("{so so}", "suppressions", patterns, "rows", rows));
-	ch_json_print(result);
+	ch_json_print(ch_ci_with_gates(ci, result));
 }
 
 static void print_figures(struct ch_tally direct, struct ch_tally indirect)
@@ -114,7 +116,22 @@ static void warn_of_unused(struct ch_cli *cli, const ch_suppressions *suppressio
 	}
 }
 
-struct ch_error *ch_run_leaks(struct ch_cli *cli)
+static void add_leaks(struct ch_ci *ci, const struct ch_leaks *leaks, bool has_verdict)
+{
+	CH_AUTO_TEXT details = {0};
+	if (leaks->groups.count)
+		ch_text_format(&details, "%10s %11s  group\n", "bytes", "blocks");
+	for (size_t i = 0; i < CH_MIN(leaks->groups.count, USUAL_ROWS); i++) {
+		const struct ch_leak *group = &leaks->groups.items[i];
+		ch_details_add_row(&details, group->name, group->total);
+	}
+	CH_AUTO_FREE char *message = ch_format("%s in %s", ch_size_figure(leaks->total.bytes).text,
+	                                       ch_blocks_figure(leaks->total.count).text);
+	ch_cases_add(&ci->cases, "heap", CH_PASSED, "leaks", has_verdict ? message : "unknown",
+	             ch_text_string(&details));
+}
+
+static struct ch_error *run_leaks(struct ch_cli *cli, struct ch_ci *ci)
 {
 	__attribute__((cleanup(ch_suppressions_release))) ch_suppressions suppressions = {0};
 	CH_FOR_EACH (path, &cli->options.suppress)
@@ -126,16 +143,20 @@ struct ch_error *ch_run_leaks(struct ch_cli *cli)
 	struct ch_totals totals = ch_totals_of(snapshot);
 	if (totals.has_verdict)
 		warn_of_unused(cli, &suppressions);
+	ch_ci_fail_over(ci, ch_gate_lack(snapshot), "the leaks come to", leaks->total.bytes,
+	                totals.live.bytes);
+	ci->suppressed_rows = leaks->suppressed_rows;
+	ch_ci_judge(ci, NULL, NULL, snapshot);
+	ci->suppressed_rows = NULL;
+	add_leaks(ci, leaks, totals.has_verdict);
 	if (cli->options.json)
-		print_json(cli, snapshot, leaks, &suppressions);
+		print_json(ci, snapshot, leaks, &suppressions);
 	else
 		print_text(cli, snapshot, leaks);
-
-	if (!cli->options.fail_over.is_set)
-		return NULL;
-	if (!totals.has_verdict)
-		return ch_error_create(CH_ERROR_MISSING, "--fail-over cannot judge, since the input %s",
-		                       totals.has_heap ? "is partial" : "has no heap");
-	ch_cli_gate(cli, "the leaks come to", leaks->total.bytes, totals.live.bytes);
 	return NULL;
+}
+
+struct ch_error *ch_run_leaks(struct ch_cli *cli)
+{
+	return ch_ci_run(cli, run_leaks);
 }

@@ -1,5 +1,6 @@
 #include "formats/snapshot.h"
 #include "formats/unpack/unpack.h"
+#include "src/cli/ci.h"
 #include "src/cli/frag.h"
 #include "src/cli/input.h"
 #include "src/cli/json.h"
@@ -80,16 +81,15 @@ static void print_summary(const struct ch_cli *cli, const struct ch_snapshot *sn
 	print_wishes(cli, snapshot);
 }
 
-static void print_json(const struct ch_cli *cli, const struct ch_snapshot *snapshot,
-                       const char *path)
+static void print_json(const struct ch_ci *ci, const struct ch_snapshot *snapshot, const char *path)
 {
-	json_t *result = ch_json_totals(cli, snapshot), *wishes = json_array();
+	json_t *result = ch_json_totals(ci->cli, snapshot), *wishes = json_array();
 	CH_FOR_EACH (wish, &snapshot->hint_wishes)
 		json_array_append_new(wishes,
 		                      ch_json_row(ch_snapshot_text(snapshot, wish->member), wish->untyped));
 	json_object_set_new(result, "suggested_hints", wishes);
 	json_object_set_new(result, "output", ch_json_text(path));
-	ch_json_print(result);
+	ch_json_print(ch_ci_with_gates(ci, result));
 }
 
 static struct ch_error *check_output(const struct ch_cli *cli, const char *path)
@@ -127,7 +127,7 @@ static char *usual_output(const struct ch_cli *cli)
 	return ch_format("%.*s.chs", (int)ch_unpack_stem_length(name), name);
 }
 
-struct ch_error *ch_run_snap(struct ch_cli *cli)
+static struct ch_error *run_snap(struct ch_cli *cli, struct ch_ci *ci)
 {
 	const char *dump = cli->operands.items[0];
 	CH_AUTO_FREE char *usual_path = usual_output(cli);
@@ -148,9 +148,11 @@ struct ch_error *ch_run_snap(struct ch_cli *cli)
 	bool is_refused = cli->partial && cli->options.strict;
 	if (!is_refused)
 		CH_TRY(ch_error_about(path, save(snapshot, output)));
+	ch_ci_judge(ci, NULL, NULL, snapshot);
+	ch_ci_add_snapshot(ci, snapshot);
 
 	if (cli->options.json) {
-		print_json(cli, snapshot, is_refused ? NULL : path);
+		print_json(ci, snapshot, is_refused ? NULL : path);
 	} else {
 		print_summary(cli, snapshot);
 		CH_AUTO_TEXT safe_path = {0};
@@ -158,4 +160,9 @@ struct ch_error *ch_run_snap(struct ch_cli *cli)
 		printf("\n%s %s\n", is_refused ? "Did not write" : "Wrote", ch_text_string(&safe_path));
 	}
 	return NULL;
+}
+
+struct ch_error *ch_run_snap(struct ch_cli *cli)
+{
+	return ch_ci_run(cli, run_snap);
 }

@@ -1,3 +1,4 @@
+#include "src/cli/ci.h"
 #include "src/cli/input.h"
 #include "src/cli/json.h"
 #include "src/cli/print.h"
@@ -25,7 +26,7 @@ static json_t *json_group(const struct ch_snapshot *snapshot, const struct ch_gr
 	return row;
 }
 
-struct ch_error *ch_run_top(struct ch_cli *cli)
+static struct ch_error *run_top(struct ch_cli *cli, struct ch_ci *ci)
 {
 	const struct ch_options *options = &cli->options;
 	enum ch_key key = options->waste ? CH_KEY_OWNER : CH_KEY_TYPE;
@@ -36,6 +37,8 @@ struct ch_error *ch_run_top(struct ch_cli *cli)
 	CH_TRY(ch_input_check_key(cli));
 	CH_AUTO(ch_snapshot) *snapshot = NULL;
 	CH_TRY(ch_input_load(cli, cli->operands.items[0], CH_DETAIL_TOTALS, &snapshot));
+	ch_ci_judge(ci, NULL, NULL, snapshot);
+	ch_ci_add_heap(ci, "live", snapshot);
 
 	CH_AUTO(ch_groups) *groups = ch_groups_create(snapshot, key);
 	if (options->waste)
@@ -46,7 +49,7 @@ struct ch_error *ch_run_top(struct ch_cli *cli)
 		for (size_t i = 0; i < shown; i++)
 			json_array_append_new(rows, json_group(snapshot, &groups->list.items[i], key));
 		json_object_update_new(result, json_pack("{ss so}", "by", ch_key_names[key], "rows", rows));
-		ch_json_print(result);
+		ch_json_print(ch_ci_with_gates(ci, result));
 	} else if (ch_print_headline(cli, snapshot)) {
 		if (options->waste)
 			printf("waste      %s of unused capacity\n",
@@ -54,4 +57,9 @@ struct ch_error *ch_run_top(struct ch_cli *cli)
 		ch_print_groups(cli, snapshot, groups, key, shown);
 	}
 	return NULL;
+}
+
+struct ch_error *ch_run_top(struct ch_cli *cli)
+{
+	return ch_ci_run(cli, run_top);
 }

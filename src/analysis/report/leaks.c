@@ -108,6 +108,7 @@ static void add_row(struct finder *finder, const struct ch_row *row)
 	struct ch_leak *group = group_of(finder, owner);
 	if (suppress(finder, group, row)) {
 		ch_tally_add(&finder->leaks->suppressed, row->tally);
+		finder->leaks->suppressed_rows[row - finder->snapshot->rows.items] = true;
 		return;
 	}
 	ch_tally_add(&group->total, row->tally);
@@ -171,6 +172,7 @@ struct ch_leaks *ch_leaks_create(const struct ch_snapshot *snapshot, ch_suppress
 {
 	struct finder finder = {
 	    .snapshot = snapshot, .suppressions = suppressions, .leaks = CH_NEW(struct ch_leaks)};
+	finder.leaks->suppressed_rows = ch_alloc(snapshot->rows.count, sizeof(bool));
 	if (!ch_totals_of(snapshot).has_verdict)
 		return finder.leaks;
 	find_heads(&finder);
@@ -192,5 +194,6 @@ void ch_leaks_destroy(struct ch_leaks *leaks)
 	CH_FOR_EACH (group, &leaks->groups)
 		CH_ARRAY_RELEASE(&group->holds);
 	CH_ARRAY_RELEASE(&leaks->groups);
+	free(leaks->suppressed_rows);
 	free(leaks);
 }

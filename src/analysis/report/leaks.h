@@ -38,6 +38,7 @@ struct ch_leaks {
 	CH_ARRAY(struct ch_leak) groups;         // the largest first; none without a verdict
 	struct ch_tally direct, indirect, total; // of the groups
 	struct ch_tally suppressed;
+	bool *suppressed_rows; // a flag for each row of the snapshot
 };
 
 // A pattern that matches a group's name or type suppresses the group with all that it holds; one

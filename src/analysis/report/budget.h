@@ -1,0 +1,45 @@
+// Limits on the heap or on a part of it, and whether snapshots keep to them.
+#pragma once
+
+#include "base/error.h"
+#include "base/units.h"
+#include "src/analysis/report/totals.h"
+
+#define CH_WARNING_UNUSED_BUDGET "unused-budget"
+
+enum ch_measure {
+	CH_MEASURE_LIVE,
+	CH_MEASURE_LEAKED,
+	CH_MEASURE_GROWTH,
+	CH_MEASURE_COUNT,
+};
+
+// One line of a budget file: `[live|leaked|growth] [type GLOB|owner GLOB] <= LIMIT`.
+struct ch_rule {
+	enum ch_measure measure;
+	char *type, *owner; // at most one; neither for the whole heap
+	// A percentage is of the live heap, or for growth, of what the same blocks took before.
+	struct ch_limit limit;
+	char *text;       // the line
+	const char *path; // of its file
+	unsigned line;
+};
+
+typedef CH_ARRAY(struct ch_rule) ch_budget;
+
+// Appends a file's rules, of which it must have one. The path must outlive them.
+struct ch_error *ch_budget_read(const char *path, ch_budget *budget);
+void ch_budget_release(ch_budget *budget);
+
+struct ch_verdict {
+	const char *lack; // why it cannot be judged, or NULL; if set, the rest is zero
+	uint64_t bytes, limit;
+	bool matches_nothing;
+};
+
+// Why no gate can judge the snapshot, or NULL.
+const char *ch_gate_lack(const struct ch_snapshot *snapshot);
+// Sizes are those of `after`. Without `before`, growth cannot be judged. `suppressed` is NULL, or
+// has a flag for each row of `after` that is not to count as leaked.
+struct ch_verdict ch_rule_judge(const struct ch_rule *rule, const struct ch_snapshot *before,
+                                const struct ch_snapshot *after, const bool *suppressed);

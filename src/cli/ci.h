@@ -1,0 +1,42 @@
+// What --budget, --fail-over, --markdown and --junit do, for every command that has them. Such a
+// command has CI_OPTIONS in its row, and its ch_run_* function returns ch_ci_run(cli, work).
+#pragma once
+
+#include "src/analysis/report/budget.h"
+#include "src/cli/cases.h"
+#include "src/cli/json.h"
+
+struct ch_ci {
+	struct ch_cli *cli;
+	ch_budget budget;
+	ch_cases cases;              // add any other kind with ch_cases_add
+	json_t *gates;               // the verdicts so far
+	const bool *suppressed_rows; // see ch_rule_judge; usually NULL
+};
+
+// Reads the budgets and checks the reports' paths, calls `work`, and then writes the reports, with
+// any error of `work` as a case. A gate that tripped sets cli->tripped. If none did and one could
+// not judge, the result is an error. It prints only to standard error.
+struct ch_error *ch_ci_run(struct ch_cli *cli,
+                           struct ch_error *(*work)(struct ch_cli *cli, struct ch_ci *ci));
+
+// None of these keeps a snapshot.
+
+// A failed case with the first thread's stack and the heap summary, named by the program and the
+// crash's signature. `note` is a line such as "saved as x.chs", or NULL.
+void ch_ci_add_crash(struct ch_ci *ci, const struct ch_snapshot *snapshot, const char *note);
+// A passed case with the heap summary.
+void ch_ci_add_heap(struct ch_ci *ci, const char *name, const struct ch_snapshot *snapshot);
+// Whichever of the two fits.
+void ch_ci_add_snapshot(struct ch_ci *ci, const struct ch_snapshot *snapshot);
+// A case for each rule of the budgets, if any. `subject` tells several snapshots apart, or is NULL.
+// `before` may be NULL. So may `after`, when the snapshot that was to be judged could not be had.
+void ch_ci_judge(struct ch_ci *ci, const char *subject, const struct ch_snapshot *before,
+                 const struct ch_snapshot *after);
+// A case for --fail-over, if it was given: "<what> <bytes> bytes". A percentage is one of `whole`.
+// `lack` says why it cannot be judged, or is NULL.
+void ch_ci_fail_over(struct ch_ci *ci, const char *lack, const char *what, uint64_t bytes,
+                     uint64_t whole);
+
+// Gives a JSON result the key `gates`, if any was asked for, and returns it.
+json_t *ch_ci_with_gates(const struct ch_ci *ci, json_t *result);
