@@ -14,7 +14,8 @@ set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE COREHEAP_VERSION="${PROJECT_VERSION}")
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wformat=2 -Wvla)
+set(warnings -Wall -Wextra -Wshadow -Wstrict-prototypes -Wformat=2 -Wvla)
+add_compile_options(${warnings})
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_compile_options(-mpopcnt) # every address look-up counts bits
 endif()
@@ -62,6 +63,10 @@ add_executable(coreheap src/cli/main.c src/cli/main_malloc.c)
 target_link_libraries(coreheap PRIVATE ch_cli ${CMAKE_DL_LIBS})
 if(COREHEAP_WERROR)
   target_compile_options(coreheap PRIVATE -Werror)
+endif()
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+  add_subdirectory(src/recorder)
 endif()
 
 if(COREHEAP_TESTS OR COREHEAP_FUZZ)
