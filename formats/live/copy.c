@@ -92,17 +92,14 @@ static void plan(struct copy *copy, const struct ch_mappings *mappings)
 		close(pagemap);
 }
 
-struct ch_error *ch_copy_memory(pid_t thread, const struct ch_mappings *mappings, unsigned jobs,
+struct ch_error *ch_copy_memory(pid_t thread, int memory, const struct ch_mappings *mappings, unsigned jobs,
                                 struct ch_scratch *core, uint64_t *unread)
 {
-	struct copy copy = {.thread = thread, .core = core};
-	copy.memory = ch_proc_open(thread, "mem", O_RDONLY);
+	struct copy copy = {.thread = thread, .memory = memory, .core = core};
 	plan(&copy, mappings);
 	jobs = CH_MIN(jobs, MOST_JOBS);
 	ch_parallel_for(jobs, jobs, work, &copy);
 	CH_ARRAY_RELEASE(&copy.pieces);
-	if (copy.memory >= 0)
-		close(copy.memory);
 	*unread = copy.unread;
 	return copy.error;
 }

@@ -1,4 +1,4 @@
-// Only the fields that the reader of cores uses are filled in. The word size is that of the
+// Only the fields that the reader of cores and gdb use are filled in. The word size is that of the
 // process, which may be narrower than coreheap's.
 #include "formats/live/headers.h"
 
@@ -84,12 +84,29 @@ static pid_t inner_id(pid_t thread, bool is_nested)
 	return is_nested && ch_proc_status(thread, &status) ? status.inner_id : thread;
 }
 
-static void put_thread(struct ch_text *notes, unsigned word, pid_t thread, bool is_nested)
+static void put_signal(struct ch_text *notes, unsigned word, const siginfo_t *signal)
+{
+	CH_AUTO_TEXT info = {0};
+	put(&info, signal->si_signo, 4);
+	put(&info, signal->si_errno, 4);
+	put(&info, signal->si_code, 4);
+	put_zeros(&info, word - 4);
+	// The sender's ids lie in the same place.
+	put(&info, (uintptr_t)signal->si_addr, word);
+	put_zeros(&info, sizeof(*signal) - info.length);
+	put_note(notes, "CORE", NT_SIGINFO, info.bytes, info.length);
+}
+
+static void put_thread(struct ch_text *notes, unsigned word, pid_t thread, int signal,
+                       bool is_nested)
 {
 	struct registers registers;
 	read_registers(thread, NT_PRSTATUS, &registers);
 	CH_AUTO_TEXT status = {0};
-	put_zeros(&status, 16 + 2 * word); // signals
+	put(&status, signal, 4);
+	put_zeros(&status, 8); // the rest of pr_info
+	put(&status, signal, 4);
+	put_zeros(&status, 2 * word); // pending and blocked signals
 	put(&status, inner_id(thread, is_nested), 4);
 	put_zeros(&status, 12 + 8 * word); // three more ids, four times
 	ch_text_add_bytes(&status, registers.bytes, registers.size);
@@ -148,8 +165,11 @@ static struct ch_error *put_notes(struct ch_text *notes, unsigned word, const st
 	if (!ch_proc_read(first, "auxv", &auxv))
 		return ch_error_system("cannot read /proc/%d/auxv", first);
 	bool is_nested = inner_id(first, true) != first;
-	CH_FOR_EACH (thread, &stop->threads)
-		put_thread(notes, word, *thread, is_nested);
+	CH_FOR_EACH (thread, &stop->threads) {
+		put_thread(notes, word, *thread, stop->signal.si_signo, is_nested);
+		if (*thread == first && stop->signal.si_signo)
+			put_signal(notes, word, &stop->signal);
+	}
 	put_identity(notes, word, stop->pid, inner_id(stop->pid, is_nested));
 	put_note(notes, "CORE", NT_AUXV, ch_text_string(&auxv), auxv.length);
 	put_files(notes, word, mappings);

@@ -3,27 +3,22 @@
 #include "base/output.h"
 #include "base/units.h"
 #include "formats/dump.h"
+#include "formats/live/clock.h"
 #include "formats/live/copy.h"
 #include "formats/live/headers.h"
 #include "formats/live/proc.h"
 
 #include <fcntl.h>
-#include <time.h>
 #include <unistd.h>
 
-struct capture {
+struct ch_capture {
 	struct ch_live *live;
+	struct ch_mappings mappings;
+	int memory; // /proc/N/mem, or -1
 	struct ch_scratch *core;
 	uint64_t size, unread;
 	pid_t thread; // one that lives: /proc shows little of a main thread that has ended
 };
-
-static uint64_t microseconds_now(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000ULL + now.tv_nsec / 1000;
-}
 
 static bool shares(pid_t thread, const char *name)
 {
@@ -46,32 +41,42 @@ static void hold_files(pid_t thread, struct ch_live *live)
 		live->root = path_to(live->root_fd);
 }
 
-static struct ch_error *write_core(const struct ch_stop *stop, unsigned jobs,
-                                   struct capture *capture)
+static struct ch_error *ended_meanwhile(struct ch_error *consequence)
 {
-	__attribute__((cleanup(ch_mappings_release))) struct ch_mappings mappings = {0};
-	CH_TRY(ch_mappings_read(capture->thread, &mappings));
-	CH_AUTO_TEXT headers = {0};
-	CH_TRY(ch_headers_make(stop, &mappings, &headers, &capture->size));
-	CH_TRY(ch_scratch_write(capture->core, 0, headers.bytes, headers.length));
-	return ch_copy_memory(capture->thread, &mappings, jobs, capture->core, &capture->unread);
-}
-
-static struct ch_error *stop_and_copy(pid_t pid, unsigned jobs, struct capture *capture)
-{
-	CH_AUTO(ch_stop) *stop = NULL;
-	CH_TRY(ch_stop_create(pid, &stop));
-	capture->thread = stop->threads.items[0];
-	capture->live->pause.threads = stop->threads.count;
-	hold_files(capture->thread, capture->live);
-	struct ch_error *error = write_core(stop, jobs, capture);
-	if (ch_stop_holds(stop))
-		return error;
-	ch_error_destroy(error);
+	ch_error_destroy(consequence);
 	return ch_error_create(CH_ERROR_MISSING, "it ended while it was being copied");
 }
 
-static void point_to_files(const struct capture *capture, struct ch_process *process)
+struct ch_error *ch_capture_create(const struct ch_stop *stop, struct ch_capture **ret)
+{
+	CH_AUTO(ch_capture) *capture = CH_NEW(struct ch_capture);
+	capture->thread = stop->threads.items[0];
+	capture->memory = ch_proc_open(capture->thread, "mem", O_RDONLY);
+	capture->live = CH_NEW(struct ch_live);
+	*capture->live = (struct ch_live){.pause = {.pid = stop->pid, .threads = stop->threads.count},
+	                                  .root_fd = -1,
+	                                  .executable_fd = -1};
+	hold_files(capture->thread, capture->live);
+	CH_TRY(ch_scratch_create(&capture->core));
+	CH_TRY(ch_mappings_read(capture->thread, &capture->mappings));
+	CH_AUTO_TEXT headers = {0};
+	CH_TRY(ch_headers_make(stop, &capture->mappings, &headers, &capture->size));
+	CH_TRY(ch_scratch_write(capture->core, 0, headers.bytes, headers.length));
+	*ret = CH_MOVE(capture);
+	return NULL;
+}
+
+struct ch_error *ch_capture_copy(struct ch_capture *capture, unsigned jobs)
+{
+	struct ch_error *error = ch_copy_memory(capture->thread, capture->memory, &capture->mappings,
+	                                        jobs, capture->core, &capture->unread);
+	capture->live->pause.bytes = capture->core->stored;
+	struct ch_proc_status status;
+	ch_proc_status(capture->thread, &status);
+	return status.has_memory ? error : ended_meanwhile(error);
+}
+
+static void point_to_files(const struct ch_capture *capture, struct ch_process *process)
 {
 	int executable = capture->live->executable_fd;
 	CH_FOR_EACH (module, &process->modules) {
@@ -85,6 +90,45 @@ static void point_to_files(const struct capture *capture, struct ch_process *pro
 	}
 }
 
+struct ch_error *ch_capture_read(struct ch_capture *capture, struct ch_file **file,
+                                 struct ch_process **process, struct ch_live **ret)
+{
+	CH_TRY(ch_scratch_finish(capture->core, capture->size, file));
+	CH_TRY(ch_dump_read(*file, process));
+	(*process)->format = "live";
+	point_to_files(capture, *process);
+	if (capture->unread) {
+		(*process)->partial = true;
+		ch_warn(&(*process)->warnings, CH_WARNING_MISSING_MEMORY,
+		        "%s of shared or protected memory could not be read; root can read more",
+		        ch_size_figure(capture->unread).text);
+	}
+	*ret = CH_MOVE(capture->live);
+	return NULL;
+}
+
+void ch_capture_destroy(struct ch_capture *capture)
+{
+	if (!capture)
+		return;
+	if (capture->memory >= 0)
+		close(capture->memory);
+	ch_mappings_release(&capture->mappings);
+	ch_scratch_destroy(capture->core);
+	ch_live_destroy(capture->live);
+	free(capture);
+}
+
+static struct ch_error *stop_and_copy(pid_t pid, unsigned jobs, struct ch_capture **capture)
+{
+	CH_AUTO(ch_stop) *stop = NULL;
+	CH_TRY(ch_stop_create(pid, &stop));
+	struct ch_error *error = ch_capture_create(stop, capture);
+	if (!error)
+		error = ch_capture_copy(*capture, jobs);
+	return ch_stop_holds(stop) ? error : ended_meanwhile(error);
+}
+
 struct ch_error *ch_live_read(uint32_t pid, unsigned jobs, struct ch_file **file,
                               struct ch_process **process, struct ch_live **ret)
 {
@@ -93,29 +137,11 @@ struct ch_error *ch_live_read(uint32_t pid, unsigned jobs, struct ch_file **file
 		return ch_error_create(CH_ERROR_MISSING, "no such process");
 	if (status.process == getpid())
 		return ch_error_create(CH_ERROR_UNSUPPORTED, "this is coreheap itself");
-	CH_AUTO(ch_scratch) *core = NULL;
-	CH_TRY(ch_scratch_create(&core));
-	CH_AUTO(ch_live) *live = CH_NEW(struct ch_live);
-	*live = (struct ch_live){.pause.pid = status.process, .root_fd = -1, .executable_fd = -1};
-
-	struct capture capture = {.live = live, .core = core};
-	uint64_t start = microseconds_now();
+	CH_AUTO(ch_capture) *capture = NULL;
+	ch_time start = ch_now();
 	CH_TRY(stop_and_copy(status.process, jobs, &capture));
-	live->pause.microseconds = microseconds_now() - start;
-	live->pause.bytes = core->stored;
-
-	CH_TRY(ch_scratch_finish(core, capture.size, file));
-	CH_TRY(ch_dump_read(*file, process));
-	(*process)->format = "live";
-	point_to_files(&capture, *process);
-	if (capture.unread) {
-		(*process)->partial = true;
-		ch_warn(&(*process)->warnings, CH_WARNING_MISSING_MEMORY,
-		        "%s of shared or protected memory could not be read; root can read more",
-		        ch_size_figure(capture.unread).text);
-	}
-	*ret = CH_MOVE(live);
-	return NULL;
+	capture->live->pause.microseconds = ch_now() - start;
+	return ch_capture_read(capture, file, process, ret);
 }
 
 void ch_live_destroy(struct ch_live *live)

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "formats/live/stop.h"
 
 // What the process paid.
 struct ch_pause {
@@ -26,3 +27,15 @@ struct ch_error *ch_live_read(uint32_t pid, unsigned jobs, struct ch_file **file
                               struct ch_process **process, struct ch_live **ret);
 void ch_live_destroy(struct ch_live *live);
 CH_DEFINE_AUTO(ch_live)
+
+// The steps of ch_live_read, for a caller that holds the process itself. Only the first is bound to
+// the tracer: a child that it forks may take the others.
+struct ch_capture;
+
+struct ch_error *ch_capture_create(const struct ch_stop *stop, struct ch_capture **ret);
+// After this, the process may be let go.
+struct ch_error *ch_capture_copy(struct ch_capture *capture, unsigned jobs);
+struct ch_error *ch_capture_read(struct ch_capture *capture, struct ch_file **file,
+                                 struct ch_process **process, struct ch_live **ret);
+void ch_capture_destroy(struct ch_capture *capture);
+CH_DEFINE_AUTO(ch_capture)

@@ -3,6 +3,8 @@
 #include "base/alloc.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -55,6 +57,9 @@ void ch_proc_parse_status(const char *text, pid_t id, struct ch_proc_status *ret
 	    .threads = field(text, "\nThreads:", 0, 10),
 	    .capabilities = field(text, "\nCapEff:", 0, 16),
 	    .has_memory = strstr(text, "\nVmSize:"),
+	    .parent = field(text, "\nPPid:", 0, 10),
+	    .resident = field(text, "\nVmRSS:", 0, 10) << 10,
+	    .caught = field(text, "\nSigCgt:", 0, 16),
 	};
 	for (unsigned i = 0; i < CH_LENGTH(ret->users); i++) {
 		ret->users[i] = field(text, "\nUid:", i, 10);
@@ -70,4 +75,32 @@ bool ch_proc_status(pid_t id, struct ch_proc_status *ret)
 		return false;
 	ch_proc_parse_status(ch_text_string(&content), id, ret);
 	return true;
+}
+
+unsigned ch_proc_flags(pid_t thread)
+{
+	CH_AUTO_TEXT content = {0};
+	ch_proc_read(thread, "stat", &content);
+	const char *name_end = strrchr(ch_text_string(&content), ')');
+	unsigned flags;
+	return name_end && sscanf(name_end, ") %*c %*d %*d %*d %*d %*d %u", &flags) == 1 ? flags : 0;
+}
+
+long ch_proc_system_call(pid_t thread)
+{
+	CH_AUTO_TEXT content = {0};
+	ch_proc_read(thread, "syscall", &content);
+	long number;
+	return sscanf(ch_text_string(&content), "%ld", &number) == 1 ? number : -1;
+}
+
+char *ch_proc_program(pid_t thread)
+{
+	static const char deleted[] = " (deleted)";
+	CH_AUTO_FREE char *link = ch_format("/proc/%d/exe", thread);
+	char path[PATH_MAX] = "";
+	ssize_t length = readlink(link, path, sizeof(path) - 1);
+	if (length <= 0)
+		return NULL;
+	return ch_strndup(path, length - (ch_ends_with(path, deleted) ? strlen(deleted) : 0));
 }

@@ -20,8 +20,24 @@ struct ch_proc_status {
 	gid_t groups[3];
 	uint64_t capabilities; // effective
 	bool has_memory;       // a kernel thread has none
+	pid_t parent;
+	uint64_t resident; // bytes
+	uint64_t caught;   // bit N - 1 is set if signal N has a handler
 };
 
 void ch_proc_parse_status(const char *text, pid_t id, struct ch_proc_status *ret);
 // False if there is no such thread.
 bool ch_proc_status(pid_t id, struct ch_proc_status *ret);
+
+// Of the kernel's PF_* flags.
+enum {
+	CH_TASK_DUMPS_CORE = 0x200, // it took the fatal signal, whether or not a core is written
+	CH_TASK_SIGNALED = 0x400,   // a signal or another thread ends it
+};
+
+// 0 if there is no such thread.
+unsigned ch_proc_flags(pid_t thread);
+// The number of the system call in which a thread sleeps or is stopped, or -1.
+long ch_proc_system_call(pid_t thread);
+// The path of the thread's executable, which the caller frees; or NULL.
+char *ch_proc_program(pid_t thread);

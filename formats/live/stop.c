@@ -7,6 +7,7 @@
 // handle, and only a tracer that lives to detach could give it back.
 #include "formats/live/stop.h"
 
+#include "formats/live/clock.h"
 #include "formats/live/refusal.h"
 
 #include <dirent.h>
@@ -27,7 +28,7 @@ enum {
 	NS_PER_SECOND = 1000 * 1000 * 1000
 };
 
-static void list_threads(pid_t pid, ch_thread_ids *ids)
+void ch_list_threads(pid_t pid, ch_thread_ids *ids)
 {
 	ids->count = 0;
 	CH_AUTO_FREE char *path = ch_format("/proc/%d/task", pid);
@@ -77,7 +78,7 @@ static void *reap_until_done(void *argument)
 		until.tv_nsec = (until.tv_nsec + REAP_INTERVAL_NS) % NS_PER_SECOND;
 		if (sem_timedwait(&reaper->is_done, &until) == 0)
 			break;
-		list_threads(reaper->pid, &ids);
+		ch_list_threads(reaper->pid, &ids);
 		CH_FOR_EACH (id, &ids)
 			reap_if_ended(*id);
 	}
@@ -105,7 +106,7 @@ static struct ch_error *interrupt(pid_t thread)
 static struct ch_error *make_pass(struct ch_stop *stop, pid_t *straggler)
 {
 	ch_thread_ids *ids = &stop->threads;
-	list_threads(stop->pid, ids);
+	ch_list_threads(stop->pid, ids);
 	size_t stopped = 0;
 	CH_FOR_EACH (id, ids) {
 		if (held_signal(*id) >= 0) {
@@ -119,17 +120,10 @@ static struct ch_error *make_pass(struct ch_stop *stop, pid_t *straggler)
 	return NULL;
 }
 
-static time_t seconds_now(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec;
-}
-
 static struct ch_error *stop_all(struct ch_stop *stop)
 {
 	int refusals = 0;
-	for (time_t deadline = seconds_now() + PATIENCE_SECONDS;; usleep(PASS_INTERVAL_US)) {
+	for (ch_time deadline = ch_now() + PATIENCE_SECONDS * CH_SECOND;; usleep(PASS_INTERVAL_US)) {
 		pid_t straggler = stop->pid;
 		struct ch_error *refusal = make_pass(stop, &straggler);
 		if (refusal && ++refusals == MOST_REFUSALS)
@@ -145,7 +139,7 @@ static struct ch_error *stop_all(struct ch_stop *stop)
 		if (stop->threads.count && ch_stop_holds(stop) &&
 		    stop->threads.count + main_thread.has_ended == main_thread.threads)
 			return NULL;
-		if (seconds_now() > deadline)
+		if (ch_now() > deadline)
 			return ch_error_create(CH_ERROR_SYSTEM,
 			                       "thread %d did not stop in %d s; it may be frozen, or in an "
 			                       "uninterruptible wait",
@@ -197,7 +191,7 @@ void ch_stop_destroy(struct ch_stop *stop)
 		return;
 	// After a failure the list is incomplete. A thread that is still on its way to a stop cannot be
 	// detached, and is let go when coreheap exits.
-	list_threads(stop->pid, &stop->threads);
+	ch_list_threads(stop->pid, &stop->threads);
 	CH_FOR_EACH (id, &stop->threads) {
 		long signal_number = held_signal(*id);
 		if (signal_number >= 0)

@@ -12,8 +12,12 @@ typedef CH_ARRAY(pid_t) ch_thread_ids;
 struct ch_stop {
 	pid_t pid;
 	ch_thread_ids threads; // never empty; the main thread is first, unless it has ended
+	siginfo_t signal;      // what the first thread is dying of, which puts it first; or all zero
 	sigset_t former_mask;
 };
+
+// Replaces `ids` with the threads that /proc lists, ended or not.
+void ch_list_threads(pid_t pid, ch_thread_ids *ids);
 
 // Only the calling thread may use ptrace on the result, or destroy it.
 struct ch_error *ch_stop_create(pid_t pid, struct ch_stop **ret);

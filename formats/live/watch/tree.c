@@ -1,0 +1,336 @@
+// A crash is not foretold from a signal and the handlers: it is seen. Every signal is passed on,
+// and each thread stops once more as it ends (PTRACE_EVENT_EXIT), with its status, its registers
+// and the memory still there. That covers faults that were blocked or ignored, a handler's frame
+// that did not fit the stack, and seccomp, which kills without a signal that a tracer could see.
+//
+// A thread is detached from that last stop. So its parent hears of its end at first hand, an exec
+// never waits for the tracer to collect it, and no main thread lingers as a traced zombie.
+#include "formats/live/watch/tree.h"
+
+#include "base/map.h"
+#include "formats/live/proc.h"
+
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PATIENCE (5 * CH_SECOND)
+
+enum {
+	I386_EXIT_GROUP = 252 // no other CPU ends a thread with this number
+};
+
+static int event_of(int status)
+{
+	return status >> 16;
+}
+
+static bool dumps_core(int signal)
+{
+	return signal == SIGQUIT || signal == SIGILL || signal == SIGTRAP || signal == SIGABRT ||
+	       signal == SIGBUS || signal == SIGFPE || signal == SIGSEGV || signal == SIGXCPU ||
+	       signal == SIGXFSZ || signal == SIGSYS;
+}
+
+static bool is_group_stop(int status)
+{
+	return event_of(status) == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
+}
+
+static bool is_ending(const struct ch_hold *hold)
+{
+	return hold->cause == CH_HOLD_CRASH || hold->cause == CH_HOLD_EXIT;
+}
+
+static struct ch_task *find_task(const struct ch_tree *tree, pid_t id)
+{
+	CH_FOR_EACH (task, &tree->tasks) {
+		if (task->id == id)
+			return task;
+	}
+	return NULL;
+}
+
+static struct ch_hold *find_hold(const struct ch_tree *tree, pid_t process)
+{
+	CH_FOR_EACH (hold, &tree->holds) {
+		if (hold->stop.pid == process)
+			return hold;
+	}
+	return NULL;
+}
+
+// A new thread may report before the one that made it, so it is known by its own first stop.
+static struct ch_task *meet(struct ch_tree *tree, pid_t id)
+{
+	struct ch_task *task = find_task(tree, id);
+	if (task)
+		return task;
+	struct ch_proc_status status = {.process = id};
+	if (syscall(SYS_tgkill, id, id, 0) != 0)
+		ch_proc_status(id, &status);
+	CH_PUSH(&tree->tasks, (struct ch_task){.id = id, .process = status.process ?: id});
+	return &tree->tasks.items[tree->tasks.count - 1];
+}
+
+static void forget(struct ch_tree *tree, struct ch_task *task)
+{
+	if (task)
+		*task = tree->tasks.items[--tree->tasks.count];
+}
+
+static long signal_to_pass(int status)
+{
+	return event_of(status) ? 0 : WSTOPSIG(status);
+}
+
+// If the thread was killed meanwhile this fails, and it is met again as it ends.
+static void detach(struct ch_tree *tree, struct ch_task *task)
+{
+	ptrace(PTRACE_DETACH, task->id, NULL, signal_to_pass(task->stop));
+	forget(tree, task);
+}
+
+static void resume(struct ch_tree *tree, struct ch_task *task)
+{
+	if (tree->is_leaving || event_of(task->stop) == PTRACE_EVENT_EXIT) {
+		detach(tree, task);
+		return;
+	}
+	ptrace(is_group_stop(task->stop) ? PTRACE_LISTEN : PTRACE_CONT, task->id, NULL,
+	       signal_to_pass(task->stop));
+	task->stop = 0;
+}
+
+// A process that ends is no longer held for any other cause.
+static struct ch_hold *begin_hold(struct ch_tree *tree, pid_t process, enum ch_hold_cause cause)
+{
+	if (!find_hold(tree, process))
+		CH_PUSH(&tree->holds, (struct ch_hold){.stop.pid = process});
+	struct ch_hold *hold = find_hold(tree, process);
+	hold->cause = cause;
+	hold->deadline = ch_now() + PATIENCE;
+	hold->is_tentative = false;
+	return hold;
+}
+
+static bool ends_process(pid_t thread)
+{
+	long call = ch_proc_system_call(thread);
+	struct ch_proc_status status;
+	return call == SYS_exit_group || call == I386_EXIT_GROUP ||
+	       (ch_proc_status(thread, &status) && status.threads == 1);
+}
+
+// True if the thread is to be kept in its last stop.
+static bool note_end(struct ch_tree *tree, const struct ch_task *task)
+{
+	unsigned long status = 0;
+	ptrace(PTRACE_GETEVENTMSG, task->id, NULL, &status);
+	struct ch_hold *hold = find_hold(tree, task->process);
+	if (hold && (hold->is_taken || (is_ending(hold) && !hold->is_tentative)))
+		return is_ending(hold);
+	if (WIFSIGNALED(status)) {
+		// Under SECCOMP_RET_KILL_THREAD, a thread dies of SIGSYS and the process lives on.
+		if (!dumps_core(WTERMSIG(status)) || !(ch_proc_flags(task->id) & CH_TASK_SIGNALED))
+			return false;
+		begin_hold(tree, task->process, CH_HOLD_CRASH)->stop.signal.si_signo = WTERMSIG(status);
+		return true;
+	}
+	if (!tree->policy.wants_exit(tree->policy.context, task->process, task->id))
+		return false;
+	bool is_bystander = ch_proc_flags(task->id) & CH_TASK_SIGNALED;
+	if (!is_bystander && !ends_process(task->id))
+		return false;
+	begin_hold(tree, task->process, CH_HOLD_EXIT)->is_tentative = is_bystander;
+	return true;
+}
+
+// While it is traced, the first process of a pid namespace is spared even its own faults, and would
+// repeat them for ever.
+static bool is_spared_fault(const struct ch_task *task)
+{
+	int signal = task->signal.si_signo;
+	bool is_fault = signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE;
+	struct ch_proc_status status;
+	return is_fault && task->signal.si_code > 0 && ch_proc_status(task->process, &status) &&
+	       status.inner_id == 1 && !(status.caught >> (signal - 1) & 1);
+}
+
+void ch_tree_handle(struct ch_tree *tree, pid_t thread, int status)
+{
+	if (!WIFSTOPPED(status)) {
+		forget(tree, find_task(tree, thread));
+		return;
+	}
+	const struct ch_tree_policy *policy = &tree->policy;
+	int event = event_of(status);
+	// The thread that calls exec takes over the id of the main one.
+	unsigned long former;
+	if (event == PTRACE_EVENT_EXEC && ptrace(PTRACE_GETEVENTMSG, thread, NULL, &former) == 0)
+		forget(tree, find_task(tree, former));
+	struct ch_task *task = meet(tree, thread);
+	task->stop = status;
+
+	if (!event && ptrace(PTRACE_GETSIGINFO, thread, NULL, &task->signal) == 0) {
+		task->signaled = ch_now();
+		policy->on_signal(policy->context, task->process, &task->signal);
+	} else if (is_group_stop(status)) {
+		policy->on_group_stop(policy->context, task->process);
+	}
+	if (event == PTRACE_EVENT_EXEC ? !policy->follows_exec(policy->context, thread)
+	                               : !event && is_spared_fault(task)) {
+		detach(tree, task);
+		return;
+	}
+	const struct ch_hold *hold = find_hold(tree, task->process);
+	if (event == PTRACE_EVENT_EXIT ? !note_end(tree, task) : !hold || is_ending(hold))
+		resume(tree, task);
+}
+
+bool ch_tree_has(const struct ch_tree *tree, pid_t process)
+{
+	CH_FOR_EACH (task, &tree->tasks) {
+		if (task->process == process)
+			return true;
+	}
+	return false;
+}
+
+void ch_tree_processes(const struct ch_tree *tree, ch_thread_ids *ids)
+{
+	ids->count = 0;
+	CH_AUTO_MAP seen = {0};
+	CH_FOR_EACH (task, &tree->tasks) {
+		if (ch_map_add(&seen, task->process))
+			CH_PUSH(ids, task->process);
+	}
+}
+
+bool ch_tree_hold(struct ch_tree *tree, pid_t process, enum ch_hold_cause cause)
+{
+	if (find_hold(tree, process))
+		return false;
+	begin_hold(tree, process, cause);
+	CH_FOR_EACH (task, &tree->tasks) {
+		if (task->process == process)
+			ptrace(PTRACE_INTERRUPT, task->id, NULL, NULL);
+	}
+	return true;
+}
+
+enum progress {
+	UNDER_WAY,
+	COMPLETE,
+	MOOT // the process has ended, or calls exec
+};
+
+// Leaves the threads that are kept in the hold's list.
+static enum progress gather(const struct ch_tree *tree, struct ch_hold *hold)
+{
+	ch_thread_ids *ids = &hold->stop.threads;
+	ch_list_threads(hold->stop.pid, ids);
+	size_t kept = 0, awaited = 0;
+	CH_FOR_EACH (id, ids) {
+		const struct ch_task *task = find_task(tree, *id);
+		struct ch_proc_status status;
+		if (task && task->stop && is_ending(hold) == (event_of(task->stop) == PTRACE_EVENT_EXIT)) {
+			ids->items[kept++] = *id;
+		} else if (ch_proc_status(*id, &status) && !status.has_ended && status.tracer) {
+			long call = hold->is_tentative ? ch_proc_system_call(*id) : -1;
+			if (call == SYS_execve || call == SYS_execveat)
+				return MOOT;
+			awaited++;
+		}
+	}
+	ids->count = kept;
+	if (!awaited)
+		return kept ? COMPLETE : MOOT;
+	if (ch_now() < hold->deadline)
+		return UNDER_WAY;
+	ids->count = 0;
+	return hold->is_tentative ? MOOT : COMPLETE;
+}
+
+// The kernel marks the thread, unless the process may not be dumped. Then it is the last that was
+// given the signal.
+static void put_culprit_first(const struct ch_tree *tree, struct ch_stop *stop)
+{
+	int signal = stop->signal.si_signo;
+	pid_t *culprit = stop->threads.items;
+	ch_time latest = 0;
+	CH_FOR_EACH (id, &stop->threads) {
+		const struct ch_task *task = find_task(tree, *id);
+		ch_time when = task->signal.si_signo == signal ? task->signaled : 0;
+		if (ch_proc_flags(*id) & CH_TASK_DUMPS_CORE)
+			when = CH_NEVER;
+		if (when > latest) {
+			latest = when;
+			culprit = id;
+		}
+	}
+	const struct ch_task *task = find_task(tree, *culprit);
+	if (task->signal.si_signo == signal)
+		stop->signal = task->signal;
+	memmove(stop->threads.items + 1, stop->threads.items,
+	        (culprit - stop->threads.items) * sizeof(*culprit));
+	stop->threads.items[0] = task->id;
+}
+
+const struct ch_hold *ch_tree_take(struct ch_tree *tree)
+{
+	for (size_t i = 0; i < tree->holds.count;) {
+		struct ch_hold *hold = &tree->holds.items[i];
+		enum progress progress = hold->is_taken ? UNDER_WAY : gather(tree, hold);
+		if (progress == UNDER_WAY) {
+			i++;
+		} else if (progress == MOOT) {
+			ch_tree_resume(tree, hold->stop.pid);
+		} else {
+			if (hold->cause == CH_HOLD_CRASH && hold->stop.threads.count)
+				put_culprit_first(tree, &hold->stop);
+			hold->is_taken = true;
+			return hold;
+		}
+	}
+	return NULL;
+}
+
+bool ch_tree_is_gathering(const struct ch_tree *tree)
+{
+	CH_FOR_EACH (hold, &tree->holds) {
+		if (!hold->is_taken)
+			return true;
+	}
+	return false;
+}
+
+void ch_tree_resume(struct ch_tree *tree, pid_t process)
+{
+	struct ch_hold *hold = find_hold(tree, process);
+	CH_ARRAY_RELEASE(&hold->stop.threads);
+	memmove(hold, hold + 1, (--tree->holds.count - (hold - tree->holds.items)) * sizeof(*hold));
+	// Backwards, since the last task takes the place of one that is detached.
+	for (size_t i = tree->tasks.count; i--;) {
+		struct ch_task *task = &tree->tasks.items[i];
+		if (task->process == process && task->stop)
+			resume(tree, task);
+	}
+}
+
+void ch_tree_leave(struct ch_tree *tree)
+{
+	tree->is_leaving = true;
+	CH_FOR_EACH (task, &tree->tasks)
+		ptrace(PTRACE_INTERRUPT, task->id, NULL, NULL);
+}
+
+void ch_tree_release(struct ch_tree *tree)
+{
+	CH_FOR_EACH (hold, &tree->holds)
+		CH_ARRAY_RELEASE(&hold->stop.threads);
+	CH_ARRAY_RELEASE(&tree->holds);
+	CH_ARRAY_RELEASE(&tree->tasks);
+}

@@ -1,0 +1,67 @@
+// The threads and processes that descend from a launched command. They run on at once from every
+// stop, but for a process that is to be held: one that crashes, one that exits and is wanted, and
+// one that the caller asks for. Nothing here waits.
+#pragma once
+
+#include "formats/live/clock.h"
+#include "formats/live/stop.h"
+
+enum ch_hold_cause {
+	CH_HOLD_CRASH, // it dies of a signal whose default action is to dump core
+	CH_HOLD_EXIT,
+	CH_HOLD_TIMEOUT, // this and the rest are the caller's, and the process lives on
+	CH_HOLD_RSS,
+	CH_HOLD_INTERVAL,
+};
+
+struct ch_hold {
+	struct ch_stop stop; // it has no threads if they did not all stop in time
+	enum ch_hold_cause cause;
+	ch_time deadline;
+	bool is_tentative; // so far only threads that an exec would have ended too
+	bool is_taken;
+};
+
+struct ch_task {
+	pid_t id, process;
+	int stop;         // the wait status of the stop in which it is kept, or 0
+	siginfo_t signal; // the last that it was given
+	ch_time signaled;
+};
+
+struct ch_tree_policy {
+	void *context;
+	// Each is called while a thread of the process is stopped.
+	bool (*wants_exit)(void *context, pid_t process, pid_t thread);
+	bool (*follows_exec)(void *context, pid_t process); // if not, the process is let go
+	void (*on_signal)(void *context, pid_t process, const siginfo_t *signal);
+	void (*on_group_stop)(void *context, pid_t process);
+};
+
+// Set the policy, and leave the rest zero.
+struct ch_tree {
+	struct ch_tree_policy policy;
+	CH_ARRAY(struct ch_task) tasks;
+	CH_ARRAY(struct ch_hold) holds;
+	bool is_leaving;
+};
+
+void ch_tree_release(struct ch_tree *tree);
+
+// Acts on what waitpid(-1, __WALL) gave. The end of a process that is not of the tree does no harm.
+void ch_tree_handle(struct ch_tree *tree, pid_t thread, int status);
+// Replaces `ids`.
+void ch_tree_processes(const struct ch_tree *tree, ch_thread_ids *ids);
+bool ch_tree_has(const struct ch_tree *tree, pid_t process);
+
+// Starts to stop a process. False if it is held already.
+bool ch_tree_hold(struct ch_tree *tree, pid_t process, enum ch_hold_cause cause);
+// A hold that is complete and was not taken before, or NULL; valid until the tree next changes.
+// While ch_tree_is_gathering, ask again every millisecond or so.
+const struct ch_hold *ch_tree_take(struct ch_tree *tree);
+bool ch_tree_is_gathering(const struct ch_tree *tree);
+// Lets the process of a hold that was taken run on, or die.
+void ch_tree_resume(struct ch_tree *tree, pid_t process);
+
+// From now on, each thread is let go for good at its next stop, which this brings about.
+void ch_tree_leave(struct ch_tree *tree);
