@@ -92,8 +92,8 @@ static void plan(struct copy *copy, const struct ch_mappings *mappings)
 		close(pagemap);
 }
 
-struct ch_error *ch_copy_memory(pid_t thread, int memory, const struct ch_mappings *mappings, unsigned jobs,
-                                struct ch_scratch *core, uint64_t *unread)
+struct ch_error *ch_copy_memory(pid_t thread, int memory, const struct ch_mappings *mappings,
+                                unsigned jobs, struct ch_scratch *core, uint64_t *unread)
 {
 	struct copy copy = {.thread = thread, .memory = memory, .core = core};
 	plan(&copy, mappings);

@@ -45,6 +45,11 @@ struct ch_options {
 	struct ch_number by, depth, state, format;
 	struct ch_limit fail_over, threshold;
 	bool graph, invert, waste;
+
+	const char *timeout, *every;
+	ch_words match, skip;
+	struct ch_limit rss_over, sample;
+	bool at_exit, keep_core, sites;
 };
 
 struct ch_cli {
@@ -59,6 +64,7 @@ struct ch_cli {
 	ch_warnings warnings; // of every input so far, for the JSON result
 	bool partial;         // exit 3 under --strict
 	bool tripped;         // exit 1
+	int status;           // that of the command under `run`; unless 0, it comes before all else
 };
 
 void ch_cli_release(struct ch_cli *cli);
@@ -85,6 +91,7 @@ struct ch_error *ch_run_help(struct ch_cli *cli);
 struct ch_error *ch_run_info(struct ch_cli *cli);
 struct ch_error *ch_run_leaks(struct ch_cli *cli);
 struct ch_error *ch_run_list(struct ch_cli *cli);
+struct ch_error *ch_run_run(struct ch_cli *cli);
 struct ch_error *ch_run_show(struct ch_cli *cli);
 struct ch_error *ch_run_snap(struct ch_cli *cli);
 struct ch_error *ch_run_top(struct ch_cli *cli);

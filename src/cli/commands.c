@@ -87,6 +87,30 @@ static const struct ch_option list_options[] = {
     {0},
 };
 
+static const struct ch_option run_options[] = {
+    {"output", 'o', TAKES(TEXT, output, "DIR"), "Write into DIR (default: the current folder)",
+     NULL},
+    {"at-exit", 0, FLAG(at_exit), "Also take a snapshot at a normal exit", NULL},
+    {"timeout", 0, TAKES(TEXT, timeout, "TIME"), "After TIME, take snapshots and end the command",
+     NULL},
+    {"every", 0, TAKES(TEXT, every, "TIME"), "Take a snapshot every TIME, such as 30 or 5m", NULL},
+    {"rss-over", 0, TAKES(LIMIT, rss_over, "SIZE"),
+     "Take one when a process outgrows SIZE, or N% of memory", NULL},
+    {"match", 0, TAKES(TEXTS, match, "GLOB"), "The programs that --at-exit and --every are for",
+     NULL},
+    {"skip", 0, TAKES(TEXTS, skip, "GLOB"), "Do not watch these programs, so that they may trace",
+     NULL},
+    {"keep-core", 0, FLAG(keep_core), "Also save each core, packed with zstd", NULL},
+    {"graph", 0, FLAG(graph), "Also store blocks and references, for list and why", NULL},
+    {"sites", 0, FLAG(sites), "Record where each block was allocated", NULL},
+    {"sample", 0, TAKES(LIMIT, sample, "SIZE"), "As --sites, for one block in SIZE bytes", NULL},
+    {"suppress", 0, TAKES(TEXTS, suppress, "FILE"), "Ignore the leaks that FILE lists", NULL},
+    {"fail-over", 0, TAKES(LIMIT, fail_over, "SIZE"),
+     "Exit with 1 if more than SIZE, or N%, is leaked at exit", NULL},
+    CI_OPTIONS,
+    {0},
+};
+
 const struct ch_command ch_commands[] = {
     {
         "snap",
@@ -225,6 +249,20 @@ const struct ch_command ch_commands[] = {
         "check core.1234 --json --strict\n",
         NULL,
         ch_run_check,
+    },
+    {
+        "run",
+        "-- COMMAND...",
+        1,
+        SIZE_MAX,
+        "Run a command, and save a snapshot of any process that crashes",
+        "Watches all descendants with ptrace, and reports on standard error. Exits as the command\n"
+        "did, or with 1 if that succeeded and a gate tripped. Options come before the `--`.\n",
+        "run -o crashes -- ctest -j8\n"
+        "run --fail-over 0 --suppress known.txt -- ./unit_tests\n"
+        "run --timeout 10m --rss-over 2GiB --sites -- ./server\n",
+        run_options,
+        ch_run_run,
     },
     {
         "help",

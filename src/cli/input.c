@@ -81,7 +81,7 @@ static struct ch_error *read_process(struct ch_cli *cli, struct ch_input *input)
 	return NULL;
 }
 
-static struct ch_error *read_dump(struct ch_cli *cli, const char *path, struct ch_input *input)
+struct ch_error *ch_input_prepare(const struct ch_cli *cli, struct ch_input *input)
 {
 	const struct ch_options *options = &cli->options;
 	CH_TRY(check_path("--exe", options->exe, false));
@@ -103,6 +103,12 @@ static struct ch_error *read_dump(struct ch_cli *cli, const char *path, struct c
 	    .hints = input->hints.count ? &input->hints : NULL,
 	    .jobs = jobs,
 	};
+	return NULL;
+}
+
+static struct ch_error *read_dump(struct ch_cli *cli, const char *path, struct ch_input *input)
+{
+	CH_TRY(ch_input_prepare(cli, input));
 	return ch_error_about(path, input->file ? ch_dump_read(input->file, &input->process)
 	                                        : read_process(cli, input));
 }

@@ -14,6 +14,8 @@ struct ch_input {
 	struct ch_analysis_options analysis; // its detail is left to the caller
 };
 
+// Checks the common options, and fills in `hints` and `analysis` from them.
+struct ch_error *ch_input_prepare(const struct ch_cli *cli, struct ch_input *input);
 // Refuses a snapshot.
 struct ch_error *ch_input_open_dump(struct ch_cli *cli, const char *path, struct ch_input **ret);
 void ch_input_destroy(struct ch_input *input);

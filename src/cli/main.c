@@ -21,6 +21,11 @@ static void on_bus_error(int signal_number)
 	_exit(EXIT_DATA);
 }
 
+static void do_nothing(int signal_number)
+{
+	(void)signal_number;
+}
+
 // With this, no jansson call fails for want of memory.
 static void *allocate(size_t size)
 {
@@ -31,7 +36,7 @@ static void *allocate(size_t size)
 static void occupy_closed_streams(void)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0)
 			break;
 	}
 }
@@ -85,8 +90,10 @@ int main(int argc, char **argv)
 	}
 	ch_alloc_prepare();
 	occupy_closed_streams();
-	// A write past the file-size limit then fails like any other.
-	signal(SIGXFSZ, SIG_IGN);
+	// A write past the file-size limit then fails like any other. Unlike SIG_IGN, a handler is not
+	// passed on to the command of `run`.
+	if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+		signal(SIGXFSZ, SIG_IGN);
 	// Inputs are mapped, so this is how a failed read arrives.
 	signal(SIGBUS, on_bus_error);
 	json_set_alloc_funcs(allocate, free);
@@ -94,6 +101,7 @@ int main(int argc, char **argv)
 	struct ch_cli cli = {0};
 	struct ch_error *error = run(argv + 1, &cli);
 	int status = error ? report(&cli, error) : cli.tripped ? EXIT_GATE : EXIT_SUCCESS;
+	status = cli.status ? cli.status : status;
 	ch_error_destroy(error);
 	ch_cli_release(&cli);
 	return status;

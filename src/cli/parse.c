@@ -232,6 +232,8 @@ struct ch_error *ch_cli_parse(char *const *words, struct ch_cli *cli)
 	if (operands->count > command->most_operands)
 		return ch_error_usage("%s takes only %s, so `%s` is one too many", command->name,
 		                      command->operands, operands->items[command->most_operands]);
+	if (command->run == ch_run_run)
+		return NULL;
 	size_t dashes = 0;
 	CH_FOR_EACH (operand, operands)
 		dashes += strcmp(*operand, "-") == 0;

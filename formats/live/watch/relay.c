@@ -77,11 +77,12 @@ static void follow_stop(struct ch_relay *relay)
 // A terminal signals the whole group, but tells only the session's leader that it has hung up.
 static bool came_to_group(const struct ch_relay *relay, const siginfo_t *signal)
 {
-	bool is_ours = signal->si_signo == SIGALRM || (signal->si_signo == SIGHUP && getsid(0) == getpid());
+	bool is_ours =
+	    signal->si_signo == SIGALRM || (signal->si_signo == SIGHUP && getsid(0) == getpid());
 	return signal->si_code == SI_KERNEL && !is_ours && getpgid(relay->command) == getpgrp();
 }
 
-siginfo_t ch_relay_wait(struct ch_relay *relay, const struct ch_tree *tree, ch_time deadline)
+siginfo_t ch_relay_wait(struct ch_relay *relay, const struct ch_family *family, ch_time deadline)
 {
 	pass_on_due(relay);
 	follow_stop(relay);
@@ -99,7 +100,7 @@ siginfo_t ch_relay_wait(struct ch_relay *relay, const struct ch_tree *tree, ch_t
 	if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU || number == SIGCONT)
 		relay->stop_signal = number == SIGCONT ? 0 : number;
 	// What the command sends to its parent or its group is not sent back.
-	if (signal.si_pid == relay->command || ch_tree_has(tree, signal.si_pid))
+	if (signal.si_pid && (signal.si_pid == relay->command || ch_family_has(family, signal.si_pid)))
 		return (siginfo_t){0};
 	if (!came_to_group(relay, &signal))
 		CH_PUSH(&relay->waiting, (struct ch_sighting){number, signal.si_pid, ch_now()});

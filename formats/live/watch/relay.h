@@ -2,8 +2,8 @@
 // when job control stops the command, coreheap stops too, so that the shell can tell.
 #pragma once
 
+#include "formats/live/watch/family.h"
 #include "formats/live/watch/launch.h"
-#include "formats/live/watch/tree.h"
 
 // Not relayed: children of the caller may use it to wake it.
 #define CH_RELAY_OWN_SIGNAL SIGRTMAX
@@ -28,7 +28,7 @@ void ch_relay_init(struct ch_relay *relay, struct ch_launch *launch);
 void ch_relay_release(struct ch_relay *relay);
 
 // Waits for a signal, SIGCHLD included, and deals with it. Its number is 0 if none came.
-siginfo_t ch_relay_wait(struct ch_relay *relay, const struct ch_tree *tree, ch_time deadline);
-// For the tree's policy.
+siginfo_t ch_relay_wait(struct ch_relay *relay, const struct ch_family *family, ch_time deadline);
+// For the family's policy.
 void ch_relay_note_signal(struct ch_relay *relay, pid_t process, const siginfo_t *signal);
 void ch_relay_note_stop(struct ch_relay *relay, pid_t process);

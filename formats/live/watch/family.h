@@ -29,7 +29,7 @@ struct ch_task {
 	ch_time signaled;
 };
 
-struct ch_tree_policy {
+struct ch_family_policy {
 	void *context;
 	// Each is called while a thread of the process is stopped.
 	bool (*wants_exit)(void *context, pid_t process, pid_t thread);
@@ -39,29 +39,30 @@ struct ch_tree_policy {
 };
 
 // Set the policy, and leave the rest zero.
-struct ch_tree {
-	struct ch_tree_policy policy;
+struct ch_family {
+	struct ch_family_policy policy;
 	CH_ARRAY(struct ch_task) tasks;
 	CH_ARRAY(struct ch_hold) holds;
 	bool is_leaving;
 };
 
-void ch_tree_release(struct ch_tree *tree);
+void ch_family_release(struct ch_family *family);
 
-// Acts on what waitpid(-1, __WALL) gave. The end of a process that is not of the tree does no harm.
-void ch_tree_handle(struct ch_tree *tree, pid_t thread, int status);
+// Acts on what waitpid(-1, __WALL) gave. The end of a process that is not of the family does no
+// harm.
+void ch_family_handle(struct ch_family *family, pid_t thread, int status);
 // Replaces `ids`.
-void ch_tree_processes(const struct ch_tree *tree, ch_thread_ids *ids);
-bool ch_tree_has(const struct ch_tree *tree, pid_t process);
+void ch_family_processes(const struct ch_family *family, ch_thread_ids *ids);
+bool ch_family_has(const struct ch_family *family, pid_t process);
 
 // Starts to stop a process. False if it is held already.
-bool ch_tree_hold(struct ch_tree *tree, pid_t process, enum ch_hold_cause cause);
-// A hold that is complete and was not taken before, or NULL; valid until the tree next changes.
-// While ch_tree_is_gathering, ask again every millisecond or so.
-const struct ch_hold *ch_tree_take(struct ch_tree *tree);
-bool ch_tree_is_gathering(const struct ch_tree *tree);
+bool ch_family_hold(struct ch_family *family, pid_t process, enum ch_hold_cause cause);
+// A hold that is complete and was not taken before, or NULL; valid until the family next changes.
+// While ch_family_is_gathering, ask again every millisecond or so.
+const struct ch_hold *ch_family_take(struct ch_family *family);
+bool ch_family_is_gathering(const struct ch_family *family);
 // Lets the process of a hold that was taken run on, or die.
-void ch_tree_resume(struct ch_tree *tree, pid_t process);
+void ch_family_resume(struct ch_family *family, pid_t process);
 
 // From now on, each thread is let go for good at its next stop, which this brings about.
-void ch_tree_leave(struct ch_tree *tree);
+void ch_family_leave(struct ch_family *family);

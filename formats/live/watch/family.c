@@ -5,7 +5,7 @@
 //
 // A thread is detached from that last stop. So its parent hears of its end at first hand, an exec
 // never waits for the tracer to collect it, and no main thread lingers as a traced zombie.
-#include "formats/live/watch/tree.h"
+#include "formats/live/watch/family.h"
 
 #include "base/map.h"
 #include "formats/live/proc.h"
@@ -44,18 +44,18 @@ static bool is_ending(const struct ch_hold *hold)
 	return hold->cause == CH_HOLD_CRASH || hold->cause == CH_HOLD_EXIT;
 }
 
-static struct ch_task *find_task(const struct ch_tree *tree, pid_t id)
+static struct ch_task *find_task(const struct ch_family *family, pid_t id)
 {
-	CH_FOR_EACH (task, &tree->tasks) {
+	CH_FOR_EACH (task, &family->tasks) {
 		if (task->id == id)
 			return task;
 	}
 	return NULL;
 }
 
-static struct ch_hold *find_hold(const struct ch_tree *tree, pid_t process)
+static struct ch_hold *find_hold(const struct ch_family *family, pid_t process)
 {
-	CH_FOR_EACH (hold, &tree->holds) {
+	CH_FOR_EACH (hold, &family->holds) {
 		if (hold->stop.pid == process)
 			return hold;
 	}
@@ -63,22 +63,22 @@ static struct ch_hold *find_hold(const struct ch_tree *tree, pid_t process)
 }
 
 // A new thread may report before the one that made it, so it is known by its own first stop.
-static struct ch_task *meet(struct ch_tree *tree, pid_t id)
+static struct ch_task *meet(struct ch_family *family, pid_t id)
 {
-	struct ch_task *task = find_task(tree, id);
+	struct ch_task *task = find_task(family, id);
 	if (task)
 		return task;
 	struct ch_proc_status status = {.process = id};
 	if (syscall(SYS_tgkill, id, id, 0) != 0)
 		ch_proc_status(id, &status);
-	CH_PUSH(&tree->tasks, (struct ch_task){.id = id, .process = status.process ?: id});
-	return &tree->tasks.items[tree->tasks.count - 1];
+	CH_PUSH(&family->tasks, (struct ch_task){.id = id, .process = status.process ?: id});
+	return &family->tasks.items[family->tasks.count - 1];
 }
 
-static void forget(struct ch_tree *tree, struct ch_task *task)
+static void forget(struct ch_family *family, struct ch_task *task)
 {
 	if (task)
-		*task = tree->tasks.items[--tree->tasks.count];
+		*task = family->tasks.items[--family->tasks.count];
 }
 
 static long signal_to_pass(int status)
@@ -87,16 +87,16 @@ static long signal_to_pass(int status)
 }
 
 // If the thread was killed meanwhile this fails, and it is met again as it ends.
-static void detach(struct ch_tree *tree, struct ch_task *task)
+static void detach(struct ch_family *family, struct ch_task *task)
 {
 	ptrace(PTRACE_DETACH, task->id, NULL, signal_to_pass(task->stop));
-	forget(tree, task);
+	forget(family, task);
 }
 
-static void resume(struct ch_tree *tree, struct ch_task *task)
+static void resume(struct ch_family *family, struct ch_task *task)
 {
-	if (tree->is_leaving || event_of(task->stop) == PTRACE_EVENT_EXIT) {
-		detach(tree, task);
+	if (family->is_leaving || event_of(task->stop) == PTRACE_EVENT_EXIT) {
+		detach(family, task);
 		return;
 	}
 	ptrace(is_group_stop(task->stop) ? PTRACE_LISTEN : PTRACE_CONT, task->id, NULL,
@@ -105,11 +105,11 @@ static void resume(struct ch_tree *tree, struct ch_task *task)
 }
 
 // A process that ends is no longer held for any other cause.
-static struct ch_hold *begin_hold(struct ch_tree *tree, pid_t process, enum ch_hold_cause cause)
+static struct ch_hold *begin_hold(struct ch_family *family, pid_t process, enum ch_hold_cause cause)
 {
-	if (!find_hold(tree, process))
-		CH_PUSH(&tree->holds, (struct ch_hold){.stop.pid = process});
-	struct ch_hold *hold = find_hold(tree, process);
+	if (!find_hold(family, process))
+		CH_PUSH(&family->holds, (struct ch_hold){.stop.pid = process});
+	struct ch_hold *hold = find_hold(family, process);
 	hold->cause = cause;
 	hold->deadline = ch_now() + PATIENCE;
 	hold->is_tentative = false;
@@ -125,26 +125,26 @@ static bool ends_process(pid_t thread)
 }
 
 // True if the thread is to be kept in its last stop.
-static bool note_end(struct ch_tree *tree, const struct ch_task *task)
+static bool note_end(struct ch_family *family, const struct ch_task *task)
 {
 	unsigned long status = 0;
 	ptrace(PTRACE_GETEVENTMSG, task->id, NULL, &status);
-	struct ch_hold *hold = find_hold(tree, task->process);
+	struct ch_hold *hold = find_hold(family, task->process);
 	if (hold && (hold->is_taken || (is_ending(hold) && !hold->is_tentative)))
 		return is_ending(hold);
 	if (WIFSIGNALED(status)) {
 		// Under SECCOMP_RET_KILL_THREAD, a thread dies of SIGSYS and the process lives on.
 		if (!dumps_core(WTERMSIG(status)) || !(ch_proc_flags(task->id) & CH_TASK_SIGNALED))
 			return false;
-		begin_hold(tree, task->process, CH_HOLD_CRASH)->stop.signal.si_signo = WTERMSIG(status);
+		begin_hold(family, task->process, CH_HOLD_CRASH)->stop.signal.si_signo = WTERMSIG(status);
 		return true;
 	}
-	if (!tree->policy.wants_exit(tree->policy.context, task->process, task->id))
+	if (!family->policy.wants_exit(family->policy.context, task->process, task->id))
 		return false;
 	bool is_bystander = ch_proc_flags(task->id) & CH_TASK_SIGNALED;
 	if (!is_bystander && !ends_process(task->id))
 		return false;
-	begin_hold(tree, task->process, CH_HOLD_EXIT)->is_tentative = is_bystander;
+	begin_hold(family, task->process, CH_HOLD_EXIT)->is_tentative = is_bystander;
 	return true;
 }
 
@@ -159,19 +159,19 @@ static bool is_spared_fault(const struct ch_task *task)
 	       status.inner_id == 1 && !(status.caught >> (signal - 1) & 1);
 }
 
-void ch_tree_handle(struct ch_tree *tree, pid_t thread, int status)
+void ch_family_handle(struct ch_family *family, pid_t thread, int status)
 {
 	if (!WIFSTOPPED(status)) {
-		forget(tree, find_task(tree, thread));
+		forget(family, find_task(family, thread));
 		return;
 	}
-	const struct ch_tree_policy *policy = &tree->policy;
+	const struct ch_family_policy *policy = &family->policy;
 	int event = event_of(status);
 	// The thread that calls exec takes over the id of the main one.
 	unsigned long former;
 	if (event == PTRACE_EVENT_EXEC && ptrace(PTRACE_GETEVENTMSG, thread, NULL, &former) == 0)
-		forget(tree, find_task(tree, former));
-	struct ch_task *task = meet(tree, thread);
+		forget(family, find_task(family, former));
+	struct ch_task *task = meet(family, thread);
 	task->stop = status;
 
 	if (!event && ptrace(PTRACE_GETSIGINFO, thread, NULL, &task->signal) == 0) {
@@ -182,39 +182,39 @@ void ch_tree_handle(struct ch_tree *tree, pid_t thread, int status)
 	}
 	if (event == PTRACE_EVENT_EXEC ? !policy->follows_exec(policy->context, thread)
 	                               : !event && is_spared_fault(task)) {
-		detach(tree, task);
+		detach(family, task);
 		return;
 	}
-	const struct ch_hold *hold = find_hold(tree, task->process);
-	if (event == PTRACE_EVENT_EXIT ? !note_end(tree, task) : !hold || is_ending(hold))
-		resume(tree, task);
+	const struct ch_hold *hold = find_hold(family, task->process);
+	if (event == PTRACE_EVENT_EXIT ? !note_end(family, task) : !hold || is_ending(hold))
+		resume(family, task);
 }
 
-bool ch_tree_has(const struct ch_tree *tree, pid_t process)
+bool ch_family_has(const struct ch_family *family, pid_t process)
 {
-	CH_FOR_EACH (task, &tree->tasks) {
+	CH_FOR_EACH (task, &family->tasks) {
 		if (task->process == process)
 			return true;
 	}
 	return false;
 }
 
-void ch_tree_processes(const struct ch_tree *tree, ch_thread_ids *ids)
+void ch_family_processes(const struct ch_family *family, ch_thread_ids *ids)
 {
 	ids->count = 0;
 	CH_AUTO_MAP seen = {0};
-	CH_FOR_EACH (task, &tree->tasks) {
+	CH_FOR_EACH (task, &family->tasks) {
 		if (ch_map_add(&seen, task->process))
 			CH_PUSH(ids, task->process);
 	}
 }
 
-bool ch_tree_hold(struct ch_tree *tree, pid_t process, enum ch_hold_cause cause)
+bool ch_family_hold(struct ch_family *family, pid_t process, enum ch_hold_cause cause)
 {
-	if (find_hold(tree, process))
+	if (find_hold(family, process))
 		return false;
-	begin_hold(tree, process, cause);
-	CH_FOR_EACH (task, &tree->tasks) {
+	begin_hold(family, process, cause);
+	CH_FOR_EACH (task, &family->tasks) {
 		if (task->process == process)
 			ptrace(PTRACE_INTERRUPT, task->id, NULL, NULL);
 	}
@@ -228,13 +228,13 @@ enum progress {
 };
 
 // Leaves the threads that are kept in the hold's list.
-static enum progress gather(const struct ch_tree *tree, struct ch_hold *hold)
+static enum progress gather(const struct ch_family *family, struct ch_hold *hold)
 {
 	ch_thread_ids *ids = &hold->stop.threads;
 	ch_list_threads(hold->stop.pid, ids);
 	size_t kept = 0, awaited = 0;
 	CH_FOR_EACH (id, ids) {
-		const struct ch_task *task = find_task(tree, *id);
+		const struct ch_task *task = find_task(family, *id);
 		struct ch_proc_status status;
 		if (task && task->stop && is_ending(hold) == (event_of(task->stop) == PTRACE_EVENT_EXIT)) {
 			ids->items[kept++] = *id;
@@ -256,13 +256,13 @@ static enum progress gather(const struct ch_tree *tree, struct ch_hold *hold)
 
 // The kernel marks the thread, unless the process may not be dumped. Then it is the last that was
 // given the signal.
-static void put_culprit_first(const struct ch_tree *tree, struct ch_stop *stop)
+static void put_culprit_first(const struct ch_family *family, struct ch_stop *stop)
 {
 	int signal = stop->signal.si_signo;
 	pid_t *culprit = stop->threads.items;
 	ch_time latest = 0;
 	CH_FOR_EACH (id, &stop->threads) {
-		const struct ch_task *task = find_task(tree, *id);
+		const struct ch_task *task = find_task(family, *id);
 		ch_time when = task->signal.si_signo == signal ? task->signaled : 0;
 		if (ch_proc_flags(*id) & CH_TASK_DUMPS_CORE)
 			when = CH_NEVER;
@@ -271,7 +271,7 @@ static void put_culprit_first(const struct ch_tree *tree, struct ch_stop *stop)
 			culprit = id;
 		}
 	}
-	const struct ch_task *task = find_task(tree, *culprit);
+	const struct ch_task *task = find_task(family, *culprit);
 	if (task->signal.si_signo == signal)
 		stop->signal = task->signal;
 	memmove(stop->threads.items + 1, stop->threads.items,
@@ -279,18 +279,18 @@ static void put_culprit_first(const struct ch_tree *tree, struct ch_stop *stop)
 	stop->threads.items[0] = task->id;
 }
 
-const struct ch_hold *ch_tree_take(struct ch_tree *tree)
+const struct ch_hold *ch_family_take(struct ch_family *family)
 {
-	for (size_t i = 0; i < tree->holds.count;) {
-		struct ch_hold *hold = &tree->holds.items[i];
-		enum progress progress = hold->is_taken ? UNDER_WAY : gather(tree, hold);
+	for (size_t i = 0; i < family->holds.count;) {
+		struct ch_hold *hold = &family->holds.items[i];
+		enum progress progress = hold->is_taken ? UNDER_WAY : gather(family, hold);
 		if (progress == UNDER_WAY) {
 			i++;
 		} else if (progress == MOOT) {
-			ch_tree_resume(tree, hold->stop.pid);
+			ch_family_resume(family, hold->stop.pid);
 		} else {
 			if (hold->cause == CH_HOLD_CRASH && hold->stop.threads.count)
-				put_culprit_first(tree, &hold->stop);
+				put_culprit_first(family, &hold->stop);
 			hold->is_taken = true;
 			return hold;
 		}
@@ -298,39 +298,39 @@ const struct ch_hold *ch_tree_take(struct ch_tree *tree)
 	return NULL;
 }
 
-bool ch_tree_is_gathering(const struct ch_tree *tree)
+bool ch_family_is_gathering(const struct ch_family *family)
 {
-	CH_FOR_EACH (hold, &tree->holds) {
+	CH_FOR_EACH (hold, &family->holds) {
 		if (!hold->is_taken)
 			return true;
 	}
 	return false;
 }
 
-void ch_tree_resume(struct ch_tree *tree, pid_t process)
+void ch_family_resume(struct ch_family *family, pid_t process)
 {
-	struct ch_hold *hold = find_hold(tree, process);
+	struct ch_hold *hold = find_hold(family, process);
 	CH_ARRAY_RELEASE(&hold->stop.threads);
-	memmove(hold, hold + 1, (--tree->holds.count - (hold - tree->holds.items)) * sizeof(*hold));
+	memmove(hold, hold + 1, (--family->holds.count - (hold - family->holds.items)) * sizeof(*hold));
 	// Backwards, since the last task takes the place of one that is detached.
-	for (size_t i = tree->tasks.count; i--;) {
-		struct ch_task *task = &tree->tasks.items[i];
+	for (size_t i = family->tasks.count; i--;) {
+		struct ch_task *task = &family->tasks.items[i];
 		if (task->process == process && task->stop)
-			resume(tree, task);
+			resume(family, task);
 	}
 }
 
-void ch_tree_leave(struct ch_tree *tree)
+void ch_family_leave(struct ch_family *family)
 {
-	tree->is_leaving = true;
-	CH_FOR_EACH (task, &tree->tasks)
+	family->is_leaving = true;
+	CH_FOR_EACH (task, &family->tasks)
 		ptrace(PTRACE_INTERRUPT, task->id, NULL, NULL);
 }
 
-void ch_tree_release(struct ch_tree *tree)
+void ch_family_release(struct ch_family *family)
 {
-	CH_FOR_EACH (hold, &tree->holds)
+	CH_FOR_EACH (hold, &family->holds)
 		CH_ARRAY_RELEASE(&hold->stop.threads);
-	CH_ARRAY_RELEASE(&tree->holds);
-	CH_ARRAY_RELEASE(&tree->tasks);
+	CH_ARRAY_RELEASE(&family->holds);
+	CH_ARRAY_RELEASE(&family->tasks);
 }

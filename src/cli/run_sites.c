@@ -1,0 +1,45 @@
+#include "src/cli/run_sites.h"
+
+#include "formats/live/proc.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#define RECORDER "libcoreheap-recorder.so"
+
+static struct ch_error *find_recorder(char **ret)
+{
+	static const char *const places[] = {"", "../lib/coreheap/"};
+	CH_AUTO_FREE char *self = ch_proc_program(getpid());
+	for (size_t i = 0; self && i < CH_LENGTH(places); i++) {
+		CH_AUTO_FREE char *path =
+		    ch_format("%.*s%s" RECORDER, (int)(ch_base_name(self) - self), self, places[i]);
+		if ((*ret = realpath(path, NULL)))
+			return NULL;
+	}
+	return ch_error_create(CH_ERROR_MISSING,
+	                       "--sites needs " RECORDER ", which is neither beside coreheap nor in "
+	                       "../lib/coreheap from there");
+}
+
+struct ch_error *ch_sites_settings(const struct ch_options *options,
+                                   char *settings[CH_MOST_SETTINGS])
+{
+	if (!options->sites && !options->sample.is_set)
+		return NULL;
+	if (options->sample.is_percent)
+		return ch_error_usage("--sample takes a size, such as 512k");
+	CH_AUTO_FREE char *recorder = NULL;
+	CH_TRY(find_recorder(&recorder));
+	if (strpbrk(recorder, " :"))
+		return ch_error_create(CH_ERROR_UNSUPPORTED,
+		                       "%s: LD_PRELOAD cannot hold a path with a space or a colon",
+		                       recorder);
+	// First, so that it sees the calls to an allocator that is preloaded too.
+	const char *others = getenv("LD_PRELOAD") ?: "";
+	settings[0] = ch_format("LD_PRELOAD=%s%s%s", recorder, *others ? ":" : "", others);
+	if (options->sample.is_set)
+		settings[1] = ch_format("COREHEAP_SAMPLE=%" PRIu64, options->sample.bytes);
+	return NULL;
+}
