@@ -40,7 +40,7 @@ static char *convert(const struct ch_text *raw, const char *encoding)
 	return result != (size_t)-1 && strlen(text) == (size_t)(out - text) ? CH_MOVE(text) : NULL;
 }
 
-static char *decode(const struct ch_text *raw)
+char *ch_lines_decode(const struct ch_text *raw)
 {
 	const char *start = ch_text_string(raw);
 	if (raw->length >= 2 && (ch_starts_with(start, "\xff\xfe") || !start[1]))
@@ -51,9 +51,9 @@ static char *decode(const struct ch_text *raw)
 	return text ? text : convert(raw, "WINDOWS-1252");
 }
 
-// The length of the space at `text`, or 0. Pasted text brings no-break and zero-width spaces,
+// Pasted text brings no-break and zero-width spaces,
 // joined files bring byte order marks, and DOS editors end a file with Ctrl-Z.
-static size_t space_length(const char *text)
+size_t ch_space_length(const char *text)
 {
 	static const char *const spaces[] = {" ",      "\t",     "\f",     "\v",     "\x1a",  "\u00a0",
 	                                     "\u2009", "\u200b", "\u202f", "\u3000", "\ufeff"};
@@ -67,7 +67,7 @@ static size_t space_length(const char *text)
 static void tidy(const char *at, const char *end, struct ch_text *line)
 {
 	for (bool after_space = true; at < end && !(after_space && *at == '#');) {
-		size_t space = space_length(at);
+		size_t space = ch_space_length(at);
 		if (!space && after_space && line->length)
 			ch_text_add(line, " ");
 		if (!space)
@@ -83,7 +83,7 @@ struct ch_error *ch_lines_read(const char *path, ch_lines *lines)
 	struct ch_error *error = read_all(path, &raw);
 	if (error)
 		return ch_error_wrap(error, "%s", path);
-	CH_AUTO_FREE char *text = decode(&raw);
+	CH_AUTO_FREE char *text = ch_lines_decode(&raw);
 	if (!text)
 		return ch_error_create(CH_ERROR_UNSUPPORTED, "%s: this is not a text file", path);
 

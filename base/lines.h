@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "base/text.h"
 
 struct ch_line {
 	char *text; // UTF-8, never empty; trimmed, and each run of spaces or tabs is one space
@@ -21,3 +22,9 @@ void ch_lines_release(ch_lines *lines);
 
 // "<path>: line <number>: <problem>: <the line's text>"
 struct ch_error *ch_line_error(const char *path, const struct ch_line *line, const char *problem);
+
+// For a reader that must keep the spaces inside its lines. The text as UTF-8, which the caller
+// frees; or NULL if it is not text.
+char *ch_lines_decode(const struct ch_text *raw);
+// The length of the space at `text`, or 0.
+size_t ch_space_length(const char *text);

@@ -6,6 +6,8 @@
 #include "base/memory.h"
 #include "base/warnings.h"
 
+#include <time.h>
+
 enum {
 	CH_MAX_BUILD_ID = 64
 };
@@ -42,6 +44,7 @@ struct ch_module {
 	const char *mapped_file;
 	uint8_t build_id[CH_MAX_BUILD_ID];
 	unsigned build_id_size; // 0 when the dump does not tell
+	uint64_t inode;         // only a heap profile tells
 	uint32_t pdb_age;       // on Windows, where the build-id is the GUID of the PDB file
 };
 
@@ -66,6 +69,8 @@ struct ch_process {
 	bool partial;         // memory or threads are missing; the warnings say which
 	bool lacks_mappings;  // it describes only the memory that it holds
 	bool has_only_stacks; // the writer made no attempt to capture a heap
+	bool is_profile;      // a heap profile: only the mappings of files are known, and not the CPU
+	struct timespec written; // when that profile was
 	ch_warnings warnings;
 	struct ch_arena arena;
 };

@@ -18,6 +18,7 @@
 #define CH_WARNING_INEXACT_ADDRESS "inexact-address"
 #define CH_WARNING_BUILD_ID_MISMATCH "build-id-mismatch"
 #define CH_WARNING_MISSING_BINARY "missing-binary"
+#define CH_WARNING_UNVERIFIED_BINARY "unverified-binary"
 #define CH_WARNING_NO_DEBUG_INFO "no-debug-info"
 #define CH_WARNING_UNUSED_HINT "unused-hint"
 

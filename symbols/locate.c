@@ -116,7 +116,8 @@ static bool mappings_agree(const struct ch_image *image, const struct ch_elf *fi
 		return false;
 	uint64_t bias = extent.start - (load.p_vaddr - load.p_offset);
 	GElf_Ehdr header;
-	if (image->module == process->executable && gelf_getehdr(file->elf, &header) &&
+	if (image->module == process->executable && !process->is_profile &&
+	    gelf_getehdr(file->elf, &header) &&
 	    bias + header.e_entry != ch_process_auxv(process, AT_ENTRY))
 		return false;
 	if (image->module->dynamic && !dynamic_agrees(image, file, bias))
@@ -140,6 +141,8 @@ static bool mappings_agree(const struct ch_image *image, const struct ch_elf *fi
 static bool headers_agree(const struct ch_image *image, const struct ch_elf *file)
 {
 	const struct ch_process *process = image->symbols->process;
+	if (process->is_profile)
+		return mappings_agree(image, file);
 	GElf_Ehdr header;
 	GElf_Phdr load;
 	if (!gelf_getehdr(file->elf, &header) || header.e_machine != process->cpu->elf_machine ||

@@ -7,6 +7,7 @@
 #include "formats/unpack/unpack.h"
 
 #include "formats/dump.h"
+#include "formats/profile/profile.h"
 #include "formats/snapshot.h"
 #include "formats/unpack/pump.h"
 
@@ -98,8 +99,9 @@ static struct ch_error *store(struct ch_stream *stream, bool is_regular,
 	if (!ready->left)
 		return nothing_in(stream);
 	// Of anything else, the first bytes are enough for the reader to say what it is.
-	bool is_wanted =
-	    ch_is_dump(ready->next, ready->left) || ch_is_snapshot(ready->next, ready->left);
+	bool is_wanted = ch_is_dump(ready->next, ready->left) ||
+	                 ch_is_snapshot(ready->next, ready->left) ||
+	                 ch_is_profile(ready->next, ready->left);
 
 	uint64_t stored_allowance;
 	heed_headers(stream, is_regular, &stored_allowance);

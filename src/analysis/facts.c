@@ -44,6 +44,13 @@ static void add_module(struct ch_symbols *symbols, const struct ch_module *modul
 	                            });
 }
 
+void ch_describe_modules(const struct ch_process *process, struct ch_symbols *symbols,
+                         struct ch_snapshot *snapshot)
+{
+	CH_FOR_EACH (module, &process->modules)
+		add_module(symbols, module, snapshot);
+}
+
 void ch_describe_process(const struct ch_process *process, const struct ch_heap *heap,
                          struct ch_symbols *symbols, struct ch_snapshot *snapshot)
 {
@@ -66,7 +73,6 @@ void ch_describe_process(const struct ch_process *process, const struct ch_heap 
 	}
 	CH_FOR_EACH (thread, &process->threads)
 		add_thread(process, symbols, thread, snapshot);
-	CH_FOR_EACH (module, &process->modules)
-		add_module(symbols, module, snapshot);
+	ch_describe_modules(process, symbols, snapshot);
 	ch_account_memory(process, heap, symbols, snapshot);
 }

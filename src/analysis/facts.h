@@ -7,3 +7,6 @@
 // Call it last: DWARF that proves unreadable changes its module's debug status.
 void ch_describe_process(const struct ch_process *process, const struct ch_heap *heap,
                          struct ch_symbols *symbols, struct ch_snapshot *snapshot);
+// Only the modules.
+void ch_describe_modules(const struct ch_process *process, struct ch_symbols *symbols,
+                         struct ch_snapshot *snapshot);

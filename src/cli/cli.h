@@ -50,6 +50,8 @@ struct ch_options {
 	ch_words match, skip;
 	struct ch_limit rss_over, sample;
 	bool at_exit, keep_core, sites;
+	struct ch_number by_site; // the --by of commands that have one other key; 1 for the site
+	bool allocated, blocks, lines, library_frames;
 };
 
 struct ch_cli {

@@ -10,11 +10,18 @@
 	{"budget", 0, TAKES(TEXTS, budgets, "FILE"), "Exit with 1 if a limit in FILE is broken", NULL}, \
 	{"markdown", 0, TAKES(TEXT, markdown, "FILE"), "Also write a report in Markdown", NULL}, \
 	{"junit", 0, TAKES(TEXT, junit, "FILE"), "Also write a report in JUnit XML", NULL}
+#define SITE_OPTIONS \
+	{"lines", 0, FLAG(lines), "Tell sites apart by line, not only by function", NULL}, \
+	{"library-frames", 0, FLAG(library_frames), "Count std:: functions as sites too", NULL}
+#define ALLOCATED_OPTION \
+	{"allocated", 0, FLAG(allocated), "Count all that sites ever allocated", NULL}
 // clang-format on
 
 // In the order of their enums in cli.h.
 static const char *const colors[] = {"auto", "always", "never", NULL};
 static const char *const states[] = {"live", "reachable", "leaked", "unknown", "free", NULL};
+static const char *const tree_keys[] = {"owner", "site", NULL};
+static const char *const leak_keys[] = {"type", "site", NULL};
 static const char *const formats[] = {"tsv", "ndjson", NULL};
 
 const struct ch_option ch_common_options[] = {
@@ -45,6 +52,7 @@ static const struct ch_option snap_options[] = {
 
 static const struct ch_option diff_options[] = {
     {"by", 0, TAKES(CHOICE, by, "KEY"), "Group rows (default: owner)", ch_key_names},
+    SITE_OPTIONS,
     {"fail-over", 0, TAKES(LIMIT, fail_over, "SIZE"),
      "Exit with 1 if the heap grew by more than SIZE, or N%", NULL},
     CI_OPTIONS,
@@ -54,6 +62,9 @@ static const struct ch_option diff_options[] = {
 static const struct ch_option top_options[] = {
     {"by", 0, TAKES(CHOICE, by, "KEY"), "Group rows (default: type)", ch_key_names},
     {"waste", 0, FLAG(waste), "Rank by unused capacity (default key: owner)", NULL},
+    SITE_OPTIONS,
+    ALLOCATED_OPTION,
+    {"blocks", 0, FLAG(blocks), "Measure sites in blocks, not bytes", NULL},
     CI_OPTIONS,
     {0},
 };
@@ -66,10 +77,16 @@ static const struct ch_option tree_options[] = {
      NULL},
     {"type", 0, TAKES(TEXT, type, "GLOB"), "Count only blocks whose type matches", NULL},
     {"invert", 0, FLAG(invert), "Start from types, and show who holds them", NULL},
+    {"by", 0, TAKES(CHOICE, by_site, "KEY"), "Show holders, or the calls that allocated",
+     tree_keys},
+    SITE_OPTIONS,
+    ALLOCATED_OPTION,
     {0},
 };
 
 static const struct ch_option leaks_options[] = {
+    {"by", 0, TAKES(CHOICE, by_site, "KEY"), "Group leaks (default: type)", leak_keys},
+    SITE_OPTIONS,
     {"suppress", 0, TAKES(TEXTS, suppress, "FILE"), "Ignore the types and groups that FILE lists",
      NULL},
     {"fail-over", 0, TAKES(LIMIT, fail_over, "SIZE"),
@@ -148,7 +165,8 @@ const struct ch_command ch_commands[] = {
         "Every live block is in exactly one row.\n",
         "top core.1234\n"
         "top before.chs --by owner -n 50\n"
-        "top before.chs --waste\n",
+        "top before.chs --waste\n"
+        "top server.0001.heap --by site --lines\n",
         top_options,
         ch_run_top,
     },

@@ -3,6 +3,7 @@
 #include "src/cli/input.h"
 #include "src/cli/json.h"
 #include "src/cli/print.h"
+#include "src/cli/sites.h"
 
 enum {
 	USUAL_ROWS = 15,
@@ -120,7 +121,7 @@ static void print_suspects(const struct view *view)
 		printf(", %s of the growth\n",
 		       ch_percent_figure(suspect->delta.bytes, view->diff->growth).text);
 	}
-	print_heading(view, "owner");
+	print_heading(view, view->diff->has_profile ? "site" : "owner");
 	for (size_t i = 0; i < shown; i++) {
 		const struct ch_suspect *suspect = &suspects->items[i];
 		print_delta(view, suspect->delta, ch_trend_name(suspect->trend));
@@ -169,7 +170,7 @@ static void print_text(const struct view *view)
 	if (diff->suspects.count)
 		print_suspects(view);
 	else
-		puts(diff->rows.count ? "\nNo suspect: no owner kept growing." : "\nNo change.");
+		puts(diff->rows.count ? "\nNo suspect: nothing kept growing." : "\nNo change.");
 	if (diff->rows.count)
 		print_rows(view);
 }
@@ -202,7 +203,7 @@ static void judge(struct ch_ci *ci, const struct ch_diff *diff, struct ch_snapsh
 	size_t count = ci->cli->operands.count;
 	const char *lack = NULL;
 	for (size_t i = 0; !lack && i < count; i++)
-		lack = ch_gate_lack(snapshots[i]);
+		lack = ch_total_gate_lack(snapshots[i]);
 	ch_ci_fail_over(ci, lack, "the live heap grew by", CH_MAX(diff->live.delta.bytes, 0),
 	                diff->live.before.bytes);
 	ch_ci_judge(ci, NULL, snapshots[0], snapshots[count - 1]);
@@ -214,9 +215,10 @@ static struct ch_error *compare(struct ch_cli *cli, struct ch_ci *ci,
 	size_t count = cli->operands.count;
 	for (size_t i = 0; i < count; i++)
 		CH_TRY(ch_input_load(cli, cli->operands.items[i], CH_DETAIL_TOTALS, &snapshots[i]));
-	enum ch_key key = cli->options.by.is_set ? cli->options.by.value : CH_KEY_OWNER;
-	CH_AUTO(ch_diff) *diff =
-	    ch_diff_create((const struct ch_snapshot *const *)snapshots, count, key);
+	enum ch_key key = CH_KEY_OWNER;
+	CH_TRY(ch_cli_choose_key(cli, snapshots, count, &key));
+	CH_AUTO(ch_diff) *diff = ch_diff_create_viewed((const struct ch_snapshot *const *)snapshots,
+	                                               count, key, ch_cli_site_view(cli));
 	CH_FOR_EACH (warning, &diff->warnings)
 		ch_cli_warn(cli, NULL, warning->code, warning->message);
 	judge(ci, diff, snapshots);
@@ -228,7 +230,6 @@ static struct ch_error *compare(struct ch_cli *cli, struct ch_ci *ci,
 
 static struct ch_error *run_diff(struct ch_cli *cli, struct ch_ci *ci)
 {
-	CH_TRY(ch_input_check_key(cli));
 	CH_AUTO_FREE struct ch_snapshot **snapshots = ch_alloc(cli->operands.count, sizeof(*snapshots));
 	struct ch_error *error = compare(cli, ci, snapshots);
 	for (size_t i = 0; i < cli->operands.count; i++)

@@ -226,6 +226,8 @@ struct ch_error *ch_run_frag(struct ch_cli *cli)
 {
 	CH_AUTO(ch_snapshot) *snapshot = NULL;
 	CH_TRY(ch_input_load(cli, cli->operands.items[0], CH_DETAIL_TOTALS, &snapshot));
+	if (snapshot->sites.is_profile)
+		return ch_input_refuse_profile(cli, cli->operands.items[0]);
 	if (cli->options.json) {
 		json_t *result = ch_json_totals(cli, snapshot);
 		json_object_set_new(result, "fragmentation",

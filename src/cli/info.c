@@ -84,7 +84,7 @@ static void print_process(const struct ch_snapshot *snapshot)
 	printf("process    %s", text_or(snapshot, snapshot->program, "unknown"));
 	if (snapshot->pid)
 		printf(", pid %u", snapshot->pid);
-	printf(", %s %s", ch_snapshot_text(snapshot, snapshot->cpu),
+	printf(", %s%s%s", ch_snapshot_text(snapshot, snapshot->cpu), snapshot->cpu ? " " : "",
 	       ch_snapshot_text(snapshot, snapshot->format));
 	CH_FOR_EACH (allocator, &snapshot->allocators)
 		printf(", %s", ch_snapshot_text(snapshot, allocator->name));

@@ -4,7 +4,7 @@
 #include "formats/dump.h"
 #include "formats/snapshot.h"
 #include "formats/unpack/unpack.h"
-#include "src/analysis/report/groups.h"
+#include "src/analysis/profile.h"
 #include "src/cli/commands.h"
 
 #include <stdio.h>
@@ -21,6 +21,7 @@ void ch_input_destroy(struct ch_input *input)
 	if (!input)
 		return;
 	ch_process_destroy(input->process);
+	ch_profile_destroy(input->profile);
 	ch_file_destroy(input->file);
 	ch_live_destroy(input->live);
 	ch_hints_release(&input->hints);
@@ -109,11 +110,13 @@ struct ch_error *ch_input_prepare(const struct ch_cli *cli, struct ch_input *inp
 static struct ch_error *read_dump(struct ch_cli *cli, const char *path, struct ch_input *input)
 {
 	CH_TRY(ch_input_prepare(cli, input));
+	if (input->file && ch_is_profile(input->file->bytes, input->file->size))
+		return ch_error_about(path, ch_profile_read(input->file, &input->profile));
 	return ch_error_about(path, input->file ? ch_dump_read(input->file, &input->process)
 	                                        : read_process(cli, input));
 }
 
-struct ch_error *ch_input_open_dump(struct ch_cli *cli, const char *path, struct ch_input **ret)
+struct ch_error *ch_input_open_source(struct ch_cli *cli, const char *path, struct ch_input **ret)
 {
 	CH_AUTO(ch_input) *input = CH_NEW(struct ch_input);
 	CH_TRY(open_file(cli, &path, input));
@@ -126,10 +129,25 @@ struct ch_error *ch_input_open_dump(struct ch_cli *cli, const char *path, struct
 	return NULL;
 }
 
+struct ch_error *ch_input_open_dump(struct ch_cli *cli, const char *path, struct ch_input **ret)
+{
+	CH_AUTO(ch_input) *input = NULL;
+	CH_TRY(ch_input_open_source(cli, path, &input));
+	if (input->profile)
+		return ch_input_refuse_profile(cli, path);
+	*ret = CH_MOVE(input);
+	return NULL;
+}
+
 struct ch_error *ch_input_analyze(const struct ch_cli *cli, const char *path,
                                   struct ch_input *input, enum ch_detail detail,
                                   struct ch_analysis **ret)
 {
+	if (input->profile) {
+		*ret = CH_NEW(struct ch_analysis);
+		(*ret)->snapshot = ch_profile_analyze(input->profile, &input->analysis.symbols);
+		return NULL;
+	}
 	input->analysis.progress = ch_meter_progress(cli->meter);
 	input->analysis.detail = detail;
 	struct ch_error *error = ch_analysis_create(input->process, &input->analysis, ret);
@@ -141,7 +159,8 @@ void ch_input_accept(struct ch_cli *cli, const char *source, const struct ch_sna
 {
 	CH_FOR_EACH (warning, &snapshot->warnings)
 		ch_cli_warn(cli, source, warning->code, warning->message);
-	cli->partial |= !snapshot->complete || !snapshot->allocators.count;
+	cli->partial |=
+	    !snapshot->complete || !(snapshot->allocators.count || snapshot->sites.is_profile);
 }
 
 static struct ch_error *read_snapshot(const struct ch_cli *cli, const struct ch_file *file,
@@ -178,15 +197,18 @@ struct ch_error *ch_input_load(struct ch_cli *cli, const char *path, enum ch_det
 		CH_TRY(ch_input_analyze(cli, path, input, detail, &analysis));
 		*ret = CH_MOVE(analysis->snapshot);
 	}
+	if ((*ret)->sites.is_profile && detail != CH_DETAIL_TOTALS) {
+		ch_snapshot_destroy(CH_MOVE(*ret));
+		return ch_input_refuse_profile(cli, path);
+	}
 	ch_input_accept(cli, cli->command->most_operands == SIZE_MAX ? path : NULL, *ret);
 	return NULL;
 }
 
-struct ch_error *ch_input_check_key(const struct ch_cli *cli)
+struct ch_error *ch_input_refuse_profile(const struct ch_cli *cli, const char *path)
 {
-	if (cli->options.by.value != CH_KEY_SITE)
-		return NULL;
-	return ch_error_create(CH_ERROR_MISSING,
-	                       "allocation sites are not recorded in the dump of an unmodified "
-	                       "program; --by owner says which variable holds the memory");
+	return ch_error_create(
+	    CH_ERROR_MISSING,
+	    "%s: a heap profile holds no blocks, so %s needs a dump; top, tree and diff read profiles",
+	    name_of(path), cli->command->name);
 }

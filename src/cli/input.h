@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/file.h"
+#include "formats/profile/profile.h"
 #include "src/analysis/analysis.h"
 #include "src/cli/cli.h"
 
@@ -9,14 +10,17 @@
 struct ch_input {
 	struct ch_file *file;
 	struct ch_process *process;
-	struct ch_live *live; // NULL unless it came from --pid
+	struct ch_profile *profile; // in place of the process
+	struct ch_live *live;       // NULL unless it came from --pid
 	ch_hints hints;
 	struct ch_analysis_options analysis; // its detail is left to the caller
 };
 
 // Checks the common options, and fills in `hints` and `analysis` from them.
 struct ch_error *ch_input_prepare(const struct ch_cli *cli, struct ch_input *input);
-// Refuses a snapshot.
+// Takes a dump or a heap profile, whose analysis has only its snapshot. Refuses a snapshot.
+struct ch_error *ch_input_open_source(struct ch_cli *cli, const char *path, struct ch_input **ret);
+// Refuses a heap profile too.
 struct ch_error *ch_input_open_dump(struct ch_cli *cli, const char *path, struct ch_input **ret);
 void ch_input_destroy(struct ch_input *input);
 CH_DEFINE_AUTO(ch_input)
@@ -32,5 +36,5 @@ void ch_input_accept(struct ch_cli *cli, const char *source, const struct ch_sna
 // refused with advice.
 struct ch_error *ch_input_load(struct ch_cli *cli, const char *path, enum ch_detail detail,
                                struct ch_snapshot **ret);
-// An error unless the --by key is one that the inputs can answer.
-struct ch_error *ch_input_check_key(const struct ch_cli *cli);
+// The error of a command that cannot work from a heap profile.
+struct ch_error *ch_input_refuse_profile(const struct ch_cli *cli, const char *path);

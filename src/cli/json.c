@@ -34,9 +34,9 @@ json_t *ch_json_totals(const struct ch_cli *cli, const struct ch_snapshot *snaps
 	json_object_set_new(result, "allocators", allocators);
 	struct ch_totals totals = ch_totals_of(snapshot);
 	ch_json_set_tally(result, "live", totals.has_heap, totals.live);
-	ch_json_set_tally(result, "free", totals.has_heap, totals.free);
+	ch_json_set_tally(result, "free", totals.has_blocks, totals.free);
 	ch_json_set_tally(result, "leaked", totals.has_verdict, totals.leaked);
-	ch_json_set_tally(result, "typed", totals.has_heap, totals.typed);
+	ch_json_set_tally(result, "typed", totals.has_blocks, totals.typed);
 	ch_json_set_tally(result, "stack_only", snapshot->has_stack_only, snapshot->stack_only);
 	return result;
 }

@@ -3,6 +3,7 @@
 #include "src/cli/input.h"
 #include "src/cli/json.h"
 #include "src/cli/print.h"
+#include "src/cli/sites.h"
 
 #include <inttypes.h>
 
@@ -93,7 +94,13 @@ static void print_text(const struct ch_cli *cli, const struct ch_snapshot *snaps
 	if (!ch_print_headline(cli, snapshot))
 		return;
 	struct ch_totals totals = ch_totals_of(snapshot);
+	if (!totals.has_blocks) {
+		puts("leaked     unknown, since a heap profile holds no pointers");
+		return;
+	}
 	ch_print_leaked(cli, totals.has_verdict, leaks->total);
+	if (cli->options.by_site.value)
+		ch_print_site_basis(cli, snapshot);
 	if (!totals.has_verdict)
 		ch_print_tally(cli, CH_PLAIN, "unreached", totals.unreached, ", which may yet be in use");
 	else if (cli->options.suppress.count)
@@ -138,8 +145,13 @@ static struct ch_error *run_leaks(struct ch_cli *cli, struct ch_ci *ci)
 		CH_TRY(ch_suppressions_read(*path, &suppressions));
 	CH_AUTO(ch_snapshot) *snapshot = NULL;
 	CH_TRY(ch_input_load(cli, cli->operands.items[0], CH_DETAIL_TOTALS, &snapshot));
+	enum ch_key key = CH_KEY_TYPE;
+	if (!snapshot->sites.is_profile)
+		CH_TRY(ch_cli_choose_key(cli, &snapshot, 1, &key));
 
 	CH_AUTO(ch_leaks) *leaks = ch_leaks_create(snapshot, &suppressions);
+	if (key == CH_KEY_SITE)
+		ch_leaks_group_by_site(leaks, snapshot, ch_cli_site_view(cli));
 	struct ch_totals totals = ch_totals_of(snapshot);
 	if (totals.has_verdict)
 		warn_of_unused(cli, &suppressions);

@@ -54,7 +54,8 @@ bool ch_print_headline(const struct ch_cli *cli, const struct ch_snapshot *snaps
 	}
 	CH_AUTO_FREE char *typed = ch_format(
 	    ", %s of the bytes typed", ch_percent_figure(totals.typed.bytes, totals.live.bytes).text);
-	ch_print_tally(cli, CH_BOLD, "live heap", totals.live, typed);
+	ch_print_tally(cli, CH_BOLD, "live heap", totals.live,
+	               totals.has_blocks ? typed : ", from a heap profile");
 	ch_print_partial(cli);
 	return true;
 }

@@ -5,6 +5,7 @@
 #include "src/cli/input.h"
 #include "src/cli/json.h"
 #include "src/cli/print.h"
+#include "src/cli/sites.h"
 
 #include <string.h>
 #include <time.h>
@@ -65,6 +66,13 @@ static void print_wishes(const struct ch_cli *cli, const struct ch_snapshot *sna
 
 static void print_summary(const struct ch_cli *cli, const struct ch_snapshot *snapshot)
 {
+	if (snapshot->sites.is_profile) {
+		ch_print_headline(cli, snapshot);
+		ch_print_site_basis(cli, snapshot);
+		print_gaps(cli);
+		ch_print_sites(cli, snapshot, USUAL_ROWS);
+		return;
+	}
 	print_process(snapshot);
 	bool has_heap = ch_print_headline(cli, snapshot);
 	if (has_heap)
@@ -78,6 +86,8 @@ static void print_summary(const struct ch_cli *cli, const struct ch_snapshot *sn
 	CH_AUTO(ch_groups) *types = ch_groups_create(snapshot, CH_KEY_TYPE);
 	ch_print_groups(cli, snapshot, types, CH_KEY_TYPE,
 	                ch_cli_rows(cli, types->list.count, USUAL_ROWS));
+	if (snapshot->sites.is_known)
+		ch_print_sites(cli, snapshot, USUAL_ROWS);
 	print_wishes(cli, snapshot);
 }
 
@@ -139,7 +149,7 @@ static struct ch_error *run_snap(struct ch_cli *cli, struct ch_ci *ci)
 	CH_TRY(ch_error_about(path, ch_output_create(path, &output)));
 
 	CH_AUTO(ch_input) *input = NULL;
-	CH_TRY(ch_input_open_dump(cli, dump, &input));
+	CH_TRY(ch_input_open_source(cli, dump, &input));
 	CH_AUTO(ch_analysis) *analysis = NULL;
 	enum ch_detail detail = cli->options.graph ? CH_DETAIL_GRAPH : CH_DETAIL_TOTALS;
 	CH_TRY(ch_input_analyze(cli, dump, input, detail, &analysis));

@@ -2,6 +2,7 @@
 #include "src/cli/input.h"
 #include "src/cli/json.h"
 #include "src/cli/print.h"
+#include "src/cli/sites.h"
 
 enum {
 	USUAL_ROWS = 20
@@ -26,19 +27,37 @@ static json_t *json_group(const struct ch_snapshot *snapshot, const struct ch_gr
 	return row;
 }
 
+static void show_sites(const struct ch_cli *cli, const struct ch_ci *ci,
+                       const struct ch_snapshot *snapshot)
+{
+	if (cli->options.json) {
+		json_t *result = ch_json_totals(cli, snapshot);
+		ch_json_set_site_basis(cli, snapshot, result);
+		json_object_set_new(result, "rows", ch_json_sites(cli, snapshot));
+		ch_json_print(ch_ci_with_gates(ci, result));
+	} else if (ch_print_headline(cli, snapshot)) {
+		ch_print_site_basis(cli, snapshot);
+		ch_print_sites(cli, snapshot, USUAL_ROWS);
+	}
+}
+
 static struct ch_error *run_top(struct ch_cli *cli, struct ch_ci *ci)
 {
 	const struct ch_options *options = &cli->options;
 	enum ch_key key = options->waste ? CH_KEY_OWNER : CH_KEY_TYPE;
-	if (options->by.is_set)
-		key = options->by.value;
-	if (options->waste && key == CH_KEY_SIZE)
+	if (options->waste && options->by.value == CH_KEY_SIZE)
 		return ch_error_usage("waste is not recorded by size");
-	CH_TRY(ch_input_check_key(cli));
 	CH_AUTO(ch_snapshot) *snapshot = NULL;
 	CH_TRY(ch_input_load(cli, cli->operands.items[0], CH_DETAIL_TOTALS, &snapshot));
+	CH_TRY(ch_cli_choose_key(cli, &snapshot, 1, &key));
+	if (options->waste && key == CH_KEY_SITE)
+		return ch_error_usage("waste is not recorded by site");
 	ch_ci_judge(ci, NULL, NULL, snapshot);
 	ch_ci_add_heap(ci, "live", snapshot);
+	if (key == CH_KEY_SITE) {
+		show_sites(cli, ci, snapshot);
+		return NULL;
+	}
 
 	CH_AUTO(ch_groups) *groups = ch_groups_create(snapshot, key);
 	if (options->waste)

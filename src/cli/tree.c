@@ -1,12 +1,14 @@
 #include "src/cli/input.h"
 #include "src/cli/json.h"
 #include "src/cli/print.h"
+#include "src/cli/sites.h"
 
 #define USUAL_THRESHOLD ((struct ch_limit){.is_percent = true, .percent = 1})
 
 // Recursion in this file is bounded by the depth of the tree.
 struct view {
 	const struct ch_cli *cli;
+	bool is_of_calls;
 	uint64_t whole;    // the bytes that shares are taken of
 	uint64_t smallest; // of the nodes to show
 };
@@ -46,10 +48,11 @@ static json_t *json_node(const struct view *view, const struct ch_tree_node *nod
 		json_array_append_new(children, json_node(view, node->children.items[i], depth + 1));
 	json_object_set_new(object, "label", json_string(node->label));
 	ch_json_set_declaration(object, node->declared_type, node->file, node->line);
-	json_object_update_new(object,
-	                       json_pack("{sI so so so}", "waste", (json_int_t)node->sums->total_waste,
-	                                 "self", ch_json_tally(node->sums->self), "rest",
-	                                 ch_json_tally(cut.rest), "children", children));
+	json_object_update_new(
+	    object, json_pack("{so so so so}", "waste",
+	                      view->is_of_calls ? json_null() : json_integer(node->sums->total_waste),
+	                      "self", ch_json_tally(node->sums->self), "rest", ch_json_tally(cut.rest),
+	                      "children", children));
 	return object;
 }
 
@@ -81,10 +84,12 @@ static void print_children(const struct view *view, const struct ch_tree_node *n
 static void print_tree(const struct view *view, const struct ch_tree_node *top)
 {
 	const struct ch_options *options = &view->cli->options;
+	static const char *const headings[2][2] = {{"owner", "type ← holder"},
+	                                           {"call", "site ← caller"}};
 	if (options->filter || options->type)
 		ch_print_tally(view->cli, CH_PLAIN, "matching", top->sums->total, "");
 	ch_print(view->cli, CH_DIM, "\n%10s %6s %11s %10s %11s  %s\n", "bytes", "share", "blocks",
-	         "own bytes", "own blocks", options->invert ? "type ← holder" : "owner");
+	         "own bytes", "own blocks", headings[view->is_of_calls][options->invert]);
 	print_children(view, top, 0);
 	if (top->sums->self.count) {
 		print_figures(view, top->sums->self, top->sums->self, 0);
@@ -92,28 +97,45 @@ static void print_tree(const struct view *view, const struct ch_tree_node *top)
 	}
 }
 
+static struct ch_tree *tree_of(const struct ch_cli *cli, const struct ch_snapshot *snapshot,
+                               enum ch_key key)
+{
+	const struct ch_options *options = &cli->options;
+	struct ch_filter filter = {.type = options->type, .any = options->filter};
+	if (key == CH_KEY_SITE)
+		return ch_tree_of_calls(&snapshot, 1, filter, ch_cli_site_view(cli),
+		                        options->invert ? CH_CALLEES_FIRST : CH_CALLERS_FIRST);
+	return options->invert ? ch_tree_invert(snapshot, filter)
+	                       : ch_tree_create(&snapshot, 1, filter);
+}
+
 struct ch_error *ch_run_tree(struct ch_cli *cli)
 {
 	const struct ch_options *options = &cli->options;
 	CH_AUTO(ch_snapshot) *snapshot = NULL;
 	CH_TRY(ch_input_load(cli, cli->operands.items[0], CH_DETAIL_TOTALS, &snapshot));
-	const struct ch_snapshot *snapshots[] = {snapshot};
-	struct ch_filter filter = {.type = options->type, .any = options->filter};
-	CH_AUTO(ch_tree) *tree =
-	    options->invert ? ch_tree_invert(snapshot, filter) : ch_tree_create(snapshots, 1, filter);
+	enum ch_key key = CH_KEY_OWNER;
+	CH_TRY(ch_cli_choose_key(cli, &snapshot, 1, &key));
+	CH_AUTO(ch_tree) *tree = tree_of(cli, snapshot, key);
 
 	const struct ch_tree_node *top = tree->nodes.items[0];
 	bool wants_all = options->json || options->rows.is_set;
-	struct view view = {.cli = cli, .whole = top->sums->total.bytes};
+	struct view view = {
+	    .cli = cli, .is_of_calls = key == CH_KEY_SITE, .whole = top->sums->total.bytes};
 	if (options->threshold.is_set || !wants_all)
 		view.smallest = ch_limit_bytes(
 		    options->threshold.is_set ? options->threshold : USUAL_THRESHOLD, view.whole);
 	if (options->json) {
 		json_t *result = ch_json_totals(cli, snapshot);
+		if (view.is_of_calls)
+			ch_json_set_site_basis(cli, snapshot, result);
 		json_object_set_new(result, "tree",
-		                    snapshot->allocators.count ? json_node(&view, top, 0) : json_null());
+		                    ch_totals_of(snapshot).has_heap ? json_node(&view, top, 0)
+		                                                    : json_null());
 		ch_json_print(result);
 	} else if (ch_print_headline(cli, snapshot)) {
+		if (view.is_of_calls)
+			ch_print_site_basis(cli, snapshot);
 		print_tree(&view, top);
 	}
 	return NULL;

@@ -85,11 +85,17 @@ void ch_budget_release(ch_budget *budget)
 	CH_ARRAY_RELEASE(budget);
 }
 
-const char *ch_gate_lack(const struct ch_snapshot *snapshot)
+const char *ch_total_gate_lack(const struct ch_snapshot *snapshot)
 {
-	if (!snapshot->allocators.count)
+	if (!ch_totals_of(snapshot).has_heap)
 		return "an input has no heap";
 	return snapshot->complete ? NULL : "an input is partial";
+}
+
+const char *ch_gate_lack(const struct ch_snapshot *snapshot)
+{
+	return snapshot->sites.is_profile ? "a heap profile knows no leaks, types or owners"
+	                                  : ch_total_gate_lack(snapshot);
 }
 
 static bool lacks_names(const struct ch_snapshot *snapshot)
@@ -110,6 +116,8 @@ static bool lacks_names(const struct ch_snapshot *snapshot)
 static uint64_t measure(const struct ch_rule *rule, const struct ch_snapshot *snapshot,
                         const bool *suppressed, bool *matches)
 {
+	if (snapshot->sites.is_profile)
+		return ch_totals_of(snapshot).live.bytes;
 	CH_AUTO_FREE bool *chosen =
 	    ch_filter_rows(snapshot, (struct ch_filter){.type = rule->type, .owner = rule->owner});
 	uint64_t bytes = 0;
@@ -133,7 +141,9 @@ struct ch_verdict ch_rule_judge(const struct ch_rule *rule, const struct ch_snap
 	bool is_growth = rule->measure == CH_MEASURE_GROWTH, has_pattern = rule->type || rule->owner;
 	if (is_growth && !before)
 		return (struct ch_verdict){.lack = "growth takes two inputs, as in `coreheap diff`"};
-	const char *lack = ch_gate_lack(is_growth && !ch_gate_lack(after) ? before : after);
+	const char *(*lack_of)(const struct ch_snapshot *) =
+	    has_pattern || rule->measure == CH_MEASURE_LEAKED ? ch_gate_lack : ch_total_gate_lack;
+	const char *lack = lack_of(is_growth && !lack_of(after) ? before : after);
 	if (lack)
 		return (struct ch_verdict){.lack = lack};
 	if (has_pattern && is_growth && (lacks_names(before) || lacks_names(after)))

@@ -39,6 +39,8 @@ struct ch_verdict {
 
 // Why no gate can judge the snapshot, or NULL.
 const char *ch_gate_lack(const struct ch_snapshot *snapshot);
+// The same for a gate on the whole live heap, which a heap profile can answer too.
+const char *ch_total_gate_lack(const struct ch_snapshot *snapshot);
 // Sizes are those of `after`. Without `before`, growth cannot be judged. `suppressed` is NULL, or
 // has a flag for each row of `after` that is not to count as leaked.
 struct ch_verdict ch_rule_judge(const struct ch_rule *rule, const struct ch_snapshot *before,

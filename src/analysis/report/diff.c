@@ -26,6 +26,15 @@ static void compare_programs(const struct ch_snapshot *a, const struct ch_snapsh
 		        "the inputs are of different programs, %s and %s", a_name, b_name);
 }
 
+static void compare_measures(const struct ch_sites *a, const struct ch_sites *b,
+                             ch_warnings *warnings)
+{
+	if (a->is_profile != b->is_profile)
+		ch_warn(warnings, CH_WARNING_DIFFERENT_MEASURES,
+		        "a heap profile counts the bytes that were asked for, and a dump those that were "
+		        "given, so the same blocks may differ in size");
+}
+
 // 0 when nothing was asked of the module.
 static int name_quality(enum ch_debug_status status)
 {
@@ -95,10 +104,11 @@ static int compare_changes(const void *left, const void *right)
 }
 
 static void find_rows(struct ch_diff *diff, const struct ch_snapshot *const *snapshots,
-                      size_t count, enum ch_key key)
+                      size_t count, enum ch_key key, struct ch_site_view view)
 {
 	for (size_t i = 0; i < count; i++) {
-		CH_AUTO(ch_groups) *groups = ch_groups_create(snapshots[i], key);
+		CH_AUTO(ch_groups) *groups = key == CH_KEY_SITE ? ch_groups_of_sites(snapshots[i], view)
+		                                                : ch_groups_create(snapshots[i], key);
 		CH_FOR_EACH (group, &groups->list) {
 			ch_name name = ch_names_add(&diff->names, group->name);
 			if (name > diff->rows.count)
@@ -119,24 +129,34 @@ static void find_rows(struct ch_diff *diff, const struct ch_snapshot *const *sna
 struct ch_diff *ch_diff_create(const struct ch_snapshot *const *snapshots, size_t count,
                                enum ch_key key)
 {
+	return ch_diff_create_viewed(snapshots, count, key, (struct ch_site_view){0});
+}
+
+struct ch_diff *ch_diff_create_viewed(const struct ch_snapshot *const *snapshots, size_t count,
+                                      enum ch_key key, struct ch_site_view view)
+{
 	struct ch_diff *diff = CH_NEW(struct ch_diff);
 	diff->has_heap = diff->complete = true;
 	diff->live = new_change(diff, "live heap", count);
 	for (size_t i = 0; i < count; i++) {
 		struct ch_totals totals = ch_totals_of(snapshots[i]);
 		diff->has_heap &= totals.has_heap;
-		diff->complete &= totals.has_verdict;
+		diff->has_profile |= snapshots[i]->sites.is_profile;
+		diff->complete &= totals.has_heap && snapshots[i]->complete;
 		record(&diff->live, i, count, totals.live);
 		if (i) {
 			compare_programs(snapshots[i - 1], snapshots[i], &diff->warnings);
+			compare_measures(&snapshots[i - 1]->sites, &snapshots[i]->sites, &diff->warnings);
 			compare_names(snapshots[i - 1], snapshots[i], &diff->warnings);
 		}
 	}
 	if (!diff->has_heap)
 		return diff;
 	conclude(&diff->live, count);
-	find_rows(diff, snapshots, count, key);
-	diff->tree = ch_tree_create(snapshots, count, (struct ch_filter){0});
+	find_rows(diff, snapshots, count, key, view);
+	struct ch_filter all = {0};
+	diff->tree = diff->has_profile ? ch_tree_of_calls(snapshots, count, all, view, CH_NO_CALLERS)
+	                               : ch_tree_create(snapshots, count, all);
 	diff->growth = ch_suspects_find(diff->tree, &diff->suspects);
 	return diff;
 }

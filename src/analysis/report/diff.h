@@ -5,6 +5,7 @@
 #include "src/analysis/report/suspects.h"
 
 #define CH_WARNING_DIFFERENT_PROGRAMS "different-programs"
+#define CH_WARNING_DIFFERENT_MEASURES "different-measures"
 #define CH_WARNING_DIFFERENT_NAMES "different-names"
 
 struct ch_change {
@@ -16,7 +17,8 @@ struct ch_change {
 };
 
 struct ch_diff {
-	bool has_heap; // in every snapshot; if not, there are only warnings
+	bool has_heap;    // in every snapshot; if not, there are only warnings
+	bool has_profile; // then the tree and the suspects are allocating functions
 	bool complete;
 	ch_warnings warnings; // about the comparison; each snapshot has its own
 	struct ch_change live;
@@ -33,5 +35,8 @@ struct ch_diff {
 // Of two or more snapshots, which must outlive the result.
 struct ch_diff *ch_diff_create(const struct ch_snapshot *const *snapshots, size_t count,
                                enum ch_key key);
+// The same, with a choice of how sites are named.
+struct ch_diff *ch_diff_create_viewed(const struct ch_snapshot *const *snapshots, size_t count,
+                                      enum ch_key key, struct ch_site_view view);
 void ch_diff_destroy(struct ch_diff *diff);
 CH_DEFINE_AUTO(ch_diff)

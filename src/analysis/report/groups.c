@@ -57,12 +57,25 @@ static int compare_tallies(const void *left, const void *right)
 	return ch_compare_largest(a->tally, a->name, b->tally, b->name);
 }
 
+struct ch_groups *ch_groups_of_sites(const struct ch_snapshot *snapshot, struct ch_site_view view)
+{
+	struct ch_groups *groups = CH_NEW(struct ch_groups);
+	CH_AUTO(ch_site_table) *table = ch_site_table_create(snapshot, view);
+	CH_FOR_EACH (sum, &table->list) {
+		if (sum->flat.count || sum->flat.bytes)
+			group_named(groups, sum->name)->tally = sum->flat;
+	}
+	return groups;
+}
+
 struct ch_groups *ch_groups_create(const struct ch_snapshot *snapshot, enum ch_key key)
 {
+	if (key == CH_KEY_SITE)
+		return ch_groups_of_sites(snapshot, (struct ch_site_view){0});
 	struct ch_groups *groups = CH_NEW(struct ch_groups);
 	if (key == CH_KEY_SIZE)
 		add_sizes(groups, snapshot);
-	else if (key != CH_KEY_SITE)
+	else
 		add_rows(groups, snapshot, key);
 	CH_SORT(&groups->list, compare_tallies);
 	return groups;

@@ -1,7 +1,7 @@
 // The live heap as a flat table. Every live block is in exactly one group.
 #pragma once
 
-#include "src/analysis/report/totals.h"
+#include "src/analysis/report/sites.h"
 
 enum ch_key {
 	CH_KEY_TYPE,
@@ -9,7 +9,7 @@ enum ch_key {
 	CH_KEY_SIZE,
 	CH_KEY_MODULE,
 	CH_KEY_THREAD,
-	CH_KEY_SITE, // no snapshot records sites yet, so it gives no groups
+	CH_KEY_SITE, // it gives no groups unless the snapshot has sites
 	CH_KEY_COUNT,
 };
 
@@ -20,7 +20,7 @@ struct ch_group {
 	const char *name; // the same in any run of the program
 	struct ch_tally tally;
 	uint64_t waste;
-	const struct ch_row *largest; // of its rows; NULL by size
+	const struct ch_row *largest; // of its rows; NULL by size and by site
 	uint32_t owner;               // by owner, the one that it is named after
 };
 
@@ -31,6 +31,8 @@ struct ch_groups {
 
 // The snapshot must outlive the result.
 struct ch_groups *ch_groups_create(const struct ch_snapshot *snapshot, enum ch_key key);
+// By the function or the line that allocated.
+struct ch_groups *ch_groups_of_sites(const struct ch_snapshot *snapshot, struct ch_site_view view);
 // By whole variables, each with all that lies beneath it.
 struct ch_groups *ch_groups_of_roots(const struct ch_snapshot *snapshot);
 void ch_groups_destroy(struct ch_groups *groups);

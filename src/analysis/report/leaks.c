@@ -187,13 +187,58 @@ struct ch_leaks *ch_leaks_create(const struct ch_snapshot *snapshot, ch_suppress
 	return finder.leaks;
 }
 
+static void release_groups(struct ch_leaks *leaks)
+{
+	CH_FOR_EACH (group, &leaks->groups)
+		CH_ARRAY_RELEASE(&group->holds);
+	CH_ARRAY_RELEASE(&leaks->groups);
+}
+
+static void add_site_row(struct ch_leak *group, const struct ch_snapshot *snapshot,
+                         const struct ch_site_row *site)
+{
+	const struct ch_row *row = &snapshot->rows.items[site->row - 1];
+	ch_tally_add(&group->total, site->in_use);
+	if (row->state != CH_STATE_LEAKED) {
+		ch_tally_add(&group->indirect, site->in_use);
+		return;
+	}
+	const char *type = row->type ? ch_row_type(snapshot, row) : NULL;
+	group->type = !group->direct.count || group->type == type ? type : NULL;
+	ch_tally_add(&group->direct, site->in_use);
+	// Of a row that several sites share, it is not known whose the samples are.
+	bool is_whole = site->in_use.count == row->tally.count && !snapshot->sites.sampling_period;
+	for (size_t i = 0; is_whole && i < CH_SAMPLES; i++)
+		add_sample(group->samples, row->samples[i]);
+}
+
+void ch_leaks_group_by_site(struct ch_leaks *leaks, const struct ch_snapshot *snapshot,
+                            struct ch_site_view view)
+{
+	if (!leaks->groups.count)
+		return;
+	release_groups(leaks);
+	CH_AUTO_TEXT text = {0};
+	CH_FOR_EACH (site, &snapshot->sites.rows) {
+		if (!site->row || leaks->suppressed_rows[site->row - 1] ||
+		    !ch_state_is_leaked(snapshot->rows.items[site->row - 1].state))
+			continue;
+		uint32_t call = ch_allocating_call(snapshot, site->call, view);
+		ch_name name =
+		    ch_names_add(&leaks->sites, ch_call_name(snapshot, call, view.by_line, &text));
+		if (name > leaks->groups.count)
+			CH_PUSH(&leaks->groups, (struct ch_leak){.name = ch_names_text(&leaks->sites, name)});
+		add_site_row(&leaks->groups.items[name - 1], snapshot, site);
+	}
+	CH_SORT(&leaks->groups, compare_groups);
+}
+
 void ch_leaks_destroy(struct ch_leaks *leaks)
 {
 	if (!leaks)
 		return;
-	CH_FOR_EACH (group, &leaks->groups)
-		CH_ARRAY_RELEASE(&group->holds);
-	CH_ARRAY_RELEASE(&leaks->groups);
+	release_groups(leaks);
+	ch_names_release(&leaks->sites);
 	free(leaks->suppressed_rows);
 	free(leaks);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "src/analysis/report/totals.h"
+#include "src/analysis/report/sites.h"
 
 #define CH_WARNING_UNUSED_SUPPRESSION "unused-suppression"
 
@@ -39,11 +39,15 @@ struct ch_leaks {
 	struct ch_tally direct, indirect, total; // of the groups
 	struct ch_tally suppressed;
 	bool *suppressed_rows; // a flag for each row of the snapshot
+	struct ch_names sites;
 };
 
 // A pattern that matches a group's name or type suppresses the group with all that it holds; one
 // that matches the type of other blocks suppresses just those. The snapshot must outlive the
 // result.
 struct ch_leaks *ch_leaks_create(const struct ch_snapshot *snapshot, ch_suppressions *suppressions);
+// Replaces the groups with the sites that allocated the same blocks. These hold no parts.
+void ch_leaks_group_by_site(struct ch_leaks *leaks, const struct ch_snapshot *snapshot,
+                            struct ch_site_view view);
 void ch_leaks_destroy(struct ch_leaks *leaks);
 CH_DEFINE_AUTO(ch_leaks)

@@ -4,8 +4,14 @@
 
 struct ch_totals ch_totals_of(const struct ch_snapshot *snapshot)
 {
-	struct ch_totals totals = {.has_heap = snapshot->allocators.count > 0};
-	totals.has_verdict = totals.has_heap && snapshot->complete;
+	struct ch_totals totals = {.has_blocks = snapshot->allocators.count > 0};
+	totals.has_heap = totals.has_blocks || snapshot->sites.is_profile;
+	totals.has_verdict = totals.has_blocks && snapshot->complete;
+	CH_FOR_EACH (row, &snapshot->sites.rows) {
+		ch_tally_add(&totals.allocated, row->allocated);
+		if (snapshot->sites.is_profile)
+			ch_tally_add(&totals.live, row->in_use);
+	}
 	CH_FOR_EACH (allocator, &snapshot->allocators) {
 		ch_tally_add(&totals.free, allocator->cached);
 		ch_tally_add(&totals.free, allocator->free);

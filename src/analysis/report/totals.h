@@ -5,9 +5,11 @@
 
 struct ch_totals {
 	bool has_heap;    // if not, no figure is known
+	bool has_blocks;  // if not, it is a profile, and only `live` and `allocated` are known
 	bool has_verdict; // if not, `leaked` is not known
 	struct ch_tally live, free, typed, leaked;
 	struct ch_tally unreached; // in CH_STATE_UNKNOWN
+	struct ch_tally allocated; // ever, if the sites tell
 	uint64_t waste;
 };
 

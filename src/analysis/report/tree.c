@@ -51,23 +51,29 @@ bool *ch_filter_rows(const struct ch_snapshot *snapshot, struct ch_filter filter
 	return chosen;
 }
 
+static struct ch_tree_node *add_node(struct ch_tree *tree, struct ch_tree_node *parent,
+                                     const char *path, const char *label)
+{
+	struct ch_tree_node *node = ch_alloc(1, sizeof(*node) + tree->width * sizeof(*node->sums));
+	node->label = label;
+	node->path = path;
+	node->declared_type = node->file = node->type = "";
+	node->parent = parent;
+	node->index = tree->nodes.count;
+	CH_PUSH(&tree->nodes, node);
+	if (parent)
+		CH_PUSH(&parent->children, node);
+	return node;
+}
+
 // Paths are numbered in the order of first use, so the node of path N is at N.
 static struct ch_tree_node *node_at(struct ch_tree *tree, struct ch_tree_node *parent,
                                     const char *path, const char *label)
 {
 	ch_name index = ch_names_add(&tree->paths, path);
-	if (index < tree->nodes.count)
-		return tree->nodes.items[index];
-	struct ch_tree_node *node = ch_alloc(1, sizeof(*node) + tree->width * sizeof(*node->sums));
-	node->label = label;
-	node->path = ch_names_text(&tree->paths, index);
-	node->declared_type = node->file = node->type = "";
-	node->parent = parent;
-	node->index = index;
-	CH_PUSH(&tree->nodes, node);
-	if (parent)
-		CH_PUSH(&parent->children, node);
-	return node;
+	return index < tree->nodes.count
+	           ? tree->nodes.items[index]
+	           : add_node(tree, parent, ch_names_text(&tree->paths, index), label);
 }
 
 static struct ch_tree *empty_tree(size_t width)
@@ -203,6 +209,70 @@ struct ch_tree *ch_tree_invert(const struct ch_snapshot *snapshot, struct ch_fil
 			describe(node, snapshot, owner);
 		}
 		add_row(node->sums, row);
+	}
+	return sum_up(tree);
+}
+
+// Which site rows the filter lets through.
+static bool *filter_sites(const struct ch_snapshot *snapshot, struct ch_filter filter,
+                          const struct ch_names *names, const ch_name *named)
+{
+	const struct ch_sites *sites = &snapshot->sites;
+	CH_AUTO_FREE bool *by_call = ch_alloc(sites->calls.count, sizeof(*by_call));
+	for (size_t call = 1; filter.any && call < sites->calls.count; call++)
+		by_call[call] = by_call[sites->calls.items[call].caller] ||
+		                ch_glob_match(filter.any, ch_names_text(names, named[call]));
+	CH_AUTO_FREE bool *by_row = ch_filter_rows(snapshot, filter);
+	CH_AUTO_FREE bool *by_type = ch_filter_rows(snapshot, (struct ch_filter){.type = filter.type});
+	bool *chosen = ch_alloc(sites->rows.count, sizeof(*chosen));
+	for (size_t i = 0; i < sites->rows.count; i++) {
+		uint32_t row = sites->rows.items[i].row;
+		bool has_call = by_call[sites->rows.items[i].call];
+		chosen[i] = row ? by_row[row - 1] || (has_call && by_type[row - 1])
+		                : !filter.type && (has_call || !filter.any);
+	}
+	return chosen;
+}
+
+// `children` holds every node by its parent and its name.
+static struct ch_tree_node *call_node(struct ch_tree *tree, struct ch_map *children,
+                                      struct ch_tree_node *parent, ch_name name)
+{
+	union ch_value *known = ch_map_at(children, ch_key_pair(parent->index, name));
+	if (!known->pointer) {
+		const char *label = ch_names_text(&tree->paths, name);
+		struct ch_tree_node *node = known->pointer = add_node(tree, parent, label, label);
+		node->kind = CH_OWNER_MEMORY;
+	}
+	return known->pointer;
+}
+
+struct ch_tree *ch_tree_of_calls(const struct ch_snapshot *const *snapshots, size_t count,
+                                 struct ch_filter filter, struct ch_site_view view,
+                                 enum ch_call_order order)
+{
+	struct ch_tree *tree = empty_tree(count);
+	CH_AUTO_MAP children = {0};
+	for (size_t column = 0; column < count; column++) {
+		const struct ch_sites *sites = &snapshots[column]->sites;
+		CH_AUTO_FREE ch_name *named = ch_name_calls(snapshots[column], view, &tree->paths);
+		CH_AUTO_FREE bool *chosen = filter_sites(snapshots[column], filter, &tree->paths, named);
+		CH_FOR_EACH (row, &sites->rows) {
+			struct ch_tally tally = ch_site_tally(row, view);
+			if (!chosen[row - sites->rows.items] || !(tally.count || tally.bytes))
+				continue;
+			ch_name stack[CH_MAX_CALL_DEPTH];
+			size_t depth = 0;
+			uint32_t call = ch_allocating_call(snapshots[column], row->call, view);
+			do
+				stack[depth++] = named[call];
+			while (order != CH_NO_CALLERS && (call = sites->calls.items[call].caller));
+			struct ch_tree_node *node = tree->nodes.items[0];
+			for (size_t i = 0; i < depth; i++)
+				node = call_node(tree, &children, node,
+				                 stack[order == CH_CALLERS_FIRST ? depth - 1 - i : i]);
+			ch_tally_add(&node->sums[column].self, tally);
+		}
 	}
 	return sum_up(tree);
 }

@@ -1,7 +1,8 @@
 // The owner tree with its sums: of one snapshot, of several matched by path, or upside down.
+// The tree of calls that allocated has the same form.
 #pragma once
 
-#include "src/analysis/report/totals.h"
+#include "src/analysis/report/sites.h"
 
 // What a node holds in one snapshot.
 struct ch_sums {
@@ -52,5 +53,17 @@ struct ch_tree *ch_tree_create(const struct ch_snapshot *const *snapshots, size_
                                struct ch_filter filter);
 // Types lie at the top, and under each node lies what holds it.
 struct ch_tree *ch_tree_invert(const struct ch_snapshot *snapshot, struct ch_filter filter);
+
+enum ch_call_order {
+	CH_CALLERS_FIRST,
+	CH_CALLEES_FIRST,
+	CH_NO_CALLERS, // the allocating functions alone
+};
+
+// A node's path is only its label here, and none lies deeper than CH_MAX_CALL_DEPTH. `filter.any`
+// also matches any call of a stack.
+struct ch_tree *ch_tree_of_calls(const struct ch_snapshot *const *snapshots, size_t count,
+                                 struct ch_filter filter, struct ch_site_view view,
+                                 enum ch_call_order order);
 void ch_tree_destroy(struct ch_tree *tree);
 CH_DEFINE_AUTO(ch_tree)
