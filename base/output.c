@@ -164,6 +164,18 @@ void ch_output_destroy(struct ch_output *output)
 	free(output);
 }
 
+struct ch_error *ch_make_folder(const char *path)
+{
+	CH_AUTO_FREE char *whole = ch_format("%s/", path);
+	for (char *slash = whole; (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		if (access(whole, F_OK) != 0 && mkdir(whole, 0777) != 0 && errno != EEXIST)
+			return ch_error_system("cannot make this folder");
+		*slash = '/';
+	}
+	return access(*path ? whole : "", W_OK | X_OK) == 0 ? NULL : ch_error_system("cannot write");
+}
+
 bool ch_same_file(const char *path, const char *other)
 {
 	struct stat a, b;

@@ -18,5 +18,8 @@ struct ch_error *ch_output_commit(struct ch_output *output);
 void ch_output_destroy(struct ch_output *output);
 CH_DEFINE_AUTO(ch_output)
 
+// Makes the folder, and any above it, unless it is there.
+struct ch_error *ch_make_folder(const char *path);
+
 // True if both paths exist and lead to one file.
 bool ch_same_file(const char *path, const char *other);

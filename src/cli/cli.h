@@ -87,6 +87,7 @@ static inline struct ch_error *ch_error_about(const char *path, struct ch_error 
 }
 
 struct ch_error *ch_run_check(struct ch_cli *cli);
+struct ch_error *ch_run_collect(struct ch_cli *cli);
 struct ch_error *ch_run_diff(struct ch_cli *cli);
 struct ch_error *ch_run_frag(struct ch_cli *cli);
 struct ch_error *ch_run_help(struct ch_cli *cli);

@@ -95,6 +95,12 @@ static const struct ch_option leaks_options[] = {
     {0},
 };
 
+static const struct ch_option collect_options[] = {
+    {"output", 'o', TAKES(TEXT, output, "DIR"), "Write into DIR (default: coreheap-index)", NULL},
+    CI_OPTIONS,
+    {0},
+};
+
 static const struct ch_option list_options[] = {
     {"state", 0, TAKES(CHOICE, state, "STATE"), "Which blocks", states},
     {"type", 0, TAKES(TEXT, type, "GLOB"), "Only blocks whose type matches", NULL},
@@ -281,6 +287,19 @@ const struct ch_command ch_commands[] = {
         "run --timeout 10m --rss-over 2GiB --sites -- ./server\n",
         run_options,
         ch_run_run,
+    },
+    {
+        "collect",
+        "DIR...",
+        1,
+        SIZE_MAX,
+        "Snapshot all the dumps in folders, and group the crashes",
+        "Writes index.json and index.md. A second run skips what is done, and no dump is "
+        "changed.\n",
+        "collect build -o crashes\n"
+        "collect /var/lib/systemd/coredump --junit crashes.xml\n",
+        collect_options,
+        ch_run_collect,
     },
     {
         "help",

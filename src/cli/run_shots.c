@@ -1,10 +1,10 @@
 #include "src/cli/run_shots.h"
 
+#include "base/output.h"
 #include "formats/live/proc.h"
 #include "src/cli/run_worker.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -26,15 +26,7 @@ static const char *folder_of(const struct ch_cli *cli)
 
 struct ch_error *ch_shots_make_folder(const struct ch_cli *cli)
 {
-	const char *folder = folder_of(cli);
-	CH_AUTO_FREE char *path = ch_format("%s/", folder);
-	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		if (mkdir(path, 0777) != 0 && errno != EEXIST)
-			return ch_error_system("%s: cannot make this folder", folder);
-		*slash = '/';
-	}
-	return access(path, W_OK | X_OK) == 0 ? NULL : ch_error_system("%s: cannot write", folder);
+	return ch_error_about(folder_of(cli), ch_make_folder(folder_of(cli)));
 }
 
 struct ch_error *ch_shots_init(struct ch_cli *cli, struct ch_shots *shots)

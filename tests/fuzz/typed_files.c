@@ -1,6 +1,7 @@
-// What people type: hints, suppressions, patterns, sizes and addresses.
+// What people type: hints, suppressions, budgets, patterns, sizes and addresses.
 #include "base/units.h"
 #include "src/analysis/hints.h"
+#include "src/analysis/report/budget.h"
 #include "src/analysis/report/glob.h"
 #include "src/analysis/report/leaks.h"
 #include "tests/fuzz/input.h"
@@ -31,6 +32,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	ch_suppressions suppressions = {0};
 	succeeded(ch_suppressions_read(path, &suppressions));
 	ch_suppressions_release(&suppressions);
+	ch_budget budget = {0};
+	REQUIRE(!succeeded(ch_budget_read(path, &budget)) || budget.count);
+	CH_FOR_EACH (rule, &budget)
+		REQUIRE(rule->limit.is_set && *rule->text && !(rule->type && rule->owner));
+	ch_budget_release(&budget);
 	parse_words(bytes, size);
 	return 0;
 }

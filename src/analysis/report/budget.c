@@ -40,7 +40,7 @@ static const char *parse_rule(const char *line, struct ch_rule *rule)
 {
 	const char *limit;
 	CH_AUTO_FREE char *subject = split_at_sign(line, &limit);
-	if (!subject || !*subject || strchr(subject, '=') || ch_ends_with(subject, " >"))
+	if (!subject || !*subject || strchr(subject, '=') || strstr(line, ">="))
 		return "expected one rule like `live <= 100 MiB` or `growth type Session <= 5%`";
 	if (!ch_limit_parse(limit, &rule->limit))
 		return "the limit is not a size like `1.5 MiB` or a share like `5%`";
