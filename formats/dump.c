@@ -55,7 +55,8 @@ static struct ch_error *unrecognized(const struct ch_file *file)
 		if (file->size >= length && memcmp(file->bytes, near_misses[i].magic, length) == 0)
 			return ch_error_create(CH_ERROR_UNSUPPORTED, "%s", near_misses[i].advice);
 	}
-	return ch_error_create(CH_ERROR_UNSUPPORTED, "this is not a core dump or a snapshot");
+	return ch_error_create(CH_ERROR_UNSUPPORTED,
+	                       "this is not a core dump or a snapshot, nor a heap profile");
 }
 
 static const struct ch_dump_format *format_of(const uint8_t *head, size_t size)

@@ -50,6 +50,7 @@ struct reader {
 		MAP
 	} part;
 	bool has_even_gaps; // between samples, as in the first version of the format
+	bool lacks_period;
 	struct ch_tally stated[MEASURES];
 	CH_ARRAY(uint64_t) stack;
 	bool awaits_figures;        // of that stack
@@ -109,6 +110,7 @@ static bool read_heading(struct reader *reader, const char *at)
 	if (!take_period(&at, &period))
 		return false;
 	period /= reader->has_even_gaps ? 2 : 1;
+	reader->lacks_period = !period;
 	sites->sampling_period = period ? period : USUAL_PERIOD;
 	// tcmalloc forgets a sample when its block is freed, and prints what is in use twice.
 	sites->has_allocated = reader->stated[ALLOCATED].bytes > reader->stated[IN_USE].bytes;
@@ -255,10 +257,10 @@ static struct ch_error *conclude(struct reader *reader, const struct ch_file *fi
 	struct ch_process *process = reader->profile->process;
 	if (!sites->sampling_period)
 		add_unlisted(reader);
-	else if (!sites->stacks.count && reader->part == MAP)
+	else if (reader->lacks_period && !sites->stacks.count)
 		return ch_error_create(CH_ERROR_MISSING,
 		                       "this profile holds no samples; run the program with "
-		                       "TCMALLOC_SAMPLE_PARAMETER=524288, or with a shorter period");
+		                       "TCMALLOC_SAMPLE_PARAMETER=524288");
 	for (size_t i = 0; i < reader->sums.count; i++) {
 		const struct estimate *of = reader->sums.items[i].of;
 		struct ch_raw_stack *stack = &sites->stacks.items[i];

@@ -104,7 +104,7 @@ void ch_details_add_heap(struct ch_text *details, const struct ch_snapshot *snap
 		ch_text_add(details, "live heap  unknown: no heap could be read\n");
 	if (totals.has_verdict)
 		add_tally(details, "leaked", totals.leaked);
-	else if (totals.has_heap)
+	else if (totals.has_blocks)
 		ch_text_add(details, "leaked     unknown, since the result is partial\n");
 	CH_FOR_EACH (warning, &snapshot->warnings)
 		ch_text_format(details, "warning    %s [%s]\n", warning->message, warning->code);
@@ -112,4 +112,6 @@ void ch_details_add_heap(struct ch_text *details, const struct ch_snapshot *snap
 	add_groups(details, owners, CH_KEY_OWNER);
 	CH_AUTO(ch_groups) *types = ch_groups_create(snapshot, CH_KEY_TYPE);
 	add_groups(details, types, CH_KEY_TYPE);
+	CH_AUTO(ch_groups) *sites = ch_groups_create(snapshot, CH_KEY_SITE);
+	add_groups(details, sites, CH_KEY_SITE);
 }
