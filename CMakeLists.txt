@@ -59,6 +59,13 @@ add_layer(ch_symbols symbols ch_base PkgConfig::DW PkgConfig::ZLIB PkgConfig::LZ
 add_layer(ch_analysis src/analysis ch_formats ch_heapwalk ch_symbols)
 add_layer(ch_cli src/cli ch_analysis PkgConfig::JANSSON m)
 
+if(COREHEAP_FUZZ)
+  # Tracing comparisons helps to guess a file's magic numbers, and only slows a search of memory.
+  foreach(layer ch_base ch_heapwalk ch_analysis)
+    target_compile_options(${layer} PRIVATE -fno-sanitize-coverage=trace-cmp)
+  endforeach()
+endif()
+
 add_executable(coreheap src/cli/main.c src/cli/main_malloc.c)
 target_link_libraries(coreheap PRIVATE ch_cli ${CMAKE_DL_LIBS})
 if(COREHEAP_WERROR)
