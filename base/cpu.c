@@ -26,6 +26,9 @@ static const struct ch_cpu cpus[] = {
         .register_count = 17,
         .stack_pointer = 7,
         .callee_saved = 1 << 3 | 1 << 6 | 0xf << 12, // rbx, rbp, r12 to r15
+        // The trampoline is libc's, and has call frame information. This is ucontext_t's gregs.
+        .signal_returns =
+            {{0, 0, 40, {13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16}, 16}},
         .prstatus_words = 27,
         // rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip
         .prstatus_register = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16},

@@ -12,7 +12,7 @@ enum {
 // Code that a signal handler returns to, and that may have no call frame information.
 struct ch_signal_return {
 	uint64_t code;
-	unsigned code_size; // 0 for an unused entry
+	unsigned code_size; // 0 for an entry that is not matched by code
 	unsigned offset;    // from the stack pointer to the words of the interrupted state
 	// Positions among those words.
 	uint8_t registers[CH_MAX_REGISTERS];

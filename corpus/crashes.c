@@ -10,6 +10,7 @@
 
 char *g_secret;
 int *volatile g_nowhere;
+void (*volatile g_callback)(void);
 volatile int g_zero;
 static const char *fault, *handler;
 
@@ -66,6 +67,10 @@ static KEEP void fail(void)
 		*g_nowhere = 2;
 	if (is("strlen"))
 		g_zero = strlen((char *)g_nowhere);
+	if (is("call-a"))
+		g_callback();
+	if (is("call-b"))
+		g_callback();
 	assert(!is("assert-a"));
 	assert(!is("assert-b"));
 	if (is("die-a"))

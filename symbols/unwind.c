@@ -277,6 +277,20 @@ static bool read_interrupted(const struct ch_process *process, const struct ch_s
 	return ch_memory_word(&process->memory, saved + form->pc * word, &ret->pc);
 }
 
+// libdw takes an interrupted address of 0 for the end of the stack. The trampolines of the other
+// CPUs are known by their code, and never get here.
+static bool interrupted_wild_call(struct ch_unwinder *unwinder, uint64_t stack_pointer)
+{
+	const struct ch_process *process = unwinder->symbols->process;
+	struct ch_thread state = unwinder->start;
+	if (process->cpu->elf_machine != EM_X86_64 ||
+	    !read_interrupted(process, process->cpu->signal_returns, stack_pointer, &state) ||
+	    ch_symbols_is_code(unwinder->symbols, state.pc))
+		return false;
+	unwinder->start = state;
+	return true;
+}
+
 static int visit_frame(Dwfl_Frame *state, void *context)
 {
 	struct walk *walk = context;
@@ -311,6 +325,10 @@ static int visit_frame(Dwfl_Frame *state, void *context)
 	    !ch_map_add(&unwinder->callers, registers.values[sp]))
 		return DWARF_CB_ABORT;
 	add_activation(unwinder, pc, !was_interrupted, &registers);
+	if (unwinder->callee_rule->is_signal && interrupted_wild_call(unwinder, registers.values[sp])) {
+		walk->starts_again = unwinder->signal_frames < MAX_SIGNAL_FRAMES;
+		return DWARF_CB_ABORT;
+	}
 	return unwinder->activations.count < MAX_FRAMES && unwinder->signal_frames < MAX_SIGNAL_FRAMES
 	           ? DWARF_CB_OK
 	           : DWARF_CB_ABORT;
@@ -345,6 +363,30 @@ static bool leave_system_call(struct ch_unwinder *unwinder)
 	return true;
 }
 
+// A call through a bad pointer faults before any frame is set up, so the return address is still
+// where the call put it. If that leads to code, `start` becomes the caller.
+static bool leave_wild_call(struct ch_unwinder *unwinder)
+{
+	enum {
+		LINK_REGISTER = 30,
+		NULL_PAGE = 4096
+	};
+	const struct ch_process *process = unwinder->symbols->process;
+	struct ch_thread *state = &unwinder->start;
+	if (ch_symbols_is_code(unwinder->symbols, state->pc) ||
+	    (process->lacks_mappings && state->pc >= NULL_PAGE))
+		return false;
+	bool is_pushed = process->cpu->elf_machine != EM_AARCH64;
+	uint64_t *sp = &state->registers[process->cpu->stack_pointer];
+	uint64_t caller = state->registers[LINK_REGISTER];
+	if ((is_pushed && !ch_memory_word(&process->memory, *sp, &caller)) ||
+	    !ch_symbols_is_code(unwinder->symbols, caller - 1))
+		return false;
+	state->pc = caller;
+	*sp += is_pushed ? process->cpu->word_size : 0;
+	return true;
+}
+
 static void find_activations(struct ch_unwinder *unwinder, const struct ch_thread *thread)
 {
 	unwinder->start = *thread;
@@ -358,7 +400,7 @@ static void find_activations(struct ch_unwinder *unwinder, const struct ch_threa
 		walk = (struct walk){.unwinder = unwinder, .first = unwinder->activations.count};
 		memcpy(registers.values, unwinder->start.registers, sizeof(registers.values));
 		add_activation(unwinder, unwinder->start.pc, false, &registers);
-		if (leave_system_call(unwinder)) {
+		if (leave_system_call(unwinder) || leave_wild_call(unwinder)) {
 			memcpy(registers.values, unwinder->start.registers, sizeof(registers.values));
 			add_activation(unwinder, unwinder->start.pc, true, &registers);
 		}

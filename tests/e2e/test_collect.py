@@ -14,7 +14,7 @@ from harness import CORPUS, ROOT, build, coreheap, dump, report
 from minidump import Minidump
 
 FAULTS = ["write-a", "write-b", "strlen", "assert-a", "assert-b", "die-a", "die-b", "request-a",
-          "request-b", "overflow"]
+          "request-b", "overflow", "call-a", "call-b"]
 SECRET = "hunter2-5f0c9e71"
 
 

@@ -33,6 +33,7 @@ static const char *const runtime_functions[] = {
     "malloc_printerr", "__fortify_fail", "__stack_chk_*",   "__chk_fail",     NULL};
 static const char *const senders[] = {"raise", "gsignal", "kill", "tgkill", "pthread_kill*", NULL};
 static const char *const aborts[] = {"abort", "abort.cold", NULL};
+static const char *const throws[] = {"__cxa_throw", "__cxa_rethrow", "std::terminate", NULL};
 static const char *const asserts[] = {"__assert*", NULL};
 
 typedef const struct ch_snapshot_frame *frame_ref;
@@ -97,10 +98,10 @@ static bool skip_handler(struct stack *stack)
 	struct stack rest = *stack;
 	while (rest.top < rest.end && !rest.top->is_signal)
 		rest.top++;
-	if (rest.end - rest.top < 2)
+	if (rest.top == rest.end)
 		return false;
-	rest.top++;
-	if (!was_crashing(rest))
+	// If the stack ends here, the handler's frames would only join crashes that differ.
+	if (++rest.top < rest.end && !was_crashing(rest))
 		return false;
 	*stack = rest;
 	return true;
@@ -145,7 +146,13 @@ static uint64_t function_key(frame_ref frame)
 	return frame->function ? ~ch_key_pair(frame->module, frame->function) : frame->pc;
 }
 
-// Returns the innermost frame that it adds, or NULL if none lies in a module.
+static bool is_library_template(struct stack stack, frame_ref frame)
+{
+	const char *name = text_of(stack, frame->function);
+	return ch_starts_with(name, "std::") || ch_starts_with(name, "__gnu_cxx::");
+}
+
+// Returns the frame to name the crash by, or NULL if none lies in a module.
 static frame_ref add_frames(struct stack stack, struct ch_text *key)
 {
 	CH_AUTO_MAP seen = {0};
@@ -156,7 +163,8 @@ static frame_ref add_frames(struct stack stack, struct ch_text *key)
 			continue;
 		add_key(stack, frame, key);
 		count++;
-		if (!first && frame->module)
+		if (frame->module &&
+		    (!first || (is_library_template(stack, first) && !is_library_template(stack, frame))))
 			first = frame;
 	}
 	return first;
@@ -228,8 +236,10 @@ struct ch_signature ch_signature_of(const struct ch_snapshot *snapshot)
 	CH_AUTO_TEXT key = {0};
 	bool is_abort = is_inside(stack, aborts);
 	bool is_fault = !is_abort && (was_handled || snapshot->signal == SIGSEGV);
-	if (is_abort || is_fault)
-		ch_text_add(&key, is_abort ? "abort\n" : "fault\n");
+	if (is_abort)
+		ch_text_add(&key, is_inside(stack, throws) ? "throw\n" : "abort\n");
+	else if (is_fault)
+		ch_text_add(&key, "fault\n");
 	else
 		add_cause(snapshot, &key);
 
