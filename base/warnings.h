@@ -20,6 +20,8 @@
 #define CH_WARNING_MISSING_BINARY "missing-binary"
 #define CH_WARNING_UNVERIFIED_BINARY "unverified-binary"
 #define CH_WARNING_NO_DEBUG_INFO "no-debug-info"
+#define CH_WARNING_NO_SITES "no-sites"
+#define CH_WARNING_INEXACT_SITES "inexact-sites"
 #define CH_WARNING_UNUSED_HINT "unused-hint"
 
 struct ch_warning {

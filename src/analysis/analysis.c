@@ -6,7 +6,9 @@
 #include "src/analysis/findings.h"
 #include "src/analysis/fragmentation.h"
 #include "src/analysis/preload.h"
+#include "src/analysis/recording.h"
 #include "src/analysis/rescue.h"
+#include "src/analysis/sites.h"
 #include "src/analysis/tally.h"
 #include "src/analysis/trace/habits.h"
 #include "src/analysis/trace/hinted.h"
@@ -19,11 +21,11 @@ enum {
 	MOST_PASSES = 4
 };
 
-static void trace(struct ch_tracer *tracer, bool is_complete)
+static void trace(struct ch_tracer *tracer, const ch_ranges *foreign, bool is_complete)
 {
 	size_t count = tracer->index->blocks->count;
 	ch_progress_begin(tracer->progress, "finding variables", 0);
-	CH_AUTO(ch_roots) *roots = ch_roots_find(tracer);
+	CH_AUTO(ch_roots) *roots = ch_roots_find(tracer, foreign);
 	for (tracer->pass = 1;; tracer->pass++) {
 		ch_progress_begin(tracer->progress, tracer->pass == 1 ? "tracing" : "tracing again", count);
 		ch_roots_trace(tracer, roots);
@@ -65,18 +67,39 @@ static void warn_of_absent_memory(const struct ch_process *process, ch_warnings 
 }
 
 // A malloc that no walker knows leaves the heaps that they do know without a single block.
-static void suspect_unknown_malloc(struct ch_symbols *symbols, struct ch_heap *heap)
+static void suspect_unknown_malloc(struct ch_symbols *symbols, const struct ch_recording *recording,
+                                   struct ch_heap *heap)
 {
 	if (heap->live.count || heap->free.count || heap->partial)
 		return;
-	const struct ch_module *module = ch_symbols_interposer(symbols, "malloc");
-	if (!module)
+	const struct ch_module *module =
+	    recording->library ? recording->allocator : ch_symbols_interposer(symbols, "malloc");
+	if (!module || ch_module_is_c_library(module))
 		return;
 	CH_AUTO_FREE char *name = ch_format("the malloc in %s", ch_base_name(module->path));
 	ch_warn_of_unsupported(name, &heap->warnings);
 	heap->partial = true;
 	for (; heap->allocators.count; heap->allocators.count--)
 		ch_allocator_release(&heap->allocators.items[heap->allocators.count - 1]);
+}
+
+// Sites are added up block by block, whatever the level of detail.
+static void tally(const struct ch_process *process, const struct ch_recording *recording,
+                  enum ch_detail detail, struct ch_analysis *analysis)
+{
+	struct ch_snapshot *snapshot = analysis->snapshot;
+	const struct ch_blocks *live = &analysis->heap->live;
+	CH_AUTO_RAW_SITES sites = {0};
+	if (!ch_recording_read(recording, process, live, &snapshot->warnings, &sites)) {
+		ch_tally_heap(analysis->tracer, detail, snapshot);
+		return;
+	}
+	ch_tally_heap(analysis->tracer, CH_MAX(detail, CH_DETAIL_BLOCKS), snapshot);
+	ch_name_sites(&sites, live, analysis->symbols, snapshot);
+	if (detail < CH_DETAIL_BLOCKS) {
+		free(CH_MOVE(snapshot->row));
+		free(CH_MOVE(snapshot->sites.call_of_block));
+	}
 }
 
 static void hand_over_blocks(struct ch_analysis *analysis)
@@ -102,7 +125,9 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
 	                                                 .keeps_doubtful = options->names_damage},
 	                   &analysis->heap));
 	analysis->symbols = ch_symbols_create(process, &options->symbols);
-	suspect_unknown_malloc(analysis->symbols, analysis->heap);
+	CH_AUTO_RECORDING recording;
+	ch_recording_find(process, &recording);
+	suspect_unknown_malloc(analysis->symbols, &recording, analysis->heap);
 	if (options->names_damage)
 		ch_findings_prepare(process, analysis->symbols, analysis->heap);
 	const struct ch_heap *heap = analysis->heap;
@@ -122,9 +147,9 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
 	struct ch_hit watched = ch_index_find(&analysis->index, options->watch);
 	tracer->watched = (struct ch_range){watched.start, watched.start + watched.size};
 	if (heap->live.count)
-		trace(tracer, snapshot->complete);
+		trace(tracer, &recording.memory, snapshot->complete);
 	ch_progress_begin(options->progress, "adding up", 0);
-	ch_tally_heap(tracer, options->detail, snapshot);
+	tally(process, &recording, options->detail, analysis);
 	ch_measure_fragmentation(process, heap, tracer, snapshot);
 	ch_hints_report(tracer, &snapshot->warnings);
 	if (has_leaks(snapshot))

@@ -374,7 +374,7 @@ static void order_roots(struct ch_owners *owners)
 		sorted[i]->origin.order = i;
 }
 
-struct ch_roots *ch_roots_find(struct ch_tracer *tracer)
+struct ch_roots *ch_roots_find(struct ch_tracer *tracer, const ch_ranges *foreign)
 {
 	const struct ch_process *process = tracer->typer.process;
 	struct ch_roots *roots = CH_NEW(struct ch_roots);
@@ -388,6 +388,7 @@ struct ch_roots *ch_roots_find(struct ch_tracer *tracer)
 	ch_ranges managed = {0}, dead = {0};
 	CH_FOR_EACH (allocator, &tracer->index->heap->allocators)
 		add_all(&managed, &allocator->managed);
+	add_all(&managed, foreign);
 	ch_ranges_normalize(&managed);
 	CH_FOR_EACH (segment, &process->memory.segments) {
 		if (may_hold_roots(process, segment))

@@ -16,8 +16,8 @@ struct ch_roots {
 	struct ch_arena arena;
 };
 
-// Also makes the roots' nodes, and sets the tracer's root memory.
-struct ch_roots *ch_roots_find(struct ch_tracer *tracer);
+// Also makes the roots' nodes, and sets the tracer's root memory. Nothing in `foreign` is a root.
+struct ch_roots *ch_roots_find(struct ch_tracer *tracer, const ch_ranges *foreign);
 void ch_roots_destroy(struct ch_roots *roots);
 CH_DEFINE_AUTO(ch_roots)
 

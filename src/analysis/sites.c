@@ -61,11 +61,17 @@ static bool is_allocator(const struct ch_frame *frame)
 	       (frame->function && ch_starts_with(frame->function, "tcmalloc::"));
 }
 
-static void find_levels(struct namer *namer, const uint64_t *addresses, size_t count)
+static void find_levels(struct namer *namer, const struct ch_raw_sites *raw,
+                        const uint64_t *addresses, size_t count)
 {
 	namer->levels.count = 0;
 	for (size_t i = 0; i < count && namer->levels.count < CH_MAX_CALL_DEPTH; i++) {
-		struct level level = {0};
+		struct level level = {
+		    .frame = {.pc = addresses[i], .module = ch_raw_sites_unloaded(raw, addresses[i])}};
+		if (level.frame.module) {
+			CH_PUSH(&namer->levels, level);
+			continue;
+		}
 		for (; namer->levels.count < CH_MAX_CALL_DEPTH &&
 		       ch_symbols_caller(namer->symbols, addresses[i], level.depth, &level.frame);
 		     level.depth++) {
@@ -118,7 +124,7 @@ static uint32_t name_stack(struct namer *namer, const struct ch_raw_sites *raw,
 {
 	if (!stack->depth)
 		return 0;
-	find_levels(namer, raw->addresses.items + stack->first, stack->depth);
+	find_levels(namer, raw, raw->addresses.items + stack->first, stack->depth);
 	uint32_t call = 0;
 	for (size_t i = namer->levels.count, last = count_allocator_levels(namer); i-- > last;)
 		call = call_of(namer, call, &namer->levels.items[i]);
@@ -158,7 +164,8 @@ static uint64_t take_share(double part, double *whole, uint64_t *rest)
 	return share;
 }
 
-static void add_blocks(const struct ch_blocks *live, struct ch_snapshot *snapshot)
+static void add_blocks(const struct ch_raw_sites *raw, const struct ch_blocks *live,
+                       struct ch_snapshot *snapshot)
 {
 	struct ch_sites *sites = &snapshot->sites;
 	CH_AUTO_MAP rows = {0};
@@ -176,7 +183,7 @@ static void add_blocks(const struct ch_blocks *live, struct ch_snapshot *snapsho
 		ch_tally_add(&sites->rows.items[at].in_use, tally);
 		while (unseen.count <= at - first)
 			CH_PUSH(&unseen, (struct unseen){0});
-		double others = ch_sample_weight((double)tally.bytes, sites->sampling_period) - 1;
+		double others = raw->stacks.items[raw->stack_of_block[block] - 1].weight - 1;
 		struct unseen *sums[] = {&unseen.items[at - first], &sharings[row].unseen};
 		for (size_t i = 0; i < CH_LENGTH(sums); i++) {
 			sums[i]->count += others;
@@ -246,5 +253,5 @@ void ch_name_sites(const struct ch_raw_sites *raw, const struct ch_blocks *live,
 	sites->call_of_block = ch_alloc_column(live->count, sizeof(*sites->call_of_block));
 	for (size_t block = 0; raw->stack_of_block && block < live->count; block++)
 		sites->call_of_block[block] = calls[raw->stack_of_block[block]];
-	add_blocks(live, snapshot);
+	add_blocks(raw, live, snapshot);
 }

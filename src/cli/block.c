@@ -1,11 +1,13 @@
 #include "src/cli/block.h"
 
+#include "src/analysis/report/sites.h"
 #include "src/cli/print.h"
 
 #include <inttypes.h>
 
 enum {
-	USUAL_REFERRERS = 10
+	USUAL_REFERRERS = 10,
+	USUAL_FRAMES = 16
 };
 
 static json_t *json_owner(const struct ch_snapshot *snapshot, uint32_t owner)
@@ -49,6 +51,51 @@ json_t *ch_json_referrers(const struct ch_cli *cli, const struct ch_snapshot *sn
 		json_array_append_new(list, ch_json_set_pointer(snapshot, from, edge));
 	}
 	return list;
+}
+
+static uint32_t call_of(const struct ch_snapshot *snapshot, ch_block block)
+{
+	const uint32_t *calls = snapshot->sites.call_of_block;
+	return calls && block != CH_NO_BLOCK ? calls[block] : 0;
+}
+
+json_t *ch_json_stack(const struct ch_snapshot *snapshot, ch_block block)
+{
+	uint32_t number = call_of(snapshot, block);
+	json_t *frames = number ? json_array() : json_null();
+	for (; number; number = snapshot->sites.calls.items[number].caller) {
+		const struct ch_call *call = &snapshot->sites.calls.items[number];
+		const struct ch_snapshot_frame *frame = &call->frame;
+		json_array_append_new(
+		    frames, json_pack("{so so so so so sb}", "function",
+		                      ch_json_text(ch_snapshot_text(snapshot, frame->function)), "file",
+		                      ch_json_text(ch_snapshot_text(snapshot, frame->file)), "line",
+		                      frame->line ? json_integer(frame->line) : json_null(), "module",
+		                      ch_json_text(ch_snapshot_text(snapshot, frame->module)), "offset",
+		                      ch_json_address(call->offset), "inlined", (int)frame->inlined));
+	}
+	return frames;
+}
+
+void ch_print_stack(const struct ch_cli *cli, const struct ch_snapshot *snapshot, ch_block block)
+{
+	const struct ch_sites *sites = &snapshot->sites;
+	if (!sites->call_of_block)
+		return;
+	uint32_t call = call_of(snapshot, block);
+	if (!call) {
+		printf("allocated  (%s)\n", sites->sampling_period ? "not sampled" : "not recorded");
+		return;
+	}
+	size_t depth = 0, shown = ch_cli_rows(cli, SIZE_MAX, USUAL_FRAMES);
+	for (; call; call = sites->calls.items[call].caller, depth++) {
+		CH_AUTO_TEXT name = {0};
+		if (depth < shown)
+			printf("%-11s%s\n", depth ? "" : "allocated",
+			       ch_call_name(snapshot, call, true, &name));
+	}
+	if (depth > shown)
+		ch_print(cli, CH_DIM, "%-11s(%zu more; -n 0 shows all)\n", "", depth - shown);
 }
 
 void ch_print_block(const struct ch_snapshot *snapshot, ch_block block)

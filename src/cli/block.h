@@ -16,10 +16,15 @@ json_t *ch_json_set_pointer(const struct ch_snapshot *snapshot, json_t *object, 
 json_t *ch_json_referrers(const struct ch_cli *cli, const struct ch_snapshot *snapshot,
                           const ch_edge_list *referrers);
 
+// The frames that allocated the block, innermost first; null if that is not known.
+json_t *ch_json_stack(const struct ch_snapshot *snapshot, ch_block block);
+
 // "0x5581c0a012a0  Session, 96 B", with no end of line.
 void ch_print_block(const struct ch_snapshot *snapshot, ch_block block);
 // A line with the owner's path and declaration.
 void ch_print_owner(const struct ch_cli *cli, const struct ch_snapshot *snapshot,
                     const char *prefix, uint32_t index);
+// Prints nothing unless the recorder ran.
+void ch_print_stack(const struct ch_cli *cli, const struct ch_snapshot *snapshot, ch_block block);
 void ch_print_referrers(const struct ch_cli *cli, const struct ch_snapshot *snapshot,
                         const ch_edge_list *referrers);

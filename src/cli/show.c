@@ -78,6 +78,7 @@ static void print_json(const struct answer *answer)
 	              ch_json_text(inspection->evidence), "fields", json_fields(answer), "more_fields",
 	              inspection->has_more_fields, "references", json_references(answer), "referrers",
 	              ch_json_referrers(answer->cli, answer->snapshot, &answer->referrers)));
+	json_object_set_new(result, "stack", ch_json_stack(answer->snapshot, inspection->block));
 	ch_json_print(result);
 }
 
@@ -145,6 +146,7 @@ static void print_text(const struct answer *answer)
 		ch_print(answer->cli, CH_BOLD, "%s\n", ch_row_type(answer->snapshot, row));
 		printf("evidence   %s\nstate      %s\n", inspection->evidence, ch_state_name(row->state));
 		ch_print_owner(answer->cli, answer->snapshot, "owner      ", row->owner);
+		ch_print_stack(answer->cli, answer->snapshot, inspection->block);
 	}
 	ch_print_partial(answer->cli);
 	print_fields(answer);

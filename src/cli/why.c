@@ -115,6 +115,7 @@ static json_t *json_holder(const struct ch_snapshot *snapshot, const struct hold
 	CH_AUTO_TEXT name = {0};
 	json_t *row = ch_json_row(ch_owner_name(snapshot, holder->owner, &name), holder->tally);
 	json_object_set_new(row, "steps", steps);
+	json_object_set_new(row, "stack", ch_json_stack(snapshot, holder->example));
 	return row;
 }
 
@@ -136,6 +137,7 @@ static void print_json(const struct answer *answer)
 	                                         ch_json_block(snapshot, answer->block), "dominator",
 	                                         ch_json_block(snapshot, answer->dominator), "paths",
 	                                         paths, "referrers", referrers));
+	json_object_set_new(result, "stack", ch_json_stack(snapshot, answer->block));
 	ch_json_print(result);
 }
 
@@ -181,6 +183,7 @@ static void print_holders(const struct answer *answer)
 		CH_FOR_EACH (step, &path)
 			print_step(answer, step);
 		CH_ARRAY_RELEASE(&path);
+		ch_print_stack(answer->cli, answer->snapshot, holder->example);
 	}
 	if (rest.count)
 		printf("\nOther owners hold %s in %s; -n 0 shows them.\n", ch_size_figure(rest.bytes).text,

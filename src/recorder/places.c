@@ -17,7 +17,7 @@
 
 enum {
 	NAP_NANOSECONDS = 20000,
-	NAPS_FOR_A_STRANGER = 200,
+	NAPS_FOR_A_STRANGER = 1000,
 };
 
 struct module {

@@ -1,0 +1,34 @@
+// Three functions keep known amounts in one array, in a strict rhythm and among blocks that come
+// and go. Then it aborts.
+#include <stdlib.h>
+
+enum {
+	ROUNDS = 40000
+};
+
+void *volatile kept[5 * ROUNDS];
+static size_t count;
+
+#define KEEPER(name, size)                                                                         \
+	__attribute__((noinline)) static void name(void)                                               \
+	{                                                                                              \
+		kept[count++] = malloc(size);                                                              \
+	}
+
+KEEPER(small, 24)
+KEEPER(medium, 232)
+KEEPER(large, 20008)
+
+int main(void)
+{
+	for (int round = 0; round < ROUNDS; round++) {
+		void *volatile passing = malloc(232);
+		free(passing);
+		medium();
+		for (int i = 0; i < 3; i++)
+			small();
+		if (round % 100 == 0)
+			large();
+	}
+	abort();
+}
