@@ -10,6 +10,7 @@ enum {
 	WORD = 8,
 	PAGE = 4096,
 	SEARCHED_DATA = 4 * PAGE, // of each module; the recorder has less than that before its header
+	USUALLY_UNSEEN = 100,     // at most: the blocks that an allocator makes for itself
 	DIRECTORY_SIZE = CH_RECORDER_LEAVES * WORD,
 	LEAF_SIZE = CH_RECORDER_SLOTS * sizeof(uint32_t),
 };
@@ -255,10 +256,11 @@ bool ch_recording_read(const struct ch_recording *recording, const struct ch_pro
 	struct reader reader = {.recording = recording, .memory = &process->memory, .sites = sites};
 	sites->sampling_period = recording->interval;
 	sites->stack_of_block = ch_alloc_column(live->count, sizeof(*sites->stack_of_block));
-	uint64_t lost = 0;
+	uint64_t lost = 0, unseen = 0;
 	for (size_t block = 0; block < live->count; block++) {
 		uint32_t stack = stack_of(&reader, id_of_block(&reader, live->address[block]));
 		lost += stack == DAMAGED;
+		unseen += !stack;
 		sites->stack_of_block[block] = stack == DAMAGED ? 0 : stack;
 	}
 	if (lost)
@@ -266,6 +268,10 @@ bool ch_recording_read(const struct ch_recording *recording, const struct ch_pro
 		        "the recorder's tables are damaged or not in the dump, so %" PRIu64
 		        " block%s no site",
 		        lost, lost == 1 ? " has" : "s have");
+	if (!recording->interval && unseen > live->count / 2 && unseen > USUALLY_UNSEEN)
+		ch_warn(warnings, CH_WARNING_INEXACT_SITES,
+		        "the recorder did not see most blocks being allocated. An allocator that is linked "
+		        "into a module, or called by other names, cannot be interposed");
 	ch_map_release(&reader.stacks);
 	ch_map_release(&reader.places);
 	ch_map_release(&reader.unloaded);

@@ -75,18 +75,25 @@ static void find_allocator(void)
 	ch_next.allocator_size = code->p_memsz;
 }
 
-static uintptr_t allocate_privately(CH_PARAMETERS)
+static uintptr_t private_malloc(CH_PARAMETERS)
 {
 	return (uintptr_t)ch_store_add(a, &(uint32_t){0});
+}
+
+static uintptr_t private_calloc(CH_PARAMETERS)
+{
+	return private_malloc(a * b, 0, 0, 0, 0, 0);
 }
 
 // What libunwind allocates must not show among the program's blocks.
 static void start_libunwind(void)
 {
-	ch_entry *real_malloc = ch_next.to_malloc;
-	ch_next.to_malloc = allocate_privately;
+	ch_entry *real_malloc = ch_next.to_malloc, *real_calloc = ch_next.to_calloc;
+	ch_next.to_malloc = private_malloc;
+	ch_next.to_calloc = private_calloc;
 	ch_step_start();
 	ch_next.to_malloc = real_malloc;
+	ch_next.to_calloc = real_calloc;
 }
 
 __attribute__((constructor)) void ch_start(void)
