@@ -47,23 +47,30 @@ static bool has_code(const struct ch_memory *memory, const struct ch_module *mod
 	return false;
 }
 
+static void drop_last_if_data(struct ch_process *process)
+{
+	size_t count = process->modules.count;
+	if (count && !has_code(&process->memory, &process->modules.items[count - 1]))
+		process->modules.count--;
+}
+
 // Where a linker packs segments tightly, several of a module's mappings have offset 0.
 static void add_to_module(const struct ch_segment *segment, uint64_t inode,
                           struct ch_process *process)
 {
 	size_t count = process->modules.count;
 	struct ch_module *last = count ? &process->modules.items[count - 1] : NULL;
-	if (last && strcmp(last->path, segment->path) == 0 &&
+	if (count && strcmp(last->path, segment->path) == 0 &&
 	    (segment->file_offset || (segment->start - last->extent.end < LARGEST_PAGE &&
 	                              segment->start - last->extent.start < 4 * LARGEST_PAGE))) {
 		last->extent.end = segment->end;
 		return;
 	}
-	if (last && !has_code(&process->memory, last))
-		last = --process->modules.count ? last - 1 : NULL;
+	drop_last_if_data(process);
+	count = process->modules.count;
 	// Some maps list only code.
-	uint64_t room = segment->start - (last ? last->extent.end : 0);
-	if (segment->file_offset <= room && process->modules.count < MOST_MODULES)
+	uint64_t room = segment->start - (count ? process->modules.items[count - 1].extent.end : 0);
+	if (segment->file_offset <= room && count < MOST_MODULES)
 		CH_PUSH(&process->modules,
 		        (struct ch_module){.path = segment->path,
 		                           .extent = {segment->start - segment->file_offset, segment->end},
@@ -93,9 +100,7 @@ bool ch_maps_add(const char *line, struct ch_process *process)
 
 void ch_maps_finish(struct ch_process *process)
 {
-	size_t count = process->modules.count;
-	if (count && !has_code(&process->memory, &process->modules.items[count - 1]))
-		process->modules.count--;
+	drop_last_if_data(process);
 	uint64_t bounds = LARGEST_PAGE;
 	CH_FOR_EACH (segment, &process->memory.segments)
 		bounds |= segment->start | segment->end;

@@ -13,6 +13,7 @@
 
 #include "base/lines.h"
 #include "base/snapshot.h"
+#include "base/units.h"
 #include "formats/profile/maps.h"
 #include "formats/profile/words.h"
 
@@ -249,6 +250,12 @@ static void add_unlisted(struct reader *reader)
 	}
 	reader->stack.count = 0;
 	add_figures(reader, rest);
+	if (reader->part == MAP && (rest[IN_USE].bytes || rest[ALLOCATED].bytes))
+		ch_warn(&reader->profile->process->warnings, CH_WARNING_UNLISTED_STACKS,
+		        "the profile counts %s in use, and %s allocated, for which it lists no stack; "
+		        "gperftools leaves out the smallest once its buffer is full",
+		        ch_size_figure(rest[IN_USE].bytes).text,
+		        ch_size_figure(rest[ALLOCATED].bytes).text);
 }
 
 static struct ch_error *conclude(struct reader *reader, const struct ch_file *file)

@@ -5,6 +5,8 @@
 #include "base/process.h"
 #include "base/raw_sites.h"
 
+#define CH_WARNING_UNLISTED_STACKS "unlisted-stacks"
+
 struct ch_profile {
 	struct ch_raw_sites sites;
 	struct ch_process *process; // only its modules, their mappings and the warnings

@@ -226,7 +226,9 @@ def test_a_bad_line_is_named(heap, number, line):
 
 def test_stacks_that_are_left_out_still_count(heap):
     lines = heap.read_text().splitlines(keepends=True)
-    assert tally(sites("-", input="".join(lines[:2] + lines[3:]))["(no recorded site)"]) == EACH
+    result = report("top", "-", input="".join(lines[:2] + lines[3:]))
+    assert (result["rows"][0]["name"], tally(result["rows"][0])) == ("(no recorded site)", EACH)
+    assert codes(result) == {"unlisted-stacks"}
     result = report("top", "-", input="".join(lines[:3])[:-4])
     assert (result["complete"], codes(result), result["live"]) == (False, {"truncated"}, BOTH)
 

@@ -1,6 +1,6 @@
 """A snapshot of every released format still opens, whole.
 
-Each was taken of corpus/inventory.cpp, and VERSION.notes is what the program printed in that run.
+Two were taken of corpus/inventory.cpp, and VERSION.notes is what the program printed in that run.
 These files are never made again.
 """
 
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, Dump, blocks, report
+from harness import ROOT, Dump, blocks, coreheap, report
 from notes import notes
 
 STORED = ROOT / "tests" / "snapshots"
@@ -41,3 +41,18 @@ def test_blocks_and_edges(version):
         ("Part", "g_inventory.parts[]")}
     why = report("why", path, hex(names[7].address))
     assert int(why["dominator"]["address"], 16) == parts[7].address
+
+
+def test_sites(version):
+    """This one is of corpus/sites/leaky.c, under the recorder and glibc."""
+    path = STORED / f"{version}-sites.chs"
+    rows = report("top", path, "--by", "site")["rows"]
+    assert [(row["name"], row["count"], row["cumulative"]["count"]) for row in rows[:2]] == [
+        ("name_job", 30, 30), ("make_job", 30, 60)]
+    leaks = report("leaks", path, "--by", "site")["rows"]
+    assert [(row["name"], row["direct"]["count"], row["indirect"]["count"]) for row in leaks] == [
+        ("name_job", 0, 20), ("make_job", 20, 0)]
+    kept = report("tree", path, "--by", "site", "--invert", "--filter", "jobs")["tree"]["children"]
+    assert [(node["name"], node["count"]) for node in kept] == [("name_job", 10), ("make_job", 10)]
+    job = next(block for block in blocks(path).values() if block.type == "job")
+    assert "make_job" in coreheap("why", path, hex(job.address)).stdout
