@@ -5,8 +5,11 @@
 
 #include <fnmatch.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define WARNING_SET_UID "set-uid"
 
 enum {
 	WORKERS_PER_JOB = 4,
@@ -59,9 +62,26 @@ static bool is_chosen(void *context, pid_t thread, bool is_command)
 	return is_command || (program && !is_system_program(program));
 }
 
+static void warn_if_set_uid(struct ch_cli *cli, pid_t process)
+{
+	if (geteuid() == 0 || ch_warnings_have(&cli->warnings, WARNING_SET_UID))
+		return;
+	CH_AUTO_FREE char *link = ch_format("/proc/%d/exe", process);
+	struct stat file;
+	struct ch_proc_status status;
+	if (stat(link, &file) != 0 || !(file.st_mode & S_ISUID) || !ch_proc_status(process, &status) ||
+	    status.users[1] == file.st_uid)
+		return;
+	CH_AUTO_FREE char *program = ch_proc_program(process);
+	ch_cli_warn(cli, program, WARNING_SET_UID,
+	            "it is set-uid, but gains no privilege while it is traced; run coreheap as root");
+}
+
 static bool follows(void *context, pid_t process)
 {
-	const ch_words *globs = &((struct ch_shots *)context)->cli->options.skip;
+	struct ch_cli *cli = ((struct ch_shots *)context)->cli;
+	warn_if_set_uid(cli, process);
+	const ch_words *globs = &cli->options.skip;
 	CH_AUTO_FREE char *program = globs->count ? ch_proc_program(process) : NULL;
 	return !program || !matches(globs, program);
 }

@@ -1,12 +1,11 @@
 #include "src/cli/run_shots.h"
 
 #include "base/output.h"
-#include "formats/live/proc.h"
+#include "formats/live/refusal.h"
 #include "src/cli/run_worker.h"
 
 #include <ctype.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -99,7 +98,10 @@ static struct ch_error *start_worker(const struct ch_shots *shots, const struct 
 		return ch_error_create(CH_ERROR_SYSTEM, "a thread did not stop; it may be frozen, or in an "
 		                                        "uninterruptible wait");
 	CH_AUTO(ch_capture) *capture = NULL;
-	CH_TRY(ch_capture_create(stop, &capture));
+	struct ch_error *error = ch_capture_create(stop, &capture);
+	if (error && !ch_refusal_gather(stop->threads.items[0]).is_dumpable)
+		return ch_error_wrap(error, "it is not dumpable, so only root may read it");
+	CH_TRY(error);
 	pid_t worker = ch_worker_fork();
 	if (worker < 0)
 		return ch_error_system("cannot start a process");

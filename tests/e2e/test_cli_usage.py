@@ -29,7 +29,9 @@ def test_every_example_parses(tmp_path):
         examples = text.split("Examples:\n")[1].splitlines()
         assert examples
         for example in examples:
-            coreheap(*shlex.split(example)[1:], status=(0, 3), cwd=tmp_path)
+            words = shlex.split(example)[1:]
+            no_program = (127,) if words[0] == "run" else ()
+            coreheap(*words, status=(0, 3, *no_program), cwd=tmp_path)
 
 
 def test_the_reference_has_every_command_and_option():

@@ -41,7 +41,7 @@ static bool is_group_stop(int status)
 
 static bool is_ending(const struct ch_hold *hold)
 {
-	return hold->cause == CH_HOLD_CRASH || hold->cause == CH_HOLD_EXIT;
+	return (hold->cause == CH_HOLD_CRASH && !hold->is_spared) || hold->cause == CH_HOLD_EXIT;
 }
 
 static struct ch_task *find_task(const struct ch_family *family, pid_t id)
@@ -112,7 +112,7 @@ static struct ch_hold *begin_hold(struct ch_family *family, pid_t process, enum 
 	struct ch_hold *hold = find_hold(family, process);
 	hold->cause = cause;
 	hold->deadline = ch_now() + PATIENCE;
-	hold->is_tentative = false;
+	hold->is_tentative = hold->is_spared = false;
 	return hold;
 }
 
@@ -177,11 +177,15 @@ void ch_family_handle(struct ch_family *family, pid_t thread, int status)
 	if (!event && ptrace(PTRACE_GETSIGINFO, thread, NULL, &task->signal) == 0) {
 		task->signaled = ch_now();
 		policy->on_signal(policy->context, task->process, &task->signal);
+		if (is_spared_fault(task) && ch_family_hold(family, task->process, CH_HOLD_CRASH)) {
+			struct ch_hold *hold = find_hold(family, task->process);
+			hold->is_spared = true;
+			hold->stop.signal = task->signal;
+		}
 	} else if (is_group_stop(status)) {
 		policy->on_group_stop(policy->context, task->process);
 	}
-	if (event == PTRACE_EVENT_EXEC ? !policy->follows_exec(policy->context, thread)
-	                               : !event && is_spared_fault(task)) {
+	if (event == PTRACE_EVENT_EXEC && !policy->follows_exec(policy->context, thread)) {
 		detach(family, task);
 		return;
 	}
@@ -310,13 +314,14 @@ bool ch_family_is_gathering(const struct ch_family *family)
 void ch_family_resume(struct ch_family *family, pid_t process)
 {
 	struct ch_hold *hold = find_hold(family, process);
+	void (*let_go)(struct ch_family *, struct ch_task *) = hold->is_spared ? detach : resume;
 	CH_ARRAY_RELEASE(&hold->stop.threads);
 	memmove(hold, hold + 1, (--family->holds.count - (hold - family->holds.items)) * sizeof(*hold));
 	// Backwards, since the last task takes the place of one that is detached.
 	for (size_t i = family->tasks.count; i--;) {
 		struct ch_task *task = &family->tasks.items[i];
 		if (task->process == process && task->stop)
-			resume(family, task);
+			let_go(family, task);
 	}
 }
 

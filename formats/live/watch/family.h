@@ -19,6 +19,7 @@ struct ch_hold {
 	enum ch_hold_cause cause;
 	ch_time deadline;
 	bool is_tentative; // so far only threads that an exec would have ended too
+	bool is_spared;    // a crash that cannot end the process until that is no longer traced
 	bool is_taken;
 };
 

@@ -61,8 +61,15 @@ void ch_worker_let_go(void)
 static bool borrows_memory(pid_t thread)
 {
 	struct ch_proc_status status;
-	return ch_proc_status(thread, &status) &&
-	       syscall(SYS_kcmp, thread, status.parent, KCMP_VM, 0L, 0L) == 0;
+	ch_proc_status(thread, &status);
+	// The parent's main thread may have ended.
+	ch_thread_ids lenders = {0};
+	ch_list_threads(status.parent, &lenders);
+	bool borrows = false;
+	for (size_t i = 0; i < lenders.count && !borrows; i++)
+		borrows = syscall(SYS_kcmp, thread, lenders.items[i], KCMP_VM, 0L, 0L) == 0;
+	CH_ARRAY_RELEASE(&lenders);
+	return borrows;
 }
 
 static bool is_chosen(const struct watch *watch, pid_t process, pid_t thread)
@@ -84,7 +91,7 @@ static bool follows_exec(void *context, pid_t process)
 	struct watch *watch = context;
 	const struct ch_watch_hooks *hooks = &watch->options->hooks;
 	watch->has_started = true;
-	return process == watch->relay.command || hooks->follows(hooks->context, process);
+	return hooks->follows(hooks->context, process) || process == watch->relay.command;
 }
 
 static void on_signal(void *context, pid_t process, const siginfo_t *signal)

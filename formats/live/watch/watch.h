@@ -9,7 +9,7 @@ struct ch_watch_hooks {
 	void *context;
 	// Whether a process is held at its exit, and at each interval.
 	bool (*is_chosen)(void *context, pid_t thread, bool is_command);
-	// Whether a descendant is still traced, now that it has called exec.
+	// Whether a process is still traced, now that it has called exec. The command itself always is.
 	bool (*follows)(void *context, pid_t process);
 	// Returns the child that it has forked, or 0. The hold lasts until that child ends or calls
 	// ch_worker_let_go.
