@@ -85,9 +85,18 @@ static void fault_in_thread(void)
 	in_thread(fault);
 }
 
+static void *outlive(void *main_thread)
+{
+	pthread_join(*(pthread_t *)main_thread, NULL);
+	fault_in_thread();
+	return NULL;
+}
+
 static void fault_after_main(void)
 {
-	pthread_create(&(pthread_t){0}, NULL, call, (void *)fault_in_thread);
+	static pthread_t main_thread;
+	main_thread = pthread_self();
+	pthread_create(&(pthread_t){0}, NULL, outlive, &main_thread);
 	pthread_exit(NULL);
 }
 

@@ -168,7 +168,8 @@ def test_a_timeout_shows_where_it_hangs(ends, tmp_path):
     assert not said(result, "ready") or "hang" in functions(harness.report("info", snapshot))
 
 
-@pytest.mark.parametrize("option, value, count", [("--every", "100ms", 2), ("--rss-over", "24M", 1)])
+@pytest.mark.parametrize("option, value, count",
+                         [("--every", "100ms", 2), ("--rss-over", "24M", 1)])
 def test_growth_is_caught_while_it_runs(ends, tmp_path, option, value, count):
     with subprocess.Popen([harness.COREHEAP, "run", "-o", tmp_path, option, value, "--", ends,
                            "grow"], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
@@ -181,6 +182,14 @@ def test_growth_is_caught_while_it_runs(ends, tmp_path, option, value, count):
         process.communicate()
     assert process.returncode == 0
     assert owned(snapshots(tmp_path)[-1], "g_grown") >= (512 if count > 1 else 256)
+
+
+def test_the_recorder_is_preloaded_first(tmp_path):
+    env = {**os.environ, "LD_PRELOAD": "libm.so.6", "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    result = run(tmp_path, "--sample", "64k", "--", "printenv", "LD_PRELOAD", "COREHEAP_SAMPLE",
+                 env=env)
+    assert result.stdout.endswith("/libcoreheap-recorder.so:libm.so.6\n65536\n")
+    assert result.stderr == ""
 
 
 @pytest.mark.parametrize("words, status", [

@@ -62,7 +62,7 @@ static struct ch_hold *find_hold(const struct ch_family *family, pid_t process)
 	return NULL;
 }
 
-// A new thread may report before the one that made it, so it is known by its own first stop.
+// A new thread may report before or after the one that made it.
 static struct ch_task *meet(struct ch_family *family, pid_t id)
 {
 	struct ch_task *task = find_task(family, id);
@@ -159,6 +159,18 @@ static bool is_spared_fault(const struct ch_task *task)
 	       status.inner_id == 1 && !(status.caught >> (signal - 1) & 1);
 }
 
+// By now the child may have called exec, or be gone.
+static void note_birth(struct ch_family *family, pid_t child, int event)
+{
+	siginfo_t info;
+	if (!find_task(family, child) &&
+	    waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
+		return;
+	struct ch_task *task = meet(family, child);
+	if (task->memory == CH_MEMORY_UNTOLD)
+		task->memory = event == PTRACE_EVENT_VFORK ? CH_MEMORY_BORROWED : CH_MEMORY_OWN;
+}
+
 void ch_family_handle(struct ch_family *family, pid_t thread, int status)
 {
 	if (!WIFSTOPPED(status)) {
@@ -167,11 +179,16 @@ void ch_family_handle(struct ch_family *family, pid_t thread, int status)
 	}
 	const struct ch_family_policy *policy = &family->policy;
 	int event = event_of(status);
+	bool is_birth =
+	    event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK || event == PTRACE_EVENT_CLONE;
+	unsigned long other;
+	if (is_birth && ptrace(PTRACE_GETEVENTMSG, thread, NULL, &other) == 0)
+		note_birth(family, other, event);
 	// The thread that calls exec takes over the id of the main one.
-	unsigned long former;
-	if (event == PTRACE_EVENT_EXEC && ptrace(PTRACE_GETEVENTMSG, thread, NULL, &former) == 0)
-		forget(family, find_task(family, former));
+	if (event == PTRACE_EVENT_EXEC && ptrace(PTRACE_GETEVENTMSG, thread, NULL, &other) == 0)
+		forget(family, find_task(family, other));
 	struct ch_task *task = meet(family, thread);
+	task->memory = event == PTRACE_EVENT_EXEC ? CH_MEMORY_OWN : task->memory;
 	task->stop = status;
 
 	if (!event && ptrace(PTRACE_GETSIGINFO, thread, NULL, &task->signal) == 0) {
@@ -228,7 +245,7 @@ bool ch_family_hold(struct ch_family *family, pid_t process, enum ch_hold_cause 
 enum progress {
 	UNDER_WAY,
 	COMPLETE,
-	MOOT // the process has ended, or calls exec
+	MOOT // the process has ended, calls exec, or exits with no heap of its own
 };
 
 // Leaves the threads that are kept in the hold's list.
@@ -250,6 +267,12 @@ static enum progress gather(const struct ch_family *family, struct ch_hold *hold
 		}
 	}
 	ids->count = kept;
+	const struct ch_task *leader = find_task(family, hold->stop.pid);
+	if (hold->cause == CH_HOLD_EXIT && leader && leader->memory == CH_MEMORY_BORROWED)
+		return MOOT;
+	if (hold->cause == CH_HOLD_EXIT && leader && leader->memory == CH_MEMORY_UNTOLD &&
+	    ch_now() < hold->deadline)
+		return UNDER_WAY;
 	if (!awaited)
 		return kept ? COMPLETE : MOOT;
 	if (ch_now() < hold->deadline)

@@ -23,8 +23,15 @@ struct ch_hold {
 	bool is_taken;
 };
 
+enum ch_task_memory {
+	CH_MEMORY_UNTOLD,   // the thread that made it has yet to report
+	CH_MEMORY_BORROWED, // its parent's, between vfork and exec
+	CH_MEMORY_OWN,
+};
+
 struct ch_task {
 	pid_t id, process;
+	enum ch_task_memory memory;
 	int stop;         // the wait status of the stop in which it is kept, or 0
 	siginfo_t signal; // the last that it was given
 	ch_time signaled;

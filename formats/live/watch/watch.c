@@ -4,9 +4,7 @@
 #include "formats/live/proc.h"
 #include "formats/live/watch/relay.h"
 
-#include <linux/kcmp.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -57,27 +55,11 @@ void ch_worker_let_go(void)
 	kill(getppid(), CH_RELAY_OWN_SIGNAL);
 }
 
-// Between vfork and exec, the heap is the parent's.
-static bool borrows_memory(pid_t thread)
-{
-	struct ch_proc_status status;
-	ch_proc_status(thread, &status);
-	// The parent's main thread may have ended.
-	ch_thread_ids lenders = {0};
-	ch_list_threads(status.parent, &lenders);
-	bool borrows = false;
-	for (size_t i = 0; i < lenders.count && !borrows; i++)
-		borrows = syscall(SYS_kcmp, thread, lenders.items[i], KCMP_VM, 0L, 0L) == 0;
-	CH_ARRAY_RELEASE(&lenders);
-	return borrows;
-}
-
 static bool is_chosen(const struct watch *watch, pid_t process, pid_t thread)
 {
 	const struct ch_watch_hooks *hooks = &watch->options->hooks;
 	return watch->has_started &&
-	       hooks->is_chosen(hooks->context, thread, process == watch->relay.command) &&
-	       !borrows_memory(thread);
+	       hooks->is_chosen(hooks->context, thread, process == watch->relay.command);
 }
 
 static bool wants_exit(void *context, pid_t process, pid_t thread)
@@ -189,12 +171,12 @@ static void check_processes(struct watch *watch, bool checks_rss, bool is_interv
 	CH_AUTO_MAP seen = {0};
 	CH_FOR_EACH (task, &watch->family.tasks) {
 		pid_t process = task->process;
-		if (!ch_map_add(&seen, process))
+		if (task->memory != CH_MEMORY_OWN || !ch_map_add(&seen, process))
 			continue;
 		struct ch_proc_status status;
 		if (checks_rss && !ch_map_get(&watch->over_rss, process).number &&
 		    ch_proc_status(task->id, &status) && status.resident > watch->options->rss_limit &&
-		    !borrows_memory(task->id) && ch_family_hold(&watch->family, process, CH_HOLD_RSS))
+		    ch_family_hold(&watch->family, process, CH_HOLD_RSS))
 			ch_map_add(&watch->over_rss, process);
 		if (is_interval && has_room(watch) && !is_being_analysed(watch, process) &&
 		    is_chosen(watch, process, task->id))
