@@ -46,7 +46,7 @@ static KEEP void pong(void);
 
 static KEEP void ping(void)
 {
-	volatile char room[200];
+	volatile unsigned char room[200];
 	room[0] = 0;
 	if (!g_zero)
 		pong();

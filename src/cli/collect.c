@@ -2,7 +2,6 @@
 
 #include "src/analysis/report/signature.h"
 #include "src/cli/ci.h"
-#include "src/cli/input.h"
 #include "src/cli/print.h"
 
 #include <inttypes.h>
@@ -26,6 +25,7 @@ struct group {
 struct collection {
 	struct ch_ci *ci;
 	const char *folder;
+	struct ch_input *prepared;
 	ch_finds finds;
 	CH_ARRAY(struct group) groups;
 	struct ch_map by_signature; // 1 + the index of a group
@@ -48,6 +48,7 @@ static void collection_release(struct collection *all)
 	ch_map_release(&all->written);
 	ch_map_release(&all->moments);
 	json_decref(all->files);
+	ch_input_destroy(all->prepared);
 }
 
 // Equal for a dump and for a snapshot that was taken with it, as by `run --keep-core`.
@@ -135,10 +136,11 @@ static struct ch_error *take(struct collection *all, struct ch_find *find)
 		return NULL;
 	CH_AUTO(ch_snapshot) *snapshot = NULL;
 	if (!find->problem)
-		CH_TRY(ch_collect_snapshot(all->ci->cli, all->folder, find, &snapshot));
+		CH_TRY(ch_collect_snapshot(&all->ci->cli->options, all->prepared, all->folder, find,
+		                           &snapshot));
 	if (find->status == CH_FIND_IGNORED)
 		return NULL;
-	if (find->status == CH_FIND_SNAPSHOT) {
+	if (snapshot && find->status == CH_FIND_SNAPSHOT) {
 		if (ch_map_get(&all->moments, moment_of(snapshot)).number)
 			find->status = CH_FIND_DUPLICATE;
 	} else if (snapshot) {
@@ -194,8 +196,9 @@ static const char *program_of(const struct group *group)
 static json_t *json_index(const struct collection *all, size_t shown)
 {
 	json_t *index = ch_json_result(all->ci->cli), *groups = json_array();
-	for (size_t i = 0; i < shown; i++) {
-		const struct group *group = &all->groups.items[i];
+	CH_FOR_EACH (group, &all->groups) {
+		if (json_array_size(groups) == shown)
+			break;
 		json_t *paths = json_array();
 		CH_FOR_EACH (member, &group->members)
 			json_array_append_new(paths, ch_json_text((*member)->path));
@@ -258,12 +261,13 @@ static const char *folder_of(const struct ch_cli *cli)
 static struct ch_error *collect(struct ch_cli *cli, struct ch_ci *ci)
 {
 	__attribute__((cleanup(collection_release))) struct collection all = {
-	    .ci = ci, .folder = folder_of(cli), .files = json_array()};
+	    .ci = ci,
+	    .folder = folder_of(cli),
+	    .prepared = CH_NEW(struct ch_input),
+	    .files = json_array()};
 	CH_AUTO_FREE char *json_path = ch_format("%s/index.json", all.folder);
 	CH_AUTO_FREE char *markdown_path = ch_format("%s/index.md", all.folder);
-	// A mistyped option would otherwise pass for a fault of every dump.
-	CH_AUTO(ch_input) *trial = CH_NEW(struct ch_input);
-	CH_TRY(ch_input_prepare(cli, trial));
+	CH_TRY(ch_input_prepare(cli, all.prepared));
 	CH_TRY(ch_collect_find(&cli->operands, &all.finds));
 	CH_TRY(ch_report_check(json_path));
 	CH_TRY(ch_report_check(markdown_path));

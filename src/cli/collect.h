@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/snapshot.h"
-#include "src/cli/cli.h"
 #include "src/cli/content.h"
+#include "src/cli/input.h"
 
 #include <sys/stat.h>
 
@@ -39,6 +39,8 @@ void ch_finds_release(ch_finds *finds);
 uint64_t ch_file_key(const struct stat *status);
 
 // Sets the status, and gives the snapshot if there is one. That of a dump is kept in `folder`.
-// Only a failure of the system or of the folder is an error.
-struct ch_error *ch_collect_snapshot(struct ch_cli *cli, const char *folder, struct ch_find *find,
+// `prepared` comes from ch_input_prepare, and can be used again. Only a failure of the system or of
+// the folder is an error.
+struct ch_error *ch_collect_snapshot(const struct ch_options *options, struct ch_input *prepared,
+                                     const char *folder, struct ch_find *find,
                                      struct ch_snapshot **ret);

@@ -4,10 +4,10 @@
 //
 // A dump's snapshot is named STEM-PLACE-STAMP.chs. PLACE is a hash of the dump's path, and STAMP
 // one of the file's state and of the options. What is done thus needs no record but the snapshots.
+#include "formats/dump.h"
 #include "formats/snapshot.h"
 #include "formats/unpack/unpack.h"
 #include "src/cli/collect.h"
-#include "src/cli/input.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -31,7 +31,7 @@ enum {
 };
 
 struct job {
-	struct ch_cli *cli;
+	struct ch_input *input;
 	struct ch_find *find;
 	const char *folder;
 	char *prefix, *target;
@@ -144,11 +144,12 @@ static struct ch_error *save(const struct job *job, const struct ch_snapshot *sn
 
 static struct ch_error *analyze(const struct job *job)
 {
-	const char *path = job->find->path;
-	CH_AUTO(ch_input) *input = NULL;
-	CH_TRY(ch_input_open_dump(job->cli, path, &input));
+	struct ch_input *input = job->input;
+	struct ch_unpack_options options = {.jobs = input->analysis.jobs};
+	CH_TRY(ch_unpack_path(job->find->path, &options, &input->file));
+	CH_TRY(ch_dump_read(input->file, &input->process));
 	CH_AUTO(ch_analysis) *analysis = NULL;
-	CH_TRY(ch_input_analyze(job->cli, path, input, CH_DETAIL_TOTALS, &analysis));
+	CH_TRY(ch_analysis_create(input->process, &input->analysis, &analysis));
 	struct ch_error *error = ch_error_about(job->target, save(job, analysis->snapshot));
 	if (error)
 		give_up(error, EXIT_CANNOT_WRITE);
@@ -189,17 +190,11 @@ static _Noreturn void run_child(const struct job *job)
 		close(score);
 	}
 	dup2(job->message_fd, STDERR_FILENO);
-	job->cli->meter = NULL;
 	enum ch_find_status status = CH_FIND_FAILED;
 	struct ch_error *error = work(job, &status);
 	if (error)
 		give_up(error, EXIT_STATUS + CH_FIND_FAILED);
 	_exit(EXIT_STATUS + status);
-}
-
-static const char *after(const char *text, const char *prefix)
-{
-	return ch_starts_with(text, prefix) ? text + strlen(prefix) : text;
 }
 
 static char *last_words(const struct job *job, int ending)
@@ -214,8 +209,8 @@ static char *last_words(const struct job *job, int ending)
 		return ch_format("its analysis exited with %d", WEXITSTATUS(ending));
 	text[length - (text[length - 1] == '\n')] = '\0';
 	const char *line = strrchr(text, '\n');
-	CH_AUTO_FREE char *path = ch_format("%s: ", job->find->path);
-	return ch_strdup(after(after(line ? line + 1 : text, "coreheap: "), path));
+	line = line ? line + 1 : text;
+	return ch_strdup(line + (ch_starts_with(line, "coreheap: ") ? strlen("coreheap: ") : 0));
 }
 
 static struct ch_error *run_job(const struct job *job, struct ch_snapshot **ret)
@@ -249,13 +244,13 @@ static struct ch_error *run_job(const struct job *job, struct ch_snapshot **ret)
 	return ch_snapshot_read(file->bytes, file->size, false, ret);
 }
 
-struct ch_error *ch_collect_snapshot(struct ch_cli *cli, const char *folder, struct ch_find *find,
+struct ch_error *ch_collect_snapshot(const struct ch_options *options, struct ch_input *prepared,
+                                     const char *folder, struct ch_find *find,
                                      struct ch_snapshot **ret)
 {
 	CH_AUTO_FREE char *prefix = prefix_of(find->path);
-	CH_AUTO_FREE char *target =
-	    ch_format("%s/%s%08x.chs", folder, prefix, stamp_of(&cli->options, find));
-	struct job job = {cli,
+	CH_AUTO_FREE char *target = ch_format("%s/%s%08x.chs", folder, prefix, stamp_of(options, find));
+	struct job job = {prepared,
 	                  find,
 	                  folder,
 	                  prefix,

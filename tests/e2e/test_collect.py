@@ -133,6 +133,16 @@ def test_running_out_of_memory_costs_one_dump(cores, tmp_path):
     assert "memory" in index["files"][0]["error"]
 
 
+def test_a_dump_that_shrinks_costs_only_itself(cores, tmp_path):
+    shim = build("shrink.c", tmp_path / "shrink.so", "-shared", "-fPIC")
+    for name, core in zip("ab", cores):
+        shutil.copy(core, tmp_path / name)
+    index = report("collect", tmp_path, "-o", tmp_path,
+                   env={"LD_PRELOAD": str(shim), "SHRINK": str(tmp_path / "a")})
+    assert statuses(index, tmp_path) == {"a": "failed", "b": "new"}
+    assert "shrank" in index["files"][0]["error"]
+
+
 def test_no_dumps_and_no_folder(tmp_path):
     line = ["collect", tmp_path, "-o", tmp_path]
     assert report(*line, "--junit", tmp_path / "r.xml")["groups"] == []
