@@ -140,6 +140,7 @@ struct ch_error *ch_live_read(uint32_t pid, unsigned jobs, struct ch_file **file
 	CH_AUTO(ch_capture) *capture = NULL;
 	ch_time start = ch_now();
 	CH_TRY(stop_and_copy(status.process, jobs, &capture));
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an error is never NULL
 	capture->live->pause.microseconds = ch_now() - start;
 	return ch_capture_read(capture, file, process, ret);
 }

@@ -8,19 +8,18 @@
 
 #define RECORDER "libcoreheap-recorder.so"
 
-static struct ch_error *find_recorder(char **ret)
+static char *find_recorder(void)
 {
 	static const char *const places[] = {"", "../lib/coreheap/"};
 	CH_AUTO_FREE char *self = ch_proc_program(getpid());
 	for (size_t i = 0; self && i < CH_LENGTH(places); i++) {
 		CH_AUTO_FREE char *path =
 		    ch_format("%.*s%s" RECORDER, (int)(ch_base_name(self) - self), self, places[i]);
-		if ((*ret = realpath(path, NULL)))
-			return NULL;
+		char *found = realpath(path, NULL);
+		if (found)
+			return found;
 	}
-	return ch_error_create(CH_ERROR_MISSING,
-	                       "--sites needs " RECORDER ", which is neither beside coreheap nor in "
-	                       "../lib/coreheap from there");
+	return NULL;
 }
 
 struct ch_error *ch_sites_settings(const struct ch_options *options,
@@ -30,8 +29,11 @@ struct ch_error *ch_sites_settings(const struct ch_options *options,
 		return NULL;
 	if (options->sample.is_percent)
 		return ch_error_usage("--sample takes a size, such as 512k");
-	CH_AUTO_FREE char *recorder = NULL;
-	CH_TRY(find_recorder(&recorder));
+	CH_AUTO_FREE char *recorder = find_recorder();
+	if (!recorder)
+		return ch_error_create(CH_ERROR_MISSING, "--sites needs " RECORDER
+		                                         ", which is neither beside coreheap nor in "
+		                                         "../lib/coreheap from there");
 	if (strpbrk(recorder, " :"))
 		return ch_error_create(CH_ERROR_UNSUPPORTED,
 		                       "%s: LD_PRELOAD cannot hold a path with a space or a colon",
