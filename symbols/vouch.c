@@ -107,7 +107,9 @@ static bool is_the_very_file(const struct ch_image *image)
 {
 	struct stat status;
 	struct timespec written = image->symbols->process->written;
-	if (fstat(image->binary.fd, &status) != 0 || status.st_ino != image->module->inode)
+	// overlayfs may put the layer in the high bits of an inode, and the map leaves that out.
+	if (fstat(image->binary.fd, &status) != 0 ||
+	    (uint32_t)status.st_ino != (uint32_t)image->module->inode)
 		return false;
 	return status.st_mtim.tv_sec != written.tv_sec ? status.st_mtim.tv_sec < written.tv_sec
 	                                               : status.st_mtim.tv_nsec <= written.tv_nsec;
