@@ -1,7 +1,5 @@
 #include "base/raw_sites.h"
 
-#include "base/snapshot.h"
-
 #include <math.h>
 
 struct ch_raw_stack *ch_raw_sites_add(struct ch_raw_sites *sites, const uint64_t *addresses,
@@ -42,17 +40,4 @@ void ch_raw_sites_release(struct ch_raw_sites *sites)
 double ch_sample_weight(double size, uint64_t period)
 {
 	return period && size > 0 ? -1 / expm1(-size / (double)period) : 1;
-}
-
-static uint64_t scaled(uint64_t figure, double weight)
-{
-	return (uint64_t)fmin((double)figure * weight + 0.5, (double)CH_MAX_SUM);
-}
-
-struct ch_tally ch_unsample(struct ch_tally samples, uint64_t period)
-{
-	if (!period || !samples.count)
-		return samples;
-	double weight = ch_sample_weight((double)samples.bytes / (double)samples.count, period);
-	return (struct ch_tally){scaled(samples.count, weight), scaled(samples.bytes, weight)};
 }

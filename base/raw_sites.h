@@ -39,5 +39,3 @@ void ch_raw_sites_release(struct ch_raw_sites *sites);
 // How many blocks of this size one sample stands for, when the gaps between samples are drawn from
 // an exponential distribution of bytes: 1 / (1 - exp(-size / period)).
 double ch_sample_weight(double size, uint64_t period);
-// What the samples stand for, taking them all to be of their mean size. It saturates at 2^62.
-struct ch_tally ch_unsample(struct ch_tally samples, uint64_t period);
