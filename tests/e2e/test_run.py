@@ -11,6 +11,8 @@ import pytest
 
 import harness
 
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+
 
 @pytest.fixture(scope="module")
 def ends(workdir):
@@ -120,11 +122,10 @@ def test_a_secret_goes_nowhere(ends, tmp_path):
              run(tmp_path, "--", f"TOKEN={secret}", ends, status=127).stderr]
     for path in tmp_path.iterdir():
         texts += [path.name, path.read_text("latin-1")]
-    for packed in snapshot.read_bytes().split(b"\x28\xb5\x2f\xfd")[1:]:
-        unpacked = subprocess.run(["zstd", "-dcf"], input=b"\x28\xb5\x2f\xfd" + packed,
-                                  capture_output=True).stdout
-        texts.append(unpacked.decode("latin-1"))
-    assert "g_kept" in "".join(texts[6:]) and secret not in "".join(texts)
+    sections = "".join(subprocess.run(["zstd", "-dcf"], input=ZSTD_MAGIC + packed,
+                                      capture_output=True).stdout.decode("latin-1")
+                       for packed in snapshot.read_bytes().split(ZSTD_MAGIC)[1:])
+    assert "g_kept" in sections and secret not in sections + "".join(texts)
 
 
 def test_threads_keep_their_blocks_at_exit(ends, tmp_path):
@@ -182,6 +183,13 @@ def test_growth_is_caught_while_it_runs(ends, tmp_path, option, value, count):
         process.communicate()
     assert process.returncode == 0
     assert owned(snapshots(tmp_path)[-1], "g_grown") >= (512 if count > 1 else 256)
+
+
+def test_sites_come_with_the_crash(tmp_path):
+    program = harness.build("sites/foo_bar.c", tmp_path / "foo_bar")
+    run(tmp_path, "--sites", "--", program, "abort", status=134)
+    rows = harness.report("top", *snapshots(tmp_path), "--by", "site")["rows"]
+    assert {row["name"]: row["count"] for row in rows if row["count"]} == {"foo": 1000, "bar": 1000}
 
 
 def test_the_recorder_is_preloaded_first(tmp_path):
