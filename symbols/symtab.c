@@ -36,7 +36,7 @@ static void read_symbols(const struct ch_elf *file, const char *section_name, sy
 static size_t obscurity(const struct ch_symbol *symbol)
 {
 	return (symbol->size ? 0 : 1000) + (symbol->binding == STB_LOCAL ? 100 : 0) +
-	       strspn(symbol->name, "_");
+	       2 * strspn(symbol->name, "_") + (symbol->binding == STB_WEAK);
 }
 
 static int compare_aliases(const void *left, const void *right)

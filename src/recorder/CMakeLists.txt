@@ -1,7 +1,12 @@
 # The recorder is loaded into other people's programs, so it takes no sanitizer or fuzzer flags.
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "${warnings}" LINK_OPTIONS "")
 
-find_library(UNWIND_GENERIC unwind-generic REQUIRED)
+# Debian's libc++-dev replaces libunwind-dev with a package that lacks this library.
+find_library(UNWIND_GENERIC unwind-generic)
+if(NOT UNWIND_GENERIC)
+  message(WARNING "libunwind-dev is missing, so there will be no recorder for `run --sites`")
+  return()
+endif()
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(coreheap-recorder SHARED ${sources})
 set_target_properties(coreheap-recorder PROPERTIES C_VISIBILITY_PRESET hidden
