@@ -1,5 +1,6 @@
 // Three functions keep known amounts in one array, in a strict rhythm and among blocks that come
-// and go. Then it aborts.
+// and go. Those are freed behind the recorder's back. Then it aborts.
+#include <dlfcn.h>
 #include <stdlib.h>
 
 enum {
@@ -21,9 +22,10 @@ KEEPER(large, 20008)
 
 int main(void)
 {
+	void (*free_unseen)(void *) = (void (*)(void *))dlsym(dlopen("libc.so.6", RTLD_NOW), "free");
 	for (int round = 0; round < ROUNDS; round++) {
 		void *volatile passing = malloc(232);
-		free(passing);
+		free_unseen(passing);
 		medium();
 		for (int i = 0; i < 3; i++)
 			small();

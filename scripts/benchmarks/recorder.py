@@ -7,33 +7,36 @@ from benchmarks.timing import Command, Words, medians
 from benchmarks.workloads import CORPUS, Workloads
 
 SAMPLE = 512 << 10
+TCMALLOC = "LD_PRELOAD=libtcmalloc.so.4"
 ROUNDS = 300  # of corpus/recorder/busy.cpp
 
 
-def measure(name: str, words: Words, recorder: Path, folder: Path, runs: int) -> None:
-    def under(*settings: str) -> Command:
-        return Command(["env", *settings, *words])
+def measure(name: str, words: Words, shorter: Words, recorder: Path, work: Workloads,
+            runs: int) -> None:
+    def under(*settings: str, command: Words = words) -> Command:
+        return Command(["env", *settings, *command])
 
-    # The small differences need more runs than the slow tools have time for.
-    plain, sampling, full, tcmalloc = medians(
-        2 * runs + 1, under(), under(f"LD_PRELOAD={recorder}", f"COREHEAP_SAMPLE={SAMPLE}"),
-        under(f"LD_PRELOAD={recorder}"), under("LD_PRELOAD=libtcmalloc.so.4"))
+    plain, sampling, full = medians(
+        runs, under(), under(f"LD_PRELOAD={recorder}", f"COREHEAP_SAMPLE={SAMPLE}"),
+        under(f"LD_PRELOAD={recorder}"))
     # With --raw, heaptrack leaves the naming of frames for later, as the recorder does.
-    heaptrack, profiler = medians(
-        min(runs, 3), Command(["heaptrack", "--raw", "-o", folder / "heaptrack", *words]),
-        under("LD_PRELOAD=libtcmalloc.so.4", f"HEAPPROFILE={folder / 'profile'}"))
+    heaptrack = Command(["heaptrack", "--raw", "-o", work.folder / "heaptrack", *words]).seconds()
+    (tcmalloc,) = medians(runs, under(TCMALLOC, command=shorter))
+    profiler = under(TCMALLOC, f"HEAPPROFILE={work.folder / 'profile'}", command=shorter).seconds()
     costs = (sampling / plain, full / plain, heaptrack / plain, profiler / tcmalloc)
     print(f"{name:<9} {plain:7.3f}", *(f"{cost - 1:+10.1%}" for cost in costs), flush=True)
 
 
 def overhead(work: Workloads, recorder: Path, runs: int) -> None:
-    print(f"Time added. Samples are {SAMPLE >> 10} KiB apart; gperftools is against plain tcmalloc.")
+    print(f"Time added, with samples {SAMPLE >> 10} KiB apart. The slow tools run once, and"
+          " gperftools on less work, against plain tcmalloc.")
     print(f"{'':<9} plain s", *(f"{title:>10}" for title in
                                 ("sampling", "full", "heaptrack", "gperftools")))
     source = CORPUS / "recorder" / "busy.cpp"
-    measure("busy.cpp", [work.program("busy", source), ROUNDS], recorder, work.folder, runs)
-    # The compiler itself: heaptrack does not follow the driver's children.
-    unit = work.program("busy.ii", source, "-E")
+    busy = work.program("busy", source)
+    measure("busy.cpp", [busy, ROUNDS], [busy, ROUNDS // 30], recorder, work, 2 * runs + 1)
+    # The compiler itself, since heaptrack does not follow the driver's children.
     compiler = check_output(["g++", "-print-prog-name=cc1plus"], text=True).strip()
-    measure("cc1plus", [compiler, "-quiet", unit, "-o", work.folder / "busy.s"], recorder,
-            work.folder, runs)
+    words: Words = [compiler, "-quiet", work.program("busy.ii", source, "-E"), "-o",
+                    work.folder / "busy.s"]
+    measure("cc1plus", words, [*words, "-fsyntax-only"], recorder, work, runs)

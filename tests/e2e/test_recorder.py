@@ -88,6 +88,13 @@ def test_foo_and_bar_each_keep_a_thousand_blocks(foo_bar, allocator, tmp_path):
     assert 102_400_000 <= found["foo"]["bytes"] == found["bar"]["bytes"] < 1.15 * 102_400_000
 
 
+def test_run_loads_it(foo_bar, tmp_path):
+    coreheap("run", "--sites", "-o", tmp_path, "--", foo_bar, "abort", status=134)
+    (snapshot,) = tmp_path.glob("*.chs")
+    found = by_site(snapshot)
+    assert found["foo"]["count"] == found["bar"]["count"] == 1000
+
+
 @pytest.mark.parametrize("allocator", FOUR)
 def test_each_way_of_allocating_gives_its_caller(sites, allocator, tmp_path):
     made = recorded(sites, tmp_path, allocator)
@@ -143,9 +150,9 @@ def test_samples_estimate_each_site(tmp_path):
 
 
 def test_an_allocator_in_the_executable_is_named(tmp_path):
-    program = build("recorder/mixed.c", tmp_path / "linked", "-l:libjemalloc.a", "-lm")
-    (warning,) = (warning for warning in report("info", recorded(program, tmp_path).core)["warnings"]
-                  if warning["code"] == "no-sites")
+    program = build("sites/foo_bar.c", tmp_path / "linked", "-l:libjemalloc.a", "-lm")
+    warnings = report("info", recorded([program, "abort"], tmp_path).core)["warnings"]
+    (warning,) = (warning for warning in warnings if warning["code"] == "no-sites")
     assert "the malloc in linked" in warning["message"]
 
 
