@@ -81,18 +81,14 @@ def same_under_recorder(command, preload=()):
 
 @pytest.mark.parametrize("allocator", FOUR)
 def test_foo_and_bar_each_keep_a_thousand_blocks(foo_bar, allocator, tmp_path):
-    made = recorded([foo_bar, "abort"], tmp_path, allocator)
-    found = by_site(made.core)
-    made.core.unlink()
-    assert found["foo"]["count"] == found["bar"]["count"] == 1000
-    assert 102_400_000 <= found["foo"]["bytes"] == found["bar"]["bytes"] < 1.15 * 102_400_000
-
-
-def test_run_loads_it(foo_bar, tmp_path):
-    coreheap("run", "--sites", "-o", tmp_path, "--", foo_bar, "abort", status=134)
+    script = 'LD_PRELOAD="$LD_PRELOAD:$1" exec "$0" abort'
+    coreheap("run", "--sites", "-o", tmp_path, "--", "sh", "-c", script, foo_bar,
+             ":".join(ALLOCATORS[allocator]), status=134)
     (snapshot,) = tmp_path.glob("*.chs")
+    assert [entry["name"] for entry in report("info", snapshot)["allocators"]][0] == allocator
     found = by_site(snapshot)
     assert found["foo"]["count"] == found["bar"]["count"] == 1000
+    assert 102_400_000 <= found["foo"]["bytes"] == found["bar"]["bytes"] < 1.15 * 102_400_000
 
 
 @pytest.mark.parametrize("allocator", FOUR)
@@ -120,15 +116,14 @@ def test_each_way_of_allocating_gives_its_caller(sites, allocator, tmp_path):
 
 def test_the_reports_are_those_of_the_plain_program(sites, tmp_path):
     def census(core):
-        # The loader's own blocks grow with the number of libraries.
+        # The dynamic loader's blocks depend on the list of libraries, so those are only counted.
         return Counter((block.state, block.type, block.owner, block.size)
-                       for block in blocks(core).values()
-                       if block.owner.startswith(("kept", "names")) or block.state != "reachable")
+                       if block.owner.startswith(("kept", "names"))
+                       else (block.state, "anonymous" in block.owner, "coreheap" in block.owner)
+                       for block in blocks(core).values())
 
     plain, made = dump(sites, tmp_path / "plain"), recorded(sites, tmp_path, writer="gcore")
     assert census(made.core) == census(plain.core)
-    assert not any("coreheap" in block.owner or "anonymous" in block.owner
-                   for block in blocks(made.core).values())
     (address,) = made.said("by_calloc")
     assert report("show", made.core, hex(address))["stack"][0]["function"] == "by_calloc"
     for command in "show", "why":
@@ -150,8 +145,8 @@ def test_samples_estimate_each_site(tmp_path):
 
 
 def test_an_allocator_in_the_executable_is_named(tmp_path):
-    program = build("sites/foo_bar.c", tmp_path / "linked", "-l:libjemalloc.a", "-lm")
-    warnings = report("info", recorded([program, "abort"], tmp_path).core)["warnings"]
+    program = build("recorder/host.c", tmp_path / "linked", "-umalloc", "-l:libjemalloc.a", "-lm")
+    warnings = report("info", recorded(program, tmp_path).core)["warnings"]
     (warning,) = (warning for warning in warnings if warning["code"] == "no-sites")
     assert "the malloc in linked" in warning["message"]
 
