@@ -85,8 +85,8 @@ SITE(churn)
 	for (size_t size = 8; size < 10000; size += size < 800 ? 8 : 1000) {
 		void *volatile block = malloc(size);
 		free(block);
-		block = operator new(size);
-		operator delete(block, size);
+		block = std::allocator<char>().allocate(size);
+		std::allocator<char>().deallocate(static_cast<char *>(block), size);
 	}
 }
 

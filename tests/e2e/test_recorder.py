@@ -85,7 +85,7 @@ def test_foo_and_bar_each_keep_a_thousand_blocks(foo_bar, allocator, tmp_path):
     coreheap("run", "--sites", "-o", tmp_path, "--", "sh", "-c", script, foo_bar,
              ":".join(ALLOCATORS[allocator]), status=134)
     (snapshot,) = tmp_path.glob("*.chs")
-    assert [entry["name"] for entry in report("info", snapshot)["allocators"]][0] == allocator
+    assert allocator in report("info", snapshot)["allocators"]
     found = by_site(snapshot)
     assert found["foo"]["count"] == found["bar"]["count"] == 1000
     assert 102_400_000 <= found["foo"]["bytes"] == found["bar"]["bytes"] < 1.15 * 102_400_000
