@@ -112,6 +112,21 @@ static void hand_over_blocks(struct ch_analysis *analysis)
 	analysis->index.blocks = &snapshot->live;
 }
 
+static void chain_values(struct ch_analysis *analysis)
+{
+	__auto_type values = &analysis->tracer->watched_values;
+	size_t count = CH_MIN(values->count, UINT32_MAX);
+	analysis->first_value = ch_alloc_column(analysis->heap->live.count, sizeof(uint32_t));
+	analysis->next_value = ch_alloc_column(count, sizeof(uint32_t));
+	for (size_t i = count; i-- > 0;) {
+		ch_block block = ch_index_find(&analysis->index, values->items[i].address).block;
+		if (block == CH_NO_BLOCK)
+			continue;
+		analysis->next_value[i] = analysis->first_value[block];
+		analysis->first_value[block] = i + 1;
+	}
+}
+
 struct ch_error *ch_analysis_create(const struct ch_process *process,
                                     const struct ch_analysis_options *options,
                                     struct ch_analysis **ret)
@@ -146,8 +161,12 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
 	ch_index_make_sieve(&analysis->index, process->cpu, options->jobs, &tracer->sieve);
 	struct ch_hit watched = ch_index_find(&analysis->index, options->watch);
 	tracer->watched = (struct ch_range){watched.start, watched.start + watched.size};
+	if (options->watches_all)
+		tracer->watched = (struct ch_range){1, UINT64_MAX};
 	if (heap->live.count)
 		trace(tracer, &recording.memory, snapshot->complete);
+	if (options->watches_all)
+		chain_values(analysis);
 	ch_progress_begin(options->progress, "adding up", 0);
 	tally(process, &recording, options->detail, analysis);
 	ch_measure_fragmentation(process, heap, tracer, snapshot);
@@ -172,5 +191,7 @@ void ch_analysis_destroy(struct ch_analysis *analysis)
 	ch_index_release(&analysis->index);
 	ch_heap_destroy(analysis->heap);
 	ch_names_release(&analysis->names);
+	free(analysis->first_value);
+	free(analysis->next_value);
 	free(analysis);
 }

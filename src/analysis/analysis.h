@@ -23,6 +23,7 @@ struct ch_analysis_options {
 	struct ch_progress *progress; // or NULL
 	bool names_damage;            // count damaged blocks as live, so that they get types and owners
 	uint64_t watch;               // an address that will be inspected, or 0
+	bool watches_all;             // any address may be inspected, at some 32 bytes for each block
 };
 
 // The snapshot may be moved out, and depends on nothing else. Apart from the per-block columns and
@@ -35,6 +36,8 @@ struct ch_analysis {
 	struct ch_symbols *symbols;
 	struct ch_names names;
 	struct ch_tracer *tracer;
+	// With `watches_all`, each block's watched values as a chain of 1 + their indexes.
+	uint32_t *first_value, *next_value;
 };
 
 struct ch_error *ch_analysis_create(const struct ch_process *process,

@@ -72,6 +72,31 @@ static enum ch_location find_mapping(const struct ch_process *process, uint64_t 
 	return CH_IN_MAPPING;
 }
 
+static void list_block(struct ch_analysis *analysis, size_t most_fields,
+                       struct ch_inspection *inspection)
+{
+	struct ch_tracer *tracer = analysis->tracer;
+	const struct ch_typed_value *all = tracer->watched_values.items;
+	if (!analysis->first_value) {
+		ch_fields_list(tracer, all, tracer->watched_values.count, most_fields, inspection);
+		return;
+	}
+	// Other blocks were scanned in between, so a value may yet lie inside the one before it.
+	CH_ARRAY(struct ch_typed_value) values = {0};
+	struct ch_range last = {0};
+	for (uint32_t at = analysis->first_value[inspection->block]; at && values.count <= most_fields;
+	     at = analysis->next_value[at - 1]) {
+		struct ch_typed_value value = all[at - 1];
+		if (ch_range_contains(last, value.address))
+			continue;
+		CH_PUSH(&values, value);
+		last = (struct ch_range){value.address,
+		                         value.address + CH_MAX(value.count, 1) * value.type->size};
+	}
+	ch_fields_list(tracer, values.items, values.count, most_fields, inspection);
+	CH_ARRAY_RELEASE(&values);
+}
+
 struct ch_inspection *ch_inspect(struct ch_analysis *analysis, uint64_t address, size_t most_fields)
 {
 	struct ch_tracer *tracer = analysis->tracer;
@@ -82,8 +107,7 @@ struct ch_inspection *ch_inspect(struct ch_analysis *analysis, uint64_t address,
 		inspection->location = CH_IN_LIVE_BLOCK;
 		inspection->evidence =
 		    evidence_texts[ch_class_of(tracer, inspection->block)->identity.evidence];
-		ch_fields_list(tracer, tracer->watched_values.items, tracer->watched_values.count,
-		               most_fields, inspection);
+		list_block(analysis, most_fields, inspection);
 	} else if (find_block(&analysis->snapshot->free, address, inspection, &free_block)) {
 		inspection->location = CH_IN_FREE_BLOCK;
 	} else if (find_allocator(analysis->heap, address, inspection)) {

@@ -34,7 +34,7 @@ struct ch_inspection {
 	struct ch_arena arena;
 };
 
-// The analysis must have been made with this address as its `watch`.
+// The analysis must have been made with this address as its `watch`, or with `watches_all`.
 struct ch_inspection *ch_inspect(struct ch_analysis *analysis, uint64_t address,
                                  size_t most_fields);
 void ch_inspection_destroy(struct ch_inspection *inspection);

@@ -2,6 +2,8 @@
 
 #include "src/analysis/report/groups.h"
 
+#include <string.h>
+
 #define FLAG(member) CH_OPTION_FLAG, offsetof(struct ch_options, member), NULL
 #define TAKES(kind, member, value) CH_OPTION_##kind, offsetof(struct ch_options, member), value
 
@@ -314,3 +316,8 @@ const struct ch_command ch_commands[] = {
     },
     {0},
 };
+
+bool ch_command_compares(const struct ch_command *command)
+{
+	return strstr(command->operands, "NEW");
+}

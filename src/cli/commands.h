@@ -36,6 +36,9 @@ struct ch_command {
 	struct ch_error *(*run)(struct ch_cli *cli);
 };
 
+// Its operands are inputs, the oldest first.
+bool ch_command_compares(const struct ch_command *command);
+
 // Ends with one that has no name.
 extern const struct ch_command ch_commands[];
 extern const struct ch_option ch_common_options[];

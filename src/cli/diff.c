@@ -3,6 +3,7 @@
 #include "src/cli/input.h"
 #include "src/cli/json.h"
 #include "src/cli/print.h"
+#include "src/cli/results.h"
 #include "src/cli/sites.h"
 
 enum {
@@ -57,7 +58,7 @@ static json_t *json_suspect(const struct view *view, const struct ch_suspect *su
 	return object;
 }
 
-static void print_json(const struct view *view)
+static json_t *json_diff(const struct view *view)
 {
 	const struct ch_diff *diff = view->diff;
 	json_t *result = ch_json_result(view->cli), *suspects = json_array(), *rows = json_array();
@@ -75,7 +76,17 @@ static void print_json(const struct view *view)
 	json_object_set_new(result, "total",
 	                    diff->has_heap ? set_change(view, json_object(), &diff->live)
 	                                   : json_null());
-	ch_json_print(ch_ci_with_gates(view->ci, result));
+	return result;
+}
+
+json_t *ch_json_diff(const struct ch_cli *cli, const struct ch_diff *diff, enum ch_key key)
+{
+	return json_diff(&(struct view){.cli = cli, .diff = diff, .key = key});
+}
+
+static void print_json(const struct view *view)
+{
+	ch_json_print(ch_ci_with_gates(view->ci, json_diff(view)));
 }
 
 static void print_heading(const struct view *view, const char *name)

@@ -3,6 +3,7 @@
 #include "src/cli/input.h"
 #include "src/cli/json.h"
 #include "src/cli/print.h"
+#include "src/cli/results.h"
 
 #include <inttypes.h>
 
@@ -195,7 +196,7 @@ static json_t *json_table(const struct ch_cli *cli, const ch_usages *rows, uint3
 	return table;
 }
 
-static json_t *json_fragmentation(const struct ch_cli *cli, const struct ch_snapshot *snapshot)
+json_t *ch_json_fragmentation(const struct ch_cli *cli, const struct ch_snapshot *snapshot)
 {
 	const struct ch_fragmentation *known = &snapshot->fragmentation;
 	json_t *allocators = json_array(), *owners = json_array();
@@ -231,7 +232,7 @@ struct ch_error *ch_run_frag(struct ch_cli *cli)
 	if (cli->options.json) {
 		json_t *result = ch_json_totals(cli, snapshot);
 		json_object_set_new(result, "fragmentation",
-		                    snapshot->fragmentation.is_known ? json_fragmentation(cli, snapshot)
+		                    snapshot->fragmentation.is_known ? ch_json_fragmentation(cli, snapshot)
 		                                                     : json_null());
 		ch_json_print(result);
 	} else if (ch_print_headline(cli, snapshot)) {

@@ -2,6 +2,7 @@
 #include "src/cli/frag.h"
 #include "src/cli/input.h"
 #include "src/cli/print.h"
+#include "src/cli/results.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -51,7 +52,7 @@ static json_t *json_module(const struct ch_snapshot *snapshot,
 	                 "end", ch_json_address(module->end), "debug", debug_names[module->debug]);
 }
 
-static void print_json(const struct ch_cli *cli, const struct ch_snapshot *snapshot)
+json_t *ch_json_info(const struct ch_cli *cli, const struct ch_snapshot *snapshot)
 {
 	json_t *result = ch_json_totals(cli, snapshot);
 	json_object_set_new(result, "format", json_name(snapshot, snapshot->format));
@@ -71,7 +72,7 @@ static void print_json(const struct ch_cli *cli, const struct ch_snapshot *snaps
 	CH_FOR_EACH (module, &snapshot->modules)
 		json_array_append_new(modules, json_module(snapshot, module));
 	json_object_update_new(result, json_pack("{so so}", "threads", threads, "modules", modules));
-	ch_json_print(result);
+	return result;
 }
 
 static const char *text_or(const struct ch_snapshot *snapshot, ch_name name, const char *otherwise)
@@ -198,7 +199,7 @@ struct ch_error *ch_run_info(struct ch_cli *cli)
 	CH_AUTO(ch_snapshot) *snapshot = NULL;
 	CH_TRY(ch_input_load(cli, cli->operands.items[0], CH_DETAIL_TOTALS, &snapshot));
 	if (cli->options.json) {
-		print_json(cli, snapshot);
+		ch_json_print(ch_json_info(cli, snapshot));
 		return NULL;
 	}
 	print_process(snapshot);

@@ -163,14 +163,20 @@ void ch_input_accept(struct ch_cli *cli, const char *source, const struct ch_sna
 	    !snapshot->complete || !(snapshot->allocators.count || snapshot->sites.is_profile);
 }
 
-static struct ch_error *read_snapshot(const struct ch_cli *cli, const struct ch_file *file,
-                                      enum ch_detail detail, struct ch_snapshot **ret)
+static struct ch_error *decode_snapshot(const struct ch_file *file, bool wants_graph,
+                                        struct ch_snapshot **ret)
 {
 	if (file->cut_container)
 		return ch_error_create(CH_ERROR_MISSING, "the %s data around the snapshot is cut short",
 		                       file->cut_container);
+	return ch_snapshot_read(file->bytes, file->size, wants_graph, ret);
+}
+
+static struct ch_error *read_snapshot(const struct ch_cli *cli, const struct ch_file *file,
+                                      enum ch_detail detail, struct ch_snapshot **ret)
+{
 	CH_AUTO(ch_snapshot) *snapshot = NULL;
-	CH_TRY(ch_snapshot_read(file->bytes, file->size, detail != CH_DETAIL_TOTALS, &snapshot));
+	CH_TRY(decode_snapshot(file, detail != CH_DETAIL_TOTALS, &snapshot));
 	bool has_detail = detail == CH_DETAIL_TOTALS || !snapshot->allocators.count ||
 	                  (detail == CH_DETAIL_BLOCKS ? snapshot->has_blocks : !!snapshot->edges.first);
 	if (!has_detail)
@@ -201,7 +207,27 @@ struct ch_error *ch_input_load(struct ch_cli *cli, const char *path, enum ch_det
 		ch_snapshot_destroy(CH_MOVE(*ret));
 		return ch_input_refuse_profile(cli, path);
 	}
-	ch_input_accept(cli, cli->command->most_operands == SIZE_MAX ? path : NULL, *ret);
+	ch_input_accept(cli, ch_command_compares(cli->command) && cli->operands.count > 1 ? path : NULL,
+	                *ret);
+	return NULL;
+}
+
+struct ch_error *ch_input_explore(struct ch_cli *cli, const char *path, struct ch_input **input,
+                                  struct ch_analysis **ret)
+{
+	CH_AUTO(ch_input) *opened = CH_NEW(struct ch_input);
+	CH_TRY(open_file(cli, &path, opened));
+	if (holds_snapshot(opened)) {
+		struct ch_snapshot *snapshot;
+		CH_TRY(ch_error_about(path, decode_snapshot(opened->file, true, &snapshot)));
+		*ret = CH_NEW(struct ch_analysis);
+		(*ret)->snapshot = snapshot;
+	} else {
+		CH_TRY(read_dump(cli, path, opened));
+		opened->analysis.watches_all = true;
+		CH_TRY(ch_input_analyze(cli, path, opened, CH_DETAIL_GRAPH, ret));
+	}
+	*input = CH_MOVE(opened);
 	return NULL;
 }
 

@@ -3,6 +3,7 @@
 #include "src/cli/input.h"
 #include "src/cli/json.h"
 #include "src/cli/print.h"
+#include "src/cli/results.h"
 #include "src/cli/sites.h"
 
 #include <inttypes.h>
@@ -12,7 +13,7 @@ enum {
 	SHOWN_PARTS = 3
 };
 
-static json_t *json_group(const struct ch_leak *group)
+json_t *ch_json_leak(const struct ch_leak *group)
 {
 	json_t *row = ch_json_row(group->name, group->total);
 	json_t *samples = json_array(), *holds = json_array();
@@ -42,7 +43,7 @@ static void print_json(const struct ch_ci *ci, const struct ch_snapshot *snapsho
 		json_array_append_new(patterns, ch_json_row(suppression->pattern, suppression->suppressed));
 	}
 	for (size_t i = 0; i < ch_cli_rows(cli, leaks->groups.count, USUAL_ROWS); i++)
-		json_array_append_new(rows, json_group(&leaks->groups.items[i]));
+		json_array_append_new(rows, ch_json_leak(&leaks->groups.items[i]));
 	json_object_update_new(result, json_pack("{so so}", "suppressions", patterns, "rows", rows));
 	ch_json_print(ch_ci_with_gates(ci, result));
 }

@@ -197,7 +197,7 @@ static struct ch_error *add_process(struct ch_cli *cli)
 	const struct ch_command *command = cli->command;
 	ch_words *operands = &cli->operands;
 	uint64_t pid = cli->options.pid.value;
-	bool is_series = ch_starts_with(command->operands, "OLD");
+	bool is_series = ch_command_compares(command);
 	if (!is_series && !ch_starts_with(command->operands, "DUMP") &&
 	    !ch_starts_with(command->operands, "INPUT"))
 		return ch_error_usage("%s has no option `--pid`", command->name);

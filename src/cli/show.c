@@ -2,6 +2,7 @@
 #include "src/cli/block.h"
 #include "src/cli/input.h"
 #include "src/cli/print.h"
+#include "src/cli/results.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -34,15 +35,14 @@ struct answer {
 	uint32_t first_reference, reference_count, references_shown;
 };
 
-static json_t *json_fields(const struct answer *answer)
+json_t *ch_json_fields(const struct ch_snapshot *snapshot, const struct ch_inspection *inspection)
 {
 	json_t *fields = json_array();
-	CH_FOR_EACH (field, &answer->inspection->fields) {
-		json_array_append_new(fields,
-		                      json_pack("{sI so so ss so}", "offset", (json_int_t)field->offset,
-		                                "name", ch_json_text(field->name), "type",
-		                                ch_json_text(field->type), "value", field->value, "target",
-		                                ch_json_block(answer->snapshot, field->target)));
+	CH_FOR_EACH (field, &inspection->fields) {
+		json_array_append_new(
+		    fields, json_pack("{sI so so ss so}", "offset", (json_int_t)field->offset, "name",
+		                      ch_json_text(field->name), "type", ch_json_text(field->type), "value",
+		                      field->value, "target", ch_json_block(snapshot, field->target)));
 	}
 	return fields;
 }
@@ -75,7 +75,8 @@ static void print_json(const struct answer *answer)
 	    result,
 	    json_pack("{so so so sb so so}", "block",
 	              ch_json_block(answer->snapshot, inspection->block), "evidence",
-	              ch_json_text(inspection->evidence), "fields", json_fields(answer), "more_fields",
+	              ch_json_text(inspection->evidence), "fields",
+	              ch_json_fields(answer->snapshot, inspection), "more_fields",
 	              inspection->has_more_fields, "references", json_references(answer), "referrers",
 	              ch_json_referrers(answer->cli, answer->snapshot, &answer->referrers)));
 	json_object_set_new(result, "stack", ch_json_stack(answer->snapshot, inspection->block));

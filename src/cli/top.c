@@ -2,14 +2,15 @@
 #include "src/cli/input.h"
 #include "src/cli/json.h"
 #include "src/cli/print.h"
+#include "src/cli/results.h"
 #include "src/cli/sites.h"
 
 enum {
 	USUAL_ROWS = 20
 };
 
-static json_t *json_group(const struct ch_snapshot *snapshot, const struct ch_group *group,
-                          enum ch_key key)
+json_t *ch_json_group(const struct ch_snapshot *snapshot, const struct ch_group *group,
+                      enum ch_key key)
 {
 	json_t *row = ch_json_row(group->name, group->tally);
 	json_object_set_new(row, "waste",
@@ -66,7 +67,7 @@ static struct ch_error *run_top(struct ch_cli *cli, struct ch_ci *ci)
 	if (options->json) {
 		json_t *result = ch_json_totals(cli, snapshot), *rows = json_array();
 		for (size_t i = 0; i < shown; i++)
-			json_array_append_new(rows, json_group(snapshot, &groups->list.items[i], key));
+			json_array_append_new(rows, ch_json_group(snapshot, &groups->list.items[i], key));
 		json_object_update_new(result, json_pack("{ss so}", "by", ch_key_names[key], "rows", rows));
 		ch_json_print(ch_ci_with_gates(ci, result));
 	} else if (ch_print_headline(cli, snapshot)) {

@@ -3,6 +3,7 @@
 #include "src/cli/block.h"
 #include "src/cli/input.h"
 #include "src/cli/print.h"
+#include "src/cli/results.h"
 #include "src/cli/suggest.h"
 
 #include <inttypes.h>
@@ -100,10 +101,10 @@ static void find_holders(struct answer *answer, const bool *chosen)
 	CH_SORT(&answer->holders, compare_holders);
 }
 
-static json_t *json_holder(const struct ch_snapshot *snapshot, const struct holder *holder)
+json_t *ch_json_steps(const struct ch_snapshot *snapshot, ch_block block)
 {
 	ch_path path = {0};
-	ch_path_find(snapshot, holder->example, &path);
+	ch_path_find(snapshot, block, &path);
 	json_t *steps = json_array();
 	CH_FOR_EACH (step, &path) {
 		json_t *object =
@@ -112,9 +113,14 @@ static json_t *json_holder(const struct ch_snapshot *snapshot, const struct hold
 		json_array_append_new(steps, object);
 	}
 	CH_ARRAY_RELEASE(&path);
+	return steps;
+}
+
+static json_t *json_holder(const struct ch_snapshot *snapshot, const struct holder *holder)
+{
 	CH_AUTO_TEXT name = {0};
 	json_t *row = ch_json_row(ch_owner_name(snapshot, holder->owner, &name), holder->tally);
-	json_object_set_new(row, "steps", steps);
+	json_object_set_new(row, "steps", ch_json_steps(snapshot, holder->example));
 	json_object_set_new(row, "stack", ch_json_stack(snapshot, holder->example));
 	return row;
 }
