@@ -2,8 +2,8 @@
 // loader's lock, test addresses by writing them to a pipe whose descriptors the program may have
 // closed and reused, and keep what it knew of a library after that was unloaded.
 //
-// A rule is learnt by experiment: take the step, take it again with the stack pointer moved, and
-// see whether the caller's moves along.
+// A rule is learnt by watching one step: which registers and which words of the stack it reads to
+// find the caller's stack pointer.
 #include "src/recorder/step.h"
 
 #include <libunwind.h>
@@ -13,8 +13,6 @@
 // NOLINTBEGIN(performance-no-int-to-ptr)
 
 enum {
-	NUDGE = 16,
-	SAVED_REGISTERS_SIZE = 128, // at most, below a frame pointer
 	LOWEST_ADDRESS = 1 << 16,
 };
 
@@ -25,8 +23,8 @@ int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_inf
 struct trial {
 	const struct dl_phdr_info *module;
 	struct ch_registers frame, caller;
-	uintptr_t lowest, highest; // of what may be read outside the module
-	uintptr_t read_below_fp;   // the first such address, or 0
+	bool is_stepping, has_read_fp;
+	uintptr_t lowest_read; // from the stack pointer up
 	int64_t pc_offset, fp_offset;
 };
 
@@ -69,12 +67,10 @@ static int read_word(unw_addr_space_t in, unw_word_t address, unw_word_t *value,
                      void *context)
 {
 	struct trial *trial = context;
-	// Tables are read in aligned words, which may begin before their segment.
-	if ((address < trial->lowest || address >= trial->highest) &&
-	    !ch_segment_of(trial->module, address) && !ch_segment_of(trial->module, address | 7))
+	if (address < LOWEST_ADDRESS || address > INTPTR_MAX)
 		return -UNW_EINVAL;
-	if (!trial->read_below_fp && trial->frame.fp - address - 1 < SAVED_REGISTERS_SIZE)
-		trial->read_below_fp = address;
+	if (trial->is_stepping && address >= trial->frame.sp && address < trial->lowest_read)
+		trial->lowest_read = address;
 	memcpy(value, (const void *)address, sizeof(*value));
 	return 0;
 }
@@ -83,7 +79,9 @@ static int read_word(unw_addr_space_t in, unw_word_t address, unw_word_t *value,
 static int read_register(unw_addr_space_t in, unw_regnum_t number, unw_word_t *value, int is_write,
                          void *context)
 {
-	const struct ch_registers *frame = &((const struct trial *)context)->frame;
+	struct trial *trial = context;
+	const struct ch_registers *frame = &trial->frame;
+	trial->has_read_fp |= trial->is_stepping && number == UNW_X86_64_RBP;
 	if (number != UNW_X86_64_RIP && number != UNW_X86_64_RSP && number != UNW_X86_64_RBP)
 		return -UNW_EBADREG;
 	*value = number == UNW_X86_64_RIP   ? frame->pc
@@ -103,9 +101,13 @@ static int64_t saved_at(int number, const struct trial *trial)
 
 static bool take_step(struct trial *trial)
 {
+	if (!space || unw_init_remote(&cursor, space, trial) != 0)
+		return false;
+	trial->is_stepping = true;
+	int result = unw_step(&cursor);
+	trial->is_stepping = false;
 	// A return address of 0 ends this stack, but still shows how the frame is laid out.
-	if (!space || unw_init_remote(&cursor, space, trial) != 0 || unw_step(&cursor) < 0 ||
-	    unw_get_reg(&cursor, UNW_X86_64_RSP, &trial->caller.sp) != 0 ||
+	if (result < 0 || unw_get_reg(&cursor, UNW_X86_64_RSP, &trial->caller.sp) != 0 ||
 	    unw_get_reg(&cursor, UNW_X86_64_RIP, &trial->caller.pc) != 0 ||
 	    unw_get_reg(&cursor, UNW_X86_64_RBP, &trial->caller.fp) != 0)
 		return false;
@@ -116,22 +118,12 @@ static bool take_step(struct trial *trial)
 
 static struct trial trial_of(const struct ch_loaded *module, struct ch_registers frame)
 {
-	return (struct trial){
-	    .module = &module->info, .frame = frame, .lowest = LOWEST_ADDRESS, .highest = INTPTR_MAX};
+	return (struct trial){.module = &module->info, .frame = frame, .lowest_read = UINTPTR_MAX};
 }
 
 static bool was_called(const struct trial *trial)
 {
 	return trial->pc_offset == -(int64_t)sizeof(uintptr_t);
-}
-
-// If the caller's stack pointer is read from the stack, the nudge makes nonsense of it, so nothing
-// may be read from outside the frame.
-static bool follows_sp(struct trial trial)
-{
-	trial.lowest = trial.frame.sp -= NUDGE;
-	trial.highest = trial.caller.sp;
-	return take_step(&trial) && trial.caller.sp == trial.highest - NUDGE;
 }
 
 struct ch_rule ch_step_learn(const struct ch_loaded *module, struct ch_registers frame)
@@ -142,13 +134,14 @@ struct ch_rule ch_step_learn(const struct ch_loaded *module, struct ch_registers
 	uintptr_t sp = trial.caller.sp;
 	if (!was_called(&trial) || sp - frame.sp > INT32_MAX)
 		return (struct ch_rule){.kind = CH_RULE_OTHER};
-	bool has_frame_pointer = trial.fp_offset && sp + trial.fp_offset == frame.fp;
-	if (has_frame_pointer && trial.fp_offset == 2 * trial.pc_offset)
-		return (struct ch_rule){CH_RULE_FROM_FP, sp - frame.fp, trial.fp_offset};
-	if (has_frame_pointer && trial.read_below_fp && *(uintptr_t *)trial.read_below_fp == sp)
-		return (struct ch_rule){CH_RULE_REALIGNED, trial.read_below_fp - frame.fp, 0};
-	if (follows_sp(trial))
-		return (struct ch_rule){CH_RULE_FROM_SP, sp - frame.sp, trial.fp_offset};
+	if (trial.lowest_read == sp + trial.pc_offset) {
+		return trial.has_read_fp
+		           ? (struct ch_rule){CH_RULE_FROM_FP, sp - frame.fp, trial.fp_offset}
+		           : (struct ch_rule){CH_RULE_FROM_SP, sp - frame.sp, trial.fp_offset};
+	}
+	if (trial.has_read_fp && sp + trial.fp_offset == frame.fp && trial.lowest_read < frame.fp &&
+	    *(uintptr_t *)trial.lowest_read == sp)
+		return (struct ch_rule){CH_RULE_REALIGNED, trial.lowest_read - frame.fp, 0};
 	return (struct ch_rule){.kind = CH_RULE_OTHER};
 }
 
