@@ -38,6 +38,8 @@ pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(LZMA REQUIRED IMPORTED_TARGET liblzma)
 pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET liblz4)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=3.31)
+pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 find_library(IBERTY iberty REQUIRED)
 
 # One library per layer. scripts/lint checks that includes follow the same arrows.
@@ -57,7 +59,8 @@ add_layer(ch_heapwalk heapwalk ch_base)
 add_layer(ch_symbols symbols ch_base PkgConfig::DW PkgConfig::ZLIB PkgConfig::LZMA ${IBERTY}
           ${CMAKE_DL_LIBS})
 add_layer(ch_analysis src/analysis ch_formats ch_heapwalk ch_symbols)
-add_layer(ch_cli src/cli ch_analysis PkgConfig::JANSSON m)
+add_layer(ch_sql src/sql ch_analysis PkgConfig::SQLITE)
+add_layer(ch_cli src/cli ch_analysis ch_sql PkgConfig::EDIT PkgConfig::JANSSON m)
 
 if(COREHEAP_FUZZ)
   # Tracing comparisons helps to guess a file's magic numbers, and only slows a search of memory.

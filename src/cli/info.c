@@ -11,12 +11,6 @@ enum {
 	USUAL_FRAMES = 64
 };
 
-static const char *const debug_names[CH_DEBUG_STATUS_COUNT] = {
-    [CH_DEBUG_NOT_LOADED] = NULL,     [CH_DEBUG_MISSING] = "missing",
-    [CH_DEBUG_MISMATCH] = "mismatch", [CH_DEBUG_SYMBOLS] = "symbols",
-    [CH_DEBUG_DWARF] = "dwarf",
-};
-
 static json_t *json_name(const struct ch_snapshot *snapshot, ch_name name)
 {
 	return ch_json_text(ch_snapshot_text(snapshot, name));
@@ -49,7 +43,7 @@ static json_t *json_module(const struct ch_snapshot *snapshot,
 {
 	return json_pack("{so so so so ss?}", "path", json_name(snapshot, module->path), "build_id",
 	                 json_name(snapshot, module->build_id), "start", ch_json_address(module->start),
-	                 "end", ch_json_address(module->end), "debug", debug_names[module->debug]);
+	                 "end", ch_json_address(module->end), "debug", ch_debug_names[module->debug]);
 }
 
 json_t *ch_json_info(const struct ch_cli *cli, const struct ch_snapshot *snapshot)
@@ -188,7 +182,7 @@ static void print_modules(const struct ch_cli *cli, const struct ch_snapshot *sn
 	if (snapshot->modules.count)
 		ch_print(cli, CH_DIM, "\n%-14s  %-8s  %-40s  module\n", "start", "debug", "build-id");
 	CH_FOR_EACH (module, &snapshot->modules) {
-		const char *debug = debug_names[module->debug];
+		const char *debug = ch_debug_names[module->debug];
 		printf("0x%012" PRIx64 "  %-8s  %-40s  %s\n", module->start, debug ? debug : "?",
 		       text_or(snapshot, module->build_id, "-"), text_or(snapshot, module->path, "?"));
 	}

@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+const char *const ch_debug_names[CH_DEBUG_STATUS_COUNT] = {
+    [CH_DEBUG_NOT_LOADED] = NULL,     [CH_DEBUG_MISSING] = "missing",
+    [CH_DEBUG_MISMATCH] = "mismatch", [CH_DEBUG_SYMBOLS] = "symbols",
+    [CH_DEBUG_DWARF] = "dwarf",
+};
+
 struct ch_totals ch_totals_of(const struct ch_snapshot *snapshot)
 {
 	struct ch_totals totals = {.has_blocks = snapshot->allocators.count > 0};

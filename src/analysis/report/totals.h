@@ -20,6 +20,9 @@ static inline bool ch_state_is_leaked(enum ch_state state)
 	return state == CH_STATE_LEAKED || state == CH_STATE_LEAKED_INDIRECT;
 }
 
+// NULL for a module whose files were not looked for.
+extern const char *const ch_debug_names[CH_DEBUG_STATUS_COUNT];
+
 // "reachable", "leaked" or "unknown".
 const char *ch_state_name(enum ch_state state);
 // "?" when it is not known.
