@@ -5,10 +5,12 @@
 #include <array>
 #include <cstdlib>
 
-namespace {
+namespace
+{
 
-class FromGlibc : public SysAllocator {
-public:
+class FromGlibc : public SysAllocator
+{
+  public:
 	void *Alloc(size_t size, size_t *actual_size, size_t alignment) override
 	{
 		if (actual_size)
@@ -16,7 +18,7 @@ public:
 		return allocate_(alignment, size);
 	}
 
-private:
+  private:
 	using Memalign = void *(*)(size_t, size_t);
 	Memalign allocate_ =
 	    reinterpret_cast<Memalign>(dlsym(dlopen("libc.so.6", RTLD_NOW), "memalign"));

@@ -25,7 +25,6 @@ ALLOCATORS = {
     "tcmalloc_minimal": ["libtcmalloc_minimal.so.4"],
     "jemalloc": ["libjemalloc.so.2"],
     "mimalloc": ["libmimalloc.so.2"],
-    "jemalloc": ["libjemalloc.so.2"],
 }
 
 

@@ -23,7 +23,7 @@ def assert_alike(answers):
 @pytest.mark.parametrize("program", ["exchange", "dispatch"])
 def test_types_and_owners(tmp_path, program):
     executable = truth.compile_service(truth.Build(program, "gcc", 5), tmp_path)
-    hints = [word for path in (truth.SERVICES / program).glob("hints") for word in ("--hints", path)]
+    hints = [f"--hints={path}" for path in (truth.SERVICES / program).glob("hints")]
     answers = []
     for made in dumps(executable, tmp_path):
         rows = blocks(made.core, *hints)
@@ -64,7 +64,8 @@ def test_diff(tmp_path):
 
 
 def test_an_unknown_malloc_is_not_an_empty_heap(tmp_path):
-    result = report("top", dump(build("own_malloc.c", tmp_path / "own", "-s"), tmp_path / "run").core)
+    program = build("own_malloc.c", tmp_path / "own", "-s")
+    result = report("top", dump(program, tmp_path / "run").core)
     assert result["live"] is None and not result["complete"]
     assert [row["code"] for row in result["warnings"] if "the malloc in own" in row["message"]] == [
         "unsupported-allocator"]
