@@ -79,6 +79,9 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
   add_subdirectory(src/recorder)
 endif()
 
+include(cmake/install.cmake)
+include(cmake/package.cmake)
+
 if(COREHEAP_TESTS OR COREHEAP_FUZZ)
   add_subdirectory(tests)
 endif()

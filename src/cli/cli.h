@@ -46,6 +46,9 @@ struct ch_options {
 	struct ch_limit fail_over, threshold;
 	bool graph, invert, waste;
 
+	const char *mark;
+	struct ch_number manual;
+
 	const char *timeout, *every;
 	ch_words match, skip;
 	struct ch_limit rss_over, sample;
@@ -62,6 +65,7 @@ struct ch_cli {
 	struct ch_meter *meter;   // NULL if no progress is to be shown
 	char process_operand[32]; // "process 1234": with --pid, one operand points here
 	struct ch_pause pause;    // its pid is 0 until that process has been read
+	struct ch_kept *kept;     // under `batch`, the dump that has been analysed; otherwise NULL
 
 	ch_warnings warnings; // of every input so far, for the JSON result
 	bool partial;         // exit 3 under --strict
@@ -86,6 +90,7 @@ static inline struct ch_error *ch_error_about(const char *path, struct ch_error 
 	return error ? ch_error_wrap(error, "%s", path) : NULL;
 }
 
+struct ch_error *ch_run_batch(struct ch_cli *cli);
 struct ch_error *ch_run_check(struct ch_cli *cli);
 struct ch_error *ch_run_collect(struct ch_cli *cli);
 struct ch_error *ch_run_diff(struct ch_cli *cli);

@@ -1,6 +1,7 @@
 #include "src/cli/commands.h"
 
 #include "src/analysis/report/groups.h"
+#include "src/cli/help.h"
 
 #include <string.h>
 
@@ -133,6 +134,18 @@ static const struct ch_option run_options[] = {
     {"fail-over", 0, TAKES(LIMIT, fail_over, "SIZE"),
      "Exit with 1 if more than SIZE, or N%, is leaked at exit", NULL},
     CI_OPTIONS,
+    {0},
+};
+
+static const struct ch_option batch_options[] = {
+    {"mark", 0, TAKES(TEXT, mark, "TEXT"), "End each answer with a line of TEXT and its exit code",
+     NULL},
+    {0},
+};
+
+static const struct ch_option help_options[] = {
+    {"format", 0, TAKES(CHOICE, manual, "FORMAT"), "Print the man page, or a shell's completions",
+     ch_manual_formats},
     {0},
 };
 
@@ -304,14 +317,28 @@ const struct ch_command ch_commands[] = {
         ch_run_collect,
     },
     {
+        "batch",
+        "DUMP",
+        1,
+        1,
+        "Analyse a dump once, and answer commands from standard input",
+        "Each line is one of top, tree, leaks, why, show, list, info, frag or diff, without the\n"
+        "dump. The commands for GDB and LLDB are built on this.\n",
+        "batch core.1234\n"
+        "batch core.1234 --json --mark END\n",
+        batch_options,
+        ch_run_batch,
+    },
+    {
         "help",
         "[COMMAND]",
         0,
         1,
         "Show a command's options and examples",
         "",
-        "help diff\n",
-        NULL,
+        "help diff\n"
+        "help --format bash\n",
+        help_options,
         ch_run_help,
     },
     {0},

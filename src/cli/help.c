@@ -1,6 +1,8 @@
 #include "src/cli/help.h"
 
 #include "base/text.h"
+#include "src/cli/complete.h"
+#include "src/cli/man.h"
 #include "src/cli/parse.h"
 
 #include <string.h>
@@ -9,6 +11,17 @@ enum {
 	FIRST_COLUMN = 25
 };
 
+const char *const ch_manual_formats[] = {"man", "bash", "zsh", "fish", NULL};
+
+char *ch_option_describe(const struct ch_option *option)
+{
+	struct ch_text text = {0};
+	ch_text_add(&text, option->help);
+	for (size_t i = 0; option->choices && option->choices[i]; i++)
+		ch_text_format(&text, "%s%s", i ? ", " : ": ", option->choices[i]);
+	return ch_text_take(&text);
+}
+
 static void print_options(FILE *out, const char *heading, const struct ch_option *options)
 {
 	fprintf(out, "\n%s:\n", heading);
@@ -16,10 +29,8 @@ static void print_options(FILE *out, const char *heading, const struct ch_option
 		char letter[] = {'-', option->letter, ',', '\0'};
 		CH_AUTO_FREE char *form = ch_format("%3s --%s %s", option->letter ? letter : "",
 		                                    option->name, option->value ? option->value : "");
-		fprintf(out, "  %-*s %s", FIRST_COLUMN, form, option->help);
-		for (size_t i = 0; option->choices && option->choices[i]; i++)
-			fprintf(out, "%s%s", i ? ", " : ": ", option->choices[i]);
-		fputc('\n', out);
+		CH_AUTO_FREE char *description = ch_option_describe(option);
+		fprintf(out, "  %-*s %s\n", FIRST_COLUMN, form, description);
 	}
 }
 
@@ -33,21 +44,17 @@ static const char *print_example(FILE *out, const char *examples)
 
 static void print_overview(FILE *out)
 {
-	fputs("coreheap finds every live allocation in a core dump, and says which variable holds it.\n"
-	      "\nUsage: coreheap COMMAND [OPTIONS]\n\nCommands:\n",
-	      out);
+	fputs("coreheap " CH_HELP_PURPOSE ".\n\nUsage: coreheap COMMAND [OPTIONS]\n\nCommands:\n", out);
 	for (const struct ch_command *command = ch_commands; command->name; command++) {
 		CH_AUTO_FREE char *form = ch_format("%s %s", command->name, command->operands);
 		fprintf(out, "  %-*s %s\n", FIRST_COLUMN, form, command->summary);
 	}
-	fputs("\nA DUMP is a core file. An INPUT is a dump or a snapshot (.chs).\n", out);
+	fputs("\n" CH_HELP_OPERANDS "\n", out);
 	print_options(out, "Common options", ch_common_options);
 	fputs("\nExamples:\n", out);
 	for (const struct ch_command *command = ch_commands; command->name; command++)
 		print_example(out, command->examples);
-	fputs("\nExit codes: 0 done; 1 a gate tripped; 2 wrong usage; 3 an input or output failed,\n"
-	      "a gate lacks the data to judge, or the result is partial under --strict.\n",
-	      out);
+	fputs("\nExit codes: " CH_HELP_EXIT_CODES "\n", out);
 }
 
 void ch_help_print(FILE *out, const struct ch_command *command)
@@ -68,6 +75,15 @@ void ch_help_print(FILE *out, const struct ch_command *command)
 
 struct ch_error *ch_run_help(struct ch_cli *cli)
 {
+	static void (*const printers[])(FILE *) = {ch_man_print, ch_bash_print, ch_zsh_print,
+	                                           ch_fish_print};
+	if (cli->options.manual.is_set) {
+		if (cli->operands.count)
+			return ch_error_usage("--format covers all commands, so `%s` is one too many",
+			                      cli->operands.items[0]);
+		printers[cli->options.manual.value](stdout);
+		return NULL;
+	}
 	const struct ch_command *command = NULL;
 	if (cli->operands.count)
 		CH_TRY(ch_command_find(cli->operands.items[0], &command));

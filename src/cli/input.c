@@ -51,6 +51,11 @@ static unsigned jobs_of(const struct ch_cli *cli)
 	return CH_MIN(jobs, MOST_JOBS);
 }
 
+static bool is_kept(const struct ch_cli *cli, const char *operand)
+{
+	return cli->kept && operand == cli->kept->path;
+}
+
 static bool holds_snapshot(const struct ch_input *input)
 {
 	return input->file && ch_is_snapshot(input->file->bytes, input->file->size);
@@ -118,6 +123,10 @@ static struct ch_error *read_dump(struct ch_cli *cli, const char *path, struct c
 
 struct ch_error *ch_input_open_source(struct ch_cli *cli, const char *path, struct ch_input **ret)
 {
+	if (is_kept(cli, path)) {
+		*ret = CH_MOVE(cli->kept->input);
+		return NULL;
+	}
 	CH_AUTO(ch_input) *input = CH_NEW(struct ch_input);
 	CH_TRY(open_file(cli, &path, input));
 	if (holds_snapshot(input))
@@ -143,6 +152,10 @@ struct ch_error *ch_input_analyze(const struct ch_cli *cli, const char *path,
                                   struct ch_input *input, enum ch_detail detail,
                                   struct ch_analysis **ret)
 {
+	if (is_kept(cli, path)) {
+		*ret = CH_MOVE(cli->kept->analysis);
+		return NULL;
+	}
 	if (input->profile) {
 		*ret = CH_NEW(struct ch_analysis);
 		(*ret)->snapshot = ch_profile_analyze(input->profile, &input->analysis.symbols);
@@ -157,8 +170,12 @@ struct ch_error *ch_input_analyze(const struct ch_cli *cli, const char *path,
 
 void ch_input_accept(struct ch_cli *cli, const char *source, const struct ch_snapshot *snapshot)
 {
+	// `batch` has printed the warnings of its own dump.
+	bool is_quiet = cli->options.quiet;
+	cli->options.quiet |= cli->kept && snapshot == cli->kept->snapshot;
 	CH_FOR_EACH (warning, &snapshot->warnings)
 		ch_cli_warn(cli, source, warning->code, warning->message);
+	cli->options.quiet = is_quiet;
 	cli->partial |=
 	    !snapshot->complete || !(snapshot->allocators.count || snapshot->sites.is_profile);
 }
@@ -191,6 +208,11 @@ static struct ch_error *read_snapshot(const struct ch_cli *cli, const struct ch_
 struct ch_error *ch_input_load(struct ch_cli *cli, const char *path, enum ch_detail detail,
                                struct ch_snapshot **ret)
 {
+	if (is_kept(cli, path)) {
+		*ret = CH_MOVE(cli->kept->analysis->snapshot);
+		ch_input_accept(cli, ch_command_compares(cli->command) ? path : NULL, *ret);
+		return NULL;
+	}
 	CH_AUTO(ch_input) *input = CH_NEW(struct ch_input);
 	CH_TRY(open_file(cli, &path, input));
 	if (holds_snapshot(input)) {

@@ -16,6 +16,15 @@ struct ch_input {
 	struct ch_analysis_options analysis; // its detail is left to the caller
 };
 
+// What `batch` has analysed. The functions below hand it over, once, for the operand that points to
+// `path` itself.
+struct ch_kept {
+	const char *path;
+	struct ch_input *input;
+	struct ch_analysis *analysis;
+	struct ch_snapshot *snapshot; // that of the analysis
+};
+
 // Checks the common options, and fills in `hints` and `analysis` from them.
 struct ch_error *ch_input_prepare(const struct ch_cli *cli, struct ch_input *input);
 // Takes a dump or a heap profile, whose analysis has only its snapshot. Refuses a snapshot.

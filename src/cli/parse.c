@@ -1,6 +1,8 @@
 #include "src/cli/parse.h"
 
 #include "base/text.h"
+#include "src/cli/batch.h"
+#include "src/cli/input.h"
 #include "src/cli/suggest.h"
 
 #include <inttypes.h>
@@ -191,14 +193,24 @@ static struct ch_error *find_command(char *const *words, const struct ch_command
 	return name ? ch_command_find(name, ret) : NULL;
 }
 
-// The process is the first operand or, in a series, the newest.
+// A dump that no word names is the first operand or, in a series, the newest.
+static void add_dump(struct ch_cli *cli, const char *dump)
+{
+	ch_words *operands = &cli->operands;
+	CH_PUSH(operands, dump);
+	if (!ch_command_compares(cli->command)) {
+		memmove(operands->items + 1, operands->items,
+		        (operands->count - 1) * sizeof(*operands->items));
+		operands->items[0] = dump;
+	}
+}
+
 static struct ch_error *add_process(struct ch_cli *cli)
 {
 	const struct ch_command *command = cli->command;
 	ch_words *operands = &cli->operands;
 	uint64_t pid = cli->options.pid.value;
-	bool is_series = ch_command_compares(command);
-	if (!is_series && !ch_starts_with(command->operands, "DUMP") &&
+	if (!ch_command_compares(command) && !ch_starts_with(command->operands, "DUMP") &&
 	    !ch_starts_with(command->operands, "INPUT"))
 		return ch_error_usage("%s has no option `--pid`", command->name);
 	if (!pid || pid > INT32_MAX)
@@ -207,12 +219,7 @@ static struct ch_error *add_process(struct ch_cli *cli)
 		return ch_error_usage("--pid takes the place of the dump, so `%s` is one too many",
 		                      operands->items[0]);
 	snprintf(cli->process_operand, sizeof(cli->process_operand), "process %" PRIu64, pid);
-	CH_PUSH(operands, cli->process_operand);
-	if (!is_series) {
-		memmove(operands->items + 1, operands->items,
-		        (operands->count - 1) * sizeof(*operands->items));
-		operands->items[0] = cli->process_operand;
-	}
+	add_dump(cli, cli->process_operand);
 	return NULL;
 }
 
@@ -225,8 +232,12 @@ struct ch_error *ch_cli_parse(char *const *words, struct ch_cli *cli)
 	if (!command || cli->options.help || cli->options.version)
 		return NULL;
 	memmove(operands->items, operands->items + 1, --operands->count * sizeof(*operands->items));
-	if (cli->options.pid.is_set)
+	if (cli->kept && command->run != ch_run_help) {
+		CH_TRY(ch_batch_check(cli));
+		add_dump(cli, cli->kept->path);
+	} else if (cli->options.pid.is_set) {
 		CH_TRY(add_process(cli));
+	}
 	if (operands->count < command->fewest_operands)
 		return ch_error_usage("%s needs %s", command->name, command->operands);
 	if (operands->count > command->most_operands)
