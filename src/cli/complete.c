@@ -81,7 +81,7 @@ static const char bash_logic[] =
     "\tmapfile -t COMPREPLY < <(compgen \"${how[@]}\" -- \"$word\")\n"
     "}\n\n"
     "_coreheap() {\n"
-    "\tlocal word=$2 command='' operands=command commands value='' ended='' i each names=''\n"
+    "\tlocal word=$2 command='' operands='command' commands value='' ended='' i each names=''\n"
     "\tlocal -A options\n"
     "\tCOMPREPLY=()\n"
     "\t_coreheap_learn ''\n"
@@ -93,10 +93,10 @@ static const char bash_logic[] =
     "\t\t\t[[ $each == -- ]] && ended=1\n"
     "\t\t\tvalue=${options[$each]-}\n"
     "\t\telif [[ -z $command ]]; then\n"
-    "\t\t\tcommand=$each operands=file\n"
+    "\t\t\tcommand=$each operands='file'\n"
     "\t\t\t_coreheap_learn \"$command\"\n"
     "\t\telif [[ $operands == program ]]; then\n"
-    "\t\t\toperands=file\n"
+    "\t\t\toperands='file'\n"
     "\t\tfi\n"
     "\tdone\n"
     "\tif [[ -n $value ]]; then\n"
@@ -122,7 +122,7 @@ void ch_bash_print(FILE *out)
 	fputs("'\n\t\toptions=(\n", out);
 	print_bash_options(out, ch_common_options);
 	for (const struct ch_command *command = ch_commands; command->name; command++) {
-		fprintf(out, "\t\t) ;;\n\t%s)\n\t\toperands=%s\n\t\toptions+=(\n", command->name,
+		fprintf(out, "\t\t) ;;\n\t%s)\n\t\toperands='%s'\n\t\toptions+=(\n", command->name,
 		        bash_kinds[kind_of_operands(command)]);
 		print_bash_options(out, command->options);
 	}
