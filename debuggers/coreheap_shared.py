@@ -90,8 +90,10 @@ class Target:
             words += ["--exe", self.executable]
         if self.sysroot and self.sysroot != "/" and os.path.isdir(self.sysroot):
             words += ["--sysroot", self.sysroot]
-        for folder in filter(os.path.isdir, self.debug_folders):
-            words += ["--debug-dir", folder]
+        for folder in self.debug_folders:
+            # coreheap looks in the system's folder anyway. Naming it would add all of libc's DWARF.
+            if folder != "/usr/lib/debug" and os.path.isdir(folder):
+                words += ["--debug-dir", folder]
         return words
 
 

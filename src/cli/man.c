@@ -62,7 +62,8 @@ static void print_command(FILE *out, const struct ch_command *command)
 
 void ch_man_print(FILE *out)
 {
-	fputs(".TH COREHEAP 1 \"\" \"coreheap " COREHEAP_VERSION "\" \"User Commands\"\n.nh\n.ad l\n",
+	fputs(".nr HY 0\n.TH COREHEAP 1 \"\" \"coreheap " COREHEAP_VERSION
+	      "\" \"User Commands\"\n.ad l\n",
 	      out);
 	print_text(out, ".SH NAME\ncoreheap \\- ", CH_HELP_PURPOSE, "\n");
 	fputs(".SH SYNOPSIS\n\\fBcoreheap\\fR \\fICOMMAND\\fR [\\fIOPTIONS\\fR]\n", out);

@@ -52,6 +52,12 @@ static const struct ch_option *find_option(const struct ch_command *command, str
 	return option;
 }
 
+static void consider_options(struct ch_suggestion *suggestion, const struct ch_option *options)
+{
+	for (const struct ch_option *option = options; option && option->name; option++)
+		ch_suggestion_consider(suggestion, option->name);
+}
+
 static struct ch_error *unknown_option(const struct ch_command *command, const char *word)
 {
 	struct spelling typed = spelling_of(word);
@@ -61,13 +67,15 @@ static struct ch_error *unknown_option(const struct ch_command *command, const c
 
 	CH_AUTO_FREE char *name = ch_strndup(typed.name, strcspn(typed.name, "="));
 	struct ch_suggestion suggestion = {.typed = name};
-	const struct ch_option *lists[] = {command ? command->options : NULL, ch_common_options};
-	for (size_t i = 0; i < CH_LENGTH(lists); i++) {
-		for (const struct ch_option *option = lists[i]; option && option->name; option++)
-			ch_suggestion_consider(&suggestion, option->name);
+	for (const struct ch_command *each = ch_commands; each->name; each++) {
+		if (!command || each == command)
+			consider_options(&suggestion, each->options);
 	}
+	consider_options(&suggestion, ch_common_options);
 	CH_AUTO_TEXT advice = {0};
 	ch_suggestion_add(&suggestion, "--", &advice);
+	if (!suggestion.best && command && command->run == ch_run_run)
+		ch_text_add(&advice, "; if it is the command's own, put `--` before the command");
 	return ch_error_usage("unknown option `%s`%s", word, ch_text_string(&advice));
 }
 
@@ -82,7 +90,12 @@ struct ch_error *ch_command_find(const char *name, const struct ch_command **ret
 		ch_suggestion_consider(&suggestion, command->name);
 	}
 	CH_AUTO_TEXT advice = {0};
-	ch_suggestion_add(&suggestion, "", &advice);
+	if (strcmp(name, "version") == 0)
+		ch_text_add(&advice, "; did you mean `--version`?");
+	else if (!suggestion.best && strpbrk(name, "./"))
+		ch_text_format(&advice, "; a command comes first, as in `coreheap tree %s`", name);
+	else
+		ch_suggestion_add(&suggestion, "", &advice);
 	return ch_error_usage("unknown command `%s`%s", name, ch_text_string(&advice));
 }
 
