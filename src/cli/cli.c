@@ -13,6 +13,8 @@ void ch_cli_release(struct ch_cli *cli)
 	CH_ARRAY_RELEASE(&cli->options.hints);
 	CH_ARRAY_RELEASE(&cli->options.suppress);
 	CH_ARRAY_RELEASE(&cli->options.budgets);
+	CH_ARRAY_RELEASE(&cli->options.match);
+	CH_ARRAY_RELEASE(&cli->options.skip);
 	ch_warnings_release(&cli->warnings);
 }
 

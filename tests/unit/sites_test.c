@@ -26,6 +26,8 @@ static struct ch_snapshot *recorded(uint64_t period)
 	model->row = ch_alloc(count, sizeof(*model->row));
 	raw.stack_of_block = ch_alloc(count, sizeof(*raw.stack_of_block));
 	double chance = period ? 1 - exp(-(double)SIZE / (double)period) : 1;
+	CH_FOR_EACH (stack, &raw.stacks)
+		stack->weight = ch_sample_weight(SIZE, period);
 	uint64_t seed = 1;
 	for (size_t block = 0; block < count; block++) {
 		ch_blocks_add(&model->live, 0x1000 + block * SIZE, SIZE);
