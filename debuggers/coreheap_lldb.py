@@ -25,11 +25,11 @@ def kind_of(type: lldb.SBType) -> shared.Kind:
 
 
 class Value:
-    def __init__(self, value: lldb.SBValue) -> None:
+    def __init__(self, value: lldb.SBValue, is_in_memory: bool = True) -> None:
         value = value.GetNonSyntheticValue()
         if value.GetType().GetCanonicalType().IsReferenceType():
             value = value.Dereference().GetNonSyntheticValue()
-        self.value = value
+        self.value, self.is_in_memory = value, is_in_memory
         type = value.GetType().GetCanonicalType().GetUnqualifiedType()
         self.type_name = type.GetName() or ""
         self.kind = kind_of(type)
@@ -46,10 +46,7 @@ class Value:
 
     def location(self) -> int | None:
         address = self.value.GetLoadAddress()
-        # LLDB puts the results of expressions at made-up addresses, outside the core.
-        region = lldb.SBMemoryRegionInfo()
-        self.value.GetProcess().GetMemoryRegionInfo(address, region)
-        return address if address != lldb.LLDB_INVALID_ADDRESS and region.IsMapped() else None
+        return address if self.is_in_memory and address != lldb.LLDB_INVALID_ADDRESS else None
 
     def members(self) -> Iterator[tuple[str, Value]]:
         for index in range(self.value.GetNumChildren()):
@@ -80,10 +77,15 @@ def evaluate(context: lldb.SBExecutionContext, expression: str) -> Value:
         value = context.GetFrame().GetValueForVariablePath(expression)
         if value.IsValid() and value.GetError().Success():
             return Value(value)
+    # The result of an expression is a copy, so an object is reached through its address.
+    pointer = context.GetFrame().EvaluateExpression(f"&({expression})")
+    if pointer.GetError().Success():
+        is_code = kind_of(pointer.GetType().GetCanonicalType()) is shared.Kind.FUNCTION
+        return Value(pointer if is_code else pointer.Dereference())
     value = context.GetFrame().EvaluateExpression(expression)
     if value.GetError().Fail():
         raise shared.Failure((value.GetError().GetCString() or "no such value").strip())
-    return Value(value)
+    return Value(value, is_in_memory=False)
 
 
 class Command:

@@ -16,7 +16,8 @@ EXPRESSIONS = {
     "(char *)g_pointer + 2 - 2": "pointer", "g_integer": "integer", "g_unique": "unique",
     "g_custom": "custom", "g_shared": "shared", "g_weak": "shared", "handle": "shared",
     "reference": "best", "g_desk.best": "best", "g_desk.history[2]": "element", "g_desk": "desk",
-    "&g_desk": "desk",
+    "&g_desk": "desk", "*(Order *)g_integer": "integer", "((Order *)g_integer)->id": "integer",
+    "(g_unique)": "unique",
 }
 
 
