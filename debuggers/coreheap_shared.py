@@ -9,6 +9,7 @@ import contextlib
 import enum
 import os
 import re
+import select
 import shlex
 import shutil
 import signal
@@ -153,24 +154,34 @@ class Batch:
 
     def ask(self, words: list[str] | None) -> tuple[str, int]:
         """An answer and its exit code. Without words, what the analysis itself had to say."""
-        assert self.process.stdin and self.process.stdout
-        lines: list[str] = []
+        assert self.process.stdin
         try:
             if words is not None:
                 quoted = (re.sub(r"(\W)", r"\\\1", word) or "''" for word in words)
                 with contextlib.suppress(BrokenPipeError):
                     self.process.stdin.write(os.fsencode(" ".join(quoted) + "\n"))
                     self.process.stdin.flush()
-            for raw in self.process.stdout:
-                text, mark, code = raw.decode(errors="replace").partition(MARK)
-                lines.append(text)
-                if mark:
-                    return "".join(lines), int(code)
-            raise Failure("".join(lines).rstrip() or "coreheap ended without an answer")
+            text, mark, code = self.read_answer().partition(MARK)
+            if not mark:
+                raise Failure(text.rstrip() or "coreheap ended without an answer")
+            return text, int(code)
         except BaseException:
             # After an interrupt, the rest of this answer would be taken for the next.
             self.close()
             raise
+
+    def read_answer(self) -> str:
+        """Up to the end of the line with the mark, or else all that is left."""
+        assert self.process.stdout
+        answer = bytearray()
+        while not re.search(MARK.encode() + rb" \d+\n", answer[-16:]):
+            # GDB has an interrupted read start again, so Ctrl-C is seen only between waits.
+            if select.select([self.process.stdout], [], [], 0.1)[0]:
+                piece = os.read(self.process.stdout.fileno(), 1 << 16)
+                if not piece:
+                    break
+                answer += piece
+        return answer.decode(errors="replace")
 
     def is_running(self) -> bool:
         return self.process.poll() is None

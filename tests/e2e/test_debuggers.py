@@ -67,12 +67,12 @@ def test_batch_goes_on_after_a_bad_line(crash, tmp_path):
     assert "holds the commands" in coreheap("batch", "-", status=2, input="").stderr
 
 
-def debug(debugger, program, core, lines, folder, sysroot=None, locale="C.UTF-8"):
+def debug(debugger, program, core, lines, folder, sysroot=None, locale="C.UTF-8", binary=COREHEAP):
     """What the debugger printed for each line, and how it started coreheap each time."""
     log = folder / "starts"
     log.touch()
     wrapper = folder / "coreheap"
-    wrapper.write_text(f'#!/bin/bash\necho "$*" >>{log}\nexec {COREHEAP} "$@"\n')
+    wrapper.write_text(f'#!/bin/bash\necho "$*" >>{log}\nexec {binary} "$@"\n')
     wrapper.chmod(0o755)
     script = ROOT / "debuggers" / f"coreheap_{debugger}.py"
     if debugger == "gdb":
@@ -135,6 +135,16 @@ def test_the_debuggers_executable_and_sysroot_are_used(debugger, program, tmp_pa
     assert re.search("type +Order", answers[lines[2]])
     assert "none" in answers[lines[3]] and "live heap" in answers[lines[4]]
     assert len(starts) == 4 and all(f"--sysroot {tmp_path}/root" in start for start in starts)
+
+
+def test_ctrl_c_in_gdb_ends_an_answer_that_never_comes(program, crash, tmp_path):
+    stuck = tmp_path / "stuck"
+    stuck.write_text(f'#!/bin/sh\nmkdir once 2>/dev/null || exec {COREHEAP} "$@"\n'
+                     'echo "$3 0"; read question; kill -INT $PPID; read more\n')
+    stuck.chmod(0o755)
+    answers, _ = debug("gdb", program, crash.core, ["coreheap leaks", "coreheap top"], tmp_path,
+                       binary=stuck)
+    assert "Quit" in answers["coreheap leaks"] and "live heap" in answers["coreheap top"]
 
 
 @pytest.mark.parametrize("debugger", ["gdb", "lldb"])
