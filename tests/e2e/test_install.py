@@ -72,8 +72,9 @@ def test_the_package_names_every_library_that_it_loads(package):
               for name in re.findall(r'"(lib[\w+-]+\.so\.\d+)"', text)}
     assert "libdw.so.1" in linked and "libdebuginfod.so.1" in loaded
 
-    owners = output_of("dpkg", "-S", *(f"*/lib/*-linux-gnu/{name}" for name in linked | loaded))
-    owner_of = {Path(line).name: line.split(":")[0] for line in owners.splitlines()}
+    owner_of = {f"{name}.so.{version}": path.stem.split(":")[0]
+                for path in Path("/var/lib/dpkg/info").glob("*.shlibs")
+                for name, version in re.findall(r"^([^\s:]+) (\S+)", path.read_text(), re.M)}
     depends, recommends = (set(re.findall(r"[\w.+-]+", output_of("dpkg", "-f", deb, field)))
                            for field in ("Depends", "Recommends"))
     assert {owner_of[name] for name in linked} <= depends
