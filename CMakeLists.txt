@@ -60,7 +60,8 @@ add_layer(ch_symbols symbols ch_base PkgConfig::DW PkgConfig::ZLIB PkgConfig::LZ
           ${CMAKE_DL_LIBS})
 add_layer(ch_analysis src/analysis ch_formats ch_heapwalk ch_symbols)
 add_layer(ch_sql src/sql ch_analysis PkgConfig::SQLITE)
-add_layer(ch_cli src/cli ch_analysis ch_sql PkgConfig::EDIT PkgConfig::JANSSON m)
+add_layer(ch_export src/export ch_analysis PkgConfig::ZLIB)
+add_layer(ch_cli src/cli ch_analysis ch_export ch_sql PkgConfig::EDIT PkgConfig::JANSSON m)
 
 if(COREHEAP_FUZZ)
   # Tracing comparisons helps to guess a file's magic numbers, and only slows a search of memory.

@@ -49,3 +49,25 @@ size_t ch_cli_rows(const struct ch_cli *cli, size_t count, size_t usual)
 		return rows.value ? CH_MIN(count, rows.value) : count;
 	return cli->options.json ? count : CH_MIN(count, usual);
 }
+
+struct ch_error *ch_cli_read_time(const char *option, const char *text, ch_time *ret)
+{
+	static const struct {
+		const char *name;
+		ch_time size;
+	} units[] = {{"", CH_SECOND},       {"ms", CH_MILLISECOND},  {"s", CH_SECOND},
+	             {"m", 60 * CH_SECOND}, {"min", 60 * CH_SECOND}, {"h", 3600 * CH_SECOND}};
+	if (!text)
+		return NULL;
+	char *unit;
+	double number = strtod(text, &unit);
+	unit += strspn(unit, " ");
+	for (size_t i = 0; i < CH_LENGTH(units); i++) {
+		double span = number * (double)units[i].size;
+		if (strcasecmp(unit, units[i].name) == 0 && span >= 1 && span < (double)CH_NEVER / 2) {
+			*ret = (ch_time)span;
+			return NULL;
+		}
+	}
+	return ch_error_usage("--%s: `%s` is not a time like 30, 500ms, 1.5s, 10m or 2h", option, text);
+}

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "base/warnings.h"
+#include "formats/live/clock.h"
 #include "formats/live/live.h"
 #include "src/cli/meter.h"
 
@@ -35,6 +36,18 @@ enum ch_format_choice {
 	CH_FORMAT_NDJSON,
 };
 
+enum ch_rows_choice {
+	CH_ROWS_TABLE,
+	CH_ROWS_CSV,
+	CH_ROWS_JSON,
+};
+
+enum ch_export_choice {
+	CH_EXPORT_PPROF,
+	CH_EXPORT_FOLDED,
+	CH_EXPORT_HEAPSNAPSHOT,
+};
+
 struct ch_options {
 	const char *exe, *sysroot;
 	ch_words debug_dirs, hints, suppress, budgets;
@@ -51,7 +64,7 @@ struct ch_options {
 
 	const char *timeout, *every;
 	ch_words match, skip;
-	struct ch_limit rss_over, sample;
+	struct ch_limit rss_over, sample, memory;
 	bool at_exit, keep_core, sites;
 	struct ch_number by_site; // the --by of commands that have one other key; 1 for the site
 	bool allocated, blocks, lines, library_frames;
@@ -81,6 +94,8 @@ void ch_cli_warn(struct ch_cli *cli, const char *source, const char *code, const
 void ch_cli_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 // How many of `count` rows to show: -n if given; else all as JSON, and `usual` as text.
 size_t ch_cli_rows(const struct ch_cli *cli, size_t count, size_t usual);
+// The value of an option that is a time. Without a `text`, the result is left alone.
+struct ch_error *ch_cli_read_time(const char *option, const char *text, ch_time *ret);
 
 #define ch_error_usage(...) ch_error_create(CH_ERROR_USAGE, __VA_ARGS__)
 
@@ -94,6 +109,7 @@ struct ch_error *ch_run_batch(struct ch_cli *cli);
 struct ch_error *ch_run_check(struct ch_cli *cli);
 struct ch_error *ch_run_collect(struct ch_cli *cli);
 struct ch_error *ch_run_diff(struct ch_cli *cli);
+struct ch_error *ch_run_export(struct ch_cli *cli);
 struct ch_error *ch_run_frag(struct ch_cli *cli);
 struct ch_error *ch_run_help(struct ch_cli *cli);
 struct ch_error *ch_run_info(struct ch_cli *cli);
@@ -102,6 +118,7 @@ struct ch_error *ch_run_list(struct ch_cli *cli);
 struct ch_error *ch_run_run(struct ch_cli *cli);
 struct ch_error *ch_run_show(struct ch_cli *cli);
 struct ch_error *ch_run_snap(struct ch_cli *cli);
+struct ch_error *ch_run_sql(struct ch_cli *cli);
 struct ch_error *ch_run_top(struct ch_cli *cli);
 struct ch_error *ch_run_tree(struct ch_cli *cli);
 struct ch_error *ch_run_why(struct ch_cli *cli);

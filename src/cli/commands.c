@@ -26,6 +26,8 @@ static const char *const states[] = {"live", "reachable", "leaked", "unknown", "
 static const char *const tree_keys[] = {"owner", "site", NULL};
 static const char *const leak_keys[] = {"type", "site", NULL};
 static const char *const formats[] = {"tsv", "ndjson", NULL};
+static const char *const row_formats[] = {"table", "csv", "json", NULL};
+static const char *const export_formats[] = {"pprof", "folded", "heapsnapshot", NULL};
 
 const struct ch_option ch_common_options[] = {
     {"pid", 0, TAKES(NUMBER, pid, "N"), "Read the running process N in place of a dump", NULL},
@@ -110,6 +112,23 @@ static const struct ch_option list_options[] = {
     {"owner", 0, TAKES(TEXT, owner, "GLOB"), "Only blocks at or beneath an owner that matches",
      NULL},
     {"format", 0, TAKES(CHOICE, format, "FORMAT"), "How to print them", formats},
+    {0},
+};
+
+static const struct ch_option sql_options[] = {
+    {"format", 0, TAKES(CHOICE, format, "FORMAT"), "How to print rows", row_formats},
+    {"timeout", 0, TAKES(TEXT, timeout, "TIME"), "Stop a query after TIME, such as 30 or 5m", NULL},
+    {"memory", 0, TAKES(LIMIT, memory, "SIZE"), "What a query may take (default: 1GiB)", NULL},
+    {0},
+};
+
+static const struct ch_option export_options[] = {
+    {"format", 0, TAKES(CHOICE, format, "FORMAT"), "What to write", export_formats},
+    {"output", 'o', TAKES(TEXT, output, "FILE"), "Write FILE", NULL},
+    {"by", 0, TAKES(CHOICE, by_site, "KEY"), "Show holders, or the calls that allocated",
+     tree_keys},
+    SITE_OPTIONS,
+    ALLOCATED_OPTION,
     {0},
 };
 
@@ -288,6 +307,33 @@ const struct ch_command ch_commands[] = {
         "check core.1234 --json --strict\n",
         NULL,
         ch_run_check,
+    },
+    {
+        "sql",
+        "INPUT [QUERY]",
+        1,
+        2,
+        "Query blocks, pointers, owners and threads in SQL",
+        "Without QUERY it gives a prompt, or reads statements from a pipe. The tables are blocks,\n"
+        "free_blocks, edges, types, owners, threads, frames, modules, sites and calls.\n",
+        "sql core.1234\n"
+        "sql core.1234 'select type, sum(size) from blocks group by type'\n"
+        "sql before.chs 'select * from owners' --format csv\n",
+        sql_options,
+        ch_run_sql,
+    },
+    {
+        "export",
+        "INPUT",
+        1,
+        1,
+        "Write the heap for pprof, a flame graph or Chrome's DevTools",
+        "A heapsnapshot needs a dump, or a snapshot made with `snap --graph`.\n",
+        "export core.1234 --format pprof -o heap.pb.gz\n"
+        "export before.chs --format folded --by site -o heap.folded\n"
+        "export core.1234 --format heapsnapshot -o heap.heapsnapshot\n",
+        export_options,
+        ch_run_export,
     },
     {
         "run",

@@ -190,12 +190,13 @@ static struct ch_error *decode_snapshot(const struct ch_file *file, bool wants_g
 }
 
 static struct ch_error *read_snapshot(const struct ch_cli *cli, const struct ch_file *file,
-                                      enum ch_detail detail, struct ch_snapshot **ret)
+                                      enum ch_detail least, enum ch_detail most,
+                                      struct ch_snapshot **ret)
 {
 	CH_AUTO(ch_snapshot) *snapshot = NULL;
-	CH_TRY(decode_snapshot(file, detail != CH_DETAIL_TOTALS, &snapshot));
-	bool has_detail = detail == CH_DETAIL_TOTALS || !snapshot->allocators.count ||
-	                  (detail == CH_DETAIL_BLOCKS ? snapshot->has_blocks : !!snapshot->edges.first);
+	CH_TRY(decode_snapshot(file, most != CH_DETAIL_TOTALS, &snapshot));
+	bool has_detail = least == CH_DETAIL_TOTALS || !snapshot->allocators.count ||
+	                  (least == CH_DETAIL_BLOCKS ? snapshot->has_blocks : !!snapshot->edges.first);
 	if (!has_detail)
 		return ch_error_create(CH_ERROR_MISSING,
 		                       "this snapshot holds only totals; give %s the dump, or a snapshot "
@@ -205,8 +206,8 @@ static struct ch_error *read_snapshot(const struct ch_cli *cli, const struct ch_
 	return NULL;
 }
 
-struct ch_error *ch_input_load(struct ch_cli *cli, const char *path, enum ch_detail detail,
-                               struct ch_snapshot **ret)
+struct ch_error *ch_input_load_between(struct ch_cli *cli, const char *path, enum ch_detail least,
+                                       enum ch_detail most, struct ch_snapshot **ret)
 {
 	if (is_kept(cli, path)) {
 		*ret = CH_MOVE(cli->kept->analysis->snapshot);
@@ -216,22 +217,28 @@ struct ch_error *ch_input_load(struct ch_cli *cli, const char *path, enum ch_det
 	CH_AUTO(ch_input) *input = CH_NEW(struct ch_input);
 	CH_TRY(open_file(cli, &path, input));
 	if (holds_snapshot(input)) {
-		CH_TRY(ch_error_about(path, read_snapshot(cli, input->file, detail, ret)));
+		CH_TRY(ch_error_about(path, read_snapshot(cli, input->file, least, most, ret)));
 		if (cli->options.hints.count && !cli->options.quiet)
 			ch_cli_say("%s: hints do not change a snapshot; give them to `coreheap snap`", path);
 	} else {
 		CH_TRY(read_dump(cli, path, input));
 		CH_AUTO(ch_analysis) *analysis = NULL;
-		CH_TRY(ch_input_analyze(cli, path, input, detail, &analysis));
+		CH_TRY(ch_input_analyze(cli, path, input, most, &analysis));
 		*ret = CH_MOVE(analysis->snapshot);
 	}
-	if ((*ret)->sites.is_profile && detail != CH_DETAIL_TOTALS) {
+	if ((*ret)->sites.is_profile && least != CH_DETAIL_TOTALS) {
 		ch_snapshot_destroy(CH_MOVE(*ret));
 		return ch_input_refuse_profile(cli, path);
 	}
 	ch_input_accept(cli, ch_command_compares(cli->command) && cli->operands.count > 1 ? path : NULL,
 	                *ret);
 	return NULL;
+}
+
+struct ch_error *ch_input_load(struct ch_cli *cli, const char *path, enum ch_detail detail,
+                               struct ch_snapshot **ret)
+{
+	return ch_input_load_between(cli, path, detail, detail, ret);
 }
 
 struct ch_error *ch_input_explore(struct ch_cli *cli, const char *path, struct ch_input **input,

@@ -45,6 +45,9 @@ void ch_input_accept(struct ch_cli *cli, const char *source, const struct ch_sna
 // refused with advice.
 struct ch_error *ch_input_load(struct ch_cli *cli, const char *path, enum ch_detail detail,
                                struct ch_snapshot **ret);
+// The same, with as much detail as the input has, up to `most`.
+struct ch_error *ch_input_load_between(struct ch_cli *cli, const char *path, enum ch_detail least,
+                                       enum ch_detail most, struct ch_snapshot **ret);
 // Keeps the input open, with all the detail that it has, and does not accept the result. Only for a
 // dump does the analysis hold more than its snapshot; any of its blocks may then be inspected.
 struct ch_error *ch_input_explore(struct ch_cli *cli, const char *path, struct ch_input **input,

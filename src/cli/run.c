@@ -86,28 +86,6 @@ static bool follows(void *context, pid_t process)
 	return !program || !matches(globs, program);
 }
 
-static struct ch_error *read_time(const char *option, const char *text, ch_time *ret)
-{
-	static const struct {
-		const char *name;
-		ch_time size;
-	} units[] = {{"", CH_SECOND},       {"ms", CH_MILLISECOND},  {"s", CH_SECOND},
-	             {"m", 60 * CH_SECOND}, {"min", 60 * CH_SECOND}, {"h", 3600 * CH_SECOND}};
-	if (!text)
-		return NULL;
-	char *unit;
-	double number = strtod(text, &unit);
-	unit += strspn(unit, " ");
-	for (size_t i = 0; i < CH_LENGTH(units); i++) {
-		double span = number * (double)units[i].size;
-		if (strcasecmp(unit, units[i].name) == 0 && span >= 1 && span < (double)CH_NEVER / 2) {
-			*ret = (ch_time)span;
-			return NULL;
-		}
-	}
-	return ch_error_usage("--%s: `%s` is not a time like 30, 500ms, 1.5s, 10m or 2h", option, text);
-}
-
 static uint64_t rss_limit_of(struct ch_limit limit)
 {
 	uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
@@ -121,8 +99,8 @@ static struct ch_error *prepare(struct ch_cli *cli, const struct ch_ci *ci, stru
                                 struct ch_watch_options *watch)
 {
 	const struct ch_options *options = &cli->options;
-	CH_TRY(read_time("timeout", options->timeout, &watch->timeout));
-	CH_TRY(read_time("every", options->every, &watch->interval));
+	CH_TRY(ch_cli_read_time("timeout", options->timeout, &watch->timeout));
+	CH_TRY(ch_cli_read_time("every", options->every, &watch->interval));
 	CH_FOR_EACH (path, &options->suppress)
 		CH_TRY(ch_suppressions_read(*path, &run->suppressions));
 	CH_TRY(ch_sites_settings(options, run->settings));
