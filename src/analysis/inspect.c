@@ -91,7 +91,8 @@ static void list_block(struct ch_analysis *analysis, size_t most_fields,
 			continue;
 		CH_PUSH(&values, value);
 		last = (struct ch_range){value.address,
-		                         value.address + CH_MAX(value.count, 1) * value.type->size};
+		                         value.address + CH_MAX(value.count, 1) *
+		                                             ch_facts(&tracer->typer, value.type)->size};
 	}
 	ch_fields_list(tracer, values.items, values.count, most_fields, inspection);
 	CH_ARRAY_RELEASE(&values);

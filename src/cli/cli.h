@@ -55,7 +55,7 @@ struct ch_options {
 	bool json, strict, quiet, timings, help, version;
 
 	const char *output, *markdown, *junit, *filter, *type, *owner;
-	struct ch_number by, depth, state, format;
+	struct ch_number by, depth, port, state, format;
 	struct ch_limit fail_over, threshold;
 	bool graph, invert, waste;
 
@@ -115,7 +115,9 @@ struct ch_error *ch_run_help(struct ch_cli *cli);
 struct ch_error *ch_run_info(struct ch_cli *cli);
 struct ch_error *ch_run_leaks(struct ch_cli *cli);
 struct ch_error *ch_run_list(struct ch_cli *cli);
+struct ch_error *ch_run_report(struct ch_cli *cli);
 struct ch_error *ch_run_run(struct ch_cli *cli);
+struct ch_error *ch_run_serve(struct ch_cli *cli);
 struct ch_error *ch_run_show(struct ch_cli *cli);
 struct ch_error *ch_run_snap(struct ch_cli *cli);
 struct ch_error *ch_run_sql(struct ch_cli *cli);

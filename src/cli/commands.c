@@ -115,6 +115,16 @@ static const struct ch_option list_options[] = {
     {0},
 };
 
+static const struct ch_option report_options[] = {
+    {"output", 'o', TAKES(TEXT, output, "FILE"), "Write FILE", NULL},
+    {0},
+};
+
+static const struct ch_option serve_options[] = {
+    {"port", 0, TAKES(NUMBER, port, "N"), "Listen on port N (default: any that is free)", NULL},
+    {0},
+};
+
 static const struct ch_option sql_options[] = {
     {"format", 0, TAKES(CHOICE, format, "FORMAT"), "How to print rows", row_formats},
     {"timeout", 0, TAKES(TEXT, timeout, "TIME"), "Stop a query after TIME, such as 30 or 5m", NULL},
@@ -307,6 +317,30 @@ const struct ch_command ch_commands[] = {
         "check core.1234 --json --strict\n",
         NULL,
         ch_run_check,
+    },
+    {
+        "report",
+        "INPUT [NEW]",
+        1,
+        2,
+        "Write one HTML file with a flame graph, tables and stacks",
+        "It works offline, and holds no memory contents. With two inputs it shows what grew.\n",
+        "report core.1234 -o heap.html\n"
+        "report before.chs after.chs -o growth.html\n",
+        report_options,
+        ch_run_report,
+    },
+    {
+        "serve",
+        "INPUT [NEW]",
+        1,
+        2,
+        "Browse a heap, down to the fields of its blocks",
+        "Listens on loopback, and prints an address with a secret token. Ctrl-C stops it.\n",
+        "serve core.1234\n"
+        "serve before.chs core.1234 --port 8080\n",
+        serve_options,
+        ch_run_serve,
     },
     {
         "sql",

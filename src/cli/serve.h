@@ -1,0 +1,18 @@
+// The JSON routes of `serve`, which docs/web.md describes.
+#pragma once
+
+#include "src/analysis/analysis.h"
+#include "src/sql/sql.h"
+#include "src/web/catalog.h"
+#include "src/web/server.h"
+
+// The context of the routes.
+struct ch_served {
+	struct ch_analysis *analysis; // it has a tracer only for a dump
+	struct ch_catalog *catalog;   // NULL when the input has no blocks
+	struct ch_sql *sql;
+	json_t *summary;
+	atomic_bool is_ending; // stops a query
+};
+
+extern const struct ch_route ch_routes[];

@@ -1,0 +1,258 @@
+#include "src/cli/block.h"
+#include "src/cli/results.h"
+#include "src/cli/serve.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum {
+	USUAL_ROWS = 100,
+	MOST_ROWS = 1000,
+	MOST_FIELDS = 100000, // those before a page are listed too
+	QUERY_MILLISECONDS = 5000,
+	LARGEST_RESULT = 8 << 20,
+};
+
+// JavaScript rounds a larger number.
+#define LARGEST_EXACT ((INT64_C(1) << 53) - 1)
+
+struct page {
+	uint64_t offset, limit;
+};
+
+static struct ch_error *read_number(const struct ch_request *request, const char *name,
+                                    uint64_t least, uint64_t most, uint64_t *number)
+{
+	const char *text = ch_request_parameter(request, name);
+	if (text && (!ch_count_parse(text, number) || *number < least || *number > most))
+		return ch_error_usage("`%s` must be a number from %" PRIu64 " to %" PRIu64, name, least,
+		                      most);
+	return NULL;
+}
+
+static struct ch_error *read_page(const struct ch_request *request, uint64_t last_offset,
+                                  struct page *page)
+{
+	*page = (struct page){.limit = USUAL_ROWS};
+	CH_TRY(read_number(request, "offset", 0, last_offset, &page->offset));
+	return read_number(request, "limit", 1, MOST_ROWS, &page->limit);
+}
+
+static struct ch_error *need_blocks(const struct ch_served *served)
+{
+	if (served->catalog)
+		return NULL;
+	return ch_error_create(
+	    CH_ERROR_MISSING,
+	    "this input has no blocks; serve a dump, or a snapshot made with `snap --graph`");
+}
+
+static struct ch_error *read_block(const struct ch_served *served, const struct ch_request *request,
+                                   ch_block *block)
+{
+	*block = CH_NO_BLOCK;
+	CH_TRY(need_blocks(served));
+	const char *text = ch_request_parameter(request, "address");
+	uint64_t address;
+	if (!text || !ch_address_parse(text, &address))
+		return ch_error_usage("`address` must be given, in hexadecimal");
+	*block = ch_blocks_search(&served->analysis->snapshot->live, address);
+	if (*block == CH_NO_BLOCK)
+		return ch_error_create(CH_ERROR_MISSING, "0x%" PRIx64 " is in no live block", address);
+	return NULL;
+}
+
+static json_t *json_page(struct page page, json_t *total, bool has_more, json_t *rows)
+{
+	return json_pack("{sI so sb so}", "offset", (json_int_t)page.offset, "total", total, "more",
+	                 has_more, "rows", rows);
+}
+
+// Without items, the ids count up from `first`.
+static struct ch_error *list_page(const struct ch_served *served, const struct ch_request *request,
+                                  struct ch_ids ids, uint32_t first,
+                                  json_t *(*row_of)(const struct ch_served *, uint32_t),
+                                  json_t **ret)
+{
+	struct page page;
+	CH_TRY(read_page(request, UINT32_MAX, &page));
+	json_t *rows = json_array();
+	size_t end = CH_MIN(ids.count, page.offset + page.limit);
+	for (size_t i = page.offset; i < end; i++)
+		json_array_append_new(rows, row_of(served, ids.items ? ids.items[i] : first + i));
+	*ret = json_page(page, json_integer((json_int_t)ids.count), end < ids.count, rows);
+	return NULL;
+}
+
+static json_t *json_block(const struct ch_served *served, ch_block block)
+{
+	json_t *row = ch_json_block(served->analysis->snapshot, block);
+	ch_json_set_tally(row, "retained", true, ch_catalog_retained(served->catalog, block));
+	return row;
+}
+
+static json_t *json_reference(const struct ch_served *served, uint32_t edge)
+{
+	const struct ch_snapshot *snapshot = served->analysis->snapshot;
+	json_t *to = ch_json_block(snapshot, snapshot->edges.target[edge]);
+	return ch_json_set_pointer(snapshot, json_pack("{so}", "to", to), edge);
+}
+
+static json_t *json_referrer(const struct ch_served *served, uint32_t edge)
+{
+	const struct ch_snapshot *snapshot = served->analysis->snapshot;
+	json_t *from = ch_json_block(snapshot, ch_edge_source(snapshot, edge));
+	return ch_json_set_pointer(snapshot, json_pack("{so}", "from", from), edge);
+}
+
+static struct ch_error *get_summary(void *context, const struct ch_request *request, json_t **ret)
+{
+	(void)request;
+	const struct ch_served *served = context;
+	*ret = json_incref(served->summary);
+	return NULL;
+}
+
+static struct ch_error *get_blocks(void *context, const struct ch_request *request, json_t **ret)
+{
+	const struct ch_served *served = context;
+	CH_TRY(need_blocks(served));
+	const char *type = ch_request_parameter(request, "type");
+	const char *owner = ch_request_parameter(request, "owner");
+	if (type && owner)
+		return ch_error_usage("give either `type` or `owner`");
+	struct ch_ids ids = {.count = served->analysis->snapshot->live.count};
+	if (type)
+		ids = ch_catalog_of_type(served->catalog, type);
+	else if (owner)
+		ids = ch_catalog_of_owner(served->catalog, owner);
+	return list_page(served, request, ids, 0, json_block, ret);
+}
+
+static struct ch_error *get_block(void *context, const struct ch_request *request, json_t **ret)
+{
+	const struct ch_served *served = context;
+	const struct ch_snapshot *snapshot = served->analysis->snapshot;
+	ch_block block;
+	CH_TRY(read_block(served, request, &block));
+	CH_AUTO(ch_inspection) *inspection =
+	    served->analysis->tracer ? ch_inspect(served->analysis, snapshot->live.address[block], 1)
+	                             : NULL;
+	*ret = json_pack("{so so so so so}", "block", ch_json_block(snapshot, block), "retained",
+	                 ch_json_tally(ch_catalog_retained(served->catalog, block)), "evidence",
+	                 ch_json_text(inspection ? inspection->evidence : NULL), "steps",
+	                 ch_json_steps(snapshot, block), "stack", ch_json_stack(snapshot, block));
+	return NULL;
+}
+
+static struct ch_error *get_fields(void *context, const struct ch_request *request, json_t **ret)
+{
+	const struct ch_served *served = context;
+	const struct ch_snapshot *snapshot = served->analysis->snapshot;
+	if (!served->analysis->tracer)
+		return ch_error_create(CH_ERROR_MISSING, "only a dump holds memory contents");
+	ch_block block;
+	struct page page;
+	CH_TRY(read_block(served, request, &block));
+	CH_TRY(read_page(request, MOST_FIELDS, &page));
+	CH_AUTO(ch_inspection) *inspection =
+	    ch_inspect(served->analysis, snapshot->live.address[block], page.offset + page.limit);
+	struct ch_inspection rest = *inspection;
+	size_t skipped = CH_MIN(page.offset, rest.fields.count);
+	if (skipped) {
+		rest.fields.items += skipped;
+		rest.fields.count -= skipped;
+	}
+	*ret = json_page(page, json_null(), rest.has_more_fields, ch_json_fields(snapshot, &rest));
+	return NULL;
+}
+
+static struct ch_error *get_references(void *context, const struct ch_request *request,
+                                       json_t **ret)
+{
+	const struct ch_served *served = context;
+	ch_block block;
+	CH_TRY(read_block(served, request, &block));
+	const uint32_t *first = &served->analysis->snapshot->edges.first[block];
+	return list_page(served, request, (struct ch_ids){.count = first[1] - first[0]}, first[0],
+	                 json_reference, ret);
+}
+
+static struct ch_error *get_referrers(void *context, const struct ch_request *request, json_t **ret)
+{
+	const struct ch_served *served = context;
+	ch_block block;
+	CH_TRY(read_block(served, request, &block));
+	return list_page(served, request, ch_catalog_referrers(served->catalog, block), 0,
+	                 json_referrer, ret);
+}
+
+struct table {
+	json_t *columns, *rows;
+	size_t size;
+};
+
+static void add_columns(void *context, const char *const *names, size_t count)
+{
+	struct table *table = context;
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(table->columns, *names[i] ? ch_json_text(names[i]) : json_string(""));
+}
+
+static json_t *json_value(const struct ch_sql_value *value)
+{
+	if (value->kind == CH_SQL_NULL)
+		return json_null();
+	if (value->kind == CH_SQL_INTEGER && value->integer >= -LARGEST_EXACT &&
+	    value->integer <= LARGEST_EXACT)
+		return json_integer(value->integer);
+	if (value->kind == CH_SQL_REAL && isfinite(value->real))
+		return json_real(value->real);
+	return json_string(value->text);
+}
+
+static bool add_row(void *context, const struct ch_sql_value *values, size_t count)
+{
+	struct table *table = context;
+	for (size_t i = 0; i < count; i++)
+		table->size += strlen(values[i].text) + 1;
+	if (table->size > LARGEST_RESULT)
+		return false;
+	json_t *row = json_array();
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(row, json_value(&values[i]));
+	json_array_append_new(table->rows, row);
+	return true;
+}
+
+static struct ch_error *get_sql(void *context, const struct ch_request *request, json_t **ret)
+{
+	struct ch_served *served = context;
+	const char *text = ch_request_parameter(request, "query");
+	if (!text)
+		return ch_error_usage("`query` must be given");
+	json_auto_t *columns = json_array(), *rows = json_array();
+	struct table table = {.columns = columns, .rows = rows};
+	struct ch_sql_query query = {
+	    text, MOST_ROWS, QUERY_MILLISECONDS, &served->is_ending, add_columns, add_row, &table};
+	struct ch_sql_result result;
+	struct ch_error *error = ch_sql_run(served->sql, &query, &result);
+	if (error) {
+		error->kind = CH_ERROR_USAGE; // whatever stopped it, the remedy is another query
+		return error;
+	}
+	*ret = json_pack("{sO sO sb}", "columns", columns, "rows", rows, "more", result.is_cut);
+	return NULL;
+}
+
+const struct ch_route ch_routes[] = {
+    {"api/summary", get_summary},
+    {"api/blocks", get_blocks},
+    {"api/block", get_block},
+    {"api/fields", get_fields},
+    {"api/references", get_references},
+    {"api/referrers", get_referrers},
+    {"api/sql", get_sql},
+    {0},
+};

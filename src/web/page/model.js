@@ -1,0 +1,147 @@
+// The data that coreheap put in the page, and the trees that are built from it.
+
+/** @typedef {{count: number, bytes: number}} Tally */
+/** @typedef {Tally & {name: string}} Named */
+/** @typedef {{function: ?string, file: ?string, line: ?number, module: ?string, inlined: boolean}} Frame */
+/** @typedef {{name: string, bytes_delta: number, count_delta: number}} Change */
+/** @typedef {Change & {declared_type: ?string, file: ?string, line: ?number}} Suspect */
+/** @typedef {{bytes: number, in_dump: number}} Extent */
+/** @typedef {{name: string, live: Tally, cached: Tally, free: Tally, returned: ?number, pinned: Tally}} Usage */
+/** @typedef {Named & {direct: Tally, indirect: Tally, samples: string[], holds: Named[]}} Leak */
+/**
+ * @typedef {Record<'parent' | 'label' | 'type' | 'file' | 'line' | 'bytes' | 'count', number[]> &
+ *   {old_bytes?: number[], old_count?: number[], texts: string[]}} Columns
+ */
+
+/**
+ * @typedef {object} Data
+ * @property {string[]} inputs
+ * @property {boolean} complete
+ * @property {{code: string, message: string}[]} warnings
+ * @property {?string} program
+ * @property {?string} cpu
+ * @property {?number} pid
+ * @property {?number} signal
+ * @property {?string} exception
+ * @property {?string} fault_address
+ * @property {string[]} allocators
+ * @property {?Tally} live
+ * @property {?Tally} free
+ * @property {?Tally} leaked
+ * @property {?Tally} typed
+ * @property {?Tally} stack_only
+ * @property {?Columns} owners
+ * @property {?(Named & {waste: number})[]} types
+ * @property {?Leak[]} leaks
+ * @property {?{tree: Columns, rows: (Named & {cumulative: Tally})[], sampling_period: ?number}} sites
+ * @property {?{by: string, suspects: Suspect[], rows: Change[], total: ?(Change & {old: Tally})}} diff
+ * @property {?number} growth
+ * @property {?(Record<string, ?Extent> & {summary: string, total: Extent,
+ *   largest_mappings: (Extent & {path: ?string, start: string})[]})} memory
+ * @property {?{owners: (Named & {type: ?string, pinned: number})[],
+ *   allocators: {name: string, classes: Usage[], arenas: Usage[]}[]}} fragmentation
+ * @property {{id: ?number, frames: Frame[]}[]} threads
+ * @property {{path: ?string, build_id: ?string, start: string, debug: ?string}[]} modules
+ * @property {?{blocks: boolean, fields: boolean}} served
+ */
+
+/**
+ * Figures include all that lies beneath a node, except for `own`.
+ * @typedef {object} TreeNode
+ * @property {?TreeNode} parent
+ * @property {TreeNode[]} children
+ * @property {number} depth
+ * @property {string} label
+ * @property {string} type
+ * @property {string} place
+ * @property {number} own
+ * @property {number} ownCount
+ * @property {number} bytes
+ * @property {number} count
+ * @property {number} delta
+ * @property {number} countDelta
+ * @property {number} gain the bytes by which its growing parts grew
+ */
+
+/** @typedef {{nodes: TreeNode[], isDiff: boolean, ofCalls: boolean}} Tree */
+
+/** @type {Data} */
+export const data = JSON.parse(document.getElementById('data')?.textContent ?? '');
+
+/**
+ * In the columns, the top is first and a parent comes before its children.
+ * @param {Columns} columns
+ * @param {boolean} ofCalls
+ * @returns {Tree}
+ */
+export function buildTree(columns, ofCalls) {
+  const {texts, old_bytes: oldBytes = columns.bytes, old_count: oldCount = columns.count} = columns;
+  /** @type {TreeNode[]} */
+  const nodes = [];
+  columns.bytes.forEach((bytes, i) => {
+    const parent = i ? nodes[columns.parent[i]] : null;
+    const count = columns.count[i];
+    const delta = bytes - oldBytes[i];
+    nodes.push({
+      parent,
+      children: [],
+      depth: parent ? parent.depth + 1 : 0,
+      label: i ? texts[columns.label[i]] : 'live heap',
+      type: texts[columns.type[i]],
+      place: columns.file[i] ? `${texts[columns.file[i]]}:${columns.line[i]}` : '',
+      own: bytes,
+      ownCount: count,
+      bytes,
+      count,
+      delta,
+      countDelta: count - oldCount[i],
+      gain: Math.max(delta, 0),
+    });
+    parent?.children.push(nodes[i]);
+  });
+  for (const node of [...nodes].reverse()) {
+    if (!node.parent) continue;
+    node.parent.bytes += node.bytes;
+    node.parent.count += node.count;
+    node.parent.delta += node.delta;
+    node.parent.countDelta += node.countDelta;
+    node.parent.gain += node.gain;
+  }
+  return {nodes, isDiff: oldBytes !== columns.bytes, ofCalls};
+}
+
+/**
+ * The node and those above it, the top first.
+ * @param {TreeNode} node
+ * @returns {TreeNode[]}
+ */
+export function lineage(node) {
+  return node.parent ? [...lineage(node.parent), node] : [node];
+}
+
+/**
+ * An owner's path as the commands print it.
+ * @param {TreeNode} node
+ * @returns {string}
+ */
+export function pathOf(node) {
+  if (!node.parent?.parent) return node.label;
+  return pathOf(node.parent) + (/^[.[]/.test(node.label) ? '' : ' → ') + node.label;
+}
+
+/**
+ * The nodes whose label or type holds the text, or whose path has it up to the last step.
+ * @param {Tree} tree
+ * @param {string} query in lower case
+ */
+export function findNodes(tree, query) {
+  const spansSteps = /[.[→]/.test(query);
+  /** @param {TreeNode} node */
+  const endsHere = (node) => {
+    const path = pathOf(node).toLowerCase();
+    const at = path.lastIndexOf(query);
+    return at >= 0 && at + query.length > path.length - node.label.length;
+  };
+  return tree.nodes.filter((node) => node.parent && (node.type.toLowerCase().includes(query) ||
+    (spansSteps ? endsHere(node) : node.label.toLowerCase().includes(query))));
+}

@@ -1,0 +1,150 @@
+// The views of the heap: the answer, types, leaks and allocation sites.
+import {addressLink, button, drillLink, element, figure, heading, note, remark} from './dom.js';
+import {formatBlocks, formatChange, formatCount, formatPlace, formatShare, formatSize}
+  from './format.js';
+import {buildTree, data, pathOf} from './model.js';
+import {changeColumn, changeText, combine, numberColumn, plainTable, shareColumn, sortableTable,
+  textColumn} from './table.js';
+import {treeView} from './tree.js';
+
+const ANSWER_ROWS = 5;
+
+/** @param {import('./model.js').Tally} live */
+function headline(live) {
+  const {free, leaked, typed} = data;
+  const total = data.diff?.total;
+  return element('div', 'figures',
+    figure('Live heap', formatSize(live.bytes), formatBlocks(live.count)),
+    total ? figure('Growth', changeText(total.bytes_delta),
+      `${formatChange(total.count_delta, formatBlocks)}, from ${formatSize(total.old.bytes)}`) : '',
+    leaked ? figure('Leaked', formatSize(leaked.bytes), formatBlocks(leaked.count)) :
+      figure('Leaked', 'unknown', 'not all pointers are known'),
+    free ? figure('Free', formatSize(free.bytes), `in ${data.allocators.join(' and ')}`) : '',
+    typed ? figure('Typed', formatShare(typed.bytes, live.bytes), 'of the live bytes') : '');
+}
+
+function warnings() {
+  const texts = data.warnings.map(({code, message}) => `Warning: ${message} [${code}]`);
+  if (!data.complete) texts.unshift('This result is partial: blocks or roots may be missing.');
+  return texts.map((text) => element('p', 'warning', text));
+}
+
+/**
+ * @param {import('./model.js').Suspect[]} suspects
+ * @param {(name: string) => void} choose
+ */
+function suspectsAnswer(suspects, choose) {
+  if (!suspects.length) return [heading('No suspect: nothing kept growing')];
+  return [
+    heading(suspects.length > 1 ? 'Prime suspects' : 'Prime suspect'),
+    plainTable(suspects, [
+      textColumn(data.owners ? 'Owner' : 'Site', (row) => row.name, (row) => [
+        button(row.name, 'plain link', () => choose(row.name)),
+        note(row.declared_type, formatPlace(row)),
+      ]),
+      changeColumn('Growth', (row) => row.bytes_delta),
+      shareColumn((row) => row.bytes_delta, data.growth ?? 0),
+      changeColumn('New blocks', (row) => row.count_delta, formatCount),
+    ]),
+  ];
+}
+
+/**
+ * @param {import('./model.js').Tree} tree
+ * @param {(node: import('./model.js').TreeNode) => void} choose
+ */
+function largestAnswer(tree, choose) {
+  const largest = tree.nodes.filter((node) => node.own).sort((a, b) => b.own - a.own);
+  return [
+    heading(tree.ofCalls ? 'Largest sites' : 'Largest owners'),
+    plainTable(largest.slice(0, ANSWER_ROWS), [
+      textColumn(tree.ofCalls ? 'Site' : 'Owner', pathOf, (node) => [
+        button(tree.ofCalls ? node.label : pathOf(node), 'plain link', () => choose(node)),
+        note(node.type, node.place),
+      ]),
+      numberColumn('Own bytes', (node) => node.own),
+      shareColumn((node) => node.own, tree.nodes[0].bytes),
+      numberColumn('Blocks', (node) => node.ownCount, formatCount),
+    ]),
+  ];
+}
+
+export function overviewView() {
+  const columns = data.owners ?? data.sites?.tree;
+  if (!data.live || !columns) {
+    return combine(...warnings(), heading('No heap could be read'),
+      remark('The other views show what is known of the process.'));
+  }
+  const tree = buildTree(columns, !data.owners);
+  const view = treeView(tree);
+  /** @param {string} name */
+  const revealNamed = (name) => {
+    const named = tree.nodes.filter((node) => name.endsWith(node.label) &&
+      (tree.ofCalls ? node.label : pathOf(node)) === name);
+    view.reveal(named.sort((a, b) => b.delta - a.delta)[0] ?? tree.nodes[0]);
+  };
+  const answer = element('section', 'answer', ...data.diff?.total ?
+    suspectsAnswer(data.diff.suspects, revealNamed) : largestAnswer(tree, view.reveal));
+  if (data.diff && !data.diff.total) {
+    answer.prepend(element('p', 'warning', 'The old input has no heap to compare with.'));
+  }
+  return combine(...warnings(), headline(data.live), answer, view);
+}
+
+export function typesView() {
+  const isDiff = data.diff?.by === 'type' && data.diff.total;
+  const rows = new Map(data.types?.map((row) => [row.name, {...row, bytes_delta: 0, count_delta: 0}]));
+  for (const change of isDiff ? data.diff?.rows ?? [] : []) {
+    rows.set(change.name, {bytes: 0, count: 0, waste: 0, ...rows.get(change.name), ...change});
+  }
+  const sorted = [...rows.values()].sort((a, b) => b.bytes_delta - a.bytes_delta);
+  /** @type {import('./table.js').Column<typeof sorted[0]>[]} */
+  const changes = [
+    changeColumn('Growth', (row) => row.bytes_delta),
+    changeColumn('New blocks', (row) => row.count_delta, formatCount),
+  ];
+  return combine(heading('Live blocks by type'), sortableTable(sorted, [
+    textColumn('Type', (row) => row.name, (row) => drillLink(row.name, 'blocks', {type: row.name})),
+    ...isDiff ? changes : [],
+    numberColumn('Bytes', (row) => row.bytes),
+    shareColumn((row) => row.bytes, data.live?.bytes ?? 0),
+    numberColumn('Blocks', (row) => row.count, formatCount),
+    numberColumn('Spare capacity', (row) => row.waste),
+  ]));
+}
+
+export function leaksView() {
+  const {leaks, leaked, stack_only: stackOnly} = data;
+  if (!leaks || !leaked) {
+    return combine(heading('Leaks are not known'), remark('Blocks or roots may be missing.'));
+  }
+  const doubt = stackOnly?.count ? remark(`Only stack words, which may be stale, hold ${
+    formatSize(stackOnly.bytes)} in ${formatBlocks(stackOnly.count)}.`) : '';
+  if (!leaks.length) return combine(heading('No leaks: a root reaches every block'), doubt);
+  return combine(heading(`${formatSize(leaked.bytes)} leaked in ${formatBlocks(leaked.count)}`),
+    remark('A direct leak has no holder. An indirect one is held only by other leaks.'), doubt,
+    sortableTable(leaks, [
+      textColumn('Group', (row) => row.name),
+      textColumn('Holds', (row) => row.holds.slice(0, 3).map((part) => part.name).join(', ')),
+      {title: 'Examples', show: (row) => row.samples.map((at) => element('div', '', addressLink(at)))},
+      numberColumn('Direct', (row) => row.direct.bytes),
+      numberColumn('Indirect', (row) => row.indirect.bytes),
+      numberColumn('Blocks', (row) => row.count, formatCount),
+    ]));
+}
+
+export function sitesView() {
+  const {sites} = data;
+  if (!sites) return combine();
+  return combine(heading('Functions that allocated'),
+    sites.sampling_period ? remark(`Sampled once in ${formatSize(sites.sampling_period)}, ` +
+      'so these figures are estimates.') : '',
+    sortableTable(sites.rows.filter((row) => row.count), [
+      textColumn('Site', (row) => row.name),
+      numberColumn('Bytes', (row) => row.bytes),
+      shareColumn((row) => row.bytes, data.live?.bytes ?? 0),
+      numberColumn('Blocks', (row) => row.count, formatCount),
+      numberColumn('With callees', (row) => row.cumulative.bytes),
+    ]),
+    data.owners ? treeView(buildTree(sites.tree, true)) : '');
+}

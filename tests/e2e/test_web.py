@@ -1,0 +1,280 @@
+"""`report` and `serve`, in headless Chromium and over HTTP on loopback."""
+
+import contextlib
+import http.client
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+from pathlib import Path
+from types import SimpleNamespace
+from urllib.parse import urlencode, urlsplit
+
+import pytest
+from selenium import webdriver
+from selenium.common.exceptions import StaleElementReferenceException
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.support.ui import WebDriverWait
+
+import harness
+
+# What corpus/shop.c keeps, and the markup that replaces a name in its binary.
+ORDERS, SECRET = 250, "card 4929-1187"
+MARKUP = "</script><img src=x onerror=alert(1)><!--{{data}}"
+FOREVER = "with recursive n(i) as (select 1 union all select i + 1 from n) select "
+
+
+@pytest.fixture(scope="module")
+def shop(workdir):
+    program = harness.build("shop.c", workdir / "shop", f"-DHOSTILE={'Q' * len(MARKUP)}",
+                            "-Wl,--build-id", "-O0", "-static")
+    program.write_bytes(program.read_bytes().replace(b"Q" * len(MARKUP), MARKUP.encode()))
+    old, new = (harness.dump([program, count], workdir / str(count)) for count in (10, ORDERS))
+    return SimpleNamespace(old=old.core, new=new.core, first=hex(new.said("first")[0]),
+                           bytes=new.said("bytes")[0])
+
+
+@contextlib.contextmanager
+def serving(*arguments):
+    with subprocess.Popen([harness.COREHEAP, "serve", "-q", *arguments], text=True,
+                          stdout=subprocess.PIPE) as process:
+        try:
+            yield urlsplit(process.stdout.readline().strip())
+            process.send_signal(signal.SIGINT)
+            assert process.wait(harness.TIMEOUT) == 0
+        finally:
+            process.kill()
+
+
+@pytest.fixture(scope="module")
+def server(shop):
+    with serving(shop.new) as url:
+        yield url
+
+
+def get(url, path, method="GET", **headers):
+    with contextlib.closing(http.client.HTTPConnection(url.netloc, timeout=harness.TIMEOUT)) as to:
+        to.request(method, path, headers={key.replace("_", "-"): headers[key] for key in headers})
+        response = to.getresponse()
+        return response.status, response.read()
+
+
+def api(url, route, status=200, **parameters):
+    found, body = get(url, f"{url.path}api/{route}?{urlencode(parameters)}")
+    assert found == status, body
+    return json.loads(body)
+
+
+def start_browser():
+    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    assert chromium and driver, "run scripts/setup test"
+    options = webdriver.ChromeOptions()
+    options.binary_location = chromium
+    for flag in ("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync",
+                 "disable-background-networking", "disable-component-update", "no-proxy-server",
+                 "disable-dev-shm-usage", "window-size=1100,900",
+                 "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+                 *(["no-sandbox"] if os.geteuid() == 0 else [])):
+        options.add_argument(f"--{flag}")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+    options.ignore_local_proxy_environment_variables()
+    return webdriver.Chrome(service=Service(driver), options=options)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with start_browser() as driver:
+        yield driver
+
+
+class Page:
+    def __init__(self, driver):
+        self.driver, self.url = driver, None
+
+    def open(self, url):
+        self.driver.get("about:blank")
+        self.driver.get_log("performance")
+        self.url = url
+        self.driver.get(url)
+
+    def wait(self, condition):
+        return WebDriverWait(self.driver, harness.TIMEOUT / 4, 0.05,
+                             [StaleElementReferenceException]).until(lambda _: condition())
+
+    def find(self, selector):
+        return self.wait(lambda: self.driver.find_elements(By.CSS_SELECTOR, selector))[0]
+
+    def click(self, text):
+        path = f"//*[self::a or self::button][.='{text}']"
+        self.wait(lambda: self.driver.find_elements(By.XPATH, path))[0].click()
+
+    def texts(self, selector):
+        return self.driver.execute_script(
+            "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector)
+
+    def shows(self, text, selector="main"):
+        self.wait(lambda: text in "\n".join(self.texts(selector)))
+
+
+@pytest.fixture
+def page(browser):
+    """Fails a test that logs to the console, makes an image, or asks for a foreign address."""
+    opened = Page(browser)
+    yield opened
+    assert browser.get_log("browser") == [] and opened.texts("img") == []
+    events = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
+    urls = [event["params"]["request"]["url"] for event in events
+            if event["method"] == "Network.requestWillBeSent"
+            and event["params"]["documentURL"].startswith(opened.url)]
+    assert urls and all(url.startswith((opened.url, "data:")) for url in urls)
+
+
+def write_report(folder, *inputs):
+    harness.coreheap("report", *inputs, "-o", folder / "heap.html")
+    return folder / "heap.html"
+
+
+def test_growth_zoom_search_and_sort(page, shop, tmp_path):
+    report = write_report(tmp_path, shop.old, shop.new)
+    assert SECRET not in report.read_text()
+    page.open(report.as_uri())
+    assert page.texts(".answer button") == ["g_orders"]
+    assert page.texts(".answer td")[-1] == f"+{2 * (ORDERS - 10)}"
+
+    canvas = page.find("canvas")
+    red, _, blue, _ = page.driver.execute_script(
+        "return [...arguments[0].getContext('2d').getImageData(2, 24, 1, 1).data]", canvas)
+    assert red > blue + 40
+    webdriver.ActionChains(page.driver).move_to_element_with_offset(
+        canvas, 0, 33 - canvas.size["height"] // 2).click().perform()
+    page.shows("live heap › g_orders", ".trail")
+    assert page.texts(".branch")[0].startswith("g_orders")
+    canvas.send_keys(Keys.ESCAPE)
+    assert page.texts(".trail") == [""]
+    canvas.send_keys(Keys.DOWN, Keys.RIGHT, Keys.ENTER, Keys.DOWN, Keys.HOME, "/")
+    page.driver.switch_to.active_element.send_keys("ORDER.note")
+    page.shows("Matches: 1")
+    [found] = page.texts(".branch")
+    assert found.startswith("g_orders → order.note")
+    page.find("[role=treegrid] tbody tr").send_keys(Keys.ENTER)
+    page.shows("g_orders › order.note", ".trail")
+
+    page.click("Types")
+    page.shows("Live blocks by type")
+    for order in (True, False):
+        page.click("Blocks")
+        counts = [int(text) for text in page.texts("td:nth-child(6)")]
+        assert ORDERS in counts and counts == sorted(counts, reverse=order)
+
+
+def test_every_view_keeps_names_as_text(page, shop, tmp_path):
+    page.open(write_report(tmp_path, shop.new).as_uri())
+    page.shows("Largest owners")
+    page.shows(MARKUP)
+    for tab, text in [("Types", MARKUP), ("Leaks", "leaked in"), ("Memory", "thread stacks"),
+                      ("Fragmentation", "Size class"), ("Threads", "which took signal 6"),
+                      ("Modules", "Build-id")]:
+        page.click(tab)
+        page.shows(text)
+        assert page.texts("img") == []
+    background = page.find("body").value_of_css_property("background-color")
+    page.click("Light / dark")
+    assert page.find("body").value_of_css_property("background-color") != background
+
+
+def test_a_tree_of_100000_nodes_from_a_profile(page, tmp_path):
+    profile = tmp_path / "wide.heap"
+    profile.write_text("heap profile: 100000: 800000 [100000: 800000] @ heapprofile\n" + "".join(
+        f"1: 8 [1: 8] @ {0x100000 + 16 * i:#x} {0x1000 + 16 * (i % 50):#x}\n"
+        for i in range(100000)) + "\nMAPPED_LIBRARIES:\n")
+    page.open(write_report(tmp_path, profile).as_uri())
+    page.shows("100,000 blocks")
+    page.find("#search").send_keys("x")
+    page.shows("Matches: 100,050")
+    assert len(page.texts("tr")) < 200
+
+
+def test_drill_down_and_sql(page, shop, server):
+    page.open(server.geturl())
+    page.click("Types")
+    page.click("order")
+    page.shows(f"1 to 100 of {ORDERS}")
+    page.click("Next")
+    page.shows(f"101 to 200 of {ORDERS}")
+    page.click("Previous")
+    page.click(shop.first)
+    page.shows("g_orders", ".path")
+    page.shows(SECRET, ".fields")
+    page.shows("order.note", ".references")
+    page.shows("order", ".referrers td")
+    page.click("SQL")
+    page.find("textarea")
+    page.click("Run (Ctrl+Enter)")
+    page.shows(f"order{ORDERS}{shop.bytes}", ".result")
+    page.shows(MARKUP, ".result")
+
+
+def test_pages_hold_each_block_once(shop, server):
+    pages = [api(server, "blocks", type="order", offset=offset) for offset in (0, 100, 200, 300)]
+    assert [page["more"] for page in pages] == [True, True, False, False]
+    rows = [row for page in pages for row in page["rows"]]
+    assert len({row["address"] for row in rows}) == len(rows) == ORDERS
+    assert sum(row["size"] for row in rows) == shop.bytes
+    assert api(server, "blocks", owner="g_orders")["total"] == ORDERS
+    assert max(row["retained"]["count"] for row in rows) == 2 * ORDERS
+    fields = api(server, "fields", address=shop.first)["rows"]
+    assert [field["name"] for field in fields] == ["next", "id", "note"]
+    assert fields == harness.report("show", shop.new, shop.first)["fields"]
+    assert api(server, "fields", address=shop.first, offset=1, limit=1)["rows"] == fields[1:2]
+
+
+def test_wrong_questions(server):
+    for route, status, parameters in [
+            ("blocks", 400, {"limit": 1001}), ("blocks", 400, {"offset": -1}), ("block", 400, {}),
+            ("block", 404, {"address": "0x8"}), ("nothing", 404, {}),
+            ("sql", 400, {"query": b"\xff"}), ("sql", 400, {"query": "delete from blocks"}),
+            ("sql", 400, {"query": FOREVER + "count(*) from n"})]:
+        assert api(server, route, status, **parameters)["error"]
+    endless = api(server, "sql", query=FOREVER + "i from n")
+    assert endless["more"] and endless["rows"] == [[i + 1] for i in range(1000)]
+
+
+def test_strangers_get_nothing(server):
+    assert get(server, server.path, Origin=f"http://{server.netloc}")[0] == 200
+    for path in ("/", "/api/summary", f"/{'0' * 32}/", server.path[:-2] + "/"):
+        assert get(server, path) == (403, b"")
+    for headers in ({"Host": f"example.org:{server.port}"}, {"Host": "127.0.0.1"},
+                    {"Origin": "http://example.org"}, {"Origin": "null"}):
+        assert get(server, server.path, **headers) == (403, b"")
+    assert get(server, server.path, "DELETE") == (405, b"")
+    assert get(server, server.path, "POST", Content_Length=str(1 << 30)) == (413, b"")
+    # The server may hang up while the rest is still being sent.
+    with contextlib.suppress(ConnectionError):
+        assert get(server, server.path, Padding="x" * 70000)[0] in (413, 431)
+    assert api(server, "summary")["complete"]
+    listeners = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+    assert f"0100007F:{server.port:04X}" in [row[1] for row in listeners if row[3] == "0A"]
+
+
+def test_snapshots_serve_what_they_hold(shop, server, tmp_path):
+    for flags, status in (([], 404), (["--graph"], 200)):
+        harness.coreheap("snap", shop.new, "-o", tmp_path / "new.chs", *flags)
+        with serving(tmp_path / "new.chs") as url:
+            assert url.path != server.path
+            api(url, "block", status, address=shop.first)
+            api(url, "fields", 404, address=shop.first)
+            assert api(url, "sql", query="select count(*) from threads")["rows"] == [[1]]
+
+
+def test_refusals(shop):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        result = harness.coreheap("serve", shop.new, "--port", port, status=3)
+    assert f"port {port} is already in use" in result.stderr
+    harness.coreheap("serve", shop.new, "--port", 65536, status=2)
+    harness.coreheap("report", shop.new, status=2)
+    assert "overwritten" in harness.coreheap("report", shop.new, "-o", shop.old, status=3).stderr
