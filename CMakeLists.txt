@@ -40,7 +40,7 @@ pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET liblz4)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=3.31)
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
-pkg_check_modules(MHD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
+pkg_check_modules(MHD REQUIRED libmicrohttpd>=0.9.71)
 find_library(IBERTY iberty REQUIRED)
 
 # One library per layer. scripts/lint checks that includes follow the same arrows.
@@ -62,7 +62,8 @@ add_layer(ch_symbols symbols ch_base PkgConfig::DW PkgConfig::ZLIB PkgConfig::LZ
 add_layer(ch_analysis src/analysis ch_formats ch_heapwalk ch_symbols)
 add_layer(ch_sql src/sql ch_analysis PkgConfig::SQLITE)
 add_layer(ch_export src/export ch_analysis PkgConfig::ZLIB)
-add_layer(ch_web src/web ch_analysis PkgConfig::JANSSON PkgConfig::MHD)
+add_layer(ch_web src/web ch_analysis PkgConfig::JANSSON ${CMAKE_DL_LIBS})
+target_include_directories(ch_web SYSTEM PRIVATE ${MHD_INCLUDE_DIRS}) # it is loaded, not linked
 add_layer(ch_cli src/cli ch_analysis ch_export ch_sql ch_web PkgConfig::EDIT PkgConfig::JANSSON m)
 
 file(GLOB page_files CONFIGURE_DEPENDS src/web/page/*)

@@ -15,7 +15,8 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# dpkg-shlibdeps cannot see dlopen. This one is loaded only when DEBUGINFOD_URLS is set.
+# dpkg-shlibdeps cannot see dlopen. The second is loaded only when DEBUGINFOD_URLS is set.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libmicrohttpd12t64 | libmicrohttpd12")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libdebuginfod1t64 | libdebuginfod1")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gdb, lldb")
 set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/debian.cmake)

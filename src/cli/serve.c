@@ -67,7 +67,7 @@ struct ch_error *ch_run_serve(struct ch_cli *cli)
 {
 	if (cli->options.port.value > UINT16_MAX)
 		return ch_error_usage("--port: no port is higher than %u", UINT16_MAX);
-	CH_TRY(ch_server_check_port(cli->options.port.value));
+	CH_TRY(ch_server_check(cli->options.port.value));
 	CH_AUTO(ch_snapshot) *old = NULL;
 	if (cli->operands.count > 1)
 		CH_TRY(ch_input_load(cli, cli->operands.items[0], CH_DETAIL_TOTALS, &old));

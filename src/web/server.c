@@ -1,9 +1,10 @@
 #include "src/web/server.h"
 
+#include "src/web/httpd.h"
+
 #include <arpa/inet.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <microhttpd.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
@@ -19,11 +20,13 @@ enum {
 };
 
 struct ch_request {
+	const struct ch_httpd *httpd;
 	struct MHD_Connection *connection;
 };
 
 struct ch_server {
 	struct ch_server_options options;
+	struct ch_httpd httpd;
 	struct MHD_Daemon *daemon;
 	char prefix[PREFIX_LENGTH + 1];
 	char *url;
@@ -31,12 +34,13 @@ struct ch_server {
 
 const char *ch_request_parameter(const struct ch_request *request, const char *name)
 {
-	return MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
+	return request->httpd->lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND,
+	                                               name);
 }
 
 static const char *header(const struct ch_request *request, const char *name)
 {
-	return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
+	return request->httpd->lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
 }
 
 // A name that an outsider's DNS points at loopback must not pass.
@@ -80,7 +84,7 @@ static unsigned refusal(const struct ch_server *server, const struct ch_request 
 }
 
 static enum MHD_Result reply(const struct ch_request *request, unsigned status, const char *type,
-                             struct MHD_Response *response)
+                             char *body, size_t size, enum MHD_ResponseMemoryMode mode)
 {
 	const char *const headers[][2] = {
 	    {"Content-Type", type},
@@ -92,12 +96,14 @@ static enum MHD_Result reply(const struct ch_request *request, unsigned status, 
 	    {"Referrer-Policy", "no-referrer"},
 	    {"X-Content-Type-Options", "nosniff"},
 	};
+	const struct ch_httpd *httpd = request->httpd;
+	struct MHD_Response *response = httpd->create_response_from_buffer(size, body, mode);
 	if (!response)
 		return MHD_NO;
 	for (size_t i = 0; i < CH_LENGTH(headers); i++)
-		MHD_add_response_header(response, headers[i][0], headers[i][1]);
-	enum MHD_Result result = MHD_queue_response(request->connection, status, response);
-	MHD_destroy_response(response);
+		httpd->add_response_header(response, headers[i][0], headers[i][1]);
+	enum MHD_Result result = httpd->queue_response(request->connection, status, response);
+	httpd->destroy_response(response);
 	return result;
 }
 
@@ -131,8 +137,7 @@ static enum MHD_Result reply_with_json(const struct ch_server *server,
 	json_decref(result);
 	if (!body)
 		return MHD_NO;
-	return reply(request, status, "application/json",
-	             MHD_create_response_from_buffer(strlen(body), body, MHD_RESPMEM_MUST_FREE));
+	return reply(request, status, "application/json", body, strlen(body), MHD_RESPMEM_MUST_FREE);
 }
 
 // It answers as soon as the headers are in, so that no body is ever read.
@@ -144,17 +149,15 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 {
 	(void)version, (void)upload, (void)upload_size, (void)state;
 	const struct ch_server *server = context;
-	struct ch_request request = {connection};
+	struct ch_request request = {&server->httpd, connection};
 	unsigned status = refusal(server, &request, path, method);
 	if (status)
-		return reply(&request, status, "text/plain",
-		             MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT));
+		return reply(&request, status, "text/plain", NULL, 0, MHD_RESPMEM_PERSISTENT);
 	if (path[PREFIX_LENGTH])
 		return reply_with_json(server, &request, path + PREFIX_LENGTH);
 	const struct ch_text *page = server->options.page;
-	return reply(
-	    &request, MHD_HTTP_OK, "text/html; charset=utf-8",
-	    MHD_create_response_from_buffer(page->length, page->bytes, MHD_RESPMEM_PERSISTENT));
+	return reply(&request, MHD_HTTP_OK, "text/html; charset=utf-8", page->bytes, page->length,
+	             MHD_RESPMEM_PERSISTENT);
 }
 
 // Replaces a port of 0 with the one that was given.
@@ -183,8 +186,10 @@ static struct ch_error *listen_on(uint16_t *port, int *ret)
 	return NULL;
 }
 
-struct ch_error *ch_server_check_port(uint16_t port)
+struct ch_error *ch_server_check(uint16_t port)
 {
+	struct ch_httpd httpd;
+	CH_TRY(ch_httpd_load(&httpd));
 	int fd = -1;
 	CH_TRY(listen_on(&port, &fd));
 	close(fd);
@@ -196,15 +201,16 @@ struct ch_error *ch_server_create(struct ch_server_options options, struct ch_se
 	uint64_t token[2];
 	if (getrandom(token, sizeof(token), 0) != sizeof(token))
 		return ch_error_system("cannot make a random token");
+	CH_AUTO(ch_server) *server = CH_NEW(struct ch_server);
+	CH_TRY(ch_httpd_load(&server->httpd));
 	int fd = -1;
 	CH_TRY(listen_on(&options.port, &fd));
-	CH_AUTO(ch_server) *server = CH_NEW(struct ch_server);
 	server->options = options;
 	snprintf(server->prefix, sizeof(server->prefix), "/%016" PRIx64 "%016" PRIx64 "/", token[0],
 	         token[1]);
 	server->url = ch_format("http://127.0.0.1:%u%s", options.port, server->prefix);
 	// clang-format off
-	server->daemon = MHD_start_daemon(
+	server->daemon = server->httpd.start_daemon(
 	    MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request, server,
 	    MHD_OPTION_LISTEN_SOCKET, fd,
 	    MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)LARGEST_REQUEST,
@@ -223,7 +229,7 @@ void ch_server_destroy(struct ch_server *server)
 	if (!server)
 		return;
 	if (server->daemon)
-		MHD_stop_daemon(server->daemon);
+		server->httpd.stop_daemon(server->daemon);
 	free(server->url);
 	free(server);
 }

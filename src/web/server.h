@@ -37,7 +37,8 @@ struct ch_error *ch_server_create(struct ch_server_options options, struct ch_se
 void ch_server_destroy(struct ch_server *server);
 CH_DEFINE_AUTO(ch_server)
 
-// Fails as ch_server_create would if the port cannot be had, so that a long analysis is not wasted.
-struct ch_error *ch_server_check_port(uint16_t port);
+// Fails as ch_server_create would without the library or the port, so that a long analysis is not
+// wasted.
+struct ch_error *ch_server_check(uint16_t port);
 // "http://127.0.0.1:PORT/TOKEN/"
 const char *ch_server_url(const struct ch_server *server);

@@ -72,8 +72,9 @@ def test_the_package_names_every_library_that_it_loads(package):
               for name in re.findall(r'"(lib[\w+-]+\.so\.\d+)"', text)}
     assert "libdw.so.1" in linked and "libdebuginfod.so.1" in loaded
 
+    native = output_of("dpkg", "--print-architecture").strip()
     owner_of = {f"{name}.so.{version}": path.stem.split(":")[0]
-                for path in Path("/var/lib/dpkg/info").glob("*.shlibs")
+                for path in Path("/var/lib/dpkg/info").glob(f"*:{native}.shlibs")
                 for name, version in re.findall(r"^([^\s:]+) (\S+)", path.read_text(), re.M)}
     depends, recommends = (set(re.findall(r"[\w.+-]+", output_of("dpkg", "-f", deb, field)))
                            for field in ("Depends", "Recommends"))

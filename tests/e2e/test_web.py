@@ -225,7 +225,8 @@ def test_pages_hold_each_block_once(shop, server):
     assert len({row["address"] for row in rows}) == len(rows) == ORDERS
     assert sum(row["size"] for row in rows) == shop.bytes
     assert api(server, "blocks", owner="g_orders")["total"] == ORDERS
-    assert max(row["retained"]["count"] for row in rows) == 2 * ORDERS
+    # An order keeps its note and the older orders. A register may still hold the newest's `next`.
+    assert [row["retained"]["count"] for row in rows[:-1]] == list(range(2, 2 * ORDERS, 2))
     fields = api(server, "fields", address=shop.first)["rows"]
     assert [field["name"] for field in fields] == ["next", "id", "note"]
     assert fields == harness.report("show", shop.new, shop.first)["fields"]
