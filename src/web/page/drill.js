@@ -139,9 +139,9 @@ async function describeBlock(sought) {
       figure('Retained', formatSize(retained.bytes), `${formatBlocks(retained.count)}, with itself`)),
     heading('Path from a root'), element('section', 'path', plainTable(steps, path)),
     ...stack ? [heading('Allocated by'), stackList(stack)] : [],
+    heading('Pointed to from'), pagedTable('referrers', {address}, pointers),
     heading('Fields'), fieldsTable(address),
     heading('Points to'), pagedTable('references', {address}, pointers),
-    heading('Pointed to from'), pagedTable('referrers', {address}, pointers),
   ];
 }
 
