@@ -71,10 +71,24 @@ def target_of(debugger: lldb.SBDebugger, context: lldb.SBExecutionContext) -> sh
                          tuple(re.findall(r"\[\d+\]: (.*)", folders)))
 
 
+def follow_path(context: lldb.SBExecutionContext, operator: str, name: str,
+                steps: str) -> lldb.SBValue:
+    if context.GetFrame().GetValueForVariablePath(name).IsValid():
+        return context.GetFrame().GetValueForVariablePath(operator + name + steps)
+    # A frame knows only the globals of its own source file, and after an abort that is libc's.
+    value = context.GetTarget().FindFirstGlobalVariable(name)
+    for step in re.findall(r"(?:\.|->)\w+|\[\d+\]", steps):
+        if step.startswith("->"):
+            value, step = value.Dereference(), f".{step[2:]}"
+        value = value.GetValueForExpressionPath(step)
+    return value.Dereference() if operator == "*" else value.AddressOf() if operator else value
+
+
 def evaluate(context: lldb.SBExecutionContext, expression: str) -> Value:
     # A path, unlike an expression, can index containers and follow smart pointers in a core.
-    if re.fullmatch(r"[*&]?[A-Za-z_](\w|\.|->|\[\d+\])*", expression):
-        value = context.GetFrame().GetValueForVariablePath(expression)
+    path = re.fullmatch(r"([*&]?)([A-Za-z_]\w*)((?:(?:\.|->)\w+|\[\d+\])*)", expression)
+    if path:
+        value = follow_path(context, *path.groups())
         if value.IsValid() and value.GetError().Success():
             return Value(value)
     # The result of an expression is a copy, so an object is reached through its address.

@@ -120,6 +120,18 @@ def test_one_analysis_answers_every_expression(debugger, program, crash, tmp_pat
         assert text in answers[f"coreheap {line}"]
 
 
+def test_lldb_indexes_a_global_from_a_frame_of_libc(program, crash, tmp_path):
+    shows = {f"coreheap show {expression}": crash.said(name)[0] for expression, name in {
+        "g_desk.history[2]": "element", "&g_desk.history[2]": "element", "*g_unique": "unique",
+        "g_unique->id": "unique", "g_shared->id": "shared", "g_desk.best": "best"}.items()}
+    # Beneath `stop` and `main` lies the code that called main.
+    lines = ["coreheap help\nframe select 2", *shows]
+    answers, _ = debug("lldb", program, crash.core, lines, tmp_path)
+    assert "frame #2" in answers[lines[0]] and "libc.so" in answers[lines[0]]
+    for line, address in shows.items():
+        assert f"{address:#x} is at +" in answers[line], line
+
+
 @pytest.mark.parametrize("debugger", ["gdb", "lldb"])
 def test_the_debuggers_executable_and_sysroot_are_used(debugger, program, tmp_path):
     first = shutil.copy(program, tmp_path / "first")
