@@ -2,40 +2,20 @@
 
 #include "src/analysis/report/signature.h"
 #include "src/cli/commands.h"
-#include "src/cli/content.h"
+#include "src/cli/target.h"
 
 #include <string.h>
 
-static bool is_standard_output(const char *path)
-{
-	return strcmp(path, "-") == 0 ||
-	       (ch_same_file(path, "/dev/stdout") && !ch_same_file(path, "/dev/null"));
-}
-
-static bool is_among(const char *path, const ch_words *paths)
-{
-	CH_FOR_EACH (other, paths) {
-		if (ch_same_file(path, *other))
-			return true;
-	}
-	return false;
-}
-
 static struct ch_error *check_report(const struct ch_cli *cli, const char *path, const char *other)
 {
-	const struct ch_options *options = &cli->options;
 	if (!path)
 		return NULL;
 	if (other && strcmp(path, "/dev/null") != 0 &&
 	    (strcmp(path, other) == 0 || ch_same_file(path, other)))
 		return ch_error_usage("%s is named for two outputs", path);
-	if (is_standard_output(path))
+	if (ch_target_is_stdout(path))
 		return ch_error_usage("a report cannot go to standard output; name a file");
-	if (is_among(path, &cli->operands) || is_among(path, &options->budgets) ||
-	    is_among(path, &options->suppress) || is_among(path, &options->hints) ||
-	    (options->exe && ch_same_file(path, options->exe)))
-		return ch_error_create(CH_ERROR_SYSTEM, "%s: this is an input, and will not be overwritten",
-		                       path);
+	CH_TRY(ch_target_check_inputs(cli, path));
 	return ch_report_check(path);
 }
 

@@ -3,6 +3,7 @@
 #include "src/analysis/report/signature.h"
 #include "src/cli/ci.h"
 #include "src/cli/print.h"
+#include "src/cli/target.h"
 
 #include <inttypes.h>
 #include <string.h>

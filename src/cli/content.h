@@ -1,9 +1,9 @@
-// Telling what a file holds from its first bytes, and writing reports that never replace a dump.
+// Telling what a file holds from its first bytes.
 #pragma once
 
-#include "base/output.h"
-#include "base/text.h"
+#include "base/error.h"
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum {
@@ -18,10 +18,7 @@ enum ch_content {
 };
 
 enum ch_content ch_content_of_head(const uint8_t *head, size_t size);
-// Opens nothing but a regular file with content. Messages do not repeat the path.
+// These open nothing but a regular file with content. Messages do not repeat the path.
 struct ch_error *ch_content_of_file(const char *path, enum ch_content *ret);
-
-// Refuses a path that holds anything but CH_CONTENT_OTHER. Errors name the file.
-struct ch_error *ch_report_check(const char *path);
-// The same, and then writes the file.
-struct ch_error *ch_report_write(const char *path, const struct ch_text *text);
+// `size` gives the room in `head`, and gets the number of bytes.
+struct ch_error *ch_read_head(const char *path, uint8_t *head, size_t *size);

@@ -5,6 +5,7 @@
 #include "src/cli/json.h"
 #include "src/cli/print.h"
 #include "src/cli/sites.h"
+#include "src/cli/target.h"
 
 #include <string.h>
 #include <zlib.h>
@@ -38,9 +39,7 @@ static struct ch_error *check_usage(const struct ch_cli *cli)
 		return ch_error_usage("export needs -o FILE, which for a pipe is /dev/stdout");
 	if (options->allocated && options->format.value == CH_EXPORT_HEAPSNAPSHOT)
 		return ch_error_usage("a heapsnapshot holds only live blocks, so it has no --allocated");
-	if (ch_same_file(options->output, cli->operands.items[0]))
-		return ch_error_create(
-		    CH_ERROR_SYSTEM, "%s: this is the input, and will not be overwritten", options->output);
+	CH_TRY(ch_target_check_inputs(cli, options->output));
 	return is_pprof(options->output) ? NULL : ch_report_check(options->output);
 }
 
@@ -98,8 +97,10 @@ struct ch_error *ch_run_export(struct ch_cli *cli)
 	CH_TRY(ch_cli_choose_key(cli, &snapshot, 1, &key));
 	struct ch_export export = {snapshot, key == CH_KEY_SITE, ch_cli_site_view(cli)};
 	CH_TRY(ch_error_about(path, check_data(cli, &export)));
+	if (cli->partial && options->strict)
+		return NULL; // refused on the way out
 
-	bool is_piped = ch_same_file(options->output, "/dev/stdout");
+	bool is_piped = ch_target_is_stdout(options->output);
 	CH_TRY(ch_error_about(options->output, write_file(options, &export)));
 	if (!is_piped)
 		print_result(cli, &export);

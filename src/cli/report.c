@@ -1,10 +1,12 @@
 #include "src/cli/report.h"
 
-#include "src/cli/content.h"
 #include "src/cli/input.h"
 #include "src/cli/results.h"
 #include "src/cli/sites.h"
+#include "src/cli/target.h"
 #include "src/web/page.h"
+
+#include <string.h>
 
 static json_t *json_types(const struct ch_snapshot *snapshot)
 {
@@ -99,13 +101,9 @@ struct ch_error *ch_page_data(struct ch_cli *cli, struct ch_snapshot *old,
 static struct ch_error *check_output(const struct ch_cli *cli)
 {
 	const char *output = cli->options.output;
-	if (!output)
-		return ch_error_usage("report needs -o FILE, such as -o heap.html");
-	CH_FOR_EACH (operand, &cli->operands) {
-		if (ch_same_file(output, *operand))
-			return ch_error_create(CH_ERROR_SYSTEM,
-			                       "%s: this is an input, and will not be overwritten", output);
-	}
+	if (!output || strcmp(output, "-") == 0)
+		return ch_error_usage("report needs -o FILE, such as heap.html, or /dev/stdout for a pipe");
+	CH_TRY(ch_target_check_inputs(cli, output));
 	return ch_report_check(output);
 }
 
@@ -125,7 +123,10 @@ struct ch_error *ch_run_report(struct ch_cli *cli)
 
 	CH_AUTO_TEXT html = {0};
 	ch_page_render(data, false, &html);
+	bool is_piped = ch_target_is_stdout(cli->options.output);
 	CH_TRY(ch_report_write(cli->options.output, &html));
+	if (is_piped)
+		return NULL;
 	if (cli->options.json) {
 		json_t *result = ch_json_totals(cli, snapshot);
 		json_object_set_new(result, "output", ch_json_text(cli->options.output));

@@ -6,6 +6,7 @@
 #include "src/cli/json.h"
 #include "src/cli/print.h"
 #include "src/cli/sites.h"
+#include "src/cli/target.h"
 
 #include <string.h>
 #include <time.h>
@@ -104,15 +105,10 @@ static void print_json(const struct ch_ci *ci, const struct ch_snapshot *snapsho
 
 static struct ch_error *check_output(const struct ch_cli *cli, const char *path)
 {
-	const char *dump = cli->operands.items[0];
-	if (ch_same_file(path, strcmp(dump, "-") == 0 ? "/dev/stdin" : dump) ||
-	    (cli->options.exe && ch_same_file(path, cli->options.exe)))
-		return ch_error_create(CH_ERROR_SYSTEM, "this is an input, and will not be overwritten");
-	// The summary goes there. /dev/null may serve for both.
-	if (strcmp(path, "-") == 0 ||
-	    (ch_same_file(path, "/dev/stdout") && !ch_same_file(path, "/dev/null")))
+	CH_TRY(ch_target_check_inputs(cli, path));
+	if (ch_target_is_stdout(path)) // the summary goes there
 		return ch_error_usage("a snapshot cannot go to standard output; name a file");
-	return NULL;
+	return ch_target_check_content(path, true);
 }
 
 static struct ch_error *save(const struct ch_snapshot *snapshot, struct ch_output *output)
@@ -145,7 +141,7 @@ static struct ch_error *run_snap(struct ch_cli *cli, struct ch_ci *ci)
 
 	// A path that cannot be written is found out before a pipe is drained or a process stopped.
 	CH_AUTO(ch_output) *output = NULL;
-	CH_TRY(ch_error_about(path, check_output(cli, path)));
+	CH_TRY(check_output(cli, path));
 	CH_TRY(ch_error_about(path, ch_output_create(path, &output)));
 
 	CH_AUTO(ch_input) *input = NULL;

@@ -165,6 +165,21 @@ def test_outputs_that_are_refused(good, tmp_path):
     assert_refused("needs the dump", "snap", good.snapshot, "-o", tmp_path / "out")
 
 
+@pytest.mark.parametrize("words", [["snap", "-o"], ["report", "-o"], ["top", "--markdown"],
+                                   ["export", "--format", "folded", "-o"]], ids=lambda it: it[0])
+def test_no_output_replaces_what_may_be_an_input(good, words, tmp_path):
+    with open(good.core, "rb") as core:
+        kept = {"dump": core.read(4096), "program": b"\x7fELF\2\1\1" + bytes(9) + b"\3\0",
+                "packed": b"\x28\xb5\x2f\xfd" + bytes(12), "hints": b"g_context = server\n",
+                "profile": b"\r\n" * 50 + b"heap profile: 0: 0 [0: 0] @ heapprofile\n"}
+    command = [words[0], good.core, "--hints", "hints", *words[1:]]
+    for name, content in kept.items():
+        (tmp_path / name).write_bytes(content)
+        assert_refused("will not be overwritten", *command, name, cwd=tmp_path)
+    coreheap(*command, "-", status=2, cwd=tmp_path)
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == kept
+
+
 def test_options_that_name_bad_files(good, tmp_path):
     for option in ("--exe", "--sysroot", "--debug-dir", "--hints", "--suppress"):
         assert_refused("No such file", "leaks", good.core, option, tmp_path / "absent")

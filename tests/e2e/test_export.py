@@ -179,6 +179,14 @@ def test_what_is_lacking_leaves_no_file(path, options, words, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_strict_writes_no_partial_export(tmp_path):
+    cut = tmp_path / "cut.heap"
+    cut.write_text("heap profile: 2: 16 [2: 16] @ heapprofile\n1: 8 [1: 8] @ 0x1000\n1: 8 [")
+    assert not report("top", cut)["complete"]
+    coreheap("export", cut, "--strict", "--format", "folded", "-o", tmp_path / "out", status=3)
+    assert list(tmp_path.iterdir()) == [cut]
+
+
 @pytest.mark.parametrize("form", FORMATS)
 def test_a_file_is_replaced_whole_or_not_at_all(form, tmp_path):
     def limit():

@@ -177,7 +177,8 @@ def test_limits():
 
 def test_the_formats():
     path = STORED / "v1.chs"
-    query = "select 'é' as a, 1000 as a, null as c, 0.5 as d union all select 'long', -2, 'x', 9e999"
+    query = ("select 'é' as a, 1000 as a, null as c, 0.5 as d "
+             "union all select 'long', -2, 'x', 9e999")
     assert coreheap("sql", path, query).stdout == (
         "a        a  c       d\n"
         "é     1000  NULL  0.5\n"
@@ -185,7 +186,8 @@ def test_the_formats():
     assert coreheap("sql", path, query, "--format", "csv").stdout == (
         "a,a,c,d\né,1000,,0.5\nlong,-2,x,Inf\n")
     assert json.loads(coreheap("sql", path, query, "--format", "json").stdout)["rows"] == [
-        {"a": "é", "a:2": 1000, "c": None, "d": 0.5}, {"a": "long", "a:2": -2, "c": "x", "d": "Inf"}]
+        {"a": "é", "a:2": 1000, "c": None, "d": 0.5},
+        {"a": "long", "a:2": -2, "c": "x", "d": "Inf"}]
     assert rows(path, "select value from json_each('[4]')") == [(4,)]
 
 
