@@ -53,11 +53,11 @@ static struct ch_error *serve(struct ch_cli *cli, struct ch_snapshot *old,
 		return NULL; // refused on the way out
 	CH_AUTO(ch_sql) *sql = NULL;
 	CH_TRY(ch_sql_create(snapshot, CH_SQL_USUAL_MEMORY, &sql));
-	bool has_blocks = snapshot->edges.first && snapshot->live.count;
+	bool has_blocks = snapshot->edges.first && ch_totals_of(snapshot).has_blocks;
 	CH_AUTO(ch_catalog) *catalog = has_blocks ? ch_catalog_create(snapshot) : NULL;
 	json_object_set_new(
 	    summary, "served",
-	    json_pack("{sb sb}", "blocks", has_blocks, "fields", analysis->tracer != NULL));
+	    json_pack("{sb sb}", "blocks", has_blocks, "fields", has_blocks && analysis->tracer));
 	struct ch_served served = {
 	    .analysis = analysis, .catalog = catalog, .sql = sql, .summary = summary};
 	return serve_until_signal(cli, &served);

@@ -43,6 +43,8 @@ static struct ch_error *need_blocks(const struct ch_served *served)
 {
 	if (served->catalog)
 		return NULL;
+	if (!ch_totals_of(served->analysis->snapshot).has_heap)
+		return ch_error_create(CH_ERROR_MISSING, "no heap could be read");
 	return ch_error_create(
 	    CH_ERROR_MISSING,
 	    "this input has no blocks; serve a dump, or a snapshot made with `snap --graph`");

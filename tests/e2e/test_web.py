@@ -186,13 +186,87 @@ def test_every_view_keeps_names_as_text(page, shop, tmp_path):
     assert page.find("body").value_of_css_property("background-color") != background
 
 
+def write_profile(folder, stacks):
+    """A heap profile with a block of 8 bytes for each stack, which is innermost first."""
+    whole = f"{len(stacks)}: {8 * len(stacks)}"
+    lines = "".join(f"1: 8 [1: 8] @ {' '.join(map(hex, stack))}\n" for stack in stacks)
+    (folder / "made.heap").write_text(
+        f"heap profile: {whole} [{whole}] @ heapprofile\n{lines}\nMAPPED_LIBRARIES:\n")
+    return folder / "made.heap"
+
+
+def test_the_largest_site_is_summed_over_its_callers(page, tmp_path):
+    stacks = [[0x1000, 0x2000 + 16 * i] for i in range(7)] + 3 * [[0x3000]]
+    page.open(write_report(tmp_path, write_profile(tmp_path, stacks)).as_uri())
+    assert page.texts(".answer td") == ["0x1000", "56 B", "70.0%", "7",
+                                        "0x3000", "24 B", "30.0%", "3"]
+    page.click("0x3000")
+    page.shows("live heap › 0x3000", ".trail")
+
+
+def test_a_deep_tree_fits_the_window(page, tmp_path):
+    page.open(write_report(tmp_path, write_profile(tmp_path, [range(0x1000, 0x2000, 16)])).as_uri())
+    assert len(page.texts(".branch")) == 1 + 256
+    assert page.driver.execute_script("return document.body.scrollWidth <= innerWidth")
+    page.find("canvas").send_keys(40 * Keys.DOWN)
+    assert page.find(".flame").get_property("scrollTop") > 0
+
+
+def test_a_long_path_is_shortened_and_found(page, tmp_path):
+    (tmp_path / "chain.c").write_text(
+        "#include <stdlib.h>\n"
+        + "".join(f"struct s{i} {{ struct s{i + 1} *n; }};" for i in range(20))
+        + "struct s20 { char bytes[999]; }; struct s0 *g_chain;"
+        + "int main(void) { void **p = (void **)&g_chain; for (int i = 0; i <= 20; i++)"
+        + "p = *p = calloc(1, i < 20 ? 8 : 999); abort(); }")
+    program = harness.build(tmp_path / "chain.c", tmp_path / "chain", "-O0")
+    page.open(write_report(tmp_path, harness.dump(program, tmp_path / "run").core).as_uri())
+    page.click("g_chain → s0.n → s1.n → s2.n → (13 more) → s16.n → s17.n → s18.n → s19.n")
+    assert page.texts(".branch")[0].startswith("s19.n")
+    page.find("#search").send_keys("7.n -> s8.n -> s9")
+    page.shows("Matches: 1")
+    assert "s9.ns10 *" in page.texts(".branch")[0]
+
+
+def test_a_long_stack_and_an_empty_heap(page, tmp_path):
+    (tmp_path / "calls.c").write_text(
+        "#include <stdlib.h>\nint down(int n) { return n ? 1 + down(n - 1) : *(volatile int *)0; }"
+        "int main(void) { free(malloc(1)); return down(1000); }")
+    program = harness.build(tmp_path / "calls.c", tmp_path / "calls", "-O0")
+    with serving(harness.dump(program, tmp_path / "run").core) as url:
+        assert api(url, "blocks")["total"] == 0
+        page.open(url.geturl())
+        page.shows("The heap is empty")
+        page.click("Threads")
+        page.shows("down")
+        assert len(page.texts("li")) == 100
+        page.find("main button").click()
+        assert len(page.texts("li")) == 200
+        page.find("#search").send_keys("main")
+        assert page.find("main section").is_displayed()
+
+
+def test_the_first_query_fits_the_input(page, tmp_path):
+    with serving(write_profile(tmp_path, [[0x1000]])) as url:
+        page.open(url.geturl())
+        page.click("SQL")
+        page.click("Run (Ctrl+Enter)")
+        page.shows("0x1000", ".result")
+
+
+def test_a_pipe_gets_the_report_alone(shop):
+    piped = harness.coreheap("report", shop.old, "--json", "-o", "/dev/stdout").stdout
+    assert piped.rstrip().endswith("</html>")
+
+
 def test_a_tree_of_100000_nodes_from_a_profile(page, tmp_path):
-    profile = tmp_path / "wide.heap"
-    profile.write_text("heap profile: 100000: 800000 [100000: 800000] @ heapprofile\n" + "".join(
-        f"1: 8 [1: 8] @ {0x100000 + 16 * i:#x} {0x1000 + 16 * (i % 50):#x}\n"
-        for i in range(100000)) + "\nMAPPED_LIBRARIES:\n")
-    page.open(write_report(tmp_path, profile).as_uri())
+    stacks = [[0x100000 + 16 * i, 0x1000 + 16 * (i % 50)] for i in range(100000)]
+    page.open(write_report(tmp_path, write_profile(tmp_path, stacks)).as_uri())
     page.shows("100,000 blocks")
+    # The innermost calls are each under a pixel wide, and are drawn as one box.
+    assert page.driver.execute_script(
+        "return arguments[0].getContext('2d').getImageData(2, 46, 1, 1).data[3]",
+        page.find("canvas")) == 255
     page.find("#search").send_keys("x")
     page.shows("Matches: 100,050")
     assert len(page.texts("tr")) < 200

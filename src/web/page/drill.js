@@ -3,14 +3,22 @@ import {addressLink, button, code, element, figure, heading, link, note, remark}
 import {formatBlocks, formatCount, formatSize} from './format.js';
 import {data} from './model.js';
 import {stackList} from './process.js';
-import {PAGE_ROWS, combine, numberColumn, plainTable, textColumn} from './table.js';
+import {PAGE_ROWS, combine, numberColumn, plainTable, sortableTable, textColumn} from './table.js';
 
 /** @typedef {{address: string, size: number, state: string, type: ?string, owner: string}} Block */
 /** @typedef {{via: ?string, offset: ?number}} Pointer */
 /** @typedef {{offset: number, name: ?string, type: ?string, value: string, target: ?Block}} Field */
 
-const FIRST_QUERY = 'select type, count(*) as blocks, sum(size) as bytes\n' +
-  'from blocks group by type order by bytes desc';
+// The tables that this input has. The console starts on the first, and none of those scans blocks.
+function knownTables() {
+  return [
+    ...data.types ? ['types', 'owners'] : [],
+    ...data.sites ? ['sites', 'calls'] : [],
+    ...data.served?.blocks ? ['blocks', 'free_blocks', 'edges'] : [],
+    ...data.threads.length ? ['threads', 'frames'] : [],
+    'modules',
+  ];
+}
 
 /**
  * @param {string} route
@@ -128,7 +136,7 @@ async function describeBlock(sought) {
   ];
   /** @type {import('./table.js').Column<Pointer & {to?: Block, from?: ?Block}>[]} */
   const pointers = [
-    {title: 'Block', show: (row) => row.from === null ? '(a root)' : blockSummary(row.to ?? row.from ?? null)},
+    {title: 'Block', show: ({from, to}) => from === null ? '(a root)' : blockSummary(to ?? from ?? null)},
     {title: 'Through', show: pointerName},
   ];
   return [
@@ -137,7 +145,7 @@ async function describeBlock(sought) {
     evidence ? remark(`Evidence for its type: ${evidence}.`) : '',
     element('div', 'figures', figure('Size', formatSize(block.size), block.state),
       figure('Retained', formatSize(retained.bytes), `${formatBlocks(retained.count)}, with itself`)),
-    heading('Path from a root'), element('section', 'path', plainTable(steps, path)),
+    heading('Path from a root'), element('section', 'path', ...sortableTable(steps, path).content),
     ...stack ? [heading('Allocated by'), stackList(stack)] : [],
     heading('Pointed to from'), pagedTable('referrers', {address}, pointers),
     heading('Fields'), fieldsTable(address),
@@ -170,7 +178,9 @@ async function runQuery(query) {
 }
 
 export function sqlView() {
-  const editor = element('textarea', '', data.served?.blocks ? FIRST_QUERY : 'select * from types');
+  const tables = knownTables();
+  const editor = element('textarea', '',
+    `select * from ${tables[0]}${data.live ? ' order by bytes desc' : ''}`);
   editor.rows = 5;
   editor.spellcheck = false;
   editor.setAttribute('aria-label', 'SQL query');
@@ -180,5 +190,5 @@ export function sqlView() {
     if (event.key === 'Enter' && (event.ctrlKey || event.metaKey)) run();
   });
   return combine(editor, element('p', '', button('Run (Ctrl+Enter)', 'run', run),
-    note('Tables: blocks, edges, types, owners, threads, frames, modules')), result);
+    note(`Tables: ${tables.join(', ')}`)), result);
 }

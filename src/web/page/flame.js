@@ -2,7 +2,7 @@
 // costs no more for a large tree than for one that fills the screen.
 import {button, element, heading} from './dom.js';
 import {formatBlocks, formatChange, formatShare, formatSize} from './format.js';
-import {lineage, pathOf} from './model.js';
+import {lineage, pathOf, shortPath} from './model.js';
 
 /** @typedef {import('./model.js').TreeNode} TreeNode */
 /** @typedef {{node: TreeNode, x: number, width: number, row: number}} Box */
@@ -35,6 +35,22 @@ function nameColor(node, isDark) {
   return `hsl(${14 + hash % 34}, ${isDark ? '55%, 32%' : '90%, 74%'})`;
 }
 
+/**
+ * A blank there would read as the parent's own bytes.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Box} box
+ * @param {boolean} isDark
+ */
+function paintRest(pen, {x, width, row}, isDark) {
+  const y = row * BOX_HEIGHT;
+  const label = 'many small ones';
+  pen.globalAlpha = 1;
+  pen.fillStyle = isDark ? '#262c35' : '#eceef1';
+  pen.fillRect(x, y, width > 2 ? width - 1 : width, BOX_HEIGHT - 1);
+  pen.fillStyle = isDark ? '#9aa4b1' : '#5c6570';
+  if (pen.measureText(label).width <= width - 9) pen.fillText(label, x + 5, y + BOX_HEIGHT / 2);
+}
+
 export class Flame {
   /**
    * @param {import('./model.js').Tree} tree
@@ -53,14 +69,17 @@ export class Flame {
     this.boxes = [];
     /** @type {Map<TreeNode, TreeNode[]>} */
     this.sorted = new Map();
+    /** @type {Box[]} for a node's children that are each too narrow to draw */
+    this.rests = [];
     this.trail = element('span', 'trail code');
     this.status = element('p', 'status');
     this.status.setAttribute('aria-live', 'polite');
     this.canvas = this.makeCanvas();
+    this.frame = element('div', 'flame', this.canvas);
     this.content = [
       element('div', 'toolbar', heading(tree.ofCalls ? 'Calls' : 'Owners'), this.trail,
         ...tree.isDiff ? [this.makeLegend()] : [], this.makeChooser()),
-      element('div', 'flame', this.canvas),
+      this.frame,
       this.status,
     ];
   }
@@ -119,6 +138,13 @@ export class Flame {
     if (!actions[event.key] || event.altKey) return;
     event.preventDefault();
     actions[event.key]();
+    this.scrollToSelected();
+  }
+
+  scrollToSelected() {
+    const y = (this.selected.depth - this.top.depth) * BOX_HEIGHT;
+    const {scrollTop, clientHeight} = this.frame;
+    this.frame.scrollTop = Math.min(y, Math.max(scrollTop, y + BOX_HEIGHT - clientHeight));
   }
 
   /** @param {TreeNode | null | undefined} node */
@@ -135,6 +161,7 @@ export class Flame {
       button(step.label, 'plain link', () => this.zoom(step))]);
     this.trail.replaceChildren(...node.parent ? steps.slice(1) : []);
     this.draw();
+    this.scrollToSelected();
     this.onZoom(node);
   }
 
@@ -153,14 +180,19 @@ export class Flame {
       this.place({node: child, x, width, row: box.row + 1});
       x += width;
     }
+    const own = {bytes: node.own, count: node.ownCount, gain: node.ownGain}[measure];
+    const width = box.x + box.width * (1 - own / node[measure]) - x;
+    if (width >= 1) this.rests.push({node, x, width, row: box.row + 1});
   }
 
   draw() {
     const {canvas} = this;
     const width = canvas.clientWidth;
     this.boxes = [];
+    this.rests = [];
     this.place({node: this.top, x: 0, width, row: 0});
-    const height = BOX_HEIGHT * this.boxes.reduce((rows, box) => Math.max(rows, box.row + 1), 1);
+    const height = BOX_HEIGHT *
+      [...this.boxes, ...this.rests].reduce((rows, box) => Math.max(rows, box.row + 1), 1);
     canvas.style.height = `${height}px`;
     canvas.width = width * devicePixelRatio;
     canvas.height = height * devicePixelRatio;
@@ -171,6 +203,7 @@ export class Flame {
     pen.textBaseline = 'middle';
     const isDark = document.documentElement.classList.contains('dark');
     for (const box of this.boxes) this.paint(pen, box, isDark);
+    for (const box of this.rests) paintRest(pen, box, isDark);
     this.describe(this.selected);
   }
 
@@ -211,7 +244,8 @@ export class Flame {
       node.place,
       !node.parent && 'click a box to zoom in',
     ];
-    this.status.replaceChildren(element('b', 'code', this.tree.ofCalls ? node.label : pathOf(node)),
+    this.status.replaceChildren(
+      element('b', 'code', this.tree.ofCalls ? node.label : shortPath(pathOf(node))),
       element('span', 'note', facts.filter(Boolean).join('  ·  ')));
   }
 }

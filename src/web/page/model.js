@@ -6,7 +6,10 @@
 /** @typedef {{name: string, bytes_delta: number, count_delta: number}} Change */
 /** @typedef {Change & {declared_type: ?string, file: ?string, line: ?number}} Suspect */
 /** @typedef {{bytes: number, in_dump: number}} Extent */
-/** @typedef {{name: string, live: Tally, cached: Tally, free: Tally, returned: ?number, pinned: Tally}} Usage */
+/**
+ * @typedef {{name: string, returned: ?number} &
+ *   Record<'live' | 'cached' | 'free' | 'pinned', Tally>} Usage
+ */
 /** @typedef {Named & {direct: Tally, indirect: Tally, samples: string[], holds: Named[]}} Leak */
 /**
  * @typedef {Record<'parent' | 'label' | 'type' | 'file' | 'line' | 'bytes' | 'count', number[]> &
@@ -46,7 +49,7 @@
  */
 
 /**
- * Figures include all that lies beneath a node, except for `own`.
+ * Figures include all that lies beneath a node, except for those named `own`.
  * @typedef {object} TreeNode
  * @property {?TreeNode} parent
  * @property {TreeNode[]} children
@@ -56,6 +59,7 @@
  * @property {string} place
  * @property {number} own
  * @property {number} ownCount
+ * @property {number} ownGain
  * @property {number} bytes
  * @property {number} count
  * @property {number} delta
@@ -64,6 +68,9 @@
  */
 
 /** @typedef {{nodes: TreeNode[], isDiff: boolean, ofCalls: boolean}} Tree */
+
+// What is shown at each end of a long path.
+const END_STEPS = 4;
 
 /** @type {Data} */
 export const data = JSON.parse(document.getElementById('data')?.textContent ?? '');
@@ -91,6 +98,7 @@ export function buildTree(columns, ofCalls) {
       place: columns.file[i] ? `${texts[columns.file[i]]}:${columns.line[i]}` : '',
       own: bytes,
       ownCount: count,
+      ownGain: Math.max(delta, 0),
       bytes,
       count,
       delta,
@@ -120,13 +128,35 @@ export function lineage(node) {
 }
 
 /**
+ * The end of an owner's path: whole steps, of at least `length` characters if it has so many.
+ * @param {TreeNode} node
+ * @param {number} length
+ */
+function pathEnd(node, length) {
+  let path = node.label;
+  for (; node.parent?.parent && path.length < length; node = node.parent) {
+    path = node.parent.label + (/^[.[]/.test(node.label) ? '' : ' → ') + path;
+  }
+  return path;
+}
+
+/**
  * An owner's path as the commands print it.
  * @param {TreeNode} node
- * @returns {string}
  */
 export function pathOf(node) {
-  if (!node.parent?.parent) return node.label;
-  return pathOf(node.parent) + (/^[.[]/.test(node.label) ? '' : ' → ') + node.label;
+  return pathEnd(node, Infinity);
+}
+
+/**
+ * The same with the middle of a long one left out.
+ * @param {string} path
+ */
+export function shortPath(path) {
+  const steps = path.split(' → ');
+  const omitted = steps.length - 2 * END_STEPS;
+  if (omitted > 1) steps.splice(END_STEPS, omitted, `(${omitted} more)`);
+  return steps.join(' → ');
 }
 
 /**
@@ -138,7 +168,7 @@ export function findNodes(tree, query) {
   const spansSteps = /[.[→]/.test(query);
   /** @param {TreeNode} node */
   const endsHere = (node) => {
-    const path = pathOf(node).toLowerCase();
+    const path = pathEnd(node, node.label.length + query.length).toLowerCase();
     const at = path.lastIndexOf(query);
     return at >= 0 && at + query.length > path.length - node.label.length;
   };

@@ -2,7 +2,7 @@
 import {addressLink, button, drillLink, element, figure, heading, note, remark} from './dom.js';
 import {formatBlocks, formatChange, formatCount, formatPlace, formatShare, formatSize}
   from './format.js';
-import {buildTree, data, pathOf} from './model.js';
+import {buildTree, data, pathOf, shortPath} from './model.js';
 import {changeColumn, changeText, combine, numberColumn, plainTable, shareColumn, sortableTable,
   textColumn} from './table.js';
 import {treeView} from './tree.js';
@@ -15,12 +15,12 @@ function headline(live) {
   const total = data.diff?.total;
   return element('div', 'figures',
     figure('Live heap', formatSize(live.bytes), formatBlocks(live.count)),
-    total ? figure('Growth', changeText(total.bytes_delta),
-      `${formatChange(total.count_delta, formatBlocks)}, from ${formatSize(total.old.bytes)}`) : '',
+    total ? figure(`Growth from ${formatSize(total.old.bytes)}`, changeText(total.bytes_delta),
+      formatChange(total.count_delta, formatBlocks)) : '',
     leaked ? figure('Leaked', formatSize(leaked.bytes), formatBlocks(leaked.count)) :
       figure('Leaked', 'unknown', 'not all pointers are known'),
     free ? figure('Free', formatSize(free.bytes), `in ${data.allocators.join(' and ')}`) : '',
-    typed ? figure('Typed', formatShare(typed.bytes, live.bytes), 'of the live bytes') : '');
+    typed && live.bytes ? figure('Typed', formatShare(typed.bytes, live.bytes), 'of the live bytes') : '');
 }
 
 function warnings() {
@@ -39,7 +39,7 @@ function suspectsAnswer(suspects, choose) {
     heading(suspects.length > 1 ? 'Prime suspects' : 'Prime suspect'),
     plainTable(suspects, [
       textColumn(data.owners ? 'Owner' : 'Site', (row) => row.name, (row) => [
-        button(row.name, 'plain link', () => choose(row.name)),
+        button(shortPath(row.name), 'plain link', () => choose(row.name)),
         note(row.declared_type, formatPlace(row)),
       ]),
       changeColumn('Growth', (row) => row.bytes_delta),
@@ -50,21 +50,36 @@ function suspectsAnswer(suspects, choose) {
 }
 
 /**
+ * A function has a node for each stack that leads to it, so sites come from their own table.
  * @param {import('./model.js').Tree} tree
- * @param {(node: import('./model.js').TreeNode) => void} choose
+ */
+function largestOf(tree) {
+  if (tree.ofCalls) {
+    return (data.sites?.rows ?? []).filter((row) => row.bytes).slice(0, ANSWER_ROWS)
+      .map((row) => ({...row, type: '', place: ''}));
+  }
+  return tree.nodes.filter((node) => node.own).sort((a, b) => b.own - a.own).slice(0, ANSWER_ROWS)
+    .map((node) => ({...node, name: pathOf(node), bytes: node.own, count: node.ownCount}));
+}
+
+/**
+ * @param {import('./model.js').Tree} tree
+ * @param {(name: string) => void} choose
  */
 function largestAnswer(tree, choose) {
-  const largest = tree.nodes.filter((node) => node.own).sort((a, b) => b.own - a.own);
+  /** @type {(import('./model.js').Named & {type: string, place: string})[]} */
+  const largest = largestOf(tree);
+  if (!largest.length) return [heading(data.complete ? 'The heap is empty' : 'No block was found')];
   return [
     heading(tree.ofCalls ? 'Largest sites' : 'Largest owners'),
-    plainTable(largest.slice(0, ANSWER_ROWS), [
-      textColumn(tree.ofCalls ? 'Site' : 'Owner', pathOf, (node) => [
-        button(tree.ofCalls ? node.label : pathOf(node), 'plain link', () => choose(node)),
-        note(node.type, node.place),
+    plainTable(largest, [
+      textColumn(tree.ofCalls ? 'Site' : 'Owner', (row) => row.name, (row) => [
+        button(shortPath(row.name), 'plain link', () => choose(row.name)),
+        note(row.type, row.place),
       ]),
-      numberColumn('Own bytes', (node) => node.own),
-      shareColumn((node) => node.own, tree.nodes[0].bytes),
-      numberColumn('Blocks', (node) => node.ownCount, formatCount),
+      numberColumn('Own bytes', (row) => row.bytes),
+      shareColumn((row) => row.bytes, tree.nodes[0].bytes),
+      numberColumn('Blocks', (row) => row.count, formatCount),
     ]),
   ];
 }
@@ -81,14 +96,15 @@ export function overviewView() {
   const revealNamed = (name) => {
     const named = tree.nodes.filter((node) => name.endsWith(node.label) &&
       (tree.ofCalls ? node.label : pathOf(node)) === name);
-    view.reveal(named.sort((a, b) => b.delta - a.delta)[0] ?? tree.nodes[0]);
+    view.reveal(named.sort((a, b) => b.delta - a.delta || b.own - a.own)[0] ?? tree.nodes[0]);
   };
   const answer = element('section', 'answer', ...data.diff?.total ?
-    suspectsAnswer(data.diff.suspects, revealNamed) : largestAnswer(tree, view.reveal));
+    suspectsAnswer(data.diff.suspects, revealNamed) : largestAnswer(tree, revealNamed));
   if (data.diff && !data.diff.total) {
     answer.prepend(element('p', 'warning', 'The old input has no heap to compare with.'));
   }
-  return combine(...warnings(), headline(data.live), answer, view);
+  return combine(...warnings(), headline(data.live), answer,
+    data.live.count || tree.isDiff ? view : '');
 }
 
 export function typesView() {

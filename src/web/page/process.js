@@ -1,8 +1,11 @@
 // The views of the process: its memory, fragmentation, threads and modules.
-import {element, heading, note, remark} from './dom.js';
+import {button, element, heading, note, remark} from './dom.js';
 import {formatCount, formatPlace} from './format.js';
 import {data} from './model.js';
-import {combine, numberColumn, shareColumn, sortableTable, textColumn} from './table.js';
+import {PAGE_ROWS, combine, numberColumn, shareColumn, sortableTable, textColumn}
+  from './table.js';
+
+const NAMED_THREADS = 12;
 
 const USES = {
   live: 'live heap',
@@ -72,12 +75,38 @@ export function fragmentationView() {
     ]));
 }
 
-/** @param {import('./model.js').Frame[]} frames */
+/** @param {import('./model.js').Frame} frame */
+function frameItem(frame) {
+  return element('li', '', frame.function ?? '?',
+    note(formatPlace(frame) || frame.module, frame.inlined ? 'inlined' : ''));
+}
+
+/**
+ * A stack that overflowed has tens of thousands of frames, so they come a page at a time.
+ * @param {import('./model.js').Frame[]} frames
+ */
 export function stackList(frames) {
-  const list = element('ol', 'code', ...frames.map((frame) => element('li', '',
-    frame.function ?? '?', note(formatPlace(frame) || frame.module, frame.inlined ? 'inlined' : ''))));
+  if (!frames.length) return remark('Its stack is not known.');
+  const list = element('ol', 'code');
   list.start = 0;
-  return frames.length ? list : remark('Its stack is not known.');
+  const more = button('', '', extend);
+
+  function extend() {
+    const shown = list.childElementCount;
+    list.append(...frames.slice(shown, shown + PAGE_ROWS).map(frameItem));
+    more.textContent = `Show more (${formatCount(frames.length - list.childElementCount)} left)`;
+    more.hidden = list.childElementCount === frames.length;
+  }
+
+  extend();
+  return element('div', '', list, more);
+}
+
+/** @param {typeof data.threads} threads */
+function threadsTitle(threads) {
+  const ids = threads.slice(0, NAMED_THREADS).map((thread) => thread.id ?? '?').join(', ');
+  if (threads.length === 1) return `Thread ${ids}`;
+  return `${formatCount(threads.length)} threads: ${ids}${threads.length > NAMED_THREADS ? ', …' : ''}`;
 }
 
 /** @returns {import('./dom.js').View} */
@@ -87,19 +116,24 @@ export function threadsView() {
   const alike = new Map();
   data.threads.forEach((thread, i) => {
     const key = cause && !i ? '' : JSON.stringify(thread.frames);
-    alike.set(key, [...alike.get(key) ?? [], thread]);
+    if (!alike.has(key)) alike.set(key, []);
+    alike.get(key)?.push(thread);
   });
-  const sections = [...alike].map(([key, threads]) => {
-    const ids = threads.map((thread) => thread.id ?? '?').join(', ');
-    const title = threads.length > 1 ? `${threads.length} threads: ${ids}` : `Thread ${ids}`;
+  const groups = [...alike].map(([key, threads]) => {
+    const {frames} = threads[0];
     const fault = data.fault_address ? ` at ${data.fault_address}` : '';
-    return element('section', '', heading(key ? title : `${title}, which took ${cause}${fault}`),
-      stackList(threads[0].frames));
+    const title = threadsTitle(threads) + (key ? '' : `, which took ${cause}${fault}`);
+    const words = [title, ...threads.map((thread) => thread.id),
+      ...frames.map((frame) => `${frame.function ?? ''} ${formatPlace(frame)} ${frame.module ?? ''}`)];
+    return {
+      section: element('section', '', heading(title), stackList(frames)),
+      text: words.join('\n').toLowerCase(),
+    };
   });
   return {
-    content: sections,
-    update: (query) => sections.forEach((section) => {
-      section.hidden = !section.textContent?.toLowerCase().includes(query);
+    content: groups.map(({section}) => section),
+    update: (query) => groups.forEach(({section, text}) => {
+      section.hidden = !text.includes(query);
     }),
   };
 }

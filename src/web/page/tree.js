@@ -2,7 +2,7 @@
 import {button, element, link, note} from './dom.js';
 import {Flame} from './flame.js';
 import {formatCount} from './format.js';
-import {data, findNodes, pathOf} from './model.js';
+import {data, findNodes, pathOf, shortPath} from './model.js';
 import {PAGE_ROWS, changeColumn, numberColumn, shareColumn, tableHead, tableRow, textColumn}
   from './table.js';
 
@@ -11,6 +11,8 @@ import {PAGE_ROWS, changeColumn, numberColumn, shareColumn, tableHead, tableRow,
 
 // At first, a node is open if it has this part of the top's bytes, or of its growth.
 const OPEN_SHARE = 0.1;
+// Deeper rows are marked with their level, since more indentation would push the figures away.
+const INDENTED_LEVELS = 16;
 
 class TreeTable {
   /**
@@ -28,7 +30,8 @@ class TreeTable {
     /** @type {Map<Branch, HTMLElement>} */
     this.rows = new Map();
     /** @type {(a: Branch, b: Branch) => number} */
-    this.order = (a, b) => b.delta - a.delta || b.bytes - a.bytes;
+    this.order = (a, b) => Math.sign(b.delta) - Math.sign(a.delta) ||
+      Math.abs(b.delta) - Math.abs(a.delta) || b.bytes - a.bytes;
     this.columns = this.makeColumns();
     this.body = element('tbody');
     this.table = element('table', '', tableHead(this.columns, (order) => {
@@ -59,9 +62,11 @@ class TreeTable {
 
   /** @param {Branch} node */
   makeName(node) {
-    const label = this.found && !this.tree.ofCalls ? pathOf(node) : node.label;
+    const label = this.found && !this.tree.ofCalls ? shortPath(pathOf(node)) : node.label;
     const name = element('span', 'branch', label, note(node.type, node.place));
-    name.style.setProperty('--depth', String(this.found ? 0 : node.depth - this.top.depth));
+    const level = this.found ? 0 : node.depth - this.top.depth;
+    name.style.setProperty('--depth', String(Math.min(level, INDENTED_LEVELS)));
+    if (level > INDENTED_LEVELS) name.prepend(element('span', 'dim', `${level} `));
     if (data.served?.blocks && !this.tree.ofCalls && node.ownCount) {
       name.append(' ', link('blocks', 'blocks', {owner: node.parent ? pathOf(node) : '?'}));
     }
