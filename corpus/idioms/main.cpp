@@ -2,6 +2,7 @@
 // type may be one that coreheap is free to call unknown.
 #include "reach/note.h"
 
+#include <atomic>
 #include <cstdint>
 #include <cstring>
 #include <future>
@@ -52,7 +53,24 @@ struct Flag {
 	long id = 0;
 };
 
+struct Letter {
+	std::atomic<Letter *> next;
+	long id;
+};
+
+// A path leaves out the members of the well-known libraries.
+namespace boost
+{
+template <class T> struct optional {
+	bool is_set;
+	std::aligned_storage_t<sizeof(T), alignof(T)> storage;
+};
+} // namespace boost
+
 struct App {
+	Letter *inbox;
+	long far;
+	boost::optional<std::string> motto;
 	std::vector<Header *> packets;
 	std::vector<Message *> messages;
 	std::vector<Timer *> timers;
@@ -113,6 +131,21 @@ static void leak_behind_text()
 	std::memcpy(g_app.greeting, "seventeen letters", 18);
 }
 
+static void fill_wrappers()
+{
+	for (int i = 0; i < 5; i++)
+		g_app.inbox = note("known", new Letter{g_app.inbox, i}, "Letter|g_app.inbox");
+	auto *motto = new (&g_app.motto.storage) std::string(50, 'm');
+	note("known", motto->data(), "std::string buffer|g_app.motto");
+	// A stale pointer after the text does not own what another word leads to, however far that is.
+	void *held = note("known", std::calloc(1, 200), "?|g_app.far");
+	motto->resize(8);
+	std::memcpy(motto->data() + 32, &held, sizeof(held));
+	for (int i = 0; i < 4; i++)
+		held = new void *(held);
+	g_app.far = reinterpret_cast<long>(held);
+}
+
 static void fill()
 {
 	cache = note("known", strdup("main's"), "char[]|main.cpp::cache");
@@ -127,6 +160,7 @@ static void fill()
 	}
 	carve_slab();
 	grow_points();
+	fill_wrappers();
 	leak_flags();
 	leak_behind_text();
 

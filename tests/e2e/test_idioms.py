@@ -7,8 +7,10 @@ from notes import containing, notes
 
 
 @pytest.mark.parametrize("compiler, allocator", [("gcc", "glibc"), ("clang", "tcmalloc_minimal")])
-def test_idioms(tmp_path, compiler, allocator):
-    program = build(["idioms/main.cpp", "idioms/other.cpp"], tmp_path / "idioms", compiler=compiler)
+@pytest.mark.parametrize("sources", [["idioms/main.cpp", "idioms/other.cpp"], ["idioms/chains.c"]],
+                         ids=["c++", "c"])
+def test_idioms(tmp_path, sources, compiler, allocator):
+    program = build(sources, tmp_path / "idioms", compiler=compiler)
     made = dump(program, tmp_path / "run", preload=ALLOCATORS[allocator])
     rows = blocks(made.core)
     block_at = containing(rows)

@@ -10,6 +10,7 @@ enum {
 	TIER_OPAQUE = TIER_REFERENCE + 2,
 	TIER_WORD = TIER_OPAQUE + 2, // two for each band: to a block's start, and into it
 	TIER_HELD_BACK = TIER_WORD + 2 * (CH_BAND_STACK_WORDS + 1),
+	TIER_LAST = TIER_HELD_BACK + CH_RANK_NONE,
 };
 
 // Enough look-ups at once to hide the latency of memory.
@@ -91,6 +92,8 @@ struct ch_queue *ch_queue_add(struct ch_tracer *tracer, struct ch_site *site,
 	queue->way = way;
 	queue->rank = way->rank == CH_RANK_NONE ? site->rank : way->rank;
 	queue->tier = ch_tier_of(queue->rank, CH_RANK_NONE, site->place.node->origin.band);
+	if (way->comes_last)
+		queue->tier = TIER_LAST;
 	CH_PUSH(&tracer->queues, queue);
 
 	struct ch_queue **end = &site->queues;

@@ -1,6 +1,7 @@
 #include "src/analysis/trace/habits.h"
 
 #include "src/analysis/trace/agenda.h"
+#include "src/analysis/trace/chains.h"
 
 enum {
 	FEWEST_POINTERS = 4
@@ -46,6 +47,7 @@ static void learn(struct ch_tracer *tracer, const struct ch_site *site, struct c
 
 void ch_learn_ranks(struct ch_tracer *tracer)
 {
+	ch_weigh_chains(tracer);
 	CH_FOR_EACH (each, &tracer->queues) {
 		struct ch_site *site = (*each)->site;
 		learn(tracer, site, site->record);

@@ -1,6 +1,7 @@
 #include "src/analysis/trace/plan.h"
 
 #include "src/analysis/containers/containers.h"
+#include "src/analysis/trace/chains.h"
 #include "src/analysis/trace/pointer.h"
 #include "src/analysis/trace/scan.h"
 #include "src/analysis/trace/shapes.h"
@@ -83,13 +84,25 @@ static int8_t find_back_link(const struct planner *planner, const struct part *p
 	return 0;
 }
 
+// The levels of a skip list's node. Several lead to one node, which would make them seem to borrow.
+static bool is_skip_level(const struct part *part, const struct ch_type *target)
+{
+	if (!ch_name_has_word(part->name, CHAIN_WORDS))
+		return false;
+	const struct ch_type *levels = ch_type_last_array(target).type;
+	return levels && part->outer && ch_type_target(levels) == part->outer->type;
+}
+
 static void mark_link(struct planner *planner, const struct part *part, struct ch_slot *slot)
 {
 	const struct part *linked = part->outer;
 	while (linked && linked->type != slot->type)
 		linked = linked->outer;
-	if (!linked)
+	if (!linked) {
+		if (is_skip_level(part, slot->type) && slot->rank == CH_RANK_POINTER)
+			slot->rank = CH_RANK_COLLECTION;
 		return;
+	}
 	bool is_pure = ch_facts(&planner->tracer->typer, slot->type)->is_link;
 	bool is_branch = ch_name_has_word(part->name, BRANCH_WORDS);
 	bool is_forward = slot->rank == CH_RANK_POINTER;
@@ -105,6 +118,33 @@ static void mark_link(struct planner *planner, const struct part *part, struct c
 		planner->has_branches |= is_branch;
 		planner->chains += !is_branch;
 	}
+	if (is_forward && !is_pure && part->outer->outer == linked && !part->outer->is_base &&
+	    !ch_type_is_library(part->outer->type)) {
+		slot->scan = ch_scan_chained;
+		slot->entry_offset = part->outer->offset - linked->offset;
+	}
+}
+
+// `tqh_first` in <sys/queue.h>, or `rbh_root` in <sys/tree.h>.
+static bool is_queue_head(const char *name)
+{
+	return name && (ch_ends_with(name, "h_first") || ch_ends_with(name, "h_root")) &&
+	       strcspn(name, "_") > 1;
+}
+
+static bool is_member_of(const struct part *part, const char *type)
+{
+	return part->name && strcmp(part->outer->type->bare_name, type) == 0;
+}
+
+// uthash's `void *next` runs through all the items of a table, and its buckets only refer to them.
+static void adapt_to_uthash(const struct part *part, struct ch_slot *slot)
+{
+	if (is_member_of(part, "UT_hash_handle") && part->outer->outer &&
+	    strcmp(part->name, "next") == 0)
+		slot->type = part->outer->outer->type;
+	else if (strcmp(slot->type->bare_name, "UT_hash_handle") == 0)
+		slot->rank = CH_RANK_REFERENCE;
 }
 
 static void find_count(struct planner *planner, const struct part *part, struct ch_slot *slot)
@@ -132,6 +172,7 @@ static void add_pointer(struct planner *planner, const struct part *part)
 	slot.type = ch_type_target(part->type);
 	if (slot.type->kind == CH_TYPE_FUNCTION)
 		return;
+	adapt_to_uthash(part, &slot);
 	// `T **pprev` and `T **last` point at a link, which need not be in an array of them.
 	bool looks_back = ch_name_has_word(part->name, BACK_WORDS);
 	bool is_end = ch_name_has_word(part->name, END_WORDS) && !ch_type_links_itself(slot.type) &&
@@ -144,8 +185,13 @@ static void add_pointer(struct planner *planner, const struct part *part)
 		if (part->type->is_reference || (ch_type_is_record(slot.type) && looks_back))
 			slot.rank = CH_RANK_REFERENCE;
 		mark_link(planner, part, &slot);
-		if (!slot.link && !ch_type_is_bytes(slot.type))
+		if (!slot.link && is_queue_head(part->name) && slot.rank == CH_RANK_POINTER) {
+			slot.scan = ch_scan_chained;
+			slot.layout = part->name;
+			slot.rank = CH_RANK_COLLECTION;
+		} else if (!slot.link && !ch_type_is_bytes(slot.type)) {
 			find_count(planner, part, &slot);
+		}
 	}
 	CH_PUSH(&planner->slots, slot);
 }
@@ -169,9 +215,16 @@ static bool is_chain_head(const struct part *outer, const struct ch_member *memb
 {
 	if (member->type->kind != CH_TYPE_POINTER)
 		return false;
-	return ch_ends_with(member->name, "h_first") || ch_ends_with(member->name, "h_root") ||
-	       (ch_type_members(outer->type).count == 1 &&
-	        ch_type_is_link(ch_type_target(member->type)));
+	return is_queue_head(member->name) || (ch_type_members(outer->type).count == 1 &&
+	                                       ch_type_is_link(ch_type_target(member->type)));
+}
+
+// A path names the user's member, and not the insides of the library's class that it is.
+static bool hides_members(const struct ch_type *type)
+{
+	return ch_type_is_library(type) || ch_starts_with(type->bare_name, "boost::") ||
+	       ch_starts_with(type->bare_name, "absl::") ||
+	       ch_starts_with(type->bare_name, "nlohmann::");
 }
 
 static struct part member_part(struct planner *planner, const struct part *outer,
@@ -188,10 +241,13 @@ static struct part member_part(struct planner *planner, const struct part *outer
 	    .is_base = member->is_base,
 	    .depth = outer->depth + 1,
 	};
+	// An atomic pointer is what the user's member says that it is.
+	if (ch_starts_with(outer->type->bare_name, "std::") && strstr(outer->type->bare_name, "atomic"))
+		part.name = outer->name;
 	struct ch_access step = {.before = outer->step, .member = member, .holder = part.holder};
 	if (!member->name || is_chain_head(outer, member))
 		return part;
-	if (!ch_type_is_library(part.holder)) {
+	if (!hides_members(part.holder)) {
 		part.step = keep_step(planner, step);
 	} else if (strcmp(part.holder->bare_name, "std::pair") == 0) {
 		step.elements = strcmp(member->name, "first") == 0 ? ".first" : ".second";
@@ -221,6 +277,12 @@ static void add_members(struct planner *planner, const struct part *part)
 		add_list(planner, part, ch_type_virtual_bases(part->type));
 }
 
+// Room for an object that may or may not be there. The shape of a container is proof enough.
+static bool is_raw_storage(const struct ch_type *type)
+{
+	return type->is_cxx && strstr(type->bare_name, "aligned_storage");
+}
+
 static void add_record(struct planner *planner, const struct part *part)
 {
 	struct ch_slot slot = slot_for(planner, part, NULL, CH_RANK_UNIQUE);
@@ -228,6 +290,9 @@ static void add_record(struct planner *planner, const struct part *part)
 		CH_PUSH(&planner->slots, slot);
 		if (ch_container_has_state(part->type))
 			CH_PUSH(&planner->slots, slot_for(planner, part, ch_scan_untyped, CH_RANK_WORD));
+	} else if (is_raw_storage(part->type)) {
+		planner->plan->has_bytes = true;
+		CH_PUSH(&planner->slots, slot_for(planner, part, ch_scan_undescribed, CH_RANK_WORD));
 	} else if (part->type->kind == CH_TYPE_UNION) {
 		const struct part *outer = part->outer;
 		ch_union_compile(planner->tracer, part->holder, outer ? outer->type : NULL,
@@ -306,7 +371,7 @@ static void fill_gaps(struct planner *planner)
 		if (i == count)
 			break;
 		struct ch_slot *slot = &planner->slots.items[i];
-		if (slot->scan == ch_scan_undescribed)
+		if (slot->scan == ch_scan_undescribed && !slot->size)
 			slot->size = (i + 1 < count ? slot[1].offset : planner->plan->size) - start;
 		covered = CH_MAX(covered, start + slot->size);
 	}
@@ -369,7 +434,7 @@ const struct ch_plan *ch_plan_compile_alternative(struct ch_tracer *tracer,
 {
 	struct planner planner = begin(tracer, member->type);
 	struct part part = {.type = member->type, .holder = holder};
-	if (member->name && !ch_type_is_library(holder))
+	if (member->name && !hides_members(holder))
 		part.step = keep_step(&planner, (struct ch_access){.member = member, .holder = holder});
 	add_part(&planner, &part);
 	return finish(&planner);

@@ -60,8 +60,9 @@ struct ch_slot {
 		uint8_t size;
 	} counts[2];
 	uint8_t count_count;
-	int8_t back_offset;   // from this link to its `prev`; 0 when it has none
-	uint32_t link_offset; // of this pointer in the struct that it links
+	int8_t back_offset;    // from this link to its `prev`; 0 when it has none
+	uint32_t link_offset;  // of this pointer in the struct that it links
+	uint32_t entry_offset; // of the member of that struct which has this pointer in it
 };
 
 struct ch_plan {

@@ -1,6 +1,7 @@
 #include "src/analysis/trace/pointer.h"
 
 #include "src/analysis/trace/agenda.h"
+#include "src/analysis/trace/chains.h"
 #include "src/analysis/trace/claim.h"
 #include "src/analysis/trace/parts.h"
 #include "src/analysis/trace/scan.h"
@@ -21,7 +22,9 @@ enum {
 enum {
 	LINK_WAS_ENTRY = 1 << 30,
 	LINK_OFF_HEAP = 1 << 29,
-	LINK_OFFSET = LINK_OFF_HEAP - 1
+	LINK_WAS_WAY_IN = 1 << 28,
+	LINK_TO_ITSELF = 1 << 27,
+	LINK_OFFSET = LINK_TO_ITSELF - 1
 };
 
 // What the pointers to a block agree on, where they once did not.
@@ -43,6 +46,7 @@ static void adopt(struct ch_tracer *tracer, struct ch_queue *queue, const struct
 	class->is_inferred |= queue->site->is_inferred && identity->evidence < CH_EVIDENCE_VTABLE;
 	ch_claim_block(tracer, hit, class, item->edge);
 	tracer->source.entered_as = queue->site->target;
+	tracer->source.entered_at = item->address;
 	bool is_counted = queue->way->rank == CH_RANK_NONE && queue->site->slot->count_count;
 	ch_scan_block(tracer, hit, class, identity->count, is_counted ? item->used : identity->count);
 }
@@ -95,6 +99,19 @@ void ch_follow_word(struct ch_tracer *tracer, struct ch_site *site, uint64_t fro
 		ch_follow(tracer, site, &word_way, from, (struct ch_item){.address = value});
 }
 
+void ch_follow_stale_words(struct ch_tracer *tracer, struct ch_site *site, struct ch_view view,
+                           uint64_t size)
+{
+	static const struct ch_way way = {
+	    .reach = reach_untyped, .rank = CH_RANK_WORD, .comes_last = true};
+	struct ch_sifting words = ch_sift(&tracer->sieve, view.address, view.bytes, size);
+	for (uint64_t at; ch_sifting_next(&words, &at);) {
+		uint64_t value = ch_word_at(tracer, view, at) & tracer->address_mask;
+		if (ch_index_covers(tracer->index, value))
+			ch_follow(tracer, site, &way, view.address + at, (struct ch_item){.address = value});
+	}
+}
+
 void ch_follow_untyped_instead(struct ch_tracer *tracer, struct ch_queue *queue,
                                const struct ch_item *item, const struct ch_hit *hit)
 {
@@ -126,7 +143,10 @@ static bool continues_chain(const struct arrival *arrival, const struct ch_ident
 static struct ch_node *owner_for(const struct arrival *arrival, const struct ch_identity *identity)
 {
 	const struct ch_site *site = arrival->queue->site;
-	return continues_chain(arrival, identity) ? site->scope->place.node : site->place.node;
+	// The elements of one list may be of several types, each with the link in another place.
+	bool leads_on = site->slot->link && arrival->item->spare & LINK_WAS_WAY_IN;
+	return leads_on || continues_chain(arrival, identity) ? site->scope->place.node
+	                                                      : site->place.node;
 }
 
 // A list's head and its links have one type. What tells them apart is that only links are seen to
@@ -137,21 +157,33 @@ static enum ch_rank rank_of_link(struct ch_tracer *tracer, const struct arrival 
 	enum ch_rank rank = arrival->queue->rank;
 	bool is_link = arrival->queue->site->slot->link;
 	uint32_t spare = arrival->item->spare;
-	uint64_t key = ch_key_pair(identity->type->id, arrival->hit.offset);
-	enum ch_rank chain = ch_map_get(&tracer->chains, key).number;
-	if (continues_chain(arrival, identity)) {
-		if (!chain && identity->type != arrival->target) {
-			ch_map_at(&tracer->chains, key)->number = rank;
+	bool continues = continues_chain(arrival, identity);
+	if (identity->type == arrival->target)
+		return continues || !is_link || spare & LINK_OFF_HEAP ? rank : CH_RANK_POINTER;
+	struct ch_chain *chain = ch_chain_at(tracer, identity->type, arrival->hit.offset);
+	if (chain->is_partial)
+		return CH_RANK_POINTER;
+	if (continues) {
+		if (chain->rank == CH_RANK_NONE) {
+			chain->rank = rank;
 			tracer->upsets++;
 		}
 		return rank;
 	}
-	if (chain)
-		return CH_MIN(chain, rank);
+	if (chain->rank != CH_RANK_NONE)
+		return CH_MIN(chain->rank, rank);
 	if (!is_link || spare & LINK_OFF_HEAP)
 		return rank;
-	return spare & LINK_WAS_ENTRY && identity->type != arrival->target ? CH_RANK_REFERENCE
-	                                                                   : CH_RANK_POINTER;
+	return spare & LINK_WAS_ENTRY ? CH_RANK_REFERENCE : CH_RANK_POINTER;
+}
+
+static inline void count_link(struct ch_tracer *tracer, const struct arrival *arrival,
+                              const struct ch_identity *identity)
+{
+	if (identity->type != arrival->target && identity->type && !identity->count &&
+	    arrival->queue->site->slot->rank <= CH_RANK_POINTER &&
+	    ch_facts(&tracer->typer, arrival->target)->is_link)
+		ch_chain_at(tracer, identity->type, arrival->hit.offset)->length++;
 }
 
 static enum ch_rank rank_for(struct ch_tracer *tracer, const struct arrival *arrival,
@@ -232,6 +264,7 @@ static void reach_unclaimed(struct ch_tracer *tracer, const struct arrival *arri
 	if (!is_believed && !identity.evidence)
 		identity = ch_identify_alone(&tracer->typer, hit);
 	arrival->queue->site->record.taken++;
+	count_link(tracer, arrival, &identity);
 	adopt(tracer, arrival->queue, arrival->item, hit, owner_for(arrival, &identity), &identity);
 	if (!identity.type && identity.evidence <= CH_EVIDENCE_POOL)
 		visit_part(tracer, arrival);
@@ -349,6 +382,8 @@ static void reach_typed(struct ch_tracer *tracer, struct ch_queue *queue,
 	     class->identity.name && !class->identity.count);
 	++*(is_borrowed ? &site->record.borrowed : &site->record.shared);
 	site->record.chained += is_borrowed && ch_strongest_rank(tracer, hit->block) == CH_RANK_LINK;
+	if (!site->slot->link || !(item->spare & LINK_TO_ITSELF))
+		count_link(tracer, &arrival, &class->identity);
 	reach_claimed(tracer, &arrival, class);
 }
 
@@ -378,6 +413,10 @@ static void describe_link(const struct ch_tracer *tracer, const struct ch_slot *
 	item->spare = CH_MIN(from - slot->link_offset - source->extent.start, LINK_OFFSET);
 	if (source->entered_as == slot->type)
 		item->spare |= LINK_WAS_ENTRY;
+	if (source->entered_as == slot->type && source->entered_at == from - slot->link_offset)
+		item->spare |= LINK_WAS_WAY_IN;
+	if (item->address == from - slot->link_offset)
+		item->spare |= LINK_TO_ITSELF;
 }
 
 // Numerical code keeps a pointer to one element before an array, so as to count from 1.

@@ -1,6 +1,7 @@
 #include "src/analysis/trace/scan.h"
 
 #include "src/analysis/containers/containers.h"
+#include "src/analysis/trace/chains.h"
 #include "src/analysis/trace/habits.h"
 #include "src/analysis/trace/hinted.h"
 #include "src/analysis/trace/pointer.h"
@@ -32,7 +33,7 @@ void ch_site_resolve(struct ch_tracer *tracer, struct ch_site *site)
 	const struct ch_slot *slot = site->slot;
 	site->place = ch_owners_walk(&tracer->owners, site->scope->place, slot->step);
 	site->rank = slot->rank;
-	if (slot->scan == ch_scan_pointer) {
+	if (slot->scan == ch_scan_pointer || slot->scan == ch_scan_chained) {
 		site->target = slot->type;
 	} else if (slot->scan == ch_scan_opaque) {
 		site->target = ch_hinted_target(tracer, site->place.node);

@@ -56,6 +56,10 @@ static void reach_shape(struct ch_tracer *tracer, struct ch_queue *queue,
 	struct ch_view view;
 	if (!ch_claim_storage(tracer, queue, item, hit, &storage, &view))
 		return;
+	if (item->spare == STRING) {
+		ch_follow_stale_words(tracer, queue->site, view, hit->size);
+		return;
+	}
 	for (unsigned i = 0; i < shape->links; i++) {
 		struct ch_item next = *item;
 		next.address = ch_word_at(tracer, view, (shape->first_link + i) * word);

@@ -35,7 +35,8 @@ void ch_tracer_destroy(struct ch_tracer *tracer)
 	ch_map_release(&tracer->verdicts);
 	ch_map_release(&tracer->doubted);
 	ch_map_release(&tracer->learnt_ranks);
-	ch_map_release(&tracer->chains);
+	ch_map_release(&tracer->chains_by_place);
+	CH_ARRAY_RELEASE(&tracer->chains);
 	ch_map_release(&tracer->visited);
 	ch_map_release(&tracer->scopes);
 	ch_map_release(&tracer->offset_nodes);

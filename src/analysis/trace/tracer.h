@@ -15,6 +15,7 @@
 #include "src/analysis/trace/backlog.h"
 #include "src/analysis/trace/plan.h"
 
+struct ch_chain;
 struct ch_queue;
 
 // How one kind of edge is followed.
@@ -24,6 +25,7 @@ struct ch_way {
 	              const struct ch_hit *hit);
 	enum ch_rank rank;  // CH_RANK_NONE to take the site's
 	bool skips_content; // it does not read the block, so there is nothing to prefetch
+	bool comes_last;    // its words are nearly always stale, so even those of a stack go before
 };
 
 typedef CH_ARRAY(ch_block) ch_block_list;
@@ -59,6 +61,7 @@ struct ch_site {
 	enum ch_rank rank;
 	const struct ch_type *target; // the slot's, or what a hint says
 
+	struct ch_chain *chain; // see ch_scan_chained
 	struct ch_site_record record;
 	bool is_inferred; // its pointers were read through an inferred type, or typed by a hint
 };
@@ -92,6 +95,7 @@ struct ch_source {
 	struct ch_range extent;
 	const struct ch_type *type;
 	const struct ch_type *entered_as; // the target of the pointer that led here
+	uint64_t entered_at;              // and its value
 	bool is_inferred;                 // its type is not simply what a declaration says
 	bool is_spare;                    // the pointers that are being read are probably stale
 };
@@ -123,8 +127,9 @@ struct ch_tracer {
 	struct ch_map visited;      // objects that are not blocks of their own
 	struct ch_map doubted;      // blocks that an untyped pointer may know as something else
 	struct ch_map learnt_ranks; // see habits.h
-	struct ch_map chains;       // the rank of the link at each offset of each type that has one
-	unsigned pass;              // from 1
+	struct ch_map chains_by_place;
+	CH_ARRAY(struct ch_chain *) chains;
+	unsigned pass; // from 1
 	size_t claimed, upsets;
 	ch_block_list *newly_claimed; // collects them when it is set
 	enum ch_state state;          // for the blocks claimed from now on

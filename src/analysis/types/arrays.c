@@ -51,7 +51,8 @@ bool ch_is_counted_array(const struct ch_sighting *seen, const struct ch_clues *
 	uint64_t room = seen->hit->size / facts->size;
 	if (!clues->has_count || seen->hit->offset || room < 2 || clues->count > room ||
 	    facts->is_flexible || facts->links_itself ||
-	    (ch_type_is_prefix(seen->typer, seen->target) && !seen->facts->is_all_floats))
+	    (!facts->is_library && !facts->is_all_floats &&
+	     ch_type_is_prefix(seen->typer, seen->target)))
 		return false;
 	for (uint64_t i = 0; i < CH_MIN(clues->count, ELEMENTS_SAMPLED); i++) {
 		const uint8_t *element = seen->bytes + i * facts->size;

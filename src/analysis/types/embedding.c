@@ -279,7 +279,9 @@ struct ch_enclosing ch_find_enclosing(struct ch_typer *typer, const struct ch_ty
 	if (contest.count > 1)
 		keep_best_fits(&contest);
 	if (contest.count > 1 && is_link) {
-		credit_name(&contest, clues->holder, part->bare_name);
+		// The function or the file that a variable belongs to says nothing of its elements.
+		const char *colon = clues->holder ? strrchr(clues->holder, ':') : NULL;
+		credit_name(&contest, colon ? colon : clues->holder, part->bare_name);
 		keep_most_merit(&contest);
 	}
 	// One struct that happens to start with another does not make that other a base.

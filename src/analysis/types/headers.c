@@ -36,20 +36,32 @@ uint64_t ch_stated_size(struct ch_typer *typer, const struct ch_hit *hit, const 
 	return 0;
 }
 
-uint64_t ch_stretchy_count(const struct ch_sighting *seen)
+static uint64_t stated_count(const struct ch_sighting *seen, uint64_t header)
 {
 	const struct ch_hit *hit = seen->hit;
 	uint64_t size = seen->facts->size;
-	if (hit->offset < 8 || hit->offset > 4 * seen->typer->word || hit->offset % 8 ||
-	    seen->facts->links_itself)
+	if (header < 8 || header > 4 * seen->typer->word || header % 8)
 		return 0;
-	unsigned width = hit->offset == 8 ? 4 : seen->typer->word;
+	unsigned width = header == 8 ? 4 : seen->typer->word;
 	uint64_t first = ch_load(seen->bytes, width), second = ch_load(seen->bytes + width, width);
 	uint64_t capacity = CH_MAX(first, second);
-	bool fits =
-	    capacity >= 4 && capacity <= hit->size / size &&
-	    ch_index_fit(seen->typer->index, hit, hit->offset + capacity * size) == CH_FIT_EXACT;
-	return fits ? capacity : 0;
+	bool fits = capacity >= 4 && capacity <= hit->size / size &&
+	            ch_index_fit(seen->typer->index, hit, header + capacity * size) == CH_FIT_EXACT;
+	// stb_ds has a header of four words, and its length comes first.
+	return !fits ? 0 : header == 4 * seen->typer->word && first ? first : capacity;
+}
+
+uint64_t ch_stretchy_count(const struct ch_sighting *seen)
+{
+	uint64_t offset = seen->hit->offset, longest = 4 * seen->typer->word;
+	if (!offset || seen->facts->links_itself)
+		return 0;
+	uint64_t count = stated_count(seen, offset);
+	if (count || offset != longest + seen->facts->size)
+		return count;
+	// A map of stb_ds keeps its default value before the first element.
+	count = stated_count(seen, longest);
+	return count > 1 ? count - 1 : count;
 }
 
 static bool states_length(const uint8_t *header, uint64_t size, uint64_t length)
@@ -67,10 +79,14 @@ struct ch_identity ch_identify_text_after_header(const struct ch_sighting *seen)
 {
 	struct ch_typer *typer = seen->typer;
 	uint64_t header = seen->hit->offset, size = seen->hit->size;
-	if (header > LONGEST_TEXT_HEADER || ch_text_length(seen->bytes, size) > header)
+	if (header > LONGEST_TEXT_HEADER)
 		return CH_UNKNOWN;
 	uint64_t length = ch_text_length(seen->bytes + header, size - header);
-	if (!length || !states_length(seen->bytes, header, length))
+	// The shortest sds string has one byte, with its length above three bits that are zero.
+	bool is_tiny = header == 1 && seen->bytes[0] == length << 3 &&
+	               ch_index_fit(typer->index, seen->hit, length + 2) >= CH_FIT_RARE;
+	if (!length || (!is_tiny && (ch_text_length(seen->bytes, size) > header ||
+	                             !states_length(seen->bytes, header, length))))
 		return CH_UNKNOWN;
 	if (!typer->has_array_ended)
 		typer->array_ended = ch_symbols_array_ended_types(typer->symbols);

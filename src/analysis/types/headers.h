@@ -17,6 +17,7 @@ uint64_t ch_stated_size(struct ch_typer *typer, const struct ch_hit *hit, const 
                         uint64_t header);
 
 // A growing array may keep its length and capacity in a header, and hand out a pointer past that.
+// Returns how many elements may be in use from the pointer on, or 0.
 uint64_t ch_stretchy_count(const struct ch_sighting *seen);
 
 // A string that keeps its length before it, as Redis's sds does. It is the one struct that ends in

@@ -133,8 +133,14 @@ static struct ch_identity identify_record(const struct ch_sighting *seen, bool i
 static struct ch_identity identify_scalars(const struct ch_sighting *seen, bool is_owning)
 {
 	struct ch_typer *typer = seen->typer;
-	if (seen->hit->offset)
-		return seen->facts->is_plain_char ? ch_identify_text_after_header(seen) : CH_UNKNOWN;
+	if (seen->hit->offset && seen->facts->is_plain_char)
+		return ch_identify_text_after_header(seen);
+	if (seen->hit->offset) {
+		uint64_t count = seen->facts->is_bytes ? 0 : ch_stretchy_count(seen);
+		return count ? ch_identity_array(typer, seen->target, seen->hit->offset, count,
+		                                 CH_EVIDENCE_DECLARED)
+		             : CH_UNKNOWN;
+	}
 	if (is_owning && !seen->facts->is_bytes &&
 	    ch_index_is_block_of(typer->index, seen->hit, seen->facts->size))
 		return ch_identity_object(typer, seen->target, 0, CH_EVIDENCE_OWNED);

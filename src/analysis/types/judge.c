@@ -120,6 +120,22 @@ static bool has_text_tail(const struct ch_type *type, const uint8_t *bytes, uint
 	       starts_like_text(bytes + tail.offset, size - tail.offset);
 }
 
+// Text lies where the struct starts with something else.
+static bool is_overlaid_by_text(const struct ch_type *type, const uint8_t *bytes, uint64_t size)
+{
+	if (!starts_like_text(bytes, size) || ch_text_length(bytes, CH_MIN(size, 256)) < 6)
+		return false;
+	for (int depth = 0; depth < CH_MAX_NESTING; depth++) {
+		if (type->kind == CH_TYPE_ARRAY)
+			type = ch_type_target(type);
+		else if (type->kind == CH_TYPE_STRUCT && ch_type_members(type).count)
+			type = ch_type_members(type).items[0].type;
+		else
+			break;
+	}
+	return !ch_type_is_record(type) && !ch_type_is_bytes(type);
+}
+
 static void judge_target(struct ch_typer *typer, const struct ch_type *target,
                          const struct ch_hit *hit, bool deep, struct ch_score *score)
 {
@@ -137,6 +153,9 @@ static void judge_target(struct ch_typer *typer, const struct ch_type *target,
 		// Only odd, because a dangling pointer is no sign that its holder is of another type.
 		score->good--;
 		score->odd += 2;
+	} else if (deep && !hit->offset && target->kind == CH_TYPE_STRUCT &&
+	           is_overlaid_by_text(target, bytes, room)) {
+		score->odd++;
 	} else if (!hit->offset && facts->size &&
 	           (ch_type_is_record(target) || target->kind == CH_TYPE_POINTER)) {
 		score->good += ch_type_is_record(target) &&

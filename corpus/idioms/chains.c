@@ -1,0 +1,231 @@
+// The intrusive containers and headed arrays of C. Notes are as in main.cpp.
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+
+static void *note(const char *kind, void *address, const char *what)
+{
+	printf("%s %p %s\n", kind, address, what);
+	return address;
+}
+
+#define NEW(type, owner) note("known", calloc(1, sizeof(struct type)), #type "|" owner)
+#define TEXT(owner) note("known", strdup("a text of 22 letters.."), "char[]|" owner)
+
+struct window {
+	long id;
+	TAILQ_ENTRY(window) by_use, by_id;
+};
+
+struct {
+	struct window *focused;
+	TAILQ_HEAD(, window) recent, all;
+} g_screen;
+
+static void open_windows(void)
+{
+	TAILQ_INIT(&g_screen.recent);
+	TAILQ_INIT(&g_screen.all);
+	for (int i = 0; i < 30; i++) {
+		struct window *window = g_screen.focused = NEW(window, "g_screen.all");
+		TAILQ_INSERT_TAIL(&g_screen.all, window, by_id);
+		if (i % 3 == 0)
+			TAILQ_INSERT_HEAD(&g_screen.recent, window, by_use);
+	}
+}
+
+struct ring {
+	struct ring *next, *prev;
+};
+
+static void ring_init(struct ring *ring)
+{
+	ring->next = ring->prev = ring;
+}
+
+static void ring_add(struct ring *head, struct ring *link)
+{
+	*link = (struct ring){head, head->prev};
+	head->prev->next = link;
+	head->prev = link;
+}
+
+// Each `g_no_` variable is there to put its type in DWARF.
+struct inode {
+	long number;
+	struct ring in_bucket, in_dirty;
+} * g_no_inode;
+
+struct ring g_dirty, g_buckets[8];
+
+static void read_inodes(void)
+{
+	ring_init(&g_dirty);
+	for (int i = 0; i < 8; i++)
+		ring_init(&g_buckets[i]);
+	for (int i = 0; i < 60; i++) {
+		struct inode *inode = NEW(inode, "g_buckets[]");
+		ring_add(&g_buckets[i % 8], &inode->in_bucket);
+		ring_init(&inode->in_dirty);
+		if (i % 3 == 0)
+			ring_add(&g_dirty, &inode->in_dirty);
+	}
+}
+
+struct flush {
+	long device[5];
+	struct ring link;
+} * g_no_flush;
+
+struct scrub {
+	long range[9];
+	struct ring link;
+} * g_no_scrub;
+
+// Its elements fit two types, and the function's name is like one of them.
+struct request {
+	long arguments[13];
+	struct ring link;
+} * g_no_request;
+
+struct queue_entry {
+	long priorities[13];
+	struct ring link;
+} * g_no_entry;
+
+struct ring g_jobs;
+
+static void queue_jobs(void)
+{
+	static struct ring batch;
+	ring_init(&g_jobs);
+	ring_init(&batch);
+	for (int i = 0; i < 10; i++) {
+		struct flush *flush = NEW(flush, "g_jobs");
+		ring_add(&g_jobs, &flush->link);
+		struct scrub *scrub = NEW(scrub, "g_jobs");
+		ring_add(&g_jobs, &scrub->link);
+		struct request *request =
+		    note("either", calloc(1, sizeof(*request)), "request|queue_jobs()::batch");
+		ring_add(&batch, &request->link);
+	}
+}
+
+// As much of uthash as its links need.
+struct UT_hash_bucket {
+	struct UT_hash_handle *hh_head;
+};
+
+struct UT_hash_table {
+	struct UT_hash_bucket *buckets;
+};
+
+struct UT_hash_handle {
+	struct UT_hash_table *tbl;
+	void *prev, *next;
+	struct UT_hash_handle *hh_next;
+};
+
+struct user {
+	char *name;
+	struct UT_hash_handle hh;
+} * g_users;
+
+static void add_users(void)
+{
+	struct UT_hash_table *table = NEW(UT_hash_table, "g_users → user.hh.tbl");
+	table->buckets = calloc(8, sizeof(*table->buckets));
+	for (int i = 0; i < 30; i++) {
+		struct user *user = NEW(user, "g_users");
+		user->name = TEXT("g_users → user.name");
+		user->hh = (struct UT_hash_handle){table, NULL, g_users, table->buckets[i % 8].hh_head};
+		table->buckets[i % 8].hh_head = &user->hh;
+		if (g_users)
+			g_users->hh.prev = user;
+		g_users = user;
+	}
+}
+
+struct pair {
+	char *key;
+	long value;
+} * g_map;
+
+char **g_lines, *g_tiny;
+
+// The header of stb_ds.
+static void *new_array(size_t length, size_t capacity, size_t size)
+{
+	size_t *header = calloc(1, 4 * sizeof(*header) + capacity * size);
+	header[0] = length;
+	header[1] = capacity;
+	return header + 4;
+}
+
+static void fill_headed(void)
+{
+	g_lines = note("known", new_array(5, 8, sizeof(*g_lines)), "char *[]|g_lines");
+	g_map = (struct pair *)note("known", new_array(6, 8, sizeof(*g_map)), "pair[]|g_map") + 1;
+	for (int i = 0; i < 5; i++) {
+		g_lines[i] = TEXT("g_lines[]");
+		g_map[i].key = TEXT("g_map → pair.key");
+	}
+	g_tiny = (char *)note("known", strdup("Pten chars."), "char[]|g_tiny") + 1;
+}
+
+struct rank {
+	struct rank *backward;
+	struct {
+		struct rank *forward;
+		long span;
+	} level[];
+} * g_ranks_tail, *g_ranks;
+
+static void fill_skip_list(void)
+{
+	size_t size = sizeof(*g_ranks) + 3 * sizeof(g_ranks->level[0]);
+	g_ranks = calloc(1, size);
+	for (int i = 0; i < 20; i++) {
+		struct rank *rank = note("known", calloc(1, size), "rank|g_ranks → rank.level[].forward");
+		*(i ? &g_ranks->level[0].forward->backward : &g_ranks_tail) = rank;
+		for (int level = 0; level < 3; level++) {
+			rank->level[level] = g_ranks->level[level];
+			g_ranks->level[level].forward = rank;
+		}
+	}
+}
+
+struct style {
+	int colours[2];
+	char font[16];
+};
+
+union setting {
+	struct style *style;
+	char *text;
+} g_setting;
+
+// The gap leaves the copies of the address far below the stack pointer.
+__attribute__((noinline)) static void leak(void)
+{
+	char gap[8192] = {0};
+	__asm__ volatile("" : : "r"(gap) : "memory");
+	note("leaked", calloc(1, 300), "|");
+	__asm__ volatile("" : : "r"(gap) : "memory");
+}
+
+int main(void)
+{
+	setvbuf(stdout, NULL, _IONBF, 0);
+	leak();
+	open_windows();
+	read_inodes();
+	queue_jobs();
+	add_users();
+	fill_skip_list();
+	fill_headed();
+	g_setting.text = TEXT("g_setting.text");
+	abort();
+}
