@@ -233,6 +233,7 @@ static void parse_template_arguments(struct parser *in, struct name *name)
 		for (size_t i = 0; i < count && i < arguments.count; i++)
 			ch_text_format(&name->full, "%s%s", i ? ", " : "", arguments.items[i]);
 		ch_text_add(&name->full, ">");
+		ch_std_use_alias(&name->full);
 	}
 	CH_FOR_EACH (argument, &arguments)
 		free(*argument);

@@ -133,3 +133,17 @@ size_t ch_std_written_arguments(const char *bare_name, char *const *arguments, s
 		count--;
 	return count;
 }
+
+void ch_std_use_alias(struct ch_text *name)
+{
+	static const char json[] =
+	    "nlohmann::basic_json<std::map, std::vector, std::string, bool, long, unsigned long, "
+	    "double, std::allocator, nlohmann::adl_serializer, std::vector<unsigned char>";
+	if (!ch_starts_with(ch_text_string(name), json))
+		return;
+	const char *rest = ch_text_string(name) + strlen(json);
+	if (strcmp(rest, ">") == 0 || strcmp(rest, ", void>") == 0) {
+		ch_text_truncate(name, 0);
+		ch_text_add(name, "nlohmann::json");
+	}
+}

@@ -1,6 +1,8 @@
 // What a programmer leaves out of the standard library's names.
 #pragma once
 
+#include "base/text.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -14,3 +16,6 @@ const char *ch_std_char_alias(const char *bare_name);
 const char *ch_std_list_iterator(const char *bare_name);
 // The name lies in a namespace of the standard library.
 bool ch_std_owns(const char *bare_name);
+
+// Replaces the 160 letters that `nlohmann::json` stands for.
+void ch_std_use_alias(struct ch_text *name);

@@ -197,6 +197,34 @@ static void fill_skip_list(void)
 	}
 }
 
+// As in Python, a short string is only the start of the struct that its tag names, and its text.
+struct object {
+	enum {
+		OBJECT_NUMBER,
+		OBJECT_STRING
+	} kind;
+} * g_objects[1];
+
+struct compact {
+	struct object base;
+	long length;
+};
+
+struct string {
+	struct compact head;
+	char *wide, *encoded;
+} * g_no_string;
+
+static void make_compact_string(void)
+{
+	static const char text[] = "a text that follows its header";
+	struct compact *string =
+	    note("known", calloc(1, sizeof(*string) + sizeof(text)), "compact|g_objects[]");
+	*string = (struct compact){{OBJECT_STRING}, sizeof(text) - 1};
+	memcpy(string + 1, text, sizeof(text));
+	g_objects[0] = &string->base;
+}
+
 struct style {
 	int colours[2];
 	char font[16];
@@ -224,6 +252,7 @@ int main(void)
 	read_inodes();
 	queue_jobs();
 	add_users();
+	make_compact_string();
 	fill_skip_list();
 	fill_headed();
 	g_setting.text = TEXT("g_setting.text");

@@ -67,9 +67,24 @@ template <class T> struct optional {
 };
 } // namespace boost
 
+namespace absl
+{
+template <class T> struct flat_hash_set {
+	signed char *ctrl_;
+	T *slots_;
+	size_t size_, capacity_;
+};
+} // namespace absl
+
+template <class T> struct Small {
+	alignas(T) char room[2 * sizeof(T)];
+};
+
 struct App {
+	Small<std::string> names;
 	Letter *inbox;
 	long far;
+	absl::flat_hash_set<Message> seen;
 	boost::optional<std::string> motto;
 	std::vector<Header *> packets;
 	std::vector<Message *> messages;
@@ -135,6 +150,8 @@ static void fill_wrappers()
 {
 	for (int i = 0; i < 5; i++)
 		g_app.inbox = note("known", new Letter{g_app.inbox, i}, "Letter|g_app.inbox");
+	auto *name = new (g_app.names.room) std::string(50, 'n');
+	note("known", name->data(), "std::string buffer|g_app.names.room");
 	auto *motto = new (&g_app.motto.storage) std::string(50, 'm');
 	note("known", motto->data(), "std::string buffer|g_app.motto");
 	// A stale pointer after the text does not own what another word leads to, however far that is.
@@ -144,6 +161,19 @@ static void fill_wrappers()
 	for (int i = 0; i < 4; i++)
 		held = new void *(held);
 	g_app.far = reinterpret_cast<long>(held);
+}
+
+// Every other slot was erased, and has kept its pointer.
+static void fill_swiss_table()
+{
+	auto *control = new signed char[24 + 7 * sizeof(Message)]();
+	note("known", control, "absl::flat_hash_set<Message> buffer|g_app.seen");
+	g_app.seen = {control, reinterpret_cast<Message *>(control + 24), 4, 7};
+	for (int i = 0; i < 7; i++) {
+		control[i] = static_cast<signed char>(i % 2 ? -2 : i);
+		g_app.seen.slots_[i].topic =
+		    note(i % 2 ? "leaked" : "known", strdup("topic"), "char[]|g_app.seen → Message.topic");
+	}
 }
 
 static void fill()
@@ -161,6 +191,7 @@ static void fill()
 	carve_slab();
 	grow_points();
 	fill_wrappers();
+	fill_swiss_table();
 	leak_flags();
 	leak_behind_text();
 

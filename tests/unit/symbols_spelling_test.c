@@ -16,6 +16,10 @@ static const char *const spellings[][5] = {
     {"const char *const *", "char const* const*"},
     {"std::string", GNU_STRING,
      "std::__1::basic_string<char, std::__1::char_traits<char>, std::__1::allocator<char> >"},
+    {"nlohmann::json", "nlohmann::basic_json<std::map, std::vector, " GNU_STRING
+                       ", bool, long int, long unsigned int, "
+                       "double, std::allocator, nlohmann::adl_serializer, "
+                       "std::vector<unsigned char, std::allocator<unsigned char> > >"},
     {"std::wstring_view", "std::basic_string_view<wchar_t, std::char_traits<wchar_t> >"},
     {"std::vector<std::string>", "std::vector<" GNU_STRING ", std::allocator<" GNU_STRING " > >"},
     {"std::map<Job *, int>",

@@ -35,6 +35,10 @@ static const struct decoder {
     {"std::optional", ch_decode_optional, 0},
     {"std::__future_base::_Result", ch_decode_future_result, 0},
     {"std::variant", ch_decode_variant, 0},
+    {"absl::flat_hash_map", ch_decode_swiss_table, 2},
+    {"absl::flat_hash_set", ch_decode_swiss_table, 1},
+    {"absl::node_hash_map", ch_decode_swiss_table, 2},
+    {"absl::node_hash_set", ch_decode_swiss_table, 1},
 };
 
 // These point into what something else owns, often with a type that is not the block's.
@@ -73,13 +77,14 @@ bool ch_container_has_state(const struct ch_type *type)
 
 bool ch_container_compile(struct ch_tracer *tracer, struct ch_slot *slot)
 {
-	if (!ch_type_is_library(slot->type))
+	bool is_standard = ch_type_is_library(slot->type);
+	if (!is_standard && !ch_starts_with(slot->type->bare_name, "absl::"))
 		return false;
 	struct ch_slot untyped = *slot;
 	untyped.scan = ch_scan_untyped;
 	untyped.rank = CH_RANK_WORD;
 	const struct decoder *decoder = decoder_of(slot->type);
-	if (decoder ? !decoder->decode(tracer, slot) : is_view(slot->type))
+	if (decoder ? !decoder->decode(tracer, slot) : is_standard && is_view(slot->type))
 		*slot = untyped;
 	return slot->scan;
 }

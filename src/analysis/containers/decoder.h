@@ -19,7 +19,7 @@ ch_decoder ch_decode_list, ch_decode_forward_list, ch_decode_tree, ch_decode_has
 ch_decoder ch_decode_unique_ptr, ch_decode_shared_ptr, ch_decode_weak_ptr;
 ch_decoder ch_decode_control_block, ch_decode_control_block_with_object;
 ch_decoder ch_decode_function, ch_decode_any, ch_decode_optional, ch_decode_variant;
-ch_decoder ch_decode_future_result;
+ch_decoder ch_decode_future_result, ch_decode_swiss_table;
 
 #define CH_NEW_LAYOUT(tracer, slot, type)                                                          \
 	((type *)((slot)->layout = CH_ARENA_NEW(&(tracer)->arena, type)))

@@ -202,7 +202,11 @@ static void add_array(struct planner *planner, const struct part *part)
 	slot.type = ch_type_target(part->type);
 	if (ch_type_is_bytes(slot.type)) {
 		planner->plan->has_bytes |= slot.size >= 8 || part->type->count <= 1;
-		slot.scan = ch_scan_untyped;
+		// A class template's bytes are often the room for objects of its argument.
+		bool is_room = part->outer && part->outer->type->is_cxx &&
+		               slot.size >= 3 * planner->tracer->word &&
+		               ch_ends_with(ch_type_name(part->outer->type), ">");
+		slot.scan = is_room ? ch_scan_undescribed : ch_scan_untyped;
 	} else {
 		slot.step = keep_step(planner, (struct ch_access){.before = part->step, .elements = "[]"});
 	}

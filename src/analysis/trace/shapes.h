@@ -14,5 +14,5 @@ unsigned ch_shape_length(struct ch_tracer *tracer, uint64_t address);
 void ch_scan_unknown_block(struct ch_tracer *tracer, const struct ch_hit *hit,
                            const struct ch_class *class);
 
-// For a member whose type DWARF only declares.
+// For a member whose type DWARF only declares, or that is room for a value of some other type.
 ch_slot_scanner ch_scan_undescribed;

@@ -4,6 +4,7 @@
 #include "src/analysis/trace/unions.h"
 
 #include "src/analysis/trace/scan.h"
+#include "src/analysis/trace/shapes.h"
 #include "src/analysis/types/judge.h"
 #include "src/analysis/types/tags.h"
 #include "src/analysis/types/words.h"
@@ -215,6 +216,8 @@ static void scan_union(struct ch_tracer *tracer, struct ch_site *site, struct ch
 	struct ch_source outer = tracer->source;
 	if (chosen && outer.type)
 		ch_class_of(tracer, outer.block)->is_inferred = true;
+	else if (!chosen && site->slot->type->is_cxx)
+		ch_scan_undescribed(tracer, site, view);
 	else
 		ch_scan_untyped(tracer, site, view);
 	if (!chosen)

@@ -95,8 +95,10 @@ static struct ch_identity identify_record(const struct ch_sighting *seen, bool i
 	const struct ch_type *tagged = NULL;
 	if (hit->offset <= CH_LONGEST_HEADER)
 		tagged = ch_tagged_type(typer, target, seen->bytes + hit->offset, hit->size - hit->offset);
-	if (tagged && ch_index_is_block_of(typer->index, hit, tagged->size))
-		return ch_identity_object(typer, tagged, 0, CH_EVIDENCE_TAG);
+	if (tagged &&
+	    (ch_index_is_block_of(typer->index, hit, tagged->size) ||
+	     ch_heads_text(typer, tagged, seen->bytes + hit->offset, hit->size - hit->offset)))
+		return ch_identity_object(typer, tagged, hit->offset, CH_EVIDENCE_TAG);
 
 	struct ch_enclosing enclosing = {0};
 	if (!seen->facts->is_library &&

@@ -91,7 +91,8 @@ static struct ch_identity by_tag(struct ch_typer *typer, const struct ch_hit *hi
 			continue;
 		// Far too much room is a pool's, and a header that no pointer skips is an outer struct.
 		bool is_whole =
-		    (ch_facts(typer, type)->is_flexible || hit->size - at < 8 * type->size) &&
+		    (ch_facts(typer, type)->is_flexible || hit->size - at < 8 * type->size ||
+		     ch_heads_text(typer, type, bytes + at, hit->size - at)) &&
 		    (!at || at == hit->offset || ch_stated_size(typer, hit, bytes, 2 * typer->word));
 		return ch_identity_object(typer, type, at, is_whole ? CH_EVIDENCE_TAG : CH_EVIDENCE_PART);
 	}

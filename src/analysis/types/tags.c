@@ -112,6 +112,40 @@ static void try_tag(void *context, const char *tag, const char *common,
 		search->found = type;
 }
 
+bool ch_heads_text(struct ch_typer *typer, const struct ch_type *type, const uint8_t *bytes,
+                   uint64_t room)
+{
+	if (type->size >= room)
+		return false;
+	struct ch_members members = ch_type_members(type);
+	CH_FOR_EACH_MEMBER (member, members) {
+		if (member->type->kind != CH_TYPE_INTEGER || !ch_member_fits(member, type->size))
+			continue;
+		uint64_t length = ch_member_value(member, bytes);
+		if (length && length < room - type->size && !bytes[type->size + length] &&
+		    ch_name_has_word(member->name, "len length") &&
+		    ch_text_length(bytes + type->size, length + 1) == length)
+			return ch_is_plausible(typer, type, bytes);
+	}
+	return false;
+}
+
+// A string object may be only the first part of the struct that its tag names, and then its text.
+static const struct ch_type *compact_form(struct ch_typer *typer, const struct ch_type *base,
+                                          const struct ch_type *type, const uint8_t *bytes,
+                                          uint64_t room)
+{
+	for (int level = 0; level < MOST_LEVELS; level++) {
+		struct ch_members members = ch_type_members(type);
+		type = members.count ? members.items[0].type : base;
+		if (type == base || type->kind != CH_TYPE_STRUCT)
+			break;
+		if (ch_heads_text(typer, type, bytes, room))
+			return type;
+	}
+	return NULL;
+}
+
 const struct ch_type *ch_tagged_type(struct ch_typer *typer, const struct ch_type *base,
                                      const uint8_t *bytes, uint64_t room)
 {
@@ -120,6 +154,10 @@ const struct ch_type *ch_tagged_type(struct ch_typer *typer, const struct ch_typ
 		return NULL;
 	struct search search = {typer, base, NULL};
 	ch_each_tag(typer, base, bytes, try_tag, &search);
+	const struct ch_type *compact =
+	    search.found ? compact_form(typer, base, search.found, bytes, room) : NULL;
+	if (compact)
+		return compact;
 	bool fits =
 	    search.found && search.found->size <= room && ch_is_plausible(typer, search.found, bytes);
 	return fits ? search.found : NULL;

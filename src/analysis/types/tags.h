@@ -22,6 +22,10 @@ const struct ch_type *ch_tagged_type(struct ch_typer *typer, const struct ch_typ
 const struct ch_type *ch_self_tagged_type(struct ch_typer *typer, const uint8_t *bytes,
                                           uint64_t room);
 
+// The struct states the length of a text that follows it.
+bool ch_heads_text(struct ch_typer *typer, const struct ch_type *type, const uint8_t *bytes,
+                   uint64_t room);
+
 // The first enum, or the first integer with a name like `kind`; or NULL.
 const struct ch_member *ch_tag_member(const struct ch_type *type);
 // The value of that member or, without one, of the first pointer to a table or a function. The
