@@ -40,7 +40,7 @@ static uint64_t stated_count(const struct ch_sighting *seen, uint64_t header)
 {
 	const struct ch_hit *hit = seen->hit;
 	uint64_t size = seen->facts->size;
-	if (header < 8 || header > 4 * seen->typer->word || header % 8)
+	if (!size || header < 8 || header > 4 * seen->typer->word || header % 8)
 		return 0;
 	unsigned width = header == 8 ? 4 : seen->typer->word;
 	uint64_t first = ch_load(seen->bytes, width), second = ch_load(seen->bytes + width, width);

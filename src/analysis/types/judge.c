@@ -120,10 +120,10 @@ static bool has_text_tail(const struct ch_type *type, const uint8_t *bytes, uint
 	       starts_like_text(bytes + tail.offset, size - tail.offset);
 }
 
-// Text lies where the struct starts with something else.
+// Text lies where the struct starts with numbers. Six printable bytes may well be an address.
 static bool is_overlaid_by_text(const struct ch_type *type, const uint8_t *bytes, uint64_t size)
 {
-	if (!starts_like_text(bytes, size) || ch_text_length(bytes, CH_MIN(size, 256)) < 6)
+	if (!starts_like_text(bytes, size) || ch_text_length(bytes, CH_MIN(size, 256)) < 8)
 		return false;
 	for (int depth = 0; depth < CH_MAX_NESTING; depth++) {
 		if (type->kind == CH_TYPE_ARRAY)
@@ -133,7 +133,7 @@ static bool is_overlaid_by_text(const struct ch_type *type, const uint8_t *bytes
 		else
 			break;
 	}
-	return !ch_type_is_record(type) && !ch_type_is_bytes(type);
+	return !ch_type_is_record(type) && !ch_type_is_bytes(type) && type->kind != CH_TYPE_POINTER;
 }
 
 static void judge_target(struct ch_typer *typer, const struct ch_type *target,
@@ -243,7 +243,7 @@ static void judge_member(struct ch_typer *typer, const struct ch_member *member,
 		break;
 	case CH_TYPE_FLOAT: {
 		// Integers and pointers read as denormals.
-		uint64_t bits = ch_load(bytes, typer->word) << (65 - 8 * typer->word);
+		uint64_t bits = ch_load(bytes, typer->word) << (typer->word == 8 ? 1 : 33);
 		score->odd += bits && !(bits >> 56);
 		break;
 	}
