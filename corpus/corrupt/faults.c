@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 
 enum {
@@ -171,6 +172,20 @@ static void mapped(void)
 	scribble(victim, -16, 'x', 16);
 }
 
+// The program's own mapping has a pointer where a third chunk's block would start.
+static void mapped_twice(void)
+{
+	keep(MAPPED);
+	char *far = keep(MAPPED), *near = keep(MAPPED), *culprit = keep(MAPPED);
+	g_rest[kept++] = (char *)mmap(NULL, 4096, PROT_READ | PROT_WRITE,
+	                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) +
+	                 16;
+	say(near, culprit);
+	say(far, NULL);
+	scribble(near, -16, 'x', 16);
+	scribble(far, -16, 'x', 16);
+}
+
 static void write_cached(long offset, int byte, size_t count)
 {
 	struct Account *victim = pair();
@@ -221,6 +236,16 @@ static struct Ledger *free_ledger(void)
 static void write_binned(void)
 {
 	scribble(free_ledger(), 0, 'x', 16);
+}
+
+static void wipe_binned(void)
+{
+	scribble(free_ledger(), 0, 0, sizeof(struct Ledger));
+}
+
+static void fill_binned(void)
+{
+	scribble(free_ledger(), 0, 'x', sizeof(struct Ledger));
 }
 
 static void write_size_link(void)
@@ -311,11 +336,14 @@ static const struct {
     {"top", top},
     {"top-then-malloc", top_then_malloc},
     {"mapped", mapped},
+    {"mapped-twice", mapped_twice},
     {"write-link", write_link},
     {"write-zeros", write_zeros},
     {"write-key", write_key},
     {"write-pushed-out", write_pushed_out},
     {"write-binned", write_binned},
+    {"wipe-binned", wipe_binned},
+    {"fill-binned", fill_binned},
     {"write-size-link", write_size_link},
     {"write-footer", write_footer},
     {"twice", twice},

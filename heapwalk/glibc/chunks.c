@@ -13,7 +13,8 @@ enum {
 	PREFETCH_DISTANCE = 1024,
 	MOST_RESERVED_BLOCKS = 4 << 20,
 	SHORT_CHAIN = 2, // enough between two faults that lie close together
-	MOST_POINTER_SEARCHES = 2
+	MOST_POINTER_SEARCHES = 2,
+	MOST_BIN_SEARCHES = 64
 };
 
 enum kind {
@@ -243,7 +244,8 @@ struct walk {
 	struct ch_glibc_reader reader;
 	struct ch_glibc_region *region;
 	uint64_t blamed; // the last chunk whose header was found wrong
-	unsigned pointer_searches;
+	unsigned pointer_searches, bin_searches;
+	uint64_t bin_steps; // that are left
 };
 
 // `end` is where the chunk is taken to end.
@@ -280,6 +282,14 @@ static inline void add(struct walk *walk, struct ch_blocks *blocks, struct chunk
 	ch_blocks_add(blocks, chunk.address + layout->header, size);
 }
 
+// With neither links nor a footer, it looks like a live chunk that has cleared the next one's flag.
+static bool is_wiped_on_a_bin(struct walk *walk, struct chunk chunk)
+{
+	return walk->bin_searches++ < MOST_BIN_SEARCHES &&
+	       ch_glibc_is_on_a_bin(walk->reader.glibc, walk->reader.arena, chunk.address,
+	                            &walk->bin_steps);
+}
+
 // For a chunk that is not plainly allocated. `next` may be unreadable.
 static void add_with_care(struct walk *walk, struct chunk chunk, struct chunk next)
 {
@@ -287,7 +297,8 @@ static void add_with_care(struct walk *walk, struct chunk chunk, struct chunk ne
 	enum links links = check_links(walk->reader.glibc, chunk.address);
 	bool next_is_sound = next.kind != BAD && next.kind != ABSENT;
 	bool is_marked_free =
-	    next_is_sound && !(next.flags & CH_GLIBC_PREV_INUSE) && has_footer(&walk->reader, chunk);
+	    next_is_sound && !(next.flags & CH_GLIBC_PREV_INUSE) &&
+	    (has_footer(&walk->reader, chunk) || (links == UNLINKED && is_wiped_on_a_bin(walk, chunk)));
 	if (is_marked_free || links == LINKED)
 		add(walk, &blocks->free, chunk);
 	else if (can_be_allocated(&walk->reader, chunk) && links != LINKS_ABSENT)
@@ -465,6 +476,7 @@ void ch_glibc_walk_region(const struct ch_glibc *glibc, struct ch_glibc_region *
 {
 	struct walk walk = {.reader = ch_glibc_reader_over(glibc, region->arena, region->extent),
 	                    .region = region};
+	walk.bin_steps = walk.reader.budget;
 	// Room that is never written costs nothing, and growing would.
 	uint64_t most = bytes_held(glibc, region->extent) / glibc->layout.min_chunk;
 	ch_blocks_reserve(&region->blocks.live, CH_MIN(most, MOST_RESERVED_BLOCKS));

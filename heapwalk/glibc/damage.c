@@ -5,6 +5,7 @@
 #include <signal.h>
 
 enum {
+	BINS = 127,
 	LEAST_LARGE_CHUNK = 1024,
 	LONGEST_MESSAGE = 1024
 };
@@ -18,6 +19,14 @@ static bool looks_free(const struct ch_glibc *glibc, uint64_t chunk)
 {
 	uint64_t size = chunk_size(glibc, chunk);
 	return size >= glibc->layout.min_chunk && ch_glibc_word(glibc, chunk + size) == size;
+}
+
+// A write that covers a whole free chunk takes its footer too, but not the next chunk's flag.
+static bool is_flagged_free(const struct ch_glibc *glibc, uint64_t chunk)
+{
+	uint64_t size = chunk_size(glibc, chunk);
+	return size >= glibc->layout.min_chunk && chunk_size(glibc, chunk + size) &&
+	       !(ch_glibc_word(glibc, chunk + size + glibc->layout.word) & CH_GLIBC_PREV_INUSE);
 }
 
 // The links are the chunk's words 2 and 3, and 4 and 5: each pair points opposite ways.
@@ -40,7 +49,8 @@ static void note_link(const struct ch_glibc *glibc, struct ch_glibc_region *regi
 	const struct ch_glibc_layout *layout = &glibc->layout;
 	// Of two chunks that disagree, the one whose link leads to nothing free was written to.
 	uint64_t other = link_of(glibc, chunk, index);
-	if (looks_free(glibc, other) && !is_returned(glibc, other, index ^ 1) &&
+	if ((looks_free(glibc, other) || is_flagged_free(glibc, other)) &&
+	    !is_returned(glibc, other, index ^ 1) &&
 	    !looks_free(glibc, link_of(glibc, other, index ^ 1))) {
 		chunk = other;
 		index ^= 1;
@@ -52,6 +62,26 @@ static void note_link(const struct ch_glibc *glibc, struct ch_glibc_region *regi
 	finding.is_free = true;
 	finding.leads_to = finding.found + layout->header;
 	ch_glibc_note(region, CH_GLIBC_DAMAGED, finding);
+}
+
+bool ch_glibc_is_on_a_bin(const struct ch_glibc *glibc, const struct ch_glibc_arena *arena,
+                          uint64_t chunk, uint64_t *budget)
+{
+	// A bin's two links lie where a chunk's would, and the first bin's follow the top's two words.
+	for (unsigned bin = 0; arena->address && bin < BINS; bin++) {
+		uint64_t head = arena->address + glibc->layout.top + bin * glibc->layout.header;
+		for (unsigned index = 2; index <= 3; index++) {
+			for (uint64_t at = head; *budget; --*budget) {
+				uint64_t next = link_of(glibc, at, index);
+				if (next == chunk)
+					return true;
+				if (next == head || link_of(glibc, next, index ^ 1) != at)
+					break;
+				at = next;
+			}
+		}
+	}
+	return false;
 }
 
 void ch_glibc_blame_bin_links(const struct ch_glibc *glibc, struct ch_glibc_region *region,

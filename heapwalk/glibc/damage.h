@@ -3,6 +3,10 @@
 
 #include "heapwalk/glibc/lists.h"
 
+// Whether sound links lead from one of the arena's bins to the chunk, whatever its own links hold.
+// Each step is taken from the budget.
+bool ch_glibc_is_on_a_bin(const struct ch_glibc *glibc, const struct ch_glibc_arena *arena,
+                          uint64_t chunk, uint64_t *budget);
 // For a chunk on a bin whose links are not returned. It changes nothing but the region's notes.
 void ch_glibc_blame_bin_links(const struct ch_glibc *glibc, struct ch_glibc_region *region,
                               uint64_t chunk);

@@ -186,8 +186,10 @@ static ch_ranges find_gaps(const struct ch_glibc *glibc, const mappings *candida
 }
 
 // A chunk that has lost its header is known by a pointer to where its block would start. It is
-// believed only if such places account for just what is missing.
-static bool find_lost_headers(struct ch_glibc *glibc, struct ch_tally left, const ch_ranges *gaps)
+// believed only if such places account for just what is missing. `are_adjacent` takes only places
+// in a gap that has room for all of that, as after one long write.
+static bool find_lost_headers(struct ch_glibc *glibc, struct ch_tally left, const ch_ranges *gaps,
+                              bool are_adjacent)
 {
 	const struct ch_glibc_layout *layout = &glibc->layout;
 	uint64_t offset = ch_glibc_chunk_from(layout, 0) + layout->header;
@@ -195,8 +197,10 @@ static bool find_lost_headers(struct ch_glibc *glibc, struct ch_tally left, cons
 	struct ch_glibc_scan scan = {.rest = {0, UINT64_MAX}, .stride = layout->word};
 	while (left.count && left.bytes >= layout->page && ch_glibc_scan_next(glibc, &scan)) {
 		uint64_t start = scan.word - offset;
-		if (start % layout->page == 0 && ch_ranges_contain(gaps, start) &&
-		    (left.count > 1 || ch_ranges_after(gaps, start)->end - start >= left.bytes))
+		if (start % layout->page || !ch_ranges_contain(gaps, start))
+			continue;
+		const struct ch_range *gap = ch_ranges_after(gaps, start);
+		if (!are_adjacent || gap->end - (left.count > 1 ? gap->start : start) >= left.bytes)
 			ch_ranges_add(&places, start, start + 1);
 	}
 	ch_ranges_normalize(&places);
@@ -227,7 +231,9 @@ static void report_disagreement(struct ch_glibc *glibc, const mappings *candidat
 	find_candidates(glibc, false, &plain);
 	struct ch_tally left = stated;
 	ch_ranges gaps = find_gaps(glibc, &plain, &left);
-	bool is_explained = !glibc->process->partial && find_lost_headers(glibc, left, &gaps);
+	bool is_explained = !glibc->process->partial &&
+	                    (find_lost_headers(glibc, left, &gaps, true) ||
+	                     (left.count > 1 && find_lost_headers(glibc, left, &gaps, false)));
 	CH_ARRAY_RELEASE(&gaps);
 	CH_ARRAY_RELEASE(&plain);
 	glibc->walk->partial = true;

@@ -20,6 +20,7 @@ GLIBC_FAULTS = {
     "top": (HEADER, None), "top-then-malloc": (HEADER, None), "mapped": (HEADER, None),
     "write-link": (WRITE, ACCOUNT), "write-zeros": (WRITE, ACCOUNT), "write-key": (WRITE, ACCOUNT),
     "write-pushed-out": (WRITE, ACCOUNT), "write-binned": (WRITE, LEDGER),
+    "wipe-binned": (WRITE, LEDGER), "fill-binned": (WRITE, LEDGER),
     "write-size-link": (WRITE, LEDGER), "write-footer": (WRITE, LEDGER),
     "twice": (TWICE, ACCOUNT), "twice-without-key": (TWICE, ACCOUNT),
     "twice-in-a-row": (TWICE, ACCOUNT), "twice-apart": (TWICE, ACCOUNT),
@@ -89,7 +90,7 @@ def test_a_free_of_no_block(run, faults, preload):
 
 @pytest.mark.parametrize("names, preload", [
     ("overflow overflow write-link write-binned", []), ("mapped clear-flag top write-key", []),
-    ("write-binned twice", TCMALLOC)])
+    ("mapped-twice", []), ("write-binned twice", TCMALLOC)])
 def test_separate_faults_give_separate_findings(run, faults, names, preload):
     made = run(faults, *names.split(), preload=preload)
     found = harness.report("check", made.core, status=1)["findings"]
