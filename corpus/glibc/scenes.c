@@ -342,18 +342,37 @@ static void flux(void)
 	on_thread(fault_in_free, true);
 }
 
+// Text of the size of each kind of tcache, held by thread-locals, while the real tcache is empty.
+static void local_text(void)
+{
+	static const size_t sizes[] = {576, 640, 760};
+	static _Thread_local void *volatile texts[3];
+	for (int i = 0; i < 3; i++)
+		texts[i] = memset(keep(malloc(sizes[i])), 'x', sizes[i]);
+	(void)texts[0];
+}
+
 static const struct {
 	const char *name;
 	void (*play)(void);
 } scenes[] = {
-    {"mix", mix},           {"never-free", never_free},
-    {"threads", threads},   {"heaps", heaps},
-    {"own-sbrk", own_sbrk}, {"block-sbrk", block_sbrk},
-    {"mapped", mapped},     {"decoys", decoys},
-    {"leaks", leaks},       {"trim", trim},
-    {"fork", in_child},     {"tune", tune},
-    {"overflow", overflow}, {"write-after-free", write_after_free},
-    {"flux", flux},         {"small", small},
+    {"mix", mix},
+    {"never-free", never_free},
+    {"threads", threads},
+    {"heaps", heaps},
+    {"own-sbrk", own_sbrk},
+    {"block-sbrk", block_sbrk},
+    {"mapped", mapped},
+    {"decoys", decoys},
+    {"leaks", leaks},
+    {"trim", trim},
+    {"fork", in_child},
+    {"tune", tune},
+    {"overflow", overflow},
+    {"write-after-free", write_after_free},
+    {"flux", flux},
+    {"small", small},
+    {"local-text", local_text},
 };
 
 // Old frames must not keep a block reachable.

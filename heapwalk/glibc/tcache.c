@@ -253,7 +253,10 @@ static unsigned rate(void *context, uint64_t value)
 		return CH_GLIBC_CERTAIN;
 	if (!read_any(finder, value, &tcache) || tcache.odd_bins > MOST_ODD_BINS)
 		return 0;
-	return tcache.shape->counts_down && finder->params->tcache_count ? CH_GLIBC_CERTAIN / 2 : 1;
+	// Counts of free slots mark an empty one. In a block of text, every bin only seems to be used.
+	bool is_marked = tcache.shape->counts_down && finder->params->tcache_count &&
+	                 tcache.used_bins <= MOST_ODD_BINS;
+	return is_marked ? CH_GLIBC_CERTAIN / 2 : 1;
 }
 
 // The trail holds the tcache's blocks. Every build with two-byte counts has keys.

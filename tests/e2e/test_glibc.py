@@ -87,7 +87,7 @@ def file_offset(mappings, address):
 
 
 @pytest.mark.parametrize("scenes", [
-    EVERYTHING, "never-free", "mapped", "heaps", "own-sbrk", "block-sbrk",
+    EVERYTHING, "never-free", "local-text", "mapped", "heaps", "own-sbrk", "block-sbrk",
     "own-sbrk block-sbrk threads", "decoys mapped", f"tune {EVERYTHING}", f"{EVERYTHING} trim",
 ])
 def test_every_block_is_found(play, scenes):
