@@ -164,6 +164,7 @@ static struct ch_error *read_core(const struct ch_file *file, struct ch_process 
 	uint64_t page = ch_process_auxv(process, AT_PAGESZ);
 	process->page_size = page == 16384 || page == 65536 ? page : 4096;
 	ch_modules_find(process);
+	ch_modules_add_bss(process, &process->memory);
 	report_losses(&reader);
 	return NULL;
 }

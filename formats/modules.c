@@ -127,12 +127,12 @@ static void name_from_memory(struct ch_process *process, const struct ch_module 
 		((struct ch_module *)module)->path = ch_arena_strdup(&process->arena, path);
 }
 
-// The loader's list of modules, which DT_DEBUG leads to; or 0.
-static uint64_t find_link_map(const struct ch_process *process)
+// The loader's list of modules, which an executable's DT_DEBUG leads to; or 0.
+static uint64_t find_link_map(const struct ch_process *process, const struct ch_module *module)
 {
 	const struct ch_memory *memory = &process->memory;
 	unsigned word = memory->word_size;
-	uint64_t at = process->executable->dynamic, tag, debug, map;
+	uint64_t at = module->dynamic, tag, debug, map;
 	for (int i = 0; i < MOST_DYNAMIC_ENTRIES && ch_memory_word(memory, at, &tag) && tag != DT_NULL;
 	     i++, at += 2 * word) {
 		if (tag == DT_DEBUG && ch_memory_word(memory, at + word, &debug) &&
@@ -142,13 +142,27 @@ static uint64_t find_link_map(const struct ch_process *process)
 	return 0;
 }
 
+// The kernel knows only of the loader when that is run as a command: `ld.so PROGRAM`.
+const struct ch_module *ch_modules_executable(const struct ch_process *process)
+{
+	const struct ch_module *started =
+	    ch_process_module(process, ch_process_auxv(process, AT_ENTRY));
+	if (!started || ch_process_auxv(process, AT_BASE) || find_link_map(process, started))
+		return started;
+	CH_FOR_EACH (module, &process->modules) {
+		if (find_link_map(process, module))
+			return module;
+	}
+	return started;
+}
+
 // For a dump with no list of mapped files.
 static void name_from_link_map(struct ch_process *process)
 {
 	const struct ch_memory *memory = &process->memory;
 	unsigned word = memory->word_size;
 	name_from_memory(process, process->executable, ch_process_auxv(process, AT_EXECFN));
-	uint64_t map = find_link_map(process), name, dynamic;
+	uint64_t map = find_link_map(process, process->executable), name, dynamic;
 	for (size_t i = 0; map && i < memory->segments.count; i++) {
 		if (!ch_memory_word(memory, map + word, &name) ||
 		    !ch_memory_word(memory, map + 2 * word, &dynamic) ||
@@ -178,9 +192,24 @@ void ch_modules_find(struct ch_process *process)
 	}
 	if (!has_paths)
 		ch_bare_modules_add(process);
-	process->executable = ch_process_module(process, ch_process_auxv(process, AT_ENTRY));
+	process->executable = ch_modules_executable(process);
 	if (!has_paths && process->executable)
 		name_from_link_map(process);
 	CH_FOR_EACH (module, &process->modules)
 		module->path = module->path ? module->path : "[unnamed]";
+}
+
+void ch_modules_add_bss(struct ch_process *process, const struct ch_memory *mappings)
+{
+	struct ch_module *executable = (struct ch_module *)process->executable;
+	if (!executable || executable->has_headers || !executable->data.count)
+		return;
+	const struct ch_segment *next = ch_memory_segment(mappings, executable->extent.end);
+	if (!next || next->path || !(next->access & CH_WRITE) ||
+	    (executable + 1 < process->modules.items + process->modules.count &&
+	     executable[1].extent.start < next->end))
+		return;
+	ch_ranges_add(&executable->data, executable->extent.end, next->end);
+	ch_ranges_normalize(&executable->data);
+	executable->extent.end = next->end;
 }

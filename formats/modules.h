@@ -5,3 +5,8 @@
 
 // Needs the process's memory, auxv and page size.
 void ch_modules_find(struct ch_process *process);
+// The program among the modules, or NULL if auxv does not tell.
+const struct ch_module *ch_modules_executable(const struct ch_process *process);
+// Gives an executable whose headers the dump lacks its .bss: the mapping just after it. For a
+// library that could be any memory.
+void ch_modules_add_bss(struct ch_process *process, const struct ch_memory *mappings);

@@ -112,23 +112,6 @@ static void make_disjoint(struct ch_process *process)
 	process->modules.count = kept;
 }
 
-// Without the headers, only the executable's .bss can be told: nothing else is mapped just after
-// it.
-static void add_bss(const struct ch_minidump *dump, struct ch_module *executable)
-{
-	const struct ch_segment *next = ch_memory_segment(&dump->mappings, executable->extent.end);
-	if (executable->has_headers || !executable->data.count || !next || next->path ||
-	    !(next->access & CH_WRITE))
-		return;
-	const struct ch_process *process = dump->process;
-	if (executable + 1 < process->modules.items + process->modules.count &&
-	    executable[1].extent.start < next->end)
-		return;
-	ch_ranges_add(&executable->data, executable->extent.end, next->end);
-	ch_ranges_normalize(&executable->data);
-	executable->extent.end = next->end;
-}
-
 // Where no stream gives the access of mappings, any part of an image may be code.
 static void allow_code(struct ch_process *process)
 {
@@ -172,8 +155,7 @@ void ch_minidump_read_modules(struct ch_minidump *dump)
 	if (process->os != CH_OS_LINUX && !dump->is_mapped)
 		allow_code(process);
 
-	uint64_t entry = ch_process_auxv(process, AT_ENTRY);
-	process->executable = ch_process_module(process, entry ? entry : first);
-	if (process->executable)
-		add_bss(dump, (struct ch_module *)process->executable);
+	process->executable = ch_process_auxv(process, AT_ENTRY) ? ch_modules_executable(process)
+	                                                         : ch_process_module(process, first);
+	ch_modules_add_bss(process, &dump->mappings);
 }

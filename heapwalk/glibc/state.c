@@ -114,7 +114,7 @@ ch_ranges ch_glibc_unclaimed(const struct ch_glibc *glibc)
 struct ch_range ch_glibc_data_around(const struct ch_glibc *glibc, uint64_t arena)
 {
 	const struct ch_module *module = ch_process_module(glibc->process, arena);
-	if (module) {
+	if (module && module->has_headers) {
 		CH_FOR_EACH (range, &module->data) {
 			if (ch_range_contains(*range, arena))
 				return *range;

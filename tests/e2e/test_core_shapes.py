@@ -131,6 +131,38 @@ def test_no_thread_pointer(made, tmp_path):
     assert_named(core.write(tmp_path / "core"), made.output)
 
 
+def test_no_elf_headers(made, tmp_path):
+    """As with a coredump_filter of 0x3."""
+    core = Core(made.core)
+    starts = {start for start, _, _ in core.files()}
+    for segment in core.segments:
+        if segment.address in starts and segment.content.startswith(b"\x7fELF"):
+            segment.content = b""
+    path = core.write(tmp_path / "core")
+    rows = blocks(path)
+    assert rows.keys() == blocks(made.core).keys()
+    address, owner = made.output.split()[:2]
+    assert rows[int(address, 16)].owner == owner
+
+
+def test_no_elf_headers_and_a_full_tcache(churn, oracle_so, tmp_path):
+    path = dump_churn(churn, oracle_so, "glibc", tmp_path / "run")
+    core = Core(path)
+    for segment in core.segments:
+        if segment.content.startswith(b"\x7fELF"):
+            segment.content = b""
+    oracle.assert_exact(core.write(path))
+    assert report("check", path)["complete"]
+
+
+def test_a_program_that_is_run_through_the_loader(program, tmp_path):
+    path = shutil.copy(program, tmp_path / "server")
+    started = harness.dump(["/lib64/ld-linux-x86-64.so.2", path], tmp_path / "run")
+    assert report("info", started.core)["program"] == str(path)
+    path.unlink()
+    assert_named(started.core, started.output, "--exe", program)
+
+
 def test_a_deleted_program(program, tmp_path):
     path = shutil.copy(program, tmp_path / "server")
     deleted = harness.dump([path, "delete"], tmp_path / "run")
