@@ -15,6 +15,8 @@ struct reader {
 	struct ch_je_extent open;
 	uint64_t last_broken; // record
 	uint64_t mark_words;
+	CH_ARRAY(struct ch_je_entry) unused; // entries of no class whose records do not fit them
+	bool has_guards;
 };
 
 // Powers of two up to the quantum, multiples of it, and then four classes to each doubling.
@@ -149,12 +151,15 @@ static void open_extent(struct reader *reader, struct ch_je_entry entry)
 	if (!bytes || !decode(je, entry.record, bytes, &reader->open) ||
 	    reader->open.start != entry.page) {
 		// A destroyed arena leaves the entries of its reserve of guarded pages behind.
-		if (base || entry.class != je->format.class_count)
+		if (entry.class != je->format.class_count)
 			leave_out(reader, entry, entry.page + je->page, "has no sound record");
+		else if (base && reader->unused.count < CH_MOST_FINDINGS)
+			CH_PUSH(&reader->unused, entry);
 		return;
 	}
 	if (base)
 		base->is_ours = true;
+	reader->has_guards |= je->format.is_5_3 && ch_load(bytes, 8) & CH_JE_GUARDED_BIT;
 	// The free pages around it are in no extent.
 	uint64_t huge_page = entry.page & -(uint64_t)CH_JE_HUGE_PAGE;
 	if (je->format.is_5_3 && ch_load(bytes, 8) & CH_JE_HUGE_PAGE_BIT)
@@ -204,6 +209,12 @@ void ch_je_read_extents(struct ch_je *je)
 	struct reader reader = {.je = je};
 	ch_je_visit_tree(je, read_entry, &reader);
 	abandon_extent(&reader, UINT64_MAX);
+	// A reserve of guarded pages that is replaced leaves stale entries too.
+	CH_FOR_EACH (entry, &reader.unused) {
+		if (!reader.has_guards)
+			leave_out(&reader, *entry, entry->page + je->page, "has no sound record");
+	}
+	CH_ARRAY_RELEASE(&reader.unused);
 	ch_ranges_normalize(&je->doubtful);
 	je->marks = ch_alloc(reader.mark_words + 1, sizeof(*je->marks));
 

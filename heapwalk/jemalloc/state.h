@@ -20,6 +20,7 @@ enum {
 	CH_JE_SLAB_BIT = 1 << 12,
 	CH_JE_COMMITTED_BIT = 1 << 13,
 	CH_JE_HUGE_PAGE_BIT = 1 << 14, // from 5.3: the huge page allocator owns it
+	CH_JE_GUARDED_BIT = 1 << 16,   // from 5.3: it has guard pages
 
 	CH_JE_BIN_BYTES = 24, // cache_bin_t
 };

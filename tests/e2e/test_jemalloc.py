@@ -83,6 +83,15 @@ def test_options(play, conf):
     assert assert_exact(scene)["cached"]["bytes"] == scene.value("stats.arenas.4096.tcache_bytes")
 
 
+@pytest.mark.parametrize("seed", [1, 2])
+def test_stale_entries_of_guarded_pages_are_no_damage(churn, tmp_path, seed):
+    core = harness.dump([churn, seed, "quiet", 4000], tmp_path / "run",
+                        preload=harness.ALLOCATORS["jemalloc"],
+                        env={"MALLOC_CONF": "san_guard_large:1,san_guard_small:1"}).core
+    assert harness.report("check", core)["complete"]
+    core.unlink()
+
+
 def test_the_profilers_records_are_not_live(play):
     scene = play(*EVERYTHING, conf="prof:true,lg_prof_sample:12")
     assert scene.value("stats.arenas.4096.internal") > 0 and sizes(scene.core) == scene.live
