@@ -66,6 +66,12 @@ static enum verdict judge(const struct ch_image *image, uint64_t address)
 	           : FOLLOWS_NO_CALL;
 }
 
+bool ch_symbols_follows_no_call(struct ch_symbols *symbols, uint64_t return_address)
+{
+	const struct ch_image *image = ch_image_at(symbols, return_address - 1);
+	return image && judge(image, return_address) == FOLLOWS_NO_CALL;
+}
+
 // Returns how many addresses lie in no module.
 static size_t score_stacks(struct ch_symbols *symbols, const struct ch_raw_sites *sites,
                            struct score *scores)

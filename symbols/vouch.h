@@ -8,3 +8,6 @@
 // Warns of those that pass, but may not be the very files. Call it before asking for any name.
 void ch_symbols_vouch(struct ch_symbols *symbols, const struct ch_raw_sites *sites,
                       ch_warnings *warnings);
+
+// Whether the binary shows that no call put this return address on a stack.
+bool ch_symbols_follows_no_call(struct ch_symbols *symbols, uint64_t return_address);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "heapwalk/tcmalloc/debug.h"
 #include "heapwalk/tcmalloc/flux.h"
+#include "heapwalk/tcmalloc/profiler.h"
 
 enum {
 	MIN_DATA = 16 << 10, // the central lists alone are larger
@@ -72,6 +73,7 @@ static void walk_heap(struct ch_tc *tc)
 	ch_tc_mark_cached(tc);
 	ch_tc_list_blocks(tc);
 	describe_allocator(tc);
+	ch_tc_claim_profiler(tc);
 	if (tc->in_flux)
 		ch_warn(tc->walk->warnings, CH_WARNING_HEAP_IN_FLUX,
 		        "tcmalloc: a thread was inside malloc or free; a few free blocks that it was "

@@ -4,12 +4,14 @@
 #include "src/analysis/stacks.h"
 
 #include "base/descriptor.h"
+#include "symbols/vouch.h"
 
 #include <elf.h>
 
 enum {
 	MOST_ABOVE_DESCRIPTOR = 64 << 10,
 	MOST_OVERLAP = 4,
+	OUTER_FRAMES = 16, // unwinding may stray a little past the true outermost one
 	SMALLEST_STACK = 16 << 10,
 	MOST_ABORT_BYTES = 1024, // less than a signal frame, which holds the registers of other code
 };
@@ -91,6 +93,19 @@ static uint64_t lowest_in_use(const struct ch_process *process, struct ch_frames
 	                          : lowest - CH_MIN(process->cpu->red_zone, lowest - stack.start);
 }
 
+// A coroutine's first return address is planted by whatever made it. Its stack may be a local
+// array, and the frames that switched to it then lie below, where no unwinding leads.
+static bool is_in_coroutine(struct ch_symbols *symbols, struct ch_frames frames)
+{
+	for (size_t i = frames.count, left = OUTER_FRAMES; i-- > 1 && left; left--) {
+		const struct ch_frame *frame = &frames.items[i];
+		if (!frame->is_signal && !frame[-1].is_signal && !frame[-1].inlined &&
+		    ch_symbols_follows_no_call(symbols, frame->pc))
+			return true;
+	}
+	return false;
+}
+
 static struct ch_stack find_stack(const struct ch_process *process, struct ch_symbols *symbols,
                                   const struct ch_thread *thread, ch_ranges *dead)
 {
@@ -117,7 +132,8 @@ static struct ch_stack find_stack(const struct ch_process *process, struct ch_sy
 	if (thread == process->threads.items)
 		skip_abort(process, symbols, thread, frames, &stack);
 	stack.used = (struct ch_range){lowest_in_use(process, frames, &stack, block), block.end};
-	ch_ranges_add(dead, block.start, stack.used.start);
+	if (!is_in_coroutine(symbols, frames))
+		ch_ranges_add(dead, block.start, stack.used.start);
 	return stack;
 }
 

@@ -96,6 +96,20 @@ def test_torn_containers_and_dangling_pointers_cost_only_types(program, tmp_path
     assert found["Order", "Order"] >= 4 * 40
 
 
+def test_frames_below_a_coroutines_stack_are_roots(tmp_path):
+    made = dump(build("reach/coroutine_stack.c", tmp_path / "program"), tmp_path / "run")
+    assert blocks(made.core)[int(made.output, 16)].state == "reachable"
+
+
+def test_the_heap_profilers_table_hides_no_leak(program, tmp_path):
+    made = dump(program("leaks", "gcc"), tmp_path / "run", preload=ALLOCATORS["tcmalloc"],
+                env={"HEAPPROFILE": "profile"})
+    block_at = containing(blocks(made.core))
+    states = Counter(block_at(note.address).state for note in notes(made, "direct"))
+    assert states["leaked"] >= 0.97 * states.total() > 0
+    assert {block_at(note.address).state for note in notes(made, "kept")} == {"reachable"}
+
+
 def test_a_list_of_ten_million_nodes_is_one_step(tmp_path):
     program = build("reach/long_list.c", tmp_path / "long_list")
     made = dump([program, 10_000_000], tmp_path / "run")
