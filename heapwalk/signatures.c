@@ -45,9 +45,11 @@ bool ch_is_musl_bins(const struct ch_memory *memory, struct ch_run at)
 		uint64_t lock = ch_load(bin, 4);
 		if (lock > 1)
 			return false;
-		bool is_sound = bitmap >> i & 1 ? head && load(memory, head + 3 * word, word) == self &&
-		                                      load(memory, tail + 2 * word, word) == self
-		                                : head == tail && (!head || head == self);
+		// A table of empty list heads has the same rings, and any word before it for a bitmap.
+		bool is_sound = bitmap >> i & 1
+		                    ? head && head != self && load(memory, head + 3 * word, word) == self &&
+		                          load(memory, tail + 2 * word, word) == self
+		                    : head == tail && (!head || head == self);
 		if (!is_sound && (!lock || i == (uint64_t)__builtin_ctzll(bitmap)))
 			return false;
 	}

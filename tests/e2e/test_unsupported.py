@@ -78,3 +78,9 @@ def test_a_program_that_only_mentions_them_is_whole(tmp_path, flags):
     report = harness.report("top", core)
     assert report["complete"] and "glibc" in report["allocators"]
     assert "unsupported-allocator" not in {warning["code"] for warning in report["warnings"]}
+
+
+def test_a_table_of_empty_lists_is_no_allocator(tmp_path):
+    program = harness.build("list_heads.c", tmp_path / "program")
+    report = harness.report("top", harness.dump(program, tmp_path / "run").core)
+    assert report["complete"] and report["live"]["count"] == 1
