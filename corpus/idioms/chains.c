@@ -235,6 +235,35 @@ union setting {
 	char *text;
 } g_setting;
 
+struct packet {
+	size_t length;
+	char body[];
+};
+
+struct {
+	struct packet *sent[3];
+	struct reading {
+		double *values;
+		char *label;
+	} * reading;
+} g_link;
+
+// Slots that were read still point to their blocks, which now hold something else.
+static void reuse_packets(void)
+{
+	g_link.reading = NEW(reading, "g_link.reading");
+	g_link.sent[0] = note("known", calloc(1, sizeof(struct packet) + 30), "packet|g_link.sent[]");
+	double *values =
+	    note("known", calloc(8, sizeof(*values)), "double[]|g_link.reading → reading.values");
+	values[0] = 1.5;
+	static const char text[] = "a short text";
+	char *label = note("known", calloc(1, 100), "char[]|g_link.reading → reading.label");
+	memcpy(label, text, sizeof(text));
+	*g_link.reading = (struct reading){values, label};
+	g_link.sent[1] = (struct packet *)values;
+	g_link.sent[2] = (struct packet *)label;
+}
+
 // The gap leaves the copies of the address far below the stack pointer.
 __attribute__((noinline)) static void leak(void)
 {
@@ -255,6 +284,7 @@ int main(void)
 	make_compact_string();
 	fill_skip_list();
 	fill_headed();
+	reuse_packets();
 	g_setting.text = TEXT("g_setting.text");
 	abort();
 }

@@ -146,6 +146,25 @@ static void leak_behind_text()
 	std::memcpy(g_app.greeting, "seventeen letters", 18);
 }
 
+// A cycle, with a pointer to the next one left in its spare capacity.
+struct Knot {
+	virtual ~Knot() = default;
+	std::vector<Knot *> ends;
+};
+
+static void leak_knots()
+{
+	Knot *last = nullptr;
+	for (int i = 0; i < 12; i++) {
+		Knot *knot = note("leaked", new Knot, "|");
+		knot->ends = {knot, last};
+		note("leaked", knot->ends.data(), "|");
+		note("known", knot->ends.data(), "std::vector<Knot *> buffer|(leaked) → Knot → Knot.ends");
+		knot->ends.pop_back();
+		last = knot;
+	}
+}
+
 static void fill_wrappers()
 {
 	for (int i = 0; i < 5; i++)
@@ -193,6 +212,7 @@ static void fill()
 	fill_wrappers();
 	fill_swiss_table();
 	leak_flags();
+	leak_knots();
 	leak_behind_text();
 
 	struct Peek : std::stringbuf {

@@ -11,8 +11,13 @@
 #include <stdio.h>
 
 // Tracing passes over stale pointers that the first grouping saw, and so can leave blocks behind.
+// Stale pointers can also chain many leaks together, of which each round would free only one. So
+// later rounds take every cycle for a leak of its own, then every object of a known class, and at
+// last every block.
 enum {
-	MOST_ROUNDS = 4
+	CYCLES_ROUND = 3,
+	OBJECTS_ROUND = 4,
+	MOST_ROUNDS = 6
 };
 
 // The unreached blocks and the references between them.
@@ -67,7 +72,7 @@ static uint64_t merit(struct ch_tracer *tracer, ch_block block)
 	       (uint16_t)ch_hash_bytes(name, strlen(name));
 }
 
-static void choose_direct(struct ch_tracer *tracer, const struct subgraph *graph,
+static void choose_direct(struct ch_tracer *tracer, const struct subgraph *graph, bool frees_cycles,
                           ch_block_list *direct)
 {
 	enum {
@@ -83,6 +88,12 @@ static void choose_direct(struct ch_tracer *tracer, const struct subgraph *graph
 				chosen[component[graph->target.items[e]]] = HELD;
 		}
 	}
+	for (uint32_t v = 0; frees_cycles && v < count; v++) {
+		for (uint32_t e = graph->first.items[v]; e < graph->first.items[v + 1]; e++) {
+			if (graph->target.items[e] != v && component[graph->target.items[e]] == component[v])
+				chosen[component[v]] = 0;
+		}
+	}
 	const ch_block *blocks = graph->blocks.items;
 	for (uint32_t v = 0; v < count; v++) {
 		uint32_t *best = &chosen[component[v]];
@@ -93,6 +104,16 @@ static void choose_direct(struct ch_tracer *tracer, const struct subgraph *graph
 	for (uint32_t v = 0; v < count; v++) {
 		if (chosen[component[v]] == v + 1)
 			CH_PUSH(direct, blocks[v]);
+	}
+}
+
+static void choose_objects(struct ch_tracer *tracer, const struct subgraph *graph,
+                           ch_block_list *direct)
+{
+	CH_FOR_EACH (block, &graph->blocks) {
+		struct ch_hit hit = ch_index_block(tracer->index, *block);
+		if (ch_identify_alone(&tracer->typer, &hit).evidence == CH_EVIDENCE_VTABLE)
+			CH_PUSH(direct, *block);
 	}
 }
 
@@ -149,8 +170,11 @@ void ch_claim_unreached(struct ch_tracer *tracer, bool are_leaks)
 	for (int round = 1; tracer->claimed < count; round++) {
 		struct subgraph graph = {.vertex = vertex};
 		ch_block_list direct = {0};
-		build(tracer, &graph, round < MOST_ROUNDS);
-		choose_direct(tracer, &graph, &direct);
+		build(tracer, &graph, round != OBJECTS_ROUND && round < MOST_ROUNDS);
+		if (round == OBJECTS_ROUND)
+			choose_objects(tracer, &graph, &direct);
+		else
+			choose_direct(tracer, &graph, round >= CYCLES_ROUND, &direct);
 		CH_ARRAY_RELEASE(&graph.blocks);
 		CH_ARRAY_RELEASE(&graph.first);
 		CH_ARRAY_RELEASE(&graph.target);

@@ -54,6 +54,15 @@ static int compare_readings(struct ch_typer *typer, const struct ch_hit *hit,
 	return ch_score_compare(scores[0], scores[1]);
 }
 
+static bool is_text_over(struct ch_typer *typer, const struct ch_hit *hit,
+                         const struct ch_identity *text, const struct ch_identity *record)
+{
+	return text->type && record->type && !text->start && !record->start &&
+	       ch_facts(typer, text->type)->is_plain_char && ch_type_is_record(record->type) &&
+	       ch_is_overlaid_by_text(record->type, ch_index_bytes(typer->index, hit->start, hit->size),
+	                              hit->size);
+}
+
 struct ch_identity ch_identity_reconcile(struct ch_typer *typer, const struct ch_hit *hit,
                                          struct ch_identity first, struct ch_identity second)
 {
@@ -63,6 +72,11 @@ struct ch_identity ch_identity_reconcile(struct ch_typer *typer, const struct ch
 		return second;
 	if (first.evidence >= CH_EVIDENCE_SHAPE || second.evidence >= CH_EVIDENCE_SHAPE)
 		return first.evidence >= second.evidence ? first : second;
+
+	if (is_text_over(typer, hit, &first, &second))
+		return first;
+	if (is_text_over(typer, hit, &second, &first))
+		return second;
 
 	// Bytes are what anything is made of, so a pointer to them contradicts nothing.
 	bool is_bytes[] = {!first.type || ch_facts(typer, first.type)->is_bytes,

@@ -120,8 +120,8 @@ static bool has_text_tail(const struct ch_type *type, const uint8_t *bytes, uint
 	       starts_like_text(bytes + tail.offset, size - tail.offset);
 }
 
-// Text lies where the struct starts with numbers. Six printable bytes may well be an address.
-static bool is_overlaid_by_text(const struct ch_type *type, const uint8_t *bytes, uint64_t size)
+// Six printable bytes may well be an address.
+bool ch_is_overlaid_by_text(const struct ch_type *type, const uint8_t *bytes, uint64_t size)
 {
 	if (!starts_like_text(bytes, size) || ch_text_length(bytes, CH_MIN(size, 256)) < 8)
 		return false;
@@ -154,7 +154,7 @@ static void judge_target(struct ch_typer *typer, const struct ch_type *target,
 		score->good--;
 		score->odd += 2;
 	} else if (deep && !hit->offset && target->kind == CH_TYPE_STRUCT &&
-	           is_overlaid_by_text(target, bytes, room)) {
+	           ch_is_overlaid_by_text(target, bytes, room)) {
 		score->odd++;
 	} else if (!hit->offset && facts->size &&
 	           (ch_type_is_record(target) || target->kind == CH_TYPE_POINTER)) {
@@ -219,6 +219,15 @@ static bool is_address(const struct ch_typer *typer, const uint8_t *bytes)
 	       ch_memory_segment(&typer->process->memory, value);
 }
 
+static bool is_impossible_length(const struct ch_typer *typer, const struct ch_member *member,
+                                 const uint8_t *bytes)
+{
+	// Just below zero, and the largest signed number, stand for "none" or "no limit".
+	uint64_t value = ch_load(bytes, typer->word);
+	return member->type->size == 8 && value >> 48 && -(value << 1) > FIRST_PAGE && member->name &&
+	       ch_name_has_word(member->name, "len length size count");
+}
+
 static void judge_member(struct ch_typer *typer, const struct ch_member *member,
                          const uint8_t *object, bool deep, struct ch_score *score)
 {
@@ -251,6 +260,7 @@ static void judge_member(struct ch_typer *typer, const struct ch_member *member,
 		score->good += is_block_start(typer, bytes);
 		break;
 	default:
+		score->odd += deep && is_impossible_length(typer, member, bytes);
 		score->odd +=
 		    member->type->size == typer->word
 		        ? is_address(typer, bytes)

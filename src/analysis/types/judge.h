@@ -25,5 +25,8 @@ bool ch_is_plausible(struct ch_typer *typer, const struct ch_type *type, const u
 // Positive if `a` is clearly the better, negative if `b` is, and 0 if nothing tells them apart.
 int ch_score_compare(struct ch_score a, struct ch_score b);
 
+// Text lies where the struct starts with numbers.
+bool ch_is_overlaid_by_text(const struct ch_type *type, const uint8_t *bytes, uint64_t size);
+
 // The length of the printable, terminated string at the start of the bytes; 0 if there is none.
 uint64_t ch_text_length(const uint8_t *bytes, uint64_t size);
