@@ -125,8 +125,23 @@ static bool is_default(const char *bare_name, char *const *arguments, size_t pos
 	return strcmp(argument, ch_text_string(&expected)) == 0;
 }
 
+// Abseil's hash tables have the standard ones' defaults, but hash and compare in their own way.
+static size_t written_for_abseil(const char *bare_name, char *const *arguments, size_t count)
+{
+	const char *like =
+	    ch_ends_with(bare_name, "_map") ? "std::unordered_map" : "std::unordered_set";
+	while (count > 1 && (is_default(like, arguments, count - 1) ||
+	                     ch_starts_with(arguments[count - 1], "absl::hash_internal::") ||
+	                     ch_starts_with(arguments[count - 1], "absl::container_internal::")))
+		count--;
+	return count;
+}
+
 size_t ch_std_written_arguments(const char *bare_name, char *const *arguments, size_t count)
 {
+	if (ch_starts_with(bare_name, "absl::flat_hash_") ||
+	    ch_starts_with(bare_name, "absl::node_hash_"))
+		return written_for_abseil(bare_name, arguments, count);
 	if (!ch_starts_with(bare_name, "std::"))
 		return count;
 	while (count && is_default(bare_name, arguments, count - 1))
