@@ -101,11 +101,115 @@ Test(suspects, thinly_spread_growth_blames_the_whole)
 
 Test(suspects, groups_are_looked_into)
 {
-	ASSERT_SUSPECTS(2, "stack → main()::jobs +5", {"stack", 64, {1, 100}},
-	                {"stack/main()::jobs", 64, {5, 10}});
+	ASSERT_SUSPECTS(2, "stack → main()::jobs +95", {"stack", 64, {1, 10}},
+	                {"stack/main()::jobs", 64, {5, 100}});
 	ASSERT_SUSPECTS(2, "(leaked) → Job +20", {"(leaked)/Job", 32, {1, 11}},
 	                {"(leaked)/Job/Job.text", 999, {1, 11}});
 	ASSERT_SUSPECTS(2, "(anonymous memory) +9", {"(anonymous memory)/[]", 32, {1, 10}});
+}
+
+Test(suspects, bare_stack_words_are_named)
+{
+	ASSERT_SUSPECTS(2, "stack +104", {"stack", 64, {1, 100}}, {"stack/main()::jobs", 64, {5, 10}});
+	ASSERT_SUSPECTS(2, "stack +99", {"stack", 64, {1, 100}}, {"g", 32, {1, 2}});
+}
+
+Test(suspects, leaks_of_many_sizes_count_together)
+{
+	struct ch_snapshot *models[] = {model_create(), model_create()};
+	for (int size = 1000; size < 1020; size++) {
+		CH_AUTO_FREE char *path = ch_format("(leaked)/%d-byte block", size);
+		model_add(models[1], path, NULL, 1, size);
+	}
+	model_add(models[1], "g", NULL, 1, 3000);
+	assert_suspects_of(models, 2, "(leaked) +20; g +1");
+}
+
+Test(suspects, a_table_without_a_symbol_counts_as_one)
+{
+	struct ch_snapshot *models[] = {model_create(), model_create()};
+	// The first word is another variable, and the last lies far off.
+	for (size_t i = 0; i < 2; i++) {
+		for (int word = 0; word < 42; word++) {
+			CH_AUTO_FREE char *path = ch_format("prog+%#x", 0x4000 + (word < 41 ? 8 : 80) * word);
+			uint32_t owner =
+			    model_add(models[i], path, NULL, 1 + i * (word % 41 ? 1 : 20), 64)->owner;
+			models[i]->owners.items[owner].kind = CH_OWNER_MEMORY;
+		}
+	}
+	assert_suspects_of(models, 2, "prog+0x4008..0x4140 +40; prog+0x4000 +20; prog+0x4cd0 +20");
+}
+
+Test(suspects, a_member_with_most_of_the_growth_stands_out_from_noise)
+{
+	ASSERT_SUSPECTS(2, "app.cache +70", {"app/.cache", 8, {1, 71}}, {"app/.a", 8, {1, 8}},
+	                {"app/.b", 8, {1, 8}}, {"app/.c", 8, {1, 8}}, {"app/.d", 8, {1, 8}});
+}
+
+Test(suspects, the_larger_factor_is_to_blame)
+{
+	ASSERT_SUSPECTS(2, "g → User.queue +15000", {"g", 64, {3, 6}},
+	                {"g/User.queue", 64, {3000, 18000}});
+	ASSERT_SUSPECTS(2, "g +6003", {"g", 64, {3, 6}}, {"g/User.queue", 64, {3000, 9000}});
+}
+
+Test(suspects, vectors_in_a_map_are_its_elements)
+{
+	struct ch_snapshot *models[] = {model_create(), model_create()};
+	for (size_t i = 0; i < 2; i++) {
+		model_add(models[i], "g", NULL, 5, 88);
+		model_add(models[i], "g/[]", NULL, 5, 4000 << i);
+		model_add(models[i], "g/Order.text", NULL, 500 << i, 2000);
+	}
+	assert_suspects_of(models, 2, "g +500");
+}
+
+Test(suspects, a_singleton_that_was_made_is_looked_into)
+{
+	struct ch_snapshot *models[] = {model_create(), model_create()};
+	uint32_t owner = model_add(models[1], "g", "App", 1, 88)->owner;
+	models[1]->owners.items[owner].declared_type = ch_names_add(&models[1]->names, "App *");
+	model_add(models[1], "g/App.cache", NULL, 500, 64);
+	assert_suspects_of(models, 2, "g → App.cache +500");
+}
+
+static void assert_tree_suspects(const char *type, uint64_t size, uint64_t nodes,
+                                 const char *expected)
+{
+	struct ch_snapshot *models[] = {model_create(), model_create()};
+	for (size_t i = 0; i < 2; i++) {
+		model_add(models[i], "g", "Dir", 1, size);
+		model_add(models[i], "g/Dir.below", type, i ? nodes : 100, size);
+		model_add(models[i], "g/Dir.name", NULL, i ? 300 : 100, 1000);
+	}
+	assert_suspects_of(models, 2, expected);
+}
+
+Test(suspects, more_nodes_blame_the_tree)
+{
+	assert_tree_suspects("Dir", 500, 300, "g +400");
+	assert_tree_suspects("Dir", 16, 300, "g +400");
+	assert_tree_suspects("std::map<int, Dir> node", 500, 300, "g +400");
+	assert_tree_suspects("Dir", 500, 101, "g → Dir.name +200");
+	assert_tree_suspects("std::map<int, SubDir> node", 500, 300,
+	                     "g → Dir.name +200; g → Dir.below +200");
+}
+
+Test(suspects, a_buffer_that_fills_is_steady)
+{
+	static const uint64_t capacities[][4] = {{8000, 8000, 16000, 16000},
+	                                         {4000, 8000, 16000, 16000}};
+	// Only of the first is it known how much is used.
+	for (size_t kind = 0; kind < 2; kind++) {
+		struct ch_snapshot *models[4];
+		for (size_t i = 0; i < 4; i++) {
+			models[i] = model_create();
+			model_add(models[i], "ticks", NULL, i + 1, 24);
+			model_add(models[i], "samples", NULL, 1, capacities[kind][i])->waste =
+			    kind ? 0 : capacities[kind][i] - 4000 * (i + 1);
+		}
+		assert_suspects_of(models, 4, "samples +0");
+	}
 }
 
 Test(suspects, what_shrank_hides_nothing)
@@ -118,6 +222,8 @@ Test(suspects, steady_growth_beats_a_jump_and_noise_is_left_out)
 {
 	ASSERT_SUSPECTS(4, "leak +30; cache +5000", {"leak", 64, {10, 20, 30, 40}},
 	                {"cache", 64, {0, 5000, 5000, 5000}}, {"pool", 64, {100, 9000, 50, 8000}});
+	ASSERT_SUSPECTS(4, "app.leak +30; app.cache +5000", {"app/.leak", 64, {10, 20, 30, 40}},
+	                {"app/.cache", 64, {0, 5000, 5000, 5000}});
 }
 
 Test(diff, trends)

@@ -1,5 +1,7 @@
 #include "src/analysis/report/diff.h"
 
+#include "src/analysis/report/tables.h"
+
 #include <string.h>
 
 static const char *module_name(const struct ch_snapshot *snapshot, ch_name path)
@@ -157,6 +159,8 @@ struct ch_diff *ch_diff_create_viewed(const struct ch_snapshot *const *snapshots
 	struct ch_filter all = {0};
 	diff->tree = diff->has_profile ? ch_tree_of_calls(snapshots, count, all, view, CH_NO_CALLERS)
 	                               : ch_tree_create(snapshots, count, all);
+	if (!diff->has_profile)
+		ch_join_tables(diff->tree);
 	diff->growth = ch_suspects_find(diff->tree, &diff->suspects);
 	return diff;
 }

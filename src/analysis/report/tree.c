@@ -66,7 +66,8 @@ static struct ch_tree_node *add_node(struct ch_tree *tree, struct ch_tree_node *
 	return node;
 }
 
-// Paths are numbered in the order of first use, so the node of path N is at N.
+// Paths are numbered in the order of first use, so while a tree is built the node of path N is at
+// N.
 static struct ch_tree_node *node_at(struct ch_tree *tree, struct ch_tree_node *parent,
                                     const char *path, const char *label)
 {
@@ -275,6 +276,18 @@ struct ch_tree *ch_tree_of_calls(const struct ch_snapshot *const *snapshots, siz
 		}
 	}
 	return sum_up(tree);
+}
+
+struct ch_tree_node *ch_tree_add_root(struct ch_tree *tree, const char *label)
+{
+	label = ch_names_text(&tree->paths, ch_names_add(&tree->paths, label));
+	struct ch_tree_node *root = add_node(tree, tree->nodes.items[0], label, label);
+	struct ch_tree_node **nodes = tree->nodes.items;
+	for (size_t i = root->index; i > 0; i--) {
+		nodes[i] = i > 1 ? nodes[i - 1] : root;
+		nodes[i]->index = i;
+	}
+	return root;
 }
 
 void ch_tree_destroy(struct ch_tree *tree)

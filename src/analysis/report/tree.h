@@ -65,5 +65,7 @@ enum ch_call_order {
 struct ch_tree *ch_tree_of_calls(const struct ch_snapshot *const *snapshots, size_t count,
                                  struct ch_filter filter, struct ch_site_view view,
                                  enum ch_call_order order);
+// Adds an empty node under the top, before all others in `nodes`, so that roots can move under it.
+struct ch_tree_node *ch_tree_add_root(struct ch_tree *tree, const char *label);
 void ch_tree_destroy(struct ch_tree *tree);
 CH_DEFINE_AUTO(ch_tree)
