@@ -14,6 +14,10 @@ static struct ch_error *from_text(enum ch_error_kind kind, struct ch_text *text)
 	return error;
 }
 
+#undef ch_error_create
+#undef ch_error_system
+#undef ch_error_wrap
+
 struct ch_error *ch_error_create(enum ch_error_kind kind, const char *format, ...)
 {
 	struct ch_text text = {0};

@@ -26,6 +26,19 @@ struct ch_error *ch_error_system(const char *format, ...) CH_ERROR_MAKER(1);
 struct ch_error *ch_error_wrap(struct ch_error *error, const char *format, ...) CH_ERROR_MAKER(2);
 void ch_error_destroy(struct ch_error *error);
 
+// clang's analyzer ignores returns_nonnull, and would follow each failure as if it were a success.
+#ifdef __clang_analyzer__
+static inline struct ch_error *ch_error_made(struct ch_error *error)
+{
+	if (!error)
+		__builtin_unreachable();
+	return error;
+}
+#define ch_error_create(...) ch_error_made(ch_error_create(__VA_ARGS__))
+#define ch_error_system(...) ch_error_made(ch_error_system(__VA_ARGS__))
+#define ch_error_wrap(...) ch_error_made(ch_error_wrap(__VA_ARGS__))
+#endif
+
 #define ch_error_corrupt(...) ch_error_create(CH_ERROR_CORRUPT, __VA_ARGS__)
 
 #define CH_TRY(call)                                                                               \

@@ -175,7 +175,7 @@ static void add_blocks(const struct ch_raw_sites *raw, const struct ch_blocks *l
 	for (ch_block block = 0; block < live->count; block++) {
 		uint32_t row = snapshot->row[block], call = sites->call_of_block[block];
 		struct ch_tally tally = {1, ch_blocks_size(live, block)};
-		if (!call) {
+		if (!call || !raw->stack_of_block) {
 			ch_tally_add(&sharings[row].rest, tally);
 			continue;
 		}

@@ -46,12 +46,12 @@ const char *ch_sql_owner_path(struct ch_sql_model *model, uint32_t owner);
 struct ch_sql_column {
 	const char *name;
 	enum ch_sql_kind kind;
+	bool is_unique;
 	// Exactly the items that have this value, which is of the column's kind. NULL if that takes a
 	// scan.
 	struct ch_sql_span (*find)(struct ch_sql_model *model, struct ch_sql_value value);
 	// All items in this column's order, or NULL.
 	const uint32_t *(*order)(struct ch_sql_model *model);
-	bool is_unique;
 };
 
 struct ch_sql_table {
