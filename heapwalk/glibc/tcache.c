@@ -12,6 +12,7 @@ enum {
 	SMALL_BINS = 64,
 	MOST_BINS = 76,
 	MOST_ODD_BINS = 8,
+	USUAL_SLOTS = 7,
 	SPARE_STEPS = 1 << 22,
 	KEY_STEPS = 1 << 27
 };
@@ -206,7 +207,28 @@ static bool proves_itself(struct finder *finder, const struct tcache *tcache)
 	return true;
 }
 
-static void find_proven(struct finder *finder, const struct shape *shape)
+// In a dump that is cut short, none of its lists may be whole. Counts and heads that agree must do.
+static bool has_lost_its_lists(struct finder *finder, const struct tcache *tcache)
+{
+	const struct ch_glibc *glibc = finder->glibc;
+	if (!tcache->used_bins || tcache->odd_bins || finder->budget < 0)
+		return false;
+	uint64_t most = CH_MAX(finder->params->tcache_count, USUAL_SLOTS);
+	for (unsigned bin = 0; bin < tcache->shape->bins; bin++) {
+		uint64_t head = tcache->heads[bin];
+		if (head && (tcache->counts[bin] > most || head % glibc->layout.alignment ||
+		             !ch_memory_segment(glibc->memory, head)))
+			return false;
+	}
+	struct verdict verdict = follow_bins(finder, tcache, find_key(finder, tcache), true);
+	finder->budget -= finder->trail.count;
+	ch_glibc_take_back(&finder->trail, 0);
+	return verdict.broken_bins && !verdict.miscounted_bins &&
+	       ch_glibc_fault_at(glibc, verdict.stray) == CH_GLIBC_ABSENT;
+}
+
+static void find_proven(struct finder *finder, const struct shape *shape,
+                        bool (*proves)(struct finder *, const struct tcache *))
 {
 	struct ch_glibc *glibc = finder->glibc;
 	uint32_t least = struct_size(glibc, shape);
@@ -217,7 +239,7 @@ static void find_proven(struct finder *finder, const struct shape *shape)
 			struct tcache tcache;
 			if (blocks->size[i] - least >= spread || region->use[i] != CH_GLIBC_LIVE ||
 			    !read_tcache(finder, (struct ch_glibc_block){region, i}, shape, &tcache) ||
-			    !proves_itself(finder, &tcache))
+			    !proves(finder, &tcache))
 				continue;
 			finder->shape = shape;
 			CH_PUSH(&finder->proven, tcache.address);
@@ -363,7 +385,11 @@ void ch_glibc_read_tcaches(struct ch_glibc *glibc)
 	CH_FOR_EACH (region, &glibc->regions)
 		finder.budget += region->blocks.live.count;
 	for (size_t i = 0; i < CH_LENGTH(shapes) && !finder.shape; i++)
-		find_proven(&finder, &shapes[i]);
+		find_proven(&finder, &shapes[i], proves_itself);
+	for (size_t i = 0; i < CH_LENGTH(shapes) && may_lack_thread_locals(glibc->process); i++) {
+		if (!finder.shape || finder.shape == &shapes[i])
+			find_proven(&finder, &shapes[i], has_lost_its_lists);
+	}
 
 	ch_glibc_words pointed_at = {0};
 	bool has_thread_local = ch_glibc_read_thread_local(glibc, rate, &finder, &pointed_at);

@@ -241,6 +241,19 @@ def test_a_core_cut_at_any_point(churn, oracle_so, tmp_path, allocator, writer):
     assert most == len(live)
 
 
+def test_a_tcache_whose_lists_are_cut_off_is_no_live_block(tmp_path):
+    program = harness.build("glibc/far_cache.c", tmp_path / "far_cache", "-pthread")
+    made = harness.dump([program], tmp_path / "run")
+    first = made.said("first")[0]
+    [offset] = [offset + first - start for kind, _, offset, start, size, _
+                in program_headers(made.core) if kind == PT_LOAD and start <= first < start + size]
+    os.truncate(made.core, offset + 150000)
+    rows = blocks(made.core)
+    # Before it lie the thread's table of thread-locals, and its tcache of over 600 bytes.
+    assert first in rows
+    assert [row.size < 600 for address, row in rows.items() if address < first] == [True]
+
+
 def claim_endless_segments(core, path):
     add_empty_segments(core, 70_000)
     data = core.write(path).read_bytes()
