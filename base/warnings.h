@@ -23,6 +23,10 @@
 #define CH_WARNING_NO_SITES "no-sites"
 #define CH_WARNING_INEXACT_SITES "inexact-sites"
 #define CH_WARNING_UNUSED_HINT "unused-hint"
+#define CH_WARNING_BLANK_STACK "blank-stack"
+#define CH_WARNING_FORKED_CHILD "forked-child"
+#define CH_WARNING_UNDECODED_CONTAINER "undecoded-container"
+#define CH_WARNING_GROWTH_PROFILE "growth-profile"
 
 struct ch_warning {
 	char *code;
