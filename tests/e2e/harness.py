@@ -78,9 +78,12 @@ def dump(command, folder, *, preload=(), env=None, writer=None, forks=False,
          randomized=RANDOM_ADDRESSES):
     """Runs a program that aborts, in a folder of its own, and returns its core.
 
-    `writer` is "kernel" or "gcore". Where the kernel's cores are out of reach, gcore serves both.
+    `writer` is "kernel" or "gcore". With none, it is the kernel where its cores are in reach.
     `forks` says that a child aborts in place of the program.
     """
+    assert writer != "kernel" or kernel_cores_in_reach(), (
+        "this test needs a core from the kernel: core_pattern must be `core` or `core.%p`, and "
+        "the hard limit on a core's size unlimited")
     folder = Path(folder)
     folder.mkdir(parents=True)
     command = [str(word) for word in (command if isinstance(command, list) else [command])]

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import owner_paths
 import truth
 from harness import Block
 from truth import Build
@@ -81,25 +82,49 @@ def test_every_program_is_covered():
     assert {build.program for build, _ in CASES} == set(truth.PROGRAMS)
 
 
-@pytest.mark.parametrize("owner, path, right", [
-    ("g_shards > name", "g_shards[].clients → Client.headers → Header.name", True),
-    ("g_shards > headers", "g_shards[].clients → Client.headers → Header.name", False),
-    ("g_shard > name", "g_shards[].name", False),
-    ("g_table > buckets", "g_table.buckets[]", True),
-    ("g_table", "g_table.buckets[]", False),
-    ("m", "m[key]", True),
-    ("m > m", "m", False),
-    ("main()::server", "stack → main()::server", True),
-    ("g > input.data", "g → conn.output.data", False),
-    ("g > buckets | g > lru", "g.lru", True),
+# Two shelves, each with one box that has a name. The first box also holds a box.
+LABELS = {1: ("Shelf", "g.top"), 2: ("Shelf", "g.low"), 3: ("Box", "g > boxes"),
+          4: ("Box", "g > boxes"), 5: ("char[]", "g > tag.name"), 6: ("Box", "g > inner"),
+          7: ("char[]", "g > tag.name")}
+POINTERS = {1: {3}, 2: {4}, 3: {5, 6, 1}, 6: {7}}
+PATHS = {1: "g.top", 2: "g.low", 3: "g.top → Shelf.boxes[]", 4: "g.low → Shelf.boxes[]",
+         5: "g.top → Shelf.boxes → Box.tag.name", 6: "g.top → Shelf.boxes → Box.inner",
+         7: "g.top → Shelf.boxes → Box.inner → Box.tag.name"}
+
+
+@pytest.mark.parametrize("block, path, wrong", [
+    (5, PATHS[5], []),
+    (5, "g.top → Shelf.boxes → Thing.tag.name", []),  # a base class declares the member
+    (7, "g.top → Shelf.boxes → Box.tag.name", []),  # recursion may be folded
+    (5, "g.wrong → Bogus.x → Other.tag.name", [5]),
+    (5, "g.low → Shelf.boxes → Box.tag.name", [5]),  # true of other blocks
+    (5, "g.top → Shelf.boxes → Shelf.tag.name", [5]),
+    (5, "g.top → Shelf.boxes → Box.lid.name", [5]),
+    (5, "g.top → Shelf.boxes → Box.name", [5]),
+    (5, "g.top → Box.tag.name", [5]),
+    (5, "g.tag.name", [5]),
+    (5, "g.top → Shelf.boxes → Box.inner → Box.tag.name", [5]),
+    (3, "g.top → Box.boxes[]", [3, 5, 6, 7]),
+    (2, "gg.low", [2, 4]),
 ])
-def test_the_owner_rule(owner, path, right):
-    assert truth.owner_is_right(owner, path) == right
+def test_every_step_of_a_path_is_compared(block, path, wrong):
+    bases = owner_paths.read_bases("struct Box final : public Thing {")
+    right = owner_paths.true_paths(LABELS, PATHS | {block: path}, POINTERS, bases)
+    assert sorted(LABELS.keys() - right) == wrong
 
 
 def test_unknown_is_neither_right_nor_wrong():
     records = "".join(f"+\t{at:#x}\t16\n=\t{at + 8:#x}\tjob\tg\n" for at in range(16, 96, 16))
     given = {at: Block(at, 16, "reachable", name, "g")
              for at, name in [(16, "job"), (32, "?"), (48, "conn")]}
-    score = truth.score(truth.read_truth(records + "-\t0x50\n"), given)
+    score = truth.count("made up", truth.read_truth(records + "-\t0x50\n"), given, given)
     assert (score.blocks, score.right, score.wrong_type) == (4, 1, 1)
+
+
+@pytest.mark.parametrize("true_type, given, count, passes", [
+    ("job", "?", 2, True), ("job", "?", 3, False), ("job", "conn", 1, False),
+    ("conn", "?", 1, False)])
+def test_each_type_is_held_to_its_own_misses(monkeypatch, true_type, given, count, passes):
+    monkeypatch.setitem(truth.KNOWN_MISSES, ("made up", "job"), (2, 0))
+    score = truth.Score("made up", blocks=100000, misses={(true_type, "g", given, "g"): count})
+    assert score.passes() == passes

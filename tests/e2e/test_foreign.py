@@ -67,7 +67,7 @@ def test_types_and_owners(cpu, tmp_path):
     # gcore leaves out the thread pointers, as qemu does.
     sources = sorted((truth.SERVICES / "kvcache").glob("*.c"))
     made = cross_dump(cpu, sources, tmp_path, writer="gcore")
-    score = truth.score(truth.read_truth(made.output), harness.blocks(made.core))
+    score = truth.score("kvcache", made, harness.blocks(made.core))
     made.core.unlink()
     assert score.blocks >= 2000
     assert score.passes(), f"{score.figures()}\n{score.table(15)}"

@@ -1,20 +1,29 @@
 """Scores coreheap's types and owners against what the programs in corpus/services print.
 
-corpus/truth.h describes the records. A block is right when its type matches to the letter, and its
-owner path starts at the true root and ends at the true member. `?` is neither right nor wrong.
+corpus/truth.h describes the records. A block is right when its type matches to the letter, and
+every step of its owner path is true (owner_paths.py). `?` is neither right nor wrong.
 """
 
 import bisect
-import re
+import csv
 from collections import Counter
 from dataclasses import dataclass, field
 
 import harness
+import owner_paths
 
 SERVICES = harness.CORPUS / "services"
 PROGRAMS = sorted(folder.name for folder in SERVICES.iterdir() if folder.is_dir())
-LEAST_RIGHT = 0.95
-MOST_WRONG = 0.001
+
+
+def read_known_misses():
+    """How many blocks may be missed, and of those mistyped, by program and true type."""
+    with open(SERVICES / "known_misses.tsv", newline="") as file:
+        return {(row["program"], row["type"]): (int(row["missed"]), int(row["mistyped"]))
+                for row in csv.DictReader(file, delimiter="\t")}
+
+
+KNOWN_MISSES = read_known_misses()
 
 
 @dataclass(frozen=True)
@@ -46,8 +55,8 @@ def compile_service(build, folder):
     return harness.build(sources, folder / str(build), *flags, compiler=build.compiler)
 
 
-def read_truth(output):
-    """The (type, owner) of each block that is live after these records, by address."""
+def read_records(output):
+    """The (type, owner) and the size of each block that is live after these records, by address."""
     starts, sizes, labels = [], {}, {}
     for line in output.splitlines():
         kind, address, *fields = line.split("\t")
@@ -65,27 +74,16 @@ def read_truth(output):
             labels.pop(address, None)
     unnamed = Counter(size for address, size in sizes.items() if address not in labels)
     assert not unnamed, f"the program did not name these blocks (size: count): {dict(unnamed)}"
-    return labels
+    return labels, sizes
 
 
-def owner_is_right(true_owner, path, type_=None):
-    # In a recursive structure, the member that heads it is as true as the one step of recursion.
-    above, _, step = path.rpartition(" → ")
-    if type_ and step.startswith(f"{type_}.") and owner_is_right(true_owner, above):
-        return True
-    path = re.sub(r"\[(key)?\]", "", path.removeprefix("stack → "))
-    names = [name for name in re.split(r" → |\.", path) if name]
-    for owner in true_owner.split(" | "):
-        root, _, member = owner.partition(" > ")
-        ending = member.split(".") if member else []
-        last = names[1:][-len(ending):] if ending else names[1:]
-        if names[:1] == [root] and last == ending:
-            return True
-    return False
+def read_truth(output):
+    return read_records(output)[0]
 
 
 @dataclass
 class Score:
+    program: str
     blocks: int = 0
     right: int = 0
     wrong_type: int = 0
@@ -93,8 +91,14 @@ class Score:
     misses: Counter = field(default_factory=Counter)
 
     def passes(self):
-        return (self.right >= LEAST_RIGHT * self.blocks
-                and self.wrong_type <= MOST_WRONG * self.blocks)
+        """Every block is right, but for those that known_misses.tsv allows its type."""
+        missed, mistyped = Counter(), Counter()
+        for (true_type, _, type_, _), count in self.misses.items():
+            missed[true_type] += count
+            mistyped[true_type] += count * (type_ not in (true_type, "?"))
+        allowed = {type_: KNOWN_MISSES.get((self.program, type_), (0, 0)) for type_ in missed}
+        return all(missed[type_] <= most_missed and mistyped[type_] <= most_mistyped
+                   for type_, (most_missed, most_mistyped) in allowed.items())
 
     def figures(self):
         return (f"{self.blocks:6} blocks  {self.right / self.blocks:7.2%} right  "
@@ -108,17 +112,26 @@ class Score:
         return "\n".join(lines)
 
 
-def score(labels, blocks):
-    result = Score(blocks=len(labels))
+def count(program, labels, blocks, rightly_owned):
+    result = Score(program, blocks=len(labels))
     for address, (true_type, true_owner) in labels.items():
         block = blocks.get(address)
         type_, owner = (block.type, block.owner) if block else ("?", "(not listed)")
         result.wrong_type += type_ not in (true_type, "?")
-        if type_ == true_type and owner_is_right(true_owner, owner, type_):
+        if type_ == true_type and address in rightly_owned:
             result.right += 1
         else:
             result.misses[true_type, true_owner, type_, owner] += 1
     return result
+
+
+def score(program, dump, blocks):
+    labels, sizes = read_records(dump.output)
+    source = "".join(path.read_text() for path in (SERVICES / program).iterdir())
+    paths = {address: block.owner for address, block in blocks.items() if address in labels}
+    rightly_owned = owner_paths.true_paths(labels, paths, owner_paths.pointers(dump.core, sizes),
+                                           owner_paths.read_bases(source))
+    return count(program, labels, blocks, rightly_owned)
 
 
 def measure(program, executable, allocator, folder, keep_core=False):
@@ -126,6 +139,7 @@ def measure(program, executable, allocator, folder, keep_core=False):
     dump = harness.dump(executable, folder, preload=harness.ALLOCATORS[allocator])
     hints = SERVICES / program / "hints"
     blocks = harness.blocks(dump.core, *(["--hints", hints] if hints.exists() else []))
+    result = score(program, dump, blocks)
     if not keep_core:
         dump.core.unlink()
-    return score(read_truth(dump.output), blocks)
+    return result

@@ -19,8 +19,8 @@ job_log *log_open(void)
 void log_append(job_log *log, const char *line)
 {
 	size_t length = strlen(line) + 1;
-	struct log_chunk *chunk =
-	    truth_malloc(sizeof(*chunk) + length, "log_chunk", "main()::farm > newest");
+	struct log_chunk *chunk = truth_malloc(sizeof(*chunk) + length, "log_chunk",
+	                                       "main()::farm > older | main()::farm > newest");
 	chunk->older = log->newest;
 	chunk->length = length;
 	memcpy(chunk->text, line, length);

@@ -100,7 +100,7 @@ static void set_variable(struct job *job, const char *key, const char *value)
 static void submit(struct farm *farm, unsigned id)
 {
 	static const char *const words[] = {"make", "-j8", "--output-sync=target", "check", "V=1"};
-	struct job *job = truth_calloc(1, sizeof(*job), "job", OWNER("jobs"));
+	struct job *job = truth_calloc(1, sizeof(*job), "job", "main()::farm.jobs");
 	job->id = id;
 	job->log = log_open();
 	if (id % 3 == 0) {
@@ -130,7 +130,7 @@ static void submit(struct farm *farm, unsigned id)
 	if (farm->count == farm->capacity) {
 		farm->capacity = farm->capacity * 2 + 8;
 		farm->jobs =
-		    truth_realloc(farm->jobs, farm->capacity * sizeof(job), "job *[]", OWNER("jobs"));
+		    truth_realloc(farm->jobs, farm->capacity * sizeof(job), "job *[]", "main()::farm.jobs");
 	}
 	farm->jobs[farm->count++] = job;
 }

@@ -110,7 +110,7 @@ static struct user *user_login(unsigned id)
 	struct hnode **slot = user_slot(id);
 	if (*slot)
 		return USER_OF(*slot);
-	struct user *user = truth_calloc(1, sizeof(*user), "user", "g_users > buckets");
+	struct user *user = truth_calloc(1, sizeof(*user), "user", "g_users.buckets");
 	user->id = user->node.hash = id;
 	user->nick = phrase("guest", "g_users > nick");
 	user->presence = truth_calloc(1, sizeof(*user->presence), "presence", "g_users > presence");
@@ -218,8 +218,7 @@ static void tick(unsigned now)
 
 int main(void)
 {
-	g_users.buckets =
-	    truth_calloc(BUCKETS, sizeof(struct hnode *), "hnode *[]", "g_users > buckets");
+	g_users.buckets = truth_calloc(BUCKETS, sizeof(struct hnode *), "hnode *[]", "g_users.buckets");
 	g_users.mask = BUCKETS - 1;
 	g_rooms = truth_calloc(ROOMS, sizeof(*g_rooms), "room *[]", "g_rooms");
 	for (int i = 0; i < ROOMS; i++) {

@@ -69,7 +69,7 @@ void Scene::close_window(uint64_t *seed)
 
 void Scene::describe() const
 {
-	truth_label(impl_.get(), "ui::Scene::Impl", "main()::scene > impl_");
+	truth_label(impl_.get(), "ui::Scene::Impl", "main()::scene.impl_");
 	truth::vector(impl_->windows, "std::vector<ui::Window *>", "main()::scene > windows");
 	for (const Window *window : impl_->windows) {
 		truth_label(window, "ui::Window", "main()::scene > windows");

@@ -151,7 +151,7 @@ static Shipment *book(int id)
 		truth_label(shipment->on_delivery.target<Notifier>(), "Notifier", OWNER("on_delivery"));
 	}
 	for (int hub = 0; hub < id % 4; hub++) {
-		truth::Scope scope("Chain<Scan>::Cell", OWNER("first") " | " OWNER("scans"));
+		truth::Scope scope("Chain<Scan>::Cell", OWNER("scans.first"));
 		shipment->scans.push({id * 60L, hub});
 	}
 	return shipment;
@@ -196,7 +196,7 @@ int main()
 			depot.incidents.erase(depot.incidents.begin());
 		auto &dock = depot.docks[id % 4];
 		truth::string(dock.emplace_back(id, "pallet for the afternoon round").second,
-		              OWNER("docks") " | " OWNER("second"));
+		              OWNER("docks.second"));
 		if (dock.size() > 25)
 			dock.pop_front();
 	}

@@ -26,7 +26,7 @@ void order_place(struct book *book, uint64_t id, int64_t price, struct session *
 	char tag[48];
 	snprintf(tag, sizeof(tag), "%s/%llu", session->trader, (unsigned long long)session->sequence++);
 	struct order *order =
-	    truth_malloc(sizeof(*order), "order", "g_engine > orders | g_engine > by_id");
+	    truth_malloc(sizeof(*order), "order", "g_engine > orders | g_engine.by_id");
 	*order = (struct order){
 	    .id = id,
 	    .quantity = 500,

@@ -79,11 +79,11 @@ static void *journal_main(void *unused)
 
 __attribute__((noinline)) static void open_market(void)
 {
-	g_engine.books = truth_calloc(BOOKS, sizeof(struct book), "book[]", "g_engine > books");
+	g_engine.books = truth_calloc(BOOKS, sizeof(struct book), "book[]", "g_engine.books");
 	g_engine.book_count = BOOKS;
-	g_engine.by_id = truth_calloc(ORDER_IDS, sizeof(void *), "order *[]", "g_engine > by_id");
+	g_engine.by_id = truth_calloc(ORDER_IDS, sizeof(void *), "order *[]", "g_engine.by_id");
 	g_engine.sessions.slots =
-	    truth_calloc(61, sizeof(void *), "entry *[]", "g_engine > sessions.slots");
+	    truth_calloc(61, sizeof(void *), "entry *[]", "g_engine.sessions.slots");
 	g_engine.sessions.size = 61;
 	for (struct book *book = g_engine.books; book < g_engine.books + BOOKS; book++) {
 		snprintf(book->symbol, sizeof(book->symbol), "ACME");

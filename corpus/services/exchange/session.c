@@ -10,7 +10,7 @@ static struct entry *dict_entry(struct dict *dict, const char *key)
 		if (strcmp(entry->key, key) == 0)
 			return entry;
 	}
-	struct entry *entry = truth_malloc(sizeof(*entry), "entry", "g_engine > sessions.slots");
+	struct entry *entry = truth_malloc(sizeof(*entry), "entry", "g_engine.sessions.slots");
 	*entry = (struct entry){.key = truth_strdup(key, "g_engine > key"), .next = *slot};
 	return *slot = entry;
 }

@@ -163,9 +163,9 @@ static void timer_add(void)
 	if (g_timers.count == g_timers.capacity) {
 		g_timers.capacity = g_timers.capacity * 2 + 8;
 		g_timers.heap = truth_realloc(g_timers.heap, g_timers.capacity * sizeof(Timer *),
-		                              "Timer *[]", "g_timers > heap");
+		                              "Timer *[]", "g_timers.heap");
 	}
-	Timer *timer = truth_malloc(sizeof(*timer), "Timer", "g_timers > heap");
+	Timer *timer = truth_malloc(sizeof(*timer), "Timer", "g_timers.heap");
 	*timer = (Timer){truth_random(&seed, 100000), timer_fire, 0};
 	size_t at = g_timers.count++;
 	for (; at && g_timers.heap[(at - 1) / 2]->due > timer->due; at = (at - 1) / 2)
@@ -205,7 +205,7 @@ static void graph_build(World *world, unsigned count)
 
 static Quad *quad_build(int depth)
 {
-	Quad *quad = truth_calloc(1, sizeof(*quad), "Quad", "g_world > space");
+	Quad *quad = truth_calloc(1, sizeof(*quad), "Quad", "g_world > space | g_world > children");
 	for (int i = 0; depth && i < 4; i++)
 		quad->children[i] = quad_build(depth - 1);
 	if (!depth)
@@ -244,7 +244,7 @@ int main(void)
 {
 	g_world = truth_calloc(1, sizeof(World), "World", "g_world");
 	g_world->first_free = -1;
-	g_outbox.ring = truth_malloc(256 * sizeof(Packet), "Packet[]", "g_outbox > ring");
+	g_outbox.ring = truth_malloc(256 * sizeof(Packet), "Packet[]", "g_outbox.ring");
 	g_outbox.mask = 255;
 	g_assets = truth_calloc(64, sizeof(HashBucket), "HashBucket[]", "g_assets");
 	for (int tick = 0; tick < 400; tick++) {

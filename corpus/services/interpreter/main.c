@@ -124,19 +124,22 @@ static char *word(const char *owner)
 // Only the active arm of the union is written.
 static struct node *parse(int depth)
 {
-	struct node *node = truth_malloc(sizeof(*node), "node", "units > body");
+	struct node *node = truth_malloc(
+	    sizeof(*node), "node",
+	    "units > body | units > u.binary.left | units > u.call.args | units > u.binary.right");
 	node->kind = (short)((depth ? N_BINARY : N_NUMBER) + truth_random(&seed, 2));
 	node->line = depth;
 	if (node->kind == N_NUMBER) {
 		node->u.number = truth_random(&seed, 1000) / 8.0;
 	} else if (node->kind == N_NAME) {
-		node->u.name = word("units > name");
+		node->u.name = word("units > u.name");
 	} else if (node->kind == N_BINARY) {
 		node->u.binary.left = parse(depth - 1);
 		node->u.binary.right = parse(depth - 1);
 	} else {
 		node->u.call.count = 1 + truth_random(&seed, 3);
-		node->u.call.args = truth_malloc(4 * sizeof(struct node *), "node *[]", "units > args");
+		node->u.call.args =
+		    truth_malloc(4 * sizeof(struct node *), "node *[]", "units > u.call.args");
 		for (int i = 0; i < node->u.call.count; i++)
 			node->u.call.args[i] = parse(depth - 1);
 	}
@@ -176,9 +179,11 @@ static struct value value_new(unsigned choices)
 	if (choice == 0)
 		return (struct value){VAL_NUMBER, {.number = 2.5}};
 	if (choice == 1)
-		return (struct value){VAL_OBJ, {.obj = &string_new("vm > obj")->base}};
+		return (struct value){VAL_OBJ,
+		                      {.obj = &string_new("vm > value.as.obj | vm > as.obj")->base}};
 	if (choice == 2) {
-		struct obj_function *function = truth_malloc(sizeof(*function), "obj_function", "vm > obj");
+		struct obj_function *function =
+		    truth_malloc(sizeof(*function), "obj_function", "vm > value.as.obj | vm > as.obj");
 		int size = 10 + truth_random(&seed, 60);
 		*function = (struct obj_function){.base.type = OBJ_FUNCTION, .code_size = size};
 		function->code = truth_malloc(size, "unsigned char[]", "vm > code");
@@ -186,7 +191,8 @@ static struct value value_new(unsigned choices)
 		function->lines = truth_calloc(size, sizeof(int), "int[]", "vm > lines");
 		return (struct value){VAL_OBJ, {.obj = &function->base}};
 	}
-	struct obj_array *array = truth_malloc(sizeof(*array), "obj_array", "vm > obj");
+	struct obj_array *array =
+	    truth_malloc(sizeof(*array), "obj_array", "vm > value.as.obj | vm > as.obj");
 	*array = (struct obj_array){.base.type = OBJ_ARRAY};
 	for (unsigned n = 1 + truth_random(&seed, 9); n; n--) {
 		if (array->count == array->capacity) {
@@ -211,7 +217,8 @@ static void global_define(void)
 
 static void scope_enter(void)
 {
-	struct scope *scope = truth_calloc(1, sizeof(*scope), "scope", "current_scope");
+	struct scope *scope =
+	    truth_calloc(1, sizeof(*scope), "scope", "current_scope > outer | current_scope");
 	scope->outer = current_scope;
 	current_scope = scope;
 	for (int i = 0; i < 25; i++) {
@@ -227,7 +234,7 @@ static void keyword_add(int token)
 	struct trie **link = &keywords;
 	for (int depth = 0; depth < 6; depth++) {
 		if (!*link)
-			*link = truth_calloc(1, sizeof(struct trie), "trie", "keywords");
+			*link = truth_calloc(1, sizeof(struct trie), "trie", "keywords | keywords > next");
 		(*link)->token = token;
 		link = &(*link)->next[truth_random(&seed, 26)];
 	}
@@ -236,7 +243,7 @@ static void keyword_add(int token)
 // Slots past the count, and a leaf's children, are never written.
 static struct page *page_build(int height)
 {
-	struct page *page = truth_malloc(sizeof(*page), "page", "line_index");
+	struct page *page = truth_malloc(sizeof(*page), "page", "line_index | line_index > below");
 	page->count = 3 + truth_random(&seed, 4);
 	page->leaf = !height;
 	for (int i = 0; i < page->count; i++) {
@@ -251,7 +258,7 @@ static struct page *page_build(int height)
 int main(void)
 {
 	vm.globals.capacity = 512;
-	vm.globals.slots = truth_calloc(512, sizeof(struct slot), "slot[]", "vm > slots");
+	vm.globals.slots = truth_calloc(512, sizeof(struct slot), "slot[]", "vm.globals.slots");
 	for (int i = 0; i < 60; i++) {
 		struct unit *unit = truth_malloc(sizeof(*unit), "unit", "units");
 		*unit = (struct unit){units, parse(3)};

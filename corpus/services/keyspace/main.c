@@ -116,7 +116,7 @@ static text text_new(const char *prefix, unsigned number, const char *owner)
 static skipNode *skip_node(int levels)
 {
 	return truth_calloc(1, sizeof(skipNode) + levels * sizeof(struct skipLevel), "skipNode",
-	                    "server > header | server > tail");
+	                    "server > header | server > tail | server > level.forward");
 }
 
 static skipList *skip_list(unsigned count)
@@ -233,8 +233,8 @@ static void client_close_first(void)
 int main(void)
 {
 	server.db_count = 4;
-	server.db = truth_calloc(4, sizeof(database), "database[]", "server > db");
-	server.clients = truth_calloc(1, sizeof(list), "list", "server > clients");
+	server.db = truth_calloc(4, sizeof(database), "database[]", "server.db");
+	server.clients = truth_calloc(1, sizeof(list), "list", "server.clients");
 	for (unsigned id = 0; id < 160; id++) {
 		client_accept(id);
 		if (id % 3 == 2)
@@ -243,7 +243,7 @@ int main(void)
 			server.db[id / 40] = (database){dict_fill(200), id / 40, 0};
 	}
 	for (unsigned i = 0; i < 50; i++) {
-		slowEntry *entry = truth_malloc(sizeof(*entry), "slowEntry", "server > slowlog");
+		slowEntry *entry = truth_malloc(sizeof(*entry), "slowEntry", "server.slowlog");
 		entry->words = truth_calloc(2 + i % 4, sizeof(char *), "char *[]", "server > words");
 		for (unsigned j = 0; j <= i % 4; j++)
 			entry->words[j] = truth_strdup(j ? "user:*" : "KEYS", "server > words");

@@ -14,7 +14,7 @@ static uint32_t hash_key(const char *key)
 
 static void rehash(size_t count)
 {
-	struct item **buckets = truth_calloc(count, sizeof(*buckets), "item *[]", "g_cache > buckets");
+	struct item **buckets = truth_calloc(count, sizeof(*buckets), "item *[]", "g_cache.buckets");
 	for (struct item *item = TAILQ_FIRST(&g_cache.lru); item; item = TAILQ_NEXT(item, lru_link)) {
 		item->h_next = buckets[item->hash % count];
 		buckets[item->hash % count] = item;
@@ -65,7 +65,7 @@ void cache_set(const char *key, size_t value_length)
 
 	size_t length = strlen(key);
 	struct item *item =
-	    truth_malloc(sizeof(*item) + length + 1, "item", "g_cache > buckets | g_cache > lru");
+	    truth_malloc(sizeof(*item) + length + 1, "item", "g_cache.buckets | g_cache.lru");
 	memcpy(item->key, key, length + 1);
 	item->key_length = length;
 	item->hash = hash_key(key);

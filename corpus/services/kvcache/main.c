@@ -117,7 +117,7 @@ int main(void)
 	for (int i = 0; i < WORKERS; i++) {
 		workers[i].number = i;
 		workers[i].latencies =
-		    truth_calloc(32, sizeof(uint64_t), "uint64_t[]", "main()::workers > latencies");
+		    truth_calloc(32, sizeof(uint64_t), "uint64_t[]", "main()::workers.latencies");
 		pthread_create(&threads[i], NULL, worker_main, &workers[i]);
 	}
 	serve();

@@ -102,19 +102,19 @@ static json_value *parse(int depth, const char *owner)
 		break;
 	case JSON_STRING:
 		value->as.string.length = snprintf(text, sizeof(text), "took %zu ms", count * 17);
-		value->as.string.text = truth_strdup(text, "g_pending > text");
+		value->as.string.text = truth_strdup(text, "g_pending > as.string.text");
 		break;
 	case JSON_ARRAY:
 		value->as.array.count = count;
-		value->as.array.items =
-		    truth_malloc(count * sizeof(json_value *), "json_value *[]", "g_pending > items");
+		value->as.array.items = truth_malloc(count * sizeof(json_value *), "json_value *[]",
+		                                     "g_pending > as.array.items");
 		for (size_t i = 0; i < count; i++)
-			value->as.array.items[i] = parse(depth + 1, "g_pending > items");
+			value->as.array.items[i] = parse(depth + 1, "g_pending > as.array.items");
 		break;
 	case JSON_OBJECT:
 		value->as.object.count = ++count;
 		value->as.object.members = truth_malloc(count * sizeof(struct json_member), "json_member[]",
-		                                        "g_pending > members");
+		                                        "g_pending > as.object.members");
 		for (size_t i = 0; i < count; i++) {
 			value->as.object.members[i].key = truth_strdup(keys[i % 5], "g_pending > key");
 			value->as.object.members[i].value = parse(depth + 1, "g_pending > value");
@@ -146,7 +146,7 @@ static void watch(int number)
 {
 	char path[64];
 	snprintf(path, sizeof(path), "/var/log/app/worker-%d.log", number);
-	struct source *source = truth_calloc(1, sizeof(*source), "source", "g_shipper > sources");
+	struct source *source = truth_calloc(1, sizeof(*source), "source", "g_shipper.sources");
 	source->path = truth_strdup(path, "g_shipper > path");
 	source->partial = truth_malloc(512, "char[]", "g_shipper > partial");
 	source->tags = truth_calloc(3, sizeof(char *), "char *[]", "g_shipper > tags");
@@ -201,11 +201,11 @@ static void settle(struct sink *sink)
 	if (retries->count == retries->capacity) {
 		retries->capacity = retries->capacity * 2 + 4;
 		retries->items = truth_realloc(retries->items, retries->capacity * sizeof(void *),
-		                               "batch *[]", "g_shipper > items");
+		                               "batch *[]", "g_shipper.retries.items");
 	}
 	batch->attempts++;
 	retries->items[retries->count++] = batch;
-	truth_label(batch, "batch", "g_shipper > items");
+	truth_label(batch, "batch", "g_shipper.retries.items");
 }
 
 int main(void)
@@ -213,7 +213,7 @@ int main(void)
 	for (int i = 0; i < 20; i++)
 		watch(i);
 	for (int i = 0; i < 3; i++) {
-		struct sink *sink = truth_calloc(1, sizeof(*sink), "sink", "g_shipper > sinks");
+		struct sink *sink = truth_calloc(1, sizeof(*sink), "sink", "g_shipper.sinks");
 		struct http_state *http = truth_calloc(1, sizeof(*http), "http_state", "g_shipper > state");
 		http->url = truth_strdup("http://localhost/bulk", "g_shipper > url");
 		sink->state = http;

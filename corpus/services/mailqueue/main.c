@@ -126,7 +126,7 @@ static struct domain *domain_of(const char *address)
 		for (int i = 0; i < domain->exchanger_count; i++)
 			domain->exchangers[i] = 0xc0000200 + roll(255);
 		TAILQ_INIT(&domain->ready);
-		*slot = NEW(map_entry, "g_domains > slots");
+		*slot = NEW(map_entry, "g_domains.slots");
 		(*slot)->key = truth_strdup(name, "g_domains > key");
 		(*slot)->value = domain;
 	}
@@ -144,8 +144,8 @@ static void add_header(struct part *part, const char *name)
 
 static struct part *parse_part(struct part *parent, int depth)
 {
-	struct part *part = truth_malloc(sizeof(*part), "part",
-	                                 parent ? MAIL("children") " | " MAIL("body") : MAIL("body"));
+	struct part *part = truth_malloc(
+	    sizeof(*part), "part", parent ? MAIL("u.multi.children") " | " MAIL("body") : MAIL("body"));
 	part->parent = parent;
 	part->kind = roll(depth < 3 ? 3 : 2);
 	STAILQ_INIT(&part->headers);
@@ -153,16 +153,19 @@ static struct part *parse_part(struct part *parent, int depth)
 	if (!parent)
 		add_header(part, "Subject");
 	if (part->kind == PART_TEXT) {
-		part->u.text.chars = numbered("Please find attached invoice ", roll(9999), MAIL("chars"));
+		part->u.text.chars =
+		    numbered("Please find attached invoice ", roll(9999), MAIL("u.text.chars"));
 		part->u.text.length = strlen(part->u.text.chars);
 	} else if (part->kind == PART_BINARY) {
 		part->u.binary.size = 32 + roll(900);
-		part->u.binary.bytes = truth_malloc(part->u.binary.size, "uint8_t[]", MAIL("bytes"));
+		part->u.binary.bytes =
+		    truth_malloc(part->u.binary.size, "uint8_t[]", MAIL("u.binary.bytes"));
 		for (size_t i = 0; i < part->u.binary.size; i++)
 			part->u.binary.bytes[i] = roll(256);
 	} else {
-		part->u.multi.boundary = numbered("----=_Part_", roll(9999), MAIL("boundary"));
-		part->u.multi.children = truth_malloc(4 * sizeof(part), "part *[]", MAIL("children"));
+		part->u.multi.boundary = numbered("----=_Part_", roll(9999), MAIL("u.multi.boundary"));
+		part->u.multi.children =
+		    truth_malloc(4 * sizeof(part), "part *[]", MAIL("u.multi.children"));
 		part->u.multi.count = 2 + roll(3);
 		for (unsigned i = 0; i < part->u.multi.count; i++)
 			part->u.multi.children[i] = parse_part(part, depth + 1);
@@ -268,11 +271,11 @@ static void tick(unsigned now)
 int main(void)
 {
 	g_domains =
-	    (struct map){truth_calloc(64, sizeof(void *), "map_entry *[]", "g_domains > slots"), 63};
+	    (struct map){truth_calloc(64, sizeof(void *), "map_entry *[]", "g_domains.slots"), 63};
 	g_aliases =
-	    (struct map){truth_calloc(32, sizeof(void *), "map_entry *[]", "g_aliases > slots"), 31};
+	    (struct map){truth_calloc(32, sizeof(void *), "map_entry *[]", "g_aliases.slots"), 31};
 	for (unsigned i = 0; i < 80; i++) {
-		struct map_entry *entry = NEW(map_entry, "g_aliases > slots");
+		struct map_entry *entry = NEW(map_entry, "g_aliases.slots");
 		struct alias *alias = NEW(alias, "g_aliases > value");
 		alias->target = numbered("staff@host", i, "g_aliases > target");
 		entry->key = numbered("team", i, "g_aliases > key");

@@ -119,13 +119,13 @@ static void plane_unref(struct buffer_ref *ref)
 		return;
 	}
 	g_pool.spare[g_pool.count++] = buffer;
-	truth_label(buffer, "buffer", "g_pool > spare");
+	truth_label(buffer, "buffer", "g_pool.spare");
 	truth_label(buffer->data, "uint8_t[]", "g_pool > data");
 }
 
 static struct frame *frame_new(int64_t pts)
 {
-	struct frame *frame = truth_calloc(1, sizeof(*frame), "frame", "g_streams > slots");
+	struct frame *frame = truth_calloc(1, sizeof(*frame), "frame", "g_streams > base.input.slots");
 	frame->references = 1;
 	frame->pts = pts;
 	for (int i = 0; i < PLANES; i++) {
@@ -184,13 +184,14 @@ static void denoise(struct filter *filter, struct frame *frame)
 	struct denoiser *denoiser = (struct denoiser *)filter;
 	struct frame **slot = &denoiser->window[denoiser->seen++ % WINDOW];
 	if (*slot)
-		truth_label(*slot, "frame", "g_streams > slots");
+		truth_label(*slot, "frame", "g_streams > base.input.slots");
 	frame_unref(*slot);
 	*slot = frame;
 	frame->references++;
 	truth_label(frame, "frame",
-	            filter->next->input.count == DEPTH ? "g_streams > window"
-	                                               : "g_streams > window | g_streams > slots");
+	            filter->next->input.count == DEPTH
+	                ? "g_streams > window"
+	                : "g_streams > window | g_streams > base.input.slots");
 	push(filter->next, frame);
 }
 
@@ -212,9 +213,9 @@ static void *filter_prepend(struct stream *stream, const struct filter_ops *ops,
 {
 	struct filter *filter = truth_calloc(1, size, type, "g_streams > filters");
 	filter->ops = ops;
-	filter->label = truth_strdup(ops->name, "g_streams > label");
+	filter->label = truth_strdup(ops->name, "g_streams > base.label");
 	filter->input.slots =
-	    truth_calloc(DEPTH, sizeof(struct frame *), "frame *[]", "g_streams > slots");
+	    truth_calloc(DEPTH, sizeof(struct frame *), "frame *[]", "g_streams > base.input.slots");
 	filter->next = stream->filters;
 	return stream->filters = filter;
 }

@@ -1,7 +1,7 @@
 #include "metrics.h"
 #include <pthread.h>
 
-#define MANAGER "tsdb::AlertManager::instance()::manager > "
+#define MANAGER "tsdb::AlertManager::instance()::manager"
 
 namespace tsdb
 {
@@ -46,31 +46,31 @@ void AlertManager::raise(uint64_t *seed)
 void AlertManager::describe() const
 {
 	truth::vector(escalated_, "std::vector<std::list<tsdb::Alert>::iterator>",
-	              MANAGER "escalated_");
-	truth::nodes(firing_, "std::list<tsdb::Alert>", MANAGER "firing_");
+	              MANAGER ".escalated_");
+	truth::nodes(firing_, "std::list<tsdb::Alert>", MANAGER ".firing_");
 	for (const Alert &alert : firing_) {
-		truth::string(std::get<1>(alert.fingerprint), MANAGER "fingerprint");
-		truth::vector(std::get<2>(alert.fingerprint), "std::vector<int>", MANAGER "fingerprint");
+		truth::string(std::get<1>(alert.fingerprint), MANAGER " > fingerprint");
+		truth::vector(std::get<2>(alert.fingerprint), "std::vector<int>", MANAGER " > fingerprint");
 		if (const auto *silence = std::any_cast<Silence>(&alert.annotation)) {
-			truth_label(silence, "tsdb::Silence", MANAGER "annotation");
-			truth::string(silence->author, MANAGER "author");
+			truth_label(silence, "tsdb::Silence", MANAGER " > annotation");
+			truth::string(silence->author, MANAGER " > author");
 		}
 	}
-	truth::hashed(notes_, "std::unordered_multimap<int, std::string>", MANAGER "notes_");
+	truth::hashed(notes_, "std::unordered_multimap<int, std::string>", MANAGER ".notes_");
 	for (const auto &[id, note] : notes_)
-		truth::string(note, MANAGER "notes_");
-	truth::nodes(durations_, "std::multiset<double>", MANAGER "durations_");
-	truth::hashed(seen_, "std::unordered_multiset<unsigned long>", MANAGER "seen_");
-	truth::vector(routes_, "std::vector<std::shared_ptr<tsdb::Route>>", MANAGER "routes_");
+		truth::string(note, MANAGER ".notes_");
+	truth::nodes(durations_, "std::multiset<double>", MANAGER ".durations_");
+	truth::hashed(seen_, "std::unordered_multiset<unsigned long>", MANAGER ".seen_");
+	truth::vector(routes_, "std::vector<std::shared_ptr<tsdb::Route>>", MANAGER ".routes_");
 	for (const auto &route : routes_) {
-		truth_label(route.get(), "tsdb::Route", MANAGER "routes_");
-		truth::string(route->receiver, MANAGER "receiver");
+		truth_label(route.get(), "tsdb::Route", MANAGER ".routes_");
+		truth::string(route->receiver, MANAGER " > receiver");
 	}
-	truth::vector(groups_, "std::vector<std::vector<std::string>>", MANAGER "groups_");
+	truth::vector(groups_, "std::vector<std::vector<std::string>>", MANAGER ".groups_");
 	for (const auto &group : groups_) {
-		truth::vector(group, "std::vector<std::string>", MANAGER "groups_");
+		truth::vector(group, "std::vector<std::string>", MANAGER ".groups_");
 		for (const std::string &name : group)
-			truth::string(name, MANAGER "groups_");
+			truth::string(name, MANAGER ".groups_");
 	}
 }
 

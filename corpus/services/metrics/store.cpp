@@ -74,7 +74,8 @@ static void describe(const Series &series)
 	if (const auto *text = std::get_if<std::string>(&series.latest))
 		truth::string(*text, "tsdb::shards > latest");
 	if (const auto *histogram = std::get_if<Histogram>(&series.latest))
-		truth::vector(histogram->counts, "std::vector<unsigned int>", "tsdb::shards > counts");
+		truth::vector(histogram->counts, "std::vector<unsigned int>",
+		              "tsdb::shards > latest.counts");
 	if (series.quantiles)
 		truth::vector(*series.quantiles, "std::vector<double>", "tsdb::shards > quantiles");
 	truth::nodes(series.exemplars, "std::forward_list<tsdb::Exemplar>", "tsdb::shards > exemplars");
@@ -87,14 +88,14 @@ static void describe(const Series &series)
 void describe_shards()
 {
 	for (const Shard &shard : shards) {
-		truth::nodes(shard.expiry, "std::multimap<long, tsdb::Series *>", "tsdb::shards > expiry");
+		truth::nodes(shard.expiry, "std::multimap<long, tsdb::Series *>", "tsdb::shards.expiry");
 		truth::hashed(shard.series, "std::unordered_map<std::string, tsdb::Series>",
-		              "tsdb::shards > series");
+		              "tsdb::shards.series");
 		for (const auto &[name, series] : shard.series) {
-			truth::string(name, "tsdb::shards > series");
+			truth::string(name, "tsdb::shards.series");
 			describe(series);
 		}
-		const char *owner = "tsdb::shards > postings";
+		const char *owner = "tsdb::shards.postings";
 		truth::nodes(shard.postings,
 		             "std::map<std::string, std::map<int, std::vector<unsigned long>>>", owner);
 		for (const auto &[label, by_value] : shard.postings) {
@@ -104,9 +105,9 @@ void describe_shards()
 				truth::vector(ids, "std::vector<unsigned long>", owner);
 		}
 		truth::hashed(shard.tombstones, "std::unordered_set<std::string>",
-		              "tsdb::shards > tombstones");
+		              "tsdb::shards.tombstones");
 		for (const std::string &name : shard.tombstones)
-			truth::string(name, "tsdb::shards > tombstones");
+			truth::string(name, "tsdb::shards.tombstones");
 	}
 }
 } // namespace tsdb

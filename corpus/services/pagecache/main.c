@@ -94,7 +94,7 @@ static void add_alias(struct inode *inode)
 {
 	char name[64];
 	int length = snprintf(name, sizeof(name), "file-%0*u.dat", 1 + (int)roll(24), roll(9999));
-	struct dentry *dentry = truth_malloc(sizeof(*dentry), "dentry", "g_inodes > aliases");
+	struct dentry *dentry = truth_malloc(sizeof(*dentry), "dentry", "g_inodes > vfs.aliases");
 	dentry->inode = inode;
 	dentry->name = length < (int)sizeof(dentry->short_name)
 	                   ? memcpy(dentry->short_name, name, length + 1)
@@ -115,7 +115,7 @@ static struct inode *inode_get(uint64_t number)
 	inode->number = number;
 	inode->kind = number % 7 == 0 ? KIND_SYMLINK : number % 11 == 0 ? KIND_DEVICE : KIND_FILE;
 	if (inode->kind == KIND_SYMLINK) {
-		inode->target = truth_strdup("../shared/current", "g_inodes > target");
+		inode->target = truth_strdup("../shared/current", "g_inodes > vfs.target");
 	} else if (inode->kind == KIND_DEVICE) {
 		inode->device = 0x800 + number;
 	} else {

@@ -94,11 +94,11 @@ static void list_remove(struct list *node)
 
 static void *attach(struct bus *bus, int type, size_t size, const char *tag)
 {
-	struct device *dev = truth_calloc(1, size, tag, "g_root > children");
+	struct device *dev = truth_calloc(1, size, tag, "g_root.children | g_root > children");
 	char name[32];
 	snprintf(name, sizeof(name), "%s-%u", tag, roll(10000));
 	dev->type = type;
-	dev->name = truth_strdup(name, "g_root > name");
+	dev->name = truth_strdup(name, "g_root > dev.name");
 	dev->parent = &bus->dev;
 	list_append(&bus->children, &dev->sibling);
 	return dev;

@@ -178,7 +178,7 @@ static struct request *request_parse(void)
 	if (request->body_kind == BODY_MEMORY) {
 		request->body.memory.length = 20 + roll(400);
 		request->body.memory.data =
-		    truth_malloc(request->body.memory.length, "uint8_t[]", "g_loop > data");
+		    truth_malloc(request->body.memory.length, "uint8_t[]", "g_loop > body.memory.data");
 		memset(request->body.memory.data, 0x9c, request->body.memory.length);
 	} else if (request->body_kind == BODY_FILE) {
 		request->body.file.fd = MAX_FDS + roll(100);
@@ -207,7 +207,7 @@ static void client_expire(struct timer *timer)
 static void retry_fire(struct timer *timer)
 {
 	struct retry *retry = CONTAINER_OF(timer, struct retry, timer);
-	struct upstream *upstream = NEW(upstream, "g_backends > pool | g_backends > pool.tqh_first");
+	struct upstream *upstream = NEW(upstream, "g_backends > pool");
 	upstream->backend = retry->backend;
 	upstream->session = truth_strdup("TLS_AES_128_GCM_SHA256", "g_backends > session");
 	TAILQ_INSERT_TAIL(&retry->backend->pool, upstream, link);
@@ -233,8 +233,7 @@ static void forward(struct client *client)
 	}
 	for (unsigned i = roll(4); i--;) {
 		unsigned size = 40 + roll(600);
-		struct chunk *chunk = truth_malloc(sizeof(*chunk) + size, "chunk",
-		                                   "g_loop > output | g_loop > output.stqh_first");
+		struct chunk *chunk = truth_malloc(sizeof(*chunk) + size, "chunk", "g_loop > output");
 		chunk->start = 0;
 		chunk->end = snprintf(chunk->bytes, size, "HTTP/1.1 200 OK\r\n");
 		STAILQ_INSERT_TAIL(&client->output, chunk, link);
@@ -284,7 +283,7 @@ int main(void)
 	for (int i = 0; i < 20; i++) {
 		char prefix[32];
 		snprintf(prefix, sizeof(prefix), "/api/v%d/", i);
-		struct route *route = NEW(route, "g_routes | g_routes > slh_first");
+		struct route *route = NEW(route, "g_routes");
 		struct rewrite_rule *rule = NEW(rewrite_rule, "g_routes > config");
 		rule->pattern = truth_strdup("^/api/(.*)$", "g_routes > pattern");
 		route->prefix = truth_strdup(prefix, "g_routes > prefix");

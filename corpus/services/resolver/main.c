@@ -64,8 +64,7 @@ static uint64_t seed = 7;
 
 static void add_record(struct domain *domain)
 {
-	struct record *record =
-	    truth_malloc(sizeof(*record), "record", "g_cache > records | g_cache > records.stqh_first");
+	struct record *record = truth_malloc(sizeof(*record), "record", "g_cache > records");
 	record->ttl = 300;
 	record->kind = truth_random(&seed, 4);
 	switch (record->kind) {
@@ -74,13 +73,13 @@ static void add_record(struct domain *domain)
 		break;
 	case RR_MX:
 		record->data.mx.preference = 10;
-		record->data.mx.host = truth_strdup("mx1.mail.example", "g_cache > host");
+		record->data.mx.host = truth_strdup("mx1.mail.example", "g_cache > data.mx.host");
 		break;
 	case RR_TXT:
-		record->data.text = truth_strdup("v=spf1 include:mail.example -all", "g_cache > text");
+		record->data.text = truth_strdup("v=spf1 include:mail.example -all", "g_cache > data.text");
 		break;
 	case RR_SOA:
-		record->data.soa = truth_calloc(1, sizeof(struct soa), "soa", "g_cache > soa");
+		record->data.soa = truth_calloc(1, sizeof(struct soa), "soa", "g_cache > data.soa");
 		record->data.soa->primary = truth_strdup("ns1.example", "g_cache > primary");
 		record->data.soa->serial = 2024010100;
 	}
@@ -117,8 +116,7 @@ static void answer(const char *name)
 		domain = LIST_NEXT(domain, chain);
 	if (domain)
 		evict(domain);
-	domain = truth_malloc(sizeof(*domain) + strlen(name) + 1, "domain",
-	                      "g_cache > buckets | g_cache > buckets.lh_first");
+	domain = truth_malloc(sizeof(*domain) + strlen(name) + 1, "domain", "g_cache.buckets");
 	domain->hash = hash;
 	memcpy(domain->name, name, strlen(name) + 1);
 	STAILQ_INIT(&domain->records);
@@ -183,7 +181,7 @@ int main(void)
 {
 	g_cache.size = 256;
 	g_cache.buckets =
-	    truth_calloc(256, sizeof(*g_cache.buckets), "domain_list[]", "g_cache > buckets");
+	    truth_calloc(256, sizeof(*g_cache.buckets), "domain_list[]", "g_cache.buckets");
 	for (unsigned now = 0; now < 400; now++) {
 		expire(now);
 		for (int i = 0; i < 6; i++)

@@ -114,7 +114,7 @@ static void quad_insert(struct quad *quad, node_id id)
 		for (int i = 0; i < 4; i++) {
 			point centre = {quad->centre.x + (i & 1 ? half : -half),
 			                quad->centre.y + (i & 2 ? half : -half)};
-			quad->children[i] = quad_new(centre, half, "g_index | g_index > children");
+			quad->children[i] = quad_new(centre, half, "g_index > children");
 		}
 		for (int i = 0; i < LEAF; i++)
 			quad_insert(quad, ids[i]);
@@ -182,7 +182,7 @@ static void query(node_id from)
 	struct route **bucket = &g_routes.buckets[from & g_routes.mask];
 	if (*bucket && (*bucket)->chain && (*bucket)->chain->chain)
 		evict(&(*bucket)->chain->chain);
-	struct route *route = truth_malloc(sizeof(*route), "route", "g_routes > buckets");
+	struct route *route = truth_malloc(sizeof(*route), "route", "g_routes.buckets");
 	*route = (struct route){.from = from, .to = from, .chain = *bucket};
 	for (unsigned left = 2 + truth_random(&seed, 6); left; left--) {
 		const struct junction *at = &g_graph->junctions[route->to];
@@ -201,7 +201,7 @@ int main(void)
 	load();
 	g_routes.mask = BUCKETS - 1;
 	g_routes.buckets =
-	    truth_calloc(BUCKETS, sizeof(struct route *), "route *[]", "g_routes > buckets");
+	    truth_calloc(BUCKETS, sizeof(struct route *), "route *[]", "g_routes.buckets");
 	for (int i = 0; i < 900; i++) {
 		query(truth_random(&seed, NODES));
 		if (i % 50 == 0)

@@ -68,7 +68,7 @@ static struct prefix *intern_prefix(uint32_t network)
 			return leaf_of(*at);
 		bit = 31 - __builtin_clz(leaf_of(*at)->network ^ network);
 	}
-	struct prefix *prefix = truth_calloc(1, sizeof(*prefix), "prefix", "g_rib > leaf");
+	struct prefix *prefix = truth_calloc(1, sizeof(*prefix), "prefix", "g_rib > child.leaf");
 	prefix->network = network;
 	prefix->length = 24;
 	branch leaf = {.bits = (uintptr_t)prefix | 1};
@@ -78,7 +78,7 @@ static struct prefix *intern_prefix(uint32_t network)
 	}
 	for (at = &g_rib; !(at->bits & 1) && at->fork->bit > bit;)
 		at = &at->fork->child[network >> at->fork->bit & 1];
-	struct fork *fork = truth_malloc(sizeof(*fork), "fork", "g_rib | g_rib > fork");
+	struct fork *fork = truth_malloc(sizeof(*fork), "fork", "g_rib > child.fork | g_rib.fork");
 	fork->bit = bit;
 	fork->child[network >> bit & 1] = leaf;
 	fork->child[~network >> bit & 1] = *at;
@@ -141,7 +141,8 @@ static void announce(struct prefix *prefix, const struct peer *peer)
 	path->length = hops;
 	for (unsigned i = 0; i < hops; i++)
 		path->hops[i] = peer->asn + i;
-	struct route *route = truth_malloc(sizeof(*route), "route", "g_rib > info");
+	struct route *route =
+	    truth_malloc(sizeof(*route), "route", "g_rib > alternative | g_rib > info");
 	*route = (struct route){prefix->info, peer->address, 100, path};
 	prefix->info = route;
 }

@@ -188,7 +188,7 @@ static void label(const Server &server)
 	truth::nodes(server.cache, "std::list<rpc::Cached>", "g_server > cache");
 	for (const auto &cached : server.cache) {
 		if (const auto *status = std::get_if<Status>(&cached.result))
-			truth::string(status->detail, "g_server > detail");
+			truth::string(status->detail, "g_server > result.detail");
 		else if (const auto *rows = std::get_if<std::vector<int>>(&cached.result))
 			truth::vector(*rows, "std::vector<int>", "g_server > result");
 	}

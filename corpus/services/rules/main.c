@@ -38,7 +38,8 @@ static struct rule *rule_parse(uint64_t *seed)
 	rule->condition = expr_parse(seed, 2, "active_rules > condition");
 	rule->action = action_parse(seed);
 	rule->path = pattern_compile(name);
-	rule->threshold = value_parse(seed, "active_rules > as.text", "active_rules > as.range");
+	rule->threshold =
+	    value_parse(seed, "active_rules > threshold.as.text", "active_rules > threshold.as.range");
 	rule->label = (struct label *)((char *)label + (truth_random(seed, 2) ? LABEL_PINNED : 0));
 	return rule;
 }
@@ -65,8 +66,8 @@ static void *evaluator_main(void *unused)
 	operand_stack =
 	    truth_malloc(sizeof(struct frame) + 60 * sizeof(struct value), "frame", "operand_stack");
 	for (operand_stack->depth = 0; operand_stack->depth < 60; operand_stack->depth++)
-		operand_stack->operands[operand_stack->depth] =
-		    value_parse(&seed, "operand_stack > as.text", "operand_stack > as.range");
+		operand_stack->operands[operand_stack->depth] = value_parse(
+		    &seed, "operand_stack > operands.as.text", "operand_stack > operands.as.range");
 	truth_park();
 	truth_free(operand_stack);
 	return unused;

@@ -115,7 +115,7 @@ static void add_column(Table *table)
 
 static void create_table(void)
 {
-	Table *table = truth_calloc(1, sizeof(*table), "Table", "g_catalog > tables");
+	Table *table = truth_calloc(1, sizeof(*table), "Table", "g_catalog.tables");
 	table->name = name_new("table", "g_catalog > name");
 	for (unsigned i = 3 + roll(8); i; i--)
 		add_column(table);
@@ -129,7 +129,7 @@ static void create_table(void)
 		table->indexes = index;
 	}
 	g_catalog.tables = truth_realloc(g_catalog.tables, (g_catalog.count + 1) * sizeof(Table *),
-	                                 "Table *[]", "g_catalog > tables");
+	                                 "Table *[]", "g_catalog.tables");
 	g_catalog.tables[g_catalog.count++] = table;
 }
 
@@ -138,10 +138,10 @@ static Expr *expr_new(int depth, const char *owner)
 	Expr *expr = truth_malloc(sizeof(*expr), "Expr", owner);
 	expr->kind = depth && roll(4) ? EXPR_BINARY : roll(2);
 	if (expr->kind == EXPR_BINARY) {
-		expr->as.binary.left = expr_new(depth - 1, "g_plans > left");
-		expr->as.binary.right = expr_new(depth - 1, "g_plans > right");
+		expr->as.binary.left = expr_new(depth - 1, "g_plans > as.binary.left");
+		expr->as.binary.right = expr_new(depth - 1, "g_plans > as.binary.right");
 	} else if (expr->kind == EXPR_STRING) {
-		expr->as.string = name_new("literal", "g_plans > string");
+		expr->as.string = name_new("literal", "g_plans > as.string");
 	} else {
 		expr->as.column = roll(8);
 	}
@@ -167,10 +167,11 @@ static Plan *plan_new(int depth, const char *owner)
 		    (Scan){{T_Scan, roll(900), NULL, NULL}, roll(TABLES), expr_new(2, "g_plans > filter")};
 		return &scan->plan;
 	}
-	Plan *outer = plan_new(depth - 1, "g_plans > outer");
+	Plan *outer = plan_new(depth - 1, "g_plans > plan.outer");
 	if (roll(3)) {
 		Join *join = truth_calloc(1, sizeof(*join), "Join", owner);
-		join->plan = (Plan){T_Join, outer->cost * 2, outer, plan_new(depth - 1, "g_plans > inner")};
+		join->plan =
+		    (Plan){T_Join, outer->cost * 2, outer, plan_new(depth - 1, "g_plans > plan.inner")};
 		join->condition = expr_new(1, "g_plans > condition");
 		return &join->plan;
 	}
@@ -224,7 +225,7 @@ static void read_page(unsigned page)
 		TAILQ_REMOVE(&g_pool.lru, buffer, link);
 	} else {
 		if (g_pool.count < FRAMES) {
-			buffer = truth_calloc(1, sizeof(*buffer), "Buffer", "g_pool > buckets | g_pool > lru");
+			buffer = truth_calloc(1, sizeof(*buffer), "Buffer", "g_pool.buckets | g_pool.lru");
 			buffer->data = truth_malloc(PAGE, "uint8_t[]", "g_pool > data");
 			g_pool.count++;
 		} else {
@@ -242,7 +243,7 @@ static void read_page(unsigned page)
 
 int main(void)
 {
-	g_pool.buckets = truth_calloc(BUCKETS, sizeof(Buffer *), "Buffer *[]", "g_pool > buckets");
+	g_pool.buckets = truth_calloc(BUCKETS, sizeof(Buffer *), "Buffer *[]", "g_pool.buckets");
 	TAILQ_INIT(&g_pool.lru);
 	while (g_catalog.count < TABLES)
 		create_table();

@@ -17,7 +17,7 @@ struct lexicon {
 	size_t terms;
 };
 
-#define IN_TREE "main()::index > root | main()::index > root.term | main()::index > root.branch"
+#define IN_TREE(member) "main()::index > root." member " | main()::index > child." member
 
 static struct branch *as_branch(union link link)
 {
@@ -41,8 +41,7 @@ struct term *lexicon_intern(struct lexicon *lexicon, const char *word)
 		near = branch->child[bit_of(word, branch->bit)];
 	if (near.term && !strcmp(near.term->text, word))
 		return near.term;
-	struct term *term = truth_calloc(1, sizeof(*term) + strlen(word) + 1, "term",
-	                                 IN_TREE " | main()::index > child.term");
+	struct term *term = truth_calloc(1, sizeof(*term) + strlen(word) + 1, "term", IN_TREE("term"));
 	memcpy(term->text, word, strlen(word) + 1);
 	lexicon->terms++;
 	if (!near.term)
@@ -53,7 +52,7 @@ struct term *lexicon_intern(struct lexicon *lexicon, const char *word)
 	union link *at = &lexicon->root;
 	for (struct branch *branch; (branch = as_branch(*at)) && branch->bit < bit;)
 		at = &branch->child[bit_of(word, branch->bit)];
-	struct branch *fork = truth_malloc(sizeof(*fork), "branch", IN_TREE);
+	struct branch *fork = truth_malloc(sizeof(*fork), "branch", IN_TREE("branch"));
 	fork->bit = bit;
 	fork->child[bit_of(word, bit)].term = term;
 	fork->child[!bit_of(word, bit)] = *at;
