@@ -2,6 +2,7 @@
 
 #include "base/lines.h"
 #include "base/text.h"
+#include "base/type_keywords.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -26,17 +27,6 @@ static const char *find_outside_brackets(const char *line, const char *separator
 			depth += (strchr("<([{", *at) != NULL) - (strchr(">)]}", *at) != NULL);
 	}
 	return NULL;
-}
-
-static const char *skip_keyword(const char *text)
-{
-	static const char *const keywords[] = {"struct ", "class ", "union "};
-	text += *text == ' ';
-	for (size_t i = 0; i < CH_LENGTH(keywords); i++) {
-		if (ch_starts_with(text, keywords[i]))
-			return text + strlen(keywords[i]);
-	}
-	return text;
 }
 
 static void drop_last(struct ch_text *text, const char *suffix)
@@ -79,7 +69,8 @@ static bool split_at(const char *line, const char *separator, struct ch_hint *hi
 	CH_AUTO_TEXT place = {0};
 	CH_AUTO_TEXT type = {0};
 	read_place(line, found, &place);
-	ch_text_add(&type, skip_keyword(found + strlen(separator)));
+	found += strlen(separator);
+	ch_text_add(&type, found + (*found == ' '));
 	drop_last(&type, ";");
 	drop_last(&type, " ");
 	drop_last(&type, "*");
@@ -95,8 +86,9 @@ static bool read_hint(const char *line, struct ch_hint *hint)
 {
 	// An arrow with no space around it comes last, as it may also lead to a member.
 	static const char *const separators[] = {"=>", "=", ":", "→", " ->", "-> ", " ", "->"};
+	CH_AUTO_FREE char *plain = ch_without_type_keywords(line);
 	for (size_t i = 0; i < CH_LENGTH(separators); i++) {
-		if (split_at(skip_keyword(line), separators[i], hint))
+		if (split_at(plain, separators[i], hint))
 			return true;
 	}
 	return false;
@@ -107,7 +99,7 @@ struct ch_error *ch_hints_read(const char *path, ch_hints *hints)
 	CH_AUTO_LINES lines = {0};
 	CH_TRY(ch_lines_read(path, &lines));
 	CH_FOR_EACH (line, &lines) {
-		struct ch_hint hint = {.line = line->number};
+		struct ch_hint hint = {.path = path, .line = line->number};
 		if (!read_hint(line->text, &hint))
 			return ch_line_error(path, line, "expected a hint like `entry.value = session *`");
 		CH_PUSH(hints, hint);

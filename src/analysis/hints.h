@@ -6,12 +6,14 @@
 
 // One line of a hints file: `entry.value = session *`, `g_context = server`.
 struct ch_hint {
-	char *place; // "Type.member", or the name of a variable
-	char *type;  // what it points to: the right side less one trailing `*`
+	char *place;      // "Type.member", or the name of a variable
+	char *type;       // what it points to: the right side less one trailing `*`
+	const char *path; // of its file
 	unsigned line;
 };
 
 typedef CH_ARRAY(struct ch_hint) ch_hints;
 
+// The path must outlive the hints.
 struct ch_error *ch_hints_read(const char *path, ch_hints *hints);
 void ch_hints_release(ch_hints *hints);

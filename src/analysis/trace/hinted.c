@@ -4,12 +4,12 @@
 
 #include <ctype.h>
 
-// One spelling for the ways in which people write a path: every separator is a dot, and spaces,
-// keywords and `[]` are dropped.
+// One spelling for the ways in which people write a path: every separator is a dot, and spaces
+// and `[]` are dropped.
 static char *normalize(const char *path)
 {
 	static const char *const separators[] = {"→", "->", "::"};
-	static const char *const fillers[] = {"[]", "()", "struct ", "class ", "union "};
+	static const char *const fillers[] = {"[]", "()"};
 	struct ch_text text = {0};
 	while (*path) {
 		size_t skip = isspace((unsigned char)*path) != 0;
@@ -47,10 +47,8 @@ static bool names_member_by_alias(struct ch_tracer *tracer, const char *place, c
 	return spelled && strcmp(spelled, member) == 0;
 }
 
-const struct ch_type *ch_hinted_target(struct ch_tracer *tracer, struct ch_node *node)
+const struct ch_hint *ch_hint_for(struct ch_tracer *tracer, struct ch_node *node, bool *matches)
 {
-	if (!tracer->hints || !tracer->hints->count)
-		return NULL;
 	node = ch_node_named(node);
 	CH_AUTO_TEXT text = {0};
 	ch_node_path(&tracer->owners, node, &text);
@@ -64,28 +62,21 @@ const struct ch_type *ch_hinted_target(struct ch_tracer *tracer, struct ch_node 
 		if (!ends_with_steps(path, place) && !ends_with_steps(member, place) &&
 		    !names_member_by_alias(tracer, place, member))
 			continue;
-		tracer->hint_used[hint - tracer->hints->items] = true;
+		matches[hint - tracer->hints->items] = true;
 		if (strlen(place) >= best_length) {
 			best = hint;
 			best_length = strlen(place);
 		}
 	}
-	const struct ch_type *type =
-	    best ? ch_symbols_find_type(tracer->typer.symbols, best->type) : NULL;
-	return type && type->kind != CH_TYPE_VOID ? type : NULL;
+	return best;
 }
 
-void ch_hints_report(struct ch_tracer *tracer, ch_warnings *warnings)
+const struct ch_type *ch_hinted_target(struct ch_tracer *tracer, struct ch_node *node)
 {
-	for (size_t i = 0; tracer->hints && i < tracer->hints->count; i++) {
-		const struct ch_hint *hint = &tracer->hints->items[i];
-		if (!ch_symbols_find_type(tracer->typer.symbols, hint->type))
-			ch_warn(warnings, CH_WARNING_UNUSED_HINT,
-			        "hints, line %u: the program's debug information has no type `%s`", hint->line,
-			        hint->type);
-		else if (!tracer->hint_used[i])
-			ch_warn(warnings, CH_WARNING_UNUSED_HINT,
-			        "hints, line %u: no `void *` or integer named `%s` points into the heap",
-			        hint->line, hint->place);
-	}
+	if (!tracer->hints || !tracer->hints->count)
+		return NULL;
+	const struct ch_hint *hint = ch_hint_for(tracer, node, tracer->hint_used);
+	const struct ch_type *type =
+	    hint ? ch_symbols_find_type(tracer->typer.symbols, hint->type) : NULL;
+	return type && type->kind != CH_TYPE_VOID ? type : NULL;
 }
