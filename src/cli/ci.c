@@ -54,16 +54,19 @@ static struct ch_error *conclude(const struct ch_ci *ci)
 	return error;
 }
 
-static struct ch_error *read_budgets(struct ch_ci *ci)
+static struct ch_error *read_rules(struct ch_ci *ci)
 {
 	CH_FOR_EACH (path, &ci->cli->options.budgets)
 		CH_TRY(ch_budget_read(*path, &ci->budget));
+	CH_FOR_EACH (path, &ci->cli->options.suppress)
+		CH_TRY(ch_suppressions_read(*path, &ci->suppressions));
 	return NULL;
 }
 
 static void ci_release(struct ch_ci *ci)
 {
 	ch_budget_release(&ci->budget);
+	ch_suppressions_release(&ci->suppressions);
 	ch_cases_release(&ci->cases);
 	json_decref(ci->gates);
 }
@@ -76,7 +79,7 @@ struct ch_error *ch_ci_run(struct ch_cli *cli,
 	CH_TRY(check_report(cli, options->junit, options->output));
 	CH_TRY(check_report(cli, options->junit, options->markdown));
 	__attribute__((cleanup(ci_release))) struct ch_ci ci = {.cli = cli, .gates = json_array()};
-	struct ch_error *error = read_budgets(&ci);
+	struct ch_error *error = read_rules(&ci);
 	if (!error)
 		error = work(cli, &ci);
 	// Otherwise the report of an earlier run would stand for this one.
@@ -155,9 +158,13 @@ void ch_ci_judge(struct ch_ci *ci, const char *subject, const struct ch_snapshot
 {
 	static const char *const whats[CH_MEASURE_COUNT] = {"the live blocks take", "the leaks come to",
 	                                                    "the live blocks grew by"};
+	if (!ci->budget.count)
+		return;
+	CH_AUTO(ch_budget_input) *first = before ? ch_budget_input_create(before, NULL) : NULL;
+	CH_AUTO(ch_budget_input) *last = after ? ch_budget_input_create(after, ci->leaks) : NULL;
 	CH_FOR_EACH (rule, &ci->budget) {
-		struct ch_verdict verdict = after ? ch_rule_judge(rule, before, after, ci->suppressed_rows)
-		                                  : (struct ch_verdict){.lack = "there is no snapshot"};
+		struct ch_verdict verdict = last ? ch_rule_judge(rule, first, last)
+		                                 : (struct ch_verdict){.lack = "there is no snapshot"};
 		const char *where = subject ? subject : "", *colon = subject ? ": " : "";
 		CH_AUTO_FREE char *name = ch_format("%s%s%s", where, colon, rule->text);
 		add_gate(ci, name, whats[rule->measure], verdict);

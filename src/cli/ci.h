@@ -1,5 +1,6 @@
-// What --budget, --fail-over, --markdown and --junit do, for every command that has them. Such a
-// command has CI_OPTIONS in its row, and its ch_run_* function returns ch_ci_run(cli, work).
+// What --budget, --fail-over, --suppress, --markdown and --junit do, for every command that has
+// them. Such a command has CI_OPTIONS in its row, and its ch_run_* function returns ch_ci_run(cli,
+// work).
 #pragma once
 
 #include "src/analysis/report/budget.h"
@@ -9,14 +10,17 @@
 struct ch_ci {
 	struct ch_cli *cli;
 	ch_budget budget;
-	ch_cases cases;              // add any other kind with ch_cases_add
-	json_t *gates;               // the verdicts so far
-	const bool *suppressed_rows; // see ch_rule_judge; usually NULL
+	ch_cases cases; // add any other kind with ch_cases_add
+	json_t *gates;  // the verdicts so far
+	ch_suppressions suppressions;
+	bool has_seen_leaks,
+	    has_seen_sites;           // any snapshot with a leak verdict; any of those with sites
+	const struct ch_leaks *leaks; // of the snapshot that is being judged; NULL suppresses nothing
 };
 
-// Reads the budgets and checks the reports' paths, calls `work`, and then writes the reports, with
-// any error of `work` as a case. A gate that tripped sets cli->tripped. If none did and one could
-// not judge, the result is an error. It prints only to standard error.
+// Reads the budgets and suppressions, checks the reports' paths, calls `work`, and then writes the
+// reports, with any error of `work` as a case. A gate that tripped sets cli->tripped. If none did
+// and one could not judge, the result is an error. It prints only to standard error.
 struct ch_error *ch_ci_run(struct ch_cli *cli,
                            struct ch_error *(*work)(struct ch_cli *cli, struct ch_ci *ci));
 
@@ -37,6 +41,16 @@ void ch_ci_judge(struct ch_ci *ci, const char *subject, const struct ch_snapshot
 // `lack` says why it cannot be judged, or is NULL.
 void ch_ci_fail_over(struct ch_ci *ci, const char *lack, const char *what, uint64_t bytes,
                      uint64_t whole);
+
+// The snapshot's leaks less those that are suppressed, with a warning about `source` (or NULL) if
+// the snapshot does not tell which those are.
+struct ch_leaks *ch_ci_find_leaks(struct ch_ci *ci, const char *source,
+                                  const struct ch_snapshot *snapshot);
+// After the last ch_ci_find_leaks.
+void ch_ci_warn_of_unused_suppressions(struct ch_ci *ci);
+// ch_ci_fail_over for leaks, of which `undecided` bytes may be suppressed after all.
+void ch_ci_fail_over_leaks(struct ch_ci *ci, const char *lack, uint64_t leaked, uint64_t undecided,
+                           uint64_t live);
 
 // Gives a JSON result the key `gates`, if any was asked for, and returns it.
 json_t *ch_ci_with_gates(const struct ch_ci *ci, json_t *result);

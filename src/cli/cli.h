@@ -9,6 +9,8 @@
 #include "formats/live/live.h"
 #include "src/cli/meter.h"
 
+#include <sys/resource.h>
+
 // An option that was not given is zero.
 struct ch_number {
 	bool is_set;
@@ -79,6 +81,7 @@ struct ch_cli {
 	char process_operand[32]; // "process 1234": with --pid, one operand points here
 	struct ch_pause pause;    // its pid is 0 until that process has been read
 	struct ch_kept *kept;     // under `batch`, the dump that has been analysed; otherwise NULL
+	struct rlimit open_files; // the limit that coreheap was started with
 
 	ch_warnings warnings; // of every input so far, for the JSON result
 	bool partial;         // exit 3 under --strict

@@ -105,11 +105,27 @@ static struct group *join_group(struct collection *all, struct ch_snapshot **sna
 	return &all->groups.items[index->number - 1];
 }
 
+static void judge(struct ch_ci *ci, const struct ch_find *find, const struct ch_snapshot *snapshot,
+                  json_t *file)
+{
+	CH_AUTO(ch_leaks) *leaks = ch_ci_find_leaks(ci, find->path, snapshot);
+	if (ci->cli->options.suppress.count) {
+		bool has_verdict = ch_totals_of(snapshot).has_verdict;
+		ch_json_set_tally(file, "leaked", has_verdict, leaks->total);
+		ch_json_set_tally(file, "suppressed", has_verdict, leaks->suppressed);
+	}
+	ci->leaks = leaks;
+	ch_ci_judge(ci, find->path, NULL, snapshot);
+	ci->leaks = NULL;
+}
+
 static void add_snapshot(struct collection *all, const struct ch_find *find,
                          struct ch_snapshot **snapshot, json_t *file)
 {
 	ch_input_accept(all->ci->cli, find->path, *snapshot);
-	ch_ci_judge(all->ci, find->path, NULL, *snapshot);
+	judge(all->ci, find, *snapshot, file);
+	if (find->status == CH_FIND_SNAPSHOT)
+		ch_input_say_hints_are_late(all->ci->cli, find->path);
 	if (!ch_is_crash(*snapshot)) {
 		ch_ci_add_heap(all->ci, find->path, *snapshot);
 		return;
@@ -269,6 +285,7 @@ static struct ch_error *collect(struct ch_cli *cli, struct ch_ci *ci)
 	CH_AUTO_FREE char *json_path = ch_format("%s/index.json", all.folder);
 	CH_AUTO_FREE char *markdown_path = ch_format("%s/index.md", all.folder);
 	CH_TRY(ch_input_prepare(cli, all.prepared));
+	all.prepared->suppresses_stacks = ch_suppressions_name_stacks(&ci->suppressions);
 	CH_TRY(ch_collect_find(&cli->operands, &all.finds));
 	CH_TRY(ch_report_check(json_path));
 	CH_TRY(ch_report_check(markdown_path));
@@ -281,6 +298,7 @@ static struct ch_error *collect(struct ch_cli *cli, struct ch_ci *ci)
 	}
 	if (!json_array_size(all.files))
 		ch_ci_judge(ci, NULL, NULL, NULL);
+	ch_ci_warn_of_unused_suppressions(ci);
 	CH_SORT(&all.groups, compare_groups);
 	CH_FOR_EACH (group, &all.groups)
 		add_case(&all, group);

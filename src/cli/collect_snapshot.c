@@ -8,6 +8,7 @@
 #include "formats/snapshot.h"
 #include "formats/unpack/unpack.h"
 #include "src/cli/collect.h"
+#include "src/cli/graph.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -70,7 +71,8 @@ static void add_option(struct ch_text *text, const char *name, const char *path)
 		add_state(text, &status);
 }
 
-static uint32_t stamp_of(const struct ch_options *options, const struct ch_find *find)
+static uint32_t stamp_of(const struct ch_options *options, const struct ch_input *input,
+                         const struct ch_find *find)
 {
 	CH_AUTO_TEXT text = {0};
 	add_state(&text, &find->stat);
@@ -80,6 +82,8 @@ static uint32_t stamp_of(const struct ch_options *options, const struct ch_find 
 		add_option(&text, "debug-dir", *folder);
 	CH_FOR_EACH (hints, &options->hints)
 		add_option(&text, "hints", *hints);
+	if (input->suppresses_stacks)
+		ch_text_add(&text, "graph\n");
 	return ch_hash_bytes(text.bytes, text.length);
 }
 
@@ -122,7 +126,7 @@ static struct ch_error *hand_back(const struct job *job, const char *path)
 	if (file->cut_container)
 		return ch_error_create(CH_ERROR_MISSING, "the %s data is cut short", file->cut_container);
 	CH_AUTO(ch_snapshot) *snapshot = NULL;
-	CH_TRY(ch_snapshot_read(file->bytes, file->size, false, &snapshot));
+	CH_TRY(ch_snapshot_read(file->bytes, file->size, job->input->suppresses_stacks, &snapshot));
 	for (uint64_t done = 0; done < file->size;) {
 		ssize_t written = pwrite(job->result_fd, file->bytes + done, file->size - done, done);
 		if (written <= 0)
@@ -150,6 +154,7 @@ static struct ch_error *analyze(const struct job *job)
 	CH_TRY(ch_dump_read(input->file, &input->process));
 	CH_AUTO(ch_analysis) *analysis = NULL;
 	CH_TRY(ch_analysis_create(input->process, &input->analysis, &analysis));
+	CH_TRY(ch_add_graph_for_suppressions(input, input->suppresses_stacks, &analysis));
 	struct ch_error *error = ch_error_about(job->target, save(job, analysis->snapshot));
 	if (error)
 		give_up(error, EXIT_CANNOT_WRITE);
@@ -241,7 +246,7 @@ static struct ch_error *run_job(const struct job *job, struct ch_snapshot **ret)
 	find->snapshot_path = ch_strdup(find->status == CH_FIND_SNAPSHOT ? find->path : job->target);
 	CH_AUTO(ch_file) *file = NULL;
 	CH_TRY(ch_file_map(job->result_fd, &file));
-	return ch_snapshot_read(file->bytes, file->size, false, ret);
+	return ch_snapshot_read(file->bytes, file->size, job->input->suppresses_stacks, ret);
 }
 
 struct ch_error *ch_collect_snapshot(const struct ch_options *options, struct ch_input *prepared,
@@ -249,7 +254,8 @@ struct ch_error *ch_collect_snapshot(const struct ch_options *options, struct ch
                                      struct ch_snapshot **ret)
 {
 	CH_AUTO_FREE char *prefix = prefix_of(find->path);
-	CH_AUTO_FREE char *target = ch_format("%s/%s%08x.chs", folder, prefix, stamp_of(options, find));
+	CH_AUTO_FREE char *target =
+	    ch_format("%s/%s%08x.chs", folder, prefix, stamp_of(options, prepared, find));
 	struct job job = {prepared,
 	                  find,
 	                  folder,

@@ -92,8 +92,7 @@ static const struct ch_option tree_options[] = {
 static const struct ch_option leaks_options[] = {
     {"by", 0, TAKES(CHOICE, by_site, "KEY"), "Group leaks (default: type)", leak_keys},
     SITE_OPTIONS,
-    {"suppress", 0, TAKES(TEXTS, suppress, "FILE"), "Ignore the types and groups that FILE lists",
-     NULL},
+    {"suppress", 0, TAKES(TEXTS, suppress, "FILE"), "Ignore the leaks that FILE lists", NULL},
     {"fail-over", 0, TAKES(LIMIT, fail_over, "SIZE"),
      "Exit with 1 if more than SIZE, or N%, is leaked", NULL},
     CI_OPTIONS,
@@ -102,6 +101,7 @@ static const struct ch_option leaks_options[] = {
 
 static const struct ch_option collect_options[] = {
     {"output", 'o', TAKES(TEXT, output, "DIR"), "Write into DIR (default: coreheap-index)", NULL},
+    {"suppress", 0, TAKES(TEXTS, suppress, "FILE"), "Ignore the leaks that FILE lists", NULL},
     CI_OPTIONS,
     {0},
 };

@@ -6,6 +6,7 @@
 #include "formats/unpack/unpack.h"
 #include "src/analysis/profile.h"
 #include "src/cli/commands.h"
+#include "src/cli/graph.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -157,6 +158,9 @@ struct ch_error *ch_input_analyze(const struct ch_cli *cli, const char *path,
 		return NULL;
 	}
 	if (input->profile) {
+		if (cli->options.hints.count && !cli->options.quiet)
+			ch_cli_say("%s: hints have no effect on a heap profile, which holds no pointers",
+			           name_of(path));
 		*ret = CH_NEW(struct ch_analysis);
 		(*ret)->snapshot = ch_profile_analyze(input->profile, &input->analysis.symbols);
 		return NULL;
@@ -178,6 +182,12 @@ void ch_input_accept(struct ch_cli *cli, const char *source, const struct ch_sna
 	cli->options.quiet = is_quiet;
 	cli->partial |=
 	    !snapshot->complete || !(snapshot->allocators.count || snapshot->sites.is_profile);
+}
+
+void ch_input_say_hints_are_late(const struct ch_cli *cli, const char *path)
+{
+	if (cli->options.hints.count && !cli->options.quiet)
+		ch_cli_say("%s: hints do not change a snapshot; give them to `coreheap snap`", path);
 }
 
 static struct ch_error *decode_snapshot(const struct ch_file *file, bool wants_graph,
@@ -206,8 +216,8 @@ static struct ch_error *read_snapshot(const struct ch_cli *cli, const struct ch_
 	return NULL;
 }
 
-struct ch_error *ch_input_load_between(struct ch_cli *cli, const char *path, enum ch_detail least,
-                                       enum ch_detail most, struct ch_snapshot **ret)
+static struct ch_error *load(struct ch_cli *cli, const char *path, enum ch_detail least,
+                             enum ch_detail most, bool suppresses_stacks, struct ch_snapshot **ret)
 {
 	if (is_kept(cli, path)) {
 		*ret = CH_MOVE(cli->kept->analysis->snapshot);
@@ -217,13 +227,16 @@ struct ch_error *ch_input_load_between(struct ch_cli *cli, const char *path, enu
 	CH_AUTO(ch_input) *input = CH_NEW(struct ch_input);
 	CH_TRY(open_file(cli, &path, input));
 	if (holds_snapshot(input)) {
-		CH_TRY(ch_error_about(path, read_snapshot(cli, input->file, least, most, ret)));
-		if (cli->options.hints.count && !cli->options.quiet)
-			ch_cli_say("%s: hints do not change a snapshot; give them to `coreheap snap`", path);
+		CH_TRY(
+		    ch_error_about(path, read_snapshot(cli, input->file, least,
+		                                       suppresses_stacks ? CH_DETAIL_GRAPH : most, ret)));
+		ch_input_say_hints_are_late(cli, path);
 	} else {
 		CH_TRY(read_dump(cli, path, input));
 		CH_AUTO(ch_analysis) *analysis = NULL;
 		CH_TRY(ch_input_analyze(cli, path, input, most, &analysis));
+		if (suppresses_stacks)
+			CH_TRY(ch_add_graph_for_suppressions(input, true, &analysis));
 		*ret = CH_MOVE(analysis->snapshot);
 	}
 	if ((*ret)->sites.is_profile && least != CH_DETAIL_TOTALS) {
@@ -233,6 +246,18 @@ struct ch_error *ch_input_load_between(struct ch_cli *cli, const char *path, enu
 	ch_input_accept(cli, ch_command_compares(cli->command) && cli->operands.count > 1 ? path : NULL,
 	                *ret);
 	return NULL;
+}
+
+struct ch_error *ch_input_load_between(struct ch_cli *cli, const char *path, enum ch_detail least,
+                                       enum ch_detail most, struct ch_snapshot **ret)
+{
+	return load(cli, path, least, most, false, ret);
+}
+
+struct ch_error *ch_input_load_for_stacks(struct ch_cli *cli, const char *path,
+                                          struct ch_snapshot **ret)
+{
+	return load(cli, path, CH_DETAIL_TOTALS, CH_DETAIL_TOTALS, true, ret);
 }
 
 struct ch_error *ch_input_load(struct ch_cli *cli, const char *path, enum ch_detail detail,
@@ -251,6 +276,7 @@ struct ch_error *ch_input_explore(struct ch_cli *cli, const char *path, struct c
 		CH_TRY(ch_error_about(path, decode_snapshot(opened->file, true, &snapshot)));
 		*ret = CH_NEW(struct ch_analysis);
 		(*ret)->snapshot = snapshot;
+		ch_input_say_hints_are_late(cli, path);
 	} else {
 		CH_TRY(read_dump(cli, path, opened));
 		opened->analysis.watches_all = true;

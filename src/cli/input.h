@@ -13,6 +13,7 @@ struct ch_input {
 	struct ch_profile *profile; // in place of the process
 	struct ch_live *live;       // NULL unless it came from --pid
 	ch_hints hints;
+	bool suppresses_stacks;              // its leaks are to be matched with `leak:` lines
 	struct ch_analysis_options analysis; // its detail is left to the caller
 };
 
@@ -48,9 +49,14 @@ struct ch_error *ch_input_load(struct ch_cli *cli, const char *path, enum ch_det
 // The same, with as much detail as the input has, up to `most`.
 struct ch_error *ch_input_load_between(struct ch_cli *cli, const char *path, enum ch_detail least,
                                        enum ch_detail most, struct ch_snapshot **ret);
+// The same, with the graph if suppressions by stack need it and the input has it.
+struct ch_error *ch_input_load_for_stacks(struct ch_cli *cli, const char *path,
+                                          struct ch_snapshot **ret);
 // Keeps the input open, with all the detail that it has, and does not accept the result. Only for a
 // dump does the analysis hold more than its snapshot; any of its blocks may then be inspected.
 struct ch_error *ch_input_explore(struct ch_cli *cli, const char *path, struct ch_input **input,
                                   struct ch_analysis **ret);
+// Says that any --hints have no effect on this snapshot.
+void ch_input_say_hints_are_late(const struct ch_cli *cli, const char *path);
 // The error of a command that cannot work from a heap profile.
 struct ch_error *ch_input_refuse_profile(const struct ch_cli *cli, const char *path);

@@ -113,17 +113,6 @@ static void print_text(const struct ch_cli *cli, const struct ch_snapshot *snaps
 		print_groups(cli, leaks);
 }
 
-static void warn_of_unused(struct ch_cli *cli, const ch_suppressions *suppressions)
-{
-	CH_FOR_EACH (suppression, suppressions) {
-		if (suppression->is_used)
-			continue;
-		CH_AUTO_FREE char *message =
-		    ch_format("line %u: `%s` matches no leak", suppression->line, suppression->pattern);
-		ch_cli_warn(cli, suppression->path, CH_WARNING_UNUSED_SUPPRESSION, message);
-	}
-}
-
 static void add_leaks(struct ch_ci *ci, const struct ch_leaks *leaks, bool has_verdict)
 {
 	CH_AUTO_TEXT details = {0};
@@ -141,29 +130,28 @@ static void add_leaks(struct ch_ci *ci, const struct ch_leaks *leaks, bool has_v
 
 static struct ch_error *run_leaks(struct ch_cli *cli, struct ch_ci *ci)
 {
-	__attribute__((cleanup(ch_suppressions_release))) ch_suppressions suppressions = {0};
-	CH_FOR_EACH (path, &cli->options.suppress)
-		CH_TRY(ch_suppressions_read(*path, &suppressions));
 	CH_AUTO(ch_snapshot) *snapshot = NULL;
-	CH_TRY(ch_input_load(cli, cli->operands.items[0], CH_DETAIL_TOTALS, &snapshot));
+	const char *path = cli->operands.items[0];
+	CH_TRY(ch_suppressions_name_stacks(&ci->suppressions)
+	           ? ch_input_load_for_stacks(cli, path, &snapshot)
+	           : ch_input_load(cli, path, CH_DETAIL_TOTALS, &snapshot));
 	enum ch_key key = CH_KEY_TYPE;
 	if (!snapshot->sites.is_profile)
 		CH_TRY(ch_cli_choose_key(cli, &snapshot, 1, &key));
 
-	CH_AUTO(ch_leaks) *leaks = ch_leaks_create(snapshot, &suppressions);
+	CH_AUTO(ch_leaks) *leaks = ch_ci_find_leaks(ci, NULL, snapshot);
 	if (key == CH_KEY_SITE)
 		ch_leaks_group_by_site(leaks, snapshot, ch_cli_site_view(cli));
 	struct ch_totals totals = ch_totals_of(snapshot);
-	if (totals.has_verdict)
-		warn_of_unused(cli, &suppressions);
-	ch_ci_fail_over(ci, ch_gate_lack(snapshot), "the leaks come to", leaks->total.bytes,
-	                totals.live.bytes);
-	ci->suppressed_rows = leaks->suppressed_rows;
+	ch_ci_warn_of_unused_suppressions(ci);
+	ch_ci_fail_over_leaks(ci, ch_gate_lack(snapshot), leaks->total.bytes, leaks->undecided.bytes,
+	                      totals.live.bytes);
+	ci->leaks = leaks;
 	ch_ci_judge(ci, NULL, NULL, snapshot);
-	ci->suppressed_rows = NULL;
+	ci->leaks = NULL;
 	add_leaks(ci, leaks, totals.has_verdict);
 	if (cli->options.json)
-		print_json(ci, snapshot, leaks, &suppressions);
+		print_json(ci, snapshot, leaks, &ci->suppressions);
 	else
 		print_text(cli, snapshot, leaks);
 	return NULL;

@@ -34,6 +34,15 @@ static void occupy_closed_streams(void)
 	}
 }
 
+// Each binary and debug file of a dump stays open, and a program may load thousands.
+static struct rlimit raise_open_files_limit(void)
+{
+	struct rlimit before;
+	getrlimit(RLIMIT_NOFILE, &before);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){before.rlim_max, before.rlim_max});
+	return before;
+}
+
 int main(int argc, char **argv)
 {
 	if (argc < 2) {
@@ -50,5 +59,5 @@ int main(int argc, char **argv)
 	signal(SIGBUS, on_bus_error);
 	json_set_alloc_funcs(allocate, free);
 
-	return ch_dispatch(argv + 1, &(struct ch_cli){0});
+	return ch_dispatch(argv + 1, &(struct ch_cli){.open_files = raise_open_files_limit()});
 }

@@ -18,7 +18,6 @@ enum {
 
 struct run {
 	struct ch_shots shots;
-	ch_suppressions suppressions;
 	char *settings[CH_MOST_SETTINGS + 1];
 	char **words;
 };
@@ -26,7 +25,6 @@ struct run {
 static void release_run(struct run *run)
 {
 	ch_shots_release(&run->shots);
-	ch_suppressions_release(&run->suppressions);
 	for (size_t i = 0; i < CH_MOST_SETTINGS; i++)
 		free(run->settings[i]);
 	free(run->words);
@@ -77,13 +75,17 @@ static void warn_if_set_uid(struct ch_cli *cli, pid_t process)
 	            "it is set-uid, but gains no privilege while it is traced; run coreheap as root");
 }
 
-static bool follows(void *context, pid_t process)
+static bool follows(void *context, pid_t process, bool is_command)
 {
 	struct ch_cli *cli = ((struct ch_shots *)context)->cli;
 	warn_if_set_uid(cli, process);
 	const ch_words *globs = &cli->options.skip;
 	CH_AUTO_FREE char *program = globs->count ? ch_proc_program(process) : NULL;
-	return !program || !matches(globs, program);
+	bool is_skipped = program && matches(globs, program);
+	if (is_skipped && is_command && !cli->options.quiet)
+		ch_cli_say("--skip matches the command, %s, so neither it nor what it starts is watched",
+		           ch_base_name(program));
+	return !is_skipped;
 }
 
 static uint64_t rss_limit_of(struct ch_limit limit)
@@ -101,14 +103,14 @@ static struct ch_error *prepare(struct ch_cli *cli, const struct ch_ci *ci, stru
 	const struct ch_options *options = &cli->options;
 	CH_TRY(ch_cli_read_time("timeout", options->timeout, &watch->timeout));
 	CH_TRY(ch_cli_read_time("every", options->every, &watch->interval));
-	CH_FOR_EACH (path, &options->suppress)
-		CH_TRY(ch_suppressions_read(*path, &run->suppressions));
 	CH_TRY(ch_sites_settings(options, run->settings));
 	CH_TRY(ch_shots_init(cli, &run->shots));
+	run->shots.input->suppresses_stacks = ch_suppressions_name_stacks(&ci->suppressions);
 	run->words = ch_alloc(cli->operands.count + 1, sizeof(*run->words));
 	memcpy(run->words, cli->operands.items, cli->operands.count * sizeof(*run->words));
 
-	watch->launch = (struct ch_launch){.words = run->words, .settings = run->settings};
+	watch->launch = (struct ch_launch){
+	    .words = run->words, .settings = run->settings, .open_files = cli->open_files};
 	watch->hooks =
 	    (struct ch_watch_hooks){&run->shots, is_chosen, follows, ch_shots_start, ch_shots_end};
 	watch->at_exit = options->at_exit || options->fail_over.is_set || ci->budget.count;
@@ -141,7 +143,7 @@ static struct ch_error *watch_command(struct ch_cli *cli, struct ch_ci *ci)
 		return ch_error_create(CH_ERROR_SYSTEM, "cannot run %.*s: %s",
 		                       (int)strcspn(run.words[0], "= "), run.words[0],
 		                       strerror(outcome.start_error));
-	ch_shots_judge(&run.shots, &run.suppressions, ci);
+	ch_shots_judge(&run.shots, ci);
 	if (outcome.timed_out) {
 		ch_cli_say("the command was ended, since it took longer than --timeout %s",
 		           cli->options.timeout);

@@ -2,10 +2,12 @@
 
 #include "base/output.h"
 #include "formats/live/refusal.h"
+#include "formats/unpack/scratch.h"
 #include "src/cli/run_worker.h"
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -37,13 +39,17 @@ struct ch_error *ch_shots_init(struct ch_cli *cli, struct ch_shots *shots)
 	return ch_input_prepare(cli, shots->input);
 }
 
+static void release_shot(struct ch_shot *shot)
+{
+	free(shot->program);
+	free(shot->path);
+	free(shot->core_path);
+}
+
 void ch_shots_release(struct ch_shots *shots)
 {
-	CH_FOR_EACH (shot, &shots->list) {
-		free(shot->program);
-		free(shot->path);
-		free(shot->core_path);
-	}
+	CH_FOR_EACH (shot, &shots->list)
+		release_shot(shot);
 	CH_ARRAY_RELEASE(&shots->list);
 	ch_input_destroy(shots->input);
 }
@@ -106,23 +112,46 @@ static struct ch_error *start_worker(const struct ch_shots *shots, const struct 
 	if (worker < 0)
 		return ch_error_system("cannot start a process");
 	if (worker == 0)
-		_exit(ch_shot_develop(shots, shot, capture) ? EXIT_SUCCESS : EXIT_FAILURE);
+		_exit(ch_shot_develop(shots, shot, capture));
 	shot->worker = worker;
 	return NULL;
 }
 
-pid_t ch_shots_start(void *context, const struct ch_hold *hold)
+// A copy takes room until its analysis ends. The command may need that folder too, so it is better
+// to wait than to fill it. Other copies are counted as if none of them were written yet.
+static bool has_room_for_copy(const struct ch_shots *shots, uint64_t size)
+{
+	CH_FOR_EACH (shot, &shots->list)
+		size += shot->worker ? shot->resident : 0;
+	CH_AUTO(ch_scratch) *probe = NULL;
+	ch_error_destroy(ch_scratch_create(&probe));
+	struct statvfs space;
+	return probe && fstatvfs(probe->fd, &space) == 0 && size <= space.f_bavail * space.f_frsize;
+}
+
+pid_t ch_shots_start(void *context, const struct ch_hold *hold, bool is_alone)
 {
 	struct ch_shots *shots = context;
 	const struct ch_stop *stop = &hold->stop;
-	CH_AUTO_FREE char *program =
-	    ch_proc_program(stop->threads.count ? stop->threads.items[0] : stop->pid);
+	pid_t thread = stop->threads.count ? stop->threads.items[0] : stop->pid;
+	struct ch_proc_status status = {0};
+	ch_proc_status(thread, &status);
+	if (!is_alone && !has_room_for_copy(shots, status.resident))
+		return CH_WORKER_LATER;
+	CH_AUTO_FREE char *program = ch_proc_program(thread);
 	struct ch_shot shot = {.cause = hold->cause,
 	                       .pid = stop->pid,
 	                       .signal = stop->signal.si_signo,
+	                       .resident = status.resident,
+	                       .may_retry = !hold->is_retried,
 	                       .program = ch_strdup(program ? ch_base_name(program) : "unknown")};
 	name_files(shots, &shot);
 	struct ch_error *error = start_worker(shots, stop, &shot);
+	if (error && !is_alone && stop->threads.count) {
+		ch_error_destroy(error);
+		release_shot(&shot);
+		return CH_WORKER_LATER;
+	}
 	if (error)
 		ch_shot_lament(&shot, error);
 	CH_PUSH(&shots->list, shot);
@@ -135,6 +164,12 @@ void ch_shots_end(void *context, pid_t worker, int status)
 	CH_FOR_EACH (shot, &shots->list) {
 		if (shot->worker != worker)
 			continue;
+		if (WIFEXITED(status) && WEXITSTATUS(status) == CH_WORKER_EXIT_RETRY) {
+			release_shot(shot);
+			memmove(shot, shot + 1,
+			        (--shots->list.count - (shot - shots->list.items)) * sizeof(*shot));
+			return;
+		}
 		shot->worker = 0;
 		shot->is_saved = access(shot->path, F_OK) == 0;
 		if (!shot->is_saved && WIFSIGNALED(status))

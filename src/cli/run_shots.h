@@ -10,7 +10,8 @@ struct ch_shot {
 	int signal;
 	char *program;          // the executable's base name; never the arguments, which may be secret
 	char *path, *core_path; // the second is NULL without --keep-core
-	bool is_saved;
+	uint64_t resident;      // the process's size, and so about that of its copy
+	bool may_retry, is_saved;
 };
 
 struct ch_shots {
@@ -30,7 +31,7 @@ struct ch_error *ch_shots_init(struct ch_cli *cli, struct ch_shots *shots);
 void ch_shots_release(struct ch_shots *shots);
 
 // The hooks of struct ch_watch_hooks.
-pid_t ch_shots_start(void *context, const struct ch_hold *hold);
+pid_t ch_shots_start(void *context, const struct ch_hold *hold, bool is_alone);
 void ch_shots_end(void *context, pid_t worker, int status);
 
 // "server (pid 12) crashed with signal 6 (Aborted)". The caller frees it.

@@ -12,19 +12,19 @@ enum {
 // The leaks of all the processes that were seen to exit.
 struct leak_sum {
 	size_t processes;
-	uint64_t leaked, live;
+	uint64_t leaked, undecided, live;
 	const char *lack;
 };
 
 // NULL if there is none.
-static struct ch_snapshot *load(const struct ch_shot *shot)
+static struct ch_snapshot *load(const struct ch_shot *shot, bool wants_graph)
 {
 	if (!shot->is_saved)
 		return NULL;
 	CH_AUTO(ch_file) *file = NULL;
 	struct ch_snapshot *snapshot = NULL;
 	struct ch_error *error = ch_file_open(shot->path, &file);
-	error = error ?: ch_snapshot_read(file->bytes, file->size, false, &snapshot);
+	error = error ?: ch_snapshot_read(file->bytes, file->size, wants_graph, &snapshot);
 	if (error)
 		ch_shot_lament(shot, ch_error_about(shot->path, error));
 	return snapshot;
@@ -62,6 +62,7 @@ static void add_leaks(const struct ch_cli *cli, const struct ch_shot *shot,
 		return;
 	}
 	sum->leaked += leaks->total.bytes;
+	sum->undecided += leaks->undecided.bytes;
 	sum->live += ch_totals_of(snapshot).live.bytes;
 	for (size_t i = 0; !cli->options.quiet && i < CH_MIN(leaks->groups.count, SHOWN_LEAKS); i++) {
 		const struct ch_leak *group = &leaks->groups.items[i];
@@ -77,9 +78,9 @@ static void judge_leaks(struct ch_ci *ci, struct leak_sum sum)
 		sum.lack = "no process was seen to exit";
 	// What is missing could only add to the leaks.
 	struct ch_limit limit = ci->cli->options.fail_over;
-	bool is_over_anyway = !limit.is_percent && sum.leaked > limit.bytes;
-	ch_ci_fail_over(ci, is_over_anyway ? NULL : sum.lack, "the leaks come to", sum.leaked,
-	                sum.live);
+	bool is_over_anyway = !limit.is_percent && sum.leaked - sum.undecided > limit.bytes;
+	ch_ci_fail_over_leaks(ci, is_over_anyway ? NULL : sum.lack, sum.leaked, sum.undecided,
+	                      sum.live);
 }
 
 // A budget is for the last snapshot of each process, and growth counts from its first. False if
@@ -95,35 +96,36 @@ static bool judge_budget(const struct ch_shots *shots, const struct ch_shot *sho
 			return false;
 		first = other->is_saved && other < first ? other : first;
 	}
-	CH_AUTO(ch_snapshot) *before = first == shot ? NULL : load(first);
+	CH_AUTO(ch_snapshot) *before = first == shot ? NULL : load(first, false);
 	CH_AUTO_FREE char *subject = ch_format("%s (pid %d)", shot->program, shot->pid);
 	ch_ci_judge(ci, subject, before, snapshot);
 	return true;
 }
 
-void ch_shots_judge(const struct ch_shots *shots, ch_suppressions *suppressions, struct ch_ci *ci)
+void ch_shots_judge(const struct ch_shots *shots, struct ch_ci *ci)
 {
 	struct ch_cli *cli = shots->cli;
 	struct leak_sum sum = {0};
 	bool is_judged = !ci->budget.count;
 	CH_FOR_EACH (shot, &shots->list) {
-		CH_AUTO(ch_snapshot) *snapshot = load(shot);
+		CH_AUTO(ch_snapshot) *snapshot = load(shot, shots->input->suppresses_stacks);
 		cli->partial |= !snapshot || ch_gate_lack(snapshot);
 		for (size_t i = 0; snapshot && i < snapshot->warnings.count; i++) {
 			const struct ch_warning *warning = &snapshot->warnings.items[i];
 			ch_warn(&cli->warnings, warning->code, "%s", warning->message);
 		}
 		add_case(ci, shot, snapshot);
-		CH_AUTO(ch_leaks) *leaks = snapshot ? ch_leaks_create(snapshot, suppressions) : NULL;
+		CH_AUTO(ch_leaks) *leaks = snapshot ? ch_ci_find_leaks(ci, shot->path, snapshot) : NULL;
 		if (shot->cause == CH_HOLD_EXIT)
 			add_leaks(cli, shot, snapshot, leaks, &sum);
-		ci->suppressed_rows = leaks ? leaks->suppressed_rows : NULL;
+		ci->leaks = leaks;
 		if (ci->budget.count)
 			is_judged |= judge_budget(shots, shot, snapshot, ci);
-		ci->suppressed_rows = NULL;
+		ci->leaks = NULL;
 	}
 	if (!is_judged)
 		ch_ci_judge(ci, NULL, NULL, NULL);
+	ch_ci_warn_of_unused_suppressions(ci);
 	judge_leaks(ci, sum);
 }
 

@@ -3,6 +3,7 @@
 #include "formats/live/pack.h"
 #include "formats/snapshot.h"
 #include "src/cli/cases.h"
+#include "src/cli/graph.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -64,6 +65,7 @@ static struct ch_error *analyze(const struct ch_shots *shots, const struct ch_sh
 	input->analysis.detail = options->graph ? CH_DETAIL_GRAPH : CH_DETAIL_TOTALS;
 	CH_AUTO(ch_analysis) *analysis = NULL;
 	CH_TRY(ch_analysis_create(input->process, &input->analysis, &analysis));
+	CH_TRY(ch_add_graph_for_suppressions(input, input->suppresses_stacks, &analysis));
 	struct ch_error *error = save_snapshot(shot->path, analysis->snapshot);
 	if (!options->quiet || shot->cause == CH_HOLD_CRASH || shot->cause == CH_HOLD_TIMEOUT)
 		print_report(shot, analysis->snapshot, !error);
@@ -74,8 +76,6 @@ static struct ch_error *develop(const struct ch_shots *shots, const struct ch_sh
                                 struct ch_capture *capture)
 {
 	struct ch_input *input = shots->input;
-	CH_TRY(ch_capture_copy(capture, input->analysis.jobs));
-	ch_worker_let_go();
 	CH_TRY(ch_capture_read(capture, &input->file, &input->process, &input->live));
 	// First, so that it is there even if the analysis runs out of memory.
 	if (shot->core_path) {
@@ -89,12 +89,21 @@ static struct ch_error *develop(const struct ch_shots *shots, const struct ch_sh
 	return analyze(shots, shot);
 }
 
-bool ch_shot_develop(const struct ch_shots *shots, const struct ch_shot *shot,
-                     struct ch_capture *capture)
+int ch_shot_develop(const struct ch_shots *shots, const struct ch_shot *shot,
+                    struct ch_capture *capture)
 {
-	struct ch_error *error = develop(shots, shot, capture);
+	struct ch_error *error = ch_capture_copy(capture, shots->input->analysis.jobs);
+	// Other copies may have taken the room: neither a quota nor shared memory is seen beforehand.
+	if (error && error->kind == CH_ERROR_SYSTEM && shot->may_retry) {
+		ch_error_destroy(error);
+		return CH_WORKER_EXIT_RETRY;
+	}
+	if (!error) {
+		ch_worker_let_go();
+		error = develop(shots, shot, capture);
+	}
 	if (!error)
-		return true;
+		return EXIT_SUCCESS;
 	ch_shot_lament(shot, error);
-	return false;
+	return EXIT_FAILURE;
 }

@@ -2,7 +2,7 @@
 #include "formats/unpack/unpack.h"
 #include "src/cli/ci.h"
 #include "src/cli/frag.h"
-#include "src/cli/input.h"
+#include "src/cli/graph.h"
 #include "src/cli/json.h"
 #include "src/cli/print.h"
 #include "src/cli/sites.h"
@@ -149,6 +149,7 @@ static struct ch_error *run_snap(struct ch_cli *cli, struct ch_ci *ci)
 	CH_AUTO(ch_analysis) *analysis = NULL;
 	enum ch_detail detail = cli->options.graph ? CH_DETAIL_GRAPH : CH_DETAIL_TOTALS;
 	CH_TRY(ch_input_analyze(cli, dump, input, detail, &analysis));
+	CH_TRY(ch_add_graph_for_suppressions(input, false, &analysis));
 	const struct ch_snapshot *snapshot = analysis->snapshot;
 	ch_input_accept(cli, NULL, snapshot);
 	bool is_refused = cli->partial && cli->options.strict;

@@ -1,3 +1,4 @@
+#include "base/type_keywords.h"
 #include "src/analysis/report/dominators.h"
 #include "src/analysis/report/paths.h"
 #include "src/cli/block.h"
@@ -41,7 +42,8 @@ static bool choose_by_type(const struct ch_snapshot *snapshot, const char *glob,
 
 static struct ch_error *no_such_type(const struct ch_snapshot *snapshot, const char *word)
 {
-	struct ch_suggestion suggestion = {.typed = word};
+	CH_AUTO_FREE char *name = ch_without_type_keywords(word);
+	struct ch_suggestion suggestion = {.typed = name};
 	CH_FOR_EACH (row, &snapshot->rows) {
 		if (row->type)
 			ch_suggestion_consider(&suggestion, ch_row_type(snapshot, row));

@@ -222,3 +222,29 @@ def test_a_skipped_program_may_be_traced(ends, tmp_path):
     command = ["--", "sh", "-c", f"{ends} trace; true"]
     assert said(run(tmp_path, *command), "traced") == [0]
     assert said(run(tmp_path, "--skip", "en*", *command), "traced") == [1]
+
+
+def test_the_command_itself_may_be_skipped(ends, tmp_path):
+    sanitized = harness.build("run/ends.c", tmp_path / "sanitized", "-fsanitize=leak")
+    assert "LeakSanitizer" in run(tmp_path, "--", sanitized, status=(1, 23)).stderr
+    for prefix in [], ["env"]:
+        result = run(tmp_path, "--skip", "sanitized", "--", *prefix, sanitized)
+        assert "--skip matches the command" in result.stderr
+    run(tmp_path, "--skip", "ends", "--", ends, "abort", status=134)
+    run(tmp_path, "--skip", "ends", "--timeout", "100ms", "--", ends, "hang", status=143)
+    run(tmp_path, "--skip", "ends", "--fail-over", "1G", "--", ends, status=3)
+    assert not snapshots(tmp_path)
+
+
+@pytest.mark.parametrize("words, room, saved", [([], "6m", 6), (["shared"], "6m", 6), ([], "1m", 0)])
+def test_a_burst_of_crashes_needs_room_for_only_one_copy(tmp_path, words, room, saved):
+    burst = harness.build("run/burst.c", tmp_path / "burst")
+    (tmp_path / "small").mkdir()
+    script = f'mount -t tmpfs -o size={room} none small && TMPDIR=small exec "$@"'
+    result = subprocess.run(["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh",
+                             harness.COREHEAP, "run", "--json", "--", burst, *words],
+                            cwd=tmp_path, capture_output=True, text=True, check=True,
+                            timeout=harness.TIMEOUT, preexec_fn=without_cores)
+    assert len(snapshots(tmp_path)) == saved
+    assert len(json.loads(result.stdout)["snapshots"]) == 6
+    assert result.stderr.count("No space left") == 6 - saved

@@ -90,9 +90,10 @@ def test_ctrl_c_arrives_once(ends, tmp_path):
         assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 7
 
 
+@pytest.mark.parametrize("skip", [[], ["--skip", "ends"]])
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
-def test_job_control_stops_and_continues_both(ends, tmp_path, send):
-    with running(tmp_path, "--", ends, "signals") as process:
+def test_job_control_stops_and_continues_both(ends, tmp_path, send, skip):
+    with running(tmp_path, *skip, "--", ends, "signals") as process:
         command = ready(process)
         send(process.pid, signal.SIGTSTP)
         assert os.WSTOPSIG(os.waitpid(process.pid, os.WUNTRACED)[1]) == signal.SIGTSTP

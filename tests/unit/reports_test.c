@@ -1,6 +1,7 @@
 #include "src/analysis/report/glob.h"
 #include "src/analysis/report/groups.h"
 #include "src/analysis/report/leaks.h"
+#include "src/analysis/report/measures.h"
 #include "src/analysis/report/threads.h"
 #include "src/analysis/report/tree.h"
 #include "tests/unit/model.h"
@@ -18,12 +19,23 @@ Test(reports, globs)
 	    {"*a*b", "aXbXab"},
 	    {"Job \\*", "Job *"},
 	    {"*", ""},
+	    {"struct order", "order"},
+	    {"enum class Colour[]", "Colour[]"},
+	    {"std::map<enum Key, union  Cell>*", "std::map<Key, Cell> node"},
+	    {"struct *_ctx", "ssl_ctx"},
+	    {"<anonymous struct>", "<anonymous struct>"},
 	};
 	for (size_t i = 0; i < CH_LENGTH(matching); i++)
 		cr_assert(ch_glob_match(matching[i][0], matching[i][1]), "%s", matching[i][0]);
 	static const char *const differing[][2] = {
-	    {"[ab]", "a"},      {"Job", "Jobs"}, {"unsignedint", "unsigned int"},
-	    {"Job\\*", "Jobs"}, {"?", ""},       {"a\\", "a"},
+	    {"[ab]", "a"},
+	    {"Job", "Jobs"},
+	    {"unsignedint", "unsigned int"},
+	    {"Job\\*", "Jobs"},
+	    {"?", ""},
+	    {"a\\", "a"},
+	    {"struct *", "order"},
+	    {"substruct order", "suborder"},
 	};
 	for (size_t i = 0; i < CH_LENGTH(differing); i++)
 		cr_assert_not(ch_glob_match(differing[i][0], differing[i][1]), "%s", differing[i][0]);
@@ -39,6 +51,49 @@ static struct ch_snapshot *shop(void)
 	model_add(model, "app/.title", "char[]", 1, 300);
 	model_add(model, "app/.context", NULL, 1, 7)->waste = 1;
 	return model;
+}
+
+static uint64_t filtered_bytes(const struct ch_snapshot *model, struct ch_filter filter)
+{
+	CH_AUTO_FREE bool *chosen = ch_filter_rows(model, filter);
+	uint64_t bytes = 0;
+	for (size_t i = 0; i < model->rows.count; i++)
+		bytes += chosen[i] ? model->rows.items[i].tally.bytes : 0;
+	return bytes;
+}
+
+Test(reports, a_budget_counts_what_a_search_of_every_row_finds)
+{
+	static const char *const globs[] = {"*",
+	                                    "?",
+	                                    "order",
+	                                    "order*",
+	                                    "order *[]",
+	                                    "order*[]",
+	                                    "struct order *[]",
+	                                    "order \\*[]",
+	                                    "orders",
+	                                    "orders[]",
+	                                    "[]",
+	                                    "*.*",
+	                                    "orders[] -> order.note",
+	                                    "order.?ote",
+	                                    "ap",
+	                                    "app",
+	                                    "app.title",
+	                                    ".title",
+	                                    "char[]",
+	                                    "zebra"};
+	CH_AUTO(ch_snapshot) *model = shop();
+	CH_AUTO(ch_measures) *measures = ch_measures_create(model, NULL);
+	for (size_t i = 0; i < CH_LENGTH(globs); i++) {
+		cr_assert_eq(ch_measure_type(measures, globs[i]).live,
+		             filtered_bytes(model, (struct ch_filter){.type = globs[i]}), "type %s",
+		             globs[i]);
+		cr_assert_eq(ch_measure_owner(measures, globs[i]).live,
+		             filtered_bytes(model, (struct ch_filter){.owner = globs[i]}), "owner %s",
+		             globs[i]);
+	}
 }
 
 static void describe(const struct ch_tree_node *node, struct ch_text *text)
@@ -156,7 +211,8 @@ Test(reports, a_suppressed_group_takes_what_it_holds_with_it)
 	static const struct {
 		const char *pattern;
 		uint64_t suppressed;
-	} cases[] = {{"Job", 280}, {"char[]", 200}, {"*-byte block", 48}, {"order", 0}, {"*", 328}};
+	} cases[] = {{"Job", 280},         {"struct Job", 280}, {"char[]", 200},
+	             {"*-byte block", 48}, {"order", 0},        {"*", 328}};
 	CH_AUTO(ch_snapshot) *model = leaky();
 	for (size_t i = 0; i < CH_LENGTH(cases); i++) {
 		struct ch_suppression suppression = {.pattern = (char *)cases[i].pattern};

@@ -334,6 +334,13 @@ bool ch_family_is_gathering(const struct ch_family *family)
 	return false;
 }
 
+void ch_family_put_back(struct ch_family *family, pid_t process, bool was_tried)
+{
+	struct ch_hold *hold = find_hold(family, process);
+	hold->is_taken = false;
+	hold->is_retried |= was_tried;
+}
+
 void ch_family_resume(struct ch_family *family, pid_t process)
 {
 	struct ch_hold *hold = find_hold(family, process);

@@ -21,6 +21,7 @@ struct ch_hold {
 	bool is_tentative; // so far only threads that an exec would have ended too
 	bool is_spared;    // a crash that cannot end the process until that is no longer traced
 	bool is_taken;
+	bool is_retried; // it was taken before, in vain
 };
 
 enum ch_task_memory {
@@ -69,6 +70,8 @@ bool ch_family_hold(struct ch_family *family, pid_t process, enum ch_hold_cause 
 // While ch_family_is_gathering, ask again every millisecond or so.
 const struct ch_hold *ch_family_take(struct ch_family *family);
 bool ch_family_is_gathering(const struct ch_family *family);
+// The process stays held, and ch_family_take gives its hold again, before any later one.
+void ch_family_put_back(struct ch_family *family, pid_t process, bool was_tried);
 // Lets the process of a hold that was taken run on, or die.
 void ch_family_resume(struct ch_family *family, pid_t process);
 

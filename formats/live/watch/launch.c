@@ -26,6 +26,7 @@ static _Noreturn void become_command(const struct ch_launch *launch, int channel
 		putenv(*setting);
 	if (launch->ignores_children)
 		signal(SIGCHLD, SIG_IGN);
+	setrlimit(RLIMIT_NOFILE, &launch->open_files);
 	sigprocmask(SIG_SETMASK, &launch->mask, NULL);
 	execvp(launch->words[0], launch->words);
 	int cause = errno;

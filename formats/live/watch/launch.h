@@ -6,12 +6,14 @@
 
 #include <signal.h>
 #include <stddef.h>
+#include <sys/resource.h>
 
 struct ch_launch {
-	char *const *words;    // ends with NULL; the first is looked up in PATH
-	char *const *settings; // NAME=value, added to the environment; ends with NULL
-	sigset_t mask;         // the signals that the command starts with blocked
-	bool ignores_children; // it starts with SIGCHLD ignored
+	char *const *words;       // ends with NULL; the first is looked up in PATH
+	char *const *settings;    // NAME=value, added to the environment; ends with NULL
+	sigset_t mask;            // the signals that the command starts with blocked
+	bool ignores_children;    // it starts with SIGCHLD ignored
+	struct rlimit open_files; // its RLIMIT_NOFILE
 };
 
 // Fails, with nothing started, where ptrace is denied. `failure` receives a descriptor for

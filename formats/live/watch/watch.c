@@ -26,7 +26,7 @@ enum phase {
 
 struct worker {
 	pid_t id, process;
-	bool holds;
+	bool holds, is_retry;
 };
 
 struct watch {
@@ -37,6 +37,8 @@ struct watch {
 	CH_ARRAY(struct worker) workers;
 	enum phase phase;
 	bool has_started, is_told_to_end;
+	bool is_command_skipped;
+	bool awaits_worker; // the next hold is not to be taken until one has ended
 	ch_time phase_end, next_interval, next_rss;
 	ch_thread_ids hung;     // the processes that are yet to be held for the timeout
 	struct ch_map over_rss; // a set of processes
@@ -73,7 +75,10 @@ static bool follows_exec(void *context, pid_t process)
 	struct watch *watch = context;
 	const struct ch_watch_hooks *hooks = &watch->options->hooks;
 	watch->has_started = true;
-	return hooks->follows(hooks->context, process) || process == watch->relay.command;
+	bool is_command = process == watch->relay.command;
+	bool follows = hooks->follows(hooks->context, process, is_command);
+	watch->is_command_skipped |= is_command && !follows;
+	return follows;
 }
 
 static void on_signal(void *context, pid_t process, const siginfo_t *signal)
@@ -87,17 +92,29 @@ static void on_group_stop(void *context, pid_t process)
 }
 
 // Returns the worker, or NULL if this is none.
-static struct worker *end_hold_of(struct watch *watch, pid_t id)
+static struct worker *end_hold_of(struct watch *watch, pid_t id, bool retries)
 {
 	CH_FOR_EACH (worker, &watch->workers) {
 		if (worker->id != id)
 			continue;
-		if (worker->holds)
+		if (worker->holds && retries)
+			ch_family_put_back(&watch->family, worker->process, true);
+		else if (worker->holds)
 			ch_family_resume(&watch->family, worker->process);
 		worker->holds = false;
 		return worker;
 	}
 	return NULL;
+}
+
+// Of a child that is not traced, collect_stops hears of only the end.
+static void note_stop_of_skipped_command(struct watch *watch)
+{
+	siginfo_t info = {0};
+	if (watch->is_command_skipped && watch->relay.command &&
+	    waitid(P_PID, watch->relay.command, &info, WSTOPPED | WCONTINUED | WNOHANG) == 0 &&
+	    info.si_pid)
+		watch->relay.is_command_stopped = info.si_code == CLD_STOPPED;
 }
 
 // False if more may be waiting.
@@ -108,8 +125,10 @@ static bool collect_stops(struct watch *watch)
 		pid_t id = waitpid(-1, &status, __WALL | WNOHANG);
 		if (id <= 0)
 			return true;
-		struct worker *worker = end_hold_of(watch, id);
+		struct worker *worker = end_hold_of(
+		    watch, id, WIFEXITED(status) && WEXITSTATUS(status) == CH_WORKER_EXIT_RETRY);
 		if (worker) {
+			watch->awaits_worker = false;
 			*worker = watch->workers.items[--watch->workers.count];
 			hooks->end_worker(hooks->context, id, status);
 			continue;
@@ -125,16 +144,26 @@ static bool collect_stops(struct watch *watch)
 
 static bool has_room(const struct watch *watch)
 {
-	return watch->workers.count < watch->options->most_workers;
+	CH_FOR_EACH (worker, &watch->workers) {
+		if (worker->is_retry && worker->holds)
+			return false;
+	}
+	return !watch->awaits_worker && watch->workers.count < watch->options->most_workers;
 }
 
 static void start_workers(struct watch *watch)
 {
 	const struct ch_watch_hooks *hooks = &watch->options->hooks;
 	for (const struct ch_hold *hold; has_room(watch) && (hold = ch_family_take(&watch->family));) {
-		pid_t id = hooks->start_worker(hooks->context, hold);
-		if (id)
-			CH_PUSH(&watch->workers, (struct worker){id, hold->stop.pid, true});
+		bool is_alone = !watch->workers.count;
+		pid_t id = hold->is_retried && !is_alone
+		               ? CH_WORKER_LATER
+		               : hooks->start_worker(hooks->context, hold, is_alone);
+		watch->awaits_worker = id == CH_WORKER_LATER;
+		if (watch->awaits_worker)
+			ch_family_put_back(&watch->family, hold->stop.pid, false);
+		else if (id)
+			CH_PUSH(&watch->workers, (struct worker){id, hold->stop.pid, true, hold->is_retried});
 		else
 			ch_family_resume(&watch->family, hold->stop.pid);
 	}
@@ -146,7 +175,7 @@ static bool await_signal(struct watch *watch, ch_time deadline)
 	siginfo_t signal = ch_relay_wait(&watch->relay, &watch->family, deadline);
 	int number = signal.si_signo;
 	if (number == CH_RELAY_OWN_SIGNAL)
-		end_hold_of(watch, signal.si_pid);
+		end_hold_of(watch, signal.si_pid, false);
 	if (number == SIGINT || number == SIGTERM || number == SIGQUIT || number == SIGHUP) {
 		watch->is_told_to_end = true;
 		// With the command gone, only they are left to interrupt.
@@ -201,6 +230,8 @@ static void signal_all(const struct watch *watch, int signal)
 {
 	ch_thread_ids processes = {0};
 	ch_family_processes(&watch->family, &processes);
+	if (watch->is_command_skipped && watch->relay.command)
+		CH_PUSH(&processes, watch->relay.command);
 	CH_FOR_EACH (process, &processes)
 		kill(*process, signal);
 	CH_ARRAY_RELEASE(&processes);
@@ -301,6 +332,7 @@ struct ch_error *ch_watch(const struct ch_watch_options *options, struct ch_watc
 	CH_TRY(ch_launch(&launch, &failure, &watch.relay.command));
 	for (;;) {
 		bool is_drained = collect_stops(&watch);
+		note_stop_of_skipped_command(&watch);
 		if (!advance(&watch))
 			break;
 		start_workers(&watch);

@@ -5,21 +5,29 @@
 #include "formats/live/watch/family.h"
 #include "formats/live/watch/launch.h"
 
+enum {
+	CH_WORKER_LATER = -1,
+	// The exit code of a worker that has not let go, and asks to be started again when no other
+	// runs. It may do so unless the hold `is_retried`.
+	CH_WORKER_EXIT_RETRY = 75,
+};
+
 struct ch_watch_hooks {
 	void *context;
 	// Whether a process is held at its exit, and at each interval.
 	bool (*is_chosen)(void *context, pid_t thread, bool is_command);
-	// Whether a process is still traced, now that it has called exec. The command itself always is.
-	bool (*follows)(void *context, pid_t process);
+	// Whether a process is still traced, now that it has called exec.
+	bool (*follows)(void *context, pid_t process, bool is_command);
 	// Returns the child that it has forked, or 0. The hold lasts until that child ends or calls
-	// ch_worker_let_go.
-	pid_t (*start_worker)(void *context, const struct ch_hold *hold);
+	// ch_worker_let_go. Unless `is_alone`, it may return CH_WORKER_LATER, and is then asked again
+	// when another worker has ended.
+	pid_t (*start_worker)(void *context, const struct ch_hold *hold, bool is_alone);
 	void (*end_worker)(void *context, pid_t worker, int status);
 };
 
 // What is zero is not asked for.
 struct ch_watch_options {
-	struct ch_launch launch; // its words and settings
+	struct ch_launch launch; // its words, settings and limit
 	struct ch_watch_hooks hooks;
 	bool at_exit;
 	ch_time timeout, interval;

@@ -1,7 +1,6 @@
 #include "src/analysis/report/budget.h"
 
 #include "base/lines.h"
-#include "src/analysis/report/tree.h"
 
 #include <string.h>
 
@@ -112,52 +111,70 @@ static bool lacks_names(const struct ch_snapshot *snapshot)
 	return true;
 }
 
-// `matches` is set if the pattern names any block, whether or not the rule's measure counts it.
-static uint64_t measure(const struct ch_rule *rule, const struct ch_snapshot *snapshot,
-                        const bool *suppressed, bool *matches)
+struct ch_budget_input *ch_budget_input_create(const struct ch_snapshot *snapshot,
+                                               const struct ch_leaks *leaks)
 {
-	if (snapshot->sites.is_profile)
-		return ch_totals_of(snapshot).live.bytes;
-	CH_AUTO_FREE bool *chosen =
-	    ch_filter_rows(snapshot, (struct ch_filter){.type = rule->type, .owner = rule->owner});
-	uint64_t bytes = 0;
-	CH_FOR_EACH (row, &snapshot->rows) {
-		size_t index = row - snapshot->rows.items;
-		if (!chosen[index])
-			continue;
-		*matches = true;
-		if (rule->measure != CH_MEASURE_LEAKED ||
-		    (ch_state_is_leaked(row->state) && !(suppressed && suppressed[index])))
-			bytes += row->tally.bytes;
-	}
-	return bytes;
+	struct ch_budget_input *input = CH_NEW(struct ch_budget_input);
+	*input = (struct ch_budget_input){
+	    .lack = ch_gate_lack(snapshot),
+	    .total_lack = ch_total_gate_lack(snapshot),
+	    .lacks_names = lacks_names(snapshot),
+	    .live = ch_totals_of(snapshot).live.bytes,
+	    .measures = ch_measures_create(snapshot, leaks),
+	};
+	return input;
 }
 
-struct ch_verdict ch_rule_judge(const struct ch_rule *rule, const struct ch_snapshot *before,
-                                const struct ch_snapshot *after, const bool *suppressed)
+void ch_budget_input_destroy(struct ch_budget_input *input)
+{
+	if (input)
+		ch_measures_destroy(input->measures);
+	free(input);
+}
+
+static struct ch_amounts measure(const struct ch_rule *rule, const struct ch_budget_input *input)
+{
+	if (rule->type)
+		return ch_measure_type(input->measures, rule->type);
+	if (rule->owner)
+		return ch_measure_owner(input->measures, rule->owner);
+	// A heap profile has a size, but no rows.
+	struct ch_amounts all = ch_measure_all(input->measures);
+	all.live = input->live;
+	return all;
+}
+
+static const char *lack_of(const struct ch_rule *rule, const struct ch_budget_input *input)
+{
+	bool needs_blocks = rule->type || rule->owner || rule->measure == CH_MEASURE_LEAKED;
+	return needs_blocks ? input->lack : input->total_lack;
+}
+
+struct ch_verdict ch_rule_judge(const struct ch_rule *rule, const struct ch_budget_input *before,
+                                const struct ch_budget_input *after)
 {
 	static const struct ch_verdict nameless = {
 	    .lack = "an input lacks the debug information that types and owners need"};
 	bool is_growth = rule->measure == CH_MEASURE_GROWTH, has_pattern = rule->type || rule->owner;
 	if (is_growth && !before)
 		return (struct ch_verdict){.lack = "growth takes two inputs, as in `coreheap diff`"};
-	const char *(*lack_of)(const struct ch_snapshot *) =
-	    has_pattern || rule->measure == CH_MEASURE_LEAKED ? ch_gate_lack : ch_total_gate_lack;
-	const char *lack = lack_of(is_growth && !lack_of(after) ? before : after);
+	const char *lack = lack_of(rule, is_growth && !lack_of(rule, after) ? before : after);
 	if (lack)
 		return (struct ch_verdict){.lack = lack};
-	if (has_pattern && is_growth && (lacks_names(before) || lacks_names(after)))
+	if (has_pattern && is_growth && (before->lacks_names || after->lacks_names))
 		return nameless;
 
-	bool matches = !has_pattern;
-	uint64_t bytes = measure(rule, after, suppressed, &matches);
-	uint64_t whole =
-	    is_growth ? measure(rule, before, NULL, &matches) : ch_totals_of(after).live.bytes;
-	if (is_growth)
-		bytes -= CH_MIN(bytes, whole);
-	uint64_t limit = ch_limit_bytes(rule->limit, whole);
+	struct ch_amounts now = measure(rule, after);
+	struct ch_amounts then = is_growth ? measure(rule, before) : (struct ch_amounts){0};
+	bool is_leaked = rule->measure == CH_MEASURE_LEAKED;
+	uint64_t bytes = is_leaked ? now.leaked : now.live - CH_MIN(now.live, then.live);
+	uint64_t limit = ch_limit_bytes(rule->limit, is_growth ? then.live : after->live);
+	if (is_leaked && bytes > limit && bytes - now.undecided <= limit)
+		return (struct ch_verdict){.lack = CH_LACK_UNDECIDED};
 	// The blocks that could be named can prove that a limit is broken, but not that it is kept.
-	if (has_pattern && bytes <= limit && lacks_names(after))
+	if (has_pattern && bytes <= limit && after->lacks_names)
 		return nameless;
-	return (struct ch_verdict){.bytes = bytes, .limit = limit, .matches_nothing = !matches};
+	return (struct ch_verdict){.bytes = bytes,
+	                           .limit = limit,
+	                           .matches_nothing = has_pattern && !now.blocks && !then.blocks};
 }

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "src/analysis/report/totals.h"
+#include "src/analysis/report/measures.h"
 
 #define CH_WARNING_UNUSED_BUDGET "unused-budget"
 
@@ -37,11 +37,28 @@ struct ch_verdict {
 	bool matches_nothing;
 };
 
+// Why a gate on leaks cannot judge when it is over its limit only by undecided blocks.
+#define CH_LACK_UNDECIDED "the input does not tell which leaks are suppressed"
+
+// A snapshot, with what every rule would otherwise work out anew.
+struct ch_budget_input {
+	const char *lack, *total_lack; // see ch_gate_lack and ch_total_gate_lack
+	bool lacks_names;
+	uint64_t live;
+	struct ch_measures *measures;
+};
+
+// What `leaks` has suppressed does not count as leaked; it may be NULL. Both must outlive the
+// result.
+struct ch_budget_input *ch_budget_input_create(const struct ch_snapshot *snapshot,
+                                               const struct ch_leaks *leaks);
+void ch_budget_input_destroy(struct ch_budget_input *input);
+CH_DEFINE_AUTO(ch_budget_input)
+
 // Why no gate can judge the snapshot, or NULL.
 const char *ch_gate_lack(const struct ch_snapshot *snapshot);
 // The same for a gate on the whole live heap, which a heap profile can answer too.
 const char *ch_total_gate_lack(const struct ch_snapshot *snapshot);
-// Sizes are those of `after`. Without `before`, growth cannot be judged. `suppressed` is NULL, or
-// has a flag for each row of `after` that is not to count as leaked.
-struct ch_verdict ch_rule_judge(const struct ch_rule *rule, const struct ch_snapshot *before,
-                                const struct ch_snapshot *after, const bool *suppressed);
+// Sizes are those of `after`. Without `before`, growth cannot be judged.
+struct ch_verdict ch_rule_judge(const struct ch_rule *rule, const struct ch_budget_input *before,
+                                const struct ch_budget_input *after);

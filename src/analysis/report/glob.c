@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "base/type_keywords.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -12,11 +13,11 @@ static bool is_word_byte(char byte)
 }
 
 // Arrows become a byte that no name holds, so that both spellings are one character.
-static char *canonical(const char *text)
+static char *canonical(const char *original)
 {
-	char *result = ch_alloc(strlen(text) + 1, 1), *out = result;
-	for (; *text; text++) {
-		if (ch_starts_with(text, "->") || ch_starts_with(text, "→")) {
+	char *result = ch_without_type_keywords(original), *out = result;
+	for (const char *text = result; *text; text++) {
+		if ((*text == '-' && text[1] == '>') || (*text & 0x80 && ch_starts_with(text, "→"))) {
 			text += *text == '-' ? 1 : strlen("→") - 1;
 			*out++ = '\t';
 		} else if (*text != ' ' ||
@@ -24,6 +25,7 @@ static char *canonical(const char *text)
 			*out++ = *text;
 		}
 	}
+	*out = '\0';
 	return result;
 }
 
@@ -65,4 +67,64 @@ bool ch_glob_match(const char *pattern, const char *text)
 	CH_AUTO_FREE char *plain_pattern = canonical(pattern);
 	CH_AUTO_FREE char *plain_text = canonical(text);
 	return match(plain_pattern, plain_text);
+}
+
+struct entry {
+	char *text; // canonical
+	uint32_t number;
+};
+
+struct ch_glob_index {
+	CH_ARRAY(struct entry) entries;
+	bool is_sorted;
+};
+
+struct ch_glob_index *ch_glob_index_create(void)
+{
+	return CH_NEW(struct ch_glob_index);
+}
+
+void ch_glob_index_destroy(struct ch_glob_index *index)
+{
+	if (!index)
+		return;
+	CH_FOR_EACH (entry, &index->entries)
+		free(entry->text);
+	CH_ARRAY_RELEASE(&index->entries);
+	free(index);
+}
+
+void ch_glob_index_add(struct ch_glob_index *index, const char *text, uint32_t number)
+{
+	CH_PUSH(&index->entries, (struct entry){canonical(text), number});
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct entry *a = left, *b = right;
+	return strcmp(a->text, b->text);
+}
+
+void ch_glob_index_find(struct ch_glob_index *index, const char *pattern, ch_glob_matches *matches)
+{
+	if (!index->is_sorted)
+		CH_SORT(&index->entries, compare_entries);
+	index->is_sorted = true;
+	CH_AUTO_FREE char *plain = canonical(pattern);
+	// Without a wildcard, the string's end is compared too.
+	size_t fixed = strcspn(plain, "*?\\");
+	fixed += !plain[fixed];
+	const struct entry *entries = index->entries.items;
+	size_t at = 0;
+	for (size_t end = index->entries.count; at < end;) {
+		size_t middle = at + (end - at) / 2;
+		if (strncmp(entries[middle].text, plain, fixed) < 0)
+			at = middle + 1;
+		else
+			end = middle;
+	}
+	for (; at < index->entries.count && strncmp(entries[at].text, plain, fixed) == 0; at++) {
+		if (match(plain, entries[at].text))
+			CH_PUSH(matches, entries[at].number);
+	}
 }

@@ -1,25 +1,8 @@
 // Leaked blocks in groups, less those that the user has chosen to ignore.
 #pragma once
 
-#include "base/error.h"
+#include "src/analysis/report/remainder.h"
 #include "src/analysis/report/sites.h"
-
-#define CH_WARNING_UNUSED_SUPPRESSION "unused-suppression"
-
-struct ch_suppression {
-	char *pattern;
-	const char *path; // of its file
-	unsigned line;
-	bool is_used;
-	struct ch_tally suppressed; // what it was the first to match
-};
-
-typedef CH_ARRAY(struct ch_suppression) ch_suppressions;
-
-// Appends a file's patterns: a glob on each line, with or without `leak:` before it.
-// The path must outlive them.
-struct ch_error *ch_suppressions_read(const char *path, ch_suppressions *suppressions);
-void ch_suppressions_release(ch_suppressions *suppressions);
 
 struct ch_leak_part {
 	const char *type;
@@ -38,13 +21,12 @@ struct ch_leaks {
 	CH_ARRAY(struct ch_leak) groups;         // the largest first; none without a verdict
 	struct ch_tally direct, indirect, total; // of the groups
 	struct ch_tally suppressed;
-	bool *suppressed_rows; // a flag for each row of the snapshot
+	struct ch_tally undecided; // of the total, what a fuller input might suppress
+	struct ch_remainder *remainder;
 	struct ch_names sites;
 };
 
-// A pattern that matches a group's name or type suppresses the group with all that it holds; one
-// that matches the type of other blocks suppresses just those. The snapshot must outlive the
-// result.
+// The groups of what ch_remainder_create leaves. The snapshot must outlive the result.
 struct ch_leaks *ch_leaks_create(const struct ch_snapshot *snapshot, ch_suppressions *suppressions);
 // Replaces the groups with the sites that allocated the same blocks. These hold no parts.
 void ch_leaks_group_by_site(struct ch_leaks *leaks, const struct ch_snapshot *snapshot,

@@ -1,5 +1,6 @@
 #include "src/analysis/report/tree.h"
 
+#include "base/type_keywords.h"
 #include "src/analysis/report/glob.h"
 
 #include <string.h>
@@ -37,16 +38,17 @@ bool *ch_filter_rows(const struct ch_snapshot *snapshot, struct ch_filter filter
 {
 	CH_AUTO_FREE bool *by_owner = match_owners(snapshot, filter.owner);
 	CH_AUTO_FREE bool *by_any = match_owners(snapshot, filter.any);
-	bool type_is_exact = is_a_type(snapshot, filter.type),
-	     any_is_exact = is_a_type(snapshot, filter.any);
+	CH_AUTO_FREE char *type_glob = filter.type ? ch_without_type_keywords(filter.type) : NULL;
+	CH_AUTO_FREE char *any_glob = filter.any ? ch_without_type_keywords(filter.any) : NULL;
+	bool type_is_exact = is_a_type(snapshot, type_glob),
+	     any_is_exact = is_a_type(snapshot, any_glob);
 	bool *chosen = ch_alloc(snapshot->rows.count, sizeof(*chosen));
 	for (size_t i = 0; i < snapshot->rows.count; i++) {
 		const struct ch_row *row = &snapshot->rows.items[i];
 		const char *type = ch_row_type(snapshot, row);
-		chosen[i] =
-		    (!filter.type || match_type(filter.type, type_is_exact, type)) &&
-		    (!filter.owner || by_owner[row->owner]) &&
-		    (!filter.any || by_any[row->owner] || match_type(filter.any, any_is_exact, type));
+		chosen[i] = (!type_glob || match_type(type_glob, type_is_exact, type)) &&
+		            (!filter.owner || by_owner[row->owner]) &&
+		            (!any_glob || by_any[row->owner] || match_type(any_glob, any_is_exact, type));
 	}
 	return chosen;
 }
