@@ -1,5 +1,7 @@
 #include "base/memory.h"
 
+#include <sys/mman.h>
+
 static int by_start(const void *left, const void *right)
 {
 	const struct ch_segment *a = left, *b = right;
@@ -41,6 +43,34 @@ void ch_memory_release(struct ch_memory *memory)
 {
 	CH_ARRAY_RELEASE(&memory->segments);
 	CH_ARRAY_RELEASE(&memory->zeros);
+	CH_FOR_EACH (run, &memory->joined)
+		munmap((void *)run->bytes, run->size);
+	CH_ARRAY_RELEASE(&memory->joined);
+}
+
+bool ch_memory_drop_null_page(struct ch_memory *memory)
+{
+	bool is_harmless = true;
+	CH_FOR_EACH (segment, &memory->segments) {
+		if (segment->start > CH_LOWEST_ADDRESS)
+			break;
+		uint64_t size = CH_MIN(segment->end, CH_LOWEST_ADDRESS) - segment->start;
+		// Wine reserves the page, and the personality MMAP_PAGE_ZERO fills it with zeros.
+		is_harmless &= !size || !(segment->access & CH_WRITE);
+		for (uint64_t at = 0; at < CH_MIN(size, segment->present); at++)
+			is_harmless &= !segment->bytes[at];
+		drop_front(segment, size);
+		segment->is_continuation = false;
+	}
+	ch_memory_finish(memory);
+	return is_harmless;
+}
+
+bool ch_memory_is_addressable(const struct ch_memory *memory, uint64_t start, uint64_t size)
+{
+	// Ends stay clear of the top of the address space, so that rounding one up cannot wrap.
+	uint64_t top = memory->word_size == 4 ? 1ULL << 32 : UINT64_MAX - (1 << 20);
+	return start <= top && size <= top - start;
 }
 
 // The index of the first segment that ends after the address.

@@ -11,6 +11,12 @@ enum {
 	CH_EXECUTE = 4
 };
 
+// Address 0 stands for "none" everywhere, and a member of a null pointer must not be readable. So
+// no mapping or module of a process starts below this.
+enum {
+	CH_LOWEST_ADDRESS = 4096
+};
+
 // One mapping of the process.
 struct ch_segment {
 	uint64_t start, end;
@@ -24,15 +30,25 @@ struct ch_segment {
 	bool is_unused_stack; // left out because it lies below a stack pointer
 };
 
+struct ch_run {
+	uint64_t address, size;
+	const uint8_t *bytes;
+};
+
 struct ch_memory {
 	unsigned word_size;
 	CH_ARRAY(struct ch_segment) segments; // by address, and disjoint
 	ch_ranges zeros; // present, but known to be zero (file holes): a scan need not touch them
+	CH_ARRAY(struct ch_run) joined; // mapped to put segments side by side, and released with this
 };
 
 // Sorts the segments, for the queries below. False if some overlapped and had to be trimmed.
 bool ch_memory_finish(struct ch_memory *memory);
 void ch_memory_release(struct ch_memory *memory);
+// Takes what lies below CH_LOWEST_ADDRESS out of finished memory. False if it could hold a pointer.
+bool ch_memory_drop_null_page(struct ch_memory *memory);
+// Whether a process with this size of word could have such a range.
+bool ch_memory_is_addressable(const struct ch_memory *memory, uint64_t start, uint64_t size);
 
 // The mapping that contains the address, or NULL.
 const struct ch_segment *ch_memory_segment(const struct ch_memory *memory, uint64_t address);
@@ -46,11 +62,6 @@ bool ch_memory_read(const struct ch_memory *memory, uint64_t address, size_t siz
 bool ch_memory_word(const struct ch_memory *memory, uint64_t address, uint64_t *word);
 // A copy that the caller frees, or NULL unless the terminator lies within `most` bytes.
 char *ch_memory_string(const struct ch_memory *memory, uint64_t address, size_t most);
-
-struct ch_run {
-	uint64_t address, size;
-	const uint8_t *bytes;
-};
 
 // For scanning: takes from the front of `rest` the next run of bytes that are present and not
 // known to be zero. False at the end.

@@ -20,6 +20,16 @@ void ch_process_destroy(struct ch_process *process)
 	free(process);
 }
 
+void ch_process_drop_null_page(struct ch_process *process)
+{
+	if (ch_memory_drop_null_page(&process->memory))
+		return;
+	process->partial = true;
+	ch_warn(&process->warnings, CH_WARNING_CORRUPT_DUMP,
+	        "the dump has memory at address 0, which nearly always means that it is damaged; that "
+	        "page was not read");
+}
+
 uint64_t ch_process_auxv(const struct ch_process *process, uint64_t type)
 {
 	for (struct ch_cursor in = process->auxv; in.left;) {

@@ -78,6 +78,9 @@ struct ch_process {
 void ch_process_destroy(struct ch_process *process);
 CH_DEFINE_AUTO(ch_process)
 
+// For a reader, once the memory is finished: see CH_LOWEST_ADDRESS. It warns of any loss.
+void ch_process_drop_null_page(struct ch_process *process);
+
 // The value of an AT_* entry, or 0.
 uint64_t ch_process_auxv(const struct ch_process *process, uint64_t type);
 // The module whose extent contains the address, or NULL.

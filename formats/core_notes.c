@@ -159,7 +159,8 @@ static bool read_files(struct ch_cursor in, struct ch_process *process)
 		const char *path = ch_cursor_string(&paths);
 		if (!path)
 			break;
-		if (strlen(path) > LONGEST_PATH) {
+		if (strlen(path) > LONGEST_PATH || (file.start | file.end) % 8 ||
+		    !ch_memory_is_addressable(memory, file.start, file.end - file.start)) {
 			intact = false;
 			continue;
 		}

@@ -1,22 +1,14 @@
 #include "formats/dump.h"
 
 #include "base/descriptor.h"
+#include "formats/foreign.h"
 #include "formats/format.h"
+#include "formats/join.h"
+#include "formats/modules.h"
 
 #include <unistd.h>
 
 static const struct ch_dump_format *const formats[] = {&ch_format_elf_core, &ch_format_minidump};
-
-// Files that people take for a core, and what to tell them.
-static const struct {
-	const char *magic;
-	const char *advice;
-} near_misses[] = {
-    {"BZh", "this is bzip2 data; pipe it in with `bzip2 -dc FILE | coreheap COMMAND -`"},
-    {"\x02\x21\x4c\x18",
-     "this is lz4's legacy format; pipe it in with `lz4 -dc FILE | coreheap COMMAND -`"},
-    {"PK\x03\x04", "this is a zip archive; take the dump out of it"},
-};
 
 // Smaller holes cost more to find than to scan.
 enum {
@@ -46,17 +38,6 @@ static void find_holes(const struct ch_file *file, struct ch_memory *memory)
 		}
 	}
 	ch_ranges_normalize(&memory->zeros);
-}
-
-static struct ch_error *unrecognized(const struct ch_file *file)
-{
-	for (size_t i = 0; i < CH_LENGTH(near_misses); i++) {
-		size_t length = strlen(near_misses[i].magic);
-		if (file->size >= length && memcmp(file->bytes, near_misses[i].magic, length) == 0)
-			return ch_error_create(CH_ERROR_UNSUPPORTED, "%s", near_misses[i].advice);
-	}
-	return ch_error_create(CH_ERROR_UNSUPPORTED,
-	                       "this is not a core dump or a snapshot, nor a heap profile");
 }
 
 static const struct ch_dump_format *format_of(const uint8_t *head, size_t size)
@@ -100,14 +81,17 @@ struct ch_error *ch_dump_read(const struct ch_file *file, struct ch_process **re
 		report_cut(file, process);
 		CH_TRY(formats[i]->read(file, process));
 		find_holes(file, &process->memory);
+		if (formats[i]->needs_joining)
+			ch_join_segments(file, process);
 		ch_descriptor_recover_thread_pointers(process);
 		if (!process->threads.count) {
 			process->partial = true;
 			ch_warn(&process->warnings, CH_WARNING_NO_THREADS,
 			        "the dump holds no threads, so stacks and registers cannot be read");
 		}
+		ch_modules_settle_executable(process);
 		*ret = CH_MOVE(process);
 		return NULL;
 	}
-	return unrecognized(file);
+	return ch_foreign_refuse_file(ch_cursor_over(file->bytes, file->size));
 }

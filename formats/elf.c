@@ -28,6 +28,7 @@ struct ch_error *ch_elf_read_header(struct ch_cursor image, struct ch_elf_header
 		return ch_error_corrupt("the ELF header is damaged: unknown word size or byte order");
 
 	unsigned word = header->word_size = ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+	header->os_abi = ident[EI_OSABI];
 	header->type = ch_cursor_uint(&in, 2);
 	header->machine = ch_cursor_uint(&in, 2);
 	ch_cursor_bytes(&in, 4 + word); // e_version, e_entry
@@ -49,7 +50,7 @@ struct ch_error *ch_elf_read_header(struct ch_cursor image, struct ch_elf_header
 		ch_cursor_bytes(&in, field);
 		header->segment_count = ch_cursor_uint(&in, 4);
 		struct ch_elf_segment first;
-		if (in.overrun && ch_elf_read_segment(image, header, 0, &first) &&
+		if ((in.overrun || !sections_offset) && ch_elf_read_segment(image, header, 0, &first) &&
 		    first.offset > header->segments_offset)
 			header->segment_count =
 			    CH_MIN((first.offset - header->segments_offset) / entry_size, UINT32_MAX);

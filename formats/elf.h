@@ -7,6 +7,7 @@
 
 struct ch_elf_header {
 	unsigned word_size;
+	uint8_t os_abi;
 	uint16_t type, machine;
 	uint64_t segments_offset;
 	uint32_t segment_count;

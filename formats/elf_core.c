@@ -2,6 +2,7 @@
 #include "formats/core_notes.h"
 #include "formats/dump.h"
 #include "formats/elf.h"
+#include "formats/foreign.h"
 #include "formats/format.h"
 #include "formats/modules.h"
 
@@ -13,7 +14,6 @@ enum {
 	MOST_NOTE_SEGMENTS = 8,
 	MOST_SEGMENTS = 1 << 22,
 	MOST_THREADS = 1 << 18,
-	MOST_JOINED = 256 << 20, // bytes
 };
 
 struct reader {
@@ -43,11 +43,11 @@ static void add_segment(struct reader *reader, const struct ch_elf_segment *entr
 		reader->notes[reader->note_count++] = content_of(reader, entry);
 		return;
 	}
-	// Ends stay clear of the top of the address space, so that rounding one up cannot wrap.
-	uint64_t end;
+	// Content at offset 0 would be the ELF header.
+	uint64_t end = entry->address + entry->memory_size;
 	if (entry->type != PT_LOAD || entry->file_size > entry->memory_size ||
-	    __builtin_add_overflow(entry->address, entry->memory_size, &end) ||
-	    end > UINT64_MAX - (1 << 20) || entry->offset > UINT64_MAX - entry->file_size ||
+	    !ch_memory_is_addressable(&reader->process->memory, entry->address, entry->memory_size) ||
+	    entry->offset > UINT64_MAX - entry->file_size || (entry->file_size && !entry->offset) ||
 	    (entry->address | end) % 8) {
 		reader->damaged |= entry->type < PT_LOOS;
 		return;
@@ -69,35 +69,8 @@ static void add_segment(struct reader *reader, const struct ch_elf_segment *entr
 	                                           });
 }
 
-static bool runs_on(const struct ch_segment *a, const struct ch_segment *b)
-{
-	return a->start + a->present == b->start && b->present && a->access & b->access & CH_WRITE;
-}
-
-// A variable or a block may span two mappings, and is read in place. Where the file does not have
-// them side by side, they are copied.
-static void join_neighbours(struct ch_process *process)
-{
-	struct ch_segment *first = process->memory.segments.items;
-	const struct ch_segment *end = first + process->memory.segments.count;
-	uint64_t budget = MOST_JOINED;
-	for (struct ch_segment *next; first < end; first = next) {
-		uint64_t size = first->present;
-		bool is_apart = false;
-		for (next = first + 1; next < end && runs_on(next - 1, next); next++) {
-			is_apart |= next->bytes != next[-1].bytes + next[-1].present;
-			size += next->present;
-		}
-		if (!is_apart || size > budget)
-			continue;
-		budget -= size;
-		uint8_t *copy = ch_arena_alloc(&process->arena, size, 1);
-		for (; first < next; copy += first++->present)
-			first->bytes = memcpy(copy, first->bytes, first->present);
-	}
-}
-
-static struct ch_error *check_header(const struct ch_elf_header *header, struct ch_process *process)
+static struct ch_error *check_header(struct ch_cursor file, const struct ch_elf_header *header,
+                                     struct ch_process *process)
 {
 	if (header->type == ET_EXEC || header->type == ET_DYN)
 		return ch_error_create(CH_ERROR_UNSUPPORTED,
@@ -105,6 +78,7 @@ static struct ch_error *check_header(const struct ch_elf_header *header, struct 
 		                       "core, and pass the program with --exe if it has moved");
 	if (header->type != ET_CORE)
 		return ch_error_create(CH_ERROR_UNSUPPORTED, "this ELF file is not a core dump");
+	CH_TRY(ch_foreign_check_core(file, header));
 	process->cpu = ch_cpu_for_elf(header->machine, header->word_size);
 	if (!process->cpu)
 		return ch_error_create(CH_ERROR_UNSUPPORTED,
@@ -135,7 +109,7 @@ static struct ch_error *read_core(const struct ch_file *file, struct ch_process 
 	struct reader reader = {.file = ch_cursor_over(file->bytes, file->size), .process = process};
 	struct ch_elf_header header;
 	CH_TRY(ch_elf_read_header(reader.file, &header));
-	CH_TRY(check_header(&header, process));
+	CH_TRY(check_header(reader.file, &header, process));
 
 	if (header.segment_count > MOST_SEGMENTS)
 		return ch_error_create(CH_ERROR_UNSUPPORTED,
@@ -153,7 +127,6 @@ static struct ch_error *read_core(const struct ch_file *file, struct ch_process 
 	if (!process->memory.segments.count)
 		return ch_error_corrupt("the core describes no memory");
 	reader.damaged |= !ch_memory_finish(&process->memory);
-	join_neighbours(process);
 
 	for (size_t i = 0; i < reader.note_count; i++)
 		reader.damaged |= !ch_core_read_notes(reader.notes[i], process);
@@ -161,6 +134,7 @@ static struct ch_error *read_core(const struct ch_file *file, struct ch_process 
 		return ch_error_create(CH_ERROR_UNSUPPORTED,
 		                       "the core claims %zu threads, and the limit is %d",
 		                       process->threads.count, MOST_THREADS);
+	ch_process_drop_null_page(process);
 	uint64_t page = ch_process_auxv(process, AT_PAGESZ);
 	process->page_size = page == 16384 || page == 65536 ? page : 4096;
 	ch_modules_find(process);
@@ -197,4 +171,5 @@ const struct ch_dump_format ch_format_elf_core = {
     .recognize = recognize,
     .claimed_size = claimed_size,
     .read = read_core,
+    .needs_joining = true,
 };

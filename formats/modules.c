@@ -1,9 +1,11 @@
 // Dumps keep the first page of every mapped ELF file, and with it the program headers and usually
-// the build-id. The headers give a module's true extent: .bss is not a file mapping.
+// the build-id. The headers give a module's true extent: .bss is not a file mapping. They also find
+// a module whose first pages are no file mapping any more: see remapped.h.
 #include "formats/modules.h"
 
 #include "formats/bare_modules.h"
 #include "formats/elf.h"
+#include "formats/remapped.h"
 
 #include <elf.h>
 
@@ -37,7 +39,8 @@ static bool add_load(const struct ch_process *process, const struct ch_segment *
                      const struct ch_elf_segment *entry, struct ch_module *module)
 {
 	uint64_t start = module->bias + entry->address, end = start + entry->memory_size;
-	if (start < module->extent.start || end < start || end > UINT64_MAX - process->page_size)
+	if (start < module->extent.start ||
+	    !ch_memory_is_addressable(&process->memory, start, entry->memory_size))
 		return false;
 	struct ch_segment *mapped = (struct ch_segment *)ch_memory_segment(&process->memory, start);
 	if (entry->flags & PF_W && entry->file_size && mapped && mapped == first)
@@ -50,8 +53,42 @@ static bool add_load(const struct ch_process *process, const struct ch_segment *
 	return true;
 }
 
+// The file that is mapped where the headers put this segment, or NULL.
+static const char *file_of_load(const struct ch_memory *memory, const struct ch_elf_segment *entry,
+                                uint64_t bias)
+{
+	const struct ch_segment *mapped = ch_memory_segment(memory, bias + entry->address);
+	return mapped && ch_is_file_mapping(mapped) &&
+	               mapped->start - mapped->file_offset == bias + entry->address - entry->offset
+	           ? mapped->path
+	           : NULL;
+}
+
+static bool has_remapped_code_at(const struct ch_memory *memory, uint64_t address)
+{
+	const struct ch_segment *mapped = ch_memory_segment(memory, address);
+	return mapped && ch_is_remapped_code(memory, mapped);
+}
+
+// Code is what gets remapped, so the file of the last segment is the module's own. False if no file
+// is mapped and nothing can run: the headers are then data that the program has read.
+static bool find_file(const struct ch_memory *memory, const struct ch_elf_segment *entries,
+                      uint32_t count, struct ch_module *module)
+{
+	bool has_code = false;
+	for (const struct ch_elf_segment *entry = entries; entry < entries + count; entry++) {
+		if (entry->type != PT_LOAD || !entry->file_size)
+			continue;
+		const char *path = file_of_load(memory, entry, module->bias);
+		module->path = path ? path : module->path;
+		has_code |=
+		    entry->flags & PF_X && has_remapped_code_at(memory, module->bias + entry->address);
+	}
+	return module->path || has_code;
+}
+
 static bool read_headers(const struct ch_process *process, const struct ch_segment *first,
-                         struct ch_module *module)
+                         bool has_paths, struct ch_module *module)
 {
 	struct ch_cursor image = ch_cursor_over(first->bytes, first->present);
 	struct ch_elf_header header;
@@ -84,7 +121,8 @@ static bool read_headers(const struct ch_process *process, const struct ch_segme
 		}
 	}
 	ch_ranges_normalize(&module->data);
-	return module->has_headers && module->extent.end > module->extent.start;
+	return module->has_headers && module->extent.end > module->extent.start &&
+	       (!has_paths || find_file(&process->memory, entries, header.segment_count, module));
 }
 
 // Without its first page, a module is a run of mappings of one file, some of them executable.
@@ -93,9 +131,15 @@ static bool guess_extent(const struct ch_memory *memory, const struct ch_segment
 {
 	const struct ch_segment *end = memory->segments.items + memory->segments.count;
 	bool has_code = false;
-	for (const struct ch_segment *segment = first;
-	     segment < end && same_file(segment, first) && (segment == first || segment->file_offset);
-	     segment++) {
+	for (const struct ch_segment *segment = first; segment < end; segment++) {
+		if (segment > first && ch_is_remapped_code(memory, segment) && segment + 1 < end &&
+		    same_file(segment + 1, first)) {
+			((struct ch_segment *)segment)->path = NULL; // or the binary would seem not to fit
+			has_code = true;
+			continue;
+		}
+		if (!same_file(segment, first) || (segment > first && !segment->file_offset))
+			break;
 		has_code |= segment->access & CH_EXECUTE;
 		module->extent.end = segment->end;
 		if (segment->access & CH_WRITE)
@@ -109,14 +153,37 @@ static bool starts_module(const struct ch_process *process, const struct ch_segm
                           bool has_paths, struct ch_module *module)
 {
 	bool is_vdso = segment->start == ch_process_auxv(process, AT_SYSINFO_EHDR);
-	*module = (struct ch_module){.path = is_vdso ? "[vdso]" : segment->path,
+	*module = (struct ch_module){.path = ch_is_file_mapping(segment) ? segment->path : NULL,
 	                             .extent = {segment->start, segment->start}};
-	if (segment->file_offset || (has_paths && !module->path))
+	if (is_vdso)
+		module->path = "[vdso]";
+	bool is_data = (segment->access & (CH_WRITE | CH_EXECUTE)) == CH_WRITE;
+	if (module->path ? segment->file_offset : has_paths && is_data)
 		return false;
 	if (!segment->present)
-		return segment->path && guess_extent(&process->memory, segment, module);
+		return ch_is_file_mapping(segment) && !ch_is_remapped_code(&process->memory, segment) &&
+		       guess_extent(&process->memory, segment, module);
 	return ch_elf_has_magic(ch_cursor_over(segment->bytes, segment->present)) &&
-	       read_headers(process, segment, module);
+	       read_headers(process, segment, has_paths, module);
+}
+
+// The dump may lack the remapped pages, headers and all. auxv still tells where the program's
+// headers were, and the mappings that follow tell its file.
+static bool starts_remapped_program(const struct ch_process *process,
+                                    const struct ch_segment *segment, struct ch_module *module)
+{
+	const struct ch_memory *memory = &process->memory;
+	if (ch_process_auxv(process, AT_PHDR) - segment->start >= process->page_size)
+		return false;
+	const struct ch_segment *rest = ch_file_after_remapped(memory, segment);
+	if (!rest)
+		return false;
+	CH_ARRAY_RELEASE(&module->data);
+	*module = (struct ch_module){.path = rest->path, .extent.start = segment->start};
+	guess_extent(memory, rest, module);
+	for (; segment < rest; segment++)
+		((struct ch_segment *)segment)->path = NULL; // or the binary would seem not to fit
+	return true;
 }
 
 static void name_from_memory(struct ch_process *process, const struct ch_module *module,
@@ -156,7 +223,7 @@ const struct ch_module *ch_modules_executable(const struct ch_process *process)
 	return started;
 }
 
-// For a dump with no list of mapped files.
+// For modules of which the dump lists no mapped file.
 static void name_from_link_map(struct ch_process *process)
 {
 	const struct ch_memory *memory = &process->memory;
@@ -183,7 +250,8 @@ void ch_modules_find(struct ch_process *process)
 		struct ch_module module = {0};
 		bool is_vdso = segment->start == ch_process_auxv(process, AT_SYSINFO_EHDR);
 		if ((segment->start >= covered || is_vdso) &&
-		    starts_module(process, segment, has_paths, &module)) {
+		    (starts_module(process, segment, has_paths, &module) ||
+		     starts_remapped_program(process, segment, &module))) {
 			CH_PUSH(&process->modules, module);
 			covered = CH_MAX(covered, module.extent.end);
 		} else {
@@ -193,10 +261,23 @@ void ch_modules_find(struct ch_process *process)
 	if (!has_paths)
 		ch_bare_modules_add(process);
 	process->executable = ch_modules_executable(process);
-	if (!has_paths && process->executable)
+	if (process->executable)
 		name_from_link_map(process);
 	CH_FOR_EACH (module, &process->modules)
-		module->path = module->path ? module->path : "[unnamed]";
+		module->path = module->path ? module->path : CH_UNNAMED_MODULE;
+}
+
+void ch_modules_settle_executable(struct ch_process *process)
+{
+	struct ch_module *executable = (struct ch_module *)process->executable;
+	if (executable && strcmp(executable->path, CH_UNNAMED_MODULE) == 0 && process->name &&
+	    *process->name)
+		executable->path = process->name;
+	// Without auxv, a partial dump has already said what it lacks.
+	if (!executable && process->os == CH_OS_LINUX && (process->auxv.left || !process->partial))
+		ch_warn(&process->warnings, CH_WARNING_MISSING_BINARY,
+		        "the dump does not show where the program itself is loaded, so its functions, "
+		        "variables and types may have no names");
 }
 
 void ch_modules_add_bss(struct ch_process *process, const struct ch_memory *mappings)

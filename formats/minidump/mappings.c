@@ -15,7 +15,8 @@ enum {
 static void add_mapping(struct ch_minidump *dump, struct ch_segment mapping)
 {
 	if (mapping.start < mapping.end && (mapping.start | mapping.end) % 8 == 0 &&
-	    ch_minidump_range_is_sound(dump, mapping.start, mapping.end - mapping.start))
+	    ch_memory_is_addressable(&dump->process->memory, mapping.start,
+	                             mapping.end - mapping.start))
 		CH_PUSH(&dump->mappings.segments, mapping);
 	else
 		dump->damaged = true;

@@ -141,6 +141,7 @@ void ch_minidump_read_memory(struct ch_minidump *dump)
 
 	CH_FOR_EACH (mapping, &dump->mappings.segments)
 		add_mapping(dump->process, &dump->captured, &stretches, *mapping);
+	ch_process_drop_null_page(dump->process);
 	join_data_to_bss(dump->process, &dump->captured);
 	CH_ARRAY_RELEASE(&stretches);
 }

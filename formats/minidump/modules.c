@@ -53,7 +53,7 @@ static const char *read_name(struct ch_minidump *dump, uint32_t offset, uint64_t
 	add_utf16(&name, ch_minidump_bytes(dump, offset + 4ULL, size));
 	if (ch_ends_with(ch_text_string(&name), " (deleted)"))
 		ch_text_truncate(&name, name.length - strlen(" (deleted)"));
-	return name.length ? ch_arena_strdup(&dump->process->arena, name.bytes) : "[unnamed]";
+	return name.length ? ch_arena_strdup(&dump->process->arena, name.bytes) : CH_UNNAMED_MODULE;
 }
 
 static void read_id(const struct ch_process *process, struct ch_cursor in, struct ch_module *module)
@@ -78,7 +78,7 @@ static void read_id(const struct ch_process *process, struct ch_cursor in, struc
 
 static void complete_module(struct ch_module *found, const struct ch_module *listed)
 {
-	if (strcmp(found->path, "[unnamed]") == 0)
+	if (strcmp(found->path, CH_UNNAMED_MODULE) == 0)
 		found->path = listed->path;
 	// Writers make up an id for a file that has none, so its own headers have the last word.
 	if (!found->has_headers && found->extent.start == listed->extent.start) {
@@ -135,7 +135,8 @@ void ch_minidump_read_modules(struct ch_minidump *dump)
 		uint64_t start = ch_minidump_address(dump, record, 0);
 		uint64_t size = ch_minidump_field(record, 8, 4);
 		// LLDB lists a module that is not loaded at address -1.
-		if (!size || !ch_minidump_range_is_sound(dump, start, size))
+		if (!size || start < CH_LOWEST_ADDRESS ||
+		    !ch_memory_is_addressable(&process->memory, start, size))
 			continue;
 		struct ch_module listed = {
 		    .path = read_name(dump, ch_minidump_field(record, 20, 4), &budget),

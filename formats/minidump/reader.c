@@ -58,18 +58,11 @@ bool ch_minidump_next(struct ch_cursor *list, size_t record_size, struct ch_curs
 	return true;
 }
 
-bool ch_minidump_range_is_sound(const struct ch_minidump *dump, uint64_t start, uint64_t size)
-{
-	// Ends stay clear of the top of the address space, so that rounding one up cannot wrap.
-	uint64_t top = dump->process->cpu->word_size == 4 ? 1ULL << 32 : UINT64_MAX - (1 << 20);
-	return start <= top && size <= top - start;
-}
-
 void ch_minidump_capture(struct ch_minidump *dump, uint64_t address, struct ch_cursor content)
 {
 	if (!content.left)
 		return;
-	if (!ch_minidump_range_is_sound(dump, address, content.left)) {
+	if (!ch_memory_is_addressable(&dump->process->memory, address, content.left)) {
 		dump->damaged = true;
 		return;
 	}

@@ -68,8 +68,6 @@ bool ch_minidump_next(struct ch_cursor *list, size_t record_size, struct ch_curs
 bool ch_minidump_next_line(struct ch_cursor *text, struct ch_cursor *line);
 // Adds memory to `captured`.
 void ch_minidump_capture(struct ch_minidump *dump, uint64_t address, struct ch_cursor content);
-// False for a range that wraps, or that lies beyond the CPU's address space.
-bool ch_minidump_range_is_sound(const struct ch_minidump *dump, uint64_t start, uint64_t size);
 
 // The steps, in their order.
 void ch_minidump_read_threads(struct ch_minidump *dump);

@@ -1,10 +1,11 @@
 """Takes a 64-bit core apart and writes it again, in shapes that are hard to get from a kernel."""
 
+import os
 import struct
 from dataclasses import dataclass
 
 PT_LOAD, PT_NOTE = 1, 4
-NT_PRSTATUS, NT_FILE = 1, 0x46494c45
+NT_PRSTATUS, NT_PRPSINFO, NT_AUXV, NT_FILE = 1, 3, 6, 0x46494c45
 PN_XNUM = 0xffff
 HEADER_SIZE = 64
 PROGRAM_HEADER = struct.Struct("<2I6Q")
@@ -34,6 +35,25 @@ def program_headers(path):
     return [(*row[:4], *row[5:7]) for row in rows]
 
 
+def sort_by_size(source, target, skew=0):
+    """Orders a core's segments as core_sort_vma does, with holes for zeros. `skew` unaligns them."""
+    with open(source, "rb") as old, open(target, "wb") as new:
+        new.write(old.read(HEADER_SIZE))
+        rows = sorted(program_headers(source), key=lambda row: (row[0] == PT_LOAD, row[4]))
+        at = HEADER_SIZE + PROGRAM_HEADER.size * len(rows)
+        for kind, flags, offset, address, stored, size in rows:
+            at += -(at - skew) % 4096
+            new.write(PROGRAM_HEADER.pack(kind, flags, at, address, 0, stored, size, 4096))
+            zeros = bytes(1 << 20)
+            for done in range(0, stored, len(zeros)):
+                piece = os.pread(old.fileno(), min(len(zeros), stored - done), offset + done)
+                if piece != zeros:
+                    os.pwrite(new.fileno(), piece, at + done)
+            at += stored
+        new.truncate(at)
+    return target
+
+
 def padded(data):
     return data + bytes(-len(data) % 4)
 
@@ -60,13 +80,17 @@ class Core:
     def note(self, kind):
         return next(note for note in self.notes if note.kind == kind)
 
+    def mappings(self):
+        """The start, end, offset and path of each file mapping."""
+        content = self.note(NT_FILE).content
+        count, unit = struct.unpack_from("<2Q", content)
+        ranges = struct.iter_unpack("<3Q", content[16:16 + 24 * count])
+        paths = content[16 + 24 * count:].split(b"\0")
+        return [(start, end, at * unit, path) for (start, end, at), path in zip(ranges, paths)]
+
     def files(self):
         """The start, end and path of each file mapping."""
-        content = self.note(NT_FILE).content
-        count, = struct.unpack_from("<Q", content)
-        ranges = struct.iter_unpack("<2Q8x", content[16:16 + 24 * count])
-        paths = content[16 + 24 * count:].split(b"\0")
-        return [(*bounds, path) for bounds, path in zip(ranges, paths)]
+        return [(start, end, path) for start, end, _, path in self.mappings()]
 
     def rename(self, old, new):
         note = self.note(NT_FILE)

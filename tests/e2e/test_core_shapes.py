@@ -17,7 +17,8 @@ import pytest
 
 import harness
 import oracle
-from core_file import NT_FILE, NT_PRSTATUS, PT_LOAD, Core, Segment, program_headers
+from core_file import (NT_AUXV, NT_FILE, NT_PRSTATUS, PT_LOAD, Core, Segment, program_headers,
+                       sort_by_size)
 from harness import blocks, report
 
 IN_OPEN = 0x20
@@ -111,9 +112,42 @@ def test_a_heap_in_many_segments_out_of_order(churn, oracle_so, tmp_path):
     oracle.assert_exact(core.write(path))
 
 
+def test_a_huge_block_in_mappings_that_are_sorted_by_size(tmp_path):
+    made = harness.dump(harness.build("split_block.c", tmp_path / "split"), tmp_path / "run")
+    pages, = made.said("pages")
+    assert sum(start < pages + (320 << 20) and pages < start + size
+               for _, _, _, start, size, _ in program_headers(made.core)) == 3
+    path = sort_by_size(made.core, tmp_path / "sorted")
+    rows = blocks(path)
+    assert rows[pages].type.startswith("page[")
+    assert [rows[address].type for address in made.said("note")] == ["note", "note"]
+    assert rows == blocks(made.core) and not report("top", path)["warnings"]
+
+    result = report("top", sort_by_size(made.core, tmp_path / "unaligned", skew=8))
+    assert codes(result) == {"scattered-memory"} and result["leaked"]["count"] == 0
+
+
 def test_no_list_of_mapped_files(made, tmp_path):
     core = Core(made.core)
     core.notes.remove(core.note(NT_FILE))
+    assert_named(core.write(tmp_path / "core"), made.output)
+
+
+def test_a_program_with_no_path_has_the_kernels_name_for_it(made, program, tmp_path):
+    core, at_execfn = Core(made.core), 31
+    core.notes.remove(core.note(NT_FILE))
+    auxv = core.note(NT_AUXV)
+    auxv.content = b"".join(struct.pack("<2Q", *pair) for pair in
+                            struct.iter_unpack("<2Q", auxv.content) if pair[0] != at_execfn)
+    path = core.write(tmp_path / "core")
+    assert report("info", path)["program"] == program.name
+    assert_named(path, made.output, "--debug-dir", program.parent)
+
+
+@pytest.mark.parametrize("page", [Segment(0, 0x10000), Segment(0, 4096, 5, bytes(4096))])
+def test_a_null_page_that_holds_nothing_is_no_damage(made, tmp_path, page):
+    core = Core(made.core)
+    core.segments.insert(0, page)
     assert_named(core.write(tmp_path / "core"), made.output)
 
 
