@@ -1,9 +1,7 @@
-// The copy of /proc/self/maps that ends a profile.
+// From the map that ends a profile to the modules of its process.
 #pragma once
 
-#include "base/process.h"
+#include "formats/profile/map_lines.h"
 
-// Adds the mapping, and to its module if it has one. False if the line is no mapping.
-bool ch_maps_add(const char *line, struct ch_process *process);
-// Drops the modules without code, and works out what the map does not state.
-void ch_maps_finish(struct ch_process *process);
+// Gives the process its modules and their mappings, and works out what the map does not state.
+void ch_maps_describe(struct ch_map_lines *lines, struct ch_process *process);

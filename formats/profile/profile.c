@@ -7,11 +7,15 @@
 //                                                   t*: FIGURES      (then each thread's)
 //     MAPPED_LIBRARIES:                           MAPPED_LIBRARIES:
 //
+// Google's own programs put a "z" on each KIND, and start the map with "--- Memory map: ---". Go
+// writes the KIND "heap", and no map.
+//
 // Samples are scaled line by line, as pprof does. tcmalloc gives each sample a line of its own, so
 // equal stacks are added up before anything is rounded.
 #include "formats/profile/profile.h"
 
 #include "base/lines.h"
+#include "base/profile_kind.h"
 #include "base/snapshot.h"
 #include "base/units.h"
 #include "formats/profile/maps.h"
@@ -52,11 +56,13 @@ struct reader {
 	} part;
 	bool has_even_gaps; // between samples, as in the first version of the format
 	bool lacks_period;
+	bool needs_no_map;
 	struct ch_tally stated[MEASURES];
 	CH_ARRAY(uint64_t) stack;
 	bool awaits_figures;        // of that stack
 	CH_ARRAY(struct sums) sums; // by stack
 	struct ch_map stacks;       // 1 + the index, by hash
+	struct ch_map_lines map;
 };
 
 // Letters alone are compared, so that no encoding or spacing matters.
@@ -89,6 +95,54 @@ static bool take_period(const char **at, uint64_t *period)
 	return !ch_take_text(at, "/") || ch_take_number(at, 10, period);
 }
 
+static bool take_other_kind(struct reader *reader, const char **at)
+{
+	static const struct ch_profile_kind *const kinds[] = {&ch_growth_profile,
+	                                                      &ch_fragmentation_profile};
+	for (size_t i = 0; i < CH_LENGTH(kinds); i++) {
+		if (!ch_take_text(at, kinds[i]->measure))
+			continue;
+		ch_take_text(at, "z");
+		ch_warn(&reader->profile->process->warnings, kinds[i]->code, "%s", kinds[i]->message);
+		reader->profile->sites.has_allocated = kinds[i] == &ch_growth_profile;
+		return true;
+	}
+	return false;
+}
+
+static bool read_kind(struct reader *reader, const char *at)
+{
+	struct ch_raw_sites *sites = &reader->profile->sites;
+	// tcmalloc forgets a sample when its block is freed, and prints what is in use twice.
+	sites->has_allocated = reader->stated[ALLOCATED].bytes > reader->stated[IN_USE].bytes ||
+	                       reader->stated[ALLOCATED].count > reader->stated[IN_USE].count;
+	// The oldest headings name no kind, and pprof then goes by that alone.
+	if (ch_take_end(&at)) {
+		reader->has_even_gaps = reader->lacks_period = !sites->has_allocated;
+		sites->sampling_period = sites->has_allocated ? 0 : USUAL_PERIOD;
+		return true;
+	}
+	if (!ch_take_text(&at, "@"))
+		return false;
+	bool is_full = ch_take_text(&at, "heapprofile");
+	sites->has_allocated |= is_full;
+	uint64_t period = 0;
+	if (is_full || take_other_kind(reader, &at))
+		return take_period(&at, &period) && ch_take_end(&at);
+	if (!ch_take_text(&at, "heap"))
+		return false;
+	ch_take_text(&at, "z");
+	bool is_first_version = !ch_take_text(&at, "_v2");
+	if (!take_period(&at, &period))
+		return false;
+	// Go still writes the first version, which states twice the period, but has random gaps.
+	reader->lacks_period = !period;
+	reader->has_even_gaps = is_first_version && !period;
+	period = period ? period / (is_first_version ? 2 : 1) : USUAL_PERIOD;
+	sites->sampling_period = period > 1 ? period : 0;
+	return ch_take_end(&at);
+}
+
 static bool read_heading(struct reader *reader, const char *at)
 {
 	struct ch_raw_sites *sites = &reader->profile->sites;
@@ -97,31 +151,22 @@ static bool read_heading(struct reader *reader, const char *at)
 		return take_period(&at, &sites->sampling_period) && ch_take_end(&at);
 	}
 	if (!ch_take_text(&at, "heap") || !ch_take_text(&at, "profile") || !ch_take_text(&at, ":") ||
-	    !take_figures(&at, reader->stated) || !ch_take_text(&at, "@"))
+	    !take_figures(&at, reader->stated))
 		return false;
 	reader->part = STACKS;
-	if (ch_take_text(&at, "heapprofile") || ch_take_text(&at, "growth")) {
-		sites->has_allocated = true;
-		return take_period(&at, &(uint64_t){0}) && ch_take_end(&at);
-	}
-	if (!ch_take_text(&at, "heap"))
-		return false;
-	reader->has_even_gaps = !ch_take_text(&at, "_v2") && !ch_take_text(&at, "z_v2");
-	uint64_t period = 0;
-	if (!take_period(&at, &period))
-		return false;
-	period /= reader->has_even_gaps ? 2 : 1;
-	reader->lacks_period = !period;
-	sites->sampling_period = period ? period : USUAL_PERIOD;
-	// tcmalloc forgets a sample when its block is freed, and prints what is in use twice.
-	sites->has_allocated = reader->stated[ALLOCATED].bytes > reader->stated[IN_USE].bytes;
-	return ch_take_end(&at);
+	return read_kind(reader, at);
+}
+
+// glibc's printf has a word for a null address.
+static bool take_address(const char **at, uint64_t *address)
+{
+	return ch_take_number(at, 16, address) || ch_take_text(at, "(nil)");
 }
 
 static bool take_stack(struct reader *reader, const char *at)
 {
 	reader->stack.count = 0;
-	for (uint64_t address; ch_take_number(&at, 16, &address);) {
+	for (uint64_t address; take_address(&at, &address);) {
 		if (reader->stack.count < CH_MAX_CALL_DEPTH)
 			CH_PUSH(&reader->stack, address);
 	}
@@ -193,18 +238,19 @@ static bool read_threaded_stack(struct reader *reader, const char *at)
 // Returns what was expected in place of the line, or NULL.
 static const char *read_line(struct reader *reader, const char *at, bool is_whole)
 {
+	reader->needs_no_map |= ch_starts_with(at, "# runtime.MemStats"); // how Go ends a profile
 	if (ch_take_end(&at) || *at == '#' || *at == '%')
 		return NULL;
 	if (reader->part == HEADING)
 		return read_heading(reader, at) ? NULL
 		                                : "`heap profile: N: N [N: N] @ KIND` or `heap_v2/N`";
 	if (reader->part == MAP) {
-		if (ch_maps_add(at, reader->profile->process))
+		if (ch_map_lines_add(&reader->map, at))
 			return NULL;
 		if (is_whole)
 			return "a line of /proc/PID/maps";
 		reader->profile->process->partial = true;
-	} else if (ch_take_text(&at, "MAPPED_LIBRARIES:")) {
+	} else if (ch_map_lines_start_at(at)) {
 		reader->part = MAP;
 	} else if (is_whole && reader->part == STACKS) {
 		return read_stack(reader, at) ? NULL : "`BLOCKS: BYTES [BLOCKS: BYTES] @ ADDRESS...`";
@@ -275,8 +321,8 @@ static struct ch_error *conclude(struct reader *reader, const struct ch_file *fi
 		stack->allocated =
 		    (struct ch_tally){rounded(of[ALLOCATED].count), rounded(of[ALLOCATED].bytes)};
 	}
-	ch_maps_finish(process);
-	process->partial |= reader->part != MAP || file->cut_container;
+	ch_maps_describe(&reader->map, process);
+	process->partial |= (reader->part != MAP && !reader->needs_no_map) || file->cut_container;
 	if (process->partial)
 		ch_warn(&process->warnings, CH_WARNING_TRUNCATED, "the profile is cut short%s",
 		        reader->part == MAP ? ", so some addresses may have no name"
@@ -313,13 +359,14 @@ struct ch_error *ch_profile_read(const struct ch_file *file, struct ch_profile *
 
 	size_t length;
 	CH_AUTO_FREE char *text = text_of(file, &length);
-	struct reader reader = {.profile = profile};
+	struct reader reader = {.profile = profile, .map.arena = &process->arena};
 	struct ch_error *error = read_lines(&reader, text, length);
 	if (!error)
 		error = conclude(&reader, file);
 	CH_ARRAY_RELEASE(&reader.stack);
 	CH_ARRAY_RELEASE(&reader.sums);
 	ch_map_release(&reader.stacks);
+	ch_map_lines_release(&reader.map);
 	if (!error)
 		*ret = CH_MOVE(profile);
 	return error;
