@@ -36,7 +36,7 @@ def program_headers(path):
 
 
 def sort_by_size(source, target, skew=0):
-    """Orders a core's segments as core_sort_vma does, with holes for zeros. `skew` unaligns them."""
+    """Orders a core's segments as core_sort_vma does, with holes. `skew` unaligns them."""
     with open(source, "rb") as old, open(target, "wb") as new:
         new.write(old.read(HEADER_SIZE))
         rows = sorted(program_headers(source), key=lambda row: (row[0] == PT_LOAD, row[4]))

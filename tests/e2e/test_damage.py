@@ -10,7 +10,9 @@ import struct
 
 import pytest
 
-from harness import ALLOCATORS, blocks, build, coreheap, dump
+import core_to_minidump
+from core_file import HEADER_SIZE, PROGRAM_HEADER, PT_LOAD, Core, program_headers
+from harness import ALLOCATORS, blocks, build, coreheap, dump, report
 
 SEEDS = range(int(os.environ.get("COREHEAP_DAMAGE_SEEDS", 12)))
 CASES = {
@@ -102,6 +104,63 @@ def test_damaged_headers_and_notes(case, tmp_path):
         rng = random.Random(seed)
         patches = [(rng.randrange(12 << 10), rng.randbytes(rng.choice([1, 1, 8])))
                    for _ in range(20)]
+        with Patched(core, patches):
+            assert_survives(core, tmp_path, rng.choice(live).address)
+
+
+@pytest.fixture(scope="module")
+def small_heap(workdir):
+    return build("small_heap.c", workdir / "small_heap")
+
+
+def assert_partial(path):
+    result = report("top", path)
+    assert (result["complete"], result["leaked"]) == (False, None)
+    assert "corrupt-dump" in {warning["code"] for warning in result["warnings"]}
+
+
+# Random bytes never make a whole address 0, or put it at the top of the address space.
+@pytest.mark.parametrize("allocator", ["glibc", "tcmalloc_minimal", "jemalloc", "mimalloc"])
+def test_segments_at_the_ends_of_the_address_space(small_heap, tmp_path, allocator):
+    core = dump(small_heap, tmp_path / "run", preload=ALLOCATORS[allocator]).core
+    writable = [(HEADER_SIZE + PROGRAM_HEADER.size * index + 16, size)
+                for index, (kind, flags, _, _, _, size) in enumerate(program_headers(core))
+                if kind == PT_LOAD and flags & 2]
+    for field, size in writable:
+        with Patched(core, [(field, bytes(8))]):
+            assert_partial(core)
+    for seed in SEEDS[::3]:
+        field, size = random.Random(seed).choice(writable)
+        with Patched(core, [(field, struct.pack("<Q", 2**64 - size))]):
+            assert_partial(core)
+        for address in 4096, 2**48 - size // 2, 2**64 - 2**21 - size:
+            with Patched(core, [(field, struct.pack("<Q", address))]):
+                coreheap("top", core)
+
+
+def test_a_minidump_with_memory_at_address_zero(small_heap, tmp_path):
+    core, path = Core(dump(small_heap, tmp_path / "run").core), tmp_path / "dmp"
+    path.write_bytes(core_to_minidump.convert(core))
+    assert report("top", path)["complete"]
+    for segment in (each for each in core.segments if each.flags & 2):
+        address, segment.address = segment.address, 0
+        path.write_bytes(core_to_minidump.convert(core))
+        segment.address = address
+        assert_partial(path)
+
+
+def test_extreme_values_in_headers_and_notes(case, tmp_path):
+    _, core, live = case
+    headers = program_headers(core)
+    (notes, size), = [(row[2], row[4]) for row in headers if row[0] != PT_LOAD]
+    places = [*range(HEADER_SIZE, HEADER_SIZE + PROGRAM_HEADER.size * len(headers), 8),
+              *range(notes, notes + size, 4)]
+    with open(core, "rb") as file:
+        fields = [at for at in places if any(os.pread(file.fileno(), 4, at))]
+    for seed in SEEDS[::2]:
+        rng = random.Random(seed)
+        values = [0, 0, 4096, 2**32, 2**63, 2**64 - 4096, 2**64 - 1]
+        patches = [(at, struct.pack("<Q", rng.choice(values))) for at in rng.sample(fields, 12)]
         with Patched(core, patches):
             assert_survives(core, tmp_path, rng.choice(live).address)
 

@@ -7,9 +7,10 @@
 
 static void check_memory(const struct ch_memory *memory, size_t file_size)
 {
-	uint64_t covered = 0, held = 0;
+	uint64_t covered = CH_LOWEST_ADDRESS, held = 0;
 	CH_FOR_EACH (segment, &memory->segments) {
 		REQUIRE(segment->start >= covered && segment->end > segment->start);
+		REQUIRE(ch_memory_is_addressable(memory, segment->start, segment->end - segment->start));
 		REQUIRE(segment->present <= segment->end - segment->start);
 		uint8_t last;
 		REQUIRE(!segment->present ||
@@ -37,6 +38,7 @@ void fuzz_check_dump(const uint8_t *bytes, size_t size)
 		        (is_core && !segment->present));
 	CH_FOR_EACH (module, &process->modules) {
 		REQUIRE(module->path && module->build_id_size <= CH_MAX_BUILD_ID);
+		REQUIRE(module->extent.start >= CH_LOWEST_ADDRESS);
 		REQUIRE(ch_process_module(process, module->extent.start) == module);
 	}
 	REQUIRE(!process->partial || process->warnings.count || process->has_only_stacks);
@@ -58,4 +60,17 @@ void fuzz_check_analysis(const struct ch_process *process, const char *executabl
 		fprintf(stderr, "%s\n", error->message);
 	REQUIRE(!error);
 	ch_inspection_destroy(ch_inspect(analysis, watch, 100));
+}
+
+void fuzz_check_stages(const struct ch_file *file)
+{
+	CH_AUTO(ch_process) *process = NULL;
+	if (!succeeded(ch_dump_read(file, &process)))
+		return;
+	check_memory(&process->memory, file->size);
+	CH_FOR_EACH (module, &process->modules) {
+		module->path = "";
+		module->build_id_size = 0;
+	}
+	fuzz_check_analysis(process, NULL, 0);
 }
