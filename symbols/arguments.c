@@ -3,6 +3,7 @@
 // that the class itself mentions, since that is the one way to tell lambdas that are spelled alike.
 #include "symbols/identity.h"
 #include "symbols/lookup.h"
+#include "symbols/template_names.h"
 
 enum {
 	MAX_ARGUMENTS = 256,
@@ -26,7 +27,7 @@ static void search_type_of(struct mention_search *search, Dwarf_Die *die, unsign
 	if (++search->visits > MAX_MENTIONS || !ch_die_core_type(die, true, &type) ||
 	    !ch_tag_is_tagged(dwarf_tag(&type)) || !ch_die_privacy(search->symbols, &type))
 		return;
-	const char *name = ch_die_name(&type);
+	const char *name = ch_die_full_name(search->symbols, &type);
 	if (strcmp(ch_die_spelling(search->symbols, &type)->name, search->name) == 0)
 		ch_choice_offer(&search->choice, ch_type_from_die(search->symbols, &type));
 	else if (depth && name && strchr(name, '<'))
@@ -37,7 +38,7 @@ static void search_class(struct mention_search *search, Dwarf_Die *class, unsign
 {
 	CH_EACH_CHILD (child, class) {
 		// A member template mentions types that are not the class's.
-		const char *name = ch_die_name(&child);
+		const char *name = ch_die_full_name(search->symbols, &child);
 		bool is_function = dwarf_tag(&child) == DW_TAG_subprogram;
 		if (is_function && name && strchr(name, '<'))
 			continue;

@@ -4,6 +4,7 @@
 
 #include "symbols/context.h"
 #include "symbols/std_names.h"
+#include "symbols/template_names.h"
 
 void ch_node_list_add(struct ch_map *lists, uint64_t key, struct ch_unit *unit,
                       const struct ch_node *node)
@@ -16,21 +17,24 @@ void ch_node_list_add(struct ch_map *lists, uint64_t key, struct ch_unit *unit,
 
 static bool may_be_private(const char *name)
 {
+	if (strchr(name, '?'))
+		return true;
 	return strchr(name, '(') &&
 	       (strstr(name, "lambda") || strstr(name, "(anonymous") || strstr(name, ")::"));
 }
 
 uint64_t ch_node_likeness(const struct ch_unit *unit, const struct ch_node *node)
 {
+	struct ch_symbols *symbols = unit->image->symbols;
 	Dwarf_Die self = ch_node_die(unit, node), target;
 	uint64_t hash = ch_hash_pair(node->shape, node->tag);
 	if (node->tag == DW_TAG_typedef && ch_die_core_type(&self, true, &target))
-		hash = ch_hash_pair(ch_hash_text(ch_die_name(&target)), ch_die_line(&target));
+		hash = ch_hash_pair(ch_hash_text(ch_die_full_name(symbols, &target)), ch_die_line(&target));
 	if (dwarf_hasattr(&self, DW_AT_specification)) // its scope is elsewhere
 		return ch_die_key(&self);
 	for (const struct ch_node *scope = node; scope; scope = ch_node_parent(unit, scope)) {
 		Dwarf_Die die = ch_node_die(unit, scope);
-		const char *name = ch_die_name(&die);
+		const char *name = ch_die_full_name(symbols, &die);
 		if (!name && scope == node)
 			continue;
 		if (!name || scope->tag == DW_TAG_subprogram || may_be_private(name))

@@ -22,7 +22,8 @@ struct ch_symbols {
 	struct ch_map inline_namespaces; // a set, by ch_namespace_key
 
 	// By the address of a DIE.
-	struct ch_map spellings, privacies, typedef_names, function_names, die_types;
+	struct ch_map spellings, privacies, typedef_names, function_names, full_names, die_types;
+	struct ch_map template_texts; // by their hash
 
 	struct ch_map types;        // by identity
 	struct ch_map declarations; // the type that each resolves to, by name and module

@@ -34,6 +34,12 @@ static inline bool ch_tag_is_pointer(int tag)
 	       tag == DW_TAG_rvalue_reference_type;
 }
 
+static inline bool ch_tag_is_template_parameter(int tag)
+{
+	return tag == DW_TAG_template_type_parameter || tag == DW_TAG_template_value_parameter ||
+	       tag == DW_TAG_GNU_template_template_param || tag == DW_TAG_GNU_template_parameter_pack;
+}
+
 bool ch_tag_is_qualifier(int tag);
 
 // These look at the DIE alone.
@@ -41,6 +47,7 @@ bool ch_die_flag(Dwarf_Die *die, unsigned attribute);
 uint64_t ch_die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise);
 
 // These also look at what it completes or is an instance of. `ret` may be `die`.
+bool ch_die_has(Dwarf_Die *die, unsigned attribute);
 // NULL for no name, and for the names that gcc invents.
 const char *ch_die_name(Dwarf_Die *die);
 const char *ch_die_linkage_name(Dwarf_Die *die);
@@ -54,6 +61,8 @@ bool ch_die_core_type(Dwarf_Die *die, bool past_pointers, Dwarf_Die *ret);
 const char *ch_die_file(Dwarf_Die *die, unsigned attribute);
 uint32_t ch_die_line(Dwarf_Die *die);
 
+// Replaces the DIE by the one that its own attribute refers to. False, with no change, for none.
+bool ch_die_follow(Dwarf_Die *die, unsigned attribute);
 // Replaces the stub of a type by the type in its type unit.
 void ch_die_follow_signature(Dwarf_Die *die);
 // The declaration that the DIE completes or is an instance of, which sits in its true scope.

@@ -1,5 +1,6 @@
 #include "symbols/elf_file.h"
 
+#include "base/cursor.h"
 #include "base/file.h"
 
 #include <elfutils/libdwelf.h>
@@ -42,6 +43,9 @@ void ch_elf_close(struct ch_elf *file)
 		close(file->fd);
 	free(file->path);
 	free(file->copy);
+	CH_FOR_EACH (buffer, &file->buffers)
+		free(*buffer);
+	CH_ARRAY_RELEASE(&file->buffers);
 	*file = (struct ch_elf){0};
 }
 
@@ -81,6 +85,41 @@ Elf_Scn *ch_elf_section(const struct ch_elf *file, const char *name)
 bool ch_elf_has_dwarf(const struct ch_elf *file)
 {
 	return ch_elf_section(file, ".debug_info") || ch_elf_section(file, ".zdebug_info");
+}
+
+static struct ch_cursor section_cursor(const struct ch_elf *file, const char *name)
+{
+	Elf_Data *data = elf_getdata(ch_elf_section(file, name), NULL);
+	return data ? ch_cursor_over(data->d_buf, data->d_size) : (struct ch_cursor){0};
+}
+
+// .debug_sup has a version, a flag, a file name and a checksum. Returns the name, or NULL.
+static const char *read_debug_sup(const struct ch_elf *file, bool is_supplementary,
+                                  struct ch_build_id *checksum)
+{
+	struct ch_cursor in = section_cursor(file, ".debug_sup");
+	uint64_t version = ch_cursor_uint(&in, 2), flag = ch_cursor_uint(&in, 1);
+	const char *name = ch_cursor_string(&in);
+	uint64_t size = ch_cursor_uint(&in, 1); // a ULEB128, which for any checksum is one byte
+	const uint8_t *bytes = ch_cursor_bytes(&in, size);
+	if (in.overrun || version != 5 || flag != is_supplementary || size >= 0x80)
+		return NULL;
+	*checksum = (struct ch_build_id){bytes, size};
+	return name;
+}
+
+const char *ch_elf_shared_debug_link(const struct ch_elf *file, struct ch_build_id *id)
+{
+	struct ch_cursor in = section_cursor(file, ".gnu_debugaltlink");
+	const char *name = ch_cursor_string(&in);
+	*id = (struct ch_build_id){in.next, in.left};
+	return name ? name : read_debug_sup(file, false, id);
+}
+
+struct ch_build_id ch_elf_shared_debug_id(const struct ch_elf *file)
+{
+	struct ch_build_id checksum;
+	return read_debug_sup(file, true, &checksum) ? checksum : ch_elf_build_id(file);
 }
 
 bool ch_elf_lacks_code(const struct ch_elf *file)

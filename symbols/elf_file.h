@@ -1,6 +1,8 @@
 // An ELF file that is open for reading. Zero-initialised, it is closed.
 #pragma once
 
+#include "base/array.h"
+
 #include <gelf.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -12,9 +14,10 @@ struct ch_build_id {
 
 struct ch_elf {
 	Elf *elf;
-	int fd;     // -1 for an image in memory
-	char *path; // NULL for an image in memory
-	void *copy; // the image in memory
+	int fd;                   // -1 for an image in memory
+	char *path;               // NULL for an image in memory
+	void *copy;               // the image in memory
+	CH_ARRAY(void *) buffers; // the contents of sections that were replaced
 };
 
 // False unless the path names a regular ELF file.
@@ -28,6 +31,10 @@ bool ch_build_id_equal(struct ch_build_id a, struct ch_build_id b);
 // The section of this name, if the file holds its contents; or NULL.
 Elf_Scn *ch_elf_section(const struct ch_elf *file, const char *name);
 bool ch_elf_has_dwarf(const struct ch_elf *file);
+// The name of the dwz file that the DWARF refers into, and the id that it must have; or NULL.
+const char *ch_elf_shared_debug_link(const struct ch_elf *file, struct ch_build_id *id);
+// That id, of a dwz file: its build-id, or with `dwz -5` the checksum in .debug_sup.
+struct ch_build_id ch_elf_shared_debug_id(const struct ch_elf *file);
 // It was made by `objcopy --only-keep-debug` or the like.
 bool ch_elf_lacks_code(const struct ch_elf *file);
 

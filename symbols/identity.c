@@ -5,6 +5,7 @@
 
 #include "symbols/catalog.h"
 #include "symbols/context.h"
+#include "symbols/template_names.h"
 
 enum {
 	MAX_LAYOUT_FIELDS = 1 << 16,
@@ -19,9 +20,7 @@ void ch_die_template_parameters(Dwarf_Die *die, ch_dies *parameters)
 		if (tag == DW_TAG_GNU_template_parameter_pack) {
 			CH_EACH_CHILD (element, &child)
 				CH_PUSH(parameters, element);
-		} else if (tag == DW_TAG_template_type_parameter ||
-		           tag == DW_TAG_template_value_parameter ||
-		           tag == DW_TAG_GNU_template_template_param) {
+		} else if (ch_tag_is_template_parameter(tag)) {
 			CH_PUSH(parameters, child);
 		}
 	}
@@ -76,7 +75,7 @@ static uint64_t scope_privacy(struct ch_symbols *symbols, Dwarf_Die *die)
 
 static uint64_t argument_privacy(struct ch_symbols *symbols, Dwarf_Die *die)
 {
-	const char *name = ch_die_name(die);
+	const char *name = ch_die_full_name(symbols, die);
 	if (!name || !strchr(name, '<'))
 		return 0;
 	ch_dies parameters = {0};
@@ -89,10 +88,10 @@ static uint64_t argument_privacy(struct ch_symbols *symbols, Dwarf_Die *die)
 		if (own)
 			hash = ch_hash_pair(hash, own);
 	}
-	// With parameters left out, only the name can tell, and it cannot tell which.
+	// With parameters left out or unknown, only the name can tell, and it cannot tell which.
 	struct ch_slice more;
 	if (ch_die_spelling(symbols, die)->is_private &&
-	    (!hash || ch_spelling_argument(name, parameters.count, &more)))
+	    (!hash || strchr(name, '?') || ch_spelling_argument(name, parameters.count, &more)))
 		hash = ch_die_key(die);
 	CH_ARRAY_RELEASE(&parameters);
 	return hash;

@@ -3,6 +3,7 @@
 #include "symbols/context.h"
 #include "symbols/locate.h"
 #include "symbols/outline.h"
+#include "symbols/sections.h"
 #include "symbols/split.h"
 
 #include <elfutils/libdwelf.h>
@@ -73,9 +74,9 @@ void ch_image_release(struct ch_image *image)
 	                      &image->tls_variables};
 	for (size_t i = 0; i < CH_LENGTH(tables); i++)
 		CH_ARRAY_RELEASE(tables[i]);
-	struct ch_map *maps[] = {
-	    &image->variables_by_name, &image->by_stem, &image->by_name, &image->aliases,
-	    &image->embedders,         &image->vtables, &image->exports};
+	struct ch_map *maps[] = {&image->variables_by_name, &image->by_stem,    &image->by_name,
+	                         &image->aliases,           &image->embedders,  &image->vtables,
+	                         &image->exports,           &image->split_units};
 	for (size_t i = 0; i < CH_LENGTH(maps); i++)
 		ch_map_release(maps[i]);
 	dwarf_end(image->dwarf);
@@ -94,7 +95,7 @@ const struct ch_elf *ch_image_headers(const struct ch_image *image)
 	return image->binary.elf ? &image->binary : &image->debug;
 }
 
-const struct ch_elf *ch_image_dwarf_file(const struct ch_image *image)
+struct ch_elf *ch_image_dwarf_file(struct ch_image *image)
 {
 	if (ch_elf_has_dwarf(&image->debug) && !image->skips_dwarf)
 		return &image->debug;
@@ -104,17 +105,23 @@ const struct ch_elf *ch_image_dwarf_file(const struct ch_image *image)
 // False if the DWARF needs a dwz file that is not to be had.
 static bool find_shared_debug(struct ch_image *image)
 {
-	Elf_Scn *section = ch_elf_section(ch_image_dwarf_file(image), ".gnu_debugaltlink");
-	if (!section || image->shared_debug.elf)
+	const struct ch_elf *file = ch_image_dwarf_file(image);
+	if (image->shared_debug.elf ||
+	    (!ch_elf_section(file, ".gnu_debugaltlink") && !ch_elf_section(file, ".debug_sup")))
 		return true;
-	Elf_Data *link = elf_getdata(section, NULL);
-	struct ch_cursor in = link ? ch_cursor_over(link->d_buf, link->d_size) : (struct ch_cursor){0};
-	const char *name = ch_cursor_string(&in);
+	struct ch_build_id id;
+	const char *name = ch_elf_shared_debug_link(file, &id);
 	if (name)
-		ch_locate_shared_debug(image, name, (struct ch_build_id){in.next, in.left});
+		ch_locate_shared_debug(image, name, id);
 	if (name && !image->shared_debug.elf && !image->missing_part)
 		image->missing_part = ch_strdup(name);
 	return image->shared_debug.elf;
+}
+
+static Dwarf *begin_dwarf(struct ch_elf *file)
+{
+	ch_sections_unpack_zstd(file);
+	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
 
 // Left to itself, libdw would open whatever lies at the dwz file's path, and take it without
@@ -124,7 +131,7 @@ static bool attach_shared_dwarf(struct ch_image *image)
 	if (!find_shared_debug(image))
 		return false;
 	if (image->shared_debug.elf) {
-		image->shared_dwarf = dwarf_begin_elf(image->shared_debug.elf, DWARF_C_READ, NULL);
+		image->shared_dwarf = begin_dwarf(&image->shared_debug);
 		if (!image->shared_dwarf)
 			return false;
 		dwarf_setalt(image->dwarf, image->shared_dwarf);
@@ -134,14 +141,27 @@ static bool attach_shared_dwarf(struct ch_image *image)
 	return dwelf_dwarf_gnu_debugaltlink(image->dwarf, &(const char *){0}, &(const void *){0}) == 0;
 }
 
+// libdw passes over a section that it cannot unpack, and goes on with the others.
+static bool is_still_packed(const struct ch_elf *file)
+{
+	static const char *const needed[] = {".debug_info", ".debug_abbrev", ".debug_str"};
+	GElf_Shdr header;
+	for (size_t i = 0; i < CH_LENGTH(needed); i++) {
+		if (gelf_getshdr(ch_elf_section(file, needed[i]), &header) &&
+		    header.sh_flags & SHF_COMPRESSED)
+			return true;
+	}
+	return false;
+}
+
 Dwarf *ch_image_dwarf(struct ch_image *image)
 {
 	if (image->loaded.dwarf)
 		return image->dwarf;
 	image->loaded.dwarf = true;
-	const struct ch_elf *file = ch_image_dwarf_file(image);
-	image->dwarf = file ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
-	if (image->dwarf && !attach_shared_dwarf(image))
+	struct ch_elf *file = ch_image_dwarf_file(image);
+	image->dwarf = file ? begin_dwarf(file) : NULL;
+	if (image->dwarf && (is_still_packed(file) || !attach_shared_dwarf(image)))
 		dwarf_end(CH_MOVE(image->dwarf));
 	return image->dwarf;
 }

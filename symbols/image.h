@@ -42,6 +42,8 @@ struct ch_image {
 	struct ch_symbol *symbol_store;
 
 	Dwarf *dwarf, *shared_dwarf;
+	char *strings;             // a copy of .debug_str that split.c may write to, once it needs one
+	struct ch_map split_units; // the skeletons that have been resolved
 	CH_ARRAY(struct ch_unit *) units;
 	bool has_cxx;
 	ch_spans code;                     // of ch_unit
@@ -69,7 +71,7 @@ void ch_image_release(struct ch_image *image);
 // The binary or, failing that, the debug file, which has the same program headers.
 const struct ch_elf *ch_image_headers(const struct ch_image *image);
 // The file that holds the DWARF, or NULL.
-const struct ch_elf *ch_image_dwarf_file(const struct ch_image *image);
+struct ch_elf *ch_image_dwarf_file(struct ch_image *image);
 // Whether the DWARF has more than line tables. Compressed DWARF is not unpacked to tell.
 bool ch_image_has_types(struct ch_image *image);
 // NULL when there is none that can be used.

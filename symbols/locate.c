@@ -136,6 +136,17 @@ static bool mappings_agree(const struct ch_image *image, const struct ch_elf *fi
 	return true;
 }
 
+// A library withdraws one of its symbols by zeroing the value in memory, as the recorder does.
+static bool is_withdrawn_symbol(const struct ch_elf *file, uint64_t offset, uint8_t dumped)
+{
+	GElf_Shdr table;
+	if (dumped || !gelf_getshdr(ch_elf_section(file, ".dynsym"), &table) ||
+	    offset - table.sh_offset >= table.sh_size || gelf_getclass(file->elf) != ELFCLASS64)
+		return false;
+	return (offset - table.sh_offset) % sizeof(Elf64_Sym) - offsetof(Elf64_Sym, st_value) <
+	       sizeof(Elf64_Addr);
+}
+
 // Without a build-id, the first page is the evidence: program headers, dynamic symbols and the
 // like. The ELF header is left out, since stripping changes it.
 static bool headers_agree(const struct ch_image *image, const struct ch_elf *file)
@@ -158,7 +169,11 @@ static bool headers_agree(const struct ch_image *image, const struct ch_elf *fil
 	if (!dumped)
 		return mappings_agree(image, file);
 	const uint8_t *stored = ch_elf_bytes(file, header.e_phoff, size);
-	return stored && memcmp(dumped, stored, size) == 0;
+	for (uint64_t i = 0; stored && i < size; i++) {
+		if (dumped[i] != stored[i] && !is_withdrawn_symbol(file, header.e_phoff + i, dumped[i]))
+			return false;
+	}
+	return stored;
 }
 
 static bool has_wanted_id(struct search *search, const struct ch_elf *file)
@@ -185,6 +200,11 @@ static bool is_the_debug_file(struct search *search, const struct ch_elf *file)
 	    ch_elf_has_dwarf(file) || (ch_elf_lacks_code(file) && ch_elf_section(file, ".symtab"));
 	return is_useful && (search->id.size ? has_wanted_id(search, file)
 	                                     : ch_elf_checksum(file) == search->checksum);
+}
+
+static bool is_the_shared_debug_file(struct search *search, const struct ch_elf *file)
+{
+	return ch_build_id_equal(search->id, ch_elf_shared_debug_id(file));
 }
 
 static bool is_executable(const struct ch_image *image)
@@ -302,7 +322,7 @@ void ch_locate_shared_debug(struct ch_image *image, const char *name, struct ch_
 {
 	struct search search = search_for(image);
 	search.id = id;
-	search.accepts = has_wanted_id;
+	search.accepts = is_the_shared_debug_file;
 	search.found = &image->shared_debug;
 	try_build_id(&search, ".debug");
 	if (name[0] == '/')

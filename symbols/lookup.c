@@ -140,6 +140,16 @@ static const struct ch_type *find_builtin(struct ch_symbols *symbols, const char
 	return NULL;
 }
 
+// Other modules may define a name twice, as libstdc++ does std::string for its two ABIs. The home
+// module's declaration lies in the inline namespace of the one that it means.
+static const struct ch_type *find_by_declaration(struct query query)
+{
+	query.sort = DECLARATIONS;
+	query.home_only = true;
+	const struct ch_type *type = ch_choice_result(search(&query));
+	return type && type->complete ? type : NULL;
+}
+
 static const struct ch_type *find_named(struct ch_symbols *symbols, struct ch_unit *unit,
                                         const struct ch_spelling *name)
 {
@@ -169,6 +179,8 @@ static const struct ch_type *find_named(struct ch_symbols *symbols, struct ch_un
 		query.unit = query.wants_private ? unit : NULL;
 		query.home_only = passes[i].home_only || query.unit;
 		struct ch_choice choice = search(&query);
+		if (choice.is_ambiguous && !query.home_only)
+			return find_by_declaration(query);
 		if (choice.type)
 			return ch_choice_result(choice);
 	}

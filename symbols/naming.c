@@ -5,6 +5,7 @@
 #include "symbols/catalog.h"
 #include "symbols/context.h"
 #include "symbols/demangle.h"
+#include "symbols/template_names.h"
 
 struct origin {
 	struct ch_image *image;
@@ -143,7 +144,7 @@ static void add_qualified(struct ch_symbols *symbols, Dwarf_Die *die, unsigned d
 	} else if (dwarf_tag(die) == DW_TAG_subprogram && add_function_by_symbol(symbols, die, text)) {
 		return;
 	}
-	const char *name = ch_die_name(die);
+	const char *name = ch_die_full_name(symbols, die);
 	int tag = dwarf_tag(die);
 	if (name)
 		ch_text_add_bytes(text, name, strnlen(name, CH_MAX_NAME));
@@ -153,6 +154,11 @@ static void add_qualified(struct ch_symbols *symbols, Dwarf_Die *die, unsigned d
 		add_unnamed_type(symbols, die, text);
 	else
 		ch_text_truncate(text, 0);
+}
+
+void ch_die_add_qualified(struct ch_symbols *symbols, Dwarf_Die *die, struct ch_text *text)
+{
+	add_qualified(symbols, die, 0, text);
 }
 
 static const char *lambda_at(void *context, const char *file, unsigned line)

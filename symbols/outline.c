@@ -20,6 +20,7 @@ void ch_unit_release(struct ch_unit *unit)
 	CH_ARRAY_RELEASE(&unit->nodes);
 	CH_ARRAY_RELEASE(&unit->functions);
 	CH_ARRAY_RELEASE(&unit->unnamed_classes);
+	ch_map_release(&unit->namesakes);
 }
 
 static bool is_cxx_language(uint64_t language)
@@ -30,23 +31,47 @@ static bool is_cxx_language(uint64_t language)
 	       language == 0x2a || language == 0x2b;
 }
 
-static void list_units(struct ch_image *image, Dwarf *dwarf)
+static void add_unit(struct ch_image *image, Dwarf_Die root, Dwarf_Die skeleton, bool is_shared)
 {
 	struct ch_symbols *symbols = image->symbols;
+	struct ch_unit *unit = CH_ARENA_NEW(&symbols->arena, struct ch_unit);
+	*unit = (struct ch_unit){
+	    .image = image,
+	    .root = root,
+	    .skeleton = skeleton,
+	    .is_shared = is_shared,
+	    .is_cxx = is_cxx_language(ch_die_number(&root, DW_AT_language, 0)),
+	};
+	image->has_cxx |= unit->is_cxx;
+	CH_PUSH(&image->units, unit);
+	ch_map_at(&symbols->units, (uintptr_t)root.cu)->pointer = unit;
+}
+
+// No skeleton leads to the type units of a .dwo file.
+static void list_split_types(struct ch_image *image, Dwarf *split)
+{
+	Dwarf_Die root;
+	uint8_t type;
+	for (Dwarf_CU *cu = NULL; dwarf_get_units(split, cu, &cu, NULL, &type, &root, NULL) == 0;) {
+		if (root.addr && (type == DW_UT_type || type == DW_UT_split_type))
+			add_unit(image, root, root, true);
+	}
+}
+
+static void list_units(struct ch_image *image, Dwarf *dwarf)
+{
+	CH_AUTO_MAP split_files = {0}; // a package serves many skeletons
 	Dwarf_Die root;
 	uint8_t type;
 	for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, &type, &root, NULL) == 0;) {
 		if (!root.addr)
 			continue;
-		struct ch_unit *unit = CH_ARENA_NEW(&symbols->arena, struct ch_unit);
-		*unit = (struct ch_unit){.image = image, .root = root, .skeleton = root};
-		if (type == DW_UT_skeleton)
-			ch_split_resolve(image, &unit->root);
-		unit->is_shared = type == DW_UT_type || dwarf_tag(&root) == DW_TAG_partial_unit;
-		unit->is_cxx = is_cxx_language(ch_die_number(&unit->root, DW_AT_language, 0));
-		image->has_cxx |= unit->is_cxx;
-		CH_PUSH(&image->units, unit);
-		ch_map_at(&symbols->units, (uintptr_t)unit->root.cu)->pointer = unit;
+		Dwarf_Die skeleton = root;
+		bool is_split = type == DW_UT_skeleton && ch_split_resolve(image, &root);
+		add_unit(image, root, skeleton,
+		         type == DW_UT_type || dwarf_tag(&root) == DW_TAG_partial_unit);
+		if (is_split && ch_map_add(&split_files, (uintptr_t)dwarf_cu_getdwarf(root.cu)))
+			list_split_types(image, dwarf_cu_getdwarf(root.cu));
 	}
 }
 
@@ -134,6 +159,16 @@ static uint32_t close_node(struct ch_unit *unit, uint32_t number, uint32_t end)
 	return node->parent;
 }
 
+static void mark_template(struct ch_unit *unit, struct ch_node *node)
+{
+	if (node->is_template || !ch_tag_is_record(node->tag))
+		return;
+	node->is_template = true;
+	Dwarf_Die die = ch_node_die(unit, node);
+	const char *name = ch_die_own_string(&die, DW_AT_name);
+	unit->has_simple_names |= name && !strchr(name, '<');
+}
+
 static void find_nodes(struct ch_unit *unit)
 {
 	const char *base = unit->root.addr;
@@ -158,6 +193,8 @@ static void find_nodes(struct ch_unit *unit)
 			uint32_t *shape = &unit->nodes.items[scope - 1].shape;
 			*shape = *shape * 31 + ch_hash_text(ch_die_own_string(&die, DW_AT_name));
 		}
+		if (ch_tag_is_template_parameter(node.tag) && depth && opened_node[depth - 1])
+			mark_template(unit, &unit->nodes.items[scope - 1]);
 		bool is_node = describe(&die, &node);
 		if (is_node) {
 			CH_PUSH(&unit->nodes, node);

@@ -11,8 +11,9 @@ struct ch_node {
 	uint32_t stem;       // ch_stem_hash of a type's name; 0 when it has none
 	uint32_t shape;      // a hash of a type's size, line and member names
 	uint16_t tag;
-	bool is_declaration;
-	bool has_code;
+	bool is_declaration : 1;
+	bool has_code : 1;
+	bool is_template : 1; // it has parameter DIEs
 };
 
 struct ch_unit {
@@ -21,12 +22,14 @@ struct ch_unit {
 	Dwarf_Die skeleton; // has the address ranges and lines; `root` again unless the unit is split
 	bool is_shared;     // a type unit or partial unit: others refer into it
 	bool is_cxx;
+	bool has_simple_names; // some class template is named without its arguments
 	struct {
-		bool nodes, namespaces, functions, typedefs, unnamed, function_names;
+		bool nodes, namespaces, functions, typedefs, unnamed, function_names, namesakes;
 	} loaded;
 	CH_ARRAY(struct ch_node) nodes; // in the order of the file
 	ch_spans functions;             // of ch_node
 	ch_spans unnamed_classes;       // of ch_node, by line
+	struct ch_map namesakes;        // template_names.c
 };
 
 void ch_unit_release(struct ch_unit *unit);

@@ -3,7 +3,8 @@
 //   argument   = value | type
 //   type       = { qualifier | builtin word | name } declarator
 //   name       = component { [ "(" parameters ")" qualifiers ] "::" component }
-//   component  = identifier [ "<" arguments ">" ] | lambda | unnamed type | anonymous namespace
+//   component  = identifier [ "<" arguments ">" ] | lambda | unnamed type | anonymous namespace |
+//   "?"
 //
 // A component with parameters is a function. Compilers disagree on how to print one as a scope,
 // and clang does not print it at all, so a local class goes by its own name and a lambda by the
@@ -180,6 +181,10 @@ static bool at_unnamed(struct parser *in)
 
 static bool parse_unnamed(struct parser *in, struct name *name)
 {
+	if (accept(in, "?")) {
+		append_component(name, "?");
+		return in->is_private = true;
+	}
 	if (!at_unnamed(in))
 		return false;
 	const char *kind = in->at + 1 + word_length(in->at + 1);
@@ -471,9 +476,10 @@ static int64_t parse_character(struct parser *in)
 	static const char escapes[] = "a\ab\bf\fn\nr\rt\tv\v";
 	const char *at = in->at + 1;
 	int64_t value = (uint8_t)*at;
-	if (*at == '\\' && (at[1] == 'x' || isdigit((uint8_t)at[1]))) {
+	bool is_hex = *at == '\\' && (at[1] == 'x' || at[1] == 'u' || at[1] == 'U');
+	if (is_hex || (*at == '\\' && isdigit((uint8_t)at[1]))) {
 		char *end;
-		value = at[1] == 'x' ? strtoll(at + 2, &end, 16) : strtoll(at + 1, &end, 8);
+		value = is_hex ? strtoll(at + 2, &end, 16) : strtoll(at + 1, &end, 8);
 		at = end;
 	} else if (*at == '\\' && at[1]) {
 		const char *escape = isalpha((uint8_t)at[1]) ? strchr(escapes, at[1]) : NULL;
@@ -493,6 +499,9 @@ static void write_value(const struct parser *in, const char *type, bool is_built
 {
 	const struct ch_speller *speller = in->speller;
 	const char *enumerator = NULL;
+	// Compilers write a negative character in 8 bits, in 32, or with a sign.
+	if (strcmp(type, "char") == 0 || strcmp(type, "signed char") == 0)
+		value = (int64_t)((value & 0xff) ^ 0x80) - 0x80;
 	if (strcmp(type, "__gnu_cxx::_Lock_policy") == 0 && value == 2)
 		enumerator = "__gnu_cxx::_S_atomic";
 	else if (!is_builtin && speller->enumerator)
@@ -506,8 +515,17 @@ static void write_value(const struct parser *in, const char *type, bool is_built
 		ch_text_add(out, value ? "true" : "false");
 	else if (strcmp(type, "char") == 0 && value >= ' ' && value <= '~' && !strchr("'\\", value))
 		ch_text_format(out, "'%c'", (char)value);
+	else if (ch_starts_with(type, "unsigned "))
+		ch_text_format(out, "%" PRIu64, (uint64_t)value);
 	else
 		ch_text_format(out, "%" PRId64, value);
+}
+
+// These are keywords, but parse_type reads them as names.
+static bool is_wide_character(const char *type)
+{
+	return strcmp(type, "wchar_t") == 0 || strcmp(type, "char8_t") == 0 ||
+	       strcmp(type, "char16_t") == 0 || strcmp(type, "char32_t") == 0;
 }
 
 static void parse_argument(struct parser *in, struct ch_text *out)
@@ -521,6 +539,12 @@ static void parse_argument(struct parser *in, struct ch_text *out)
 		parse_type(in, &cast, &cast_name);
 		expect(in, ")");
 	}
+	if (looking_at(in, "L'") || looking_at(in, "u'") || looking_at(in, "U'") ||
+	    looking_at(in, "u8'")) {
+		in->at = strchr(in->at, '\'');
+		ch_text_truncate(&cast, 0);
+		ch_text_add(&cast, "wchar_t");
+	}
 	char next = peek(in);
 	if (next == '\'') {
 		int64_t value = parse_character(in);
@@ -530,8 +554,9 @@ static void parse_argument(struct parser *in, struct ch_text *out)
 		size_t length = 1 + strspn(number + 1, "0123456789");
 		in->at += length + word_length(number + length);
 		if (cast.length)
-			write_value(in, ch_text_string(&cast), !cast_name.length, strtoll(number, NULL, 10),
-			            out);
+			write_value(in, ch_text_string(&cast),
+			            !cast_name.length || is_wide_character(ch_text_string(&cast)),
+			            (int64_t)strtoull(number, NULL, 10), out);
 		else
 			ch_text_add_bytes(out, number, length);
 	} else {
@@ -549,7 +574,7 @@ struct ch_spelling ch_spell(const struct ch_speller *speller, const char *text)
 	if (peek(&in) || in.failed) {
 		ch_text_truncate(&name, 0);
 		ch_text_add_bytes(&name, text, strnlen(text, CH_MAX_NAME));
-		in.is_private |= strstr(text, "lambda") || strstr(text, "anonymous");
+		in.is_private |= strstr(text, "lambda") || strstr(text, "anonymous") || strchr(text, '?');
 	}
 	return (struct ch_spelling){
 	    .name = ch_arena_strdup(speller->arena, ch_text_string(&name)),

@@ -20,8 +20,8 @@ struct ch_speller {
 struct ch_spelling {
 	const char *name;
 	const char *bare; // the qualified name inside it, without template arguments; "" for `int`
-	// It mentions a lambda, an unnamed or local class or an anonymous namespace, so other types
-	// may have the same name.
+	// It mentions a lambda, an unnamed or local class, an anonymous namespace or an unknown
+	// template argument ("?"), so other types may have the same name.
 	bool is_private;
 };
 

@@ -9,4 +9,4 @@ bool ch_split_resolve(struct ch_image *image, Dwarf_Die *root);
 // Whether the DWARF has any unit but skeletons that cannot be resolved.
 bool ch_split_has_units(struct ch_image *image);
 // The path of the .dwp package beside the image's DWARF, which the caller frees; or NULL.
-char *ch_split_package(const struct ch_image *image);
+char *ch_split_package(struct ch_image *image);

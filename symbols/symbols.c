@@ -41,6 +41,8 @@ void ch_symbols_destroy(struct ch_symbols *symbols)
 	    &symbols->privacies,
 	    &symbols->typedef_names,
 	    &symbols->function_names,
+	    &symbols->full_names,
+	    &symbols->template_texts,
 	    &symbols->die_types,
 	    &symbols->types,
 	    &symbols->declarations,
@@ -109,8 +111,15 @@ static void report_image(struct ch_image *image, ch_warnings *warnings)
 		ch_warn(warnings, CH_WARNING_MISSING_BINARY, "%s (%s) was not found; pass it with %s", path,
 		        wanted, options);
 
-	if (is_executable && ch_image_headers(image)->elf && !ch_image_dwarf(image) &&
-	    !image->missing_part)
+	const struct ch_elf *dwarf_file = ch_image_dwarf_file(image);
+	bool lacks_dwarf =
+	    (is_executable || image->loaded.dwarf) && !ch_image_dwarf(image) && !image->missing_part;
+	if (lacks_dwarf && dwarf_file && dwarf_file->path)
+		ch_warn(warnings, CH_WARNING_NO_DEBUG_INFO,
+		        "the debug information in %s could not be read: it is damaged, or compressed with "
+		        "neither zlib nor zstd",
+		        dwarf_file->path);
+	else if (lacks_dwarf && is_executable && ch_image_headers(image)->elf)
 		ch_warn(warnings, CH_WARNING_NO_DEBUG_INFO,
 		        "%s (%s) has no readable debug information; build it with -g, or pass its debug "
 		        "file with --debug-dir",
@@ -124,8 +133,9 @@ static void report_image(struct ch_image *image, ch_warnings *warnings)
 		        path, image->missing_part, package, dwfl_version(NULL));
 	else if (image->missing_part)
 		ch_warn(warnings, CH_WARNING_NO_DEBUG_INFO,
-		        "the debug information of %s needs %s, which was not found", path,
-		        image->missing_part);
+		        "the debug information of %s needs %s, which was not found, or is damaged or of "
+		        "another build",
+		        path, image->missing_part);
 }
 
 void ch_symbols_report(struct ch_symbols *symbols, ch_warnings *warnings)

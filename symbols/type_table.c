@@ -273,7 +273,7 @@ const struct ch_type *ch_type_of(struct ch_symbols *symbols, Dwarf_Die *die)
 	Dwarf_Die type;
 	if (ch_die_type(die, &type))
 		return ch_type_from_die(symbols, &type);
-	if (dwarf_hasattr_integrate(die, DW_AT_type))
+	if (ch_die_has(die, DW_AT_type))
 		return unreadable(symbols);
 	return ch_type_scalar(symbols, "void", CH_TYPE_VOID, 0, false);
 }

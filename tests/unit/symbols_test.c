@@ -63,6 +63,8 @@ FACTS_TEST(cxx_from_gcc_folded_without_rtti, build_classes,
            "g++ -fno-rtti -ffunction-sections -fuse-ld=gold -Wl,--icf=all", "kernel")
 FACTS_TEST(cxx_from_clang_type_units, build_classes, "clang++ -gdwarf-4 -fdebug-types-section",
            "kernel")
+FACTS_TEST(cxx_from_clang_simple_names_split_type_units, build_classes,
+           "clang++ -gsimple-template-names -gsplit-dwarf -fdebug-types-section", "kernel")
 
 FACTS_TEST(threads_from_gcc_dwarf4_lto, build_threads, "gcc -gdwarf-4 -flto", "kernel")
 FACTS_TEST(threads_from_gcc_debug_frame, build_threads, "gcc -fno-asynchronous-unwind-tables",

@@ -126,8 +126,9 @@ bool ch_decode_deque(struct ch_tracer *tracer, struct ch_slot *slot)
 	layout->buffer_size =
 	    size * (layout->is_libcxx ? CH_MAX(4096 / size, 16) : CH_MAX(512 / size, 1));
 	return layout->buffer_size <= UINT32_MAX &&
-	       ch_find_word(tracer, slot, "_M_map|__map_.__first_", &layout->map) &&
-	       ch_find_word(tracer, slot, "_M_map_size|__map_.__end_cap_|__map_.__cap_",
+	       ch_find_word(tracer, slot, "_M_map|__map_.__first_|__map_.__front_cap_", &layout->map) &&
+	       ch_find_word(tracer, slot,
+	                    "_M_map_size|__map_.__end_cap_|__map_.__cap_|__map_.__back_cap_",
 	                    &layout->map_size) &&
 	       ch_find_word(tracer, slot, "_M_start._M_node|__map_.__begin_", &layout->first_entry) &&
 	       ch_find_word(tracer, slot, "_M_finish._M_node|__map_.__end_", &layout->last_entry) &&

@@ -69,7 +69,8 @@ bool ch_decode_vector(struct ch_tracer *tracer, struct ch_slot *slot)
 	slot->scan = is_bits ? scan_bits : scan_vector;
 	layout->limit_counts_words = is_bits && ch_field_find(slot->type, "__size_").type;
 	return ch_find_word(tracer, slot, "_M_start|__begin_", &layout->begin) &&
-	       ch_find_word(tracer, slot, "_M_finish|__end_|__size_", &layout->end) &&
+	       ch_find_word(tracer, slot, is_bits ? "_M_finish|__size_" : "_M_finish|__end_",
+	                    &layout->end) &&
 	       ch_find_word(tracer, slot, "_M_end_of_storage|__end_cap_|__cap_alloc_|__cap_",
 	                    &layout->limit);
 }
