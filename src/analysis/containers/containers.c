@@ -75,6 +75,35 @@ bool ch_container_has_state(const struct ch_type *type)
 	return strstr(ch_type_name(type), "pmr::");
 }
 
+// The first of the container's element types that is not defined, by name; or NULL.
+static const char *undefined_element(struct ch_tracer *tracer, const struct ch_type *type)
+{
+	const struct decoder *decoder = decoder_of(type);
+	bool has_object = decoder->decode == ch_decode_control_block_with_object;
+	for (unsigned i = 0; i < decoder->first_policy + has_object; i++) {
+		const struct ch_type *element = ch_type_argument(type, i);
+		if (!element || !ch_facts(&tracer->typer, element)->size)
+			return element ? ch_type_name(element) : "its elements";
+	}
+	return NULL;
+}
+
+// An empty container loses nothing by not being decoded.
+static void scan_undecoded(struct ch_tracer *tracer, struct ch_site *site, struct ch_view view)
+{
+	const struct ch_slot *slot = site->slot;
+	for (uint64_t at = 0; at + tracer->word <= slot->size; at += tracer->word) {
+		uint64_t word = ch_word_at(tracer, view, at) & tracer->address_mask;
+		if (word - view.address >= slot->size &&
+		    ch_index_find(tracer->index, word).block != CH_NO_BLOCK) {
+			if (ch_map_add(&tracer->undecoded_ids, slot->type->id))
+				CH_PUSH(&tracer->undecoded, slot->type);
+			break;
+		}
+	}
+	ch_scan_untyped(tracer, site, view);
+}
+
 bool ch_container_compile(struct ch_tracer *tracer, struct ch_slot *slot)
 {
 	bool is_standard = ch_type_is_library(slot->type);
@@ -84,7 +113,36 @@ bool ch_container_compile(struct ch_tracer *tracer, struct ch_slot *slot)
 	untyped.scan = ch_scan_untyped;
 	untyped.rank = CH_RANK_WORD;
 	const struct decoder *decoder = decoder_of(slot->type);
-	if (decoder ? !decoder->decode(tracer, slot) : is_standard && is_view(slot->type))
+	if (decoder && !decoder->decode(tracer, slot)) {
 		*slot = untyped;
+		// A control block is named by its vtable, whether or not its object's class is defined.
+		if (decoder->first_policy || !undefined_element(tracer, slot->type))
+			slot->scan = scan_undecoded;
+	} else if (!decoder && is_standard && is_view(slot->type)) {
+		*slot = untyped;
+	}
 	return slot->scan;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	const struct ch_type *const *a = left, *const *b = right;
+	return strcmp(ch_type_name(*a), ch_type_name(*b));
+}
+
+void ch_containers_report(struct ch_tracer *tracer, ch_warnings *warnings)
+{
+	CH_SORT(&tracer->undecoded, compare_names);
+	CH_FOR_EACH (type, &tracer->undecoded) {
+		const char *element = undefined_element(tracer, *type);
+		CH_AUTO_FREE char *cause =
+		    element ? ch_format("the debug information does not define %s (with clang, build with "
+		                        "-fstandalone-debug)",
+		                        element)
+		            : ch_strdup("its layout in this version of the library is not known");
+		ch_warn(warnings, CH_WARNING_UNDECODED_CONTAINER,
+		        "%s was not decoded, because %s; the blocks behind it are counted, but may lack "
+		        "their types and owners",
+		        ch_type_name(*type), cause);
+	}
 }

@@ -41,6 +41,8 @@ void ch_tracer_destroy(struct ch_tracer *tracer)
 	ch_map_release(&tracer->scopes);
 	ch_map_release(&tracer->offset_nodes);
 	ch_map_release(&tracer->managers);
+	CH_ARRAY_RELEASE(&tracer->undecoded);
+	ch_map_release(&tracer->undecoded_ids);
 	ch_owners_release(&tracer->owners);
 	ch_typer_release(&tracer->typer);
 	ch_arena_release(&tracer->arena);

@@ -138,8 +138,10 @@ struct ch_tracer {
 	struct ch_stationery stationery;
 	unsigned distance; // of the queue that is being drained
 	struct ch_map scopes;
-	struct ch_map offset_nodes; // by class and offset, for a class with no DWARF
-	struct ch_map managers;     // the class of each manager function
+	struct ch_map offset_nodes;                 // by class and offset, for a class with no DWARF
+	struct ch_map managers;                     // the class of each manager function
+	CH_ARRAY(const struct ch_type *) undecoded; // see ch_containers_report
+	struct ch_map undecoded_ids;
 	struct ch_source source;
 	uint64_t list_steps; // taken in this pass to tell a std::list by its shape
 	unsigned nesting;
