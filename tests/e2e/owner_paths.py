@@ -36,7 +36,8 @@ def pointers(core, sizes):
 def read_bases(source):
     """The direct bases of each class in this source. In C, that is a struct's first member."""
     bases = defaultdict(set)
-    for name, listed in re.findall(r"(?:struct|class) (\w+)(?: final)?\s*:([^:{;][^{;]*)\{", source):
+    derived = r"(?:struct|class) (\w+)(?: final)?\s*:([^:{;][^{;]*)\{"
+    for name, listed in re.findall(derived, source):
         bases[name] |= set(re.findall(r"\w+", listed)) - {"public", "virtual", "std"}
     for name, first in re.findall(r"struct (\w+) \{\s*(?:struct )?(\w+) \w+;", source):
         if re.search(rf"struct {first} \{{", source):
