@@ -26,7 +26,7 @@ static struct ch_error *serve_until_signal(const struct ch_cli *cli, struct ch_s
 {
 	CH_AUTO_TEXT page = {0};
 	ch_page_render(served->summary, true, &page);
-	// They are blocked before the server's thread starts, so that only sigwait takes them.
+	// They are blocked before the server's threads start, so that only sigwait takes them.
 	sigset_t endings;
 	sigemptyset(&endings);
 	sigaddset(&endings, SIGINT);

@@ -1,21 +1,15 @@
 #include "src/cli/block.h"
 #include "src/cli/results.h"
 #include "src/cli/serve.h"
+#include "src/cli/serve_sql.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <string.h>
 
 enum {
 	USUAL_ROWS = 100,
 	MOST_ROWS = 1000,
 	MOST_FIELDS = 100000, // those before a page are listed too
-	QUERY_MILLISECONDS = 5000,
-	LARGEST_RESULT = 8 << 20,
 };
-
-// JavaScript rounds a larger number.
-#define LARGEST_EXACT ((INT64_C(1) << 53) - 1)
 
 struct page {
 	uint64_t offset, limit;
@@ -190,71 +184,13 @@ static struct ch_error *get_referrers(void *context, const struct ch_request *re
 	                 json_referrer, ret);
 }
 
-struct table {
-	json_t *columns, *rows;
-	size_t size;
-};
-
-static void add_columns(void *context, const char *const *names, size_t count)
-{
-	struct table *table = context;
-	for (size_t i = 0; i < count; i++)
-		json_array_append_new(table->columns, *names[i] ? ch_json_text(names[i]) : json_string(""));
-}
-
-static json_t *json_value(const struct ch_sql_value *value)
-{
-	if (value->kind == CH_SQL_NULL)
-		return json_null();
-	if (value->kind == CH_SQL_INTEGER && value->integer >= -LARGEST_EXACT &&
-	    value->integer <= LARGEST_EXACT)
-		return json_integer(value->integer);
-	if (value->kind == CH_SQL_REAL && isfinite(value->real))
-		return json_real(value->real);
-	return json_string(value->text);
-}
-
-static bool add_row(void *context, const struct ch_sql_value *values, size_t count)
-{
-	struct table *table = context;
-	for (size_t i = 0; i < count; i++)
-		table->size += strlen(values[i].text) + 1;
-	if (table->size > LARGEST_RESULT)
-		return false;
-	json_t *row = json_array();
-	for (size_t i = 0; i < count; i++)
-		json_array_append_new(row, json_value(&values[i]));
-	json_array_append_new(table->rows, row);
-	return true;
-}
-
-static struct ch_error *get_sql(void *context, const struct ch_request *request, json_t **ret)
-{
-	struct ch_served *served = context;
-	const char *text = ch_request_parameter(request, "query");
-	if (!text)
-		return ch_error_usage("`query` must be given");
-	json_auto_t *columns = json_array(), *rows = json_array();
-	struct table table = {.columns = columns, .rows = rows};
-	struct ch_sql_query query = {
-	    text, MOST_ROWS, QUERY_MILLISECONDS, &served->is_ending, add_columns, add_row, &table};
-	struct ch_sql_result result;
-	struct ch_error *error = ch_sql_run(served->sql, &query, &result);
-	if (error) {
-		error->kind = CH_ERROR_USAGE; // whatever stopped it, the remedy is another query
-		return error;
-	}
-	*ret = json_pack("{sO sO sb}", "columns", columns, "rows", rows, "more", result.is_cut);
-	return NULL;
-}
-
 const struct ch_route ch_routes[] = {
-    {"api/summary", get_summary},
-    {"api/blocks", get_blocks},
-    {"api/block", get_block},
-    {"api/fields", get_fields},
-    {"api/references", get_references},
-    {"api/referrers", get_referrers},
-    {"api/sql", get_sql},
+    {"api/summary", .answer = get_summary},
+    {"api/blocks", .answer = get_blocks},
+    {"api/block", .answer = get_block},
+    {"api/fields", .answer = get_fields},
+    {"api/references", .answer = get_references},
+    {"api/referrers", .answer = get_referrers},
+    {"api/sql", .answer = ch_serve_sql, .is_concurrent = true},
     {0},
 };

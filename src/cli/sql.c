@@ -6,6 +6,7 @@
 #include <histedit.h>
 #include <locale.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -28,6 +29,12 @@ static void on_interrupt(int signal_number)
 {
 	(void)signal_number;
 	was_interrupted = true;
+}
+
+static bool is_interrupted(void *context, uint64_t elapsed)
+{
+	(void)context, (void)elapsed;
+	return was_interrupted;
 }
 
 static struct ch_error *run_text(const struct console *console, const char *text)
@@ -126,7 +133,7 @@ static struct ch_error *read_prompt(struct console *console)
 	el_set(editor, EL_CLIENTDATA, console);
 	el_set(editor, EL_PROMPT, prompt_of);
 	signal(SIGINT, on_interrupt);
-	console->query.stop = &was_interrupted;
+	console->query.must_stop = is_interrupted;
 	if (!console->cli->options.quiet)
 		fputs(
 		    "End a statement with `;`. .tables lists the tables, Ctrl-C stops a query, and Ctrl-D "
@@ -179,6 +186,8 @@ struct ch_error *ch_run_sql(struct ch_cli *cli)
 	struct console console = {.cli = cli, .sql = sql};
 	console.query.most_rows = ch_cli_rows(cli, SIZE_MAX, has_prompt ? ROWS_AT_PROMPT : SIZE_MAX);
 	console.query.milliseconds = (timeout + CH_MILLISECOND - 1) / CH_MILLISECOND;
+	console.query.time_remedy = "raise --timeout, or leave it out";
+	console.query.memory_remedy = "raise --memory, or lift the limit with --memory 0";
 	struct ch_error *error = query        ? feed(&console, query, true)
 	                         : has_prompt ? read_prompt(&console)
 	                                      : read_pipe(&console);

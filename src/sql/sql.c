@@ -1,110 +1,36 @@
-// Four things keep a query from writing: the authorizer allows only reading, a statement must call
-// itself read-only, no database can be attached, and all temporary data stays in memory.
+// Gives each query that may have to be stopped a worker, and decides when it stops.
 #include "src/sql/sql.h"
 
-#include "base/units.h"
-#include "src/sql/tokens.h"
-#include "src/sql/vtab.h"
+#include "src/sql/worker.h"
 
-#include <inttypes.h>
-#include <string.h>
+#include <pthread.h>
 #include <time.h>
 
 enum {
-	STEPS_BETWEEN_CHECKS = 100,
-	// A function cannot be stopped midway, and some take time that is the product of two lengths.
-	LONGEST_VALUE = 1 << 20,
-	LONGEST_PATTERN = 1000,
+	WORKERS = 4,        // each may take all the memory that is allowed
+	NOTABLE_WAIT = 100, // milliseconds
 };
 
 struct ch_sql {
-	sqlite3 *database;
-	struct ch_sql_model model;
-	uint64_t memory;
-
-	// Of the query that is running.
-	const struct ch_sql_query *query;
-	uint64_t started;
-	bool was_refused;
+	struct ch_sql_connection *connection;
+	struct ch_sql_worker workers[WORKERS];
+	pthread_mutex_t lock; // of `is_busy`
+	pthread_cond_t became_idle;
+	bool is_busy[WORKERS];
 };
 
-static bool is_one_of(const char *word, const char *const *words)
-{
-	while (*words && sqlite3_stricmp(word, *words) != 0)
-		words++;
-	return *words;
-}
-
-static bool is_allowed(int action, const char *first, const char *second)
-{
-	static const char *const pragmas[] = {"table_info", "table_xinfo", "table_list",
-	                                      "function_list", NULL};
-	static const char *const barred[] = {"load_extension", "fts3_tokenizer", NULL};
-	switch (action) {
-	case SQLITE_SELECT:
-	case SQLITE_READ:
-	case SQLITE_RECURSIVE:
-		return true;
-	case SQLITE_FUNCTION:
-		return !is_one_of(second, barred);
-	case SQLITE_PRAGMA:
-		return is_one_of(first, pragmas);
-	case SQLITE_UPDATE: // asked, but not done, when json_each and its like are first used
-		return strcmp(first, "sqlite_master") == 0;
-	default:
-		return false;
-	}
-}
-
-static int authorize(void *context, int action, const char *first, const char *second,
-                     const char *database, const char *view)
-{
-	(void)database, (void)view;
-	if (is_allowed(action, first, second))
-		return SQLITE_OK;
-	((struct ch_sql *)context)->was_refused = true;
-	return SQLITE_DENY;
-}
-
-static uint64_t milliseconds_now(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	return now.tv_sec * UINT64_C(1000) + now.tv_nsec / 1000000;
-}
-
-static bool is_late(const struct ch_sql *sql)
-{
-	return sql->query->milliseconds &&
-	       milliseconds_now() - sql->started >= sql->query->milliseconds;
-}
-
-static int must_stop(void *context)
-{
-	const struct ch_sql *sql = context;
-	return (sql->query->stop && *sql->query->stop) || is_late(sql);
-}
+struct timing {
+	const struct ch_sql_query *query;
+	uint64_t started, waited; // in milliseconds; the wait is for a worker
+};
 
 struct ch_error *ch_sql_create(const struct ch_snapshot *snapshot, uint64_t memory,
                                struct ch_sql **ret)
 {
 	CH_AUTO(ch_sql) *sql = CH_NEW(struct ch_sql);
-	sql->memory = memory;
-	ch_sql_model_init(&sql->model, snapshot);
-	sqlite3_hard_heap_limit64((sqlite3_int64)CH_MIN(memory, INT64_MAX));
-	if (sqlite3_open_v2(":memory:", &sql->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
-	                    NULL) != SQLITE_OK ||
-	    ch_sql_add_tables(sql->database, &sql->model) != SQLITE_OK ||
-	    sqlite3_exec(sql->database, "PRAGMA temp_store = MEMORY; PRAGMA query_only = ON", NULL,
-	                 NULL, NULL) != SQLITE_OK)
-		return ch_error_create(CH_ERROR_SYSTEM, "cannot start SQLite: %s",
-		                       sqlite3_errmsg(sql->database));
-	sqlite3_db_config(sql->database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-	sqlite3_limit(sql->database, SQLITE_LIMIT_ATTACHED, 0);
-	sqlite3_limit(sql->database, SQLITE_LIMIT_LENGTH, LONGEST_VALUE);
-	sqlite3_limit(sql->database, SQLITE_LIMIT_LIKE_PATTERN_LENGTH, LONGEST_PATTERN);
-	sqlite3_set_authorizer(sql->database, authorize, sql);
-	sqlite3_progress_handler(sql->database, STEPS_BETWEEN_CHECKS, must_stop, sql);
+	pthread_mutex_init(&sql->lock, NULL);
+	pthread_cond_init(&sql->became_idle, NULL);
+	CH_TRY(ch_sql_connection_create(snapshot, memory, &sql->connection));
 	*ret = CH_MOVE(sql);
 	return NULL;
 }
@@ -113,144 +39,94 @@ void ch_sql_destroy(struct ch_sql *sql)
 {
 	if (!sql)
 		return;
-	sqlite3_close(sql->database);
-	ch_sql_model_release(&sql->model);
+	for (size_t i = 0; i < WORKERS; i++)
+		ch_sql_worker_release(&sql->workers[i]);
+	ch_sql_connection_destroy(sql->connection);
+	pthread_cond_destroy(&sql->became_idle);
+	pthread_mutex_destroy(&sql->lock);
 	free(sql);
 }
 
-static struct ch_error *refusal(void)
+static struct ch_error *add_remedy(struct ch_error *error, const char *remedy)
 {
-	return ch_error_create(CH_ERROR_USAGE, "not allowed: queries are read-only");
+	if (!remedy)
+		return error;
+	struct ch_error *whole = ch_error_create(error->kind, "%s; %s", error->message, remedy);
+	ch_error_destroy(error);
+	return whole;
 }
 
-static struct ch_error *failure(const struct ch_sql *sql, int status)
+static uint64_t milliseconds_now(void)
 {
-	const char *message = sqlite3_errmsg(sql->database);
-	if (status == SQLITE_INTERRUPT && is_late(sql))
-		return ch_error_create(CH_ERROR_SYSTEM, "the query was stopped after %g s",
-		                       (double)sql->query->milliseconds / 1000);
-	if (status == SQLITE_INTERRUPT)
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * UINT64_C(1000) + now.tv_nsec / 1000000;
+}
+
+static struct ch_error *check_timing(void *context)
+{
+	const struct timing *timing = context;
+	const struct ch_sql_query *query = timing->query;
+	uint64_t elapsed = milliseconds_now() - timing->started;
+	if (query->must_stop && query->must_stop(query->context, elapsed))
 		return ch_error_create(CH_ERROR_SYSTEM, "the query was stopped");
-	if (status == SQLITE_NOMEM)
-		return ch_error_create(CH_ERROR_SYSTEM, "the query needs more than its %s of memory",
-		                       ch_size_figure(sql->memory).text);
-	if (status == SQLITE_TOOBIG)
-		return ch_error_create(CH_ERROR_SYSTEM, "the query makes a value of more than %s",
-		                       ch_size_figure(LONGEST_VALUE).text);
-	if (sql->was_refused || ch_ends_with(message, " may not be modified"))
-		return refusal();
-	return ch_error_create(sql->model.lacks_table ? CH_ERROR_MISSING : CH_ERROR_USAGE, "%s",
-	                       message);
+	if (!query->milliseconds || elapsed < query->milliseconds)
+		return NULL;
+	double limit = (double)query->milliseconds / 1000;
+	if (timing->waited < NOTABLE_WAIT)
+		return add_remedy(
+		    ch_error_create(CH_ERROR_SYSTEM, "the query was stopped after %g s", limit),
+		    query->time_remedy);
+	return ch_error_create(CH_ERROR_SYSTEM,
+	                       "the query was stopped after %g s, of which it waited %.1f s for other "
+	                       "queries; send at most %d at once",
+	                       limit, CH_MIN((double)timing->waited / 1000, limit), WORKERS);
 }
 
-// The columns of a statement, and the row at which it stands.
-struct row {
-	size_t count;
-	bool *is_address;
-	struct ch_text *texts;
-	struct ch_sql_value *values;
-};
-
-static void release_row(struct row *row)
+// The lock is held. The first that is idle is the likeliest to have built the indexes.
+static struct ch_error *wait_for_worker(struct ch_sql *sql, struct timing *timing, size_t *ret)
 {
-	for (size_t i = 0; i < row->count; i++)
-		ch_text_release(&row->texts[i]);
-	free(row->is_address);
-	free(row->texts);
-	free(row->values);
-}
-
-static void begin_rows(sqlite3_stmt *statement, const struct ch_sql_query *query, struct row *row)
-{
-	row->count = sqlite3_column_count(statement);
-	row->is_address = ch_alloc(row->count, sizeof(*row->is_address));
-	row->texts = ch_alloc(row->count, sizeof(*row->texts));
-	row->values = ch_alloc(row->count, sizeof(*row->values));
-	CH_AUTO_FREE const char **names = ch_alloc(row->count, sizeof(*names));
-	for (int i = 0; i < (int)row->count; i++) {
-		const char *type = sqlite3_column_decltype(statement, i);
-		const char *name = sqlite3_column_name(statement, i);
-		row->is_address[i] = type && strcmp(type, CH_SQL_ADDRESS_TYPE) == 0;
-		ch_text_add_safe(&row->texts[i], name ? name : "", name ? strlen(name) : 0);
-		names[i] = ch_text_string(&row->texts[i]);
-	}
-	if (query->on_columns)
-		query->on_columns(query->context, names, row->count);
-}
-
-// False if memory ran out.
-static bool read_value(sqlite3_stmt *statement, int column, struct row *row)
-{
-	struct ch_sql_value *value = &row->values[column];
-	struct ch_text *text = &row->texts[column];
-	int type = sqlite3_column_type(statement, column);
-	*value = (struct ch_sql_value){.kind = type == SQLITE_NULL ? CH_SQL_NULL : CH_SQL_TEXT};
-	if (type == SQLITE_INTEGER) {
-		value->kind = row->is_address[column] ? CH_SQL_ADDRESS : CH_SQL_INTEGER;
-		value->integer = sqlite3_column_int64(statement, column);
-	} else if (type == SQLITE_FLOAT) {
-		value->kind = CH_SQL_REAL;
-		value->real = sqlite3_column_double(statement, column);
-	}
-	ch_text_truncate(text, 0);
-	if (value->kind == CH_SQL_ADDRESS) {
-		ch_text_format(text, "0x%" PRIx64, (uint64_t)value->integer);
-	} else if (value->kind != CH_SQL_NULL) {
-		const unsigned char *bytes = sqlite3_column_text(statement, column);
-		if (!bytes)
-			return false;
-		ch_text_add_safe(text, bytes, sqlite3_column_bytes(statement, column));
-	}
-	value->text = ch_text_string(text);
-	return true;
-}
-
-static struct ch_error *step_through(struct ch_sql *sql, sqlite3_stmt *statement,
-                                     struct ch_sql_result *result)
-{
-	const struct ch_sql_query *query = sql->query;
-	__attribute__((cleanup(release_row))) struct row row = {0};
-	int status = sqlite3_step(statement);
-	if (status == SQLITE_ROW || status == SQLITE_DONE)
-		begin_rows(statement, query, &row);
-	for (bool wants_more = true; status == SQLITE_ROW; status = sqlite3_step(statement)) {
-		if (!wants_more) {
-			result->is_cut = true;
-			return NULL;
+	for (;;) {
+		timing->waited = milliseconds_now() - timing->started;
+		CH_TRY(check_timing(timing));
+		for (size_t i = 0; i < WORKERS; i++) {
+			if (!sql->is_busy[i]) {
+				sql->is_busy[i] = true;
+				*ret = i;
+				return NULL;
+			}
 		}
-		for (int i = 0; i < (int)row.count; i++) {
-			if (!read_value(statement, i, &row))
-				return failure(sql, SQLITE_NOMEM);
-		}
-		result->rows++;
-		wants_more = query->on_row(query->context, row.values, row.count) &&
-		             result->rows != query->most_rows;
+		time_t until = (time_t)milliseconds_now() + CH_SQL_CHECK_MILLISECONDS;
+		pthread_cond_clockwait(&sql->became_idle, &sql->lock, CLOCK_MONOTONIC,
+		                       &(struct timespec){until / 1000, until % 1000 * 1000000});
 	}
-	return status == SQLITE_DONE ? NULL : failure(sql, status);
+}
+
+static struct ch_error *run_in_worker(struct ch_sql *sql, const struct ch_sql_query *query,
+                                      struct ch_sql_result *ret)
+{
+	struct timing timing = {.query = query, .started = milliseconds_now()};
+	size_t worker = 0;
+	pthread_mutex_lock(&sql->lock);
+	struct ch_error *error = wait_for_worker(sql, &timing, &worker);
+	pthread_mutex_unlock(&sql->lock);
+	if (error)
+		return error;
+	error = ch_sql_worker_run(&sql->workers[worker], sql->connection, query,
+	                          (struct ch_sql_watch){check_timing, &timing}, ret);
+	pthread_mutex_lock(&sql->lock);
+	sql->is_busy[worker] = false;
+	pthread_cond_signal(&sql->became_idle);
+	pthread_mutex_unlock(&sql->lock);
+	return error;
 }
 
 struct ch_error *ch_sql_run(struct ch_sql *sql, const struct ch_sql_query *query,
                             struct ch_sql_result *ret)
 {
 	*ret = (struct ch_sql_result){0};
-	sql->query = query;
-	sql->started = milliseconds_now();
-	sql->was_refused = sql->model.lacks_table = false;
-	sql->model.visited = 0;
-	CH_AUTO_FREE char *text = ch_strdup(query->text);
-	ch_sql_unquote_addresses(text);
-
-	sqlite3_stmt *statement;
-	const char *rest;
-	int status = sqlite3_prepare_v2(sql->database, text, -1, &statement, &rest);
-	if (status != SQLITE_OK)
-		return failure(sql, status);
-	struct ch_error *error = NULL;
-	if (!ch_sql_is_blank(rest))
-		error = ch_error_create(CH_ERROR_USAGE, "give one statement at a time");
-	else if (statement)
-		error = sqlite3_stmt_readonly(statement) ? step_through(sql, statement, ret) : refusal();
-	sqlite3_finalize(statement);
-	ret->visited = sql->model.visited;
-	return error;
+	struct ch_error *error = query->milliseconds || query->must_stop
+	                             ? run_in_worker(sql, query, ret)
+	                             : ch_sql_connection_run(sql->connection, query, ret);
+	return error && ret->lacks_memory ? add_remedy(error, query->memory_remedy) : error;
 }

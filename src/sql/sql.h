@@ -4,8 +4,6 @@
 #include "base/error.h"
 #include "base/snapshot.h"
 
-#include <stdatomic.h>
-
 enum ch_sql_kind {
 	CH_SQL_NULL,
 	CH_SQL_INTEGER,
@@ -24,9 +22,12 @@ struct ch_sql_value {
 // The callbacks' arguments last until they return.
 struct ch_sql_query {
 	const char *text;
-	uint64_t most_rows;      // 0 for all
-	uint64_t milliseconds;   // after which it is stopped; 0 for never
-	const atomic_bool *stop; // set by a signal handler or another thread; or NULL
+	uint64_t most_rows;    // 0 for all
+	uint64_t milliseconds; // after which it is stopped, counted from the call; 0 for never
+	// Asked many times a second, with the milliseconds since the call; or NULL.
+	bool (*must_stop)(void *context, uint64_t elapsed);
+	// What the user can do when the query passes each limit. Errors end with it, unless it is NULL.
+	const char *time_remedy, *memory_remedy;
 	// Called once, before any row, unless the text holds no statement or fails before its first
 	// row.
 	void (*on_columns)(void *context, const char *const *names, size_t count);
@@ -37,17 +38,19 @@ struct ch_sql_query {
 
 struct ch_sql_result {
 	uint64_t rows;
-	bool is_cut;      // it was ended before its last row
-	uint64_t visited; // the rows of tables that were looked at
+	bool is_cut;       // it was ended before its last row
+	bool lacks_memory; // that is why it failed
+	uint64_t visited;  // the rows of tables that were looked at
 };
 
 #define CH_SQL_USUAL_MEMORY (UINT64_C(1) << 30)
 
-// One thread at a time may use it.
+// A query with a time limit or `must_stop` runs in a worker process, and several threads may run
+// such queries at once. Any other runs in this process, and must be the only one.
 struct ch_sql;
 
 // The snapshot must outlive the result. `memory` bounds what SQLite takes to sort, group and join,
-// in the whole process.
+// in each process.
 struct ch_error *ch_sql_create(const struct ch_snapshot *snapshot, uint64_t memory,
                                struct ch_sql **ret);
 void ch_sql_destroy(struct ch_sql *sql);

@@ -5,6 +5,8 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
@@ -13,7 +15,6 @@
 enum {
 	PREFIX_LENGTH = 34,         // a slash, 128 bits in hexadecimal, and a slash
 	LARGEST_REQUEST = 64 << 10, // its line and headers; libmicrohttpd refuses more
-	MOST_CONNECTIONS = 128,
 	IDLE_SECONDS = 30,
 	HTTP_PORT = 80,
 	HTTP_TOO_LARGE = 413, // its name differs between releases of the library
@@ -30,12 +31,20 @@ struct ch_server {
 	struct MHD_Daemon *daemon;
 	char prefix[PREFIX_LENGTH + 1];
 	char *url;
+	pthread_mutex_t route_lock; // held by a route that is not concurrent
 };
 
 const char *ch_request_parameter(const struct ch_request *request, const char *name)
 {
 	return request->httpd->lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND,
 	                                               name);
+}
+
+bool ch_request_has_hung_up(const struct ch_request *request)
+{
+	const union MHD_ConnectionInfo *info =
+	    request->httpd->get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
+	return poll(&(struct pollfd){.fd = info->connect_fd, .events = POLLRDHUP}, 1, 0) > 0;
 }
 
 static const char *header(const struct ch_request *request, const char *name)
@@ -107,19 +116,24 @@ static enum MHD_Result reply(const struct ch_request *request, unsigned status, 
 	return result;
 }
 
-static struct ch_error *follow_route(const struct ch_server *server,
-                                     const struct ch_request *request, const char *path,
-                                     json_t **ret)
+static struct ch_error *follow_route(struct ch_server *server, const struct ch_request *request,
+                                     const char *path, json_t **ret)
 {
 	for (const struct ch_route *route = server->options.routes; route->path; route++) {
-		if (strcmp(route->path, path) == 0)
+		if (strcmp(route->path, path) != 0)
+			continue;
+		if (route->is_concurrent)
 			return route->answer(server->options.context, request, ret);
+		pthread_mutex_lock(&server->route_lock);
+		struct ch_error *error = route->answer(server->options.context, request, ret);
+		pthread_mutex_unlock(&server->route_lock);
+		return error;
 	}
 	return ch_error_create(CH_ERROR_MISSING, "there is no such route");
 }
 
-static enum MHD_Result reply_with_json(const struct ch_server *server,
-                                       const struct ch_request *request, const char *path)
+static enum MHD_Result reply_with_json(struct ch_server *server, const struct ch_request *request,
+                                       const char *path)
 {
 	json_t *result = NULL;
 	unsigned status = MHD_HTTP_OK;
@@ -148,7 +162,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                                   void **state)
 {
 	(void)version, (void)upload, (void)upload_size, (void)state;
-	const struct ch_server *server = context;
+	struct ch_server *server = context;
 	struct ch_request request = {&server->httpd, connection};
 	unsigned status = refusal(server, &request, path, method);
 	if (status)
@@ -170,7 +184,8 @@ static struct ch_error *listen_on(uint16_t *port, int *ret)
 	if (fd < 0)
 		return ch_error_system("cannot make a socket");
 	if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) != 0 ||
-	    bind(fd, (struct sockaddr *)&address, size) != 0 || listen(fd, MOST_CONNECTIONS) != 0 ||
+	    bind(fd, (struct sockaddr *)&address, size) != 0 ||
+	    listen(fd, CH_SERVER_CONNECTIONS) != 0 ||
 	    getsockname(fd, (struct sockaddr *)&address, &size) != 0) {
 		struct ch_error *error =
 		    errno == EADDRINUSE
@@ -202,6 +217,7 @@ struct ch_error *ch_server_create(struct ch_server_options options, struct ch_se
 	if (getrandom(token, sizeof(token), 0) != sizeof(token))
 		return ch_error_system("cannot make a random token");
 	CH_AUTO(ch_server) *server = CH_NEW(struct ch_server);
+	pthread_mutex_init(&server->route_lock, NULL);
 	CH_TRY(ch_httpd_load(&server->httpd));
 	int fd = -1;
 	CH_TRY(listen_on(&options.port, &fd));
@@ -211,10 +227,11 @@ struct ch_error *ch_server_create(struct ch_server_options options, struct ch_se
 	server->url = ch_format("http://127.0.0.1:%u%s", options.port, server->prefix);
 	// clang-format off
 	server->daemon = server->httpd.start_daemon(
-	    MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request, server,
+	    MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC,
+	    0, NULL, NULL, on_request, server,
 	    MHD_OPTION_LISTEN_SOCKET, fd,
 	    MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)LARGEST_REQUEST,
-	    MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
+	    MHD_OPTION_CONNECTION_LIMIT, (unsigned)CH_SERVER_CONNECTIONS,
 	    MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
 	    MHD_OPTION_END);
 	// clang-format on
@@ -230,6 +247,7 @@ void ch_server_destroy(struct ch_server *server)
 		return;
 	if (server->daemon)
 		server->httpd.stop_daemon(server->daemon);
+	pthread_mutex_destroy(&server->route_lock);
 	free(server->url);
 	free(server);
 }

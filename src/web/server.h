@@ -9,16 +9,23 @@
 #include <jansson.h>
 #include <stdint.h>
 
+enum {
+	CH_SERVER_CONNECTIONS = 128 // at most, at once
+};
+
 struct ch_request;
 
 // A parameter of the query string, decoded; NULL if it is absent.
 const char *ch_request_parameter(const struct ch_request *request, const char *name);
+// True once the client has closed the connection, or its own side of it.
+bool ch_request_has_hung_up(const struct ch_request *request);
 
 // A list of routes ends with one that has no path. An error of usage is sent as 400, one of
 // something missing as 404, and any other as 500.
 struct ch_route {
 	const char *path; // after the token and its slash
 	struct ch_error *(*answer)(void *context, const struct ch_request *request, json_t **ret);
+	bool is_concurrent; // it may be called while any route runs; the others take turns
 };
 
 // All of it must outlive the server.
@@ -31,9 +38,9 @@ struct ch_server_options {
 
 struct ch_server;
 
-// Routes are called one at a time, on a thread that has the caller's signal mask.
+// Routes are called on a thread for each connection, which has the caller's signal mask.
 struct ch_error *ch_server_create(struct ch_server_options options, struct ch_server **ret);
-// Waits for the request that is being answered.
+// Waits for the requests that are being answered.
 void ch_server_destroy(struct ch_server *server);
 CH_DEFINE_AUTO(ch_server)
 

@@ -311,8 +311,7 @@ def test_wrong_questions(server):
     for route, status, parameters in [
             ("blocks", 400, {"limit": 1001}), ("blocks", 400, {"offset": -1}), ("block", 400, {}),
             ("block", 404, {"address": "0x8"}), ("nothing", 404, {}),
-            ("sql", 400, {"query": b"\xff"}), ("sql", 400, {"query": "delete from blocks"}),
-            ("sql", 400, {"query": FOREVER + "count(*) from n"})]:
+            ("sql", 400, {"query": b"\xff"}), ("sql", 400, {"query": "delete from blocks"})]:
         assert api(server, route, status, **parameters)["error"]
     endless = api(server, "sql", query=FOREVER + "i from n")
     assert endless["more"] and endless["rows"] == [[i + 1] for i in range(1000)]

@@ -23,9 +23,11 @@ function knownTables() {
 /**
  * @param {string} route
  * @param {Record<string, string>} parameters
+ * @param {AbortSignal} [signal]
  */
-async function ask(route, parameters) {
-  const response = await fetch(`api/${route}?${new URLSearchParams(parameters)}`).catch(() => {
+async function ask(route, parameters, signal) {
+  const url = `api/${route}?${new URLSearchParams(parameters)}`;
+  const response = await fetch(url, {signal}).catch(() => {
     throw new Error('coreheap does not answer. Is it still running?');
   });
   const answer = await response.json().catch(() => ({error: response.statusText}));
@@ -160,10 +162,13 @@ export function blockView(parameters) {
   return combine(section);
 }
 
-/** @param {string} query */
-async function runQuery(query) {
+/**
+ * @param {string} query
+ * @param {AbortSignal} signal
+ */
+async function runQuery(query, signal) {
   /** @type {{columns: string[], rows: (string | number | null)[][], more: boolean}} */
-  const {columns, rows, more} = await ask('sql', {query});
+  const {columns, rows, more} = await ask('sql', {query}, signal);
   /** @param {string | number | null} cell */
   const show = (cell) => typeof cell === 'string' && /^0x[0-9a-f]+$/.test(cell) ?
     addressLink(cell) : String(cell ?? 'NULL');
@@ -185,7 +190,13 @@ export function sqlView() {
   editor.spellcheck = false;
   editor.setAttribute('aria-label', 'SQL query');
   const result = element('section', 'result');
-  const run = () => fillLater(result, runQuery(editor.value));
+  let latest = new AbortController();
+  // A browser opens few connections to one server, and each query that is left running holds one.
+  const run = () => {
+    latest.abort();
+    latest = new AbortController();
+    fillLater(result, runQuery(editor.value, latest.signal));
+  };
   editor.addEventListener('keydown', (event) => {
     if (event.key === 'Enter' && (event.ctrlKey || event.metaKey)) run();
   });
