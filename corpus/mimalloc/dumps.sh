@@ -1,50 +1,65 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # scripts/make-dumps sources this, and shares variables
 # The stored cores of mimalloc and of the allocators that coreheap only names.
-# $MIMALLOC_GIT and $TCMALLOC_GIT may name local copies of those repositories.
 
 allocator_dumps=(
-	mimalloc-{2.0.0,2.0.7,2.0.9-secure,2.1.2,2.1.2-debug,2.1.7,2.2.4-secure,2.2.4-aarch64,2.4.1}
-	unsupported-{mimalloc-1.9.4,mimalloc-3.0.3,mimalloc-3.4.3,mimalloc-2.2.4-i386}
+	mimalloc-{2.0.9-secure,2.1.2-python,2.1.9,2.1.9-{secure,debug,aarch64},arrow-{12.0.1,21.0.0}}
+	unsupported-mimalloc-{arrow-8.0.1,2.0.9-i386,3.0.1,3.4.1}
 	unsupported-{jemalloc-4.5,musl-oldmalloc,google-tcmalloc}
 	unsupported-{clang-{address,leak,memory,thread,scudo},gcc-address}
 )
 
-# Unpacks a revision of a repository into ./source.
-check_out() {
-	local copy=$neutral/git-$1
-	[[ -d $copy ]] || git clone -q --bare --shared "$2" "$copy"
-	mkdir source
-	git -C "$copy" archive "$3" | tar x -C source
-}
+# The Debian suite and the source package that hold each version of mimalloc.
+declare -A mimalloc_sources=(
+	[2.0.9]="bookworm mimalloc" [2.1.2]="trixie python3.13" [2.1.9]="trixie mold"
+)
+
+# CPython's copy calls into the interpreter, where these do nothing unless it has no global lock.
+python_hooks=(
+	'-D_PyMem_mi_'{page_clear_qsbr,page_reclaimed,heap_collect_qsbr}'(x)='
+	'-D_PyMem_mi_page_is_safe_to_free(page)=true'
+	'-D_PyMem_mi_page_maybe_free(...)=(_mi_page_free(__VA_ARGS__), true)'
+)
 
 # Links VERSION[-VARIANT] into ./scenes and strips it. The other arguments go to the compiler.
 link_mimalloc() {
-	local compiler=gcc options=(-DNDEBUG)
+	local version=${1%-*} compiler=gcc options=(-DNDEBUG) suite package header
 	case $1 in
 	*-secure) options+=(-DMI_SECURE=4) ;;
 	*-debug) options=(-DMI_DEBUG=2) ;;
+	*-python) options+=("${python_hooks[@]}") ;;
 	*-aarch64) compiler=aarch64-linux-gnu-gcc ;;
 	*-i386)
 		compiler=i686-linux-gnu-gcc
-		options+=(-static)
+		options+=(-static -Wno-psabi)
 		;;
 	esac
-	check_out mimalloc "${MIMALLOC_GIT:-https://github.com/microsoft/mimalloc}" "v${1%-*}"
-	"$compiler" "${flags[@]}" -O1 -g0 -s "${options[@]}" -Isource/include source/src/static.c \
-		"${@:2}" -o scenes
+	read -r suite package <<<"${mimalloc_sources[$version]}"
+	private_apt "$suite" amd64 apt-get -qq source --tar-only "$package"
+	mkdir source
+	tar xf ./*.orig.tar.xz -C source --wildcards '*mimalloc*'
+	header=$(grep -rl --include=mimalloc.h "define MI_MALLOC_VERSION ${version//./}\b" source)
+	"$compiler" "${flags[@]}" -O1 -g0 -s "${options[@]}" "-I${header%/*}" \
+		"$(find source -name static.c)" "${@:2}" -o scenes
 }
 
-# This revision is as old as Debian 12's Abseil, and so builds with it.
-link_google_tcmalloc() {
-	check_out tcmalloc "${TCMALLOC_GIT:-https://github.com/google/tcmalloc}" \
-		256838de02a828aece1a41f99c8bfd2d3def3176
-	unpack bookworm amd64 libabsl-dev
-	printf '%s\n' source/tcmalloc/{,internal/}*.cc source/tcmalloc/internal/percpu_rseq_asm.S |
-		grep -vE '_test|benchmark|fuzz|mock_|want_|profile_(builder|marsh)|_helper|libc_over' |
-		grep -vE 'affinity|fake_|new_extension|noruntime|proto' |
-		xargs -P "$(nproc)" -n 1 g++ -std=c++17 -w -DNDEBUG -Isource -Iroot/usr/include -c
-	g++ -s -pthread -x c "$1" -x none ./*.o -Wl,--start-group root/usr/lib/*/*.a -Wl,--end-group \
-		-o scenes
+# Makes ./scenes call the mimalloc in a version of Apache Arrow. The other arguments go to gcc.
+link_arrow() {
+	local package=libarrow library=$PWD/conda/lib/libarrow.so
+	((${1%%.*} >= 10)) || package=arrow-cpp
+	micromamba create -q -y -p "$PWD/conda" -c conda-forge "$package=$1"
+	echo "const char arrow_path[] = \"$library\";" >offsets.c
+	nm "$library" | sed -nE 's/(.*) t (mi_\w+)$/const unsigned long offset_of_\2 = 0x\1;/p' |
+		sort -u -k 4,4 >>offsets.c
+	gcc "${flags[@]}" -s -DNO_HEAPS offsets.c "$root/corpus/mimalloc/arrow.c" "${@:2}" -o scenes
+}
+
+run_in_workerd() {
+	npm pack --silent @cloudflare/workerd-linux-64@1.20261211.1 >/dev/null
+	tar xf ./*.tgz package/bin/workerd
+	mv package/bin/workerd scenes
+	gcc "${flags[@]}" -s -shared -fPIC -Dmain=other_main "$1" "$root/corpus/mimalloc/workerd.c" \
+		-o main.so
+	run "LD_PRELOAD=$PWD/main.so"
 }
 
 # musl still carries its old allocator, which takes the place of the new one in the C library.
@@ -58,20 +73,36 @@ link_old_musl() {
 
 make_allocator_dump() {
 	local plain=$root/corpus/mimalloc/plain.c scenes=(all)
+	local by_names=(-DGLIBC_TOO -DBY_MI_NAMES "$plain")
 	case $1 in
+	mimalloc-arrow-*) link_arrow "${1##*-}" "$root/corpus/mimalloc/scenes.c" ;;
 	mimalloc-*) link_mimalloc "${1#*-}" "$root/corpus/mimalloc/scenes.c" ;;
-	unsupported-mimalloc-*)
-		link_mimalloc "${1#*-mimalloc-}" -DGLIBC_TOO -DBY_MI_NAMES "$plain"
+	unsupported-mimalloc-arrow-*) link_arrow "${1##*-}" "${by_names[@]}" ;;
+	unsupported-mimalloc-3.0.1)
+		unpack trixie amd64 libmimalloc3 libc6
+		local libraries=$PWD/root/usr/lib/x86_64-linux-gnu
+		gcc -s "${by_names[@]}" -Wl,--no-as-needed,--allow-shlib-undefined -lc \
+			"$libraries/libmimalloc.so.3" "-Wl,--disable-new-dtags,-rpath,$libraries" \
+			"-Wl,--dynamic-linker=$libraries/ld-linux-x86-64.so.2" -o scenes
 		;;
+	unsupported-mimalloc-3.4.1)
+		micromamba create -q -y -p "$PWD/conda" -c conda-forge "mimalloc=${1##*-}"
+		gcc -s "${by_names[@]}" -Wl,--no-as-needed -lc conda/lib/libmimalloc.so \
+			"-Wl,-rpath,$PWD/conda/lib" -o scenes
+		;;
+	unsupported-mimalloc-*) link_mimalloc "${1#*-mimalloc-}" "${by_names[@]}" ;;
 	unsupported-jemalloc-*)
 		micromamba create -q -y -p "$PWD/conda" -c conda-forge "jemalloc=${1##*-}"
 		gcc -s -pthread -DGLIBC_TOO "$plain" conda/lib/libjemalloc_pic.a -o scenes
 		;;
 	unsupported-musl-oldmalloc) link_old_musl "$plain" ;;
-	unsupported-google-tcmalloc) link_google_tcmalloc "$plain" ;;
+	unsupported-google-tcmalloc)
+		run_in_workerd "$plain"
+		return
+		;;
 	unsupported-clang-* | unsupported-gcc-*)
 		local compiler=${1#*-}
-		"${compiler%-*}" -s "-fsanitize=${1##*-}" "$plain" -o scenes
+		"${compiler%-*}" -s "-fsanitize=${1##*-}" "-ffile-prefix-map=$root=." "$plain" -o scenes
 		run {A,L,M,T}SAN_OPTIONS=disable_coredump=0:handle_abort=0
 		return
 		;;

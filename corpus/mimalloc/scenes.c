@@ -3,6 +3,7 @@
 //     scenes all | visit | twice | link | cleared
 //
 // It calls mimalloc by its own names, so the C library's blocks stay in glibc's heap.
+// With NO_HEAPS it uses only what arrow.c provides.
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdbool.h>
@@ -13,6 +14,15 @@
 #include <unistd.h>
 
 #include <mimalloc.h>
+
+#ifdef NO_HEAPS
+#define mi_heap_new() ((mi_heap_t *)NULL)
+#define mi_heap_malloc(heap, size) NULL
+#define mi_heap_delete(heap) ((void)0)
+#define mi_heap_destroy(heap) ((void)0)
+#define mi_heap_visit_blocks(...) abort()
+#define mi_version() 0
+#endif
 
 enum {
 	MOST = 4096,

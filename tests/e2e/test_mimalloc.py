@@ -9,8 +9,8 @@ import harness
 from core_file import PT_LOAD, program_headers
 
 DUMPS = harness.CORPUS / "dumps"
-STORED = ["2.0.0", "2.0.7", "2.0.9-secure", "2.1.2", "2.1.2-debug", "2.1.7", "2.2.4-secure",
-          "2.2.4-aarch64", "2.4.1"]
+STORED = ["2.0.9-secure", "2.1.2-python", "2.1.9", "2.1.9-secure", "2.1.9-debug", "2.1.9-aarch64",
+          "arrow-12.0.1", "arrow-21.0.0"]
 
 # Debian's 2.0.9.
 SEGMENT, SLICE = 32 << 20, 64 << 10
@@ -60,7 +60,7 @@ def totals(core):
     return next(row["total"] for row in allocators if row["name"] == "mimalloc")
 
 
-def assert_exact(made):
+def assert_exact(made, allocators=("mimalloc", "glibc")):
     live = said(made, "live") | hidden_block(made)
     assert len(live) > 900
     rows = harness.blocks(made.core)
@@ -68,9 +68,9 @@ def assert_exact(made):
     leaked = {address for address in live if rows[address].state != "reachable"}
     assert leaked == set(hidden_block(made)), "mimalloc's own memory must not be a root"
     report = harness.report("frag", made.core)
-    assert report["allocators"] == ["mimalloc", "glibc"] and report["complete"]
+    assert report["allocators"] == list(allocators) and report["complete"]
     assert {warning["code"] for warning in report["warnings"]} <= {"missing-binary"}
-    total = report["fragmentation"]["allocators"][0]["total"]
+    total = report["fragmentation"]["allocators"][allocators.index("mimalloc")]["total"]
     assert total["live"] == {"count": len(live), "bytes": sum(live.values())}
     return total
 
@@ -84,7 +84,8 @@ def test_every_state_is_exact(scene):
 @pytest.mark.parametrize("version", STORED)
 def test_a_stored_core_is_exact_with_no_binary(version, tmp_path):
     made = unpack(f"mimalloc-{version}", tmp_path)
-    assert_exact(made)
+    # Arrow's library also starts its own copy of jemalloc.
+    assert_exact(made, ["jemalloc"] * version.startswith("arrow") + ["mimalloc", "glibc"])
     made.core.unlink()
 
 
@@ -206,7 +207,7 @@ def test_a_cut_core_is_partial_and_not_corrupt(scene, tmp_path, into_segment):
 
 
 def test_an_overflow_into_padding_is_found(tmp_path):
-    made = unpack("mimalloc-2.1.2-debug", tmp_path)
+    made = unpack("mimalloc-2.1.9-debug", tmp_path)
     (tmp_path / "copy").mkdir()
     core = Editor(made.core, tmp_path / "copy")
     # 600 bytes and the padding take a slot of 640.

@@ -18,13 +18,13 @@ def whole(archive):
     return ["-Wl,--whole-archive", archive, "-Wl,--no-whole-archive", "-lstdc++"]
 
 
-def assert_named(core, name, has_glibc=False):
+def assert_named(core, name, walked=()):
     report = harness.report("top", core)
     core.unlink()
     warning, = (row for row in report["warnings"] if row["code"] == "unsupported-allocator")
     assert name in warning["message"] and not report["complete"]
-    assert report["allocators"] == ["glibc"] * has_glibc
-    assert has_glibc or report["live"] is None
+    assert report["allocators"] == list(walked)
+    assert walked or report["live"] is None
 
 
 def dump(folder, compiler, *flags, **options):
@@ -39,7 +39,7 @@ def test_musl(tmp_path, flags):
 
 def test_scudo_linked_in_beside_a_glibc_heap(tmp_path):
     core = dump(tmp_path, "gcc", "-DGLIBC_TOO", *whole(runtime("scudo_standalone-x86_64.a")))
-    assert_named(core, "Scudo", has_glibc=True)
+    assert_named(core, "Scudo", walked=["glibc"])
 
 
 def test_scudo_preloaded(tmp_path):
@@ -48,25 +48,25 @@ def test_scudo_preloaded(tmp_path):
 
 # clang links its runtimes in, and gcc's are shared. These reserve terabytes, which gcore would
 # write out, so their cores are stored.
-@pytest.mark.parametrize("dump_name, name, has_glibc", [
-    ("clang-address", "AddressSanitizer", False),
-    ("clang-leak", "LeakSanitizer", False),
-    ("clang-memory", "MemorySanitizer", False),
-    ("clang-thread", "ThreadSanitizer", False),
-    ("clang-scudo", "Scudo", False),
-    ("gcc-address", "AddressSanitizer", False),
-    ("google-tcmalloc", "Google's TCMalloc", False),
-    ("jemalloc-4.5", "jemalloc 4", False),
-    ("mimalloc-1.9.4", "mimalloc 1", True),
-    ("mimalloc-2.2.4-i386", "32-bit mimalloc 2", True),
-    ("mimalloc-3.0.3", "mimalloc 3", True),
-    ("mimalloc-3.4.3", "mimalloc 3", True),
-    ("musl-oldmalloc", "musl", False),
+@pytest.mark.parametrize("dump_name, name, walked", [
+    ("clang-address", "AddressSanitizer", []),
+    ("clang-leak", "LeakSanitizer", []),
+    ("clang-memory", "MemorySanitizer", []),
+    ("clang-thread", "ThreadSanitizer", []),
+    ("clang-scudo", "Scudo", []),
+    ("gcc-address", "AddressSanitizer", []),
+    ("google-tcmalloc", "Google's TCMalloc", []),
+    ("jemalloc-4.5", "jemalloc 4", []),
+    ("mimalloc-arrow-8.0.1", "mimalloc 1", ["jemalloc", "glibc"]),  # Arrow starts both
+    ("mimalloc-2.0.9-i386", "32-bit mimalloc 2", ["glibc"]),
+    ("mimalloc-3.0.1", "mimalloc 3", ["glibc"]),
+    ("mimalloc-3.4.1", "mimalloc 3", ["glibc"]),
+    ("musl-oldmalloc", "musl", []),
 ])
-def test_a_stored_core_of_a_stripped_program(tmp_path, dump_name, name, has_glibc):
+def test_a_stored_core_with_no_binary(tmp_path, dump_name, name, walked):
     stored = harness.CORPUS / "dumps" / f"unsupported-{dump_name}.core.zst"
     subprocess.run(["zstd", "-qd", "--sparse", stored, "-o", tmp_path / "core"], check=True)
-    assert_named(tmp_path / "core", name, has_glibc)
+    assert_named(tmp_path / "core", name, walked)
 
 
 @pytest.mark.parametrize("flags", [

@@ -1,0 +1,18 @@
+// Preloaded into workerd, which exports the malloc of Google's TCMalloc, this runs the `main` of
+// another program of the corpus in place of workerd's. So no server starts.
+#include <dlfcn.h>
+
+typedef int main_function(int argc, char **argv, char **environment);
+typedef int start_function(main_function *own_main, int argc, char **argv, void *init, void *fini,
+                           void *loader_fini, void *stack_end);
+
+main_function other_main;
+start_function start __asm__("__libc_start_main");
+
+int start(main_function *own_main, int argc, char **argv, void *init, void *fini, void *loader_fini,
+          void *stack_end)
+{
+	(void)own_main;
+	start_function *next = (start_function *)dlsym(RTLD_NEXT, "__libc_start_main");
+	return next(other_main, argc, argv, init, fini, loader_fini, stack_end);
+}
