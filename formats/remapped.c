@@ -38,6 +38,16 @@ bool ch_is_remapped_code(const struct ch_memory *memory, const struct ch_segment
 	        (!(after->access & CH_EXECUTE) || after->start - after->file_offset == segment->start));
 }
 
+// The data of a very small module is mapped from offset 0 too. It is writable, or is followed by
+// what is, whereas a module's first page is followed by its code.
+static bool starts_file(const struct ch_memory *memory, const struct ch_segment *segment)
+{
+	const struct ch_segment *last = ch_memory_segment(memory, segment->end);
+	if (!is_of_file(last, segment->path))
+		last = segment;
+	return !segment->file_offset && (segment->access & CH_EXECUTE || !(last->access & CH_WRITE));
+}
+
 const struct ch_segment *ch_file_after_remapped(const struct ch_memory *memory,
                                                 const struct ch_segment *first)
 {
@@ -48,7 +58,7 @@ const struct ch_segment *ch_file_after_remapped(const struct ch_memory *memory,
 		if (!is_code && ch_is_file_mapping(next)) {
 			uint64_t gap = next->start - next->file_offset - first->start;
 			uint64_t most = next->access & CH_EXECUTE ? 0 : LARGEST_GAP;
-			return has_code && next->file_offset && gap <= most ? next : NULL;
+			return has_code && gap <= most && !starts_file(memory, next) ? next : NULL;
 		}
 		if ((!is_code && next->access != CH_READ) || (next > first && next->start != next[-1].end))
 			break;

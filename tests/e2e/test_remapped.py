@@ -63,6 +63,17 @@ def test_a_profile(program, tmp_path, layout, way):
     assert ("load_routes", 202) in [(row["name"], row["count"]) for row in result["rows"]]
 
 
+def test_a_profile_of_a_program_whose_data_starts_in_its_first_page():
+    text = """heap profile: 1: 8 [1: 8] @ heapprofile
+        1: 8 [1: 8] @ 0x400600
+        MAPPED_LIBRARIES:
+        00400000-00401000 r-xp 00000000 00:00 0
+        00401000-00402000 r--p 00000000 00:00 7 /absent/tiny
+        00402000-00403000 rw-p 00001000 00:00 7 /absent/tiny
+        """
+    assert report("top", "-", input=text)["rows"][0]["name"] == "tiny+0x600"
+
+
 def test_a_program_that_cannot_be_found_is_warned_of(program, tmp_path):
     core = Core(dump([program("joined"), "undumped", "abort"], tmp_path / "run").core)
     auxv, at_phdr = core.note(NT_AUXV), 3
