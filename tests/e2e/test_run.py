@@ -236,7 +236,8 @@ def test_the_command_itself_may_be_skipped(ends, tmp_path):
     assert not snapshots(tmp_path)
 
 
-@pytest.mark.parametrize("words, room, saved", [([], "6m", 6), (["shared"], "6m", 6), ([], "1m", 0)])
+@pytest.mark.parametrize("words, room, saved",
+                         [([], "6m", 6), (["shared"], "6m", 6), ([], "1m", 0)])
 def test_a_burst_of_crashes_needs_room_for_only_one_copy(tmp_path, words, room, saved):
     burst = harness.build("run/burst.c", tmp_path / "burst")
     (tmp_path / "small").mkdir()

@@ -126,10 +126,12 @@ def test_a_line_without_leak_is_only_for_types(snapshot, tmp_path):
 
 def test_a_snapshot_of_totals_says_what_it_cannot_tell(program, totals, tmp_path):
     known = write(tmp_path, "leak:only_parent", "leak:make_logger")
-    assert report("leaks", totals, "--suppress", known)["leaked"] == sanitizer_leaves(program, known)
+    result = report("leaks", totals, "--suppress", known)
+    assert result["leaked"] == sanitizer_leaves(program, known)
 
     for line in "leak:first_parent", "leak:ring_small", "leak:ring_large":
-        left = sanitizer_leaves(program, write(tmp_path, line))["bytes"]
+        known = write(tmp_path, line)
+        left = sanitizer_leaves(program, known)["bytes"]
         (tmp_path / "budget").write_text(f"leaked <= {left}\n")
         result = report("leaks", totals, "--suppress", known, "--fail-over", left,
                         "--budget", tmp_path / "budget", status=(0, 3))
