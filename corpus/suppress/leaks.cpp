@@ -17,6 +17,7 @@ static Node *node(Node *next, size_t size = sizeof(Node))
 	return made;
 }
 
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): the leaks are the point
 extern "C" {
 
 void make_logger()
@@ -120,6 +121,8 @@ static void leak_all()
 	inlined_helper();
 	plugin_open();
 }
+
+// NOLINTEND(clang-analyzer-unix.Malloc)
 
 static void wipe_stack()
 {
