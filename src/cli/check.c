@@ -166,7 +166,8 @@ static bool is_about_coverage(const char *code)
 {
 	static const char *const codes[] = {
 	    CH_WARNING_TRUNCATED,    CH_WARNING_CORRUPT_DUMP,    CH_WARNING_MISSING_MEMORY,
-	    CH_WARNING_HEAP_IN_FLUX, CH_WARNING_UNREADABLE_HEAP, CH_WARNING_UNSUPPORTED_ALLOCATOR};
+	    CH_WARNING_HEAP_IN_FLUX, CH_WARNING_UNREADABLE_HEAP, CH_WARNING_UNSUPPORTED_ALLOCATOR,
+	    CH_WARNING_BLANK_STACK};
 	for (size_t i = 0; i < CH_LENGTH(codes); i++) {
 		if (strcmp(code, codes[i]) == 0)
 			return true;
