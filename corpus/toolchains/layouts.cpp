@@ -26,12 +26,25 @@ template <class T> struct list {
 template <class T> struct vector {
 	T *__begin_, *__end_, *__cap_;
 };
+
+// As libstdc++ has it.
+template <class T> struct basic_string {
+	struct _Alloc_hider {
+		_Alloc_hider(); // clang's DWARF defines a class only where its constructor is
+		T *_M_p;
+	} _M_dataplus;
+	size_t _M_string_length, _M_allocated_capacity, rest;
+};
 } // namespace std
 
 std::deque<Job *> waiting;
 std::list<Job> running;
 std::list<long> empty;
 std::vector<Undefined> opaque;
+std::deque<Undefined> lost;
+struct Page {
+	std::basic_string<char> title;
+} * page;
 
 int main()
 {
@@ -41,6 +54,16 @@ int main()
 	waiting = {{map, map + 1, map + 2, map + 2}, 3, 1};
 
 	running.ring = note("known", new Job(), "?|running");
-	opaque.__begin_ = reinterpret_cast<Undefined *>(note("known", new Job(), "?|opaque"));
+	lost.__map_.__front_cap_ = note("known", new Undefined *[2](), "?|lost");
+
+	void **pair = note("known", new void *[2](), "std::vector<Undefined> buffer|opaque");
+	auto *end = reinterpret_cast<Undefined *>(pair + 2);
+	opaque = {reinterpret_cast<Undefined *>(pair), end, end};
+	pair[1] = note("known", new Job(), "?|opaque");
+
+	page = static_cast<Page *>(calloc(1, sizeof(Page)));
+	page->title._M_dataplus._M_p =
+	    note("known", new char[41](), "std::string buffer|page → Page.title");
+	page->title._M_allocated_capacity = 40;
 	dump();
 }

@@ -26,8 +26,8 @@ def make(folder, compiler, source="templates.cpp", afterwards=""):
     return harness.dump(folder / "program", folder / "run")
 
 
-def assert_as_noted(made):
-    block_at = containing(harness.blocks(made.core))
+def assert_as_noted(made, *options):
+    block_at = containing(harness.blocks(made.core, *options))
     found = [(note.what, block_at(note.address)) for note in notes(made, "known")]
     assert [(what, row) for what, row in found if what != f"{row.type}|{row.owner}"] == []
 
@@ -61,7 +61,7 @@ def test_templates_whose_arguments_are_lost_stay_apart(tmp_path):
 
 
 def test_layouts_of_other_libraries(tmp_path):
-    made = make(tmp_path, "g++", "layouts.cpp")
+    made = make(tmp_path, "clang++", "layouts.cpp")
     assert_as_noted(made)
 
 
@@ -113,3 +113,12 @@ def test_a_recorder_without_a_build_id_matches_its_file(tmp_path):
     assert status() in (["dwarf"], ["symbols"]) and warnings_of(made) == []
     shutil.copy(tmp_path / "program", copy)
     assert status() == ["mismatch"]
+
+
+def test_a_name_with_two_abis_means_the_one_that_the_program_uses(tmp_path):
+    source = f"{harness.CORPUS}/toolchains/two_abis.cpp"
+    shell(f"g++ -g -shared -fPIC -DLIBRARY {source} -o libtext.so;"
+          f"g++ -g -I {harness.CORPUS} {source} $PWD/libtext.so -o program", tmp_path)
+    made = harness.dump(tmp_path / "program", tmp_path / "run")
+    (tmp_path / "hints").write_text("context = Text\n")
+    assert_as_noted(made, "--hints", tmp_path / "hints")

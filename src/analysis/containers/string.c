@@ -96,11 +96,16 @@ bool ch_decode_string(struct ch_tracer *tracer, struct ch_slot *slot)
 		*(is_libcxx ? &layout->data : &layout->capacity) = 2 * word;
 		return true;
 	}
-	if (ch_find_word(tracer, slot, "_M_dataplus._M_p", &layout->data)) {
+	if (ch_field_find(slot->type, "_M_dataplus").type) {
 		slot->scan = slot->size == word ? scan_copy_on_write : scan_libstdcxx;
-		return slot->size == word ||
-		       (ch_find_word(tracer, slot, "_M_string_length", &layout->length) &&
-		        ch_find_word(tracer, slot, "_M_allocated_capacity", &layout->capacity));
+		if (slot->size == word)
+			return true;
+		if (!ch_find_word(tracer, slot, "_M_string_length", &layout->length) ||
+		    layout->length < word)
+			return false;
+		// The pointer ends _M_dataplus, whose class clang may only declare.
+		layout->data = layout->length - word;
+		return ch_find_word(tracer, slot, "_M_allocated_capacity", &layout->capacity);
 	}
 	// The alternate layout, with the data first, keeps its flag elsewhere.
 	slot->scan = scan_libcxx;

@@ -4,7 +4,8 @@
 struct vector_layout {
 	uint64_t begin, end, limit; // offsets
 	struct ch_element element;
-	bool limit_counts_words; // libc++'s vector<bool>
+	bool limit_counts_words;     // libc++'s vector<bool>
+	bool has_undefined_elements; // they are taken for bytes
 	ch_name name;
 };
 
@@ -20,7 +21,11 @@ static void reach_buffer(struct ch_tracer *tracer, struct ch_queue *queue,
 		ch_follow_word(tracer, queue->site, 0, item->address + storage.size - 1);
 	}
 	struct ch_view view;
-	if (ch_claim_storage(tracer, queue, item, hit, &storage, &view))
+	if (!ch_claim_storage(tracer, queue, item, hit, &storage, &view))
+		return;
+	if (layout->has_undefined_elements)
+		ch_scan_words(tracer, queue->site, view, item->used);
+	else
 		ch_scan_contents(tracer, queue->site, &layout->element, view,
 		                 item->used / layout->element.size);
 }
@@ -62,8 +67,13 @@ bool ch_decode_vector(struct ch_tracer *tracer, struct ch_slot *slot)
 {
 	struct vector_layout *layout = CH_NEW_LAYOUT(tracer, slot, struct vector_layout);
 	layout->name = ch_typer_part_name(&tracer->typer, slot->type, "buffer");
-	if (!ch_element_of(tracer, slot->type, &layout->element))
-		return false;
+	if (!ch_element_of(tracer, slot->type, &layout->element)) {
+		// Compilers leave a class such as std::runtime_error to its own library's DWARF.
+		if (!layout->element.value || layout->element.value->complete)
+			return false;
+		layout->has_undefined_elements = true;
+		layout->element.size = 1;
+	}
 	bool is_bits = layout->element.value->kind == CH_TYPE_BOOL;
 	layout->element.is_pooled &= !is_bits;
 	slot->scan = is_bits ? scan_bits : scan_vector;
