@@ -7,6 +7,7 @@ struct Job {
 };
 struct Undefined;
 
+// NOLINTBEGIN(bugprone-reserved-identifier)
 namespace std
 {
 // As libc++ 22 has it.
@@ -36,6 +37,7 @@ template <class T> struct basic_string {
 	size_t _M_string_length, _M_allocated_capacity, rest;
 };
 } // namespace std
+// NOLINTEND(bugprone-reserved-identifier)
 
 std::deque<Job *> waiting;
 std::list<Job> running;

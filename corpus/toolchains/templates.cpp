@@ -59,8 +59,10 @@ template <class T> struct Dynamic {
 	T *held = new T();
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it is a declaration
 #define KNOWN(variable, name, ...)                                                                 \
 	__attribute__((used)) auto *variable = note("known", new __VA_ARGS__(), name "|" #variable)
+// NOLINTEND(bugprone-macro-parentheses)
 
 KNOWN(empty, "Box<>", Box<>);
 KNOWN(pack, "Box<Order, User, unsigned long>", Box<Order, User, unsigned long>);
