@@ -26,11 +26,12 @@ struct scan_region {
 
 #define SCAN_PAGES _IOWR('f', 16, struct scan_request)
 #define SCAN_PRESENT_OR_SWAPPED (1 << 3 | 1 << 4)
+#define SCAN_GUARD (1 << 8) // it passes for swapped
 #define ENTRY_PRESENT_OR_SWAPPED (3ULL << 62)
-#define ENTRY_GUARD (1ULL << 58) // it passes for swapped
+#define ENTRY_GUARD (1ULL << 58)
 
 // Passes over empty page tables at once, so that terabytes of reserved space cost nothing.
-static void scan_tables(int pagemap, struct ch_range *rest, ch_ranges *pages)
+static void scan_tables(int pagemap, uint64_t excluded, struct ch_range *rest, ch_ranges *pages)
 {
 	struct scan_region regions[BATCH];
 	while (rest->start < rest->end) {
@@ -40,6 +41,8 @@ static void scan_tables(int pagemap, struct ch_range *rest, ch_ranges *pages)
 		    .end = rest->end,
 		    .regions = (uintptr_t)regions,
 		    .region_count = BATCH,
+		    .inverted = excluded,
+		    .all_of = excluded,
 		    .any_of = SCAN_PRESENT_OR_SWAPPED,
 		};
 		int count = ioctl(pagemap, SCAN_PAGES, &request);
@@ -72,8 +75,11 @@ static void list_entries(int pagemap, struct ch_range *rest, ch_ranges *pages)
 
 static void find_touched(int pagemap, struct ch_range rest, ch_ranges *pages)
 {
-	if (rest.end - rest.start > LARGEST_LISTED)
-		scan_tables(pagemap, &rest, pages);
+	if (rest.end - rest.start > LARGEST_LISTED) {
+		scan_tables(pagemap, SCAN_GUARD, &rest, pages);
+		// A kernel that has no such category refuses the whole request.
+		scan_tables(pagemap, 0, &rest, pages);
+	}
 	list_entries(pagemap, &rest, pages);
 	ch_ranges_add(pages, rest.start, rest.end);
 }

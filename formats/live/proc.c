@@ -30,7 +30,7 @@ bool ch_proc_read(pid_t id, const char *name, struct ch_text *text)
 // One of the numbers on the line of a key such as "\nUid:"; past them, the last. 0 without the key.
 static uint64_t field(const char *text, const char *key, unsigned index, int base)
 {
-	char *at = strstr(text, key);
+	const char *at = strstr(text, key);
 	if (!at)
 		return 0;
 	at += strlen(key);
