@@ -53,7 +53,7 @@ struct entry {
 
 struct record {
 	_Atomic uint64_t entry_count;
-	uint64_t padding[7];
+	char allocator[56]; // the start of the name of the library that serves malloc
 	struct call calls[MAX_CALLS];
 	_Atomic uint32_t buckets[BUCKETS];
 	struct entry entries[MAX_ENTRIES];
@@ -149,6 +149,7 @@ static void finish_fork(void)
 		struct record *parent = record;
 		record = create_record();
 		record->entry_count = parent->entry_count;
+		memcpy(record->allocator, parent->allocator, sizeof(record->allocator));
 		memcpy((void *)record->buckets, (void *)parent->buckets, sizeof(record->buckets));
 		memcpy(record->entries, parent->entries, record->entry_count * sizeof(struct entry));
 		munmap(parent, sizeof(*parent));
@@ -177,6 +178,10 @@ __attribute__((constructor)) static void finish_starting(void)
 			entry->size = NEXT(malloc_usable_size)((void *)(uintptr_t)~entry->address);
 	}
 	can_measure = true;
+	Dl_info library;
+	if (!dladdr(resolve("malloc"), &library))
+		fail("malloc is in no library");
+	(void)snprintf(record->allocator, sizeof(record->allocator), "%s", basename(library.dli_fname));
 	pthread_atfork(before_fork, finish_fork, finish_fork);
 }
 

@@ -6,6 +6,7 @@
 """
 
 import struct
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,12 +20,11 @@ MAX_CALLS = 1024
 ENTRIES_AT = CALLS_AT + MAX_CALLS * CALL.size + 4 * 2**20
 INVERT = 2**64 - 1
 
-# tcmalloc moves up to this many free blocks between caches in one step.
-BATCH = 32
-# mimalloc moves a whole list, which may hold every block of a page.
-PAGE_OF_BLOCKS = 8192
-# And jemalloc up to one bin of a thread's cache.
-JEMALLOC_BIN = 200
+# The most free blocks, all of one size, that a call moves in one step: a batch between tcmalloc's
+# caches, one bin of a thread's cache in jemalloc, and in glibc a chunk from a bin to a tcache.
+MOVED_AT_ONCE = {"libtcmalloc": 32, "libjemalloc": 200, "libc": 1}
+# mimalloc's pages for small blocks, and for the larger ones that still share a page.
+MIMALLOC_SMALL_BLOCK, MIMALLOC_SMALL_PAGE, MIMALLOC_MEDIUM_PAGE = 16 << 10, 64 << 10, 512 << 10
 
 
 @dataclass
@@ -38,6 +38,8 @@ class Call:
 class Truth:
     live: dict  # usable size by address
     in_flight: list
+    allocator: str = ""  # the file name of the library that serves malloc
+    freed: frozenset = frozenset()  # addresses that were returned once, and are not live now
 
 
 def build(folder):
@@ -69,13 +71,15 @@ def read(core):
     records = list(Path(core).parent.glob("oracle.[0-9]*"))
     path = records[0] if len(records) == 1 else Path(core).parent / f"oracle.{process_id(core)}"
     with open(path, "rb") as file:
-        count, = struct.unpack("<Q56x", file.read(CALLS_AT))
+        count, allocator = struct.unpack("<Q56s", file.read(CALLS_AT))
         calls = file.read(MAX_CALLS * CALL.size)
         file.seek(ENTRIES_AT)
-        entries = file.read(count * ENTRY.size)
-    return Truth({address ^ INVERT: size for address, size in ENTRY.iter_unpack(entries) if size},
+        entries = list(ENTRY.iter_unpack(file.read(count * ENTRY.size)))
+    return Truth({address ^ INVERT: size for address, size in entries if size},
                  [Call(wanted - 1 if wanted else None, released ^ INVERT if released else None)
-                  for active, wanted, released in CALL.iter_unpack(calls) if active])
+                  for active, wanted, released in CALL.iter_unpack(calls) if active],
+                 allocator.rstrip(b"\0").decode(),
+                 frozenset(address ^ INVERT for address, size in entries if not size))
 
 
 def touches(a, b):
@@ -102,32 +106,57 @@ def differences(truth, found):
     return sorted(missed), sorted(extra)
 
 
-def moved_per_call(core):
-    """How many free blocks a call may be moving between lists, if coreheap warns of that."""
-    report = harness.report("top", core)
-    if all(warning["code"] != "heap-in-flux" for warning in report["warnings"]):
-        return 0
-    if "mimalloc" in report["allocators"]:
-        return PAGE_OF_BLOCKS
-    if "jemalloc" in report["allocators"]:
-        return JEMALLOC_BIN
-    return BATCH if "tcmalloc" in report["allocators"] else 1
+def collected_by_mimalloc(truth, blocks):
+    """Those of the blocks that one call to allocate may have taken off their lists.
+
+    It takes what other threads have freed in one page, and the delayed list, which has the first
+    block that they freed in each full page.
+    """
+    pages = defaultdict(list)
+    for address, size in sorted(blocks):
+        # The program may have been given an aligned address inside the slot.
+        if address in truth.freed or any(-(-address >> bits) << bits in truth.freed
+                                         for bits in range(4, size.bit_length())):
+            pages[size].append((address, size))
+    fullest, firsts = [], []
+    for size, rest in pages.items():
+        reach = MIMALLOC_SMALL_PAGE if size <= MIMALLOC_SMALL_BLOCK else MIMALLOC_MEDIUM_PAGE
+        while rest:
+            end = (rest[0][0] & -MIMALLOC_SMALL_PAGE) + reach
+            page = [block for block in rest if block[0] < end]
+            fullest = max(fullest, page, key=len)
+            firsts.append(page[0])
+            rest = rest[len(page):]
+    return {*fullest, *firsts}
+
+
+def unexplained(truth, invented):
+    """The invented blocks, less the free ones that each call in flight may be moving."""
+    left = set(invented)
+    for call in truth.in_flight:
+        if truth.allocator.startswith("libmimalloc"):
+            left -= collected_by_mimalloc(truth, left) if call.wanted is not None else set()
+        elif left:
+            most = next(count for name, count in MOVED_AT_ONCE.items()
+                        if truth.allocator.startswith(name))
+            size, _ = Counter(size for _, size in left).most_common(1)[0]
+            left -= set(sorted(block for block in left if block[1] == size)[:most])
+    return sorted(left)
 
 
 def assert_exact(core, found=None):
     """Checks `coreheap list` against the record, and returns the Truth.
 
-    `found`, the usable size by address, stands in for the output of `list`. Where coreheap warns
-    that the heap was in flux, each call in flight may also hold the free blocks that it is moving:
-    a batch in tcmalloc, and in glibc the one that is on its way from a bin to a tcache.
+    `found`, the usable size by address, stands in for the output of `list`. Only the record
+    excuses a block. If it has to excuse free blocks that a call was moving, coreheap must also have
+    warned that the heap was in flux.
     """
     truth = read(core)
     assert truth.live, "the oracle saw no allocation"
     if found is None:
         found = {address: block.size for address, block in harness.blocks(core).items()}
-    missed, invented = differences(truth, found)
-    if invented and len(invented) <= moved_per_call(core) * len(truth.in_flight):
-        invented = []
+    missed, extra = differences(truth, found)
+    invented = unexplained(truth, extra)
 
     def some(blocks):
         return ", ".join(f"{address:#x} ({size})" for address, size in blocks[:8])
@@ -135,4 +164,7 @@ def assert_exact(core, found=None):
     assert not missed and not invented, (
         f"{core}: of {len(truth.live)} blocks, missed {len(missed)} [{some(missed)}] and invented "
         f"{len(invented)} [{some(invented)}]; in flight: {truth.in_flight}")
+    if extra:
+        codes = [warning["code"] for warning in harness.report("top", core)["warnings"]]
+        assert "heap-in-flux" in codes, f"{core}: no warning of the free blocks [{some(extra)}]"
     return truth
