@@ -5,9 +5,12 @@
 
 #include "base/text.h"
 
+#include <elf.h>
+
 enum {
 	WIDEST_HEADER = 16,
 	ABORT_TO_MALLOC = 3, // frames: abort, __libc_message, malloc_printerr
+	PRINTERR_CODE_SIZE = 40,
 	MOST_FRAME_SIZE = 4096
 };
 
@@ -82,6 +85,27 @@ static struct ch_range block_in_hand(const struct ch_process *process, struct ch
 	return is_sure ? first : (struct ch_range){0};
 }
 
+// From 2.42 a function of its own searches the tcache, with the block in rax, which no callee
+// saves. But gcc aligns the stack of malloc_printerr with `push %rax; pop %rax`, and that leaves a
+// copy.
+static struct ch_range block_in_padding(const struct ch_process *process,
+                                        struct ch_symbols *symbols, const struct ch_blocks *blocks)
+{
+	static const uint8_t push_and_pop[] = {0x50, 0x58};
+	struct ch_frames frames = ch_symbols_unwind(symbols, process->threads.items);
+	size_t at = caller_of_abort(frames, ABORT_TO_MALLOC - 1);
+	if (at == frames.count || process->cpu->elf_machine != EM_X86_64)
+		return (struct ch_range){0};
+	const struct ch_frame *frame = &frames.items[at];
+	uint8_t code[PRINTERR_CODE_SIZE];
+	uint64_t address;
+	if (!ch_symbols_read(symbols, frame->pc - sizeof(code), sizeof(code), code) ||
+	    !memmem(code, sizeof(code), push_and_pop, sizeof(push_and_pop)) ||
+	    !ch_memory_word(&process->memory, frame->stack.end - 2 * sizeof(address), &address))
+		return (struct ch_range){0};
+	return block_of_chunk(&process->memory, blocks, address - WIDEST_HEADER, false);
+}
+
 static void explain_glibc_abort(const struct ch_process *process, struct ch_symbols *symbols,
                                 struct ch_heap *heap)
 {
@@ -93,6 +117,8 @@ static void explain_glibc_abort(const struct ch_process *process, struct ch_symb
 	                                 "malloc found the heap or a pointer wrong, and aborted"};
 	if (is_suspected && has_threads)
 		finding.block = block_in_hand(process, symbols, &heap->free, true);
+	if (!finding.block.start && has_threads && strstr(message, "double free detected in tcache"))
+		finding.block = block_in_padding(process, symbols, &heap->free);
 	if (finding.block.start || strstr(message, "double free detected") ||
 	    strstr(message, "(fasttop)") || strstr(message, "(top)")) {
 		finding.kind = CH_DAMAGE_DOUBLE_FREE;
