@@ -6,6 +6,7 @@
 // to the thread's table of TLS blocks, whose first entry leads back to just above that word.
 #include "base/descriptor.h"
 
+#include "base/blank_stacks.h"
 #include "base/map.h"
 
 enum {
@@ -15,6 +16,8 @@ enum {
 	MARK_WORD = LEAST_HEADER_WORDS + 5, // robust_head.futex_offset
 	MARK = -32,
 	MOST_TLS_ALIGNMENT = 4096,
+	MOST_STATIC_TLS = 16 << 20,
+	MOST_ABOVE_DESCRIPTOR = 64 << 10,
 };
 
 static uint64_t word_at(const struct ch_process *process, uint64_t address, unsigned index)
@@ -24,14 +27,15 @@ static uint64_t word_at(const struct ch_process *process, uint64_t address, unsi
 	return ch_memory_word(&process->memory, address, &word) ? word : 0;
 }
 
-static bool read_thread_id(const struct ch_process *process, uint64_t address,
-                           unsigned header_words, uint32_t *id)
+static bool read_thread_id(const struct ch_process *process, unsigned header_words,
+                           struct ch_descriptor *found)
 {
-	uint64_t node = address + (uint64_t)header_words * process->cpu->word_size;
+	uint64_t node = found->address + (uint64_t)header_words * process->cpu->word_size;
 	if (word_at(process, word_at(process, node, 0), 1) != node ||
 	    word_at(process, word_at(process, node, 1), 0) != node)
 		return false;
-	*id = word_at(process, node, 2);
+	found->node = node;
+	found->thread_id = word_at(process, node, 2);
 	return true;
 }
 
@@ -43,7 +47,7 @@ static bool read_at_thread_pointer(const struct ch_process *process, struct ch_d
 		return false;
 	found->thread_pointer = found->address;
 	for (unsigned words = LEAST_HEADER_WORDS; words < MOST_HEADER_WORDS; words++) {
-		if (read_thread_id(process, found->address, words, &found->thread_id))
+		if (read_thread_id(process, words, found))
 			break;
 	}
 	return true;
@@ -51,7 +55,7 @@ static bool read_at_thread_pointer(const struct ch_process *process, struct ch_d
 
 static bool read_below_thread_pointer(const struct ch_process *process, struct ch_descriptor *found)
 {
-	if (!read_thread_id(process, found->address, LEAST_HEADER_WORDS, &found->thread_id))
+	if (!read_thread_id(process, LEAST_HEADER_WORDS, found))
 		return false;
 	for (uint64_t at = found->address; at - found->address < CH_DESCRIPTOR_SIZE; at += ALIGNMENT) {
 		uint64_t table = word_at(process, at, 0), first_block = word_at(process, table, 2);
@@ -99,6 +103,44 @@ uint64_t ch_descriptor_of(const struct ch_process *process, uint64_t thread_poin
 	return 0;
 }
 
+uint64_t ch_static_tls_size(const struct ch_process *process)
+{
+	uint64_t size = 0;
+	CH_FOR_EACH (module, &process->modules)
+		size += CH_MIN(module->tls_size, UINT32_MAX) + CH_MIN(module->tls_align, 4096);
+	return size;
+}
+
+bool ch_descriptor_stack(const struct ch_process *process, uint64_t descriptor,
+                         struct ch_range *block)
+{
+	const struct ch_memory *memory = &process->memory;
+	unsigned word = memory->word_size;
+	uint64_t start, size, most_above = MOST_ABOVE_DESCRIPTOR;
+	if (!process->cpu->tls_below_thread_pointer)
+		most_above += ch_static_tls_size(process);
+	for (uint64_t at = descriptor; at - descriptor < CH_DESCRIPTOR_SIZE; at += word) {
+		if (!ch_memory_word(memory, at, &start) || !ch_memory_word(memory, at + word, &size))
+			return false;
+		uint64_t end = start + size;
+		if (start < descriptor && size >= CH_SMALLEST_STACK && end > at &&
+		    end - descriptor <= most_above && ch_memory_segment(memory, start)) {
+			*block = (struct ch_range){start, end};
+			return true;
+		}
+	}
+	return false;
+}
+
+struct ch_range ch_static_tls(const struct ch_process *process, uint64_t thread_pointer)
+{
+	uint64_t size = CH_MIN(ch_static_tls_size(process), MOST_STATIC_TLS);
+	size += -size % ALIGNMENT;
+	if (process->cpu->tls_below_thread_pointer)
+		return (struct ch_range){thread_pointer - CH_MIN(size, thread_pointer), thread_pointer};
+	return (struct ch_range){thread_pointer, thread_pointer + ALIGNMENT + size};
+}
+
 void ch_descriptor_recover_thread_pointers(struct ch_process *process)
 {
 	CH_AUTO_MAP lacking = {0};
@@ -125,4 +167,5 @@ void ch_descriptor_recover_thread_pointers(struct ch_process *process)
 			}
 		}
 	}
+	ch_report_blank_stacks(process);
 }

@@ -11,6 +11,8 @@ void ch_allocator_release(struct ch_allocator *allocator)
 	CH_ARRAY_RELEASE(&allocator->managed);
 	CH_ARRAY_RELEASE(&allocator->rounding);
 	CH_ARRAY_RELEASE(&allocator->runs);
+	CH_ARRAY_RELEASE(&allocator->arenas);
+	CH_ARRAY_RELEASE(&allocator->in_transit);
 }
 
 void ch_heap_destroy(struct ch_heap *heap)

@@ -28,13 +28,20 @@ enum ch_run_kind {
 struct ch_heap_run {
 	struct ch_range extent;
 	enum ch_run_kind kind;
-	uint32_t arena; // a small number, the allocator's own if it has one; or CH_NO_ARENA
-	uint64_t size;  // a slab's size class, or the largest size that a mixed run tallies; else 0
+	uint32_t arena;  // a small number, the allocator's own if it has one; or CH_NO_ARENA
+	uint64_t size;   // a slab's size class, or the largest size that a mixed run tallies; else 0
+	uint64_t record; // the address by which the allocator's code knows it, or 0
 	struct ch_tally live, cached, free;
 	uint64_t returned; // of the free bytes, those given back to the system or never touched
 };
 
 typedef CH_ARRAY(struct ch_heap_run) ch_heap_runs;
+
+// A thread-local with this address shows which arena its thread allocates from.
+struct ch_heap_arena {
+	uint64_t address;
+	uint32_t number; // as in its runs
+};
 
 struct ch_allocator {
 	const char *name;
@@ -49,6 +56,11 @@ struct ch_allocator {
 	uint64_t overhead;      // headers, tables and padding
 	ch_heap_runs runs;      // in any order; their extents are disjoint
 	bool forgets_returned;  // it keeps no record of the free pages that it gave back
+	CH_ARRAY(struct ch_heap_arena) arenas;
+	unsigned header_size; // its code knows a block by the address this far before it
+	unsigned page_shift;  // or by the number of the page that it starts, if this is not 0
+	// Addresses in its own tables of blocks that may be on their way to or from a thread's cache.
+	CH_ARRAY(uint64_t) in_transit;
 };
 
 // Where several describe one block, the first of these is taken for the cause.

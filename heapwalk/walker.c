@@ -2,6 +2,8 @@
 
 #include "base/parallel.h"
 
+#include <elf.h>
+
 struct counted {
 	void (*task)(void *context, size_t index);
 	void *context;
@@ -21,4 +23,11 @@ void ch_walk_in_parallel(const struct ch_walk *walk, size_t count,
 	ch_progress_expect(walk->progress, count);
 	ch_parallel_for(walk->jobs, count, run_counted,
 	                &(struct counted){task, context, walk->progress});
+}
+
+bool ch_walk_may_be_binding(const struct ch_walk *walk, const struct ch_thread *thread)
+{
+	const struct ch_process *process = walk->process;
+	const struct ch_module *loader = ch_process_module(process, ch_process_auxv(process, AT_BASE));
+	return loader && !thread->is_in_system_call && ch_range_contains(loader->extent, thread->pc);
 }

@@ -33,6 +33,10 @@ struct ch_walk {
 void ch_walk_in_parallel(const struct ch_walk *walk, size_t count,
                          void (*task)(void *context, size_t index), void *context);
 
+// Whether the thread runs the loader's code, as when it binds a function that an allocator calls
+// for the first time. The allocator's frames are then kilobytes up the stack.
+bool ch_walk_may_be_binding(const struct ch_walk *walk, const struct ch_thread *thread);
+
 struct ch_walker {
 	const char *name;
 	// False when the process has no heap of this allocator. `partial` and the warnings count

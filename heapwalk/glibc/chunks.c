@@ -456,10 +456,14 @@ static uint64_t walk_run(struct walk *walk, uint64_t address)
 		struct chunk next = read_chunk(reader, chunk.address + chunk.size);
 		if (next.kind == BAD || next.kind == ABSENT)
 			return recover(walk, chunk, next);
-		if (next.flags & CH_GLIBC_PREV_INUSE && can_be_allocated(reader, chunk))
+		if (next.flags & CH_GLIBC_PREV_INUSE && can_be_allocated(reader, chunk)) {
 			add(walk, &walk->region->blocks.live, chunk);
-		else
+		} else {
+			size_t first = walk->region->notes.count;
 			add_with_care(walk, chunk, next);
+			for (size_t i = first; i < walk->region->notes.count; i++)
+				walk->region->notes.items[i].keeps_bounds = true;
+		}
 		chunk = next;
 	}
 	if (chunk.kind == FENCE)

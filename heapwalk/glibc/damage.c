@@ -132,6 +132,15 @@ static bool was_interrupted(const struct ch_glibc *glibc, const struct ch_thread
 	return !has_crashed && !thread->is_in_system_call && is_in_libc(glibc, thread);
 }
 
+bool ch_glibc_is_any_thread_interrupted(const struct ch_glibc *glibc)
+{
+	CH_FOR_EACH (thread, &glibc->process->threads) {
+		if (was_interrupted(glibc, thread))
+			return true;
+	}
+	return false;
+}
+
 // A tcache has no lock, and the compiler may order the stores of a push or a pop as it likes.
 static bool is_in_hand(const struct ch_glibc *glibc, uint64_t block)
 {

@@ -26,3 +26,5 @@ void ch_glibc_blame_word(struct ch_glibc *glibc, const struct ch_glibc_arena *ar
 void ch_glibc_find_crash(struct ch_glibc *glibc);
 // Whether any word of the dump has the value. It reads them all.
 bool ch_glibc_is_pointed_at(const struct ch_glibc *glibc, uint64_t address);
+// Whether some thread was stopped from outside in libc's code, which may then be malloc's.
+bool ch_glibc_is_any_thread_interrupted(const struct ch_glibc *glibc);

@@ -16,7 +16,8 @@
 enum {
 	LEAST_PAGE = 4096,
 	MOST_PAGE = 64 << 10,
-	USUAL_ALIGNMENT = 16
+	USUAL_ALIGNMENT = 16,
+	MOST_UNFINISHED = 8, // notes; one call touches three chunks and their neighbours on the bins
 };
 
 static struct ch_glibc_layout first_layout(const struct ch_process *process)
@@ -87,6 +88,15 @@ static void walk_region(void *context, size_t index)
 		ch_glibc_walk_region(glibc, region);
 }
 
+// A call that splits or merges chunks sets their flags and links one by one. None of the program's
+// blocks is missing meanwhile, and the busy arena has a warning of its own.
+static bool is_unfinished_call(const struct ch_glibc_region *region,
+                               const struct ch_glibc_note *note)
+{
+	return note->keeps_bounds && region->notes.count <= MOST_UNFINISHED && region->arena->busy &&
+	       region->arena->may_be_changing;
+}
+
 // Walks and claims the regions that were added since the last call.
 static void take_new_regions(struct ch_glibc *glibc)
 {
@@ -96,8 +106,10 @@ static void take_new_regions(struct ch_glibc *glibc)
 		if (region->use)
 			continue;
 		region->use = ch_alloc(region->blocks.live.count, sizeof(*region->use));
-		CH_FOR_EACH (note, &region->notes)
-			ch_glibc_report_finding(glibc, region->arena, note->fault, note->finding);
+		CH_FOR_EACH (note, &region->notes) {
+			if (!is_unfinished_call(region, note))
+				ch_glibc_report_finding(glibc, region->arena, note->fault, note->finding);
+		}
 		struct ch_range rest = region->extent, own;
 		while (ch_ranges_next_gap(&region->foreign, &rest, &own)) {
 			ch_glibc_claim(glibc, own.start, own.end);
@@ -207,6 +219,9 @@ static void hand_over(struct ch_glibc *glibc)
 	ch_parallel_for(glibc->walk->jobs, glibc->regions.count, finish_region, glibc);
 	describe_rounding(glibc, allocator);
 	allocator->forgets_returned = true; // malloc_trim leaves no mark
+	allocator->header_size = glibc->layout.header;
+	for (uint32_t i = 0; i < glibc->arenas.count; i++)
+		CH_PUSH(&allocator->arenas, (struct ch_heap_arena){glibc->arenas.items[i].address, i});
 	CH_FOR_EACH (region, &glibc->regions) {
 		CH_FOR_EACH (run, &region->runs) {
 			ch_tally_add(&allocator->cached, run->cached);

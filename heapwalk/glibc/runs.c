@@ -38,6 +38,7 @@ void ch_glibc_tally_region(const struct ch_glibc *glibc, struct ch_glibc_region 
 		CH_PUSH(&region->runs, (struct ch_heap_run){.extent = region->extent,
 		                                            .kind = CH_RUN_LARGE,
 		                                            .arena = CH_NO_ARENA,
+		                                            .record = region->extent.start,
 		                                            .live = tally_from(live, 0),
 		                                            .cached = tally_from(cached, 0)});
 		return;

@@ -18,7 +18,7 @@ void ch_glibc_note(struct ch_glibc_region *region, enum ch_glibc_fault fault,
                    struct ch_finding finding)
 {
 	if (region->notes.count < CH_MOST_FINDINGS)
-		CH_PUSH(&region->notes, (struct ch_glibc_note){fault, finding});
+		CH_PUSH(&region->notes, (struct ch_glibc_note){.fault = fault, .finding = finding});
 }
 
 // Returns false for damage, of which it says nothing.

@@ -50,6 +50,7 @@ enum ch_glibc_fault {
 struct ch_glibc_note {
 	enum ch_glibc_fault fault;
 	struct ch_finding finding;
+	bool keeps_bounds; // only flags, links or a footer disagree, so every chunk was walked
 };
 
 // What a chunk that its neighbour calls allocated really is.

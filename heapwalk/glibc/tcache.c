@@ -1,12 +1,16 @@
 // A tcache is itself an allocated chunk: a count for each bin, then each bin's first link. One that
 // holds anything proves itself, since its lists have the stated lengths and their chunks the right
-// sizes and key. A thread that ends empties its lists first, so what it leaves proves nothing. An
-// empty tcache looks like any zeroed block of its size, and is known by the thread-local that
-// points at it; failing that, by being the first chunk of its arena.
+// sizes and key. An empty tcache looks like any zeroed block of its size, and is known by the
+// thread-local that points at it; failing that, by being the first chunk of its arena.
+//
+// A thread that ends clears that thread-local, and then empties the bins in order without touching
+// their counts. Meanwhile the first bins have no head, and the next one's list is short.
 #include "heapwalk/glibc/tcache.h"
 
 #include "heapwalk/glibc/damage.h"
 #include "heapwalk/glibc/tls.h"
+
+#include <inttypes.h>
 
 enum {
 	SMALL_BINS = 64,
@@ -28,6 +32,8 @@ struct tcache {
 	const struct shape *shape;
 	uint64_t counts[MOST_BINS], heads[MOST_BINS];
 	unsigned used_bins, odd_bins; // an odd bin has a count or a head, but not both
+	unsigned first_used;          // or the number of bins
+	unsigned drained_bins; // the odd ones before that, if an ending thread could have left them
 };
 
 // What its lists turned out to hold.
@@ -35,6 +41,7 @@ struct verdict {
 	unsigned sound_bins, miscounted_bins, broken_bins;
 	uint64_t stray;
 	bool is_plain;
+	bool is_first_short; // that list is one of the miscounted
 	struct ch_glibc_list_end ends[MOST_BINS];
 };
 
@@ -44,8 +51,9 @@ struct finder {
 	const struct shape *shape; // NULL until known
 	ch_glibc_trail trail;
 	ch_glibc_words proven;
-	bool is_in_use; // a thread-local points at the one that is being accepted
-	struct ch_map is_proven, wrong_keys;
+	bool is_in_use;  // a thread-local points at the one that is being accepted
+	bool is_parents; // and a fork left that thread behind
+	struct ch_map is_proven, draining, wrong_keys;
 	int64_t budget;     // of steps for proofs, since any number of look-alikes can share long lists
 	int64_t key_budget; // of words searched for keys
 };
@@ -91,6 +99,15 @@ static bool read_tcache(const struct finder *finder, struct ch_glibc_block block
 		out->used_bins += out->heads[bin] != 0;
 		out->odd_bins += !out->counts[bin] != !out->heads[bin];
 	}
+	uint64_t most = CH_MAX(finder->params->tcache_count, USUAL_SLOTS);
+	unsigned bin = 0, drained = 0;
+	bool could_be_drained = true;
+	for (; bin < shape->bins && !out->heads[bin]; bin++) {
+		drained += out->counts[bin] != 0;
+		could_be_drained &= out->counts[bin] <= most;
+	}
+	out->first_used = bin;
+	out->drained_bins = could_be_drained ? drained : 0;
 	return true;
 }
 
@@ -177,6 +194,7 @@ static struct verdict follow_bins(struct finder *finder, const struct tcache *tc
 			verdict.stray = end.stray;
 		} else if (end.length != tcache->counts[bin]) {
 			verdict.miscounted_bins++;
+			verdict.is_first_short |= bin == tcache->first_used && end.length < tcache->counts[bin];
 		} else if (end.length) {
 			verdict.is_plain = end.is_plain && (verdict.is_plain || !verdict.sound_bins);
 			verdict.sound_bins++;
@@ -185,9 +203,17 @@ static struct verdict follow_bins(struct finder *finder, const struct tcache *tc
 	return verdict;
 }
 
+// Whether all that is amiss in it is what the end of its thread would do.
+static bool is_draining(const struct tcache *tcache, const struct verdict *verdict)
+{
+	return verdict->miscounted_bins && !verdict->broken_bins &&
+	       verdict->miscounted_bins == tcache->drained_bins + verdict->is_first_short;
+}
+
 static bool proves_itself(struct finder *finder, const struct tcache *tcache)
 {
-	if (!tcache->used_bins || tcache->odd_bins > MOST_ODD_BINS || finder->budget < 0)
+	if (!tcache->used_bins || tcache->odd_bins - tcache->drained_bins > MOST_ODD_BINS ||
+	    finder->budget < 0)
 		return false;
 	// Only the first builds with a tcache have no key, and they have one-byte counts.
 	uint64_t key = find_key(finder, tcache);
@@ -199,9 +225,14 @@ static bool proves_itself(struct finder *finder, const struct tcache *tcache)
 	finder->budget -= finder->trail.count;
 	ch_glibc_take_back(&finder->trail, 0);
 	bool is_random = key && key != tcache->address;
-	if (!verdict.sound_bins || (is_random && verdict.is_plain) ||
-	    (!key && verdict.broken_bins + verdict.miscounted_bins))
+	bool drains = is_draining(tcache, &verdict);
+	bool is_plain =
+	    verdict.sound_bins ? verdict.is_plain : verdict.ends[tcache->first_used].is_plain;
+	if (!(verdict.sound_bins || (drains && key)) || (is_random && is_plain) ||
+	    (!key && !drains && verdict.broken_bins + verdict.miscounted_bins))
 		return false;
+	if (drains)
+		ch_map_add(&finder->draining, tcache->address);
 	if (is_random)
 		finder->glibc->tcache_key = key;
 	return true;
@@ -271,14 +302,24 @@ static unsigned rate(void *context, uint64_t value)
 {
 	struct finder *finder = context;
 	struct tcache tcache;
+	// What points at one that is being emptied is more likely a stack slot.
 	if (ch_map_get(&finder->is_proven, value).number)
-		return CH_GLIBC_CERTAIN;
+		return ch_map_get(&finder->draining, value).number ? 1 : CH_GLIBC_CERTAIN;
 	if (!read_any(finder, value, &tcache) || tcache.odd_bins > MOST_ODD_BINS)
 		return 0;
 	// Counts of free slots mark an empty one. In a block of text, every bin only seems to be used.
 	bool is_marked = tcache.shape->counts_down && finder->params->tcache_count &&
-	                 tcache.used_bins <= MOST_ODD_BINS;
+	                 tcache.used_bins <= MOST_ODD_BINS && !tcache.drained_bins;
 	return is_marked ? CH_GLIBC_CERTAIN / 2 : 1;
+}
+
+static bool is_head(const struct tcache *tcache, uint64_t address)
+{
+	for (unsigned bin = 0; bin < tcache->shape->bins; bin++) {
+		if (tcache->heads[bin] == address)
+			return true;
+	}
+	return false;
 }
 
 // The trail holds the tcache's blocks. Every build with two-byte counts has keys.
@@ -291,19 +332,39 @@ static void check_keys(struct finder *finder, const struct tcache *tcache, uint6
 		uint64_t address = block->region->blocks.live.address[block->index], word;
 		if (ch_memory_word(glibc->memory, address + glibc->layout.word, &word) &&
 		    (!key || word != key) && word != tcache->address && !could_be_the_key(finder, word) &&
-		    finder->key_budget >= 0)
+		    finder->key_budget >= 0 && !(finder->is_parents && is_head(tcache, address)))
 			ch_glibc_blame_word(glibc, NULL, address, 1,
 			                    "the key of a free block in a tcache is overwritten",
 			                    "the key that marks it as free");
 	}
 }
 
-// A tcache has no lock. Its count changes an instruction or two after its list, but a thread that
-// ends empties the lists and leaves the counts.
+// A tcache has no lock, and a count changes an instruction or two before or after its list.
+static bool is_caught_in_a_call(const struct finder *finder, const struct tcache *tcache,
+                                const struct verdict *verdict)
+{
+	if (verdict->broken_bins || verdict->miscounted_bins != 1)
+		return false;
+	for (unsigned bin = 0; bin < tcache->shape->bins; bin++) {
+		if (verdict->ends[bin].length + 1 - tcache->counts[bin] > 2)
+			return false;
+	}
+	return finder->is_parents || ch_glibc_is_any_thread_interrupted(finder->glibc);
+}
+
 static void report_bins(struct finder *finder, const struct tcache *tcache,
                         const struct verdict *verdict)
 {
 	struct ch_glibc *glibc = finder->glibc;
+	// The lists are whole in both cases, so no block is missing.
+	bool is_ending = !finder->is_in_use && is_draining(tcache, verdict);
+	if (is_ending || is_caught_in_a_call(finder, tcache, verdict)) {
+		ch_warn(glibc->walk->warnings, CH_WARNING_HEAP_IN_FLUX,
+		        "glibc: a thread was %s the tcache at %#" PRIx64
+		        "; the block that it had in hand may count as live",
+		        is_ending ? "ending, and emptying" : "changing", tcache->address);
+		return;
+	}
 	uint64_t heads = tcache->address + tcache->shape->bins * tcache->shape->count_size;
 	for (unsigned bin = 0; bin < tcache->shape->bins; bin++) {
 		struct ch_glibc_list_end end = verdict->ends[bin];
@@ -391,18 +452,23 @@ void ch_glibc_read_tcaches(struct ch_glibc *glibc)
 			find_proven(&finder, &shapes[i], has_lost_its_lists);
 	}
 
-	ch_glibc_words pointed_at = {0};
-	bool has_thread_local = ch_glibc_read_thread_local(glibc, rate, &finder, &pointed_at);
+	ch_glibc_words pointed_at = {0}, parents = {0};
+	bool has_thread_local = ch_glibc_read_thread_local(glibc, rate, &finder, &pointed_at, &parents);
 	finder.is_in_use = true;
 	CH_FOR_EACH (address, &pointed_at)
 		accept(&finder, *address, true);
-	finder.is_in_use = false;
+	finder.is_parents = true;
+	CH_FOR_EACH (address, &parents)
+		accept(&finder, *address, true);
+	finder.is_in_use = finder.is_parents = false;
 	if (!has_thread_local || may_lack_thread_locals(glibc->process))
 		accept_first_chunks(&finder);
 	CH_FOR_EACH (address, &finder.proven)
 		accept(&finder, *address, false);
 
 	CH_ARRAY_RELEASE(&pointed_at);
+	CH_ARRAY_RELEASE(&parents);
+	ch_map_release(&finder.draining);
 	CH_ARRAY_RELEASE(&finder.trail);
 	CH_ARRAY_RELEASE(&finder.proven);
 	ch_map_release(&finder.is_proven);

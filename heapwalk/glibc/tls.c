@@ -2,10 +2,13 @@
 // out, x86's thread control blocks give themselves away: each holds its own address twice.
 #include "heapwalk/glibc/tls.h"
 
+#include "base/parent_threads.h"
+
 enum {
 	CONTROL_BLOCK_ALIGNMENT = 16,
 	STACK_TOP = 16 << 10, // holds the control block
-	LEAST_REACH = 4096,
+	LEAST_REACH = 256,
+	BLIND_REACH = 4096, // for thread-locals whose size the dump does not tell
 	NEAR_WORDS = 4,
 	MOST_STEPS = 1 << 24
 };
@@ -43,10 +46,13 @@ static void find_thread_pointers(const struct ch_glibc *glibc, ch_glibc_words *p
 
 static uint64_t static_tls_reach(const struct ch_process *process)
 {
-	uint64_t reach = LEAST_REACH;
-	CH_FOR_EACH (module, &process->modules)
+	// The stack begins not far beyond, and a thread that is ending keeps its tcache there.
+	uint64_t reach = 0, margin = LEAST_REACH;
+	CH_FOR_EACH (module, &process->modules) {
 		reach += CH_MIN(module->tls_size, UINT32_MAX) + CH_MIN(module->tls_align, UINT16_MAX);
-	return reach;
+		margin = module->has_headers ? margin : BLIND_REACH;
+	}
+	return reach + (reach ? margin : BLIND_REACH);
 }
 
 // Higher for a slot that is closer to a pointer to an arena; 0 if none is near.
@@ -84,7 +90,7 @@ static struct ch_range static_tls(const struct ch_glibc *glibc, const ch_glibc_w
 }
 
 bool ch_glibc_read_thread_local(const struct ch_glibc *glibc, ch_glibc_rate *rate, void *context,
-                                ch_glibc_words *values)
+                                ch_glibc_words *values, ch_glibc_words *parents)
 {
 	ch_glibc_words pointers = {0};
 	find_thread_pointers(glibc, &pointers);
@@ -110,8 +116,13 @@ bool ch_glibc_read_thread_local(const struct ch_glibc *glibc, ch_glibc_rate *rat
 			}
 		}
 	}
-	for (size_t i = 0; best && i < pointers.count; i++)
-		CH_PUSH(values, ch_glibc_word(glibc, pointers.items[i] + best_offset));
+	CH_AUTO_MAP running = {0};
+	bool knows_all = ch_collect_thread_pointers(glibc->process, &running);
+	for (size_t i = 0; best && i < pointers.count; i++) {
+		bool is_parents = knows_all && !ch_map_get(&running, pointers.items[i]).number;
+		ch_glibc_words *list = is_parents ? parents : values;
+		CH_PUSH(list, ch_glibc_word(glibc, pointers.items[i] + best_offset));
+	}
 	ch_map_release(&votes);
 	CH_ARRAY_RELEASE(&pointers);
 	return best > 0;

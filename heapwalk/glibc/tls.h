@@ -13,7 +13,7 @@ enum {
 // to the thread's arena pointer. The ratings of all threads are added up.
 typedef unsigned ch_glibc_rate(void *context, uint64_t value);
 
-// Adds the variable's value in each thread, and in threads that a fork left behind. False if no
-// variable suits.
+// Adds the variable's value in each thread to `values`, and that in threads which have ended or
+// stayed in the parent of a fork to `parents`. False if no variable suits.
 bool ch_glibc_read_thread_local(const struct ch_glibc *glibc, ch_glibc_rate *rate, void *context,
-                                ch_glibc_words *values);
+                                ch_glibc_words *values, ch_glibc_words *parents);

@@ -59,8 +59,10 @@ static void run_task(void *context, size_t index)
 	for (size_t i = task.first; i < task.end; i++) {
 		const struct ch_je_extent *extent = &je->extents.items[i];
 		struct ch_heap_run *run = &listing->runs[i];
-		*run = (struct ch_heap_run){
-		    .extent = {extent->start, extent->end}, .kind = CH_RUN_LARGE, .arena = extent->arena};
+		*run = (struct ch_heap_run){.extent = {extent->start, extent->end},
+		                            .kind = CH_RUN_LARGE,
+		                            .arena = extent->arena,
+		                            .record = extent->record};
 		if (extent->kind == CH_JE_SLAB) {
 			run->kind = CH_RUN_SLAB;
 			run->size = je->class_size[extent->class];

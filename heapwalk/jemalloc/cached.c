@@ -8,6 +8,7 @@
 
 enum {
 	MOST_STACK = 1 << 16,
+	MOST_IN_TRANSIT = 1 << 22,
 	WITNESSES = 6,
 };
 
@@ -15,7 +16,8 @@ struct bin {
 	uint64_t address;
 	unsigned class;
 	struct ch_range slots; // in use
-	bool is_flushing;
+	struct ch_range room;  // all of its stack
+	bool is_parents, is_flushing;
 };
 
 typedef CH_ARRAY(struct bin) bin_list;
@@ -53,6 +55,7 @@ static enum bin_state read_bin(const struct ch_je *je, const uint8_t *bytes, str
 	if (head % 8 || end % 8 || end > stacks->end || head < start || head > end + 8)
 		return BIN_BROKEN;
 	stacks->next = end;
+	bin->room = (struct ch_range){start, end};
 	bin->slots = (struct ch_range){CH_MIN(head, end), end};
 	return BIN_SOUND;
 }
@@ -70,6 +73,7 @@ static enum bin_state read_old_bin(const struct ch_je *je, const uint8_t *bytes,
 	stacks->next = end;
 	if (count < -1 || (int64_t)count * 8 > (int64_t)CH_MIN(end - start, MOST_STACK))
 		return BIN_BROKEN;
+	bin->room = (struct ch_range){end - CH_MIN(end - start, MOST_STACK), end};
 	bin->slots = (struct ch_range){end - (uint64_t)8 * CH_MAX(count, 0), end};
 	return BIN_SOUND;
 }
@@ -101,7 +105,7 @@ static void read_bins(struct ch_je *je, const struct ch_je_cache *cache, bin_lis
 	bool is_reported = false;
 	for (unsigned class = 0; class < je->format.class_count; class ++) {
 		bool is_small = class < je->small_classes;
-		struct bin bin = {.class = class};
+		struct bin bin = {.class = class, .is_parents = cache->is_parents};
 		bin.address =
 		    is_small ? cache->small_bins + (uint64_t) class * CH_JE_BIN_BYTES
 		             : cache->large_bins + (uint64_t)(class - je->small_classes) * CH_JE_BIN_BYTES;
@@ -109,7 +113,7 @@ static void read_bins(struct ch_je *je, const struct ch_je_cache *cache, bin_lis
 		enum bin_state state = BIN_BROKEN;
 		if (ch_memory_read(je->memory, bin.address, sizeof(bytes), bytes))
 			state = (je->format.is_5_3 ? read_bin : read_old_bin)(je, bytes, &stacks, &bin);
-		if (state == BIN_SOUND && bin.slots.start < bin.slots.end)
+		if (state == BIN_SOUND)
 			CH_PUSH(bins, bin);
 		if (state == BIN_BROKEN) {
 			je->is_class_lost[class] = true;
@@ -190,7 +194,7 @@ static void unmark_bins(struct ch_je *je)
 
 static bool is_held(const struct ch_je *je, const struct bin *bin)
 {
-	return je->is_any_thread_unknown ||
+	return je->is_any_thread_unknown || bin->is_parents ||
 	       ch_ranges_overlap(&je->in_frames, bin->address, bin->address + CH_JE_BIN_BYTES) ||
 	       ch_ranges_overlap(&je->in_frames, bin->slots.start, bin->slots.end + 1);
 }
@@ -221,11 +225,29 @@ static bool seems_flushing(const struct ch_je *je, const struct bin *bin)
 // Freeing makes room on the stack before it stores the pointer.
 static void drop_unwritten_slot(struct ch_je *je, struct bin *bin)
 {
+	if (bin->slots.start == bin->slots.end)
+		return;
 	if (ch_ranges_contain(&je->in_registers, bin->slots.start) ||
 	    (!je->format.is_5_3 && ch_ranges_contain(&je->in_registers, bin->slots.end))) {
+		CH_PUSH(&je->walk->allocator.in_transit, ch_je_word(je, bin->slots.start));
 		bin->slots.start += 8;
 		je->in_flux = true;
 	}
+}
+
+// A fill takes blocks from their slabs and stores them, and only then counts them as the bin's.
+static void note_transit(struct ch_je *je, const struct bin *bin)
+{
+	bool may_be_filling =
+	    bin->slots.start == bin->slots.end &&
+	    (ch_ranges_overlap(&je->in_frames, bin->address, bin->address + CH_JE_BIN_BYTES) ||
+	     ch_ranges_overlap(&je->in_frames, bin->room.start, bin->room.end));
+	struct ch_range slots = bin->is_flushing ? bin->slots : bin->room;
+	__auto_type in_transit = &je->walk->allocator.in_transit;
+	for (uint64_t slot = slots.start; (bin->is_flushing || may_be_filling) && slot < slots.end &&
+	                                  in_transit->count < MOST_IN_TRANSIT;
+	     slot += 8)
+		CH_PUSH(in_transit, ch_je_word(je, slot));
 }
 
 void ch_je_mark_cached(struct ch_je *je)
@@ -243,6 +265,7 @@ void ch_je_mark_cached(struct ch_je *je)
 		bin->is_flushing =
 		    is_held(je, bin) && (seems_flushing(je, bin) || mark_bin(je, bin, false));
 		is_any_flushing |= bin->is_flushing;
+		note_transit(je, bin);
 	}
 	if (is_any_flushing) {
 		je->in_flux = true;

@@ -72,6 +72,7 @@ static bool read_cache(const struct ch_je *je, uint64_t at, struct ch_je_cache *
 	*cache = (struct ch_je_cache){
 	    .link = slow,
 	    .next = ch_je_word(je, slow),
+	    .arena = ch_je_word(je, slow + SLOW_ARENA),
 	    .bounds = {CH_MIN(slow, at), CH_MAX(back + 8, large_bins)},
 	    .small_bins = at + 8,
 	    .large_bins = large_bins,
@@ -106,6 +107,7 @@ static bool read_old_cache(const struct ch_je *je, uint64_t at, struct ch_je_cac
 	uint64_t large_bins = (arena + 8 + 4 + je->small_classes + 7) & -(uint64_t)8;
 	*cache = (struct ch_je_cache){.link = at,
 	                              .next = ch_je_word(je, links),
+	                              .arena = ch_je_word(je, arena),
 	                              .bounds = {at, large_bins},
 	                              .small_bins = at + OLD_BINS,
 	                              .large_bins = large_bins,
@@ -146,9 +148,8 @@ static void run_task(void *context, size_t index)
 	}
 }
 
-static void plan_search(struct search *search)
+static ch_ranges usual_places(const struct ch_je *je)
 {
-	const struct ch_je *je = search->je;
 	ch_ranges skipped = {0}, wanted = {0};
 	CH_FOR_EACH (extent, &je->extents) {
 		if (skipped.count && skipped.items[skipped.count - 1].end == extent->start)
@@ -175,22 +176,40 @@ static void plan_search(struct search *search)
 		}
 	}
 	ch_ranges_normalize(&wanted);
-	CH_FOR_EACH (range, &wanted) {
-		for (struct ch_run run; ch_memory_next_run(je->memory, range, &run);) {
-			for (uint64_t done = 0; done < run.size; done += TASK_BYTES) {
-				uint64_t end = run.address + CH_MIN(run.size, done + TASK_BYTES);
-				CH_PUSH(&search->tasks, (struct task){.range = {run.address + done, end}});
-			}
-		}
-	}
 	CH_ARRAY_RELEASE(&skipped);
-	CH_ARRAY_RELEASE(&wanted);
+	return wanted;
 }
 
 static void add_cache(struct search *search, struct ch_je_cache cache)
 {
 	if (search->je->caches.count < MAX_CACHES && ch_map_add(&search->links, cache.link))
 		CH_PUSH(&search->je->caches, cache);
+}
+
+static void search_ranges(struct search *search, const ch_ranges *ranges)
+{
+	struct ch_je *je = search->je;
+	search->tasks.count = 0;
+	CH_FOR_EACH (range, ranges) {
+		struct ch_range rest = *range;
+		for (struct ch_run run; ch_memory_next_run(je->memory, &rest, &run);) {
+			for (uint64_t done = 0; done < run.size; done += TASK_BYTES) {
+				uint64_t end = run.address + CH_MIN(run.size, done + TASK_BYTES);
+				CH_PUSH(&search->tasks, (struct task){.range = {run.address + done, end}});
+			}
+		}
+	}
+	ch_parallel_for(je->walk->jobs, search->tasks.count, run_task, search);
+	CH_FOR_EACH (task, &search->tasks) {
+		CH_FOR_EACH (cache, &task->found)
+			add_cache(search, *cache);
+		CH_FOR_EACH (range, &task->timers) {
+			ch_je_mark_internal(je, ch_je_word(je, range->end - 8));
+			CH_PUSH(&je->walk->allocator.managed, *range);
+		}
+		CH_ARRAY_RELEASE(&task->found);
+		CH_ARRAY_RELEASE(&task->timers);
+	}
 }
 
 static void try_cache(struct search *search, uint64_t at)
@@ -245,19 +264,14 @@ void ch_je_find_caches(struct ch_je *je)
 	if (!je->extents.count)
 		return;
 	struct search search = {.je = je};
-	plan_search(&search);
-	ch_parallel_for(je->walk->jobs, search.tasks.count, run_task, &search);
-	CH_FOR_EACH (task, &search.tasks) {
-		CH_FOR_EACH (cache, &task->found)
-			add_cache(&search, *cache);
-		CH_FOR_EACH (range, &task->timers) {
-			ch_je_mark_internal(je, ch_je_word(je, range->end - 8));
-			CH_PUSH(&je->walk->allocator.managed, *range);
-		}
-		CH_ARRAY_RELEASE(&task->found);
-		CH_ARRAY_RELEASE(&task->timers);
-	}
+	ch_ranges usual = usual_places(je), hidden = {0};
+	search_ranges(&search, &usual);
 	search_tables(&search);
+	ch_je_find_hidden_thread_locals(je, &hidden);
+	search_ranges(&search, &hidden);
+	ch_je_note_threads(je);
+	CH_ARRAY_RELEASE(&usual);
+	CH_ARRAY_RELEASE(&hidden);
 
 	for (size_t i = 0; i < search.heads.capacity; i++)
 		if (search.heads.entries[i].value.number)

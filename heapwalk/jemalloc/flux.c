@@ -35,6 +35,8 @@ static unsigned distance_from_code(const struct ch_je *je, const struct ch_threa
 {
 	if (is_code(je, thread->pc))
 		return 0;
+	if (ch_walk_may_be_binding(je->walk, thread))
+		return CALL_WORDS;
 	unsigned words = 0;
 	while (words < CALL_WORDS && !is_code(je, ch_je_word(je, stack + (uint64_t)8 * words)))
 		words++;

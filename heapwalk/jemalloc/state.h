@@ -82,12 +82,14 @@ struct ch_je_block {
 
 // A tcache.
 struct ch_je_cache {
-	uint64_t link;          // the address by which its arena and its neighbours know it
-	uint64_t next;          // in its arena's ring; 0 in a build without statistics
+	uint64_t link; // the address by which its arena and its neighbours know it
+	uint64_t next; // in its arena's ring; 0 in a build without statistics
+	uint64_t arena;
 	struct ch_range bounds; // of its structures
 	uint64_t small_bins, large_bins;
 	uint64_t stacks;   // an address in the block that holds the cached pointers
 	bool knows_limits; // each bin stores its capacity, as from 5.3.1
+	bool is_parents;   // a fork left it as it was, perhaps in the middle of a change
 };
 
 struct ch_je {
@@ -214,6 +216,14 @@ bool ch_je_is_library(const struct ch_module *module);
 void ch_je_note_activity(struct ch_je *je);
 // True if a thread may be changing the structure there. The heap is then in flux.
 bool ch_je_is_changing(struct ch_je *je, uint64_t address, uint64_t size);
+
+// threads.c
+
+// Adds the thread-locals of the parent's threads that ran on stacks from this heap, if there is a
+// sign of any. Call it once the other caches are found.
+void ch_je_find_hidden_thread_locals(const struct ch_je *je, ch_ranges *thread_locals);
+// Says which caches are those of a parent's threads, and which arenas the caches draw on.
+void ch_je_note_threads(struct ch_je *je);
 
 // caches.c, cached.c, profile.c, blocks.c
 void ch_je_find_caches(struct ch_je *je);

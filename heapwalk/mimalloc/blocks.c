@@ -113,6 +113,7 @@ static void list_page(const struct ch_mi *mi, const struct ch_mi_page *page, str
 	struct ch_heap_run run = {.extent = page->extent,
 	                          .kind = page->reserved > 1 ? CH_RUN_SLAB : CH_RUN_LARGE,
 	                          .arena = page->arena,
+	                          .record = page->record,
 	                          .size = page->reserved > 1 ? size : 0,
 	                          .cached = {cached, cached * size}};
 	const uint64_t *bits = &mi->unused[page->first_bit / 64];

@@ -138,7 +138,8 @@ void ch_tc_list_blocks(struct ch_tc *tc)
 	CH_FOR_EACH (span, &tc->spans)
 		CH_PUSH(&allocator->runs, (struct ch_heap_run){.extent = {span->start, span->end},
 		                                               .kind = CH_RUN_SPARE,
-		                                               .arena = CH_NO_ARENA});
+		                                               .arena = CH_NO_ARENA,
+		                                               .record = span->record});
 	listing.runs = tc->spans.count ? &allocator->runs.items[earlier] : NULL;
 	ch_walk_in_parallel(tc->walk, listing.tasks.count, run_task, &listing);
 

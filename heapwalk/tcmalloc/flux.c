@@ -27,7 +27,7 @@ void ch_tc_note_activity(struct ch_tc *tc)
 		bool inside = is_code(tc, thread->pc) || is_code(tc, stack_word(tc, thread, 0));
 		if (inside && tc->busy_threads.count < MAX_BUSY_THREADS)
 			CH_PUSH(&tc->busy_threads, thread);
-		tc->busy |= inside || !thread->has_registers;
+		tc->busy |= inside || !thread->has_registers || ch_walk_may_be_binding(tc->walk, thread);
 		// Where it is linked in, the module's code is mostly the program's.
 		tc->in_flux |= is_code(tc, thread->pc) && ch_tc_is_library(tc->module);
 	}

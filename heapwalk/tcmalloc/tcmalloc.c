@@ -28,6 +28,7 @@ static void describe_allocator(const struct ch_tc *tc)
 	ch_ranges_add(&allocator->managed, tc->central, ch_tc_central(tc, tc->class_count));
 	CH_FOR_EACH (range, &tc->metadata)
 		ch_ranges_add(&allocator->managed, range->start, range->end);
+	allocator->page_shift = tc->page_shift;
 	if (allocator->rounding.count)
 		return;
 	for (unsigned number = 1; number < tc->class_count; number++) {

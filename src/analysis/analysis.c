@@ -2,8 +2,10 @@
 
 #include "heapwalk/heapwalk.h"
 #include "heapwalk/unsupported.h"
+#include "src/analysis/calls_in_flight.h"
 #include "src/analysis/facts.h"
 #include "src/analysis/findings.h"
+#include "src/analysis/forked_child.h"
 #include "src/analysis/fragmentation.h"
 #include "src/analysis/preload.h"
 #include "src/analysis/recording.h"
@@ -21,7 +23,7 @@ enum {
 	MOST_PASSES = 4
 };
 
-static void trace(struct ch_tracer *tracer, const ch_ranges *foreign, bool is_complete)
+static void trace(struct ch_tracer *tracer, const ch_ranges *foreign, struct ch_snapshot *snapshot)
 {
 	size_t count = tracer->index->blocks->count;
 	ch_progress_begin(tracer->progress, "finding variables", 0);
@@ -36,7 +38,11 @@ static void trace(struct ch_tracer *tracer, const ch_ranges *foreign, bool is_co
 	}
 	ch_progress_begin(tracer->progress, "grouping leaks", 0);
 	ch_rescue(tracer, roots);
-	ch_claim_unreached(tracer, is_complete);
+	if (snapshot->complete) {
+		ch_claim_for_parent_threads(tracer, roots, &snapshot->warnings);
+		ch_claim_for_calls_in_flight(tracer, &snapshot->warnings);
+	}
+	ch_claim_unreached(tracer, snapshot->complete);
 	ch_settle_arrays(tracer);
 }
 
@@ -164,7 +170,7 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
 	if (options->watches_all)
 		tracer->watched = (struct ch_range){1, UINT64_MAX};
 	if (heap->live.count)
-		trace(tracer, &recording.memory, snapshot->complete);
+		trace(tracer, &recording.memory, snapshot);
 	if (options->watches_all)
 		chain_values(analysis);
 	ch_progress_begin(options->progress, "adding up", 0);

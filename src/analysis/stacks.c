@@ -9,41 +9,10 @@
 #include <elf.h>
 
 enum {
-	MOST_ABOVE_DESCRIPTOR = 64 << 10,
 	MOST_OVERLAP = 4,
-	OUTER_FRAMES = 16, // unwinding may stray a little past the true outermost one
-	SMALLEST_STACK = 16 << 10,
+	OUTER_FRAMES = 16,       // unwinding may stray a little past the true outermost one
 	MOST_ABORT_BYTES = 1024, // less than a signal frame, which holds the registers of other code
 };
-
-static uint64_t static_tls_size(const struct ch_process *process)
-{
-	uint64_t size = 0;
-	CH_FOR_EACH (module, &process->modules)
-		size += CH_MIN(module->tls_size, UINT32_MAX) + CH_MIN(module->tls_align, 4096);
-	return size;
-}
-
-static bool read_stack_block(const struct ch_process *process, uint64_t descriptor,
-                             struct ch_range *block)
-{
-	const struct ch_memory *memory = &process->memory;
-	unsigned word = memory->word_size;
-	uint64_t start, size, most_above = MOST_ABOVE_DESCRIPTOR;
-	if (!process->cpu->tls_below_thread_pointer)
-		most_above += static_tls_size(process);
-	for (uint64_t at = descriptor; at - descriptor < CH_DESCRIPTOR_SIZE; at += word) {
-		if (!ch_memory_word(memory, at, &start) || !ch_memory_word(memory, at + word, &size))
-			return false;
-		uint64_t end = start + size;
-		if (start < descriptor && size >= SMALLEST_STACK && end > at &&
-		    end - descriptor <= most_above && ch_memory_segment(memory, start)) {
-			*block = (struct ch_range){start, end};
-			return true;
-		}
-	}
-	return false;
-}
 
 static bool ends_process(const char *function)
 {
@@ -118,10 +87,10 @@ static struct ch_stack find_stack(const struct ch_process *process, struct ch_sy
 	struct ch_range block;
 	if (first && pointer >= first->start && pointer < first->end) {
 		block = (struct ch_range){first->start, first->end};
-	} else if (descriptor && read_stack_block(process, descriptor, &block) &&
+	} else if (descriptor && ch_descriptor_stack(process, descriptor, &block) &&
 	           ch_range_contains(block, pointer) && pointer < descriptor) {
 		uint64_t below = process->cpu->tls_below_thread_pointer
-		                     ? CH_MIN(static_tls_size(process), descriptor - pointer)
+		                     ? CH_MIN(ch_static_tls_size(process), descriptor - pointer)
 		                     : 0;
 		stack.thread_data = (struct ch_range){(descriptor - below) & ~7ULL, block.end};
 		block.end = stack.thread_data.start;
@@ -152,7 +121,7 @@ static void find_ended(const struct ch_process *process, struct ch_run run, ch_r
 {
 	for (struct ch_descriptor found; ch_descriptor_next(process, &run, &found);) {
 		struct ch_range block;
-		if (!read_stack_block(process, found.address, &block) || is_in_use(process, block))
+		if (!ch_descriptor_stack(process, found.address, &block) || is_in_use(process, block))
 			continue;
 		ch_ranges_add(dead, block.start, found.address);
 		if (!process->cpu->tls_below_thread_pointer)

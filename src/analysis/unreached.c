@@ -146,6 +146,8 @@ static struct ch_class *allocators_own(struct ch_tracer *tracer, const struct ch
 static void claim_direct(struct ch_tracer *tracer, struct ch_node *top, const ch_block_list *direct)
 {
 	CH_FOR_EACH (block, direct) {
+		if (ch_class_of(tracer, *block))
+			continue;
 		struct ch_hit hit = ch_index_block(tracer->index, *block);
 		struct ch_identity identity = ch_identify_alone(&tracer->typer, &hit);
 		struct ch_class *class = allocators_own(tracer, &identity);
@@ -157,15 +159,41 @@ static void claim_direct(struct ch_tracer *tracer, struct ch_node *top, const ch
 	}
 }
 
+static struct ch_node *add_group(struct ch_tracer *tracer, const char *label)
+{
+	struct ch_owner owner = {.kind = CH_OWNER_GROUP,
+	                         .label = ch_names_add(tracer->owners.names, label)};
+	return ch_owners_add(&tracer->owners, NULL, owner, (struct ch_origin){0});
+}
+
+void ch_add_unreached(const struct ch_tracer *tracer, struct ch_range range, ch_block_list *list)
+{
+	const struct ch_blocks *blocks = tracer->index->blocks;
+	for (size_t block = ch_blocks_after(blocks, range.start);
+	     block < blocks->count && blocks->address[block] < range.end; block++) {
+		if (!ch_class_of(tracer, block))
+			CH_PUSH(list, block);
+	}
+}
+
+size_t ch_claim_without_verdict(struct ch_tracer *tracer, const char *label,
+                                const ch_block_list *blocks)
+{
+	if (!blocks->count)
+		return 0;
+	size_t before = tracer->claimed;
+	tracer->state = CH_STATE_UNKNOWN;
+	claim_direct(tracer, add_group(tracer, label), blocks);
+	ch_agenda_run(tracer);
+	return tracer->claimed - before;
+}
+
 void ch_claim_unreached(struct ch_tracer *tracer, bool are_leaks)
 {
 	size_t count = tracer->index->blocks->count;
 	if (tracer->claimed == count)
 		return;
-	struct ch_owner owner = {
-	    .kind = CH_OWNER_GROUP,
-	    .label = ch_names_add(tracer->owners.names, are_leaks ? "(leaked)" : "(unreached)")};
-	struct ch_node *top = ch_owners_add(&tracer->owners, NULL, owner, (struct ch_origin){0});
+	struct ch_node *top = add_group(tracer, are_leaks ? "(leaked)" : "(unreached)");
 	CH_AUTO_FREE uint32_t *vertex = ch_alloc(count, sizeof(*vertex));
 	for (int round = 1; tracer->claimed < count; round++) {
 		struct subgraph graph = {.vertex = vertex};

@@ -80,7 +80,7 @@ def by_slot(core):
     return {start: end - start for end, start in (ends | moved).items()}
 
 
-def check(command, folder, oracle_so, allocator, **options):
+def check(command, folder, oracle_so, allocator, leaks_nothing=False, **options):
     """Dumps a program under the oracle, and keeps the core only when it is not exact."""
     core = harness.dump(command, folder / "dump", **options,
                         preload=[oracle_so, *harness.ALLOCATORS[allocator]]).core
@@ -92,6 +92,8 @@ def check(command, folder, oracle_so, allocator, **options):
     codes = {warning["code"] for warning in report["warnings"]}
     assert not {"corrupt-heap", "unreadable-heap"} & codes, report["warnings"]
     assert harness.report("check", core)["findings"] == []
+    if leaks_nothing and report["complete"]:
+        assert report["leaked"]["count"] == 0, report["warnings"]
     if not truth.in_flight:
         assert report["complete"] and "heap-in-flux" not in codes, report["warnings"]
     shutil.rmtree(core.parent)
@@ -104,7 +106,8 @@ def check(command, folder, oracle_so, allocator, **options):
 def test_churn(tmp_path, oracle_so, churn, seed, mode, allocator):
     # gcore is slow on glibc, since it writes out the reserve of every arena.
     writer = "gcore" if seed % 8 == (1 if mode == "quiet" else 2) else "kernel"
-    truth = check([churn, seed, mode, 8000], tmp_path, oracle_so, allocator, writer=writer)
+    truth = check([churn, seed, mode, 8000], tmp_path, oracle_so, allocator, writer=writer,
+                  leaks_nothing=True)
     assert len(truth.live) > 3000
     assert mode == "busy" or not truth.in_flight
 
@@ -120,9 +123,8 @@ def test_real_program(tmp_path, oracle_so, programs, name, writer, allocator):
 
 @pytest.mark.parametrize("allocator", harness.ALLOCATORS)
 def test_fork(tmp_path, oracle_so, programs, allocator):
-    # gdb stays with the parent.
-    dumped = "child" if harness.kernel_cores_in_reach() else "parent"
-    check(programs["python3"], tmp_path, oracle_so, allocator, env={"DUMP_AFTER_FORK": dumped})
+    check(programs["python3"], tmp_path, oracle_so, allocator, env={"DUMP_AFTER_FORK": "child"},
+          forks=True)
 
 
 def test_the_comparison_notices_each_kind_of_error():
@@ -131,3 +133,35 @@ def test_the_comparison_notices_each_kind_of_error():
     missed, invented = oracle.differences(truth, found)
     assert missed == [(32, 8), (48, 8)]
     assert [size for _, size in invented] == [16, 8, 112]
+
+
+def slots(first, count, size):
+    return [(first + i * size, size) for i in range(count)]
+
+
+@pytest.mark.parametrize("library, most", [
+    ("libc.so.6", 1), ("libtcmalloc_minimal.so.4", 32), ("libjemalloc.so.2", 200)])
+def test_a_call_in_flight_excuses_one_batch_of_one_size(library, most):
+    def left(calls, blocks):
+        return oracle.unexplained(oracle.Truth({}, [oracle.Call(8, None)] * calls, library), blocks)
+
+    batch, other = slots(0x10000, most, 48), slots(0x90000, 1, 64)
+    assert left(0, batch) == batch
+    assert left(1, batch) == []
+    assert len(left(1, slots(0x10000, most + 1, 48))) == 1
+    assert len(left(1, batch[:1] + other)) == 1
+    assert left(2, batch + other) == []
+
+
+def test_a_call_in_mimalloc_excuses_only_freed_blocks_of_one_page():
+    page, other_page, never_freed = slots(0x10000, 500, 48), slots(0x30000, 9, 48), (0x1f000, 48)
+    freed = frozenset(address for address, _ in page + other_page)
+
+    def left(call, blocks):
+        return oracle.unexplained(oracle.Truth({}, [call], "libmimalloc.so.2", freed), blocks)
+
+    allocating, freeing = oracle.Call(8, None), oracle.Call(None, 16)
+    assert left(allocating, page) == []
+    assert left(freeing, page) == page
+    assert left(allocating, [*page, never_freed]) == [never_freed]
+    assert left(allocating, page + other_page) == other_page[1:]
