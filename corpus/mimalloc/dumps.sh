@@ -102,7 +102,8 @@ make_allocator_dump() {
 		;;
 	unsupported-clang-* | unsupported-gcc-*)
 		local compiler=${1#*-}
-		"${compiler%-*}" -s "-fsanitize=${1##*-}" "-ffile-prefix-map=$root=." "$plain" -o scenes
+		cp "$plain" . # gcc's sanitizer keeps the source's path, whatever the prefix map
+		"${compiler%-*}" -s "-fsanitize=${1##*-}" plain.c -o scenes
 		run {A,L,M,T}SAN_OPTIONS=disable_coredump=0:handle_abort=0
 		return
 		;;
