@@ -12,6 +12,7 @@ void ch_allocator_release(struct ch_allocator *allocator)
 	CH_ARRAY_RELEASE(&allocator->rounding);
 	CH_ARRAY_RELEASE(&allocator->runs);
 	CH_ARRAY_RELEASE(&allocator->arenas);
+	CH_ARRAY_RELEASE(&allocator->class_uses);
 	CH_ARRAY_RELEASE(&allocator->in_transit);
 }
 

@@ -43,6 +43,14 @@ struct ch_heap_arena {
 	uint32_t number; // as in its runs
 };
 
+// Where there are no arenas: a size class that a thread has allocated from.
+struct ch_class_use {
+	uint64_t cache; // a thread-local of that thread has this address
+	uint64_t size;
+	bool is_heavy; // it takes the blocks in whole batches
+	bool is_torn;  // a fork cut its list short, so free blocks of that size count as live
+};
+
 struct ch_allocator {
 	const char *name;
 	// All the memory that it manages: blocks, free space, and its own structures wherever they
@@ -57,6 +65,7 @@ struct ch_allocator {
 	ch_heap_runs runs;      // in any order; their extents are disjoint
 	bool forgets_returned;  // it keeps no record of the free pages that it gave back
 	CH_ARRAY(struct ch_heap_arena) arenas;
+	CH_ARRAY(struct ch_class_use) class_uses;
 	unsigned header_size; // its code knows a block by the address this far before it
 	unsigned page_shift;  // or by the number of the page that it starts, if this is not 0
 	// Addresses in its own tables of blocks that may be on their way to or from a thread's cache.

@@ -1,11 +1,11 @@
 // Forks while other threads hold blocks, and aborts in the child.
 //
-//     forks [malloc-stacks] [from-thread] [unseen] [busy] [exit]
+//     forks [malloc-stacks] [from-thread] [unseen] [busy] [torn] [exit]
 //
 // It prints the blocks that those threads have "held" and "freed", and those that are "lost": by
 // the thread that forks, by the child, and by a thread that has ended. With `unseen`, the threads
 // also hold blocks by pthread keys and in registers. With `busy` they allocate and free until the
-// fork, and with `exit` the child loses nothing and ends normally.
+// fork, and `torn` is for tcmalloc alone. With `exit` the child loses nothing and ends normally.
 #include "threads/lose.h"
 
 #include <pthread.h>
@@ -18,6 +18,7 @@ enum {
 	STACK_SIZE = 199 << 10, // fills no block, or a pointer to its end would hold the next
 	CACHED = 5,
 	BURST = 500,
+	WARM_ROUNDS = 3,
 };
 
 static char **options;
@@ -50,10 +51,24 @@ __attribute__((noinline)) static void fill_cache(void)
 		free(blocks[i]);
 }
 
+// Leaves the head of a list without its link, as tcmalloc's free does for one instruction.
+__attribute__((noinline)) static void tear_list(void)
+{
+	void *volatile blocks[2 * CACHED];
+	for (int i = 0; i < 2 * CACHED; i++)
+		blocks[i] = malloc(200);
+	for (int i = 0; i < CACHED; i++)
+		free(blocks[i]);
+	void *volatile head = malloc(200);
+	free(head);
+	*(volatile uintptr_t *)head =
+	    1; // NOLINT(clang-analyzer-unix.Malloc): the allocator's own store
+}
+
 static _Noreturn void churn(void)
 {
 	void *volatile blocks[BURST];
-	for (;;) {
+	for (int round = 1;; round += round <= WARM_ROUNDS) {
 		for (int i = 0; i < BURST; i++)
 			blocks[i] = malloc(48);
 		for (int i = 0; i < BURST; i++) {
@@ -61,6 +76,8 @@ static _Noreturn void churn(void)
 			blocks[i] = NULL;
 			free(block);
 		}
+		if (round == WARM_ROUNDS)
+			pthread_barrier_wait(&ready);
 	}
 }
 
@@ -86,10 +103,12 @@ static void *work(void *argument)
 		inverted = ~(uintptr_t)noted("held", 900);
 	}
 	fill_cache();
+	if (has("torn"))
+		tear_list();
 	wipe_stack();
-	pthread_barrier_wait(&ready);
 	if (has("busy"))
 		churn();
+	pthread_barrier_wait(&ready);
 	wait_holding(inverted);
 }
 
@@ -99,7 +118,7 @@ static void *end_holding(void *argument)
 	local[0] = noted("lost", 1300);
 	scratch = noted("lost", 1300);
 	(void)local[0];
-	return argument;
+	return argument; // NOLINT(clang-analyzer-unix.Malloc): it is the leak
 }
 
 static void start_worker(void)

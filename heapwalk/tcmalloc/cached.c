@@ -1,11 +1,13 @@
 // Marks the free objects in thread caches and transfer caches. These lists run through the objects
 // themselves and across spans. When one is broken, the objects beyond the break could be anywhere
 // in the class, so the whole class is given up rather than call them live.
+#include "base/descriptor.h"
 #include "heapwalk/tcmalloc/chain.h"
 #include "heapwalk/tcmalloc/flux.h"
 
 enum {
-	TRANSFER_SLOTS = 64
+	TRANSFER_SLOTS = 64,
+	MOST_TLS_WORDS = 1 << 24, // that are read for all threads
 };
 
 static void give_up(struct ch_tc_chain *chain, struct ch_tc_break at, const char *where)
@@ -26,8 +28,19 @@ static void doubt_empty_lists(struct ch_tc *tc, uint64_t cache, uint64_t lost_by
 			tc->classes[number].lost = true;
 }
 
+// A push may store the new head before its link. If a fork came in between, the rest of the list
+// hung from a register that the child does not have.
+static void leave_torn_list(struct ch_tc_chain *chain, uint64_t cache)
+{
+	ch_tc_chain_undo(chain);
+	CH_PUSH(&chain->tc->walk->allocator.class_uses,
+	        (struct ch_class_use){
+	            .cache = cache, .size = chain->tc->classes[chain->class].size, .is_torn = true});
+}
+
 // Returns the bytes that have left its lists and are still in its total.
-static uint64_t mark_thread_cache(struct ch_tc_chain *chain, uint64_t cache, bool may_change)
+static uint64_t mark_thread_cache(struct ch_tc_chain *chain, uint64_t cache, bool may_change,
+                                  bool is_parents)
 {
 	struct ch_tc *tc = chain->tc;
 	uint64_t bytes = 0;
@@ -47,6 +60,10 @@ static uint64_t mark_thread_cache(struct ch_tc_chain *chain, uint64_t cache, boo
 		if (!sound && may_change && !changed) {
 			changed = true;
 			sound = ch_tc_follow_changing_list(chain, list);
+			if (!sound && is_parents) {
+				leave_torn_list(chain, cache);
+				sound = true;
+			}
 			tc->in_flux |= sound;
 		}
 		// Only a cache that is being set up has lists without their size.
@@ -94,6 +111,26 @@ static void mark_transfer_cache(struct ch_tc_chain *chain)
 		give_up(chain, ch_tc_chain_break(chain), "the transfer cache");
 }
 
+// The caches that the thread-locals of the process's own threads lead to. False if that is unknown.
+static bool find_own_caches(const struct ch_tc *tc, struct ch_map *own)
+{
+	const struct ch_process *process = tc->walk->process;
+	CH_AUTO_MAP caches = {0};
+	CH_FOR_EACH (cache, &tc->thread_caches)
+		ch_map_add(&caches, *cache);
+	uint64_t budget = MOST_TLS_WORDS;
+	CH_FOR_EACH (thread, &process->threads) {
+		struct ch_range tls = ch_static_tls(process, thread->thread_pointer);
+		for (uint64_t at = tls.start, value; at < tls.end; at += tc->word) {
+			if (!budget-- || !ch_memory_word(tc->memory, at, &value))
+				return false;
+			if (ch_map_get(&caches, value).number)
+				ch_map_add(own, value);
+		}
+	}
+	return own->count;
+}
+
 void ch_tc_mark_cached(struct ch_tc *tc)
 {
 	struct ch_tc_chain chain = ch_tc_chain_start(tc);
@@ -102,9 +139,14 @@ void ch_tc_mark_cached(struct ch_tc *tc)
 	CH_FOR_EACH (cache, &tc->thread_caches)
 		in_use += ch_tc_thread_cache_bytes(tc, *cache) != 0;
 	bool may_change = tc->busy || in_use > tc->walk->process->threads.count;
+	CH_AUTO_MAP own = {0};
+	bool knows_own = find_own_caches(tc, &own);
 	CH_ARRAY(uint64_t) leaving = {0};
 	CH_FOR_EACH (cache, &tc->thread_caches) {
-		uint64_t bytes = mark_thread_cache(&chain, *cache, may_change);
+		// The cache of a thread that has ended is empty.
+		bool is_parents =
+		    knows_own && !ch_map_get(&own, *cache).number && ch_tc_thread_cache_bytes(tc, *cache);
+		uint64_t bytes = mark_thread_cache(&chain, *cache, may_change || is_parents, is_parents);
 		if (bytes && leaving.count < tc->busy_threads.count)
 			CH_PUSH(&leaving, bytes);
 	}

@@ -118,6 +118,7 @@ void ch_tc_follow_thread_caches(struct ch_tc *tc);
 void ch_tc_find_metadata(struct ch_tc *tc);
 // thread_caches.c
 void ch_tc_complete_thread_caches(struct ch_tc *tc);
+void ch_tc_describe_class_uses(const struct ch_tc *tc);
 // cached.c
 void ch_tc_mark_cached(struct ch_tc *tc);
 // blocks.c

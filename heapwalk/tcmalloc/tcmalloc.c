@@ -71,6 +71,7 @@ static void walk_heap(struct ch_tc *tc)
 	ch_tc_follow_thread_caches(tc);
 	ch_tc_find_metadata(tc);
 	ch_tc_complete_thread_caches(tc);
+	ch_tc_describe_class_uses(tc);
 	ch_tc_mark_cached(tc);
 	ch_tc_list_blocks(tc);
 	describe_allocator(tc);

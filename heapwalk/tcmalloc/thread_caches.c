@@ -8,7 +8,8 @@
 
 enum {
 	// After the lists come two totals, the sampler, perhaps the thread's id, and the two links.
-	TAIL_WORDS = 12
+	TAIL_WORDS = 12,
+	HEAVY_LIMIT = 8, // the batches of large classes are smaller, and say little
 };
 
 // A list is a pointer, four counters of half a word each, and the size.
@@ -120,4 +121,21 @@ void ch_tc_complete_thread_caches(struct ch_tc *tc)
 	ch_tc_damage(tc, "a thread's cache cannot be read, so all small blocks are left out");
 	for (unsigned number = 1; number < tc->class_count; number++)
 		tc->classes[number].lost = true;
+}
+
+// A list's third counter is its limit, which starts at 1 and grows with each fetch up to a batch.
+void ch_tc_describe_class_uses(const struct ch_tc *tc)
+{
+	CH_FOR_EACH (cache, &tc->thread_caches) {
+		for (unsigned number = 1; number < tc->class_count; number++) {
+			const struct ch_tc_class *class = &tc->classes[number];
+			uint16_t limit = ch_tc_int(tc, list_at(tc, *cache, number) + 2 * tc->word, 0);
+			if (limit > 1)
+				CH_PUSH(
+				    &tc->walk->allocator.class_uses,
+				    (struct ch_class_use){.cache = *cache,
+				                          .size = class->size,
+				                          .is_heavy = limit >= CH_MAX(class->batch, HEAVY_LIMIT)});
+		}
+	}
 }

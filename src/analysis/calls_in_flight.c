@@ -52,7 +52,7 @@ static bool is_allocators_frame(const struct finder *finder, const struct ch_fra
 	    "_int_malloc",   "_int_free", "_int_realloc", "_int_memalign", "_mid_memalign",
 	    "__libc_malloc", "tcache_",   "tc_",          "tcmalloc::",    "je_",
 	    "_rjem_",        "mi_",       "_mi_",         "operator new",  "operator delete"};
-	if (!holds_allocator(finder, frame->module))
+	if (!frame->module || !holds_allocator(finder, frame->module))
 		return false;
 	const char *path = frame->module->path, *name = frame->function;
 	if (path && starts_with_any(ch_base_name(path), libraries, CH_LENGTH(libraries)))

@@ -3,7 +3,9 @@
 //
 // Their registers are gone, and fork() has wiped their values of pthread keys. What those held was
 // most likely allocated by the same thread. So there is no verdict on the unreached blocks of an
-// arena that such a thread used and the child's own threads do not.
+// arena that such a thread used and the child's own threads do not. Where there are no arenas, the
+// same goes for a size class, but only one that the thread was busy with: classes are shared
+// widely.
 #include "src/analysis/forked_child.h"
 
 #include "base/parent_threads.h"
@@ -58,47 +60,60 @@ static void trace_stacks(struct ch_tracer *tracer, const ch_descriptors *threads
 
 enum {
 	USED_BY_PARENT = 1,
-	USED_BY_CHILD = 2
+	USED_BY_CHILD = 2,
+	TORN = 4,
 };
 
-struct arena_users {
+// Which threads have an arena's or a cache's address among their thread-locals.
+struct users {
 	const struct ch_process *process;
-	struct ch_map numbers; // of each arena by its address, from 1
-	struct ch_map users;   // by that number
+	struct ch_map known, by_address;
 	uint64_t budget;
 };
 
-static void note_user(struct arena_users *arenas, uint64_t thread_pointer, unsigned user)
+static void note_user(struct users *users, uint64_t thread_pointer, unsigned user)
 {
-	const struct ch_memory *memory = &arenas->process->memory;
-	struct ch_range tls = ch_static_tls(arenas->process, thread_pointer);
-	for (uint64_t at = tls.start, value; at < tls.end && arenas->budget; at += memory->word_size) {
-		arenas->budget--;
-		uint64_t number = ch_memory_word(memory, at, &value) && value
-		                      ? ch_map_get(&arenas->numbers, value).number
-		                      : 0;
-		if (number)
-			ch_map_at(&arenas->users, number)->number |= user;
+	const struct ch_memory *memory = &users->process->memory;
+	struct ch_range tls = ch_static_tls(users->process, thread_pointer);
+	for (uint64_t at = tls.start, value; at < tls.end && users->budget; at += memory->word_size) {
+		users->budget--;
+		if (ch_memory_word(memory, at, &value) && value && ch_map_get(&users->known, value).number)
+			ch_map_at(&users->by_address, value)->number |= user;
 	}
 }
 
-static void add_blocks_of_parents_arenas(const struct ch_tracer *tracer,
-                                         const struct ch_allocator *allocator,
-                                         const ch_descriptors *threads, ch_block_list *blocks)
+static void add_blocks_of_parent(const struct ch_tracer *tracer,
+                                 const struct ch_allocator *allocator,
+                                 const ch_descriptors *threads, ch_block_list *blocks)
 {
-	struct arena_users arenas = {.process = tracer->typer.process, .budget = MOST_TLS_WORDS};
+	struct users users = {.process = tracer->typer.process, .budget = MOST_TLS_WORDS};
 	CH_FOR_EACH (arena, &allocator->arenas)
-		ch_map_at(&arenas.numbers, arena->address)->number = arena->number + 1ULL;
-	CH_FOR_EACH (thread, &arenas.process->threads)
-		note_user(&arenas, thread->thread_pointer, USED_BY_CHILD);
+		ch_map_add(&users.known, arena->address);
+	CH_FOR_EACH (use, &allocator->class_uses)
+		ch_map_add(&users.known, use->cache);
+	CH_FOR_EACH (thread, &users.process->threads)
+		note_user(&users, thread->thread_pointer, USED_BY_CHILD);
 	CH_FOR_EACH (thread, threads)
-		note_user(&arenas, thread->thread_pointer, USED_BY_PARENT);
+		note_user(&users, thread->thread_pointer, USED_BY_PARENT);
+
+	CH_AUTO_MAP by_arena = {0};
+	CH_AUTO_MAP by_size = {0};
+	CH_FOR_EACH (arena, &allocator->arenas)
+		ch_map_at(&by_arena, arena->number)->number |=
+		    ch_map_get(&users.by_address, arena->address).number;
+	CH_FOR_EACH (use, &allocator->class_uses) {
+		uint64_t user = ch_map_get(&users.by_address, use->cache).number;
+		ch_map_at(&by_size, use->size)->number |= use->is_heavy ? user : user & USED_BY_CHILD;
+		ch_map_at(&by_size, use->size)->number |= use->is_torn ? TORN : 0;
+	}
 	CH_FOR_EACH (run, &allocator->runs) {
-		if (ch_map_get(&arenas.users, run->arena + 1ULL).number == USED_BY_PARENT)
+		uint64_t size_users = ch_map_get(&by_size, run->size).number;
+		if (ch_map_get(&by_arena, run->arena).number == USED_BY_PARENT ||
+		    size_users == USED_BY_PARENT || size_users & TORN)
 			ch_add_unreached(tracer, run->extent, blocks);
 	}
-	ch_map_release(&arenas.numbers);
-	ch_map_release(&arenas.users);
+	ch_map_release(&users.known);
+	ch_map_release(&users.by_address);
 }
 
 void ch_claim_for_parent_threads(struct ch_tracer *tracer, const struct ch_roots *roots,
@@ -117,11 +132,11 @@ void ch_claim_for_parent_threads(struct ch_tracer *tracer, const struct ch_roots
 
 	ch_block_list blocks = {0};
 	CH_FOR_EACH (allocator, &tracer->index->heap->allocators)
-		add_blocks_of_parents_arenas(tracer, allocator, &threads, &blocks);
+		add_blocks_of_parent(tracer, allocator, &threads, &blocks);
 	size_t unjudged = ch_claim_without_verdict(tracer, label, &blocks);
 	ch_warn(warnings, CH_WARNING_FORKED_CHILD,
 	        "this is the child of a fork, which left %zu thread%s behind. Their stacks hold %zu "
-	        "block%s, and %zu more in their arenas get no leak verdict%s",
+	        "block%s, and %zu more that they may have held get no leak verdict%s",
 	        threads.count, threads.count == 1 ? "" : "s", held, held == 1 ? "" : "s", unjudged,
 	        tracer->claimed < count
 	            ? "; any other that only their registers or pthread keys held shows as leaked"

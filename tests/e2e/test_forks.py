@@ -34,9 +34,10 @@ def test_what_the_parents_threads_held_is_no_leak(forks, tmp_path, options, allo
     assert_only_the_lost_are_leaked(child_of(forks, tmp_path / "run", allocator, options))
 
 
-# tcmalloc has no arenas, by which to tell whose a block is.
-@pytest.mark.parametrize("allocator", ["glibc", "jemalloc", "mimalloc"])
-@pytest.mark.parametrize("options", ["unseen", "busy"])
+# tcmalloc has no arenas, by which to tell whose a lone block is.
+@pytest.mark.parametrize("options, allocator", [
+    *(("busy", allocator) for allocator in ALLOCATORS),
+    *(("unseen", allocator) for allocator in ("glibc", "jemalloc", "mimalloc"))])
 def test_nor_is_what_the_fork_left_no_pointer_to(forks, tmp_path, options, allocator):
     assert_only_the_lost_are_leaked(child_of(forks, tmp_path / "run", allocator, options))
 
@@ -46,3 +47,12 @@ def test_a_child_that_loses_nothing_passes_the_gate(forks, tmp_path, allocator):
     preload = "LD_PRELOAD=" + ":".join(harness.ALLOCATORS[allocator])
     harness.coreheap("run", "-o", tmp_path, "--fail-over", "0", "--", "env", preload, forks, "exit")
     assert len(list(tmp_path.glob("*.chs"))) == 2
+
+
+def test_a_list_that_the_fork_cut_short_is_no_corruption(forks, tmp_path):
+    made = child_of(forks, tmp_path / "run", "tcmalloc_minimal", "torn")
+    report = harness.report("check", made.core)
+    assert report["complete"] and report["findings"] == []
+    # The first three are of the torn list's size.
+    leaked = {at for at, block in harness.blocks(made.core).items() if block.state == "leaked"}
+    assert leaked == set(made.said("lost")[3:])
