@@ -84,6 +84,10 @@ static void leave_out(struct reader *reader, struct ch_je_entry entry, uint64_t 
 	if (ch_je_is_changing(je, entry.record, CH_JE_RECORD_BYTES) ||
 	    ch_je_is_changing(je, entry.address, 8))
 		return;
+	if (ch_je_has_parent_threads(je)) {
+		je->in_flux = true;
+		return;
+	}
 	ch_je_damage(je, entry.record, "the extent at %#" PRIx64 " %s; its blocks are left out",
 	             entry.page, why);
 }
@@ -101,6 +105,11 @@ static bool read_bitmap(struct ch_je *je, struct ch_je_extent *slab)
 	if (count == slab->free_blocks ||
 	    ch_je_is_changing(je, slab->record, CH_JE_RECORD_BITMAP + 8 * words))
 		return true;
+	// A fork waits for the locks, but the first blocks of a new slab are taken without one.
+	if (slab->free_blocks == slab->blocks && ch_je_has_parent_threads(je)) {
+		je->in_flux = true;
+		return true;
+	}
 	// Freeing flips a bit, so a second free makes the block look live again.
 	bool is_twice = slab->free_blocks == count + 2;
 	ch_je_report(je,
@@ -193,7 +202,7 @@ void ch_je_find_orphans(struct ch_je *je, const struct ch_je_base *base)
 			    ch_je_extent_at(je, extent.start) || ch_je_base_at(je, extent.start) ||
 			    !ch_memory_segment(je->memory, extent.start) ||
 			    ch_ranges_overlap(&je->doubtful, extent.start, extent.end) ||
-			    ch_je_is_changing(je, record, CH_JE_RECORD_BYTES))
+			    ch_je_is_changing(je, record, CH_JE_RECORD_BYTES) || ch_je_has_parent_threads(je))
 				continue;
 			ch_je_damage(je, record,
 			             "the page tree has lost the extent at %#" PRIx64

@@ -116,6 +116,7 @@ struct ch_je {
 	ch_ranges in_frames, in_registers;
 	ch_ranges calls; // the frames of the threads that are surely inside the library
 	bool is_any_thread_unknown, in_flux;
+	bool has_sought_parents, has_parent_threads;
 };
 
 // 0 if the dump lacks it.
@@ -222,6 +223,8 @@ bool ch_je_is_changing(struct ch_je *je, uint64_t address, uint64_t size);
 // Adds the thread-locals of the parent's threads that ran on stacks from this heap, if there is a
 // sign of any. Call it once the other caches are found.
 void ch_je_find_hidden_thread_locals(const struct ch_je *je, ch_ranges *thread_locals);
+// Whether the process is a forked child whose parent had other threads. The first call is slow.
+bool ch_je_has_parent_threads(struct ch_je *je);
 // Says which caches are those of a parent's threads, and which arenas the caches draw on.
 void ch_je_note_threads(struct ch_je *je);
 

@@ -47,6 +47,23 @@ void ch_je_find_hidden_thread_locals(const struct ch_je *je, ch_ranges *thread_l
 	CH_ARRAY_RELEASE(&large);
 }
 
+bool ch_je_has_parent_threads(struct ch_je *je)
+{
+	if (je->has_sought_parents)
+		return je->has_parent_threads;
+	ch_ranges writable = {0}, thread_locals = {0};
+	CH_FOR_EACH (segment, &je->memory->segments) {
+		if (segment->access & CH_WRITE)
+			ch_ranges_add(&writable, segment->start, segment->end);
+	}
+	find_thread_locals(je->walk->process, &writable, &thread_locals);
+	je->has_sought_parents = true;
+	je->has_parent_threads = thread_locals.count;
+	CH_ARRAY_RELEASE(&writable);
+	CH_ARRAY_RELEASE(&thread_locals);
+	return je->has_parent_threads;
+}
+
 static void note_parents(struct ch_je *je)
 {
 	const struct ch_process *process = je->walk->process;

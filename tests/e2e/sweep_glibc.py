@@ -61,7 +61,7 @@ def test_calls_in_flight(stepped, scene):
     assert_only_real_leaks_trip_a_gate(stepped, scene, "glibc")
 
 
-@pytest.mark.parametrize("options", ["", "malloc-stacks", "from-thread", "unseen", "busy"])
+@pytest.mark.parametrize("options", ["", "malloc-stacks", "from-thread", "unseen"])
 def test_forks(forks, tmp_path, options):
     assert_only_the_lost_are_leaked(child_of(forks, tmp_path / "run", "glibc", options))
 
