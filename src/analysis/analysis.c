@@ -3,6 +3,7 @@
 #include "heapwalk/heapwalk.h"
 #include "heapwalk/unsupported.h"
 #include "src/analysis/calls_in_flight.h"
+#include "src/analysis/containers/containers.h"
 #include "src/analysis/facts.h"
 #include "src/analysis/findings.h"
 #include "src/analysis/forked_child.h"
@@ -177,6 +178,7 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
 	tally(process, &recording, options->detail, analysis);
 	ch_measure_fragmentation(process, heap, tracer, snapshot);
 	ch_hints_report(tracer, &snapshot->warnings);
+	ch_containers_report(tracer, &snapshot->warnings);
 	if (has_leaks(snapshot))
 		warn_of_absent_memory(process, &snapshot->warnings);
 	ch_describe_process(process, heap, analysis->symbols, snapshot);

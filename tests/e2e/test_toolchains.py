@@ -63,6 +63,10 @@ def test_templates_whose_arguments_are_lost_stay_apart(tmp_path):
 def test_layouts_of_other_libraries(tmp_path):
     made = make(tmp_path, "clang++", "layouts.cpp")
     assert_as_noted(made)
+    undefined, unknown = warnings_of(made)
+    assert unknown["code"] == undefined["code"] == "undecoded-container"
+    assert re.match("std::list<Job> .* layout", unknown["message"])
+    assert re.match("std::deque<Undefined> .* does not define Undefined", undefined["message"])
 
 
 def test_damaged_zstd_is_not_blamed_on_the_build(tmp_path):
