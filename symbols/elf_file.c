@@ -4,6 +4,7 @@
 #include "base/file.h"
 
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -25,7 +26,17 @@ bool ch_elf_open(const char *path, struct ch_elf *ret)
 		return false;
 	*ret = (struct ch_elf){.fd = fd, .path = ch_strdup(path)};
 	ret->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	return keep_if_elf(ret);
+	if (!keep_if_elf(ret)) {
+		errno = ENOEXEC;
+		return false;
+	}
+	// The file is mapped. Its descriptor only tells libdw in which folder to look for split units,
+	// so it is given up once half of those allowed are taken.
+	if (fd >= getdtablesize() / 2 && elf_cntl(ret->elf, ELF_C_FDREAD) == 0) {
+		close(fd);
+		ret->fd = -1;
+	}
+	return true;
 }
 
 bool ch_elf_from_memory(const void *bytes, size_t size, struct ch_elf *ret)
@@ -39,7 +50,7 @@ bool ch_elf_from_memory(const void *bytes, size_t size, struct ch_elf *ret)
 void ch_elf_close(struct ch_elf *file)
 {
 	elf_end(file->elf);
-	if (file->path)
+	if (file->path && file->fd >= 0)
 		close(file->fd);
 	free(file->path);
 	free(file->copy);

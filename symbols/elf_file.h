@@ -14,13 +14,13 @@ struct ch_build_id {
 
 struct ch_elf {
 	Elf *elf;
-	int fd;                   // -1 for an image in memory
+	int fd;                   // -1 for an image in memory, and when descriptors are scarce
 	char *path;               // NULL for an image in memory
 	void *copy;               // the image in memory
 	CH_ARRAY(void *) buffers; // the contents of sections that were replaced
 };
 
-// False unless the path names a regular ELF file.
+// False, with errno set, unless the path names a regular ELF file. ENOEXEC is for another file.
 bool ch_elf_open(const char *path, struct ch_elf *ret);
 bool ch_elf_from_memory(const void *bytes, size_t size, struct ch_elf *ret);
 void ch_elf_close(struct ch_elf *file);

@@ -7,6 +7,7 @@
 #include "symbols/split.h"
 
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 
 enum {
 	MAX_VDSO_SIZE = 1 << 20
@@ -64,6 +65,15 @@ struct ch_image *ch_image_nth(struct ch_symbols *symbols, size_t rank)
 	return ch_image_of(symbols, &process->modules.items[(first + rank) % process->modules.count]);
 }
 
+void ch_image_note_unopened(struct ch_image *image, const char *path, int cause)
+{
+	bool is_absent = cause == ENOENT || cause == ENOTDIR || cause == EISDIR || cause == EINVAL ||
+	                 cause == ENAMETOOLONG;
+	if (!is_absent && !image->unopened)
+		image->unopened = ch_format("%s could not be opened: %s", path,
+		                            cause == ENOEXEC ? "it is not an ELF file" : strerror(cause));
+}
+
 void ch_image_release(struct ch_image *image)
 {
 	CH_FOR_EACH (unit, &image->units)
@@ -87,6 +97,7 @@ void ch_image_release(struct ch_image *image)
 	ch_elf_close(&image->mini_debug);
 	free(image->symbol_store);
 	free(image->mismatch);
+	free(image->unopened);
 	free(image->missing_part);
 }
 

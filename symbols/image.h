@@ -32,6 +32,7 @@ struct ch_image {
 	struct ch_elf mini_debug;                  // opened with the symbol table
 	char *mismatch;                            // the first file that was another build
 	char *missing_part;                        // a dwz or .dwo file that the DWARF needs
+	char *unopened; // the first file that is there and could not be opened, with the cause
 
 	struct {
 		bool files, dwarf, symtab, units, outlines, code, catalog, variables, thread_locals;
@@ -66,6 +67,8 @@ struct ch_image *ch_image_of(struct ch_symbols *symbols, const struct ch_module 
 struct ch_image *ch_image_at(struct ch_symbols *symbols, uint64_t address);
 // The same by rank, the executable first; NULL after the last.
 struct ch_image *ch_image_nth(struct ch_symbols *symbols, size_t rank);
+// Keeps the cause for which a file could not be opened, unless that is only that there is none.
+void ch_image_note_unopened(struct ch_image *image, const char *path, int cause);
 void ch_image_release(struct ch_image *image);
 
 // The binary or, failing that, the debug file, which has the same program headers.

@@ -3,6 +3,8 @@
 #include "symbols/context.h"
 
 #include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <unistd.h>
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
@@ -24,6 +26,16 @@ static struct search search_for(struct ch_image *image)
 	};
 }
 
+// A debug file is sought under many names, so only one that is seen to be there is worth a word.
+static void note_failure(const struct search *search, const char *path, int cause)
+{
+	struct ch_image *image = search->image;
+	const char *mapped = image->module->mapped_file;
+	if (search->found == &image->binary ? !mapped || strcmp(path, mapped) != 0
+	                                    : cause != ENOEXEC && access(path, F_OK) == 0)
+		ch_image_note_unopened(image, path, cause);
+}
+
 __attribute__((format(printf, 2, 3))) static void try_path(struct search *search,
                                                            const char *format, ...)
 {
@@ -31,8 +43,9 @@ __attribute__((format(printf, 2, 3))) static void try_path(struct search *search
 		return;
 	CH_AUTO_TEXT path = {0};
 	CH_TEXT_ADD_VARARGS(&path, format);
-	if (ch_elf_open(ch_text_string(&path), search->found) &&
-	    !search->accepts(search, search->found))
+	if (!ch_elf_open(ch_text_string(&path), search->found))
+		note_failure(search, ch_text_string(&path), errno);
+	else if (!search->accepts(search, search->found))
 		ch_elf_close(search->found);
 }
 
@@ -257,6 +270,8 @@ void ch_locate_binary(struct ch_image *image)
 	if (search.id.size && *path && !strchr(path, '/'))
 		try_library_folders(&search, path);
 	try_server(&search, CH_SERVED_BINARY);
+	if (image->binary.elf)
+		free(CH_MOVE(image->unopened));
 	if (image->binary.elf && !was_given_wrong)
 		free(CH_MOVE(image->mismatch));
 }

@@ -6,6 +6,7 @@
 #include "symbols/die.h"
 #include "symbols/sections.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -108,11 +109,14 @@ static bool has_unit_of(int fd, Dwarf_Die *skeleton)
 
 // A copy that libdw can read, if the file needs one and is the skeleton's; or -1. libdw tries a
 // skeleton only once, so a file of another build must not be offered.
-static int joined_copy(const char *path, Dwarf_Die *skeleton)
+static int joined_copy(struct ch_image *image, const char *path, Dwarf_Die *skeleton)
 {
 	struct ch_elf file;
-	int fd =
-	    ch_elf_open(path, &file) && ch_sections_need_joining(&file) ? ch_sections_join(&file) : -1;
+	if (!ch_elf_open(path, &file)) {
+		ch_image_note_unopened(image, path, errno);
+		return -1;
+	}
+	int fd = ch_sections_need_joining(&file) ? ch_sections_join(&file) : -1;
 	ch_elf_close(&file);
 	if (fd < 0 || has_unit_of(fd, skeleton))
 		return fd;
@@ -132,8 +136,8 @@ static Dwarf_Die find_split_unit(struct ch_image *image, Dwarf_Die *skeleton, co
 	// libdw would block on a FIFO.
 	if (is_special_file(package) || is_special_file(beside) || is_special_file(built))
 		return (Dwarf_Die){0};
-	int fd = joined_copy(beside, skeleton);
-	fd = fd < 0 ? joined_copy(built, skeleton) : fd;
+	int fd = joined_copy(image, beside, skeleton);
+	fd = fd < 0 ? joined_copy(image, built, skeleton) : fd;
 	if (fd < 0)
 		return ask_libdw(skeleton);
 	Dwarf_Die split = ask_with_copy(image, skeleton, fd);

@@ -107,11 +107,19 @@ static void report_image(struct ch_image *image, ch_warnings *warnings)
 		        "%s is not the build that was dumped (%s) and was not used; pass the right file "
 		        "with %s",
 		        image->mismatch, wanted, options);
+	else if (!image->binary.elf && image->unopened)
+		ch_warn(warnings, CH_WARNING_MISSING_BINARY, "%s (%s) was not read, since %s", path, wanted,
+		        image->unopened);
 	else if (!image->binary.elf)
 		ch_warn(warnings, CH_WARNING_MISSING_BINARY, "%s (%s) was not found; pass it with %s", path,
 		        wanted, options);
 
 	const struct ch_elf *dwarf_file = ch_image_dwarf_file(image);
+	if (image->binary.elf && image->unopened && (!dwarf_file || image->missing_part)) {
+		ch_warn(warnings, CH_WARNING_NO_DEBUG_INFO,
+		        "the debug information of %s was not read, since %s", path, image->unopened);
+		return;
+	}
 	bool lacks_dwarf =
 	    (is_executable || image->loaded.dwarf) && !ch_image_dwarf(image) && !image->missing_part;
 	if (lacks_dwarf && dwarf_file && dwarf_file->path)

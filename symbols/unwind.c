@@ -3,10 +3,10 @@
 // preserves rax, which would be stale, and not rbx, which would be lost.
 #include "symbols/unwind.h"
 
+#include "base/file.h"
 #include "symbols/context.h"
 
 #include <elfutils/libdwfl.h>
-#include <fcntl.h>
 
 enum {
 	MAX_FRAMES = 1 << 16,
@@ -66,7 +66,7 @@ static int find_debuginfo(Dwfl_Module *module, void **user_data, const char *nam
 	const struct ch_image *image = image_of(user_data, base);
 	if (!image || !ch_elf_section(&image->debug, ".debug_frame"))
 		return -1;
-	return fcntl(image->debug.fd, F_DUPFD_CLOEXEC, 0);
+	return ch_open_regular(image->debug.path);
 }
 
 static pid_t next_thread(Dwfl *dwfl, void *unwinder, void **thread)

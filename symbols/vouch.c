@@ -114,7 +114,7 @@ static bool is_the_very_file(const struct ch_image *image)
 	struct stat status;
 	struct timespec written = image->symbols->process->written;
 	// overlayfs may put the layer in the high bits of an inode, and the map leaves that out.
-	if (fstat(image->binary.fd, &status) != 0 ||
+	if (!image->binary.path || stat(image->binary.path, &status) != 0 ||
 	    (uint32_t)status.st_ino != (uint32_t)image->module->inode)
 		return false;
 	return status.st_mtim.tv_sec != written.tv_sec ? status.st_mtim.tv_sec < written.tv_sec
