@@ -68,8 +68,11 @@ static json_t *json_diff(const struct view *view)
 		const struct ch_change *row = &diff->rows.items[i];
 		json_array_append_new(rows, set_change(view, json_pack("{ss}", "name", row->name), row));
 	}
-	json_t *live = diff->has_heap ? json_object() : json_null();
-	if (diff->has_heap)
+	bool is_live = diff->has_heap && !diff->kind;
+	json_t *live = is_live ? json_object() : json_null();
+	if (diff->kind)
+		json_object_set_new(result, "measure", json_string(diff->kind->measure));
+	if (is_live)
 		set_delta(live, diff->live.delta);
 	json_object_update_new(result, json_pack("{so so ss so}", "live", live, "suspects", suspects,
 	                                         "by", ch_key_names[view->key], "rows", rows));
@@ -170,8 +173,9 @@ static void print_text(const struct view *view)
 		         "live heap  cannot be compared: an input has no heap that could be read\n");
 		return;
 	}
+	printf("%-11s", diff->live.name);
 	for (size_t i = 0; i < view->cli->operands.count; i++)
-		printf("%s%s", i ? " -> " : "live heap  ", ch_size_figure(diff->live.bytes[i]).text);
+		printf("%s%s", i ? " -> " : "", ch_size_figure(diff->live.bytes[i]).text);
 	ch_print(view->cli, CH_BOLD, "   %s, %s block%s",
 	         ch_size_delta_figure(diff->live.delta.bytes).text,
 	         ch_count_delta_figure(diff->live.delta.count).text,

@@ -46,7 +46,7 @@ static struct ch_error *check_usage(const struct ch_cli *cli)
 static struct ch_error *check_data(const struct ch_cli *cli, const struct ch_export *export)
 {
 	const struct ch_snapshot *snapshot = export->snapshot;
-	if (!ch_totals_of(snapshot).has_heap)
+	if (!ch_totals_of(snapshot).has_heap && !snapshot->sites.is_profile)
 		return ch_error_create(CH_ERROR_MISSING,
 		                       "no heap could be read, so there is none to export");
 	if (cli->options.format.value != CH_EXPORT_HEAPSNAPSHOT)

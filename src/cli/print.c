@@ -48,6 +48,13 @@ void ch_print_leaked(const struct ch_cli *cli, bool has_verdict, struct ch_tally
 bool ch_print_headline(const struct ch_cli *cli, const struct ch_snapshot *snapshot)
 {
 	struct ch_totals totals = ch_totals_of(snapshot);
+	if (totals.kind) {
+		ch_print(cli, CH_YELLOW, "live heap  unknown: this is a %s profile\n",
+		         totals.kind->measure);
+		ch_print_tally(cli, CH_BOLD, totals.kind->label, totals.measured, "");
+		ch_print_partial(cli);
+		return true;
+	}
 	if (!totals.has_heap) {
 		ch_print(cli, CH_YELLOW, "live heap  unknown: no heap could be read\n");
 		return false;

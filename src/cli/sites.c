@@ -52,7 +52,7 @@ struct ch_error *ch_cli_choose_key(const struct ch_cli *cli, struct ch_snapshot 
 
 void ch_print_site_basis(const struct ch_cli *cli, const struct ch_snapshot *snapshot)
 {
-	if (cli->options.allocated)
+	if (cli->options.allocated && !ch_totals_of(snapshot).kind)
 		ch_print_tally(cli, CH_BOLD, "allocated", ch_totals_of(snapshot).allocated,
 		               ", freed ones included");
 	if (snapshot->sites.sampling_period)
@@ -64,12 +64,15 @@ void ch_json_set_site_basis(const struct ch_cli *cli, const struct ch_snapshot *
                             json_t *result)
 {
 	json_int_t period = (json_int_t)snapshot->sites.sampling_period;
+	struct ch_totals totals = ch_totals_of(snapshot);
+	const char *measure = cli->options.allocated ? "allocated" : "in_use";
+	if (totals.kind)
+		json_object_set_new(result, "total", ch_json_tally(totals.measured));
 	json_object_update_new(
 	    result, json_pack("{ss ss so}", "by", ch_key_names[CH_KEY_SITE], "measure",
-	                      cli->options.allocated ? "allocated" : "in_use", "sampling_period",
+	                      totals.kind ? totals.kind->measure : measure, "sampling_period",
 	                      period ? json_integer(period) : json_null()));
-	ch_json_set_tally(result, "allocated", snapshot->sites.has_allocated,
-	                  ch_totals_of(snapshot).allocated);
+	ch_json_set_tally(result, "allocated", snapshot->sites.has_allocated, totals.allocated);
 }
 
 static struct ch_site_table *table_of(const struct ch_cli *cli, const struct ch_snapshot *snapshot)

@@ -130,8 +130,9 @@ struct ch_error *ch_run_tree(struct ch_cli *cli)
 		if (view.is_of_calls)
 			ch_json_set_site_basis(cli, snapshot, result);
 		json_object_set_new(result, "tree",
-		                    ch_totals_of(snapshot).has_heap ? json_node(&view, top, 0)
-		                                                    : json_null());
+		                    ch_totals_of(snapshot).has_heap || snapshot->sites.is_profile
+		                        ? json_node(&view, top, 0)
+		                        : json_null());
 		ch_json_print(result);
 	} else if (ch_print_headline(cli, snapshot)) {
 		if (view.is_of_calls)

@@ -102,9 +102,14 @@ static void emit_header(struct writer *writer, const struct ch_export *export)
 {
 	const struct ch_snapshot *snapshot = export->snapshot;
 	const char *space = export->view.allocated ? "alloc_space" : "inuse_space";
+	const char *objects = export->view.allocated ? "alloc_objects" : "inuse_objects";
+	// pprof's own names for what is neither.
+	if (ch_totals_of(snapshot).kind) {
+		space = "space";
+		objects = "objects";
+	}
 	CH_AUTO_TEXT out = {0};
-	add_string(writer, &out, VALUE_TYPE,
-	           export->view.allocated ? "alloc_objects" : "inuse_objects");
+	add_string(writer, &out, VALUE_TYPE, objects);
 	add_string(writer, &out, VALUE_UNIT, "count");
 	emit(writer, PROFILE_SAMPLE_TYPE, &out);
 	add_string(writer, &out, VALUE_TYPE, space);

@@ -20,7 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	CH_AUTO(ch_snapshot) *snapshot = ch_profile_analyze(profile, &(struct ch_symbols_options){0});
 	REQUIRE(succeeded(ch_snapshot_check(snapshot)));
 
-	uint64_t live = ch_totals_of(snapshot).live.bytes;
+	uint64_t live = ch_totals_of(snapshot).measured.bytes;
 	struct ch_site_view view = {0};
 	CH_AUTO(ch_site_table) *table = ch_site_table_create(snapshot, view);
 	const struct ch_snapshot *snapshots[] = {snapshot};

@@ -86,7 +86,10 @@ void ch_budget_release(ch_budget *budget)
 
 const char *ch_total_gate_lack(const struct ch_snapshot *snapshot)
 {
-	if (!ch_totals_of(snapshot).has_heap)
+	struct ch_totals totals = ch_totals_of(snapshot);
+	if (totals.kind)
+		return "an input is a profile of growth or fragmentation, not of the live heap";
+	if (!totals.has_heap)
 		return "an input has no heap";
 	return snapshot->complete ? NULL : "an input is partial";
 }

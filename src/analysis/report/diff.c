@@ -139,13 +139,15 @@ struct ch_diff *ch_diff_create_viewed(const struct ch_snapshot *const *snapshots
 {
 	struct ch_diff *diff = CH_NEW(struct ch_diff);
 	diff->has_heap = diff->complete = true;
-	diff->live = new_change(diff, "live heap", count);
+	diff->kind = ch_totals_of(snapshots[0]).kind;
+	diff->live = new_change(diff, diff->kind ? diff->kind->label : "live heap", count);
 	for (size_t i = 0; i < count; i++) {
 		struct ch_totals totals = ch_totals_of(snapshots[i]);
-		diff->has_heap &= totals.has_heap;
+		bool is_comparable = diff->kind ? totals.kind == diff->kind : totals.has_heap;
+		diff->has_heap &= is_comparable;
 		diff->has_profile |= snapshots[i]->sites.is_profile;
-		diff->complete &= totals.has_heap && snapshots[i]->complete;
-		record(&diff->live, i, count, totals.live);
+		diff->complete &= is_comparable && snapshots[i]->complete;
+		record(&diff->live, i, count, diff->kind ? totals.measured : totals.live);
 		if (i) {
 			compare_programs(snapshots[i - 1], snapshots[i], &diff->warnings);
 			compare_measures(&snapshots[i - 1]->sites, &snapshots[i]->sites, &diff->warnings);

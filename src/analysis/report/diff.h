@@ -17,6 +17,8 @@ struct ch_change {
 };
 
 struct ch_diff {
+	// If all are profiles of this kind, its measure stands in for the live heap; or NULL.
+	const struct ch_profile_kind *kind;
 	bool has_heap;    // in every snapshot; if not, there are only warnings
 	bool has_profile; // then the tree and the suspects are allocating functions
 	bool complete;

@@ -11,13 +11,16 @@ const char *const ch_debug_names[CH_DEBUG_STATUS_COUNT] = {
 struct ch_totals ch_totals_of(const struct ch_snapshot *snapshot)
 {
 	struct ch_totals totals = {.has_blocks = snapshot->allocators.count > 0};
-	totals.has_heap = totals.has_blocks || snapshot->sites.is_profile;
+	totals.kind = ch_profile_kind_of(&snapshot->warnings);
+	totals.has_heap = totals.has_blocks || (snapshot->sites.is_profile && !totals.kind);
 	totals.has_verdict = totals.has_blocks && snapshot->complete;
 	CH_FOR_EACH (row, &snapshot->sites.rows) {
 		ch_tally_add(&totals.allocated, row->allocated);
 		if (snapshot->sites.is_profile)
-			ch_tally_add(&totals.live, row->in_use);
+			ch_tally_add(&totals.measured, row->in_use);
 	}
+	if (totals.has_heap)
+		totals.live = totals.measured;
 	CH_FOR_EACH (allocator, &snapshot->allocators) {
 		ch_tally_add(&totals.free, allocator->cached);
 		ch_tally_add(&totals.free, allocator->free);

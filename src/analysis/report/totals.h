@@ -1,6 +1,7 @@
 // The headline figures of a snapshot, and the names that every report gives to its parts.
 #pragma once
 
+#include "base/profile_kind.h"
 #include "base/snapshot.h"
 
 struct ch_totals {
@@ -11,6 +12,9 @@ struct ch_totals {
 	struct ch_tally unreached; // in CH_STATE_UNKNOWN
 	struct ch_tally allocated; // ever, if the sites tell
 	uint64_t waste;
+	// For a profile that does not measure the live heap, and so has none; or NULL.
+	const struct ch_profile_kind *kind;
+	struct ch_tally measured; // by a profile of any kind
 };
 
 struct ch_totals ch_totals_of(const struct ch_snapshot *snapshot);
