@@ -57,8 +57,8 @@ endfunction()
 add_layer(ch_base base Threads::Threads m)
 add_layer(ch_formats formats ch_base PkgConfig::ZSTD PkgConfig::ZLIB PkgConfig::LZMA PkgConfig::LZ4)
 add_layer(ch_heapwalk heapwalk ch_base)
-add_layer(ch_symbols symbols ch_base PkgConfig::DW PkgConfig::ZLIB PkgConfig::LZMA ${IBERTY}
-          ${CMAKE_DL_LIBS})
+add_layer(ch_symbols symbols ch_base PkgConfig::DW PkgConfig::ZLIB PkgConfig::LZMA PkgConfig::ZSTD
+          ${IBERTY} ${CMAKE_DL_LIBS})
 add_layer(ch_analysis src/analysis ch_formats ch_heapwalk ch_symbols)
 add_layer(ch_sql src/sql ch_analysis PkgConfig::SQLITE)
 add_layer(ch_export src/export ch_analysis PkgConfig::ZLIB)
