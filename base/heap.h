@@ -68,7 +68,7 @@ struct ch_allocator {
 	CH_ARRAY(struct ch_class_use) class_uses;
 	unsigned header_size; // its code knows a block by the address this far before it
 	unsigned page_shift;  // or by the number of the page that it starts, if this is not 0
-	// Addresses in its own tables of blocks that may be on their way to or from a thread's cache.
+	// Blocks that may be on their way to or from a thread's cache.
 	CH_ARRAY(uint64_t) in_transit;
 };
 

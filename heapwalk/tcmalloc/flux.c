@@ -57,12 +57,30 @@ static bool finish_push(struct ch_tc_chain *chain, struct ch_tc_list list,
 	return false;
 }
 
+// A batch that has been linked in but not yet counted looks like such a push. Then the head's link
+// is true, and leads on through free objects.
+static void note_possible_batch(const struct ch_tc_chain *chain, uint64_t head)
+{
+	const struct ch_tc *tc = chain->tc;
+	uint64_t object = ch_tc_word(tc, head, 0);
+	for (uint64_t left = tc->classes[chain->class].batch; left; left--) {
+		const struct ch_tc_span *span = ch_tc_small_span(tc, object);
+		if (!span || span->class != chain->class)
+			break;
+		CH_PUSH(&tc->walk->allocator.in_transit, object);
+		object = ch_tc_word(tc, object, 0);
+	}
+}
+
 bool ch_tc_follow_changing_list(struct ch_tc_chain *chain, struct ch_tc_list list)
 {
 	ch_tc_chain_undo(chain);
-	CH_FOR_EACH (thread, &chain->tc->busy_threads)
-		if (finish_push(chain, list, *thread))
+	CH_FOR_EACH (thread, &chain->tc->busy_threads) {
+		if (finish_push(chain, list, *thread)) {
+			note_possible_batch(chain, list.head);
 			return true;
+		}
+	}
 	// Otherwise the links are sound, and the length is behind or ahead by up to a batch.
 	uint64_t batch = chain->tc->classes[chain->class].batch;
 	ch_tc_chain_follow(chain, list.head, list.length + batch);
