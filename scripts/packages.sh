@@ -1,14 +1,22 @@
 #!/usr/bin/env bash
 # Fetches packages of other releases without installing them. Set $downloads to a scratch folder.
 
+# Prints the Debian mirror that apt uses.
+debian_mirror() {
+	# shellcheck disable=SC2016 # apt expands it
+	apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p | grep . || {
+		echo "apt knows no Debian mirror: run apt-get update" >&2
+		return 1
+	}
+}
+
 # Runs an apt command against one suite and architecture, and leaves the system's own lists alone.
 private_apt() {
 	local suite=$1 architecture=$2 mirror
 	local apt=${downloads:?}/apt-$suite-$architecture
 	shift 2
 	if [[ ! -d $apt ]]; then
-		# shellcheck disable=SC2016 # apt expands it
-		mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p)
+		mirror=$(debian_mirror) || return
 		mkdir -p "$apt"/{lists/partial,cache/archives/partial,empty}
 		touch "$apt/status"
 		printf '%s [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s\n' \

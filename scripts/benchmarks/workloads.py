@@ -13,7 +13,7 @@ ALLOCATORS = {
     "glibc": "",
     "tcmalloc": "libtcmalloc_minimal.so.4",
     "jemalloc": "libjemalloc.so.2",
-    "mimalloc": "libmimalloc.so.2",
+    "mimalloc": str(ROOT / "build-deps" / "mimalloc" / "lib" / "libmimalloc.so.2"),
 }
 # For corpus/bench/heaps.c.
 SHAPES = {"tiny": 15_000_000, "huge": 768, "list": 10_000_000, "graph": 5_000_000,

@@ -18,13 +18,18 @@ TIMEOUT = 120
 # Addresses are a seed like any other: fixed, so that a failure repeats. The sweeps vary them.
 RANDOM_ADDRESSES = "RANDOM_ADDRESSES" in os.environ
 
-# What to preload for each allocator. The loader finds these by name.
+# The mimalloc 2 that `scripts/setup test` unpacks, since the system's own may be another version.
+MIMALLOC = ROOT / "build-deps" / "mimalloc"
+MIMALLOC_FLAGS = [f"-I{MIMALLOC}/include", f"{MIMALLOC}/lib/libmimalloc.so.2",
+                  f"-Wl,-rpath,{MIMALLOC}/lib"]
+
+# What to preload for each allocator.
 ALLOCATORS = {
     "glibc": [],
     "tcmalloc": ["libtcmalloc.so.4"],
     "tcmalloc_minimal": ["libtcmalloc_minimal.so.4"],
     "jemalloc": ["libjemalloc.so.2"],
-    "mimalloc": ["libmimalloc.so.2"],
+    "mimalloc": [f"{MIMALLOC}/lib/libmimalloc.so.2"],
 }
 
 

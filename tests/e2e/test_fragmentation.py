@@ -8,7 +8,7 @@ import harness
 
 TALLIES = ("live", "cached", "free", "pinned")
 PRELOADS = {"glibc": [], "tcmalloc": ["libtcmalloc_minimal.so.4"], "jemalloc": ["libjemalloc.so.2"],
-            "mimalloc": ["libmimalloc.so.2"]}
+            "mimalloc": harness.ALLOCATORS["mimalloc"]}
 
 
 @pytest.fixture(scope="module")

@@ -35,7 +35,7 @@ def unpack(name, folder):
 def play(workdir):
     # The C library comes first, so that malloc stays glibc's.
     program = harness.build("mimalloc/scenes.c", workdir / "scenes", "-Wl,--no-as-needed", "-lc",
-                            "-lmimalloc")
+                            *harness.MIMALLOC_FLAGS)
     return lambda scene, folder: harness.dump([program, scene], folder / "run")
 
 

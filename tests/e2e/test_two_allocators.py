@@ -6,7 +6,7 @@ import harness
 import oracle
 
 LIBRARIES = {"glibc": "libc.so.6", "tcmalloc": "libtcmalloc_minimal.so.4",
-             "mimalloc": "libmimalloc.so.2", "jemalloc": "libjemalloc.so.2"}
+             "mimalloc": harness.ALLOCATORS["mimalloc"][0], "jemalloc": "libjemalloc.so.2"}
 
 
 @pytest.fixture(scope="module")

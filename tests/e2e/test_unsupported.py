@@ -70,7 +70,8 @@ def test_a_stored_core_with_no_binary(tmp_path, dump_name, name, walked):
 
 
 @pytest.mark.parametrize("flags", [
-    [], ["-static"], ["-fsanitize=undefined"], ["-Wl,--no-as-needed", "-lc", "-lmimalloc"]],
+    [], ["-static"], ["-fsanitize=undefined"],
+    ["-Wl,--no-as-needed", "-lc", *harness.MIMALLOC_FLAGS]],
     ids=["shared", "static", "a sanitizer with no allocator", "mimalloc loaded but not used"])
 def test_a_program_that_only_mentions_them_is_whole(tmp_path, flags):
     core = dump(tmp_path, "gcc", *flags)
