@@ -163,10 +163,11 @@ static void container_facts()
 	SAME(CLASS_OF(word_of(&anything, 0), "<0"), OF(diamond, ""));
 }
 
-// It is inlined, and leaves no function of its own.
+// It is inlined, and leaves no function of its own. Its lambda has a size that no other has, or a
+// linker could fold the functions that copy them into one.
 static void fleeting(long number)
 {
-	std::array<long, 7> wide = {number};
+	std::array<long, 9> wide = {number};
 	auto lambda = [wide] { printf("%ld", wide[0]); };
 	third = lambda;
 	TYPE(lambda_of(third), "<lambda in fleeting>", sizeof(lambda));
