@@ -6,7 +6,6 @@
 // to the thread's table of TLS blocks, whose first entry leads back to just above that word.
 #include "base/descriptor.h"
 
-#include "base/blank_stacks.h"
 #include "base/map.h"
 
 enum {
@@ -167,5 +166,4 @@ void ch_descriptor_recover_thread_pointers(struct ch_process *process)
 			}
 		}
 	}
-	ch_report_blank_stacks(process);
 }

@@ -28,6 +28,5 @@ bool ch_descriptor_stack(const struct ch_process *process, uint64_t descriptor,
 uint64_t ch_static_tls_size(const struct ch_process *process);
 // Where the thread-locals of the libraries that were loaded at the start lie.
 struct ch_range ch_static_tls(const struct ch_process *process, uint64_t thread_pointer);
-// Fills in the thread pointers that the dump's writer left out, where a descriptor tells. Then it
-// reports the stacks that are blank.
+// Fills in the thread pointers that the dump's writer left out, where a descriptor tells.
 void ch_descriptor_recover_thread_pointers(struct ch_process *process);

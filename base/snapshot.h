@@ -15,7 +15,7 @@ enum ch_state {
 	CH_STATE_REACHABLE,
 	CH_STATE_LEAKED,          // no root reaches it; it stands for its group of leaked blocks
 	CH_STATE_LEAKED_INDIRECT, // held by a leaked block
-	CH_STATE_UNKNOWN,         // no root reaches it, but roots are missing
+	CH_STATE_UNKNOWN,         // no root reaches it, but roots are missing or a call may hold it
 	CH_STATE_COUNT,
 };
 

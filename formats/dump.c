@@ -1,5 +1,6 @@
 #include "formats/dump.h"
 
+#include "base/blank_stacks.h"
 #include "base/descriptor.h"
 #include "formats/foreign.h"
 #include "formats/format.h"
@@ -84,6 +85,7 @@ struct ch_error *ch_dump_read(const struct ch_file *file, struct ch_process **re
 		if (formats[i]->needs_joining)
 			ch_join_segments(file, process);
 		ch_descriptor_recover_thread_pointers(process);
+		ch_report_blank_stacks(process);
 		if (!process->threads.count) {
 			process->partial = true;
 			ch_warn(&process->warnings, CH_WARNING_NO_THREADS,
