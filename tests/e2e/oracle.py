@@ -99,11 +99,21 @@ def differences(truth, found):
     missed = [block for block in truth.live.items() - found.items() if block[0] not in released]
     extra = [block for block in found.items() - truth.live.items() if block[0] not in released]
     extra.sort(key=lambda block: block[1])
+    if truth.allocator.startswith("libmimalloc"):
+        # There a freed block has another excuse, and a new one can only be a result.
+        extra.sort(key=lambda block: was_freed(truth, *block))
     for wanted in (call.wanted for call in truth.in_flight if call.wanted is not None):
         result = next((block for block in extra if block[1] >= wanted), None)
         if result:
             extra = [block for block in extra if block != result and not touches(block, result)]
     return sorted(missed), sorted(extra)
+
+
+def was_freed(truth, address, size):
+    """An aligned block starts inside its slot, and either side may know the slot by that start."""
+    later = (-(-address >> bits) << bits for bits in range(size.bit_length()))
+    earlier = range(address, address - min(address & -address, 4096), -16)
+    return not truth.freed.isdisjoint([*later, *earlier])
 
 
 def collected_by_mimalloc(truth, blocks):
@@ -114,9 +124,7 @@ def collected_by_mimalloc(truth, blocks):
     """
     pages = defaultdict(list)
     for address, size in sorted(blocks):
-        # The program may have been given an aligned address inside the slot.
-        if address in truth.freed or any(-(-address >> bits) << bits in truth.freed
-                                         for bits in range(4, size.bit_length())):
+        if was_freed(truth, address, size):
             pages[size].append((address, size))
     fullest, firsts = [], []
     for size, rest in pages.items():
