@@ -6,9 +6,9 @@
 //   = ADDRESS TYPE OWNER    the block that contains ADDRESS has this type and owner
 //   - ADDRESS               the block was freed
 // An owner is `ROOT` or `ROOT.MEMBER` for a block that the variable holds itself, and
-// `ROOT > MEMBER` for one that another block holds. MEMBER has the names of all the members that lead
-// to the pointer, such as `input.data`. For a chain or an intrusive tree, it is the one that heads it.
-// ` | ` separates owners of equal standing.
+// `ROOT > MEMBER` for one that another block holds. MEMBER has the names of all the members that
+// lead to the pointer, such as `input.data`. For a chain or an intrusive tree, it is the one that
+// heads it. ` | ` separates owners of equal standing.
 #pragma once
 
 #include <stdarg.h>
