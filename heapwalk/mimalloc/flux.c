@@ -57,7 +57,10 @@ static bool is_inside(const struct ch_mi *mi, const struct ch_thread *thread)
 		if (telling >> i & 1 && is_header(mi, value))
 			return true;
 	}
-	return ch_ranges_contain(&mi->code, thread->pc);
+	// The wrappers of mmap and madvise have no frame, so their return address is on top.
+	uint64_t top = ch_mi_word(mi, thread->registers[mi->walk->process->cpu->stack_pointer]);
+	return ch_ranges_contain(&mi->code, thread->pc) ||
+	       (thread->is_in_system_call && ch_ranges_contain(&mi->code, top));
 }
 
 void ch_mi_warn_of_flux(struct ch_mi *mi)

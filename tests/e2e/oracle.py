@@ -88,6 +88,16 @@ def touches(a, b):
     return low[0] + low[1] + 8 == high[0]
 
 
+def less_results(truth, blocks, hidden_bytes):
+    """Takes out, for each call that allocates, the first block that is large enough."""
+    for wanted in (call.wanted for call in truth.in_flight if call.wanted is not None):
+        result = next((block for block in blocks if block[1] + hidden_bytes(block[0]) >= wanted),
+                      None)
+        if result:
+            blocks = [block for block in blocks if block != result and not touches(block, result)]
+    return blocks
+
+
 def differences(truth, found):
     """The blocks that were missed and those that were invented, as (address, size) pairs.
 
@@ -99,14 +109,15 @@ def differences(truth, found):
     missed = [block for block in truth.live.items() - found.items() if block[0] not in released]
     extra = [block for block in found.items() - truth.live.items() if block[0] not in released]
     extra.sort(key=lambda block: block[1])
+    choices = [less_results(truth, extra, lambda address: 0)]
     if truth.allocator.startswith("libmimalloc"):
-        # There a freed block has another excuse, and a new one can only be a result.
-        extra.sort(key=lambda block: was_freed(truth, *block))
-    for wanted in (call.wanted for call in truth.in_flight if call.wanted is not None):
-        result = next((block for block in extra if block[1] >= wanted), None)
-        if result:
-            extra = [block for block in extra if block != result and not touches(block, result)]
-    return sorted(missed), sorted(extra)
+        # There a block that was never freed can only be a result, and a result that the record
+        # lacks may be listed from an aligned address inside its slot.
+        new_first = sorted(extra, key=lambda block: block[0] in truth.freed)
+        choices += [less_results(truth, new_first, lambda address: 0),
+                    less_results(truth, extra, lambda address: min(address & -address, 4096) - 1)]
+        choices.sort(key=lambda left: (len(unexplained(truth, left)), len(left)))
+    return sorted(missed), sorted(choices[0])
 
 
 def was_freed(truth, address, size):
