@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 #include <elf.h>
+#include <signal.h>
 
 enum {
 	WIDEST_HEADER = 16,
@@ -137,13 +138,14 @@ static void explain_glibc_abort(const struct ch_process *process, struct ch_symb
 	CH_PUSH(&heap->findings, finding);
 }
 
-// tcmalloc builds its last words in the frame that calls abort().
+// tcmalloc builds its last words in the frame that calls abort(), or that traps, as 2.16 does.
 static void explain_tcmalloc_abort(const struct ch_process *process, struct ch_symbols *symbols,
                                    struct ch_heap *heap)
 {
 	static const char words[] = "] Attempt to free invalid pointer ";
 	struct ch_frames frames = ch_symbols_unwind(symbols, process->threads.items);
-	size_t at = caller_of_abort(frames, 1);
+	bool has_trapped = process->signal == SIGILL || process->signal == SIGTRAP;
+	size_t at = has_trapped ? 0 : caller_of_abort(frames, 1);
 	const struct ch_module *module = at < frames.count ? frames.items[at].module : NULL;
 	if (!module || !module->path || !ch_starts_with(ch_base_name(module->path), "libtcmalloc"))
 		return;
