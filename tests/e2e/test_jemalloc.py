@@ -205,10 +205,15 @@ def patient(scenes, workdir):
     patient.slab = patient.record(patient.page, 4096)
     patient.large = max(live, key=live.get)
     patient.extent = patient.record(patient.large, live[patient.large] + 4096)
-    # Leaves add the size class and flags to the record's address. An active extent may be a head.
-    patient.entries = [at for flags in (0, 2)
-                       for at in patient.find(WORD.pack(patient.extent | flags)[:6])
-                       if patient.word(at) >> 48]
+    # The tree names the record at the extent's first and last page. An entry is one word, with the
+    # size class and flags around the address, or two where jemalloc was built for wider addresses.
+    # An active extent may be a head.
+    named = {at for flags in (0, 2) for at in patient.find(WORD.pack(patient.extent | flags)[:6])}
+    pages = live[patient.large] // 4096
+    (first, width), = ((at, width) for at in named for width in (8, 16)
+                       if at + pages * width in named)
+    patient.entries = [at + part for at in (first, first + pages * width)
+                       for part in range(0, width, 8)]
     # The stacks of the one cache start with a marker; those of the first two bins have 200 slots.
     stacks = next(at for at in patient.find(b"\x7a" * 8) if at % 4096 == 0)
     patient.slot = stacks + 8 * 400
