@@ -34,12 +34,17 @@ static const char *next_debug_section(const struct ch_elf *file, Elf_Scn **secti
 	return NULL;
 }
 
-void ch_section_replace(struct ch_elf *file, Elf_Data *data, void *bytes, size_t size)
+void ch_section_replace(struct ch_elf *file, Elf_Scn *section, void *bytes, size_t size)
 {
 	CH_PUSH(&file->buffers, bytes);
-	data->d_buf = bytes;
-	data->d_size = size;
-	data->d_type = ELF_T_BYTE;
+	Elf_Data *views[] = {elf_getdata(section, NULL), elf_rawdata(section, NULL)};
+	for (size_t i = 0; i < CH_LENGTH(views); i++) {
+		if (!views[i])
+			continue;
+		views[i]->d_buf = bytes;
+		views[i]->d_size = size;
+		views[i]->d_type = ELF_T_BYTE;
+	}
 }
 
 static bool is_zstd(Elf_Scn *section, const GElf_Shdr *header, GElf_Chdr *packing)
@@ -63,7 +68,7 @@ void ch_sections_unpack_zstd(struct ch_elf *file)
 		                              data->d_size - skipped);
 		header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
 		if (size == packing.ch_size && gelf_update_shdr(section, &header))
-			ch_section_replace(file, data, CH_MOVE(bytes), size);
+			ch_section_replace(file, section, CH_MOVE(bytes), size);
 	}
 }
 

@@ -3,9 +3,10 @@
 
 #include "symbols/elf_file.h"
 
-// Gives the section contents from ch_alloc, which the file then owns. libelf hands out one
-// descriptor for a section, so libdw sees them too.
-void ch_section_replace(struct ch_elf *file, Elf_Data *data, void *bytes, size_t size);
+// Gives the section contents from ch_alloc, which the file then owns. libelf has a raw and a
+// converted descriptor for a section. Both are changed, since libdw's choice depends on its
+// version.
+void ch_section_replace(struct ch_elf *file, Elf_Scn *section, void *bytes, size_t size);
 
 // Unpacks the debug sections that are compressed with zstd. One that is damaged stays as it is.
 void ch_sections_unpack_zstd(struct ch_elf *file);

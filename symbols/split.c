@@ -60,12 +60,13 @@ static const char *dwo_name(Dwarf_Die *skeleton)
 static char *writable_name(struct ch_image *image, Dwarf_Die *skeleton)
 {
 	struct ch_elf *file = ch_image_dwarf_file(image);
-	Elf_Data *data = elf_getdata(ch_elf_section(file, ".debug_str"), NULL);
+	Elf_Scn *section = ch_elf_section(file, ".debug_str");
+	Elf_Data *data = elf_getdata(section, NULL);
 	if (!data || !data->d_buf)
 		return NULL;
 	if (!image->strings) {
 		image->strings = memcpy(ch_alloc(data->d_size + MAX_FD_PATH, 1), data->d_buf, data->d_size);
-		ch_section_replace(file, data, image->strings, data->d_size);
+		ch_section_replace(file, section, image->strings, data->d_size);
 	}
 	size_t offset = (uintptr_t)dwo_name(skeleton) - (uintptr_t)image->strings;
 	return offset < data->d_size ? image->strings + offset : NULL;
