@@ -252,9 +252,22 @@ struct walk {
 	bool starts_again; // from the code that a signal interrupted
 };
 
-static const struct ch_signal_return *signal_return_at(const struct ch_process *process,
-                                                       uint64_t pc)
+// qemu-user does not dump its vdso. The vdso calls nothing outside itself, so
+// what returns to it from elsewhere is a signal handler.
+static bool returns_to_undumped_vdso(const struct ch_process *process, uint64_t callee, uint64_t pc)
 {
+	const struct ch_segment *vdso =
+	    ch_memory_segment(&process->memory, ch_process_auxv(process, AT_SYSINFO_EHDR));
+	return vdso && !vdso->present && vdso == ch_memory_segment(&process->memory, pc) &&
+	       vdso != ch_memory_segment(&process->memory, callee);
+}
+
+static const struct ch_signal_return *signal_return_at(const struct ch_process *process,
+                                                       uint64_t callee, uint64_t pc)
+{
+	// i386 has two trampolines, which only their code tells apart.
+	if (process->cpu->elf_machine == EM_AARCH64 && returns_to_undumped_vdso(process, callee, pc))
+		return process->cpu->signal_returns;
 	for (size_t i = 0; i < CH_LENGTH(process->cpu->signal_returns); i++) {
 		const struct ch_signal_return *known = &process->cpu->signal_returns[i];
 		uint64_t code = 0;
@@ -307,7 +320,9 @@ static int visit_frame(Dwfl_Frame *state, void *context)
 	Dwarf_Addr pc;
 	if (!dwfl_frame_pc(state, &pc, NULL) || !(registers.known >> sp & 1))
 		return DWARF_CB_ABORT;
-	const struct ch_signal_return *signal_return = signal_return_at(unwinder->symbols->process, pc);
+	const struct ch_signal_return *signal_return =
+	    signal_return_at(unwinder->symbols->process,
+	                     unwinder->activations.items[unwinder->activations.count - 1].pc, pc);
 	if (signal_return) {
 		add_activation(unwinder, pc, false, &registers);
 		unwinder->activations.items[unwinder->activations.count - 1].is_signal = true;
