@@ -101,6 +101,7 @@ struct ch_tc {
 // statics.c
 bool ch_tc_find_classes(struct ch_tc *tc);
 bool ch_tc_find_central_lists(struct ch_tc *tc);
+void ch_tc_claim_mmap_hint(struct ch_tc *tc);
 // salvage.c, in place of the steps up to ch_tc_read_page_map. Every class is then `lost`.
 bool ch_tc_salvage_spans(struct ch_tc *tc);
 bool ch_tc_cannot_be_free(const struct ch_tc *tc, const struct ch_tc_span *span, uint64_t object);

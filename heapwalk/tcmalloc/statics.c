@@ -91,6 +91,42 @@ bool ch_tc_find_classes(struct ch_tc *tc)
 	return false;
 }
 
+static bool points_into_module(const struct ch_tc *tc, uint64_t address, unsigned index)
+{
+	return ch_range_contains(tc->module->extent, ch_tc_word(tc, address, index));
+}
+
+// DefaultSysAllocator is a vtable pointer, two flags, its two sources of memory, and their names.
+static bool is_system_allocator(const struct ch_tc *tc, uint64_t address)
+{
+	if (ch_tc_word(tc, address, 1) & ~(uint64_t)0x0101)
+		return false;
+	for (unsigned i = 2; i < 4; i++) {
+		uint64_t source = ch_tc_word(tc, address, i);
+		if (!ch_ranges_contain(&tc->data, source) || !points_into_module(tc, source, 0) ||
+		    !points_into_module(tc, address, i + 2))
+			return false;
+	}
+	return true;
+}
+
+// From 2.16, the source that calls mmap has a second word: where its last mapping ended. A block
+// may start there. The word is known to be the source's when another of the three objects follows.
+void ch_tc_claim_mmap_hint(struct ch_tc *tc)
+{
+	for (struct ch_tc_scan scan = {.tc = tc, .ranges = &tc->data}; ch_tc_scan_next(&scan);) {
+		if (!ch_range_contains(tc->module->extent, scan.value) ||
+		    !is_system_allocator(tc, scan.address))
+			continue;
+		for (unsigned i = 0; i < 2; i++) {
+			uint64_t hint = ch_tc_word(tc, scan.address, 2 + i) + tc->word, end = hint + tc->word;
+			if ((end == scan.address || end == ch_tc_word(tc, scan.address, 3 - i)) &&
+			    ch_tc_word(tc, hint, 0) % MIN_PAGE == 0)
+				ch_ranges_add(&tc->walk->allocator.managed, hint, end);
+		}
+	}
+}
+
 static bool is_empty_ring(const struct ch_tc *tc, uint64_t head)
 {
 	return ch_tc_word(tc, head, CH_TC_SPAN_NEXT) == head &&

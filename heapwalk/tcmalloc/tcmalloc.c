@@ -75,6 +75,7 @@ static void walk_heap(struct ch_tc *tc)
 	ch_tc_mark_cached(tc);
 	ch_tc_list_blocks(tc);
 	describe_allocator(tc);
+	ch_tc_claim_mmap_hint(tc);
 	ch_tc_claim_profiler(tc);
 	if (tc->in_flux)
 		ch_warn(tc->walk->warnings, CH_WARNING_HEAP_IN_FLUX,
