@@ -118,8 +118,18 @@ static bool has_static_location(Dwarf_Die *die)
 	}
 }
 
+// gcc gives a thread-local no location on aarch64. Such a one looks like any other definition that
+// has neither a place nor a value, so only the symbol table can tell.
+static bool may_be_thread_local(const struct ch_unit *unit, const struct ch_node *node,
+                                Dwarf_Die *die)
+{
+	return (!node->parent || unit->nodes.items[node->parent - 1].tag == DW_TAG_namespace) &&
+	       !dwarf_hasattr(die, DW_AT_location) && !dwarf_hasattr(die, DW_AT_declaration) &&
+	       !dwarf_hasattr(die, DW_AT_const_value);
+}
+
 // Fills in what the tag calls for. False if the DIE has no place in the outline.
-static bool describe(Dwarf_Die *die, struct ch_node *node)
+static bool describe(const struct ch_unit *unit, Dwarf_Die *die, struct ch_node *node)
 {
 	if (node->tag == DW_TAG_subprogram) {
 		node->is_declaration = dwarf_hasattr(die, DW_AT_declaration);
@@ -128,7 +138,7 @@ static bool describe(Dwarf_Die *die, struct ch_node *node)
 		return true;
 	}
 	if (node->tag == DW_TAG_variable)
-		return has_static_location(die);
+		return has_static_location(die) || may_be_thread_local(unit, node, die);
 	if (node->tag != DW_TAG_typedef && !ch_tag_is_tagged(node->tag))
 		return node->tag == DW_TAG_namespace;
 	const char *name = ch_die_own_string(die, DW_AT_name);
@@ -195,7 +205,7 @@ static void find_nodes(struct ch_unit *unit)
 		}
 		if (ch_tag_is_template_parameter(node.tag) && depth && opened_node[depth - 1])
 			mark_template(unit, &unit->nodes.items[scope - 1]);
-		bool is_node = describe(&die, &node);
+		bool is_node = describe(unit, &die, &node);
 		if (is_node) {
 			CH_PUSH(&unit->nodes, node);
 			scope = unit->nodes.count;

@@ -230,6 +230,53 @@ unsigned ch_symbols_count_named(struct ch_symbols *symbols, const struct ch_modu
 	return count;
 }
 
+// Gives types to the thread-locals that only the symbol table places. A name must be that of one
+// symbol and one definition, and their sizes must agree.
+static void describe_by_name(struct ch_image *image)
+{
+	struct match {
+		struct ch_variable *variable;
+		Dwarf_Die die;
+		unsigned symbols, definitions;
+	};
+	struct ch_symbols *symbols = image->symbols;
+	CH_AUTO_FREE struct match *matches = ch_alloc(image->thread_locals.count + 1, sizeof(*matches));
+	CH_AUTO_MAP by_name = {0};
+	size_t count = 0;
+	CH_FOR_EACH (variable, &image->thread_locals) {
+		union ch_value *slot = ch_map_at(&by_name, ch_hash_text(variable->name));
+		if (!slot->pointer) {
+			matches[count] = (struct match){.variable = variable};
+			slot->pointer = &matches[count++];
+		}
+		((struct match *)slot->pointer)->symbols++;
+	}
+	CH_FOR_EACH (unit, &image->units) {
+		CH_FOR_EACH (node, &(*unit)->nodes) {
+			Dwarf_Die die = ch_node_die(*unit, node);
+			if (node->tag != DW_TAG_variable || dwarf_hasattr(&die, DW_AT_location) ||
+			    !ch_die_name(&die))
+				continue;
+			const char *name = ch_die_spelling(symbols, &die)->name;
+			struct match *match = ch_map_get(&by_name, ch_hash_text(name)).pointer;
+			if (match) {
+				match->die = die;
+				match->definitions++;
+			}
+		}
+	}
+	for (struct match *match = matches; match < matches + count; match++) {
+		if (match->variable->type || match->symbols != 1 || match->definitions != 1)
+			continue;
+		const struct ch_type *type = ch_type_of(symbols, &match->die);
+		if (type->size != match->variable->size)
+			continue;
+		match->variable->type = type;
+		match->variable->file = ch_die_file(&match->die, DW_AT_decl_file);
+		match->variable->line = ch_die_line(&match->die);
+	}
+}
+
 static void list_thread_locals(struct ch_image *image)
 {
 	image->loaded.thread_locals = true;
@@ -255,6 +302,8 @@ static void list_thread_locals(struct ch_image *image)
 				CH_PUSH(&image->thread_locals, variable);
 		}
 	}
+	if (image->symbols->process->cpu->elf_machine == EM_AARCH64)
+		describe_by_name(image);
 }
 
 void ch_symbols_each_thread_local(struct ch_symbols *symbols, const struct ch_thread *thread,
