@@ -1,12 +1,13 @@
 """mimalloc 2. test_exact.py compares Debian's build with the oracle, on churn and real programs."""
 
+import os
 import struct
 import subprocess
 
 import pytest
 
 import harness
-from core_file import PT_LOAD, program_headers
+from core_file import PT_LOAD, PT_NOTE, program_headers
 
 DUMPS = harness.CORPUS / "dumps"
 STORED = ["2.0.9-secure", "2.1.2-python", "2.1.9", "2.1.9-secure", "2.1.9-debug", "2.1.9-aarch64",
@@ -29,6 +30,14 @@ def unpack(name, folder):
     subprocess.run(["zstd", "-qd", "--sparse", DUMPS / f"{name}.core.zst", "-o", core], check=True)
     return harness.Dump(core, subprocess.check_output(
         ["zstd", "-dc", DUMPS / f"{name}.truth.zst"], text=True))
+
+
+def hide_libraries(core):
+    """Changes the paths of the system's libraries, which here may be the same build or another."""
+    (offset, size), = ((row[2], row[4]) for row in program_headers(core) if row[0] == PT_NOTE)
+    with open(core, "r+b") as file:
+        notes = os.pread(file.fileno(), size, offset)
+        os.pwrite(file.fileno(), notes.replace(b"/usr/lib/", b"/not/lib/"), offset)
 
 
 @pytest.fixture(scope="module")
@@ -84,6 +93,7 @@ def test_every_state_is_exact(scene):
 @pytest.mark.parametrize("version", STORED)
 def test_a_stored_core_is_exact_with_no_binary(version, tmp_path):
     made = unpack(f"mimalloc-{version}", tmp_path)
+    hide_libraries(made.core)
     # Arrow's library also starts its own copy of jemalloc.
     assert_exact(made, ["jemalloc"] * version.startswith("arrow") + ["mimalloc", "glibc"])
     made.core.unlink()
