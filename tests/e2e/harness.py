@@ -67,6 +67,7 @@ def kernel_cores_in_reach():
 class Dump:
     core: Path
     output: str  # what the program printed
+    writer: str | None = None  # "kernel" or "gcore", if dump() made it
 
     def said(self, name):
         """The numbers that the program printed in lines of the form "name number"."""
@@ -84,11 +85,12 @@ def dump(command, folder, *, preload=(), env=None, writer=None, forks=False,
     """Runs a program that aborts, in a folder of its own, and returns its core.
 
     `writer` is "kernel" or "gcore". With none, it is the kernel where its cores are in reach.
+    A test that asks for the kernel has "kernel" in its id, so that it can be deselected.
     `forks` says that a child aborts in place of the program.
     """
     assert writer != "kernel" or kernel_cores_in_reach(), (
         "this test needs a core from the kernel: core_pattern must be `core` or `core.%p`, and "
-        "the hard limit on a core's size unlimited")
+        "the hard limit on a core's size unlimited. Deselect such tests with -k 'not kernel'")
     folder = Path(folder)
     folder.mkdir(parents=True)
     command = [str(word) for word in (command if isinstance(command, list) else [command])]
@@ -97,7 +99,8 @@ def dump(command, folder, *, preload=(), env=None, writer=None, forks=False,
         env["LD_PRELOAD"] = ":".join(map(str, preload))
     command = ["/usr/bin/env", "-i", *(f"{key}={value}" for key, value in env.items()), *command]
     output = folder / "output"
-    if writer != "gcore" and kernel_cores_in_reach():
+    writer = writer or ("kernel" if kernel_cores_in_reach() else "gcore")
+    if writer == "kernel":
         script = 'ulimit -c unlimited; exec "$@" >output'
         launch = ["sh", "-c", script, "sh", *command]
     else:
@@ -113,7 +116,7 @@ def dump(command, folder, *, preload=(), env=None, writer=None, forks=False,
     assert "cannot be preloaded" not in result.stderr, result.stderr
     cores = list(folder.glob("core*"))
     assert len(cores) == 1, f"no core from {command}:\n{result.stdout}{result.stderr}"
-    return Dump(cores[0], output.read_text(errors="replace"))
+    return Dump(cores[0], output.read_text(errors="replace"), writer)
 
 
 def coreheap(*arguments, status=0, **options):

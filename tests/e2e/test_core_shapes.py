@@ -133,7 +133,7 @@ def test_no_list_of_mapped_files(made, tmp_path):
     assert_named(core.write(tmp_path / "core"), made.output)
 
 
-def test_a_program_with_no_path_has_the_kernels_name_for_it(made, program, tmp_path):
+def test_a_program_with_no_path_has_the_name_of_its_process(made, program, tmp_path):
     core, at_execfn = Core(made.core), 31
     core.notes.remove(core.note(NT_FILE))
     auxv = core.note(NT_AUXV)
@@ -212,11 +212,13 @@ def test_a_deleted_program(program, tmp_path):
                for warning in report("top", deleted.core)["warnings"])
 
 
-def test_terabytes_that_are_reserved(made, program, tmp_path):
+def test_terabytes_that_are_reserved_in_a_kernel_core(program, tmp_path):
     # gcore would write them out.
-    if harness.kernel_cores_in_reach():
-        reserved = harness.dump([program, "reserve"], tmp_path / "run")
-        assert_named(reserved.core, reserved.output)
+    reserved = harness.dump([program, "reserve"], tmp_path / "run", writer="kernel")
+    assert_named(reserved.core, reserved.output)
+
+
+def test_terabytes_that_are_reserved(made, tmp_path):
     core = Core(made.core)
     core.segments += [Segment(1 << 40, 16 << 40), Segment(32 << 40, 16 << 40, flags=6)]
     path = core.write(tmp_path / "core")

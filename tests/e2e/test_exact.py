@@ -24,12 +24,12 @@ for thread in threads:
     thread.start()
 for thread in threads:
     thread.join()
-dumped = os.environ.get("DUMP_AFTER_FORK")
-role = dumped and ("parent" if os.fork() else "child")
-work(11 if role == "child" else 7)
-if role == "parent":
+forks = "DUMP_CHILD" in os.environ
+if forks and os.fork():
     os.wait()
-os.abort() if role == dumped else os._exit(0)
+    os._exit(0)
+work(11 if forks else 7)
+os.abort()
 """
 
 PERL = """
@@ -105,7 +105,7 @@ def check(command, folder, oracle_so, allocator, leaks_nothing=False, **options)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_churn(tmp_path, oracle_so, churn, seed, mode, allocator):
     # gcore is slow on glibc, since it writes out the reserve of every arena.
-    writer = "gcore" if seed % 8 == (1 if mode == "quiet" else 2) else "kernel"
+    writer = "gcore" if seed % 8 == (1 if mode == "quiet" else 2) else None
     truth = check([churn, seed, mode, 8000], tmp_path, oracle_so, allocator, writer=writer,
                   leaks_nothing=True)
     assert len(truth.live) > 3000
@@ -114,7 +114,7 @@ def test_churn(tmp_path, oracle_so, churn, seed, mode, allocator):
 
 @pytest.mark.parametrize("allocator", harness.ALLOCATORS)
 @pytest.mark.parametrize("name, writer", [
-    *itertools.product(["python3", "git", "perl"], ["kernel", "gcore"]), ("cmake", "kernel")])
+    *itertools.product(["python3", "git", "perl"], ["kernel", "gcore"]), ("cmake", None)])
 def test_real_program(tmp_path, oracle_so, programs, name, writer, allocator):
     truth = check(programs[name], tmp_path, oracle_so, allocator, writer=writer,
                   env={"ORACLE_ABORT_AT_EXIT": 1, "MALLOC_ARENA_MAX": 2})
@@ -123,7 +123,7 @@ def test_real_program(tmp_path, oracle_so, programs, name, writer, allocator):
 
 @pytest.mark.parametrize("allocator", harness.ALLOCATORS)
 def test_fork(tmp_path, oracle_so, programs, allocator):
-    check(programs["python3"], tmp_path, oracle_so, allocator, env={"DUMP_AFTER_FORK": "child"},
+    check(programs["python3"], tmp_path, oracle_so, allocator, env={"DUMP_CHILD": 1},
           forks=True)
 
 

@@ -30,8 +30,7 @@ def run(program, folder, **options):
         mappings.append(SimpleNamespace(size=end - start, access=access, name="".join(name)))
     said = {key: int(value) for key, value in map(str.split, figures.splitlines())}
     return SimpleNamespace(core=made.core, maps=mappings, info=report("info", made.core),
-                           by_gcore=options.get("writer") == "gcore"
-                           or not harness.kernel_cores_in_reach(), **said)
+                           by_gcore=made.writer == "gcore", **said)
 
 
 @pytest.fixture(scope="module", params=["kernel", "gcore"])
@@ -65,7 +64,7 @@ def test_the_process(dumped, program):
     assert info["threads"][0]["id"] == dumped.pid
 
 
-def test_the_account_is_that_of_the_kernel(dumped):
+def test_the_account_is_that_of_proc_maps(dumped):
     assert_matches_maps(dumped)
     memory = dumped.info["memory"]
     assert memory["files"]["bytes"] == mapped(dumped, lambda m: m.name.startswith("/"))

@@ -26,7 +26,7 @@ def program(workdir):
 
 @pytest.mark.parametrize("name, allocator, writer", [
     ("gcc", "glibc", "kernel"), ("gcc", "tcmalloc", "gcore"), ("clang", "glibc", "gcore"),
-    ("stripped", "glibc", "kernel"),
+    ("stripped", "glibc", None),
 ])
 def test_no_reachable_block_is_called_leaked(program, tmp_path, name, allocator, writer):
     made = dump(program("held", name), tmp_path / "run", preload=ALLOCATORS[allocator],

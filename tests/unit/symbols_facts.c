@@ -43,9 +43,9 @@ void build_threads(const char *compiler)
 void dump_program(const char *writer)
 {
 	shell("PYTHONPATH=\"$S/../../tests/e2e\" /usr/bin/python3 -B -c 'import harness, os;"
-	      "dump = harness.dump(os.path.abspath(\"program\"), \"run\", writer=\"%s\");"
+	      "dump = harness.dump(os.path.abspath(\"program\"), \"run\", writer=\"%s\" or None);"
 	      "dump.core.rename(\"core\")'; mv run/output facts; rm -r run",
-	      writer);
+	      writer ? writer : "");
 }
 
 struct subject subject_open(const struct ch_symbols_options *options)

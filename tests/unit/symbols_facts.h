@@ -22,7 +22,7 @@ void build_plain(const char *compiler);
 void build_classes(const char *compiler);
 void build_threads(const char *compiler);
 
-// Runs ./program. `writer` is "kernel" or "gcore".
+// Runs ./program. `writer` is "gcore", or NULL when any will do.
 void dump_program(const char *writer);
 
 // `options` may be NULL.

@@ -12,7 +12,7 @@ static void prepare(void)
 {
 	scratch_enter();
 	build_plain("gcc");
-	dump_program("kernel");
+	dump_program(NULL);
 }
 
 TestSuite(symbols_files, .init = prepare, .fini = scratch_leave);
@@ -70,7 +70,7 @@ Test(symbols_files, another_build_is_never_used)
 Test(symbols_files, without_a_build_id_the_headers_and_the_checksum_decide)
 {
 	build_plain("gcc -Wl,--build-id=none");
-	dump_program("kernel");
+	dump_program(NULL);
 	shell(SPLIT_DEBUG "objcopy --add-gnu-debuglink=program.dbg program");
 	check_dump(NULL);
 	shell("echo >>program.dbg");

@@ -49,34 +49,33 @@ enum {
 		check_dump(NULL);                                                                          \
 	}
 
-FACTS_TEST(c_from_gcc_dwarf4_without_pie, build_plain, "gcc -gdwarf-4 -no-pie", "kernel")
-FACTS_TEST(c_from_gcc_lto_compressed, build_plain, "gcc -flto -gz", "kernel")
-FACTS_TEST(c_from_gcc_type_units, build_plain, "gcc " GCC_TYPE_UNITS, "kernel")
-FACTS_TEST(c_from_gcc_split, build_plain, "gcc -gsplit-dwarf", "kernel")
+FACTS_TEST(c_from_gcc_dwarf4_without_pie, build_plain, "gcc -gdwarf-4 -no-pie", NULL)
+FACTS_TEST(c_from_gcc_lto_compressed, build_plain, "gcc -flto -gz", NULL)
+FACTS_TEST(c_from_gcc_type_units, build_plain, "gcc " GCC_TYPE_UNITS, NULL)
+FACTS_TEST(c_from_gcc_split, build_plain, "gcc -gsplit-dwarf", NULL)
 
-FACTS_TEST(c_from_clang_dwarf4, build_plain, "clang -gdwarf-4", "kernel")
+FACTS_TEST(c_from_clang_dwarf4, build_plain, "clang -gdwarf-4", NULL)
 
-FACTS_TEST(cxx_from_gcc, build_classes, "g++ -gdwarf-5", "kernel")
+FACTS_TEST(cxx_from_gcc, build_classes, "g++ -gdwarf-5", NULL)
 FACTS_TEST(cxx_from_gcc_dwarf4_type_units_without_rtti, build_classes,
-           "g++ -gdwarf-4 -fno-rtti -no-pie " GCC_TYPE_UNITS, "kernel")
+           "g++ -gdwarf-4 -fno-rtti -no-pie " GCC_TYPE_UNITS, NULL)
 FACTS_TEST(cxx_from_gcc_folded_without_rtti, build_classes,
-           "g++ -fno-rtti -ffunction-sections -fuse-ld=gold -Wl,--icf=all", "kernel")
+           "g++ -fno-rtti -ffunction-sections -fuse-ld=gold -Wl,--icf=all", NULL)
 FACTS_TEST(cxx_from_clang_type_units, build_classes, "clang++ -gdwarf-4 -fdebug-types-section",
-           "kernel")
+           NULL)
 FACTS_TEST(cxx_from_clang_simple_names_split_type_units, build_classes,
-           "clang++ -gsimple-template-names -gsplit-dwarf -fdebug-types-section", "kernel")
+           "clang++ -gsimple-template-names -gsplit-dwarf -fdebug-types-section", NULL)
 
-FACTS_TEST(threads_from_gcc_dwarf4_lto, build_threads, "gcc -gdwarf-4 -flto", "kernel")
-FACTS_TEST(threads_from_gcc_debug_frame, build_threads, "gcc -fno-asynchronous-unwind-tables",
-           "kernel")
+FACTS_TEST(threads_from_gcc_dwarf4_lto, build_threads, "gcc -gdwarf-4 -flto", NULL)
+FACTS_TEST(threads_from_gcc_debug_frame, build_threads, "gcc -fno-asynchronous-unwind-tables", NULL)
 FACTS_TEST(threads_from_clang_by_gcore, build_threads, "clang -gdwarf-5", "gcore")
 FACTS_TEST(threads_from_clang_dwarf4_frame_pointers, build_threads,
-           "clang -gdwarf-4 -fno-omit-frame-pointer", "kernel")
+           "clang -gdwarf-4 -fno-omit-frame-pointer", NULL)
 
 Test(symbols, cxx_from_clang_then_damaged_then_stripped)
 {
 	build_classes("clang++ -gdwarf-5");
-	dump_program("kernel");
+	dump_program(NULL);
 	check_dump(NULL);
 	check_damaged_dwarf(ROUNDS);
 
@@ -94,7 +93,7 @@ Test(symbols, cxx_from_clang_then_damaged_then_stripped)
 Test(symbols, a_piece_of_a_split_static_is_named_as_its_member)
 {
 	build_plain("clang");
-	dump_program("kernel");
+	dump_program(NULL);
 	shell("nm program | awk '$3 == \"split.0\" { print $1 }' >piece");
 	CH_AUTO_TEXT piece = {0};
 	scratch_read("piece", &piece);
@@ -112,7 +111,7 @@ Test(symbols, a_piece_of_a_split_static_is_named_as_its_member)
 Test(symbols, stacks_agree_with_eu_stack)
 {
 	build_threads("gcc -gdwarf-5");
-	dump_program("kernel");
+	dump_program(NULL);
 	shell("DEBUGINFOD_URLS= eu-stack -q --core core -e program |"
 	      "awk '/^TID/ { print $2 } /^#/ { print $2 }' >expected");
 	struct subject subject = subject_open(NULL);
