@@ -55,6 +55,7 @@ static void add_score(int number)
 	    {number % 977, "a player who is called " + std::to_string(number), std::vector<int>(60)});
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): an exception should end the driver
 int main()
 {
 	g_lobby = new Lobby;
