@@ -60,11 +60,11 @@ add_layer(ch_heapwalk heapwalk ch_base)
 add_layer(ch_symbols symbols ch_base PkgConfig::DW PkgConfig::ZLIB PkgConfig::LZMA PkgConfig::ZSTD
           ${IBERTY} ${CMAKE_DL_LIBS})
 add_layer(ch_analysis src/analysis ch_formats ch_heapwalk ch_symbols)
-add_layer(ch_sql src/sql ch_analysis PkgConfig::SQLITE)
-add_layer(ch_export src/export ch_analysis PkgConfig::ZLIB)
-add_layer(ch_web src/web ch_analysis PkgConfig::JANSSON ${CMAKE_DL_LIBS})
+add_layer(ch_query src/query ch_analysis)
+add_layer(ch_render src/render ch_query PkgConfig::JANSSON PkgConfig::SQLITE PkgConfig::ZLIB)
+add_layer(ch_web src/web ch_render ${CMAKE_DL_LIBS})
 target_include_directories(ch_web SYSTEM PRIVATE ${MHD_INCLUDE_DIRS}) # it is loaded, not linked
-add_layer(ch_cli src/cli ch_analysis ch_export ch_sql ch_web PkgConfig::EDIT PkgConfig::JANSSON m)
+add_layer(ch_cli src/cli ch_web PkgConfig::EDIT)
 
 file(GLOB page_files CONFIGURE_DEPENDS src/web/page/*)
 add_custom_command(OUTPUT web_assets.c DEPENDS src/web/embed.cmake ${page_files} VERBATIM

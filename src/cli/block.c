@@ -1,7 +1,7 @@
 #include "src/cli/block.h"
 
-#include "src/analysis/report/sites.h"
 #include "src/cli/print.h"
+#include "src/query/sites.h"
 
 #include <inttypes.h>
 

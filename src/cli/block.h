@@ -1,8 +1,8 @@
 // Single blocks and the pointers to them, as text and as JSON. The snapshot must have edges.
 #pragma once
 
-#include "src/analysis/report/paths.h"
 #include "src/cli/json.h"
+#include "src/query/paths.h"
 
 static inline const struct ch_row *ch_row_of(const struct ch_snapshot *snapshot, ch_block block)
 {

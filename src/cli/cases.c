@@ -1,7 +1,7 @@
 #include "src/cli/cases.h"
 
 #include "base/units.h"
-#include "src/analysis/report/groups.h"
+#include "src/query/groups.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include "src/cli/ci.h"
 
-#include "src/analysis/report/signature.h"
 #include "src/cli/commands.h"
 #include "src/cli/target.h"
+#include "src/query/signature.h"
 
 #include <string.h>
 

@@ -3,9 +3,9 @@
 // work).
 #pragma once
 
-#include "src/analysis/report/budget.h"
 #include "src/cli/cases.h"
 #include "src/cli/json.h"
+#include "src/query/budget.h"
 
 struct ch_ci {
 	struct ch_cli *cli;

@@ -1,9 +1,9 @@
 #include "src/cli/collect.h"
 
-#include "src/analysis/report/signature.h"
 #include "src/cli/ci.h"
 #include "src/cli/print.h"
 #include "src/cli/target.h"
+#include "src/query/signature.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "src/cli/commands.h"
 
-#include "src/analysis/report/groups.h"
 #include "src/cli/help.h"
+#include "src/query/groups.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "src/analysis/report/diff.h"
+#include "src/query/diff.h"
 #include "src/cli/ci.h"
 #include "src/cli/input.h"
 #include "src/cli/json.h"

@@ -1,4 +1,4 @@
-#include "src/export/export.h"
+#include "src/render/export/export.h"
 
 #include "src/cli/content.h"
 #include "src/cli/input.h"

@@ -1,7 +1,7 @@
 #include "src/cli/graph.h"
 
-#include "src/analysis/report/remainder.h"
-#include "src/analysis/report/totals.h"
+#include "src/query/remainder.h"
+#include "src/query/totals.h"
 
 enum {
 	// The graph then adds about a megabyte to a snapshot, at most.

@@ -1,8 +1,8 @@
 // The parts that JSON results share. Values are made for jansson's `*_new` calls and "o" format.
 #pragma once
 
-#include "src/analysis/report/tree.h"
 #include "src/cli/cli.h"
+#include "src/query/tree.h"
 
 #include <jansson.h>
 

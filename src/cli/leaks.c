@@ -1,4 +1,4 @@
-#include "src/analysis/report/leaks.h"
+#include "src/query/leaks.h"
 #include "src/cli/ci.h"
 #include "src/cli/input.h"
 #include "src/cli/json.h"

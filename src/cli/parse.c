@@ -1,9 +1,9 @@
 #include "src/cli/parse.h"
 
+#include "base/suggest.h"
 #include "base/text.h"
 #include "src/cli/batch.h"
 #include "src/cli/input.h"
-#include "src/cli/suggest.h"
 
 #include <inttypes.h>
 #include <stdio.h>

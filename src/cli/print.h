@@ -1,8 +1,8 @@
 // The parts that text results share. All goes to standard output.
 #pragma once
 
-#include "src/analysis/report/groups.h"
 #include "src/cli/cli.h"
+#include "src/query/groups.h"
 
 #include <stdio.h>
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "src/analysis/inspect.h"
-#include "src/analysis/report/diff.h"
-#include "src/analysis/report/leaks.h"
 #include "src/cli/json.h"
+#include "src/query/diff.h"
+#include "src/query/leaks.h"
 
 // All that `info` prints.
 json_t *ch_json_info(const struct ch_cli *cli, const struct ch_snapshot *snapshot);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "src/analysis/analysis.h"
-#include "src/sql/sql.h"
-#include "src/web/catalog.h"
+#include "src/query/catalog.h"
+#include "src/render/sql/sql.h"
 #include "src/web/server.h"
 
 #include <stdatomic.h>

@@ -1,8 +1,8 @@
 // What the commands share when they group by allocation site.
 #pragma once
 
-#include "src/analysis/report/groups.h"
 #include "src/cli/cli.h"
+#include "src/query/groups.h"
 
 #include <jansson.h>
 

@@ -1,11 +1,11 @@
+#include "base/suggest.h"
 #include "base/type_keywords.h"
-#include "src/analysis/report/dominators.h"
-#include "src/analysis/report/paths.h"
 #include "src/cli/block.h"
 #include "src/cli/input.h"
 #include "src/cli/print.h"
 #include "src/cli/results.h"
-#include "src/cli/suggest.h"
+#include "src/query/dominators.h"
+#include "src/query/paths.h"
 
 #include <inttypes.h>
 #include <string.h>

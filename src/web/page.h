@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "src/analysis/report/tree.h"
+#include "src/query/tree.h"
 
 #include <jansson.h>
 

@@ -2,7 +2,7 @@
 // names are never opened, so that a run depends on its input alone.
 #include "src/analysis/profile.h"
 #include "formats/snapshot.h"
-#include "src/analysis/report/tree.h"
+#include "src/query/tree.h"
 #include "tests/fuzz/input.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

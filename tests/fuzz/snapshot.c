@@ -2,7 +2,7 @@
 // size and the unpacked content; they are packed and sealed here as docs/snapshot-format.md says.
 #include "formats/snapshot.h"
 #include "base/cursor.h"
-#include "src/analysis/report/dominators.h"
+#include "src/query/dominators.h"
 #include "tests/fuzz/input.h"
 
 #include <zlib.h>

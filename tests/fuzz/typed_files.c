@@ -1,9 +1,9 @@
 // What people type: hints, suppressions, budgets, patterns, sizes and addresses.
 #include "base/units.h"
 #include "src/analysis/hints.h"
-#include "src/analysis/report/budget.h"
-#include "src/analysis/report/glob.h"
-#include "src/analysis/report/leaks.h"
+#include "src/query/budget.h"
+#include "src/query/glob.h"
+#include "src/query/leaks.h"
 #include "tests/fuzz/input.h"
 
 static void parse_words(const uint8_t *bytes, size_t size)

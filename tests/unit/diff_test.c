@@ -1,4 +1,4 @@
-#include "src/analysis/report/diff.h"
+#include "src/query/diff.h"
 
 #include "tests/unit/model.h"
 

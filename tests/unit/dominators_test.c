@@ -1,6 +1,6 @@
-#include "src/analysis/report/dominators.h"
+#include "src/query/dominators.h"
 
-#include "src/analysis/report/paths.h"
+#include "src/query/paths.h"
 #include "tests/unit/model.h"
 
 enum {

@@ -1,9 +1,9 @@
-#include "src/analysis/report/glob.h"
-#include "src/analysis/report/groups.h"
-#include "src/analysis/report/leaks.h"
-#include "src/analysis/report/measures.h"
-#include "src/analysis/report/threads.h"
-#include "src/analysis/report/tree.h"
+#include "src/query/glob.h"
+#include "src/query/groups.h"
+#include "src/query/leaks.h"
+#include "src/query/measures.h"
+#include "src/query/threads.h"
+#include "src/query/tree.h"
 #include "tests/unit/model.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "formats/snapshot.h"
-#include "src/analysis/report/leaks.h"
 #include "src/analysis/sites.h"
+#include "src/query/leaks.h"
 #include "tests/unit/model.h"
 
 #include <math.h>

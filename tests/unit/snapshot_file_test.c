@@ -1,8 +1,8 @@
 #include "formats/snapshot_codec.h"
-#include "src/analysis/report/diff.h"
-#include "src/analysis/report/dominators.h"
-#include "src/analysis/report/leaks.h"
-#include "src/analysis/report/paths.h"
+#include "src/query/diff.h"
+#include "src/query/dominators.h"
+#include "src/query/leaks.h"
+#include "src/query/paths.h"
 #include "tests/unit/model.h"
 
 #include <zlib.h>

@@ -1,6 +1,6 @@
 #include "base/lines.h"
 #include "src/analysis/hints.h"
-#include "src/analysis/report/leaks.h"
+#include "src/query/leaks.h"
 #include "tests/unit/model.h"
 
 #include <string.h>

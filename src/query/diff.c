@@ -1,0 +1,181 @@
+#include "src/query/diff.h"
+
+#include "src/query/tables.h"
+
+#include <string.h>
+
+static const char *module_name(const struct ch_snapshot *snapshot, ch_name path)
+{
+	return ch_base_name(ch_snapshot_text(snapshot, path));
+}
+
+static const char *program_build_id(const struct ch_snapshot *snapshot)
+{
+	CH_FOR_EACH (module, &snapshot->modules) {
+		if (module->path == snapshot->program)
+			return ch_snapshot_text(snapshot, module->build_id);
+	}
+	return "";
+}
+
+static void compare_programs(const struct ch_snapshot *a, const struct ch_snapshot *b,
+                             ch_warnings *warnings)
+{
+	const char *a_name = module_name(a, a->program), *b_name = module_name(b, b->program);
+	const char *a_id = program_build_id(a), *b_id = program_build_id(b);
+	if (*a_name && *b_name && strcmp(a_name, b_name) != 0 && (!*a_id || strcmp(a_id, b_id) != 0))
+		ch_warn(warnings, CH_WARNING_DIFFERENT_PROGRAMS,
+		        "the inputs are of different programs, %s and %s", a_name, b_name);
+}
+
+static void compare_measures(const struct ch_sites *a, const struct ch_sites *b,
+                             ch_warnings *warnings)
+{
+	if (a->is_profile != b->is_profile)
+		ch_warn(warnings, CH_WARNING_DIFFERENT_MEASURES,
+		        "a heap profile counts the bytes that were asked for, and a dump those that were "
+		        "given, so the same blocks may differ in size");
+}
+
+// 0 when nothing was asked of the module.
+static int name_quality(enum ch_debug_status status)
+{
+	static const int qualities[CH_DEBUG_STATUS_COUNT] = {[CH_DEBUG_MISSING] = 1,
+	                                                     [CH_DEBUG_MISMATCH] = 1,
+	                                                     [CH_DEBUG_SYMBOLS] = 2,
+	                                                     [CH_DEBUG_DWARF] = 3};
+	return qualities[status];
+}
+
+static uint64_t module_key(const struct ch_snapshot *snapshot, ch_name path)
+{
+	const char *name = path == snapshot->program ? "" : module_name(snapshot, path);
+	return ch_hash_bytes(name, strlen(name));
+}
+
+static void compare_names(const struct ch_snapshot *a, const struct ch_snapshot *b,
+                          ch_warnings *warnings)
+{
+	CH_AUTO_MAP qualities = {0};
+	CH_FOR_EACH (module, &a->modules) {
+		if (name_quality(module->debug))
+			ch_map_at(&qualities, module_key(a, module->path))->number =
+			    name_quality(module->debug);
+	}
+	CH_FOR_EACH (module, &b->modules) {
+		int before = ch_map_get(&qualities, module_key(b, module->path)).number;
+		int after = name_quality(module->debug);
+		if (before && after && before != after)
+			ch_warn(warnings, CH_WARNING_DIFFERENT_NAMES,
+			        "the %s input lacks names for %s that the other has, so memory may seem to "
+			        "move between owners and types; supply the binary with --exe or --debug-dir, "
+			        "or compare --by size",
+			        before < after ? "older" : "newer", module_name(b, module->path));
+	}
+}
+
+static struct ch_change new_change(struct ch_diff *diff, const char *name, size_t count)
+{
+	return (struct ch_change){.name = name,
+	                          .bytes = ch_arena_alloc(&diff->arena, count, sizeof(uint64_t))};
+}
+
+static void record(struct ch_change *change, size_t index, size_t count, struct ch_tally tally)
+{
+	change->bytes[index] = tally.bytes;
+	if (index == 0)
+		change->before = tally;
+	if (index == count - 1)
+		change->after = tally;
+}
+
+static void conclude(struct ch_change *change, size_t count)
+{
+	change->delta = ch_delta_of(change->before, change->after);
+	change->trend = ch_trend_of(change->bytes, count);
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+	const struct ch_change *a = left, *b = right;
+	if ((a->delta.bytes > 0) != (b->delta.bytes > 0))
+		return a->delta.bytes > 0 ? -1 : 1;
+	if (a->delta.bytes != b->delta.bytes)
+		return CH_COMPARE(llabs(b->delta.bytes), llabs(a->delta.bytes));
+	return strcmp(a->name, b->name);
+}
+
+static void find_rows(struct ch_diff *diff, const struct ch_snapshot *const *snapshots,
+                      size_t count, enum ch_key key, struct ch_site_view view)
+{
+	for (size_t i = 0; i < count; i++) {
+		CH_AUTO(ch_groups) *groups = key == CH_KEY_SITE ? ch_groups_of_sites(snapshots[i], view)
+		                                                : ch_groups_create(snapshots[i], key);
+		CH_FOR_EACH (group, &groups->list) {
+			ch_name name = ch_names_add(&diff->names, group->name);
+			if (name > diff->rows.count)
+				CH_PUSH(&diff->rows, new_change(diff, ch_names_text(&diff->names, name), count));
+			record(&diff->rows.items[name - 1], i, count, group->tally);
+		}
+	}
+	size_t kept = 0;
+	CH_FOR_EACH (row, &diff->rows) {
+		conclude(row, count);
+		if (row->trend != CH_TREND_FLAT || row->delta.count)
+			diff->rows.items[kept++] = *row;
+	}
+	diff->rows.count = kept;
+	CH_SORT(&diff->rows, compare_changes);
+}
+
+struct ch_diff *ch_diff_create(const struct ch_snapshot *const *snapshots, size_t count,
+                               enum ch_key key)
+{
+	return ch_diff_create_viewed(snapshots, count, key, (struct ch_site_view){0});
+}
+
+struct ch_diff *ch_diff_create_viewed(const struct ch_snapshot *const *snapshots, size_t count,
+                                      enum ch_key key, struct ch_site_view view)
+{
+	struct ch_diff *diff = CH_NEW(struct ch_diff);
+	diff->has_heap = diff->complete = true;
+	diff->kind = ch_totals_of(snapshots[0]).kind;
+	diff->live = new_change(diff, diff->kind ? diff->kind->label : "live heap", count);
+	for (size_t i = 0; i < count; i++) {
+		struct ch_totals totals = ch_totals_of(snapshots[i]);
+		bool is_comparable = diff->kind ? totals.kind == diff->kind : totals.has_heap;
+		diff->has_heap &= is_comparable;
+		diff->has_profile |= snapshots[i]->sites.is_profile;
+		diff->complete &= is_comparable && snapshots[i]->complete;
+		record(&diff->live, i, count, diff->kind ? totals.measured : totals.live);
+		if (i) {
+			compare_programs(snapshots[i - 1], snapshots[i], &diff->warnings);
+			compare_measures(&snapshots[i - 1]->sites, &snapshots[i]->sites, &diff->warnings);
+			compare_names(snapshots[i - 1], snapshots[i], &diff->warnings);
+		}
+	}
+	if (!diff->has_heap)
+		return diff;
+	conclude(&diff->live, count);
+	find_rows(diff, snapshots, count, key, view);
+	struct ch_filter all = {0};
+	diff->tree = diff->has_profile ? ch_tree_of_calls(snapshots, count, all, view, CH_NO_CALLERS)
+	                               : ch_tree_create(snapshots, count, all);
+	if (!diff->has_profile)
+		ch_join_tables(diff->tree);
+	diff->growth = ch_suspects_find(diff->tree, &diff->suspects);
+	return diff;
+}
+
+void ch_diff_destroy(struct ch_diff *diff)
+{
+	if (!diff)
+		return;
+	ch_warnings_release(&diff->warnings);
+	CH_ARRAY_RELEASE(&diff->rows);
+	CH_ARRAY_RELEASE(&diff->suspects);
+	ch_tree_destroy(diff->tree);
+	ch_names_release(&diff->names);
+	ch_arena_release(&diff->arena);
+	free(diff);
+}

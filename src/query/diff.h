@@ -1,0 +1,44 @@
+// What changed from the first of several snapshots to the last. They are matched by name alone.
+#pragma once
+
+#include "src/query/groups.h"
+#include "src/query/suspects.h"
+
+#define CH_WARNING_DIFFERENT_PROGRAMS "different-programs"
+#define CH_WARNING_DIFFERENT_MEASURES "different-measures"
+#define CH_WARNING_DIFFERENT_NAMES "different-names"
+
+struct ch_change {
+	const char *name;
+	struct ch_tally before, after;
+	struct ch_delta delta;
+	uint64_t *bytes; // by snapshot
+	enum ch_trend trend;
+};
+
+struct ch_diff {
+	// If all are profiles of this kind, its measure stands in for the live heap; or NULL.
+	const struct ch_profile_kind *kind;
+	bool has_heap;    // in every snapshot; if not, there are only warnings
+	bool has_profile; // then the tree and the suspects are allocating functions
+	bool complete;
+	ch_warnings warnings; // about the comparison; each snapshot has its own
+	struct ch_change live;
+	// The groups that changed: those that grew, then those that shrank, the largest change first.
+	// They add up to `live`.
+	CH_ARRAY(struct ch_change) rows;
+	struct ch_tree *tree;
+	ch_suspects suspects; // owners, whatever the key
+	uint64_t growth;      // what the suspects' shares are taken of
+	struct ch_names names;
+	struct ch_arena arena;
+};
+
+// Of two or more snapshots, which must outlive the result.
+struct ch_diff *ch_diff_create(const struct ch_snapshot *const *snapshots, size_t count,
+                               enum ch_key key);
+// The same, with a choice of how sites are named.
+struct ch_diff *ch_diff_create_viewed(const struct ch_snapshot *const *snapshots, size_t count,
+                                      enum ch_key key, struct ch_site_view view);
+void ch_diff_destroy(struct ch_diff *diff);
+CH_DEFINE_AUTO(ch_diff)

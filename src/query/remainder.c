@@ -1,0 +1,289 @@
+// LeakSanitizer takes each block with a suppressed stack for a root. With the references between
+// blocks, so does this. A snapshot of totals tells only that a group's direct leaks hold the rest
+// of it, so there the blocks that might hang from a suppressed one stay, and are marked undecided.
+#include "src/query/remainder.h"
+
+#include "src/query/glob.h"
+#include "src/query/stack_matches.h"
+#include "src/query/totals.h"
+
+#include <string.h>
+
+struct filter {
+	const struct ch_snapshot *snapshot;
+	ch_suppressions *suppressions;
+	struct ch_remainder *remainder;
+	struct ch_suppression **by_call; // NULL if no stack matches
+	struct ch_map by_name;           // 1 for no match, or 2 + the index of the first glob that does
+};
+
+static uint32_t group_owner(const struct ch_snapshot *snapshot, const struct ch_row *row)
+{
+	const struct ch_owner *owners = snapshot->owners.items;
+	for (uint32_t owner = row->owner; owner; owner = owners[owner].parent) {
+		if (owners[owner].kind == CH_OWNER_LEAK)
+			return owner;
+	}
+	return row->owner;
+}
+
+static void start_with_all_leaks(const struct ch_snapshot *snapshot, struct ch_remainder *remainder)
+{
+	CH_FOR_EACH (row, &snapshot->rows) {
+		if (!ch_state_is_leaked(row->state))
+			continue;
+		struct ch_row_remainder *left = &remainder->rows[row - snapshot->rows.items];
+		*left = (struct ch_row_remainder){.group = group_owner(snapshot, row), .tally = row->tally};
+		memcpy(left->samples, row->samples, sizeof(left->samples));
+		if (row->state != CH_STATE_LEAKED)
+			continue;
+		union ch_value *head = ch_map_at(&remainder->heads, left->group);
+		const struct ch_row *largest = head->constant;
+		if (!largest || row->tally.bytes > largest->tally.bytes)
+			head->constant = row;
+	}
+}
+
+static void suppress(struct filter *filter, uint32_t row, struct ch_tally blocks,
+                     struct ch_suppression *suppression)
+{
+	struct ch_row_remainder *left = &filter->remainder->rows[row];
+	left->tally.count -= blocks.count;
+	left->tally.bytes -= blocks.bytes;
+	memset(left->samples, 0, sizeof(left->samples));
+	ch_tally_add(&suppression->suppressed, blocks);
+	ch_tally_add(&filter->remainder->suppressed, blocks);
+}
+
+// The index of the first suppression whose glob matches, or SIZE_MAX.
+static size_t match_name(struct filter *filter, ch_name name)
+{
+	union ch_value *known = ch_map_at(&filter->by_name, name);
+	if (!known->number) {
+		known->number = 1;
+		const char *text = name ? ch_snapshot_text(filter->snapshot, name) : "?";
+		for (size_t i = filter->suppressions->count; i-- > 0;) {
+			if (ch_glob_match(filter->suppressions->items[i].pattern, text)) {
+				filter->suppressions->items[i].is_used = true;
+				known->number = 2 + i;
+			}
+		}
+	}
+	return known->number > 1 ? known->number - 2 : SIZE_MAX;
+}
+
+static void suppress_by_name(struct filter *filter, uint32_t index)
+{
+	const struct ch_snapshot *snapshot = filter->snapshot;
+	const struct ch_row_remainder *left = &filter->remainder->rows[index];
+	const struct ch_row *head = ch_map_get(&filter->remainder->heads, left->group).constant;
+	size_t first = match_name(filter, snapshot->owners.items[left->group].label);
+	const ch_name types[] = {head ? head->type : 0, snapshot->rows.items[index].type};
+	for (size_t i = 0; i < CH_LENGTH(types); i++) {
+		size_t match = types[i] ? match_name(filter, types[i]) : SIZE_MAX;
+		first = CH_MIN(first, match);
+	}
+	if (first != SIZE_MAX)
+		suppress(filter, index, left->tally, &filter->suppressions->items[first]);
+}
+
+static void list_sites_of_remaining_rows(const struct filter *filter)
+{
+	CH_FOR_EACH (site, &filter->snapshot->sites.rows) {
+		if (site->row && filter->remainder->rows[site->row - 1].tally.count)
+			CH_PUSH(&filter->remainder->sites, *site);
+	}
+}
+
+static bool is_leaked_block(const struct ch_snapshot *snapshot, ch_block block)
+{
+	return ch_state_is_leaked(snapshot->rows.items[snapshot->row[block]].state);
+}
+
+// For each leaked block, the call with a suppressed stack that allocated it or one of its holders;
+// or 0.
+static uint32_t *reach_from_suppressed(const struct filter *filter)
+{
+	const struct ch_snapshot *snapshot = filter->snapshot;
+	const struct ch_edges *edges = &snapshot->edges;
+	uint32_t *cause = ch_alloc(snapshot->live.count, sizeof(*cause));
+	CH_ARRAY(ch_block) queue = {0};
+	for (ch_block block = 0; block < snapshot->live.count; block++) {
+		uint32_t call = snapshot->sites.call_of_block[block];
+		if (filter->by_call[call] && is_leaked_block(snapshot, block)) {
+			cause[block] = call;
+			CH_PUSH(&queue, block);
+		}
+	}
+	for (size_t i = 0; i < queue.count; i++) {
+		ch_block holder = queue.items[i];
+		for (uint32_t edge = edges->first[holder]; edge < edges->first[holder + 1]; edge++) {
+			ch_block held = edges->target[edge];
+			if (!cause[held] && is_leaked_block(snapshot, held)) {
+				cause[held] = cause[holder];
+				CH_PUSH(&queue, held);
+			}
+		}
+	}
+	CH_ARRAY_RELEASE(&queue);
+	return cause;
+}
+
+static void list_remaining_blocks(const struct filter *filter, const uint32_t *cause)
+{
+	const struct ch_snapshot *snapshot = filter->snapshot;
+	struct ch_remainder *remainder = filter->remainder;
+	CH_AUTO_MAP sites = {0};
+	CH_AUTO_FREE uint8_t *sampled = ch_alloc(snapshot->rows.count, sizeof(*sampled));
+	bool lacks_stacks = false;
+	for (ch_block block = 0; block < snapshot->live.count; block++) {
+		uint32_t row = snapshot->row[block], call = snapshot->sites.call_of_block[block];
+		struct ch_row_remainder *left = &remainder->rows[row];
+		if (cause[block] || !left->tally.count)
+			continue;
+		if (sampled[row] < CH_SAMPLES)
+			left->samples[sampled[row]++] = snapshot->live.address[block];
+		union ch_value *index = ch_map_at(&sites, ch_key_pair(call, row));
+		if (!index->number) {
+			CH_PUSH(&remainder->sites, (struct ch_site_row){.call = call, .row = row + 1});
+			index->number = remainder->sites.count;
+		}
+		struct ch_tally tally = {1, ch_blocks_size(&snapshot->live, block)};
+		ch_tally_add(&remainder->sites.items[index->number - 1].in_use, tally);
+		if (!call && snapshot->sites.sampling_period) {
+			ch_tally_add(&left->undecided, tally);
+			lacks_stacks = true;
+		}
+	}
+	// A block that was not sampled may have a suppressed stack, and hold any indirect leak.
+	for (size_t i = 0; lacks_stacks && i < snapshot->rows.count; i++) {
+		if (snapshot->rows.items[i].state == CH_STATE_LEAKED_INDIRECT)
+			remainder->rows[i].undecided = remainder->rows[i].tally;
+	}
+}
+
+static void suppress_by_blocks(struct filter *filter)
+{
+	const struct ch_snapshot *snapshot = filter->snapshot;
+	CH_AUTO_FREE uint32_t *cause = reach_from_suppressed(filter);
+	for (ch_block block = 0; block < snapshot->live.count; block++) {
+		uint32_t row = snapshot->row[block];
+		if (cause[block] && filter->remainder->rows[row].tally.count)
+			suppress(filter, row, (struct ch_tally){1, ch_blocks_size(&snapshot->live, block)},
+			         filter->by_call[cause[block]]);
+	}
+	list_remaining_blocks(filter, cause);
+}
+
+// What the stacks of one group's blocks come to.
+struct group {
+	struct ch_suppression *of_direct; // one that matches a direct leak
+	bool keeps_direct, loses_indirect;
+};
+
+static struct group *survey_groups(const struct filter *filter)
+{
+	const struct ch_snapshot *snapshot = filter->snapshot;
+	struct group *groups = ch_alloc(snapshot->owners.count, sizeof(*groups));
+	CH_FOR_EACH (site, &snapshot->sites.rows) {
+		enum ch_state state =
+		    site->row ? snapshot->rows.items[site->row - 1].state : CH_STATE_REACHABLE;
+		if (!ch_state_is_leaked(state))
+			continue;
+		struct group *group = &groups[filter->remainder->rows[site->row - 1].group];
+		struct ch_suppression *match = filter->by_call[site->call];
+		if (state == CH_STATE_LEAKED_INDIRECT)
+			group->loses_indirect |= match != NULL;
+		else if (match)
+			group->of_direct = group->of_direct ?: match;
+		else
+			group->keeps_direct = true;
+	}
+	return groups;
+}
+
+static void suppress_by_totals(struct filter *filter)
+{
+	const struct ch_snapshot *snapshot = filter->snapshot;
+	struct ch_remainder *remainder = filter->remainder;
+	CH_AUTO_FREE struct group *groups = survey_groups(filter);
+	CH_FOR_EACH (site, &snapshot->sites.rows) {
+		struct ch_row_remainder *left = site->row ? &remainder->rows[site->row - 1] : NULL;
+		if (!left || !left->tally.count)
+			continue;
+		const struct group *group = &groups[left->group];
+		struct ch_suppression *match = filter->by_call[site->call]
+		                                   ?: group->keeps_direct ? NULL
+		                                                          : group->of_direct;
+		if (match) {
+			suppress(filter, site->row - 1, site->in_use, match);
+			continue;
+		}
+		CH_PUSH(&remainder->sites, *site);
+		// A direct leak may stand for a cycle, and so be held by the others of its group.
+		if (snapshot->rows.items[site->row - 1].state == CH_STATE_LEAKED_INDIRECT ||
+		    group->loses_indirect)
+			ch_tally_add(&left->undecided, site->in_use);
+	}
+}
+
+static void suppress_by_stack(struct filter *filter)
+{
+	const struct ch_snapshot *snapshot = filter->snapshot;
+	if (snapshot->edges.first && snapshot->sites.call_of_block &&
+	    ch_stack_suppression_needs_graph(snapshot)) {
+		suppress_by_blocks(filter);
+	} else if (!snapshot->sites.sampling_period) {
+		suppress_by_totals(filter);
+	} else {
+		// The totals of sampled sites are estimates, and no leak is excused on an estimate.
+		list_sites_of_remaining_rows(filter);
+		for (size_t i = 0; i < snapshot->rows.count; i++)
+			filter->remainder->rows[i].undecided = filter->remainder->rows[i].tally;
+	}
+}
+
+struct ch_remainder *ch_remainder_create(const struct ch_snapshot *snapshot,
+                                         ch_suppressions *suppressions)
+{
+	struct ch_remainder *remainder = CH_NEW(struct ch_remainder);
+	remainder->rows = ch_alloc(snapshot->rows.count, sizeof(*remainder->rows));
+	if (!ch_totals_of(snapshot).has_verdict)
+		return remainder;
+	start_with_all_leaks(snapshot, remainder);
+	CH_AUTO_FREE struct ch_suppression **by_call = ch_match_stacks(snapshot, suppressions);
+	struct filter filter = {snapshot, suppressions, remainder, by_call, {0}};
+	for (size_t i = 0; suppressions->count && i < snapshot->rows.count; i++) {
+		if (remainder->rows[i].tally.count)
+			suppress_by_name(&filter, i);
+	}
+	ch_map_release(&filter.by_name);
+	if (by_call)
+		suppress_by_stack(&filter);
+	else
+		list_sites_of_remaining_rows(&filter);
+	for (size_t i = 0; i < snapshot->rows.count; i++)
+		ch_tally_add(&remainder->undecided, remainder->rows[i].undecided);
+	return remainder;
+}
+
+void ch_remainder_destroy(struct ch_remainder *remainder)
+{
+	if (!remainder)
+		return;
+	free(remainder->rows);
+	CH_ARRAY_RELEASE(&remainder->sites);
+	ch_map_release(&remainder->heads);
+	free(remainder);
+}
+
+bool ch_stack_suppression_needs_graph(const struct ch_snapshot *snapshot)
+{
+	const struct ch_sites *sites = &snapshot->sites;
+	CH_FOR_EACH (row, &snapshot->rows) {
+		if (row->state == CH_STATE_LEAKED_INDIRECT ||
+		    (row->state == CH_STATE_LEAKED && sites->sampling_period))
+			return sites->is_known;
+	}
+	return false;
+}
