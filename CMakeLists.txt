@@ -43,7 +43,7 @@ pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 pkg_check_modules(MHD REQUIRED libmicrohttpd>=0.9.71)
 find_library(IBERTY iberty REQUIRED)
 
-# One library per layer. scripts/lint checks that includes follow the same arrows.
+# One library per layer. scripts/layers checks that includes follow the same arrows.
 function(add_layer name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
   list(FILTER sources EXCLUDE REGEX "/main[^/]*\\.c$")
@@ -62,9 +62,10 @@ add_layer(ch_symbols symbols ch_base PkgConfig::DW PkgConfig::ZLIB PkgConfig::LZ
 add_layer(ch_analysis src/analysis ch_formats ch_heapwalk ch_symbols)
 add_layer(ch_query src/query ch_analysis)
 add_layer(ch_render src/render ch_query PkgConfig::JANSSON PkgConfig::SQLITE PkgConfig::ZLIB)
+add_layer(ch_capture src/capture ch_query)
 add_layer(ch_web src/web ch_render ${CMAKE_DL_LIBS})
 target_include_directories(ch_web SYSTEM PRIVATE ${MHD_INCLUDE_DIRS}) # it is loaded, not linked
-add_layer(ch_cli src/cli ch_web PkgConfig::EDIT)
+add_layer(ch_cli src/cli ch_capture ch_web PkgConfig::EDIT)
 
 file(GLOB page_files CONFIGURE_DEPENDS src/web/page/*)
 add_custom_command(OUTPUT web_assets.c DEPENDS src/web/embed.cmake ${page_files} VERBATIM

@@ -3,16 +3,9 @@
 #pragma once
 
 #include "base/file.h"
+#include "base/pause.h"
 #include "base/process.h"
 #include "formats/live/stop.h"
-
-// What the process paid.
-struct ch_pause {
-	uint32_t pid;
-	uint64_t microseconds;
-	uint64_t threads;
-	uint64_t bytes; // copied, less pages of zeros
-};
 
 struct ch_live {
 	struct ch_pause pause;

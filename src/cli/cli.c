@@ -1,12 +1,18 @@
 #include "src/cli/cli.h"
 
-#include "base/text.h"
+#include "base/user_error.h"
+#include "src/capture/input.h"
 
 #include <stdio.h>
 #include <string.h>
 
 void ch_cli_release(struct ch_cli *cli)
 {
+	CH_FOR_EACH (snapshot, &cli->snapshots)
+		ch_snapshot_destroy(*snapshot);
+	CH_ARRAY_RELEASE(&cli->snapshots);
+	ch_analysis_destroy(cli->analysis);
+	ch_input_destroy(cli->input);
 	ch_meter_destroy(cli->meter);
 	CH_ARRAY_RELEASE(&cli->operands);
 	CH_ARRAY_RELEASE(&cli->options.debug_dirs);
@@ -15,7 +21,7 @@ void ch_cli_release(struct ch_cli *cli)
 	CH_ARRAY_RELEASE(&cli->options.budgets);
 	CH_ARRAY_RELEASE(&cli->options.match);
 	CH_ARRAY_RELEASE(&cli->options.skip);
-	ch_warnings_release(&cli->warnings);
+	ch_warnings_release(&cli->log.warnings);
 }
 
 void ch_cli_say(const char *format, ...)
@@ -29,25 +35,9 @@ void ch_cli_say(const char *format, ...)
 	fprintf(stderr, "coreheap: %s\n", ch_text_string(&safe));
 }
 
-void ch_cli_warn(struct ch_cli *cli, const char *source, const char *code, const char *message)
+bool ch_cli_is_refused(const struct ch_cli *cli)
 {
-	CH_AUTO_TEXT text = {0};
-	if (source) {
-		ch_text_add_safe(&text, source, strlen(source));
-		ch_text_add(&text, ": ");
-	}
-	ch_text_add_safe(&text, message, strlen(message));
-	if (!cli->options.quiet)
-		ch_cli_say("warning: %s [%s]", ch_text_string(&text), code);
-	CH_PUSH(&cli->warnings, (struct ch_warning){ch_strdup(code), ch_text_take(&text)});
-}
-
-size_t ch_cli_rows(const struct ch_cli *cli, size_t count, size_t usual)
-{
-	struct ch_number rows = cli->options.rows;
-	if (rows.is_set)
-		return rows.value ? CH_MIN(count, rows.value) : count;
-	return cli->options.json ? count : CH_MIN(count, usual);
+	return cli->log.is_partial && cli->options.strict;
 }
 
 struct ch_error *ch_cli_read_time(const char *option, const char *text, ch_time *ret)

@@ -20,7 +20,8 @@
 	{"allocated", 0, FLAG(allocated), "Count all that sites ever allocated", NULL}
 // clang-format on
 
-// In the order of their enums in cli.h.
+// In the order of their enums: ch_color_choice, ch_state_choice, ch_list_format, ch_rows_format and
+// ch_export_format. A key is 1 for the site.
 static const char *const colors[] = {"auto", "always", "never", NULL};
 static const char *const states[] = {"live", "reachable", "leaked", "unknown", "free", NULL};
 static const char *const tree_keys[] = {"owner", "site", NULL};

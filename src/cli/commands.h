@@ -42,3 +42,24 @@ bool ch_command_compares(const struct ch_command *command);
 // Ends with one that has no name.
 extern const struct ch_command ch_commands[];
 extern const struct ch_option ch_common_options[];
+
+// Each is in a file of its own, in commands/.
+struct ch_error *ch_run_batch(struct ch_cli *cli);
+struct ch_error *ch_run_check(struct ch_cli *cli);
+struct ch_error *ch_run_collect(struct ch_cli *cli);
+struct ch_error *ch_run_diff(struct ch_cli *cli);
+struct ch_error *ch_run_export(struct ch_cli *cli);
+struct ch_error *ch_run_frag(struct ch_cli *cli);
+struct ch_error *ch_run_help(struct ch_cli *cli);
+struct ch_error *ch_run_info(struct ch_cli *cli);
+struct ch_error *ch_run_leaks(struct ch_cli *cli);
+struct ch_error *ch_run_list(struct ch_cli *cli);
+struct ch_error *ch_run_report(struct ch_cli *cli);
+struct ch_error *ch_run_run(struct ch_cli *cli);
+struct ch_error *ch_run_serve(struct ch_cli *cli);
+struct ch_error *ch_run_show(struct ch_cli *cli);
+struct ch_error *ch_run_snap(struct ch_cli *cli);
+struct ch_error *ch_run_sql(struct ch_cli *cli);
+struct ch_error *ch_run_top(struct ch_cli *cli);
+struct ch_error *ch_run_tree(struct ch_cli *cli);
+struct ch_error *ch_run_why(struct ch_cli *cli);

@@ -1,8 +1,10 @@
 #include "src/cli/dispatch.h"
 
+#include "base/user_error.h"
 #include "src/cli/help.h"
 #include "src/cli/parse.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -15,11 +17,21 @@ static bool wants_color(const struct ch_options *options)
 	       !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
+// -n if it was given; otherwise all for JSON.
+static size_t most_rows(const struct ch_options *options)
+{
+	if (options->rows.value)
+		return options->rows.value;
+	return options->rows.is_set || options->json ? SIZE_MAX : 0;
+}
+
 static struct ch_error *run(char *const *words, struct ch_cli *cli)
 {
 	CH_TRY(ch_cli_parse(words, cli));
-	cli->use_color = wants_color(&cli->options);
-	bool draws_bar = !cli->options.quiet && isatty(STDERR_FILENO);
+	cli->log = (struct ch_log){.say = ch_cli_say, .is_quiet = cli->options.quiet};
+	cli->display = (struct ch_display){wants_color(&cli->options), most_rows(&cli->options),
+	                                   &cli->log, &cli->pause};
+	bool draws_bar = !cli->log.is_quiet && isatty(STDERR_FILENO);
 	if (draws_bar || cli->options.timings)
 		cli->meter = ch_meter_create(draws_bar, cli->options.timings);
 	if (cli->options.version)
@@ -32,7 +44,7 @@ static struct ch_error *run(char *const *words, struct ch_cli *cli)
 		CH_TRY(cli->command->run(cli));
 	if (fflush(stdout) != 0 || ferror(stdout))
 		return ch_error_system("cannot write to standard output");
-	if (cli->partial && cli->options.strict)
+	if (ch_cli_is_refused(cli))
 		return ch_error_create(CH_ERROR_MISSING, "the result is partial, which --strict refuses");
 	return NULL;
 }

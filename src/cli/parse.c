@@ -1,12 +1,9 @@
 #include "src/cli/parse.h"
 
 #include "base/suggest.h"
-#include "base/text.h"
-#include "src/cli/batch.h"
-#include "src/cli/input.h"
+#include "base/user_error.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 // An option as it was typed: `--name`, `--name=value`, `-x` or `-xvalue`.
@@ -236,6 +233,27 @@ static struct ch_error *add_process(struct ch_cli *cli)
 	return NULL;
 }
 
+// Refuses a command, or an option, that the analysis of `batch` cannot serve.
+static struct ch_error *check_batch_line(const struct ch_cli *cli)
+{
+	static const char *const served[] = {"top",  "tree", "leaks", "why", "show",
+	                                     "list", "info", "frag",  "diff"};
+	const struct ch_options *options = &cli->options;
+	if (options->pid.is_set || options->exe || options->sysroot || options->debug_dirs.count ||
+	    options->hints.count)
+		return ch_error_usage("the dump has been analysed, so it is too late for --pid, --exe, "
+		                      "--sysroot, --debug-dir and --hints");
+	CH_FOR_EACH (operand, &cli->operands) {
+		if (strcmp(*operand, "-") == 0)
+			return ch_error_usage("standard input (`-`) holds the commands");
+	}
+	for (size_t i = 0; i < CH_LENGTH(served); i++) {
+		if (strcmp(served[i], cli->command->name) == 0)
+			return NULL;
+	}
+	return ch_error_usage("%s cannot share an analysis; run it by itself", cli->command->name);
+}
+
 struct ch_error *ch_cli_parse(char *const *words, struct ch_cli *cli)
 {
 	CH_TRY(find_command(words, &cli->command));
@@ -245,9 +263,9 @@ struct ch_error *ch_cli_parse(char *const *words, struct ch_cli *cli)
 	if (!command || cli->options.help || cli->options.version)
 		return NULL;
 	memmove(operands->items, operands->items + 1, --operands->count * sizeof(*operands->items));
-	if (cli->kept && command->run != ch_run_help) {
-		CH_TRY(ch_batch_check(cli));
-		add_dump(cli, cli->kept->path);
+	if (cli->batch && command->run != ch_run_help) {
+		CH_TRY(check_batch_line(cli));
+		add_dump(cli, cli->batch->operands.items[0]);
 	} else if (cli->options.pid.is_set) {
 		CH_TRY(add_process(cli));
 	}

@@ -1,11 +1,13 @@
 #include "src/cli/target.h"
 
+#include "base/user_error.h"
 #include "formats/profile/profile.h"
-#include "src/cli/content.h"
+#include "src/capture/content.h"
 
 #include <elf.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
 enum {
 	TELLING_SIZE = 4096 // a profile may open with blank lines
@@ -98,4 +100,18 @@ struct ch_error *ch_report_write(const char *path, const struct ch_text *text)
 	CH_TRY(create(path, &output));
 	CH_TRY(ch_error_about(path, ch_output_write(output, text->bytes, text->length)));
 	return ch_error_about(path, ch_output_commit(output));
+}
+
+// From outside, an earlier export to pprof looks like a packed dump. Inside, it starts with
+// field 1.
+bool ch_target_is_pprof(const char *path)
+{
+	enum ch_content content;
+	ch_error_destroy(ch_content_of_file(path, &content));
+	gzFile file = content == CH_CONTENT_PACKED ? gzopen(path, "rbe") : NULL;
+	if (!file)
+		return false;
+	bool matches = gzgetc(file) == 0x0a;
+	gzclose(file);
+	return matches;
 }

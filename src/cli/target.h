@@ -17,3 +17,6 @@ struct ch_error *ch_target_check_content(const char *path, bool replaces_snapsho
 struct ch_error *ch_report_check(const char *path);
 // The same, and then writes the file.
 struct ch_error *ch_report_write(const char *path, const struct ch_text *text);
+
+// Whether the file is an earlier export to pprof, which may be replaced.
+bool ch_target_is_pprof(const char *path);

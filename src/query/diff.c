@@ -138,6 +138,8 @@ struct ch_diff *ch_diff_create_viewed(const struct ch_snapshot *const *snapshots
                                       enum ch_key key, struct ch_site_view view)
 {
 	struct ch_diff *diff = CH_NEW(struct ch_diff);
+	diff->count = count;
+	diff->key = key;
 	diff->has_heap = diff->complete = true;
 	diff->kind = ch_totals_of(snapshots[0]).kind;
 	diff->live = new_change(diff, diff->kind ? diff->kind->label : "live heap", count);

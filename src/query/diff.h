@@ -17,6 +17,8 @@ struct ch_change {
 };
 
 struct ch_diff {
+	size_t count;    // of snapshots
+	enum ch_key key; // of the rows
 	// If all are profiles of this kind, its measure stands in for the live heap; or NULL.
 	const struct ch_profile_kind *kind;
 	bool has_heap;    // in every snapshot; if not, there are only warnings
@@ -42,3 +44,9 @@ struct ch_diff *ch_diff_create_viewed(const struct ch_snapshot *const *snapshots
                                       enum ch_key key, struct ch_site_view view);
 void ch_diff_destroy(struct ch_diff *diff);
 CH_DEFINE_AUTO(ch_diff)
+
+// Two snapshots cannot tell steady growth from noise.
+static inline bool ch_diff_has_trends(const struct ch_diff *diff)
+{
+	return diff->count > 2;
+}

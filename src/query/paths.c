@@ -54,3 +54,10 @@ void ch_referrers_find(const struct ch_snapshot *snapshot, ch_block block, ch_ed
 			CH_PUSH(referrers, edge);
 	}
 }
+
+void ch_pointers_find(const struct ch_snapshot *snapshot, ch_block block, ch_edge_list *pointers)
+{
+	if (snapshot->edges.owning_edge[block] != UINT32_MAX)
+		CH_PUSH(pointers, snapshot->edges.owning_edge[block]);
+	ch_referrers_find(snapshot, block, pointers);
+}

@@ -24,3 +24,6 @@ typedef CH_ARRAY(uint32_t) ch_edge_list;
 
 // Every edge to the block but its owning edge. Those from roots come first.
 void ch_referrers_find(const struct ch_snapshot *snapshot, ch_block block, ch_edge_list *referrers);
+
+// Every edge to the block, with its owning edge first.
+void ch_pointers_find(const struct ch_snapshot *snapshot, ch_block block, ch_edge_list *pointers);

@@ -14,6 +14,13 @@ struct ch_site_view {
 // lies in no module. Replaces `name`, and returns its string.
 const char *ch_call_name(const struct ch_snapshot *snapshot, uint32_t call, bool by_line,
                          struct ch_text *name);
+// The innermost call of the stack that allocated the block; 0 if that is not known.
+static inline uint32_t ch_call_of(const struct ch_snapshot *snapshot, ch_block block)
+{
+	const uint32_t *calls = snapshot->sites.call_of_block;
+	return calls && block != CH_NO_BLOCK ? calls[block] : 0;
+}
+
 // The call of this stack that counts as having allocated.
 uint32_t ch_allocating_call(const struct ch_snapshot *snapshot, uint32_t call,
                             struct ch_site_view view);

@@ -29,6 +29,12 @@ extern const char *const ch_debug_names[CH_DEBUG_STATUS_COUNT];
 
 // "reachable", "leaked" or "unknown".
 const char *ch_state_name(enum ch_state state);
+// The snapshot must have blocks.
+static inline const struct ch_row *ch_row_of(const struct ch_snapshot *snapshot, ch_block block)
+{
+	return &snapshot->rows.items[snapshot->row[block]];
+}
+
 // "?" when it is not known.
 const char *ch_row_type(const struct ch_snapshot *snapshot, const struct ch_row *row);
 // As ch_owner_path, but "?" for blocks that were given no owner. Returns the path's string.

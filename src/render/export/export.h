@@ -10,6 +10,19 @@ struct ch_export {
 	struct ch_site_view view;
 };
 
+enum ch_export_format {
+	CH_EXPORT_PPROF,
+	CH_EXPORT_FOLDED,
+	CH_EXPORT_HEAPSNAPSHOT,
+};
+
+// An error if the snapshot lacks the data for this format.
+struct ch_error *ch_export_check(const struct ch_export *export, enum ch_export_format format);
+
+// The export must have passed ch_export_check. Messages do not repeat the path.
+struct ch_error *ch_export_write(const struct ch_export *export, enum ch_export_format format,
+                                 const char *path);
+
 // Gzipped profile.proto.
 void ch_export_pprof(const struct ch_export *export, struct ch_sink *sink);
 // A line for each stack, as flamegraph.pl reads it.

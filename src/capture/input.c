@@ -1,0 +1,116 @@
+#include "src/capture/input.h"
+
+#include "formats/snapshot.h"
+#include "src/analysis/profile.h"
+#include "src/query/remainder.h"
+#include "src/query/totals.h"
+
+#include <sys/stat.h>
+
+enum {
+	// The graph then adds about a megabyte to a snapshot, at most.
+	MOST_BLOCKS_UNASKED = 250000
+};
+
+struct ch_input *ch_input_create(struct ch_input_options options)
+{
+	struct ch_input *input = CH_NEW(struct ch_input);
+	input->options = options;
+	return input;
+}
+
+void ch_input_destroy(struct ch_input *input)
+{
+	if (!input)
+		return;
+	ch_process_destroy(input->process);
+	ch_profile_destroy(input->profile);
+	ch_file_destroy(input->file);
+	ch_live_destroy(input->live);
+	ch_hints_release(&input->hints);
+	free(input);
+}
+
+// A mistyped path would otherwise cost names in silence.
+static struct ch_error *check_path(const char *option, const char *path, bool is_folder)
+{
+	struct stat status;
+	if (path && stat(path, &status) != 0)
+		return ch_error_system("%s %s", option, path);
+	if (path && (is_folder ? !S_ISDIR(status.st_mode) : !S_ISREG(status.st_mode)))
+		return ch_error_create(CH_ERROR_SYSTEM, "%s %s: this is not a %s", option, path,
+		                       is_folder ? "folder" : "regular file");
+	return NULL;
+}
+
+struct ch_error *ch_input_prepare(struct ch_input *input)
+{
+	const struct ch_input_options *options = &input->options;
+	CH_TRY(check_path("--exe", options->exe, false));
+	CH_TRY(check_path("--sysroot", options->sysroot, true));
+	CH_FOR_EACH (folder, &options->debug_dirs)
+		CH_TRY(check_path("--debug-dir", *folder, true));
+	CH_FOR_EACH (hints, &options->hints)
+		CH_TRY(ch_hints_read(*hints, &input->hints));
+
+	const char *servers = getenv("DEBUGINFOD_URLS");
+	input->analysis = (struct ch_analysis_options){
+	    .symbols = {.executable = options->exe,
+	                .sysroot = options->sysroot,
+	                .debug_dirs = options->debug_dirs.items,
+	                .debug_dir_count = options->debug_dirs.count,
+	                .uses_debuginfod = servers && *servers,
+	                .jobs = options->jobs},
+	    .hints = input->hints.count ? &input->hints : NULL,
+	    .jobs = options->jobs,
+	};
+	return NULL;
+}
+
+struct ch_error *ch_input_analyze(const struct ch_input *input, struct ch_analysis **ret)
+{
+	if (input->profile) {
+		*ret = CH_NEW(struct ch_analysis);
+		(*ret)->snapshot = ch_profile_analyze(input->profile, &input->analysis.symbols);
+		return NULL;
+	}
+	struct ch_error *error = ch_analysis_create(input->process, &input->analysis, ret);
+	ch_progress_end(input->analysis.progress);
+	return error;
+}
+
+struct ch_error *ch_add_graph_for_suppressions(const struct ch_input *input, bool is_required,
+                                               struct ch_analysis **analysis)
+{
+	const struct ch_snapshot *snapshot = (*analysis)->snapshot;
+	if (snapshot->edges.first || !ch_stack_suppression_needs_graph(snapshot) ||
+	    (!is_required && ch_totals_of(snapshot).live.count > MOST_BLOCKS_UNASKED))
+		return NULL;
+	ch_analysis_destroy(CH_MOVE(*analysis));
+	struct ch_analysis_options options = input->analysis;
+	options.detail = CH_DETAIL_GRAPH;
+	struct ch_error *error = ch_analysis_create(input->process, &options, analysis);
+	ch_progress_end(options.progress);
+	return error;
+}
+
+void ch_log_snapshot(struct ch_log *log, const char *source, const struct ch_snapshot *snapshot)
+{
+	CH_FOR_EACH (warning, &snapshot->warnings)
+		ch_log_warn(log, source, warning->code, warning->message);
+	log->is_partial |=
+	    !snapshot->complete || !(snapshot->allocators.count || snapshot->sites.is_profile);
+}
+
+void ch_input_say_hints_are_late(const struct ch_input *input, const struct ch_log *log,
+                                 const char *path)
+{
+	if (input->options.hints.count && !log->is_quiet)
+		log->say("%s: hints do not change a snapshot; give them to `coreheap snap`", path);
+}
+
+struct ch_error *ch_snapshot_save(const struct ch_snapshot *snapshot, struct ch_output *output)
+{
+	CH_TRY(ch_snapshot_write(snapshot, output));
+	return ch_output_commit(output);
+}

@@ -1,0 +1,35 @@
+#include "src/render/json/diff.h"
+#include "src/cli/ci.h"
+#include "src/cli/commands.h"
+#include "src/cli/key.h"
+#include "src/cli/load.h"
+#include "src/render/ci/results.h"
+#include "src/render/json/gates.h"
+#include "src/render/json/json.h"
+#include "src/render/text/diff.h"
+
+static struct ch_error *run_diff(struct ch_cli *cli, struct ch_ci *ci)
+{
+	size_t count = cli->operands.count;
+	CH_AUTO_FREE const struct ch_snapshot **snapshots = ch_alloc(count, sizeof(*snapshots));
+	for (size_t i = 0; i < count; i++)
+		CH_TRY(ch_load_snapshot(cli, cli->operands.items[i], CH_DETAIL_TOTALS, &snapshots[i]));
+	enum ch_key key = CH_KEY_OWNER;
+	CH_TRY(ch_cli_choose_key(cli, snapshots, count, &key));
+
+	CH_AUTO(ch_diff) *diff = ch_diff_create_viewed(snapshots, count, key, ch_cli_site_view(cli));
+	CH_FOR_EACH (warning, &diff->warnings)
+		ch_log_warn(&cli->log, NULL, warning->code, warning->message);
+	ch_gates_judge_growth(&ci->gates, diff, snapshots);
+	ch_cases_add_diff(ch_ci_cases(ci), diff, &cli->log.warnings);
+	if (cli->options.json)
+		ch_json_print(ch_json_with_gates(ch_json_diff(&cli->display, diff), &ci->gates));
+	else
+		ch_print_diff(&cli->display, diff);
+	return NULL;
+}
+
+struct ch_error *ch_run_diff(struct ch_cli *cli)
+{
+	return ch_ci_run(cli, run_diff);
+}

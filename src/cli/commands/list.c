@@ -1,0 +1,22 @@
+#include "src/render/export/list.h"
+#include "base/user_error.h"
+#include "src/cli/commands.h"
+#include "src/cli/load.h"
+
+struct ch_error *ch_run_list(struct ch_cli *cli)
+{
+	const struct ch_options *options = &cli->options;
+	bool wants_free = options->state.value == CH_LIST_FREE;
+	if (options->json && options->format.is_set)
+		return ch_error_usage("choose either --json or --format");
+	if (wants_free && (options->type || options->owner))
+		return ch_error_usage("free blocks have no type or owner to match");
+	const struct ch_snapshot *snapshot;
+	CH_TRY(ch_load_snapshot(cli, cli->operands.items[0], CH_DETAIL_BLOCKS, &snapshot));
+
+	struct ch_filter filter = {.type = options->type, .owner = options->owner};
+	CH_AUTO(ch_listing) *listing = ch_listing_create(snapshot, options->state.value, filter);
+	ch_print_listing(&cli->display, listing,
+	                 options->json ? CH_LIST_AS_JSON : options->format.value);
+	return NULL;
+}

@@ -1,0 +1,24 @@
+// The result of `list`. Blocks are too many to copy, so it only says which rows are chosen.
+#pragma once
+
+#include "src/query/tree.h"
+
+enum ch_state_choice {
+	CH_LIST_LIVE,
+	CH_LIST_REACHABLE,
+	CH_LIST_LEAKED,
+	CH_LIST_UNKNOWN,
+	CH_LIST_FREE,
+};
+
+struct ch_listing {
+	const struct ch_snapshot *snapshot;
+	bool *rows; // a flag for each row of the snapshot; NULL to list the free blocks
+};
+
+// The snapshot must outlive the result. Free blocks are not filtered.
+struct ch_listing *ch_listing_create(const struct ch_snapshot *snapshot, enum ch_state_choice state,
+                                     struct ch_filter filter);
+
+void ch_listing_destroy(struct ch_listing *listing);
+CH_DEFINE_AUTO(ch_listing)

@@ -1,0 +1,47 @@
+#include "src/query/memory.h"
+
+enum {
+	LEAST_NOTABLE = 4 << 20
+};
+
+bool ch_use_is_known(const struct ch_snapshot *snapshot, enum ch_use use)
+{
+	return use > CH_USE_UNWALKED || snapshot->allocators.count;
+}
+
+struct ch_extent ch_account_total(const struct ch_account *account)
+{
+	struct ch_extent total = {0};
+	for (enum ch_use use = 0; use < CH_USE_RESERVED; use++) {
+		total.bytes += account->uses[use].bytes;
+		total.held += account->uses[use].held;
+	}
+	return total;
+}
+
+enum ch_use ch_account_largest_use(const struct ch_account *account)
+{
+	enum ch_use largest = CH_USE_LIVE;
+	for (enum ch_use use = 0; use < CH_USE_RESERVED; use++)
+		largest = account->uses[use].bytes > account->uses[largest].bytes ? use : largest;
+	return largest;
+}
+
+struct ch_usage ch_usage_total(const struct ch_snapshot *snapshot, int64_t allocator)
+{
+	struct ch_usage total = {.is_returned_known = true};
+	CH_FOR_EACH (row, &snapshot->fragmentation.classes) {
+		if (allocator != CH_ALL_ALLOCATORS && row->allocator != allocator)
+			continue;
+		ch_usage_add(&total, row);
+		total.is_returned_known &= row->is_returned_known;
+	}
+	return total;
+}
+
+uint64_t ch_notable_unused_bytes(const struct ch_snapshot *snapshot)
+{
+	struct ch_usage total = ch_usage_total(snapshot, CH_ALL_ALLOCATORS);
+	uint64_t unused = ch_usage_unused(&total);
+	return unused >= LEAST_NOTABLE && unused >= total.live.bytes / 4 ? unused : 0;
+}

@@ -1,0 +1,53 @@
+#include "src/query/outline.h"
+
+#define USUAL_THRESHOLD ((struct ch_limit){.is_percent = true, .percent = 1})
+
+static struct ch_tree *tree_of(const struct ch_snapshot *snapshot, struct ch_outline_query query)
+{
+	if (query.by_site)
+		return ch_tree_of_calls(&snapshot, 1, query.filter, query.sites,
+		                        query.is_inverted ? CH_CALLEES_FIRST : CH_CALLERS_FIRST);
+	return query.is_inverted ? ch_tree_invert(snapshot, query.filter)
+	                         : ch_tree_create(&snapshot, 1, query.filter);
+}
+
+struct ch_outline *ch_outline_create(const struct ch_snapshot *snapshot,
+                                     struct ch_outline_query query)
+{
+	struct ch_tree *tree = tree_of(snapshot, query);
+	struct ch_outline *outline = CH_NEW(struct ch_outline);
+	*outline = (struct ch_outline){snapshot, query, tree, .top = tree->nodes.items[0]};
+	if (query.threshold.is_set || query.folds_small)
+		outline->smallest =
+		    ch_limit_bytes(query.threshold.is_set ? query.threshold : USUAL_THRESHOLD,
+		                   outline->top->sums->total.bytes);
+	return outline;
+}
+
+void ch_outline_destroy(struct ch_outline *outline)
+{
+	if (!outline)
+		return;
+	ch_tree_destroy(outline->tree);
+	free(outline);
+}
+
+struct ch_cut ch_outline_cut(const struct ch_outline *outline, const struct ch_tree_node *node,
+                             size_t depth)
+{
+	const struct ch_outline_query *query = &outline->query;
+	size_t most = query->depth && depth >= query->depth ? 0 : query->most_children ?: SIZE_MAX;
+	struct ch_cut cut = {0};
+	CH_FOR_EACH (child, &node->children) {
+		// A last leaf takes no more room than the line that would stand for it.
+		bool is_last_leaf = cut.shown == node->children.count - 1 && !(*child)->children.count;
+		if (cut.shown < most && ((*child)->sums->total.bytes >= outline->smallest ||
+		                         (is_last_leaf && !query->threshold.is_set))) {
+			cut.shown++;
+		} else {
+			cut.rest_count++;
+			ch_tally_add(&cut.rest, (*child)->sums->total);
+		}
+	}
+	return cut;
+}

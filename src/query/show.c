@@ -1,0 +1,30 @@
+#include "src/query/show.h"
+
+bool ch_can_show(const struct ch_analysis *analysis)
+{
+	return analysis->tracer;
+}
+
+struct ch_show *ch_show_create(struct ch_analysis *analysis, uint64_t address, size_t most_fields)
+{
+	const struct ch_snapshot *snapshot = analysis->snapshot;
+	struct ch_show *show = CH_NEW(struct ch_show);
+	*show = (struct ch_show){snapshot, address,
+	                         .inspection = ch_inspect(analysis, address, most_fields)};
+	ch_block block = show->inspection->block;
+	if (block != CH_NO_BLOCK) {
+		ch_pointers_find(snapshot, block, &show->referrers);
+		show->first_reference = snapshot->edges.first[block];
+		show->reference_count = snapshot->edges.first[block + 1] - show->first_reference;
+	}
+	return show;
+}
+
+void ch_show_destroy(struct ch_show *show)
+{
+	if (!show)
+		return;
+	ch_inspection_destroy(show->inspection);
+	CH_ARRAY_RELEASE(&show->referrers);
+	free(show);
+}

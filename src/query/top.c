@@ -1,0 +1,48 @@
+#include "src/query/top.h"
+
+struct ch_error *ch_key_check(const struct ch_snapshot *snapshot, enum ch_key key,
+                              struct ch_site_view view, bool needs_types)
+{
+	const struct ch_sites *sites = &snapshot->sites;
+	if (sites->is_profile && (key != CH_KEY_SITE || needs_types))
+		return ch_error_create(CH_ERROR_MISSING,
+		                       "a heap profile knows only which code allocated, and nothing of "
+		                       "types, owners, sizes or waste; use --by site, or a dump");
+	if (key == CH_KEY_SITE && !sites->is_known)
+		return ch_error_create(
+		    CH_ERROR_MISSING,
+		    "allocation sites are not recorded in the dump of an unmodified program. To get them, "
+		    "use `coreheap run --sites -- COMMAND`, load the recorder with LD_PRELOAD, or have "
+		    "gperftools write a profile with HEAPPROFILE; --by owner says which variable holds "
+		    "the memory");
+	if (view.allocated && !sites->has_allocated)
+		return ch_error_create(CH_ERROR_MISSING,
+		                       "only the blocks in use were recorded, so --allocated has no data");
+	return NULL;
+}
+
+struct ch_top *ch_top_create(const struct ch_snapshot *snapshot, struct ch_top_query query)
+{
+	struct ch_top *top = CH_NEW(struct ch_top);
+	*top = (struct ch_top){.snapshot = snapshot, .query = query};
+	if (query.key == CH_KEY_SITE) {
+		top->sites = ch_site_table_create(snapshot, query.sites);
+		if (query.by_blocks)
+			ch_site_table_rank_by_blocks(top->sites);
+	} else {
+		top->groups =
+		    query.by_root ? ch_groups_of_roots(snapshot) : ch_groups_create(snapshot, query.key);
+		if (query.by_waste)
+			ch_groups_rank_by_waste(top->groups);
+	}
+	return top;
+}
+
+void ch_top_destroy(struct ch_top *top)
+{
+	if (!top)
+		return;
+	ch_groups_destroy(top->groups);
+	ch_site_table_destroy(top->sites);
+	free(top);
+}

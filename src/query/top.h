@@ -1,0 +1,31 @@
+// The result of `top`: the heap as one ranked table.
+#pragma once
+
+#include "base/error.h"
+#include "src/query/groups.h"
+
+struct ch_top_query {
+	enum ch_key key;
+	struct ch_site_view sites;
+	bool by_waste;  // for any key but the size and the site
+	bool by_blocks; // for the site
+	bool by_root;   // for the owner: whole variables, each with all that lies beneath it
+};
+
+struct ch_top {
+	const struct ch_snapshot *snapshot;
+	struct ch_top_query query;
+	struct ch_groups *groups;    // NULL by site
+	struct ch_site_table *sites; // NULL by any other key
+};
+
+// An error unless the snapshot can be grouped by the key. `needs_types` is for a query that also
+// asks about types or waste.
+struct ch_error *ch_key_check(const struct ch_snapshot *snapshot, enum ch_key key,
+                              struct ch_site_view view, bool needs_types);
+
+// The snapshot must outlive the result.
+struct ch_top *ch_top_create(const struct ch_snapshot *snapshot, struct ch_top_query query);
+
+void ch_top_destroy(struct ch_top *top);
+CH_DEFINE_AUTO(ch_top)

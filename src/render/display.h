@@ -1,0 +1,24 @@
+// What every form of a result needs besides the result.
+#pragma once
+
+#include "base/log.h"
+#include "base/pause.h"
+
+struct ch_display {
+	bool use_color;
+	size_t most_rows; // of each table; 0 for the number that is usual there
+	const struct ch_log *log;
+	const struct ch_pause *pause; // its pid is 0 unless a running process was read
+};
+
+// How many of `count` rows to show.
+static inline size_t ch_display_rows(const struct ch_display *display, size_t count, size_t usual)
+{
+	return CH_MIN(count, display->most_rows ? display->most_rows : usual);
+}
+
+// The same, where it is usual to show all.
+static inline size_t ch_display_limit(const struct ch_display *display, size_t count)
+{
+	return ch_display_rows(display, count, SIZE_MAX);
+}

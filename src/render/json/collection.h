@@ -1,0 +1,11 @@
+// The result of `collect`, as JSON.
+#pragma once
+
+#include "src/query/collection.h"
+#include "src/render/display.h"
+
+#include <jansson.h>
+
+// The display limits the groups, and not the files.
+json_t *ch_json_collection(const struct ch_display *display,
+                           const struct ch_collection *collection);

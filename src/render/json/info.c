@@ -1,0 +1,90 @@
+#include "src/render/json/info.h"
+
+#include "src/query/memory.h"
+#include "src/render/json/json.h"
+#include "src/render/wording.h"
+
+static json_t *json_extent(struct ch_extent extent)
+{
+	return json_pack("{sI sI}", "bytes", (json_int_t)extent.bytes, "in_dump",
+	                 (json_int_t)extent.held);
+}
+
+static json_t *json_account(const struct ch_snapshot *snapshot)
+{
+	const struct ch_account *account = &snapshot->account;
+	if (!account->is_known)
+		return json_null();
+	CH_AUTO_FREE char *summary = ch_account_summary(snapshot);
+	json_t *result =
+	    json_pack("{ss so}", "summary", summary, "total", json_extent(ch_account_total(account)));
+	for (enum ch_use use = 0; use < CH_USE_COUNT; use++)
+		json_object_set_new(result, ch_use_names[use].key,
+		                    ch_use_is_known(snapshot, use) ? json_extent(account->uses[use])
+		                                                   : json_null());
+	json_object_set_new(json_object_get(result, "stacks"), "in_use",
+	                    account->stack_in_use ? json_integer(account->stack_in_use) : json_null());
+	json_t *mappings = json_array();
+	CH_FOR_EACH (mapping, &account->mappings) {
+		json_t *row = json_pack("{ss so so}", "use", ch_use_names[mapping->use].key, "path",
+		                        ch_json_text(ch_snapshot_text(snapshot, mapping->path)), "start",
+		                        ch_json_address(mapping->start));
+		json_object_update_new(row, json_extent(mapping->extent));
+		json_array_append_new(mappings, row);
+	}
+	json_object_set_new(result, "largest_mappings", mappings);
+	return result;
+}
+
+static json_t *json_name(const struct ch_snapshot *snapshot, ch_name name)
+{
+	return ch_json_text(ch_snapshot_text(snapshot, name));
+}
+
+static json_t *json_thread(const struct ch_display *display, const struct ch_snapshot *snapshot,
+                           const struct ch_snapshot_thread *thread)
+{
+	json_t *frames = json_array();
+	for (size_t i = 0; i < ch_display_limit(display, thread->frames.count); i++) {
+		const struct ch_snapshot_frame *frame = &thread->frames.items[i];
+		json_t *row =
+		    json_pack("{so sb}", "pc", ch_json_address(frame->pc), "inlined", (int)frame->inlined);
+		json_object_set_new(row, "function", json_name(snapshot, frame->function));
+		json_object_set_new(row, "file", json_name(snapshot, frame->file));
+		json_object_set_new(row, "line", ch_json_unless_zero(frame->line));
+		json_object_set_new(row, "module", json_name(snapshot, frame->module));
+		json_array_append_new(frames, row);
+	}
+	return json_pack("{so so}", "id", ch_json_unless_zero(thread->id), "frames", frames);
+}
+
+static json_t *json_module(const struct ch_snapshot *snapshot,
+                           const struct ch_snapshot_module *module)
+{
+	return json_pack("{so so so so ss?}", "path", json_name(snapshot, module->path), "build_id",
+	                 json_name(snapshot, module->build_id), "start", ch_json_address(module->start),
+	                 "end", ch_json_address(module->end), "debug", ch_debug_names[module->debug]);
+}
+
+json_t *ch_json_info(const struct ch_display *display, const struct ch_snapshot *snapshot)
+{
+	json_t *result = ch_json_totals(display, snapshot);
+	json_object_set_new(result, "format", json_name(snapshot, snapshot->format));
+	json_object_set_new(result, "cpu", json_name(snapshot, snapshot->cpu));
+	json_object_set_new(result, "program", json_name(snapshot, snapshot->program));
+	json_object_set_new(result, "pid", ch_json_unless_zero(snapshot->pid));
+	json_object_set_new(result, "signal", ch_json_unless_zero(snapshot->signal));
+	json_object_set_new(result, "exception_code", ch_json_unless_zero(snapshot->exception_code));
+	json_object_set_new(result, "exception", json_name(snapshot, snapshot->exception_name));
+	json_object_set_new(result, "fault_address",
+	                    snapshot->has_fault_address ? ch_json_address(snapshot->fault_address)
+	                                                : json_null());
+	json_object_set_new(result, "memory", json_account(snapshot));
+	json_t *threads = json_array(), *modules = json_array();
+	CH_FOR_EACH (thread, &snapshot->threads)
+		json_array_append_new(threads, json_thread(display, snapshot, thread));
+	CH_FOR_EACH (module, &snapshot->modules)
+		json_array_append_new(modules, json_module(snapshot, module));
+	json_object_update_new(result, json_pack("{so so}", "threads", threads, "modules", modules));
+	return result;
+}

@@ -1,0 +1,13 @@
+#include "src/render/json/summary.h"
+
+#include "src/render/json/json.h"
+
+json_t *ch_json_summary(const struct ch_display *display, const struct ch_snapshot *snapshot)
+{
+	json_t *result = ch_json_totals(display, snapshot), *hints = json_array();
+	CH_FOR_EACH (hint, &snapshot->hint_wishes)
+		json_array_append_new(hints,
+		                      ch_json_row(ch_snapshot_text(snapshot, hint->member), hint->untyped));
+	json_object_set_new(result, "suggested_hints", hints);
+	return result;
+}

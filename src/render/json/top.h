@@ -1,0 +1,10 @@
+// The result of `top`, as JSON.
+#pragma once
+
+#include "src/query/top.h"
+#include "src/render/display.h"
+
+#include <jansson.h>
+
+json_t *ch_json_top_rows(const struct ch_display *display, const struct ch_top *top);
+json_t *ch_json_top(const struct ch_display *display, const struct ch_top *top);

@@ -1,0 +1,34 @@
+#include "src/render/json/tree.h"
+
+#include "src/render/json/json.h"
+
+// Its recursion is bounded by the depth of the tree.
+static json_t *json_node(const struct ch_outline *outline, const struct ch_tree_node *node,
+                         size_t depth)
+{
+	struct ch_cut cut = ch_outline_cut(outline, node, depth);
+	json_t *object = ch_json_row(node->path, node->sums->total), *children = json_array();
+	for (size_t i = 0; i < cut.shown; i++)
+		json_array_append_new(children, json_node(outline, node->children.items[i], depth + 1));
+	json_object_set_new(object, "label", json_string(node->label));
+	ch_json_set_declaration(object, node->declared_type, node->file, node->line);
+	json_object_update_new(
+	    object,
+	    json_pack("{so so so so}", "waste",
+	              outline->query.by_site ? json_null() : json_integer(node->sums->total_waste),
+	              "self", ch_json_tally(node->sums->self), "rest", ch_json_tally(cut.rest),
+	              "children", children));
+	return object;
+}
+
+json_t *ch_json_outline(const struct ch_display *display, const struct ch_outline *outline)
+{
+	const struct ch_snapshot *snapshot = outline->snapshot;
+	json_t *result = ch_json_totals(display, snapshot);
+	if (outline->query.by_site)
+		ch_json_set_site_basis(result, snapshot, outline->query.sites);
+	bool is_known = ch_totals_of(snapshot).has_heap || snapshot->sites.is_profile;
+	json_object_set_new(result, "tree",
+	                    is_known ? json_node(outline, outline->top, 0) : json_null());
+	return result;
+}

@@ -1,0 +1,69 @@
+#include "src/render/text/block.h"
+
+#include "base/units.h"
+#include "src/render/text/print.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+	USUAL_REFERRERS = 10,
+	USUAL_FRAMES = 16
+};
+
+void ch_print_block(const struct ch_snapshot *snapshot, ch_block block)
+{
+	printf("0x%" PRIx64 "  %s, %s", snapshot->live.address[block],
+	       ch_row_type(snapshot, ch_row_of(snapshot, block)),
+	       ch_size_figure(ch_blocks_size(&snapshot->live, block)).text);
+}
+
+void ch_print_owner(const struct ch_display *display, const struct ch_snapshot *snapshot,
+                    const char *prefix, uint32_t index)
+{
+	const struct ch_owner *owner = &snapshot->owners.items[index];
+	CH_AUTO_TEXT path = {0};
+	printf("%s%s", prefix, ch_owner_name(snapshot, index, &path));
+	ch_print_declaration(display, ch_snapshot_text(snapshot, owner->declared_type),
+	                     ch_snapshot_text(snapshot, owner->file), owner->line);
+}
+
+void ch_print_stack(const struct ch_display *display, const struct ch_snapshot *snapshot,
+                    ch_block block)
+{
+	const struct ch_sites *sites = &snapshot->sites;
+	if (!sites->call_of_block)
+		return;
+	uint32_t call = ch_call_of(snapshot, block);
+	if (!call) {
+		printf("allocated  (%s)\n", sites->sampling_period ? "not sampled" : "not recorded");
+		return;
+	}
+	size_t depth = 0, shown = ch_display_rows(display, SIZE_MAX, USUAL_FRAMES);
+	for (; call; call = sites->calls.items[call].caller, depth++) {
+		CH_AUTO_TEXT name = {0};
+		if (depth < shown)
+			printf("%-11s%s\n", depth ? "" : "allocated",
+			       ch_call_name(snapshot, call, true, &name));
+	}
+	if (depth > shown)
+		ch_print(display, CH_DIM, "%-11s(%zu more; -n 0 shows all)\n", "", depth - shown);
+}
+
+void ch_print_referrers(const struct ch_display *display, const struct ch_snapshot *snapshot,
+                        const ch_edge_list *referrers)
+{
+	size_t shown = ch_display_rows(display, referrers->count, USUAL_REFERRERS);
+	for (size_t i = 0; i < shown; i++) {
+		uint32_t edge = referrers->items[i];
+		ch_block source = ch_edge_source(snapshot, edge);
+		if (source != CH_NO_BLOCK) {
+			fputs("  ", stdout);
+			ch_print_block(snapshot, source);
+			printf(", at +%u:", snapshot->edges.offset[edge]);
+		}
+		ch_print_owner(display, snapshot, "  ", snapshot->edges.via[edge]);
+	}
+	if (shown < referrers->count)
+		printf("  (%s more)\n", ch_count_figure(referrers->count - shown).text);
+}

@@ -1,0 +1,7 @@
+// The result of `diff`, as text.
+#pragma once
+
+#include "src/query/diff.h"
+#include "src/render/display.h"
+
+void ch_print_diff(const struct ch_display *display, const struct ch_diff *diff);

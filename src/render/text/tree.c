@@ -1,0 +1,54 @@
+// Recursion in this file is bounded by the depth of the tree.
+#include "src/render/text/tree.h"
+
+#include "src/render/text/print.h"
+
+#include <stdio.h>
+
+static void print_figures(const struct ch_outline *outline, struct ch_tally total,
+                          struct ch_tally self, size_t depth)
+{
+	printf("%10s %6s %11s %10s %11s  %*s", ch_size_figure(total.bytes).text,
+	       ch_percent_figure(total.bytes, outline->top->sums->total.bytes).text,
+	       ch_count_figure(total.count).text, ch_size_figure(self.bytes).text,
+	       ch_count_figure(self.count).text, 2 * (int)depth, "");
+}
+
+static void print_children(const struct ch_display *display, const struct ch_outline *outline,
+                           const struct ch_tree_node *node, size_t depth)
+{
+	struct ch_cut cut = ch_outline_cut(outline, node, depth);
+	for (size_t i = 0; i < cut.shown; i++) {
+		const struct ch_tree_node *child = node->children.items[i];
+		print_figures(outline, child->sums->total, child->sums->self, depth);
+		ch_print(display, depth ? CH_PLAIN : CH_BOLD, "%s%s",
+		         depth && outline->query.is_inverted ? "← " : "", child->label);
+		ch_print_declaration(display, ch_node_type(child), child->file, child->line);
+		print_children(display, outline, child, depth + 1);
+	}
+	if (cut.rest_count) {
+		print_figures(outline, cut.rest, cut.rest, depth);
+		ch_print(display, CH_DIM, "(%s more)\n", ch_count_figure(cut.rest_count).text);
+	}
+}
+
+void ch_print_outline(const struct ch_display *display, const struct ch_outline *outline)
+{
+	const struct ch_outline_query *query = &outline->query;
+	const struct ch_tree_node *top = outline->top;
+	static const char *const headings[2][2] = {{"owner", "type ← holder"},
+	                                           {"call", "site ← caller"}};
+	if (!ch_print_headline(display, outline->snapshot))
+		return;
+	if (query->by_site)
+		ch_print_site_basis(display, outline->snapshot, query->sites);
+	if (query->filter.any || query->filter.type)
+		ch_print_tally(display, CH_PLAIN, "matching", top->sums->total, "");
+	ch_print(display, CH_DIM, "\n%10s %6s %11s %10s %11s  %s\n", "bytes", "share", "blocks",
+	         "own bytes", "own blocks", headings[query->by_site][query->is_inverted]);
+	print_children(display, outline, top, 0);
+	if (top->sums->self.count) {
+		print_figures(outline, top->sums->self, top->sums->self, 0);
+		puts("?");
+	}
+}

@@ -1,0 +1,67 @@
+#include "src/render/text/why.h"
+
+#include "base/units.h"
+#include "src/render/text/block.h"
+#include "src/render/text/print.h"
+
+#include <stdio.h>
+
+static void print_step(const struct ch_display *display, const struct ch_why *why,
+                       const struct ch_step *step)
+{
+	const struct ch_snapshot *snapshot = why->snapshot;
+	const struct ch_edges *edges = &snapshot->edges;
+	bool is_from_block = step->edge < edges->first[snapshot->live.count];
+	if (step->edge == UINT32_MAX)
+		puts("  (no root)");
+	else if (!is_from_block)
+		ch_print_owner(display, snapshot, "  ", edges->via[step->edge]);
+	fputs("  → ", stdout);
+	ch_print_block(snapshot, step->block);
+	if (step->count > 1)
+		printf(", and %s more like it", ch_count_figure(step->count - 1).text);
+	if (is_from_block)
+		ch_print(display, CH_DIM, "   via %s, at +%u",
+		         ch_snapshot_text(snapshot, snapshot->owners.items[edges->via[step->edge]].label),
+		         edges->offset[step->edge]);
+	putchar('\n');
+}
+
+static void print_holders(const struct ch_display *display, const struct ch_why *why)
+{
+	CH_FOR_EACH (holder, &why->holders) {
+		CH_AUTO_TEXT name = {0};
+		putchar('\n');
+		ch_print(display, CH_BOLD, "Held by %s",
+		         ch_owner_name(why->snapshot, holder->owner, &name));
+		if (why->block == CH_NO_BLOCK)
+			printf(": %s in %s, such as", ch_size_figure(holder->tally.bytes).text,
+			       ch_blocks_figure(holder->tally.count).text);
+		putchar('\n');
+
+		CH_FOR_EACH (step, &holder->path)
+			print_step(display, why, step);
+		ch_print_stack(display, why->snapshot, holder->example);
+	}
+	if (why->rest.count)
+		printf("\nOther owners hold %s in %s; -n 0 shows them.\n",
+		       ch_size_figure(why->rest.bytes).text, ch_blocks_figure(why->rest.count).text);
+}
+
+void ch_print_why(const struct ch_display *display, const struct ch_why *why)
+{
+	if (why->block == CH_NO_BLOCK) {
+		ch_print_tally(display, CH_PLAIN, "matching", why->matched, "");
+	} else {
+		fputs("block      ", stdout);
+		ch_print_block(why->snapshot, why->block);
+		printf(", %s\n", ch_state_name(ch_row_of(why->snapshot, why->block)->state));
+	}
+	ch_print_tally(display, CH_BOLD, "retained", why->retained, "");
+	ch_print_partial(display);
+	print_holders(display, why);
+	if (why->block == CH_NO_BLOCK)
+		return;
+	puts(why->referrers.count ? "\nAlso pointed to from" : "\nNothing else points to it.");
+	ch_print_referrers(display, why->snapshot, &why->referrers);
+}

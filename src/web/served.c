@@ -1,0 +1,30 @@
+#include "src/web/served.h"
+
+#include "src/query/totals.h"
+
+struct ch_error *ch_served_create(struct ch_analysis *analysis, json_t *summary,
+                                  struct ch_served **ret)
+{
+	CH_AUTO(ch_served) *served = CH_NEW(struct ch_served);
+	const struct ch_snapshot *snapshot = served->snapshot = analysis->snapshot;
+	served->dump = ch_can_show(analysis) ? analysis : NULL;
+	served->summary = summary;
+	CH_TRY(ch_sql_create(snapshot, CH_SQL_USUAL_MEMORY, &served->sql));
+	bool has_blocks = snapshot->edges.first && ch_totals_of(snapshot).has_blocks;
+	if (has_blocks)
+		served->catalog = ch_catalog_create(snapshot);
+	json_object_set_new(
+	    summary, "served",
+	    json_pack("{sb sb}", "blocks", has_blocks, "fields", has_blocks && served->dump));
+	*ret = CH_MOVE(served);
+	return NULL;
+}
+
+void ch_served_destroy(struct ch_served *served)
+{
+	if (!served)
+		return;
+	ch_catalog_destroy(served->catalog);
+	ch_sql_destroy(served->sql);
+	free(served);
+}

@@ -1,0 +1,26 @@
+// What the routes of `serve` answer from.
+#pragma once
+
+#include "src/query/catalog.h"
+#include "src/query/show.h"
+#include "src/render/sql/sql.h"
+
+#include <jansson.h>
+
+struct ch_served {
+	const struct ch_snapshot *snapshot;
+	struct ch_analysis *dump;   // NULL unless the input is a dump with a heap
+	struct ch_catalog *catalog; // NULL when the input has no blocks
+	struct ch_sql *sql;
+	json_t *summary;
+	atomic_bool is_ending; // stops every query
+	atomic_uint queries;   // that are running, or waiting to
+};
+
+// `summary` comes from ch_page_data, and is told what is served. It and the analysis must outlive
+// the result.
+struct ch_error *ch_served_create(struct ch_analysis *analysis, json_t *summary,
+                                  struct ch_served **ret);
+
+void ch_served_destroy(struct ch_served *served);
+CH_DEFINE_AUTO(ch_served)
