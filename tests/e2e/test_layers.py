@@ -1,0 +1,38 @@
+"""scripts/layers, on made-up source trees."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from harness import ROOT
+
+
+def check(folder, includes):
+    (folder / "scripts").mkdir()
+    script = shutil.copy(ROOT / "scripts" / "layers", folder / "scripts")
+    for file, header in includes.items():
+        (folder / file).parent.mkdir(parents=True, exist_ok=True)
+        (folder / file).write_text(f'#include "{header}"\n')
+    return subprocess.run([script], capture_output=True, text=True)
+
+
+def test_includes_that_follow_the_arrows_pass(tmp_path):
+    result = check(tmp_path, {"src/cli/commands/a.c": "src/render/text/a.h",
+                              "src/render/text/a.h": "src/query/a.h", "src/query/a.h": "base/a.h"})
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("includes, words", [
+    ({"src/query/a.c": "src/render/a.h"}, "src/query/a.c:1: includes src/render/a.h"),
+    ({"src/query/a.c": "src/query/../cli/a.h"}, "src/query may include only"),
+    ({"src/render/text/a.c": "src/render/json/a.h"}, "src/render/text may include only"),
+    ({"src/new/a.c": "base/a.h"}, "has no row"),
+    ({"src/cli/a.c": "src/cli/commands/b.h", "src/cli/commands/b.h": "src/cli/a.h"},
+     "include each other"),
+    ({"base/a/x.h": "base/b/x.h", "base/b/x.h": "base/c/x.h", "base/c/x.h": "base/a/x.h"},
+     "include each other"),
+])
+def test_any_other_include_fails(tmp_path, includes, words):
+    result = check(tmp_path, includes)
+    assert result.returncode == 1 and words in result.stderr
