@@ -59,13 +59,19 @@ add_layer(ch_formats formats ch_base PkgConfig::ZSTD PkgConfig::ZLIB PkgConfig::
 add_layer(ch_heapwalk heapwalk ch_base)
 add_layer(ch_symbols symbols ch_base PkgConfig::DW PkgConfig::ZLIB PkgConfig::LZMA PkgConfig::ZSTD
           ${IBERTY} ${CMAKE_DL_LIBS})
-add_layer(ch_analysis src/analysis ch_formats ch_heapwalk ch_symbols)
-add_layer(ch_query src/query ch_analysis)
+add_layer(ch_engine src/engine ch_formats ch_heapwalk ch_symbols)
+add_layer(ch_query src/query ch_engine)
 add_layer(ch_render src/render ch_query PkgConfig::JANSSON PkgConfig::SQLITE PkgConfig::ZLIB)
 add_layer(ch_capture src/capture ch_query)
 add_layer(ch_web src/web ch_render ${CMAKE_DL_LIBS})
 target_include_directories(ch_web SYSTEM PRIVATE ${MHD_INCLUDE_DIRS}) # it is loaded, not linked
 add_layer(ch_cli src/cli ch_capture ch_web PkgConfig::EDIT)
+
+file(GLOB descriptions CONFIGURE_DEPENDS descriptions/*.txt)
+add_custom_command(OUTPUT descriptions.c DEPENDS descriptions/embed.cmake ${descriptions} VERBATIM
+                   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${PROJECT_BINARY_DIR}/descriptions.c
+                           -P ${PROJECT_SOURCE_DIR}/descriptions/embed.cmake)
+target_sources(ch_engine PRIVATE ${PROJECT_BINARY_DIR}/descriptions.c)
 
 file(GLOB page_files CONFIGURE_DEPENDS src/web/page/*)
 add_custom_command(OUTPUT web_assets.c DEPENDS src/web/embed.cmake ${page_files} VERBATIM
@@ -75,7 +81,7 @@ target_sources(ch_web PRIVATE ${PROJECT_BINARY_DIR}/web_assets.c)
 
 if(COREHEAP_FUZZ)
   # Tracing comparisons helps to guess a file's magic numbers, and only slows a search of memory.
-  foreach(layer ch_base ch_heapwalk ch_analysis)
+  foreach(layer ch_base ch_heapwalk ch_engine)
     target_compile_options(${layer} PRIVATE -fno-sanitize-coverage=trace-cmp)
   endforeach()
 endif()

@@ -32,6 +32,15 @@ enum ch_owner_kind {
 	CH_OWNER_KIND_COUNT,
 };
 
+// What the weakest step of an owner's path rests on.
+enum ch_confidence {
+	CH_CONFIDENCE_UNKNOWN,  // in a snapshot that does not say
+	CH_CONFIDENCE_GUESS,    // a word that may be stale, or a tie between owners
+	CH_CONFIDENCE_INFERRED, // shapes, sizes, tags or untyped pointers
+	CH_CONFIDENCE_DECLARED, // DWARF, a vtable, a description or a hint
+	CH_CONFIDENCE_COUNT,
+};
+
 enum ch_debug_status {
 	CH_DEBUG_NOT_LOADED, // its files were not looked for
 	CH_DEBUG_MISSING,
@@ -70,6 +79,7 @@ struct ch_owner {
 	ch_name declared_type; // of the variable or member
 	ch_name file;          // of its declaration
 	uint32_t line;
+	enum ch_confidence confidence;
 };
 
 // Live blocks that are alike. Every live block is in exactly one row, and every table by type,

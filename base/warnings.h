@@ -26,6 +26,8 @@
 #define CH_WARNING_BLANK_STACK "blank-stack"
 #define CH_WARNING_FORKED_CHILD "forked-child"
 #define CH_WARNING_UNDECODED_CONTAINER "undecoded-container"
+#define CH_WARNING_UNSETTLED_TYPES "unsettled-types"
+#define CH_WARNING_OLDER_OWNERS "older-owners"
 #define CH_WARNING_GROWTH_PROFILE "growth-profile"
 
 struct ch_warning {

@@ -40,7 +40,8 @@ LAYOUT(frame, FIELD(pc), NAME(function), NAME(file), NAME(module), FIELD(line), 
 
 #define RECORD struct ch_owner
 LAYOUT(owner, FIELD(parent), FIELD(kind, .limit = CH_OWNER_KIND_COUNT), NAME(label),
-       NAME(declared_type), NAME(file), FIELD(line));
+       NAME(declared_type), NAME(file), FIELD(line),
+       FIELD(confidence, .limit = CH_CONFIDENCE_COUNT));
 #undef RECORD
 
 #define RECORD struct ch_row

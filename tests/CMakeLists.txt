@@ -13,7 +13,7 @@ add_library(fuzz_common STATIC ${common})
 target_link_libraries(fuzz_common PUBLIC ch_cli)
 if(COREHEAP_FUZZ)
   # Tracing comparisons helps a parser past its magic numbers, and only slows a scan of memory.
-  foreach(target ch_base ch_heapwalk ch_analysis)
+  foreach(target ch_base ch_heapwalk ch_engine)
     target_compile_options(${target} PRIVATE -fno-sanitize-coverage=trace-cmp,stack-depth)
   endforeach()
   target_compile_options(fuzz_common PRIVATE -fno-sanitize=fuzzer-no-link)

@@ -1,7 +1,7 @@
 #include "src/capture/input.h"
 
 #include "formats/snapshot.h"
-#include "src/analysis/profile.h"
+#include "src/engine/summary/profile.h"
 #include "src/query/remainder.h"
 #include "src/query/totals.h"
 
@@ -27,7 +27,7 @@ void ch_input_destroy(struct ch_input *input)
 	ch_profile_destroy(input->profile);
 	ch_file_destroy(input->file);
 	ch_live_destroy(input->live);
-	ch_hints_release(&input->hints);
+	ch_descriptions_release(&input->hints);
 	free(input);
 }
 
@@ -51,7 +51,7 @@ struct ch_error *ch_input_prepare(struct ch_input *input)
 	CH_FOR_EACH (folder, &options->debug_dirs)
 		CH_TRY(check_path("--debug-dir", *folder, true));
 	CH_FOR_EACH (hints, &options->hints)
-		CH_TRY(ch_hints_read(*hints, &input->hints));
+		CH_TRY(ch_descriptions_read(*hints, &input->hints));
 
 	const char *servers = getenv("DEBUGINFOD_URLS");
 	input->analysis = (struct ch_analysis_options){
@@ -61,7 +61,7 @@ struct ch_error *ch_input_prepare(struct ch_input *input)
 	                .debug_dir_count = options->debug_dirs.count,
 	                .uses_debuginfod = servers && *servers,
 	                .jobs = options->jobs},
-	    .hints = input->hints.count ? &input->hints : NULL,
+	    .descriptions = &input->hints,
 	    .jobs = options->jobs,
 	};
 	return NULL;

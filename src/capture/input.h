@@ -6,7 +6,7 @@
 #include "base/words.h"
 #include "formats/live/live.h"
 #include "formats/profile/profile.h"
-#include "src/analysis/analysis.h"
+#include "src/engine/analysis.h"
 
 // The strings must outlive the input.
 struct ch_input_options {
@@ -21,7 +21,7 @@ struct ch_input {
 	struct ch_process *process;
 	struct ch_profile *profile; // in place of the process
 	struct ch_live *live;       // NULL unless the process was running
-	ch_hints hints;
+	struct ch_descriptions hints;
 	bool suppresses_stacks;              // its leaks are to be matched with `leak:` lines
 	struct ch_analysis_options analysis; // its detail is left to the caller
 };

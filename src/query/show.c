@@ -2,7 +2,7 @@
 
 bool ch_can_show(const struct ch_analysis *analysis)
 {
-	return analysis->tracer;
+	return analysis->typing;
 }
 
 struct ch_show *ch_show_create(struct ch_analysis *analysis, uint64_t address, size_t most_fields)

@@ -1,7 +1,7 @@
 // The result of `show`: what an address is, with the pointers from it and to it.
 #pragma once
 
-#include "src/analysis/inspect.h"
+#include "src/engine/inspect.h"
 #include "src/query/paths.h"
 
 struct ch_show {

@@ -1,6 +1,6 @@
 // Heap profiles: the reader, the naming of their stacks, and the reports. The binaries that a map
 // names are never opened, so that a run depends on its input alone.
-#include "src/analysis/profile.h"
+#include "src/engine/summary/profile.h"
 #include "formats/snapshot.h"
 #include "src/query/tree.h"
 #include "tests/fuzz/input.h"

@@ -1,4 +1,4 @@
-#include "src/analysis/recording.h"
+#include "src/engine/summary/recording.h"
 #include "heapwalk/heapwalk.h"
 #include "tests/fuzz/common/patched.h"
 #include "tests/fuzz/input.h"

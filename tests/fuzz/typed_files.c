@@ -1,6 +1,6 @@
 // What people type: hints, suppressions, budgets, patterns, sizes and addresses.
 #include "base/units.h"
-#include "src/analysis/hints.h"
+#include "src/engine/describe/descriptions.h"
 #include "src/query/budget.h"
 #include "src/query/glob.h"
 #include "src/query/leaks.h"
@@ -26,9 +26,9 @@ static void parse_words(const uint8_t *bytes, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	const char *path = fuzz_path(bytes, size);
-	ch_hints hints = {0};
-	succeeded(ch_hints_read(path, &hints));
-	ch_hints_release(&hints);
+	struct ch_descriptions hints = {0};
+	succeeded(ch_descriptions_read(path, &hints));
+	ch_descriptions_release(&hints);
 	ch_suppressions suppressions = {0};
 	succeeded(ch_suppressions_read(path, &suppressions));
 	ch_suppressions_release(&suppressions);

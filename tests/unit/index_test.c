@@ -1,5 +1,5 @@
-#include "src/analysis/components.h"
-#include "src/analysis/index.h"
+#include "src/engine/leaks/components.h"
+#include "src/engine/model/index.h"
 
 #include <criterion/criterion.h>
 

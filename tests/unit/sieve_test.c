@@ -1,5 +1,5 @@
 #include "base/cursor.h"
-#include "src/analysis/sieve.h"
+#include "src/engine/model/sieve.h"
 
 #include <criterion/criterion.h>
 

@@ -1,5 +1,5 @@
 #include "formats/snapshot.h"
-#include "src/analysis/sites.h"
+#include "src/engine/summary/sites.h"
 #include "src/query/leaks.h"
 #include "tests/unit/model.h"
 

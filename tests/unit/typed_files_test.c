@@ -1,5 +1,5 @@
 #include "base/lines.h"
-#include "src/analysis/hints.h"
+#include "src/engine/describe/descriptions.h"
 #include "src/query/leaks.h"
 #include "tests/unit/model.h"
 
@@ -70,12 +70,12 @@ Test(typed_files, hints_in_every_spelling)
 	};
 	for (size_t i = 0; i < CH_LENGTH(cases); i++) {
 		scratch_write("hints", cases[i][0], strlen(cases[i][0]));
-		ch_hints hints = {0};
-		ASSERT_OK(ch_hints_read("hints", &hints));
-		cr_assert_eq(hints.count, 1);
-		cr_assert_str_eq(hints.items[0].place, cases[i][1]);
-		cr_assert_str_eq(hints.items[0].type, cases[i][2]);
-		ch_hints_release(&hints);
+		struct ch_descriptions hints = {0};
+		ASSERT_OK(ch_descriptions_read("hints", &hints));
+		cr_assert_eq(hints.hints.count, 1);
+		cr_assert_str_eq(hints.hints.items[0].place, cases[i][1]);
+		cr_assert_str_eq(hints.hints.items[0].type, cases[i][2]);
+		ch_descriptions_release(&hints);
 	}
 }
 
@@ -87,9 +87,9 @@ Test(typed_files, a_bad_hint_is_named_by_its_line)
 	for (size_t i = 0; i < CH_LENGTH(cases); i++) {
 		CH_AUTO_FREE char *text = ch_format("g = server\r\n\r\n%s\r\n", cases[i]);
 		scratch_write("hints", text, strlen(text));
-		ch_hints hints = {0};
-		assert_fails(ch_hints_read("hints", &hints), "hints: line 3");
-		ch_hints_release(&hints);
+		struct ch_descriptions hints = {0};
+		assert_fails(ch_descriptions_read("hints", &hints), "hints: line 3");
+		ch_descriptions_release(&hints);
 	}
 }
 

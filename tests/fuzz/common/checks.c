@@ -2,7 +2,7 @@
 
 #include "formats/dump.h"
 #include "formats/snapshot.h"
-#include "src/analysis/inspect.h"
+#include "src/engine/inspect.h"
 #include "tests/fuzz/input.h"
 
 static void check_memory(const struct ch_memory *memory, size_t file_size)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "src/analysis/analysis.h"
+#include "src/engine/analysis.h"
 
 // Reads a dump of any format, if it can be read.
 void fuzz_check_dump(const uint8_t *bytes, size_t size);

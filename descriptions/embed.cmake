@@ -1,0 +1,10 @@
+# Turns the descriptions into a C source:  cmake -DOUTPUT=FILE -P embed.cmake
+file(GLOB files RELATIVE ${CMAKE_CURRENT_LIST_DIR} ${CMAKE_CURRENT_LIST_DIR}/*.txt)
+set(source "#include \"src/engine/describe/descriptions.h\"\n")
+string(APPEND source "const struct ch_built_in_file ch_built_in_files[] = {\n")
+foreach(name ${files})
+  file(READ ${CMAKE_CURRENT_LIST_DIR}/${name} bytes HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+  string(APPEND source "{\"descriptions/${name}\", \"${bytes}\"},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${source}{0}};\n")

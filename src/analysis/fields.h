@@ -1,9 +1,0 @@
-// An object's fields as text.
-#pragma once
-
-#include "src/analysis/inspect.h"
-#include "src/analysis/trace/tracer.h"
-
-// Fills the inspection's fields from the typed values in its extent; with none, from its words.
-void ch_fields_list(struct ch_tracer *tracer, const struct ch_typed_value *values, size_t count,
-                    size_t most, struct ch_inspection *inspection);

@@ -1,0 +1,67 @@
+#include "src/engine/describe/expression.h"
+#include "src/engine/describe/layout.h"
+
+uint64_t ch_operate(enum ch_operation operation, uint64_t left, uint64_t right)
+{
+	switch (operation) {
+	case CH_OP_OR:
+		return left || right;
+	case CH_OP_AND:
+		return left && right;
+	case CH_OP_EQUAL:
+		return left == right;
+	case CH_OP_UNEQUAL:
+		return left != right;
+	case CH_OP_AT_MOST:
+		return left <= right;
+	case CH_OP_AT_LEAST:
+		return left >= right;
+	case CH_OP_LESS:
+		return left < right;
+	case CH_OP_GREATER:
+		return left > right;
+	case CH_OP_BITS:
+		return left & right;
+	case CH_OP_ADD:
+		return left + right;
+	case CH_OP_SUBTRACT:
+		return left - right;
+	case CH_OP_MULTIPLY:
+		return left * right;
+	case CH_OP_DIVIDE:
+		return right ? left / right : 0;
+	case CH_OP_REMAINDER:
+		return right ? left % right : 0;
+	case CH_OP_MAX:
+		return CH_MAX(left, right);
+	case CH_OP_MIN:
+		return CH_MIN(left, right);
+	case CH_OP_ALIGN:
+		return right ? ch_align_up(left, right) : 0;
+	default:
+		return 0;
+	}
+}
+
+static uint64_t member_value(const struct ch_member *member, const uint8_t *object)
+{
+	uint64_t value = member->type ? ch_member_value(member, object)
+	                              : ch_load(object + member->offset, member->bit_size / 8);
+	if (!member->type || !member->type->is_signed || member->type->kind != CH_TYPE_INTEGER)
+		return value;
+	unsigned bits = member->bit_size ? member->bit_size : 8 * member->type->size;
+	return bits && bits < 64 && value >> (bits - 1) ? value | UINT64_MAX << bits : value;
+}
+
+// Binding bounds the size of an expression, and so the depth of this recursion.
+uint64_t ch_evaluate_operation(const struct ch_formula *expression, struct ch_view view)
+{
+	if (expression->operation == CH_OP_MEMBER)
+		return member_value(&expression->member, view.bytes);
+	uint64_t left = ch_evaluate(expression->left, view);
+	if (expression->operation != CH_OP_LOAD)
+		return ch_operate(expression->operation, left, ch_evaluate(expression->right, view));
+	unsigned size = expression->member.bit_size / 8;
+	const uint8_t *bytes = ch_memory_bytes(expression->memory, left, size);
+	return bytes ? ch_load(bytes, size) : 0;
+}

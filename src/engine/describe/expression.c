@@ -1,0 +1,452 @@
+// One recursive descent both checks and binds. To check, it runs with no catalog, and every name
+// stands for 1. Whatever is linear in the value's words is folded into a single sum.
+#include "src/engine/describe/expression.h"
+
+#include "src/engine/describe/catalog.h"
+
+#include <ctype.h>
+
+enum {
+	MOST_TERMS = 400, // in one expression, with those of the definitions that it uses
+	MOST_ARGUMENTS_WITH_STATE = 3
+};
+
+struct parser {
+	struct ch_binding *binding;
+	struct ch_type_catalog *catalog; // NULL when only checking
+	struct ch_arena *arena;
+	const char *at;
+	unsigned terms;
+};
+
+typedef const struct ch_formula *node;
+
+static node parse_level(struct parser *parser, unsigned level);
+
+bool ch_binding_fail(struct ch_binding *binding, const char *format, ...)
+{
+	if (!binding->problem) {
+		struct ch_text text = {0};
+		CH_TEXT_ADD_VARARGS(&text, format);
+		binding->problem = ch_text_take(&text);
+	}
+	return false;
+}
+
+static bool has_failed(const struct parser *parser)
+{
+	return parser->binding->problem;
+}
+
+static bool accept(struct parser *parser, const char *token)
+{
+	parser->at += *parser->at == ' ';
+	if (*parser->at != *token || !ch_starts_with(parser->at, token))
+		return false;
+	parser->at += strlen(token);
+	return true;
+}
+
+static void fail_here(struct parser *parser, const char *wanted)
+{
+	if (*parser->at)
+		ch_binding_fail(parser->binding, "expected %s before `%.20s`", wanted, parser->at);
+	else
+		ch_binding_fail(parser->binding, "expected %s at the end", wanted);
+}
+
+static void expect(struct parser *parser, const char *token)
+{
+	if (!accept(parser, token)) {
+		CH_AUTO_FREE char *quoted = ch_format("`%s`", token);
+		fail_here(parser, quoted);
+	}
+}
+
+static node keep(struct parser *parser, struct ch_formula expression)
+{
+	expression.word = parser->catalog ? parser->catalog->word : 8;
+	return ch_arena_copy(parser->arena, &expression, 1, sizeof(expression));
+}
+
+static node constant(struct parser *parser, uint64_t value)
+{
+	return keep(parser, (struct ch_formula){.constant = value});
+}
+
+// `left + factor * right`, or NULL if that needs more words than a sum has.
+static node add_sums(struct parser *parser, node left, node right, uint64_t factor)
+{
+	if (left->word_count + right->word_count > CH_LENGTH(left->words))
+		return NULL;
+	struct ch_formula sum = *left;
+	sum.constant += factor * right->constant;
+	sum.address_factor += factor * right->address_factor;
+	for (unsigned i = 0; i < right->word_count; i++) {
+		sum.words[sum.word_count] = right->words[i];
+		sum.words[sum.word_count++].factor *= factor;
+	}
+	return keep(parser, sum);
+}
+
+static node combine(struct parser *parser, enum ch_operation operation, node left, node right)
+{
+	if (ch_expression_is_constant(left) && ch_expression_is_constant(right))
+		return constant(parser, ch_operate(operation, left->constant, right->constant));
+	node sum = NULL;
+	if (left->operation == CH_OP_SUM && right->operation == CH_OP_SUM) {
+		if (operation == CH_OP_ADD || operation == CH_OP_SUBTRACT)
+			sum = add_sums(parser, left, right, operation == CH_OP_ADD ? 1 : UINT64_MAX);
+		else if (operation == CH_OP_MULTIPLY && ch_expression_is_constant(right))
+			sum = add_sums(parser, constant(parser, 0), left, right->constant);
+	}
+	return sum ? sum
+	           : keep(parser,
+	                  (struct ch_formula){.operation = operation, .left = left, .right = right});
+}
+
+static bool is_name_byte(char byte)
+{
+	return isalnum((unsigned char)byte) || byte == '_' || byte & 0x80;
+}
+
+// A name, in which these other bytes may stand between two of its own. The caller frees it.
+static char *read_name(struct parser *parser, const char *joiners)
+{
+	parser->at += *parser->at == ' ';
+	const char *start = parser->at, *at = start;
+	while (is_name_byte(*at) || (at > start && *at && strchr(joiners, *at) && is_name_byte(at[1])))
+		at++;
+	parser->at = at;
+	if (at == start)
+		fail_here(parser, "a name");
+	return ch_strndup(start, at - start);
+}
+
+static bool find_member(struct parser *parser, const struct ch_type *type, const char *path,
+                        struct ch_member *member)
+{
+	if (type && ch_member_find(type, path, member))
+		return true;
+	return ch_binding_fail(parser->binding, "there is no member `%s`", path);
+}
+
+static node load_inside(struct parser *parser, uint64_t offset, unsigned size)
+{
+	if (size == parser->catalog->word)
+		return keep(parser, (struct ch_formula){.word_count = 1, .words = {{offset, 1}}});
+	return keep(parser, (struct ch_formula){.operation = CH_OP_MEMBER,
+	                                        .member = {.offset = offset, .bit_size = 8 * size}});
+}
+
+static bool is_inside(const struct parser *parser, uint64_t offset, uint64_t size)
+{
+	return offset <= parser->binding->size && size <= parser->binding->size - offset;
+}
+
+static node parse_member(struct parser *parser, bool wants_address)
+{
+	CH_AUTO_FREE char *path = read_name(parser, ".|");
+	struct ch_binding *binding = parser->binding;
+	if (!parser->catalog || has_failed(parser))
+		return constant(parser, 1);
+	struct ch_member member;
+	uint64_t value;
+	if (!wants_address && binding->type && !ch_member_find(binding->type, path, &member) &&
+	    ch_enumerator_find(binding->type, path, &value))
+		return constant(parser, value);
+	if (!find_member(parser, binding->type, path, &member))
+		return constant(parser, 1);
+	if (binding->mentioned)
+		ch_ranges_add(binding->mentioned, member.offset, member.offset + member.type->size);
+	if (wants_address)
+		return keep(parser, (struct ch_formula){.constant = member.offset, .address_factor = 1});
+	// A struct or an array stands for its first word.
+	unsigned word = parser->catalog->word;
+	bool is_scalar = !ch_type_is_record(member.type) && member.type->kind != CH_TYPE_ARRAY;
+	if (is_scalar && member.type->size && (member.type->size != word || member.bit_size) &&
+	    ch_member_fits(&member, binding->size))
+		return keep(parser, (struct ch_formula){.operation = CH_OP_MEMBER, .member = member});
+	if (!is_inside(parser, member.offset, word))
+		ch_binding_fail(binding, "`%s` is no number or pointer", path);
+	return load_inside(parser, member.offset, word);
+}
+
+// A type that the program does not have is NULL. Only a missing member is a failure.
+static const struct ch_type *parse_type(struct parser *parser)
+{
+	const struct ch_binding *binding = parser->binding;
+	if (accept(parser, "*")) {
+		CH_AUTO_FREE char *path = read_name(parser, ".|");
+		struct ch_member member;
+		if (!parser->catalog || !find_member(parser, binding->type, path, &member))
+			return NULL;
+		bool has_target =
+		    member.type->kind == CH_TYPE_POINTER || member.type->kind == CH_TYPE_ARRAY;
+		return has_target ? ch_type_target(member.type) : NULL;
+	}
+	if (accept(parser, "$this"))
+		return binding->type;
+	if (accept(parser, "$outer"))
+		return binding->outer;
+	if (accept(parser, "$")) {
+		if (!isdigit((unsigned char)*parser->at)) {
+			fail_here(parser, "the number of a template argument");
+			return NULL;
+		}
+		char *end;
+		unsigned long index = strtoul(parser->at, &end, 10);
+		parser->at = end;
+		return binding->type ? ch_type_argument(binding->type, index) : NULL;
+	}
+	const char *start = parser->at;
+	for (int depth = 0; *parser->at && (depth > 0 || !strchr(",)", *parser->at)); parser->at++)
+		depth += (strchr("<(", *parser->at) != NULL) - (strchr(">)", *parser->at) != NULL);
+	if (parser->at == start)
+		fail_here(parser, "a type");
+	CH_AUTO_FREE char *name = ch_strndup(start, parser->at - start);
+	return parser->catalog ? ch_symbols_find_type(parser->catalog->symbols, name) : NULL;
+}
+
+static uint64_t ask_of_type(struct parser *parser, const char *function)
+{
+	const struct ch_type *type = parse_type(parser);
+	if (strcmp(function, "offsetof") == 0) {
+		expect(parser, ",");
+		CH_AUTO_FREE char *path = read_name(parser, ".|");
+		struct ch_member member;
+		return parser->catalog && find_member(parser, type, path, &member) ? member.offset : 0;
+	}
+	if (!type)
+		return 0;
+	if (strcmp(function, "sizeof") == 0)
+		return ch_catalog_facts(parser->catalog, type)->size;
+	if (strcmp(function, "complete") == 0)
+		return type->complete;
+	if (strcmp(function, "trivial") == 0)
+		return !ch_type_is_nontrivial(type);
+	return !ch_type_is_record(type) && type->kind != CH_TYPE_ARRAY;
+}
+
+static bool ask_of_patterns(struct parser *parser, const char *function)
+{
+	CH_AUTO_FREE char *patterns = ch_strndup(parser->at, strcspn(parser->at, ")"));
+	parser->at += strlen(patterns);
+	if (!parser->catalog)
+		return false;
+	if (strcmp(function, "module") == 0)
+		return ch_catalog_has_module(parser->catalog, patterns);
+	return parser->binding->type &&
+	       ch_patterns_match(patterns, ch_type_name(parser->binding->type));
+}
+
+// An allocator, a comparator or a hash function has data of its own.
+static bool has_state(const struct parser *parser, uint64_t first)
+{
+	for (unsigned i = 0; parser->binding->type && i < MOST_ARGUMENTS_WITH_STATE; i++) {
+		const struct ch_type *policy = ch_type_argument(parser->binding->type, first + i);
+		if (policy && policy->size > 1)
+			return true;
+	}
+	return false;
+}
+
+static node parse_load(struct parser *parser)
+{
+	node address = parse_level(parser, 0), width = NULL;
+	if (accept(parser, ","))
+		width = parse_level(parser, 0);
+	if (!parser->catalog)
+		return address;
+	uint64_t size = width ? width->constant : parser->catalog->word;
+	if ((width && !ch_expression_is_constant(width)) || size - 1 >= 8) {
+		ch_binding_fail(parser->binding, "load() reads from 1 to 8 bytes");
+		return address;
+	}
+	if (address->operation == CH_OP_SUM && !address->word_count && address->address_factor == 1 &&
+	    is_inside(parser, address->constant, size))
+		return load_inside(parser, address->constant, size);
+	return keep(parser, (struct ch_formula){.operation = CH_OP_LOAD,
+	                                        .left = address,
+	                                        .member.bit_size = 8 * size,
+	                                        .memory = &parser->catalog->process->memory});
+}
+
+static node parse_call(struct parser *parser, const char *function)
+{
+	if (strcmp(function, "load") == 0)
+		return parse_load(parser);
+	if (ch_patterns_match("sizeof offsetof complete trivial scalar", function))
+		return constant(parser, ask_of_type(parser, function));
+	if (ch_patterns_match("named module", function))
+		return constant(parser, ask_of_patterns(parser, function));
+	if (strcmp(function, "stateful") == 0)
+		return constant(parser, has_state(parser, parse_level(parser, 0)->constant));
+	if (!ch_patterns_match("max min align", function)) {
+		ch_binding_fail(parser->binding, "there is no function `%.40s`", function);
+		return constant(parser, 1);
+	}
+	node left = parse_level(parser, 0);
+	expect(parser, ",");
+	enum ch_operation operation = *function == 'a'     ? CH_OP_ALIGN
+	                              : function[1] == 'a' ? CH_OP_MAX
+	                                                   : CH_OP_MIN;
+	return combine(parser, operation, left, parse_level(parser, 0));
+}
+
+static node parse_variable(struct parser *parser)
+{
+	CH_AUTO_FREE char *name = read_name(parser, "-");
+	if (!parser->catalog || has_failed(parser))
+		return constant(parser, 1);
+	if (strcmp(name, "this") == 0)
+		return keep(parser, (struct ch_formula){.address_factor = 1});
+	if (strcmp(name, "word") == 0)
+		return constant(parser, parser->catalog->word);
+	if (strcmp(name, "size") == 0)
+		return constant(parser, parser->binding->element_size);
+	if (strcmp(name, "align") == 0)
+		return constant(parser, parser->binding->element_alignment);
+	const char *definition = ch_catalog_lookup(parser->catalog, CH_SECTION_DEFINE, name);
+	if (!definition) {
+		ch_binding_fail(parser->binding, "`$%s` is not defined", name);
+		return constant(parser, 1);
+	}
+	const char *resume = parser->at;
+	parser->at = definition;
+	node value = parse_level(parser, 0);
+	parser->at = resume;
+	return value;
+}
+
+static node parse_term(struct parser *parser)
+{
+	if (++parser->terms > MOST_TERMS)
+		ch_binding_fail(parser->binding, "the expression is too long, or is defined by itself");
+	if (has_failed(parser))
+		return constant(parser, 1);
+	if (accept(parser, "!"))
+		return combine(parser, CH_OP_EQUAL, parse_term(parser), constant(parser, 0));
+	if (accept(parser, "-"))
+		return combine(parser, CH_OP_SUBTRACT, constant(parser, 0), parse_term(parser));
+	if (accept(parser, "&"))
+		return parse_member(parser, true);
+	if (accept(parser, "$"))
+		return parse_variable(parser);
+	if (isdigit((unsigned char)*parser->at)) {
+		char *end;
+		uint64_t value = strtoull(parser->at, &end, 0);
+		parser->at = end;
+		return constant(parser, value);
+	}
+	size_t length = 0;
+	while (is_name_byte(parser->at[length]))
+		length++;
+	if (parser->at[length] != '(')
+		return parse_member(parser, false);
+	CH_AUTO_FREE char *function = ch_strndup(parser->at, length);
+	parser->at += length + 1;
+	node value = length ? parse_call(parser, function) : parse_level(parser, 0);
+	expect(parser, ")");
+	return value;
+}
+
+static const struct {
+	const char *token;
+	unsigned level;
+	enum ch_operation operation;
+} operators[] = {
+    {"||", 0, CH_OP_OR},      {"&&", 1, CH_OP_AND},      {"==", 2, CH_OP_EQUAL},
+    {"!=", 2, CH_OP_UNEQUAL}, {"<=", 2, CH_OP_AT_MOST},  {">=", 2, CH_OP_AT_LEAST},
+    {"<", 2, CH_OP_LESS},     {">", 2, CH_OP_GREATER},   {"&", 3, CH_OP_BITS},
+    {"+", 4, CH_OP_ADD},      {"-", 4, CH_OP_SUBTRACT},  {"*", 5, CH_OP_MULTIPLY},
+    {"/", 5, CH_OP_DIVIDE},   {"%", 5, CH_OP_REMAINDER},
+};
+
+// Reads operators that bind at least as tightly as this level.
+static node parse_level(struct parser *parser, unsigned level)
+{
+	node left = parse_term(parser);
+	while (!has_failed(parser)) {
+		const char *before = parser->at;
+		size_t i = 0;
+		while (i < CH_LENGTH(operators) && !accept(parser, operators[i].token))
+			i++;
+		if (i == CH_LENGTH(operators) || operators[i].level < level) {
+			parser->at = before;
+			break;
+		}
+		node right = parse_level(parser, operators[i].level + 1);
+		left = combine(parser, operators[i].operation, left, right);
+	}
+	return left;
+}
+
+static unsigned parse_list(struct parser *parser, unsigned most, node *list)
+{
+	unsigned count = 0;
+	do
+		list[count++] = parse_level(parser, 0);
+	while (count < most && accept(parser, ","));
+	if (*parser->at)
+		fail_here(parser, "an operator");
+	return has_failed(parser) ? 0 : count;
+}
+
+static struct parser parser_for(struct ch_binding *binding, const char *text)
+{
+	return (struct parser){binding, binding->catalog, &binding->catalog->arena, text, 0};
+}
+
+unsigned ch_expressions_bind(struct ch_binding *binding, const char *text, unsigned most,
+                             const struct ch_formula **list)
+{
+	struct parser parser = parser_for(binding, text);
+	return parse_list(&parser, most, list);
+}
+
+const struct ch_formula *ch_expression_bind(struct ch_binding *binding, const char *text)
+{
+	node expression;
+	return ch_expressions_bind(binding, text, 1, &expression) ? expression : NULL;
+}
+
+bool ch_constant_bind(struct ch_binding *binding, const char *text, uint64_t *value)
+{
+	node expression = ch_expression_bind(binding, text);
+	if (!expression)
+		return false;
+	*value = expression->constant;
+	return ch_expression_is_constant(expression) ||
+	       ch_binding_fail(binding, "`%s` must be the same for every value of the type", text);
+}
+
+const struct ch_type *ch_type_expression_bind(struct ch_binding *binding, const char *text)
+{
+	struct parser parser = parser_for(binding, text);
+	const struct ch_type *type = parse_type(&parser);
+	if (!type)
+		ch_binding_fail(binding, "the debug information does not say which type `%s` is", text);
+	return type;
+}
+
+char *ch_expression_check(const char *text, bool may_be_list)
+{
+	struct ch_binding binding = {0};
+	struct ch_arena arena = {0};
+	node list[CH_MOST_LINKS];
+	parse_list(&(struct parser){&binding, NULL, &arena, text, 0}, may_be_list ? CH_MOST_LINKS : 1,
+	           list);
+	ch_arena_release(&arena);
+	return binding.problem;
+}
+
+char *ch_type_expression_check(const char *text)
+{
+	struct ch_binding binding = {0};
+	struct parser parser = {.binding = &binding, .at = text};
+	parse_type(&parser);
+	if (*parser.at)
+		fail_here(&parser, "the end of the type");
+	return binding.problem;
+}

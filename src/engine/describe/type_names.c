@@ -1,0 +1,78 @@
+// What blocks of a type are called.
+#include "src/engine/describe/catalog.h"
+
+ch_name ch_catalog_name(struct ch_type_catalog *catalog, const struct ch_type *type)
+{
+	struct ch_type_facts *facts = ch_catalog_facts(catalog, type);
+	if (!facts->name)
+		facts->name = ch_names_add_safe(catalog->names, ch_type_name(type));
+	return facts->name;
+}
+
+ch_name ch_catalog_array_name(struct ch_type_catalog *catalog, const struct ch_type *type)
+{
+	struct ch_type_facts *facts = ch_catalog_facts(catalog, type);
+	if (!facts->array_name) {
+		// The new dimension of an array of arrays comes first.
+		const char *name = ch_type_name(type);
+		const char *at = type->kind == CH_TYPE_ARRAY ? strchr(name, '[') : NULL;
+		int length = at ? at - name : (int)strlen(name);
+		CH_AUTO_FREE char *text = ch_format("%.*s[]%s", length, name, name + length);
+		facts->array_name = ch_names_add_safe(catalog->names, text);
+	}
+	return facts->array_name;
+}
+
+ch_name ch_catalog_part_name(struct ch_type_catalog *catalog, const struct ch_type *type,
+                             const char *part)
+{
+	CH_AUTO_FREE char *text = ch_format("%s %s", ch_type_name(type), part);
+	return ch_names_add_safe(catalog->names, text);
+}
+
+static int argument_length(const char *argument)
+{
+	int length = 0;
+	for (int depth = 0; argument[length]; length++) {
+		char c = argument[length];
+		if (!depth && (c == ',' || c == '>'))
+			break;
+		depth += (strchr("<({[", c) != NULL) - (strchr(">)}]", c) != NULL);
+	}
+	return length;
+}
+
+// `$0` in the pattern is the first template argument, and `*$0` what that points to.
+static char *expand(const char *pattern, const char *argument)
+{
+	const char *dollar = strstr(pattern, "$0");
+	if (!dollar)
+		return ch_strdup(pattern);
+	if (ch_starts_with(argument, "const "))
+		argument += strlen("const ");
+	int length = argument_length(argument), before = dollar - pattern;
+	if (before && dollar[-1] == '*') {
+		before--;
+		length -= length && argument[length - 1] == '*';
+		length -= length && argument[length - 1] == ' ';
+	}
+	return ch_format("%.*s%.*s%s", before, pattern, length, argument, dollar + strlen("$0"));
+}
+
+// RTTI names a class that has no DWARF, so this goes by the name alone.
+ch_name ch_catalog_class_name(struct ch_type_catalog *catalog, const char *class_name)
+{
+	const char *bracket = strchrnul(class_name, '<');
+	CH_AUTO_FREE char *bare = ch_strndup(class_name, bracket - class_name);
+	CH_FOR_EACH (each, &catalog->sections) {
+		const struct ch_section *section = *each;
+		if (section->kind != CH_SECTION_TYPE || !ch_patterns_match(section->subject, bare))
+			continue;
+		const struct ch_setting *called = ch_setting_of(section, "called");
+		if (called) {
+			CH_AUTO_FREE char *text = expand(called->value, bracket + (*bracket == '<'));
+			return ch_names_add_safe(catalog->names, text);
+		}
+	}
+	return ch_names_add_safe(catalog->names, class_name);
+}

@@ -1,0 +1,198 @@
+#include "src/engine/leaks/groups.h"
+
+#include "src/engine/leaks/components.h"
+#include "src/engine/own/search.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+struct ch_grouper {
+	struct ch_ownership *ownership;
+	const struct ch_graph *graph;
+	struct ch_subgraph unreached;
+	struct ch_search *search;
+	size_t grouped;
+	struct ch_map classes; // of direct leaks under the latest label, by type and size
+};
+
+struct ch_grouper *ch_grouper_create(struct ch_ownership *ownership)
+{
+	const struct ch_graph *graph = ownership->graph;
+	if (graph->reached == graph->blocks->count)
+		return NULL;
+	struct ch_grouper *grouper = CH_NEW(struct ch_grouper);
+	grouper->ownership = ownership;
+	grouper->graph = graph;
+	ch_subgraph_init(&grouper->unreached, graph);
+	for (ch_vertex vertex = 0; vertex < ch_vertex_count(graph); vertex++) {
+		if (ch_entry(graph, vertex)->is_unreached)
+			ch_subgraph_add(&grouper->unreached, vertex);
+	}
+	ch_subgraph_build(&grouper->unreached, graph);
+	grouper->search = ch_search_create(ownership, &grouper->unreached);
+	return grouper;
+}
+
+bool ch_is_ungrouped(const struct ch_grouper *grouper, ch_block block)
+{
+	return ch_subgraph_has(&grouper->unreached, block) &&
+	       !ch_search_has(grouper->search, ch_subgraph_index(&grouper->unreached, block));
+}
+
+void ch_add_ungrouped(const struct ch_grouper *grouper, struct ch_range range, ch_block_list *list)
+{
+	const struct ch_blocks *blocks = grouper->graph->blocks;
+	for (size_t block = ch_blocks_after(blocks, range.start);
+	     block < blocks->count && blocks->address[block] < range.end; block++) {
+		if (ch_is_ungrouped(grouper, block))
+			CH_PUSH(list, block);
+	}
+}
+
+size_t ch_ungrouped_count(const struct ch_grouper *grouper)
+{
+	return grouper->graph->blocks->count - grouper->graph->reached - grouper->grouped;
+}
+
+static struct ch_owner_node *add_label(struct ch_grouper *grouper, const char *label)
+{
+	struct ch_owner_tree *tree = &grouper->ownership->tree;
+	ch_map_release(&grouper->classes);
+	struct ch_owner owner = {.kind = CH_OWNER_GROUP, .label = ch_names_add(tree->names, label)};
+	return ch_owner_tree_add(tree, NULL, owner, (struct ch_origin){0});
+}
+
+static struct ch_owner_node *group_of(struct ch_owner_tree *tree, struct ch_owner_node *top,
+                                      ch_name type, uint64_t size)
+{
+	struct ch_owner owner = {.kind = CH_OWNER_LEAK, .label = type};
+	if (!type) {
+		char label[40];
+		snprintf(label, sizeof(label), "%" PRIu64 "-byte block", size);
+		owner.label = ch_names_add(tree->names, label);
+	}
+	return ch_owner_tree_child(tree, top, owner);
+}
+
+static void start_group(struct ch_grouper *grouper, struct ch_owner_node *top, ch_block block,
+                        enum ch_state state)
+{
+	const struct ch_graph *graph = grouper->graph;
+	uint32_t number = ch_arrival_of(graph, block).type;
+	const struct ch_block_type *type = &graph->types.items[number];
+	uint64_t size = ch_blocks_size(graph->blocks, block);
+	union ch_value *class = ch_map_at(&grouper->classes, type->name ? number : (size + 1) << 32);
+	if (!class->number) {
+		struct ch_owner_node *node =
+		    state == CH_STATE_REACHABLE
+		        ? top
+		        : group_of(&grouper->ownership->tree, top, type->name, size);
+		class->number = ch_class_add(
+		    grouper->ownership,
+		    (struct ch_class){.position.node = node,
+		                      .type = number,
+		                      .state = state,
+		                      .confidence = state == CH_STATE_UNKNOWN ? CH_CONFIDENCE_GUESS
+		                                    : type->is_certain        ? CH_CONFIDENCE_DECLARED
+		                                                              : CH_CONFIDENCE_INFERRED});
+	}
+	ch_search_start_at(grouper->search, ch_subgraph_index(&grouper->unreached, block),
+	                   class->number);
+}
+
+size_t ch_group_apart(struct ch_grouper *grouper, const char *label, const ch_block_list *blocks,
+                      enum ch_state state)
+{
+	if (!blocks->count)
+		return 0;
+	size_t before = grouper->grouped;
+	struct ch_owner_node *top = add_label(grouper, label);
+	CH_FOR_EACH (block, blocks)
+		start_group(grouper, top, *block, state);
+	grouper->grouped = ch_search_run(grouper->search);
+	return grouper->grouped - before;
+}
+
+// The block of a cycle that says most: an object of the user's before a container's part or text,
+// then the one that the others hold least, and then the largest.
+static uint64_t merit(const struct ch_grouper *grouper, uint32_t vertex)
+{
+	const struct ch_graph *graph = grouper->graph;
+	ch_vertex block = grouper->unreached.vertices[vertex];
+	if (block >= graph->blocks->count)
+		return 0;
+	const struct ch_block_type *type = &graph->types.items[ch_arrival_of(graph, block).type];
+	const char *name = ch_names_text(grouper->ownership->tree.names, type->name);
+	uint64_t kind = type->is_object                   ? 3 + !type->is_library
+	                : type->name && !type->is_library ? 1
+	                                                  : 2;
+	uint64_t looseness = CH_MIN(ch_search_strongest(grouper->search, vertex), CH_RANK_WORD);
+	return kind << 60 | looseness << 56 |
+	       CH_MIN(ch_blocks_size(graph->blocks, block), UINT32_MAX) << 16 |
+	       (uint16_t)ch_hash_bytes(name, strlen(name));
+}
+
+// The edges that count: among the vertices that are in no group yet, and not stale.
+static void keep_holding_edges(const struct ch_grouper *grouper, uint32_t *first, uint32_t *target)
+{
+	const struct ch_subgraph *all = &grouper->unreached;
+	uint32_t kept = 0;
+	for (uint32_t vertex = 0; vertex < all->count; vertex++) {
+		first[vertex] = kept;
+		if (ch_search_has(grouper->search, vertex))
+			continue;
+		for (uint32_t edge = all->first[vertex]; edge < all->first[vertex + 1]; edge++) {
+			if (grouper->ownership->ranks[all->kind[edge]] != CH_RANK_STALE)
+				target[kept++] = all->target[edge];
+		}
+	}
+	first[all->count] = kept;
+}
+
+static void choose_direct(const struct ch_grouper *grouper, ch_block_list *direct)
+{
+	const uint32_t held = UINT32_MAX, count = grouper->unreached.count;
+	CH_AUTO_FREE uint32_t *first = ch_alloc_column(count + 1ULL, sizeof(*first));
+	CH_AUTO_FREE uint32_t *target =
+	    ch_alloc_column(grouper->unreached.first[count], sizeof(*target));
+	keep_holding_edges(grouper, first, target);
+	CH_AUTO_FREE uint32_t *component = ch_components(count, first, target);
+	CH_AUTO_FREE uint32_t *chosen = ch_alloc_column(count, sizeof(*chosen)); // a vertex, from 1
+	for (uint32_t vertex = 0; vertex < count; vertex++) {
+		for (uint32_t edge = first[vertex]; edge < first[vertex + 1]; edge++) {
+			if (component[target[edge]] != component[vertex])
+				chosen[component[target[edge]]] = held;
+		}
+	}
+	for (uint32_t vertex = 0; vertex < count; vertex++) {
+		uint32_t *best = &chosen[component[vertex]];
+		if (!*best || (*best != held && merit(grouper, vertex) > merit(grouper, *best - 1)))
+			*best = vertex + 1;
+	}
+	for (uint32_t vertex = 0; vertex < count; vertex++) {
+		ch_vertex block = grouper->unreached.vertices[vertex];
+		if (chosen[component[vertex]] == vertex + 1 && block < grouper->graph->blocks->count &&
+		    !ch_search_has(grouper->search, vertex))
+			CH_PUSH(direct, block);
+	}
+}
+
+void ch_group_leaks(struct ch_grouper *grouper, bool are_leaks)
+{
+	const char *label = are_leaks ? "(leaked)" : "(unreached)";
+	enum ch_state state = are_leaks ? CH_STATE_LEAKED : CH_STATE_UNKNOWN;
+	ch_block_list direct = {0};
+	choose_direct(grouper, &direct);
+	ch_group_apart(grouper, label, &direct, state);
+	// What only an object in a grouped pool held.
+	direct.count = 0;
+	if (ch_ungrouped_count(grouper))
+		ch_add_ungrouped(grouper, (struct ch_range){0, UINT64_MAX}, &direct);
+	ch_group_apart(grouper, label, &direct, state);
+	CH_ARRAY_RELEASE(&direct);
+	ch_search_finish(grouper->search);
+	ch_subgraph_release(&grouper->unreached);
+	ch_map_release(&grouper->classes);
+	free(grouper);
+}

@@ -1,0 +1,163 @@
+#include "src/engine/model/index.h"
+
+#define ADDRESS_LIMIT (1ULL << 48)
+
+static size_t cells_per_page(const struct ch_index *index)
+{
+	return (1 << CH_PAGE_SHIFT) >> index->granule_shift >> 6;
+}
+
+// Returns the first block that starts after the page.
+static size_t fill_page(const struct ch_index *index, struct ch_index_page *page, size_t block,
+                        size_t count)
+{
+	const uint64_t *address = index->blocks->address;
+	uint64_t number = address[block] >> CH_PAGE_SHIFT;
+	page->segment = ch_memory_segment(index->memory, address[block]);
+	for (; block < count && address[block] >> CH_PAGE_SHIFT == number; block++) {
+		uint64_t granule = ch_index_granule(index, address[block]);
+		page->cells[granule / 64].starts |= 1ULL << granule % 64;
+	}
+	uint32_t before = page->before;
+	for (size_t i = 0; i < cells_per_page(index); i++) {
+		page->cells[i].before = before;
+		before += __builtin_popcountll(page->cells[i].starts);
+	}
+	return block;
+}
+
+static void fill_zones(struct ch_index *index, size_t count)
+{
+	const uint64_t *address = index->blocks->address;
+	struct ch_index_cell *cells = index->cells;
+	size_t block = 0;
+	for (uint64_t z = 0; z < index->zone_count; z++) {
+		struct ch_index_zone *zone = &index->zones[z];
+		uint64_t base = index->low + (z << CH_ZONE_SHIFT);
+		zone->before = block;
+		if (block == count || (address[block] - base) >> CH_ZONE_SHIFT)
+			continue;
+		zone->pages = ch_alloc(CH_ZONE_PAGES, sizeof(*zone->pages));
+		for (uint64_t p = 0; p < CH_ZONE_PAGES; p++) {
+			struct ch_index_page *page = &zone->pages[p];
+			page->before = block;
+			if (block == count || (address[block] - base) >> CH_PAGE_SHIFT != p)
+				continue;
+			page->cells = cells;
+			cells += cells_per_page(index);
+			block = fill_page(index, page, block, count);
+		}
+	}
+}
+
+static void mark_touched(struct ch_index *index)
+{
+	index->touched = ch_alloc(index->zone_count / 64 + 1, sizeof(*index->touched));
+	for (uint64_t z = 0; z < index->zone_count; z++) {
+		const struct ch_index_zone *zone = &index->zones[z];
+		ch_block last = zone->before - 1;
+		if (zone->pages ||
+		    (zone->before && index->blocks->address[last] + ch_blocks_size(index->blocks, last) >=
+		                         index->low + (z << CH_ZONE_SHIFT)))
+			index->touched[z / 64] |= 1ULL << z % 64;
+	}
+}
+
+bool ch_index_build(const struct ch_heap *heap, const struct ch_memory *memory,
+                    struct ch_index *index)
+{
+	const struct ch_blocks *blocks = &heap->live;
+	*index = (struct ch_index){.heap = heap, .blocks = blocks, .memory = memory};
+	CH_FOR_EACH (allocator, &heap->allocators) {
+		if (allocator->live.count == blocks->count)
+			index->sole_allocator = allocator;
+	}
+
+	size_t count = 0, pages = 0;
+	uint64_t address_bits = 16, last_page = UINT64_MAX;
+	for (; count < blocks->count && blocks->address[count] < ADDRESS_LIMIT; count++) {
+		uint64_t page = blocks->address[count] >> CH_PAGE_SHIFT;
+		address_bits |= blocks->address[count];
+		pages += page != last_page;
+		last_page = page;
+	}
+	index->granule_shift = __builtin_ctzll(address_bits);
+	if (count) {
+		index->first = blocks->address[0];
+		uint64_t size = CH_MIN(ch_blocks_size(blocks, count - 1), ADDRESS_LIMIT);
+		index->reach = blocks->address[count - 1] + size - index->first + 1;
+		index->low = index->first >> CH_ZONE_SHIFT << CH_ZONE_SHIFT;
+		index->zone_count = ((index->first + index->reach - index->low) >> CH_ZONE_SHIFT) + 1;
+	}
+	index->zones = ch_alloc(index->zone_count, sizeof(*index->zones));
+	index->cells = ch_alloc_column(pages * cells_per_page(index), sizeof(*index->cells));
+	fill_zones(index, count);
+	mark_touched(index);
+	return count == blocks->count;
+}
+
+void ch_index_release(struct ch_index *index)
+{
+	for (uint64_t z = 0; z < index->zone_count; z++)
+		free(index->zones[z].pages);
+	free(index->zones);
+	free(index->touched);
+	free(index->cells);
+	*index = (struct ch_index){0};
+}
+
+void ch_index_make_sieve(const struct ch_index *index, const struct ch_cpu *cpu, unsigned jobs,
+                         struct ch_sieve *sieve)
+{
+	ch_ranges zones = {0};
+	for (uint64_t z = 0; z < index->zone_count; z++) {
+		uint64_t start = index->low + (z << CH_ZONE_SHIFT);
+		if (index->touched[z / 64] >> z % 64 & 1)
+			ch_ranges_add(&zones, CH_MAX(start, index->first),
+			              CH_MIN(start + (1 << CH_ZONE_SHIFT), index->first + index->reach));
+	}
+	ch_ranges_normalize(&zones);
+	ch_sieve_init(sieve, &zones, cpu->word_size, cpu->address_mask, jobs, false);
+	CH_ARRAY_RELEASE(&zones);
+}
+
+static const struct ch_allocator *allocator_of(const struct ch_index *index, uint64_t address)
+{
+	if (index->sole_allocator)
+		return index->sole_allocator;
+	CH_FOR_EACH (allocator, &index->heap->allocators) {
+		if (ch_ranges_contain(&allocator->managed, address))
+			return allocator;
+	}
+	return &index->heap->allocators.items[0];
+}
+
+static uint64_t slack_of(const struct ch_allocator *allocator, uint64_t size)
+{
+	CH_FOR_EACH (rounding, &allocator->rounding) {
+		if (size <= rounding->up_to)
+			return rounding->slack;
+	}
+	return 0;
+}
+
+uint64_t ch_index_slack(const struct ch_index *index, const struct ch_hit *hit)
+{
+	return slack_of(allocator_of(index, hit->start), hit->size);
+}
+
+enum ch_fit ch_index_fit(const struct ch_index *index, const struct ch_hit *hit, uint64_t bytes)
+{
+	if (bytes > hit->size)
+		return CH_FIT_NONE;
+	uint64_t spare = hit->size - bytes;
+	if (spare < 8)
+		return CH_FIT_EXACT;
+	const struct ch_allocator *allocator = allocator_of(index, hit->start);
+	if (spare <= slack_of(allocator, hit->size))
+		return CH_FIT_EXACT;
+	// The most of it is left by trimming a block to an alignment.
+	uint64_t rare = hit->start % 32 ? CH_MIN(allocator->rare_slack, 16) : allocator->rare_slack;
+	bool is_rare = rare && (spare <= rare || spare - rare <= slack_of(allocator, hit->size - rare));
+	return is_rare ? CH_FIT_RARE : CH_FIT_LOOSE;
+}

@@ -1,0 +1,149 @@
+// Only where edges compete is there anything to search for. So the search is given the vertices
+// that have several edges, the sources of those edges, and all that lie on the way to either. Every
+// other vertex follows the source of its one edge.
+#include "src/engine/own/ownership.h"
+
+#include "src/engine/own/ranks.h"
+#include "src/engine/own/search.h"
+
+static void add_with_holders(struct ch_subgraph *subgraph, const struct ch_graph *graph,
+                             ch_vertex vertex)
+{
+	for (; vertex != CH_NO_VERTEX && !ch_subgraph_has(subgraph, vertex);
+	     vertex = ch_entry(graph, vertex)->holder)
+		ch_subgraph_add(subgraph, vertex);
+}
+
+static void find_contested(struct ch_subgraph *contested, const struct ch_graph *graph)
+{
+	ch_subgraph_init(contested, graph);
+	for (size_t i = 0; i < graph->roots.count; i++)
+		ch_subgraph_add(contested, graph->blocks->count + i);
+	CH_FOR_EACH (edge, &graph->edges) {
+		if (ch_entry(graph, edge->target)->is_unreached)
+			continue;
+		add_with_holders(contested, graph, edge->source);
+		add_with_holders(contested, graph, edge->target);
+	}
+	// The search notes which edge wins.
+	for (ch_vertex vertex = 0; graph->has_references && vertex < ch_vertex_count(graph); vertex++) {
+		if (!ch_entry(graph, vertex)->is_unreached)
+			ch_subgraph_add(contested, vertex);
+	}
+	ch_subgraph_build(contested, graph);
+}
+
+static void search_from_roots(struct ch_ownership *ownership, const struct ch_subgraph *contested)
+{
+	const struct ch_graph *graph = ownership->graph;
+	const ch_root_names *names = graph->root_names;
+	CH_AUTO_FREE struct ch_owner_node **nodes = ch_alloc(names->count, sizeof(*nodes));
+	for (size_t i = 0; i < names->count; i++) {
+		struct ch_owner owner = names->items[i].owner;
+		nodes[i] =
+		    ch_owner_tree_add(&ownership->tree, owner.parent ? nodes[owner.parent - 1] : NULL,
+		                      owner, names->items[i].origin);
+	}
+	struct ch_search *search = ch_search_create(ownership, contested);
+	for (size_t i = 0; i < graph->roots.count; i++) {
+		struct ch_owner_node *node = nodes[graph->roots.items[i].name];
+		struct ch_class class = {.position = {node, graph->roots.items[i].is_typed, NULL},
+		                         .confidence = node->origin.band >= CH_BAND_STACK_WORDS
+		                                           ? CH_CONFIDENCE_GUESS
+		                                           : CH_CONFIDENCE_DECLARED};
+		ch_search_start_at(search, ch_subgraph_index(contested, graph->blocks->count + i),
+		                   ch_class_add(ownership, class));
+	}
+	ch_search_run(search);
+	ch_search_finish(search);
+}
+
+struct follower {
+	struct ch_ownership *ownership;
+	struct ch_subgraph *settled;
+	struct ch_map classes; // by the holder's class and the arrival
+	struct {
+		uint32_t source, class;
+	} * last; // by arrival
+};
+
+static inline uint32_t class_after(struct follower *follower, uint32_t source, uint32_t arrival)
+{
+	if (follower->last[arrival].source != source) {
+		struct ch_arrival first = follower->ownership->graph->arrivals.items[arrival];
+		uint64_t key = ch_key_pair(source, arrival);
+		uint32_t class = ch_map_get(&follower->classes, key).number;
+		if (!class) {
+			class = ch_class_after(follower->ownership, source, first.kind, first.type);
+			ch_map_at(&follower->classes, key)->number = class;
+		}
+		follower->last[arrival].source = source;
+		follower->last[arrival].class = class;
+	}
+	return follower->last[arrival].class;
+}
+
+// A list may be millions long, so the way up is kept by turning its links round.
+static inline void follow_holders(struct follower *follower, ch_vertex vertex)
+{
+	struct ch_ownership *ownership = follower->ownership;
+	const struct ch_graph *graph = ownership->graph;
+	ch_vertex below = CH_NO_VERTEX;
+	while (!ch_subgraph_has(follower->settled, vertex)) {
+		struct ch_vertex_entry *entry = ch_entry(graph, vertex);
+		ch_vertex above = entry->holder;
+		entry->holder = below;
+		below = vertex;
+		vertex = above;
+	}
+	for (uint32_t class = ch_class_number(ownership, vertex); below != CH_NO_VERTEX;) {
+		struct ch_vertex_entry *entry = ch_entry(graph, vertex = below);
+		below = entry->holder;
+		entry->holder = class = class_after(follower, class, entry->arrival);
+		ownership->classes.items[class].count += vertex < graph->blocks->count;
+		ch_subgraph_add(follower->settled, vertex);
+	}
+}
+
+static void follow_all(struct ch_ownership *ownership, struct ch_subgraph *settled)
+{
+	const struct ch_graph *graph = ownership->graph;
+	struct follower follower = {ownership, settled, {0}, NULL};
+	follower.last = ch_alloc(graph->arrivals.count, sizeof(*follower.last));
+	for (ch_vertex vertex = 0; vertex < ch_vertex_count(graph); vertex++) {
+		if (!ch_subgraph_has(settled, vertex) && !ch_entry(graph, vertex)->is_unreached)
+			follow_holders(&follower, vertex);
+	}
+	ch_map_release(&follower.classes);
+	free(follower.last);
+}
+
+struct ch_ownership *ch_own(struct ch_graph *graph, struct ch_names *names)
+{
+	struct ch_ownership *ownership = CH_NEW(struct ch_ownership);
+	ownership->graph = graph;
+	ch_owner_tree_init(&ownership->tree, names);
+	CH_PUSH(&ownership->classes,
+	        (struct ch_class){.position.node = ownership->tree.nodes.items[0]});
+	if (graph->has_references)
+		ownership->winners = ch_alloc_column(ch_vertex_count(graph), sizeof(*ownership->winners));
+	struct ch_subgraph contested;
+	find_contested(&contested, graph);
+	ownership->ranks = ch_learn_ranks(graph, &contested);
+	search_from_roots(ownership, &contested);
+	follow_all(ownership, &contested);
+	ch_subgraph_release(&contested);
+	return ownership;
+}
+
+void ch_ownership_destroy(struct ch_ownership *ownership)
+{
+	if (!ownership)
+		return;
+	ch_owner_tree_release(&ownership->tree);
+	CH_ARRAY_RELEASE(&ownership->classes);
+	ch_map_release(&ownership->classes_by_hash);
+	free(ownership->ranks);
+	free(ownership->winners);
+	free(ownership);
+}

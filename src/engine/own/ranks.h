@@ -1,0 +1,11 @@
+// What the edges of a member have in common over the whole heap, where one edge says too little.
+#pragma once
+
+#include "src/engine/own/subgraph.h"
+
+// The rank of each kind of edge, for the caller to free. `contested` has every vertex that more
+// than one edge leads to.
+uint8_t *ch_learn_ranks(const struct ch_graph *graph, const struct ch_subgraph *contested);
+
+// The strongest rank that leads to each vertex of the subgraph, for the caller to free.
+uint8_t *ch_strongest_ranks(const struct ch_subgraph *subgraph, const uint8_t *ranks);

@@ -1,0 +1,38 @@
+// Everything outside the heap that can hold a pointer into it.
+#pragma once
+
+#include "base/parent_threads.h"
+#include "src/engine/describe/catalog.h"
+#include "src/engine/model/graph.h"
+#include "src/engine/model/index.h"
+
+struct ch_root {
+	uint32_t name;              // an index of `names`
+	const struct ch_type *type; // NULL for untyped words
+	struct ch_view view;        // untyped memory has only an address, and may have holes
+	uint64_t size;
+	bool is_stale; // its name says that its pointers are left over
+	bool holds_io; // what it points to are buffers
+};
+
+struct ch_roots {
+	CH_ARRAY(struct ch_root) list;
+	ch_root_names names;
+	ch_ranges memory; // all that is scanned, less registers
+	// Two roots of no size, for what is searched only when blocks are left unreached.
+	size_t unaligned, parent_threads;
+	struct ch_arena arena;
+};
+
+// Nothing in `foreign` is a root. An empty heap has none at all.
+struct ch_roots *ch_roots_find(struct ch_type_catalog *catalog, const struct ch_index *index,
+                               const ch_ranges *foreign);
+void ch_roots_destroy(struct ch_roots *roots);
+CH_DEFINE_AUTO(ch_roots)
+
+#define CH_PARENT_THREADS_LABEL "(parent's threads)"
+
+// In the child of a fork: the parent's other threads, and their stacks.
+void ch_parent_stacks_find(const struct ch_process *process, const struct ch_blocks *blocks,
+                           const struct ch_roots *roots, ch_descriptors *threads,
+                           ch_ranges *stacks);

@@ -1,0 +1,254 @@
+#include "src/engine/summary/tally.h"
+
+#include "src/engine/summary/edges.h"
+
+#include <string.h>
+
+enum {
+	SMALL_SIZES = 4096,
+	MOST_WISHES = 16
+};
+
+struct tallier {
+	struct ch_ownership *ownership;
+	struct ch_snapshot *snapshot;
+	uint32_t *owner_of_node; // 0 until it is needed
+	size_t node_count;
+	struct ch_map owners; // by parent and label
+	uint32_t *row_of_class;
+};
+
+static ch_name copy_name(const struct tallier *tallier, ch_name name)
+{
+	return ch_names_add(&tallier->snapshot->names,
+	                    ch_names_text(tallier->ownership->tree.names, name));
+}
+
+// Nodes of different threads and modules that have one path become one owner.
+static uint32_t owner_of(struct tallier *tallier, const struct ch_owner_node *node)
+{
+	if (!node->parent || tallier->owner_of_node[node->id])
+		return tallier->owner_of_node[node->id];
+	struct ch_owner owner = node->owner;
+	owner.parent = owner_of(tallier, node->parent);
+	owner.label = copy_name(tallier, owner.label);
+	union ch_value *known = ch_map_at(&tallier->owners, ch_key_pair(owner.parent, owner.label));
+	if (!known->number) {
+		owner.declared_type = copy_name(tallier, owner.declared_type);
+		owner.file = copy_name(tallier, owner.file);
+		owner.confidence = CH_CONFIDENCE_UNKNOWN;
+		known->number = tallier->snapshot->owners.count;
+		CH_PUSH(&tallier->snapshot->owners, owner);
+	}
+	return tallier->owner_of_node[node->id] = known->number;
+}
+
+static bool same_key(const struct ch_row *a, const struct ch_row *b)
+{
+	return a->owner == b->owner && a->type == b->type && a->module == b->module &&
+	       a->thread == b->thread && a->state == b->state;
+}
+
+static uint32_t row_for(struct tallier *tallier, struct ch_map *rows, const struct ch_class *class)
+{
+	struct ch_snapshot *snapshot = tallier->snapshot;
+	struct ch_row row = {
+	    .owner = owner_of(tallier, class->position.node),
+	    .type = copy_name(tallier, class->name),
+	    .module = copy_name(tallier, class->position.node->origin.module),
+	    .thread = class->position.node->origin.thread,
+	    .state = class->state,
+	};
+	const uint32_t fields[] = {row.owner, row.type, row.module, row.thread, row.state};
+	for (uint64_t key = ch_hash_bytes(fields, sizeof(fields));; key++) {
+		union ch_value *known = ch_map_at(rows, key);
+		if (!known->number) {
+			CH_PUSH(&snapshot->rows, row);
+			known->number = snapshot->rows.count;
+		}
+		struct ch_row *found = &snapshot->rows.items[known->number - 1];
+		if (same_key(found, &row))
+			return known->number;
+	}
+}
+
+static int by_size(const void *left, const void *right)
+{
+	const struct ch_size_row *a = left, *b = right;
+	return CH_COMPARE(a->size, b->size);
+}
+
+static void add_sizes(struct ch_snapshot *snapshot, const uint64_t *small,
+                      const struct ch_map *large)
+{
+	for (uint64_t size = 0; size < SMALL_SIZES; size++) {
+		if (small[size])
+			CH_PUSH(&snapshot->sizes, (struct ch_size_row){size, small[size]});
+	}
+	for (size_t i = 0; i < large->capacity; i++) {
+		const struct ch_map_entry *entry = &large->entries[i];
+		if (entry->value.number)
+			CH_PUSH(&snapshot->sizes, (struct ch_size_row){entry->key, entry->value.number});
+	}
+	CH_SORT(&snapshot->sizes, by_size);
+}
+
+static void add_rows(struct tallier *tallier)
+{
+	struct ch_snapshot *snapshot = tallier->snapshot;
+	const struct ch_graph *graph = tallier->ownership->graph;
+	const struct ch_blocks *blocks = graph->blocks;
+	CH_AUTO_MAP rows = {0};
+	CH_AUTO_MAP large = {0};
+	CH_AUTO_FREE uint64_t *small = ch_alloc(SMALL_SIZES, sizeof(*small));
+	for (ch_block block = 0; block < blocks->count; block++) {
+		struct ch_vertex_entry entry = graph->entries[block];
+		uint32_t *number = &tallier->row_of_class[ch_class_number(tallier->ownership, block)];
+		const struct ch_class *class = ch_class_of(tallier->ownership, block);
+		if (!*number)
+			*number = row_for(tallier, &rows, class);
+		struct ch_row *row = &snapshot->rows.items[*number - 1];
+		uint64_t size = ch_blocks_size(blocks, block);
+		if (row->tally.count < CH_SAMPLES)
+			row->samples[row->tally.count] = blocks->address[block];
+		ch_tally_add(&row->tally, (struct ch_tally){1, size});
+		row->waste += entry.waste == CH_LARGE_WASTE ? 0 : entry.waste;
+		// Stack words are the last roots to be followed, so they own only what nothing else holds.
+		if (class->position.node->origin.band == CH_BAND_STACK_WORDS &&
+		    class->state == CH_STATE_REACHABLE)
+			ch_tally_add(&snapshot->stack_only, (struct ch_tally){1, size});
+		++*(size < SMALL_SIZES ? &small[size] : &ch_map_at(&large, size)->number);
+		if (snapshot->row)
+			snapshot->row[block] = *number - 1;
+	}
+	CH_FOR_EACH (waste, &graph->large_waste) {
+		uint32_t number = tallier->row_of_class[ch_class_number(tallier->ownership, waste->block)];
+		snapshot->rows.items[number - 1].waste += waste->bytes;
+	}
+	snapshot->has_stack_only = snapshot->complete;
+	add_sizes(snapshot, small, &large);
+}
+
+static int by_untyped_bytes(const void *left, const void *right)
+{
+	const struct ch_hint_wish *a = left, *b = right;
+	int order = CH_COMPARE(b->untyped.bytes, a->untyped.bytes);
+	return order ? order : CH_COMPARE(a->member, b->member);
+}
+
+// A member of a generic container holds a different type in each place, so it is wished for by its
+// path when it occurs in several.
+static void add_wishes(struct tallier *tallier)
+{
+	struct ch_snapshot *snapshot = tallier->snapshot;
+	const struct ch_owner_tree *owners = &tallier->ownership->tree;
+	size_t count = snapshot->owners.count;
+	CH_AUTO_FREE struct ch_tally *untyped = ch_alloc(count, sizeof(*untyped));
+	CH_FOR_EACH (row, &snapshot->rows) {
+		if (!row->type && row->state == CH_STATE_REACHABLE)
+			ch_tally_add(&untyped[row->owner], row->tally);
+	}
+	CH_ARRAY(struct {
+		const struct ch_owner_node *node;
+		struct ch_tally untyped;
+	}) wanted = {0};
+	CH_AUTO_MAP places = {0};
+	CH_FOR_EACH (node, &owners->nodes) {
+		struct ch_tally *tally = &untyped[tallier->owner_of_node[(*node)->id]];
+		if (!(*node)->wants_hint || !tally->count)
+			continue;
+		CH_PUSH(&wanted, (__typeof__(*wanted.items)){ch_node_named(*node), *tally});
+		ch_map_at(&places, ch_node_named(*node)->member)->number++;
+		*tally = (struct ch_tally){0};
+	}
+	CH_FOR_EACH (wish, &wanted) {
+		CH_AUTO_TEXT text = {0};
+		if (wish->node->member && ch_map_get(&places, wish->node->member).number == 1)
+			ch_text_add(&text, ch_names_text(owners->names, wish->node->member));
+		else
+			ch_node_path(owners, wish->node, &text);
+		ch_name member = ch_names_add(&snapshot->names, ch_text_string(&text));
+		CH_PUSH(&snapshot->hint_wishes, (struct ch_hint_wish){member, wish->untyped});
+	}
+	CH_ARRAY_RELEASE(&wanted);
+	CH_SORT(&snapshot->hint_wishes, by_untyped_bytes);
+	snapshot->hint_wishes.count = CH_MIN(snapshot->hint_wishes.count, MOST_WISHES);
+}
+
+// The confidence that most of an owner's blocks have. One with no blocks of its own is as sure as
+// the surest beneath it, and none is surer than a tie above it.
+static void add_confidence(struct tallier *tallier)
+{
+	struct ch_snapshot *snapshot = tallier->snapshot;
+	const struct ch_ownership *ownership = tallier->ownership;
+	size_t count = snapshot->owners.count;
+	CH_AUTO_FREE struct votes {
+		uint64_t all, ties, of[CH_CONFIDENCE_COUNT];
+	} *votes = ch_alloc(count, sizeof(*votes));
+	CH_FOR_EACH (class, &ownership->classes) {
+		struct votes *own = &votes[tallier->owner_of_node[class->position.node->id]];
+		own->all += class->count;
+		own->of[class->confidence] += class->count;
+	}
+	CH_FOR_EACH (node, &ownership->tree.nodes)
+		votes[tallier->owner_of_node[(*node)->id]].ties += (*node)->ties;
+	struct ch_owner *owners = snapshot->owners.items;
+	for (size_t i = count; i-- > 1;) {
+		if (votes[i].all) {
+			owners[i].confidence = CH_CONFIDENCE_DECLARED;
+			for (uint64_t sum = 0; 2 * (sum += votes[i].of[owners[i].confidence]) <= votes[i].all &&
+			                       owners[i].confidence > CH_CONFIDENCE_GUESS;)
+				owners[i].confidence--;
+		}
+		struct ch_owner *parent = &owners[owners[i].parent];
+		parent->confidence = CH_MAX(parent->confidence, owners[i].confidence);
+	}
+	CH_AUTO_FREE bool *is_tied = ch_alloc(count, sizeof(*is_tied));
+	for (size_t i = 1; i < count; i++) {
+		// Members hang beside the elements of what holds them.
+		if (votes[i].ties && 2 * votes[i].ties >= votes[i].all)
+			is_tied[i] = true;
+		if (is_tied[i] && owners[i].kind == CH_OWNER_ELEMENTS)
+			is_tied[owners[i].parent] = true;
+	}
+	for (size_t i = 1; i < count; i++) {
+		is_tied[i] |= is_tied[owners[i].parent];
+		if (is_tied[i] || !owners[i].confidence)
+			owners[i].confidence = CH_CONFIDENCE_GUESS;
+	}
+	owners[0].confidence = CH_CONFIDENCE_DECLARED;
+}
+
+static void add_edges(struct tallier *tallier)
+{
+	struct ch_ownership *ownership = tallier->ownership;
+	ch_collect_edges(ownership, &tallier->snapshot->edges);
+	// Naming the pointers has added nodes.
+	uint32_t *grown = ch_alloc(ownership->tree.nodes.count, sizeof(*grown));
+	memcpy(grown, tallier->owner_of_node, tallier->node_count * sizeof(*grown));
+	free(tallier->owner_of_node);
+	tallier->owner_of_node = grown;
+	struct ch_edges *edges = &tallier->snapshot->edges;
+	for (size_t i = 0; i < edges->count; i++)
+		edges->via[i] = owner_of(tallier, ownership->tree.nodes.items[edges->via[i]]);
+}
+
+void ch_tally_heap(struct ch_ownership *ownership, enum ch_detail detail,
+                   struct ch_snapshot *snapshot)
+{
+	CH_AUTO_FREE uint32_t *row_of_class = ch_alloc(ownership->classes.count, sizeof(uint32_t));
+	struct tallier tallier = {.ownership = ownership,
+	                          .snapshot = snapshot,
+	                          .node_count = ownership->tree.nodes.count,
+	                          .row_of_class = row_of_class};
+	tallier.owner_of_node = ch_alloc(tallier.node_count, sizeof(*tallier.owner_of_node));
+	if (detail >= CH_DETAIL_BLOCKS)
+		snapshot->row = ch_alloc_column(ownership->graph->blocks->count, sizeof(*snapshot->row));
+	add_rows(&tallier);
+	add_wishes(&tallier);
+	add_confidence(&tallier);
+	if (detail >= CH_DETAIL_GRAPH)
+		add_edges(&tallier);
+	ch_map_release(&tallier.owners);
+	free(tallier.owner_of_node);
+}

@@ -1,0 +1,119 @@
+// Scanning a whole block by its reading.
+#include "src/engine/type/scan.h"
+
+static bool is_inferred(enum ch_evidence evidence)
+{
+	return evidence == CH_EVIDENCE_SHAPE ||
+	       (evidence < CH_EVIDENCE_POINTER && evidence != CH_EVIDENCE_DECLARED);
+}
+
+void ch_enter(struct ch_scanner *scanner, ch_vertex vertex, const struct ch_hit *hit)
+{
+	const struct ch_vertex_entry *entry = ch_entry(scanner->graph, vertex);
+	const struct ch_identity *identity = &ch_reading_at(scanner, vertex)->identity;
+	bool is_doubted = identity->evidence < CH_EVIDENCE_POINTER ||
+	                  (entry->is_doubted && identity->evidence < CH_EVIDENCE_VTABLE);
+	scanner->source = (struct ch_source){
+	    .vertex = vertex,
+	    .block = hit->block,
+	    .extent = {hit->start, hit->start + hit->size},
+	    .type = identity->type,
+	    .start = hit->start,
+	    .flags = entry->is_firm * CH_FROM_FIRM | is_doubted * CH_FROM_DOUBTED |
+	             is_inferred(identity->evidence) * CH_FROM_INFERRED,
+	};
+}
+
+// Returns where the scanned part ends, counted from the start of the object.
+static uint64_t scan_object(struct ch_scanner *scanner, const struct ch_reading *reading,
+                            struct ch_view view, uint64_t room)
+{
+	struct ch_scope *scope = reading->scope;
+	const struct ch_plan *plan = scope->plan;
+	ch_scan(scanner, scope, view);
+	if (!plan->tail)
+		return plan->size;
+
+	struct ch_slot_place *place = &scope->places[plan->tail - plan->slots];
+	uint64_t from = plan->tail->offset + plan->tail->size;
+	uint64_t stride = ch_facts_of(scanner, plan->tail->type)->size;
+	// After an array of a real length, a few more bytes are only the allocator's rounding.
+	if (!stride ||
+	    (plan->tail->size > stride && reading->identity.evidence != CH_EVIDENCE_DECLARED))
+		return plan->size;
+	uint64_t count = (room - from) / stride;
+	ch_scan_elements(scanner, ch_place_inner(scanner, place, plan->tail->type),
+	                 ch_view_at(view, from), count, true);
+	return CH_MAX(from + count * stride, plan->size);
+}
+
+// A hash table has a count too, but its entries are not the first ones.
+static bool is_dense(struct ch_view view, uint64_t size, uint64_t used)
+{
+	for (uint64_t i = 0; i < CH_MIN(used, 64); i++) {
+		const uint8_t *element = view.bytes + i * size;
+		if (!element[0] && memcmp(element, element + 1, size - 1) == 0)
+			return false;
+	}
+	return true;
+}
+
+// Returns where the scanned part ends.
+static uint64_t scan_array(struct ch_scanner *scanner, const struct ch_reading *reading,
+                           struct ch_view view, uint64_t room)
+{
+	uint64_t size = reading->scope->plan->size, used = reading->used;
+	uint64_t count = CH_MIN(reading->identity.count, room / size);
+	if (used > count || (used < count && !is_dense(view, size, used)))
+		used = count;
+	ch_scan_elements(scanner, reading->scope, view, used,
+	                 reading->identity.evidence < CH_EVIDENCE_OWNED);
+	if (used < count) {
+		scanner->source.flags |= CH_FROM_SPARE;
+		ch_scan_elements(scanner, reading->scope, ch_view_at(view, used * size), count - used,
+		                 true);
+		scanner->source.flags &= ~CH_FROM_SPARE;
+	}
+	return count * size;
+}
+
+struct ch_slot_place *ch_own_words(struct ch_scanner *scanner)
+{
+	struct ch_reading *unknown = &scanner->readings.items[0];
+	if (!unknown->scope)
+		unknown->scope = ch_scope_of_vertex(scanner, NULL, (struct ch_context){0}, NULL);
+	return ch_word_place(scanner, unknown->scope);
+}
+
+void ch_scan_block(struct ch_scanner *scanner, const struct ch_hit *hit)
+{
+	ch_enter(scanner, hit->block, hit);
+	struct ch_reading *kept = ch_reading_at(scanner, hit->block);
+	const struct ch_identity *identity = &kept->identity;
+	const struct ch_plan *plan =
+	    identity->type ? ch_plan_of(scanner->catalog, identity->type) : NULL;
+	uint64_t start = hit->start + identity->start, end = hit->start + hit->size;
+	if (kept->holds_bytes || (!plan && identity->evidence == CH_EVIDENCE_TEXT)) {
+		scanner->source.flags |= CH_FROM_TEXT;
+		ch_scan_range(scanner, ch_own_words(scanner), hit->start, end);
+		return;
+	}
+	struct ch_view view = {start, plan ? ch_index_bytes(scanner->index, start, end - start) : NULL};
+	if (!view.bytes || !plan->size || plan->size > end - start) {
+		ch_scan_stripped(scanner, ch_own_words(scanner),
+		                 identity->evidence == CH_EVIDENCE_VTABLE ? identity->name : 0,
+		                 (struct ch_range){hit->start, end});
+		return;
+	}
+	if (!kept->scope) {
+		bool has_elements = identity->count && !ch_facts_of(scanner, plan->type)->is_bytes;
+		kept->scope = ch_scope_of_vertex(scanner, plan, kept->context, has_elements ? "[]" : NULL);
+	}
+	// Scanning adds no reading, so this one stays where it is.
+	uint64_t scanned = identity->count ? scan_array(scanner, kept, view, end - start)
+	                                   : scan_object(scanner, kept, view, end - start);
+	if (start > hit->start)
+		ch_scan_range(scanner, ch_own_words(scanner), hit->start, start);
+	if (end - start - scanned >= scanner->word)
+		ch_scan_range(scanner, ch_own_words(scanner), start + scanned, end);
+}

@@ -1,0 +1,189 @@
+// A vertex is firm when containers and smart pointers lead to it all the way from a global, or from
+// a block that a global points to. No plain pointer in the heap could take it from them, so such
+// edges are only counted. In a large C++ heap that is most of the edges that are not first ones.
+#include "src/engine/type/edges.h"
+
+struct ch_edge_kind ch_kind_for(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                                enum ch_rank rank)
+{
+	const struct ch_slot_place *place = pointer->place;
+	struct ch_edge_kind kind;
+	memset(&kind, 0, sizeof(kind)); // it is hashed with its padding
+	kind.path = place->path;
+	kind.rank = rank;
+	kind.offset = CH_MIN(place->slot->offset, UINT32_MAX);
+	kind.member = place->context.member;
+	kind.levels = place->context.levels;
+	kind.is_opaque = place->slot->kind == CH_SLOT_OPAQUE && place->slot->rank == CH_RANK_OPAQUE;
+	if (place->target && rank < CH_RANK_WORD) {
+		kind.target = ch_catalog_name(scanner->catalog, place->target);
+		kind.to_derived = ch_facts_of(scanner, place->target)->is_polymorphic;
+		kind.is_plain =
+		    !place->slot->link && (rank == CH_RANK_POINTER || rank == CH_RANK_COLLECTION);
+	}
+	if (rank > CH_RANK_WORD || pointer->flags & CH_FROM_SPARE)
+		kind.confidence = CH_CONFIDENCE_GUESS;
+	else if (rank >= CH_RANK_REFERENCE || pointer->flags & CH_FROM_INFERRED)
+		kind.confidence = CH_CONFIDENCE_INFERRED;
+	else
+		kind.confidence = CH_CONFIDENCE_DECLARED;
+	return kind;
+}
+
+uint32_t ch_kind_add(struct ch_scanner *scanner, struct ch_slot_place *place,
+                     const struct ch_edge_kind *kind)
+{
+	struct ch_graph *graph = scanner->graph;
+	// NOLINTBEGIN(*-suspicious-memory-comparison): ch_kind_for clears the padding
+	if (place->last_kind && memcmp(&graph->kinds.items[place->last_kind], kind, sizeof(*kind)) == 0)
+		return place->last_kind;
+	for (uint64_t hash = ch_hash_bytes(kind, sizeof(*kind));; hash++) {
+		union ch_value *known = ch_map_at(&scanner->kinds_by_hash, hash);
+		if (!known->number) {
+			known->number = graph->kinds.count;
+			if (known->number >> 28)
+				ch_out_of_memory();
+			CH_PUSH(&graph->kinds, (struct ch_edge_kind){0});
+			memcpy(&graph->kinds.items[known->number], kind, sizeof(*kind));
+			CH_PUSH(&graph->counts, (struct ch_edge_count){0});
+			CH_PUSH(&scanner->last_arrivals, 0);
+		}
+		if (memcmp(&graph->kinds.items[known->number], kind, sizeof(*kind)) == 0)
+			return place->last_kind = known->number;
+	}
+	// NOLINTEND(*-suspicious-memory-comparison)
+}
+
+uint32_t ch_plain_kind_add(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                           enum ch_rank rank)
+{
+	struct ch_edge_kind kind = ch_kind_for(scanner, pointer, rank);
+	return ch_kind_add(scanner, pointer->place, &kind);
+}
+
+uint32_t ch_chain_at(struct ch_scanner *scanner, const struct ch_type *type, uint64_t offset)
+{
+	ch_name name = ch_catalog_name(scanner->catalog, type);
+	union ch_value *known = ch_map_at(&scanner->chains, ch_key_pair(type->id, offset));
+	if (!known->number) {
+		CH_PUSH(&scanner->graph->chains, (struct ch_chain){.type = name});
+		known->number = scanner->graph->chains.count;
+	}
+	return known->number;
+}
+
+uint32_t ch_arrival_add(struct ch_scanner *scanner, uint32_t kind, uint32_t type)
+{
+	struct ch_graph *graph = scanner->graph;
+	union ch_value *known = ch_map_at(&scanner->arrivals, ch_key_pair(kind, type));
+	if (!known->number) {
+		if (graph->arrivals.count >> CH_ARRIVAL_BITS)
+			ch_out_of_memory();
+		known->number = graph->arrivals.count;
+		CH_PUSH(&graph->arrivals, (struct ch_arrival){kind, type});
+	}
+	scanner->last_arrivals.items[kind] = ch_key_pair(type, known->number);
+	return known->number;
+}
+
+static bool makes_firm(const struct ch_graph *graph, const struct ch_pointer *pointer,
+                       const struct ch_edge_kind *kind)
+{
+	return pointer->flags & CH_FROM_FIRM &&
+	       (kind->rank <= CH_RANK_SHARED ||
+	        (kind->rank == CH_RANK_POINTER && !kind->is_link && !kind->is_embedded &&
+	         (!kind->path || !kind->path->before) && ch_is_root(graph, pointer->source)));
+}
+
+static void keep_first_reference(struct ch_graph *graph, ch_vertex target, uint32_t reference)
+{
+	size_t blocks = graph->blocks->count;
+	if (graph->has_references)
+		*(target < blocks ? &graph->first_references[target]
+		                  : &graph->other_references.items[target - blocks]) = reference;
+}
+
+void ch_add_first_edge(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                       ch_vertex target, uint32_t kind, uint32_t type)
+{
+	struct ch_graph *graph = scanner->graph;
+	struct ch_vertex_entry entry = {.arrival = ch_arrival_for(scanner, kind, type),
+	                                .is_unreached = scanner->is_among_unreached,
+	                                .holder = CH_NO_VERTEX};
+	if (pointer) {
+		entry.holder = pointer->source;
+		entry.is_firm = makes_firm(graph, pointer, &graph->kinds.items[kind]);
+		entry.is_doubted = (pointer->flags & CH_FROM_DOUBTED) != 0;
+		ch_note_reference(scanner, pointer, target, kind);
+		keep_first_reference(graph, target, pointer->reference);
+	}
+	*ch_entry(graph, target) = entry;
+	if (scanner->is_among_unreached)
+		return;
+	graph->counts.items[kind].all++;
+	graph->reached += target < graph->blocks->count;
+	if (scanner->newly_reached && target < graph->blocks->count)
+		CH_PUSH(scanner->newly_reached, target);
+}
+
+static bool cannot_take(const struct ch_graph *graph, const struct ch_pointer *pointer,
+                        const struct ch_vertex_entry *entry)
+{
+	return entry->is_firm &&
+	       graph->kinds.items[graph->arrivals.items[entry->arrival].kind].rank <= CH_RANK_SHARED &&
+	       !ch_is_root(graph, pointer->source);
+}
+
+bool ch_add_edge_to_firm(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                         ch_block target)
+{
+	if (!cannot_take(scanner->graph, pointer, &scanner->graph->entries[target]))
+		return false;
+	ch_add_edge(scanner, pointer, target, ch_plain_kind(scanner, pointer, pointer->place->rank));
+	return true;
+}
+
+void ch_add_edge(struct ch_scanner *scanner, const struct ch_pointer *pointer, ch_vertex target,
+                 uint32_t kind)
+{
+	struct ch_graph *graph = scanner->graph;
+	struct ch_vertex_entry *entry = ch_entry(graph, target);
+	ch_note_reference(scanner, pointer, target, kind);
+	struct ch_arrival first = graph->arrivals.items[entry->arrival];
+	if (target == pointer->source || ch_is_settled(scanner, entry) ||
+	    (entry->holder == pointer->source && first.kind == kind))
+		return;
+	if (entry->holder == CH_NO_VERTEX) {
+		entry->holder = pointer->source;
+		entry->arrival = ch_arrival_for(scanner, kind, first.type);
+		keep_first_reference(graph, target, pointer->reference);
+		return;
+	}
+	struct ch_edge_count *count = &graph->counts.items[kind];
+	count->all += !scanner->is_among_unreached;
+	if (graph->kinds.items[kind].rank > CH_RANK_SHARED && cannot_take(graph, pointer, entry)) {
+		count->left_out++;
+		return;
+	}
+	CH_PUSH(&graph->edges, (struct ch_edge){pointer->source, target, kind});
+	if (graph->has_references)
+		CH_PUSH(&graph->edge_references, pointer->reference);
+}
+
+ch_vertex ch_add_vertex(struct ch_scanner *scanner)
+{
+	struct ch_graph *graph = scanner->graph;
+	if (ch_vertex_count(graph) >= CH_NO_VERTEX - 1)
+		ch_out_of_memory();
+	CH_PUSH(&graph->others, (struct ch_vertex_entry){.holder = CH_NO_VERTEX});
+	if (graph->has_references)
+		CH_PUSH(&graph->other_references, 0);
+	return ch_vertex_count(graph) - 1;
+}
+
+void ch_set_waste(struct ch_scanner *scanner, ch_block block, uint64_t bytes)
+{
+	scanner->graph->entries[block].waste = CH_MIN(bytes, CH_LARGE_WASTE);
+	if (bytes >= CH_LARGE_WASTE)
+		CH_PUSH(&scanner->graph->large_waste, (struct ch_waste){block, bytes});
+}

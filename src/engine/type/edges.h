@@ -1,0 +1,70 @@
+// Adding vertices and edges to the graph.
+#pragma once
+
+#include "src/engine/type/places.h"
+
+// What the edges of a place have in common when their target adds nothing but the rank.
+struct ch_edge_kind ch_kind_for(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                                enum ch_rank rank);
+uint32_t ch_kind_add(struct ch_scanner *scanner, struct ch_slot_place *place,
+                     const struct ch_edge_kind *kind);
+uint32_t ch_plain_kind_add(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                           enum ch_rank rank);
+
+// The number of the kind that ch_kind_for gives.
+static inline uint32_t ch_plain_kind(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                                     enum ch_rank rank)
+{
+	enum {
+		RANK_BITS = 4
+	};
+	unsigned doubts = (pointer->flags & (CH_FROM_INFERRED | CH_FROM_SPARE)) != 0;
+	uint32_t *known = &pointer->place->plain_kinds[2 * (rank == pointer->place->rank) + doubts];
+	if (*known % (1 << RANK_BITS) != rank + 1 || pointer->flags & CH_FROM_SPARE) {
+		uint32_t kind = ch_plain_kind_add(scanner, pointer, rank);
+		if (pointer->flags & CH_FROM_SPARE)
+			return kind;
+		*known = kind << RANK_BITS | (rank + 1);
+	}
+	return *known >> RANK_BITS;
+}
+
+uint32_t ch_chain_at(struct ch_scanner *scanner, const struct ch_type *type, uint64_t offset);
+
+uint32_t ch_arrival_add(struct ch_scanner *scanner, uint32_t kind, uint32_t type);
+
+static inline uint32_t ch_arrival_for(struct ch_scanner *scanner, uint32_t kind, uint32_t type)
+{
+	uint64_t last = scanner->last_arrivals.items[kind];
+	return last && last >> 32 == type ? (uint32_t)last : ch_arrival_add(scanner, kind, type);
+}
+
+static inline void ch_note_reference(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                                     ch_vertex target, uint32_t kind)
+{
+	struct ch_graph *graph = scanner->graph;
+	if (graph->has_references && target < graph->blocks->count) {
+		graph->references.items[pointer->reference].target = target;
+		graph->references.items[pointer->reference].kind = kind;
+	}
+}
+
+// Unreached blocks say nothing of the others.
+static inline bool ch_is_settled(const struct ch_scanner *scanner,
+                                 const struct ch_vertex_entry *entry)
+{
+	return scanner->is_among_unreached && entry->arrival && !entry->is_unreached;
+}
+
+// For a vertex that has none yet. `pointer` may be NULL, for an unreached block.
+void ch_add_first_edge(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                       ch_vertex target, uint32_t kind, uint32_t type);
+void ch_add_edge(struct ch_scanner *scanner, const struct ch_pointer *pointer, ch_vertex target,
+                 uint32_t kind);
+// For a plain pointer to a firm block, whatever the pointer says of its type. False if the edge
+// could matter after all, and was not added.
+bool ch_add_edge_to_firm(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                         ch_block target);
+
+ch_vertex ch_add_vertex(struct ch_scanner *scanner);
+void ch_set_waste(struct ch_scanner *scanner, ch_block block, uint64_t bytes);

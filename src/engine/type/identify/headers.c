@@ -1,0 +1,181 @@
+#include "src/engine/type/identify/headers.h"
+
+#include "src/engine/type/identify/identity.h"
+#include "src/engine/type/identify/judge.h"
+
+enum {
+	LONGEST_TEXT_HEADER = 32
+};
+
+uint64_t ch_cookie_count(struct ch_typer *typer, const struct ch_hit *hit, const uint8_t *bytes,
+                         uint64_t start, uint64_t size)
+{
+	if (start < typer->word || start > CH_LONGEST_HEADER || start % typer->word || !size)
+		return 0;
+	uint64_t count = ch_load(bytes + start - typer->word, typer->word);
+	bool fits = count <= hit->size / size &&
+	            ch_index_fit(typer->index, hit, start + count * size) >= CH_FIT_RARE;
+	return fits ? count : 0;
+}
+
+uint64_t ch_stated_size(struct ch_typer *typer, const struct ch_hit *hit, const uint8_t *bytes,
+                        uint64_t header)
+{
+	unsigned word = typer->word;
+	for (uint64_t at = 0; at + word <= header && header < hit->size; at += word) {
+		uint64_t stated = ch_load(bytes + at, word);
+		uint64_t readings[] = {stated, __builtin_bswap64(stated) >> (64 - 8 * word)};
+		for (size_t i = 0; i < CH_LENGTH(readings); i++) {
+			uint64_t size = readings[i];
+			if (size && size <= hit->size - header &&
+			    (ch_index_fit(typer->index, hit, header + size) >= CH_FIT_RARE ||
+			     ch_index_fit(typer->index, hit, header + size + word) >= CH_FIT_RARE))
+				return size;
+		}
+	}
+	return 0;
+}
+
+// A [prefix] description, bound to the size of one element.
+struct prefix {
+	const struct ch_section *section;
+	uint64_t size;
+	bool is_text, was_used;
+	const struct ch_formula *length, *capacity, *valid; // each may be NULL
+};
+
+struct ch_prefixes {
+	size_t count;
+	struct prefix items[];
+};
+
+static bool bind_prefix(struct ch_binding *binding, struct prefix *prefix)
+{
+	const struct ch_section *section = prefix->section;
+	const struct ch_setting *size = ch_setting_of(section, "size");
+	if (!size || !ch_constant_bind(binding, size->value, &prefix->size))
+		return ch_binding_fail(binding, "it needs a `size`");
+	binding->size = prefix->size;
+	prefix->is_text = ch_setting_of(section, "text");
+	const char *const keys[] = {"length", "capacity", "valid"};
+	const struct ch_formula **fields[] = {&prefix->length, &prefix->capacity, &prefix->valid};
+	for (size_t i = 0; i < CH_LENGTH(keys); i++) {
+		const struct ch_setting *setting = ch_setting_of(section, keys[i]);
+		*fields[i] = setting ? ch_expression_bind(binding, setting->value) : NULL;
+	}
+	if (!prefix->length && !prefix->capacity)
+		ch_binding_fail(binding, "it needs a `length` or a `capacity`");
+	return !binding->problem;
+}
+
+static struct ch_prefixes *prefixes_for(const struct ch_sighting *seen)
+{
+	struct ch_type_catalog *catalog = seen->typer->catalog;
+	struct ch_type_notes *notes = ch_notes(seen->typer, seen->target);
+	if (notes->prefixes)
+		return notes->prefixes;
+	CH_ARRAY(struct prefix) bound = {0};
+	CH_FOR_EACH (section, &catalog->sections) {
+		if ((*section)->kind != CH_SECTION_PREFIX)
+			continue;
+		struct ch_binding binding = {.catalog = catalog,
+		                             .element_size = seen->facts->size,
+		                             .element_alignment = seen->facts->alignment};
+		struct prefix prefix = {.section = *section};
+		if (bind_prefix(&binding, &prefix))
+			CH_PUSH(&bound, prefix);
+		else
+			ch_catalog_note(&binding, *section);
+	}
+	size_t bytes = bound.count * sizeof(*bound.items);
+	notes->prefixes = ch_arena_alloc(&seen->typer->arena, 1, sizeof(*notes->prefixes) + bytes);
+	CH_FOR_EACH (prefix, &bound)
+		notes->prefixes->items[notes->prefixes->count++] = *prefix;
+	CH_ARRAY_RELEASE(&bound);
+	return notes->prefixes;
+}
+
+// How many elements may be in use if the block starts with this prefix, or else 0.
+static uint64_t count_after(const struct ch_sighting *seen, const struct prefix *prefix)
+{
+	enum {
+		LEAST_CAPACITY = 3 // smaller numbers are too common to prove anything
+	};
+	const struct ch_hit *hit = seen->hit;
+	struct ch_view view = {hit->start, seen->bytes};
+	uint64_t size = seen->facts->size, room = (hit->size - hit->offset) / size;
+	uint64_t capacity = ch_evaluate(prefix->capacity ? prefix->capacity : prefix->length, view);
+	uint64_t length = prefix->length ? ch_evaluate(prefix->length, view) : capacity;
+	if ((prefix->valid && !ch_evaluate(prefix->valid, view)) || length > capacity ||
+	    capacity + prefix->is_text > room || capacity > room)
+		return 0;
+	enum ch_fit fit =
+	    ch_index_fit(seen->typer->index, hit, hit->offset + (capacity + prefix->is_text) * size);
+	if (prefix->is_text)
+		return fit >= CH_FIT_RARE && !seen->bytes[hit->offset + length] ? room : 0;
+	return fit == CH_FIT_EXACT && capacity >= LEAST_CAPACITY ? (length ? length : capacity) : 0;
+}
+
+uint64_t ch_prefixed_count(const struct ch_sighting *seen)
+{
+	if (!seen->hit->offset || seen->facts->links_itself || !seen->facts->size)
+		return 0;
+	struct ch_prefixes *prefixes = prefixes_for(seen);
+	for (struct prefix *prefix = prefixes->items; prefix < prefixes->items + prefixes->count;
+	     prefix++) {
+		uint64_t count =
+		    prefix->size == seen->hit->offset && prefix->is_text == seen->facts->is_bytes
+		        ? count_after(seen, prefix)
+		        : 0;
+		if (!count)
+			continue;
+		if (!prefix->was_used) {
+			struct ch_binding binding = ch_binding_for(seen->typer->catalog, seen->target);
+			prefix->was_used = ch_catalog_note(&binding, prefix->section);
+		}
+		return count;
+	}
+	return 0;
+}
+
+static bool states_length(const uint8_t *header, uint64_t size, uint64_t length)
+{
+	unsigned width = length < 255 ? 1 : length < 65535 ? 2 : 4;
+	for (uint64_t at = 0; at + width <= size; at++) {
+		// With or without the terminator.
+		if (ch_load(header + at, width) - length <= 1)
+			return true;
+	}
+	return false;
+}
+
+struct ch_identity ch_identify_text_after_header(const struct ch_sighting *seen)
+{
+	struct ch_typer *typer = seen->typer;
+	uint64_t header = seen->hit->offset, size = seen->hit->size;
+	if (header > LONGEST_TEXT_HEADER)
+		return CH_UNKNOWN;
+	uint64_t length = ch_text_length(seen->bytes + header, size - header);
+	if (!ch_prefixed_count(seen) && (!length || ch_text_length(seen->bytes, size) > header ||
+	                                 !states_length(seen->bytes, header, length)))
+		return CH_UNKNOWN;
+	if (!typer->has_array_ended)
+		typer->array_ended = ch_symbols_array_ended_types(typer->symbols);
+	typer->has_array_ended = true;
+	const struct ch_type *found = NULL;
+	for (size_t i = 0; i < typer->array_ended.count; i++) {
+		const struct ch_type *type = typer->array_ended.items[i];
+		struct ch_field tail = type->size <= size && type->size - header < 8
+		                           ? ch_last_array(typer->catalog, type)
+		                           : (struct ch_field){0};
+		if (!tail.type || tail.offset != header || tail.type->count > 1 ||
+		    !ch_facts(typer, tail.type)->is_bytes || !ch_is_plausible(typer, type, seen->bytes))
+			continue;
+		if (found)
+			return CH_UNKNOWN;
+		found = type;
+	}
+	return found ? ch_identity_object(typer, found, 0, CH_EVIDENCE_DECLARED)
+	             : ch_identity_array(typer, seen->target, header, size - header,
+	                                 CH_EVIDENCE_DECLARED);
+}

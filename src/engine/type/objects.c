@@ -1,0 +1,159 @@
+#include "src/engine/type/objects.h"
+
+#include "src/engine/type/identify/judge.h"
+#include "src/engine/type/identify/tags.h"
+#include "src/engine/type/pointers.h"
+
+// No type that a tag or a vtable names is taken to be larger than this.
+enum {
+	LARGEST_DERIVED = 64 << 10
+};
+
+uint64_t ch_room_at(const struct ch_scanner *scanner, const struct ch_hit *hit, uint64_t address)
+{
+	if (hit->block != CH_NO_BLOCK)
+		return hit->start + hit->size - address;
+	const struct ch_range *range = ch_ranges_after(&scanner->roots->memory, address);
+	return range && range->start <= address ? range->end - address : 0;
+}
+
+bool ch_enter_object(struct ch_scanner *scanner, const struct ch_pointer *pointer, uint32_t kind,
+                     const struct ch_hit *hit, struct ch_range extent, uint32_t key)
+{
+	uint64_t identity = extent.start ^ (uint64_t)key << 47;
+	if (scanner->is_among_unreached &&
+	    (hit->block == CH_NO_BLOCK || ch_is_settled(scanner, &scanner->graph->entries[hit->block])))
+		return false;
+	union ch_value *known = ch_map_at(&scanner->objects[scanner->is_among_unreached], identity);
+	if (known->number) {
+		ch_add_edge(scanner, pointer, known->number, kind);
+		return false;
+	}
+	ch_vertex vertex = known->number = ch_add_vertex(scanner);
+	ch_add_first_edge(scanner, pointer, vertex, kind, CH_READING_UNKNOWN);
+	ch_entry(scanner->graph, vertex)->is_firm = false;
+	ch_enter(scanner, vertex, hit);
+	scanner->source.start = extent.start;
+	if (hit->block == CH_NO_BLOCK) {
+		scanner->source.extent = extent;
+		if (scanner->graph->has_references)
+			scanner->source.block = scanner->graph->references.items[pointer->reference].source;
+	}
+	return true;
+}
+
+// A variable with a type of its own is scanned as a root.
+static bool is_typed_variable(struct ch_scanner *scanner, uint64_t address)
+{
+	struct ch_variable variable;
+	return ch_process_module(scanner->catalog->process, address) &&
+	       ch_symbols_variable_at(scanner->catalog->symbols, address, &variable) && variable.type &&
+	       !ch_facts_of(scanner, variable.type)->is_bytes;
+}
+
+// NULL if the bytes cannot be an object of the type.
+static const struct ch_type *dynamic_type(struct ch_typer *typer, const struct ch_type *type,
+                                          const uint8_t *bytes, uint64_t room)
+{
+	if (!ch_facts(typer, type)->is_polymorphic) {
+		const struct ch_type *tagged = ch_tagged_type(typer, type, bytes, room);
+		return tagged ? tagged : type;
+	}
+	const struct ch_vtable *vtable = room >= typer->word ? ch_typer_vtable(typer, bytes) : NULL;
+	if (!vtable)
+		return NULL;
+	bool is_whole = vtable->type && !vtable->offset && vtable->type->size &&
+	                ch_facts(typer, vtable->type)->size <= room;
+	return is_whole ? vtable->type : type;
+}
+
+static const struct ch_plan *plan_of_object(struct ch_scanner *scanner, const struct ch_type *type,
+                                            const struct ch_hit *hit, struct ch_view *view)
+{
+	const struct ch_type_facts *facts = ch_facts_of(scanner, type);
+	if (!ch_type_is_record(type) || !facts->size || view->address % CH_MIN(facts->alignment, 4))
+		return NULL;
+	uint64_t room = ch_room_at(scanner, hit, view->address);
+	if (room < facts->size ||
+	    (hit->block == CH_NO_BLOCK && is_typed_variable(scanner, view->address)))
+		return NULL;
+	room = CH_MIN(room, CH_MAX(facts->size, LARGEST_DERIVED));
+	view->bytes = ch_index_bytes(scanner->index, view->address, room);
+	if (!view->bytes)
+		view->bytes = ch_index_bytes(scanner->index, view->address, room = facts->size);
+	const struct ch_type *actual =
+	    view->bytes ? dynamic_type(&scanner->typer, type, view->bytes, room) : NULL;
+	const struct ch_plan *plan = actual ? ch_plan_of(scanner->catalog, actual) : NULL;
+	return plan && plan->has_types && ch_is_plausible(&scanner->typer, actual, view->bytes) ? plan
+	                                                                                        : NULL;
+}
+
+bool ch_visit_object(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                     const struct ch_type *type, const struct ch_hit *hit, uint64_t address)
+{
+	struct ch_view view = {address, NULL};
+	const struct ch_plan *plan = plan_of_object(scanner, type, hit, &view);
+	if (!plan)
+		return false;
+	struct ch_pointer inferred = *pointer;
+	inferred.flags |= CH_FROM_INFERRED;
+	struct ch_identity identity =
+	    ch_identity_object(&scanner->typer, plan->type, 0, CH_EVIDENCE_POINTER);
+	uint64_t offset = pointer->address > address ? pointer->address - address : 0;
+	uint32_t kind =
+	    pointer->way == CH_WAY_TYPED
+	        ? ch_typed_kind(scanner, &inferred, &identity, offset - offset % scanner->word)
+	        : ch_plain_kind(scanner, &inferred, pointer->place->rank);
+	if (ch_enter_object(scanner, &inferred, kind, hit,
+	                    (struct ch_range){address, address + plan->size}, plan->type->id)) {
+		scanner->source.type = plan->type;
+		ch_scan(scanner,
+		        ch_scope_of_vertex(scanner, plan, ch_context_beyond(scanner, pointer->place, false),
+		                           NULL),
+		        view);
+	}
+	return true;
+}
+
+static struct ch_pointer word_from(struct ch_scanner *scanner, struct ch_scope *scope,
+                                   ch_vertex source, ch_block block, uint64_t address)
+{
+	struct ch_pointer pointer = {.address = address,
+	                             .place = ch_word_place(scanner, scope),
+	                             .source = source,
+	                             .way = CH_WAY_WORD};
+	ch_place_open(scanner, pointer.place);
+	scanner->source = (struct ch_source){.vertex = source, .block = block};
+	if (scanner->graph->has_references)
+		pointer.reference = ch_reference_add(scanner, 0);
+	return pointer;
+}
+
+void ch_visit_own_part(struct ch_scanner *scanner, const struct ch_hit *hit,
+                       const struct ch_identity *part)
+{
+	struct ch_scope *scope = ch_scope_of_vertex(scanner, NULL, (struct ch_context){0}, NULL);
+	struct ch_pointer pointer =
+	    word_from(scanner, scope, hit->block, hit->block, hit->start + part->start);
+	ch_visit_object(scanner, &pointer, part->type, hit, pointer.address);
+}
+
+void ch_visit_tagged_objects(struct ch_scanner *scanner, ch_vertex vertex,
+                             const struct ch_root *root)
+{
+	const struct ch_hit nowhere = {.block = CH_NO_BLOCK};
+	struct ch_range rest = {root->view.address, root->view.address + root->size};
+	struct ch_run run;
+	while (scanner->typer.tagged_bases.count &&
+	       ch_memory_next_run(scanner->index->memory, &rest, &run)) {
+		for (uint64_t at = -run.address % scanner->word; at < run.size; at += scanner->word) {
+			const struct ch_type *type =
+			    ch_self_tagged_type(&scanner->typer, run.bytes + at, run.size - at);
+			if (!type)
+				continue;
+			struct ch_pointer pointer = word_from(scanner, ch_scope_of_root(scanner, root), vertex,
+			                                      CH_NO_BLOCK, run.address + at);
+			ch_visit_object(scanner, &pointer, type, &nowhere, pointer.address);
+		}
+	}
+}

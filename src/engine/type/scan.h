@@ -1,0 +1,53 @@
+// Applying plans to bytes, which queues the pointers in them.
+#pragma once
+
+#include "src/engine/type/worklist.h"
+
+typedef void ch_slot_scanner(struct ch_scanner *scanner, struct ch_slot_place *place,
+                             struct ch_view view);
+
+// The view starts at the slot.
+ch_slot_scanner ch_scan_pointer, ch_scan_opaque, ch_scan_union, ch_scan_shape;
+ch_slot_scanner ch_scan_untyped, ch_scan_undescribed;
+
+// Makes a block or an object the source of the pointers that are followed next.
+void ch_enter(struct ch_scanner *scanner, ch_vertex vertex, const struct ch_hit *hit);
+// Enters a block, and scans it by the reading that it has.
+void ch_scan_block(struct ch_scanner *scanner, const struct ch_hit *hit);
+
+// The place for untyped words that go by the name of the vertex itself.
+struct ch_slot_place *ch_own_words(struct ch_scanner *scanner);
+
+// The view has the plan's size.
+void ch_scan(struct ch_scanner *scanner, struct ch_scope *scope, struct ch_view view);
+// With `is_doubtful`, an element that does not read as its type is scanned as untyped words.
+void ch_scan_elements(struct ch_scanner *scanner, struct ch_scope *scope, struct ch_view view,
+                      uint64_t count, bool is_doubtful);
+// A value inside the place, of a type that is only known now. If it has no room there, the bytes
+// are scanned as words.
+void ch_scan_value(struct ch_scanner *scanner, struct ch_slot_place *place,
+                   const struct ch_type *type, struct ch_view view, uint64_t room);
+
+// Follows a word that may be a pointer.
+static inline void ch_follow_word(struct ch_scanner *scanner, struct ch_slot_place *place,
+                                  uint64_t from, uint64_t value)
+{
+	value &= scanner->address_mask;
+	if (ch_index_covers(scanner->index, value))
+		ch_follow(scanner, CH_TURN_WORDS, from,
+		          (struct ch_pointer){.address = value, .place = place, .way = CH_WAY_WORD});
+}
+
+// Follows every aligned word that could point into the heap.
+void ch_scan_words(struct ch_scanner *scanner, struct ch_slot_place *place, struct ch_view view,
+                   uint64_t size);
+// The same for words that are left over in text.
+void ch_scan_stale_words(struct ch_scanner *scanner, struct ch_slot_place *place,
+                         struct ch_view view, uint64_t size);
+// The same for memory that may be absent or have holes.
+void ch_scan_range(struct ch_scanner *scanner, struct ch_slot_place *place, uint64_t start,
+                   uint64_t end);
+// The same, and the containers that can be told there by their shapes. With a class, the range is
+// an object of it, whose words go by their offsets.
+void ch_scan_stripped(struct ch_scanner *scanner, struct ch_slot_place *place, ch_name class,
+                      struct ch_range range);

@@ -1,0 +1,185 @@
+// The state of the type stage, which its files share.
+#pragma once
+
+#include "src/engine/describe/plan.h"
+#include "src/engine/describe/stripped.h"
+#include "src/engine/type/identify/identify.h"
+#include "src/engine/type/typing.h"
+
+// What a place inherits from the way that leads to it. It has no padding, and is hashed whole.
+struct ch_context {
+	ch_name path;    // as much of the owner path as a hint could match; see hints.c
+	ch_name member;  // the last member or variable on the way,
+	uint32_t levels; // and how many "[]" come after it
+	uint32_t borrows;
+};
+
+// A slot, as it is reached by one path from the start of a vertex.
+struct ch_slot_place {
+	const struct ch_slot *slot;
+	const struct ch_scope *scope;
+	uint32_t id; // 0 until ch_place_open has set what follows
+	enum ch_rank rank;
+	const struct ch_path_step *path;
+	struct ch_context context;
+	bool is_named;                // the path has a member, or starts at a variable
+	const struct ch_type *target; // the slot's, or what a hint says
+	struct ch_hint_outcome *hint;
+
+	struct ch_scope *inner;       // the last one used for what lies inside the slot
+	struct ch_scope *contents[2]; // for a container's values and keys
+	struct ch_slot_place *cases;
+	uint32_t plain_kinds[4], last_kind, last_type;
+	uint32_t chain; // that a head or an entry belongs to
+};
+
+// A plan, at some path from the start of a vertex.
+struct ch_scope {
+	const struct ch_plan *plan;
+	const struct ch_path_step *path;
+	struct ch_context context;
+	bool is_named;
+	struct ch_slot_place *words; // for what is scanned as untyped
+	struct ch_slot_place places[];
+};
+
+// An identity, with all else that decides how its blocks are scanned.
+struct ch_reading {
+	struct ch_identity identity;
+	uint64_t used; // of an array's elements, as a count beside its pointer says
+	struct ch_context context;
+	bool is_storage;  // a container's, which scans it
+	bool holds_bytes; // and no references, by a description
+	bool has_bytes;   // where a pointer could lie unaligned
+	struct ch_scope *scope;
+	uint32_t next; // with the same hash
+};
+
+// For `count` and `used`: as many as there is room for.
+#define CH_ALL_ELEMENTS UINT64_MAX
+
+// How a pointer is followed.
+enum ch_way {
+	CH_WAY_TEXT,
+	CH_WAY_BUFFER,
+	CH_WAY_NODE,
+	CH_WAY_BUCKETS,
+	CH_WAY_SEGMENT,
+	CH_WAY_MAP,
+	CH_WAY_POLYMORPHIC,
+	CH_WAY_STORED,
+	CH_WAY_MORE_ELEMENTS, // the rest of a long buffer
+	CH_WAY_MORE_BUCKETS,
+	CH_WAY_TYPED,
+	CH_WAY_OPAQUE,
+	CH_WAY_STRIPPED,
+	CH_WAY_WORD,
+};
+
+// What is known of the bytes that a pointer was read from.
+enum {
+	CH_FROM_FIRM = 1,     // see edges.c
+	CH_FROM_INFERRED = 2, // their type is not simply what a declaration says
+	CH_FROM_DOUBTED = 4,  // that, or the same of something on the way to them
+	CH_FROM_SPARE = 8,    // past an array's count, or in an unlinked element
+	CH_FROM_TEXT = 16,
+	CH_FROM_OUTSIDE = 32, // of the heap
+};
+
+// A pointer that waits to be followed. `used` and `spare` are for the way that it takes.
+struct ch_pointer {
+	uint64_t address, used;
+	struct ch_slot_place *place;
+	ch_vertex source;
+	uint32_t spare, reference;
+	uint8_t way, flags;
+};
+
+// What is being scanned.
+struct ch_source {
+	ch_vertex vertex;
+	ch_block block; // that it lies in, or CH_NO_BLOCK
+	struct ch_range extent;
+	const struct ch_type *type;
+	uint64_t start; // from which the offsets of links count
+	uint8_t flags;
+};
+
+// Pointers that say more of a block's type are followed first.
+enum ch_turn {
+	CH_TURN_OWNING,
+	CH_TURN_TYPED,
+	CH_TURN_OPAQUE,
+	CH_TURN_SPARE,
+	CH_TURN_WORDS,
+	CH_TURNS
+};
+
+struct ch_packed {
+	uint64_t first, second;
+};
+
+typedef CH_ARRAY(struct ch_packed) ch_pointer_stack;
+
+struct ch_scanner {
+	struct ch_typing *typing;
+	struct ch_graph *graph;
+	struct ch_type_catalog *catalog;
+	const struct ch_index *index;
+	const struct ch_roots *roots;
+	const struct ch_typing_options *options;
+	struct ch_typer typer;
+	struct ch_recognizer recognizer;
+	struct ch_sieve sieve;
+	unsigned word;
+	uint64_t address_mask;
+	struct ch_arena *arena;
+
+	// These only ever grow, and what is in them does not depend on the pass.
+	CH_ARRAY(struct ch_slot_place *) places; // from 1
+	CH_ARRAY(struct ch_reading) readings;    // as the graph's types
+	CH_ARRAY(uint64_t) last_arrivals;        // by kind: a type, and the arrival for it
+	struct ch_map scopes, readings_by_hash, kinds_by_hash, arrivals, chains, bases;
+	struct ch_map offset_places, managers, undecoded, noted_sections;
+	ch_name stripped_names[CH_STRIPPED_PARTS];
+	struct ch_hint_outcome *hints;
+	bool has_long_hints;
+
+	// What earlier passes have settled.
+	uint32_t *verdicts; // by block, the reading where pointers differ; NULL while there is none
+	struct ch_map polls;
+	bool has_looked_for_parent;
+	ch_ranges parent_stacks;
+
+	// The pass in progress.
+	bool is_among_unreached;
+	bool has_rescanned;
+	ch_pointer_stack waiting[CH_TURNS];
+	size_t next_sweep;
+	struct ch_source source;
+	unsigned nesting;
+	struct ch_map dissent; // blocks, each with a reading that it is not scanned by
+	struct ch_map objects[2];
+	CH_ARRAY(ch_block) awaited; // storage that a pointer has reached before its container
+	CH_ARRAY(ch_block) *newly_reached;
+	struct ch_range last_watched;
+	struct ch_arena pass_arena;
+};
+
+static inline uint64_t ch_word_at(const struct ch_scanner *scanner, struct ch_view view,
+                                  uint64_t offset)
+{
+	return ch_load(view.bytes + offset, scanner->word);
+}
+
+static inline const struct ch_type_facts *ch_facts_of(struct ch_scanner *scanner,
+                                                      const struct ch_type *type)
+{
+	return ch_catalog_facts(scanner->catalog, type);
+}
+
+// Valid until the next reading is added.
+static inline struct ch_reading *ch_reading_at(const struct ch_scanner *scanner, ch_vertex vertex)
+{
+	return &scanner->readings.items[ch_arrival_of(scanner->graph, vertex).type];
+}

@@ -1,0 +1,139 @@
+#include "src/engine/type/storage.h"
+
+#include "src/engine/type/objects.h"
+
+void ch_scan_shape(struct ch_scanner *scanner, struct ch_slot_place *place, struct ch_view view)
+{
+	static ch_slot_scanner *const shapes[] = {
+	    [CH_SHAPE_BUFFER] = ch_scan_buffer,           [CH_SHAPE_NODES] = ch_scan_nodes,
+	    [CH_SHAPE_SEGMENTS] = ch_scan_segments,       [CH_SHAPE_VALUE] = ch_scan_in_place,
+	    [CH_SHAPE_POLYMORPHIC] = ch_scan_polymorphic, [CH_SHAPE_ERASED] = ch_scan_erased,
+	};
+	const struct ch_container *layout = place->slot->layout;
+	if (!layout->shape || (layout->condition && !ch_evaluate(layout->condition, view)))
+		return;
+	if (layout->valid && !ch_evaluate(layout->valid, view))
+		ch_scan_untyped(scanner, place, view);
+	else
+		shapes[layout->shape](scanner, place, view);
+}
+
+static bool is_block_for(const struct ch_scanner *scanner, const struct ch_hit *hit,
+                         const struct ch_storage *storage)
+{
+	return ch_index_is_block_of(scanner->index, hit, storage->size) ||
+	       (storage->slack &&
+	        ch_index_is_block_of(scanner->index, hit, storage->size + storage->slack));
+}
+
+static bool holds_bytes(struct ch_scanner *scanner, const struct ch_container *layout, ch_name name)
+{
+	return layout && name == layout->storage_name && layout->element.value &&
+	       ch_plan_of(scanner->catalog, layout->element.value)->has_bytes;
+}
+
+static uint32_t reading_of(struct ch_scanner *scanner, struct ch_slot_place *place,
+                           const struct ch_storage *storage)
+{
+	const struct ch_reading *last = &scanner->readings.items[place->last_type];
+	if (last->is_storage && last->identity.name == storage->name)
+		return place->last_type;
+	struct ch_reading reading = {
+	    .identity = {.name = storage->name,
+	                 .evidence = storage->is_guessed ? CH_EVIDENCE_SHAPE : CH_EVIDENCE_OWNED},
+	    .is_storage = true,
+	    .has_bytes =
+	        !storage->is_guessed && holds_bytes(scanner, place->slot->layout, storage->name),
+	};
+	return place->last_type = ch_reading_add(scanner, &reading);
+}
+
+static bool enter_pooled(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                         const struct ch_hit *hit, const struct ch_storage *storage,
+                         struct ch_view *view)
+{
+	ch_follow_untyped_instead(scanner, pointer);
+	if (!storage->is_pooled || storage->is_text ||
+	    ch_room_at(scanner, hit, view->address) < storage->size)
+		return false;
+	view->bytes = ch_index_bytes(scanner->index, view->address, storage->size);
+	return view->bytes &&
+	       ch_enter_object(scanner, pointer, ch_plain_kind(scanner, pointer, pointer->place->rank),
+	                       hit, (struct ch_range){view->address, view->address + storage->size}, 0);
+}
+
+// True if the block has this reading from now on, and is not yet scanned by it.
+static bool add_edge(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                     const struct ch_hit *hit, uint32_t kind, uint32_t reading)
+{
+	struct ch_vertex_entry *entry = &scanner->graph->entries[hit->block];
+	if (entry->arrival) {
+		ch_add_edge(scanner, pointer, hit->block, kind);
+		return !ch_is_settled(scanner, entry) && ch_propose(scanner, hit->block, reading);
+	}
+	uint32_t verdict = ch_verdict_of(scanner, hit->block);
+	if (verdict && verdict != reading) {
+		ch_arrive(scanner, pointer, hit, kind, CH_READING_UNKNOWN);
+		return ch_propose(scanner, hit->block, reading);
+	}
+	ch_add_first_edge(scanner, pointer, hit->block, kind, reading);
+	entry->is_confirmed = true;
+	return true;
+}
+
+bool ch_enter_storage(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                      const struct ch_hit *hit, const struct ch_storage *storage,
+                      struct ch_view *view)
+{
+	*view = (struct ch_view){pointer->address, NULL};
+	if (!is_block_for(scanner, hit, storage))
+		return enter_pooled(scanner, pointer, hit, storage, view);
+	struct ch_slot_place *place = pointer->place;
+	enum ch_rank rank = storage->is_guessed              ? CH_RANK_OPAQUE
+	                    : pointer->flags & CH_FROM_SPARE ? CH_RANK_WORD
+	                                                     : place->rank;
+	uint32_t kind = ch_plain_kind(scanner, pointer, rank);
+	if (!add_edge(scanner, pointer, hit, kind, reading_of(scanner, place, storage)))
+		return false;
+	if (storage->waste)
+		ch_set_waste(scanner, hit->block, storage->waste);
+	if (storage->is_text)
+		return false;
+	ch_enter(scanner, hit->block, hit);
+	view->bytes = ch_index_bytes(scanner->index, pointer->address, storage->size);
+	if (!view->bytes)
+		ch_scan_range(scanner, ch_own_words(scanner), hit->start, hit->start + hit->size);
+	return view->bytes;
+}
+
+static struct ch_scope *content_scope(struct ch_scanner *scanner, struct ch_slot_place *container,
+                                      const struct ch_type *type, bool is_key)
+{
+	if (!container->contents[is_key]) {
+		const struct ch_plan *plan = ch_plan_of(scanner->catalog, type);
+		container->contents[is_key] = ch_scope_of_vertex(
+		    scanner, plan, ch_context_beyond(scanner, container, plan->has_unnamed),
+		    is_key ? "[key]" : "[]");
+	}
+	return container->contents[is_key];
+}
+
+void ch_scan_contents(struct ch_scanner *scanner, struct ch_slot_place *container,
+                      struct ch_view view, uint64_t count)
+{
+	const struct ch_element *element = &container->slot->layout->element;
+	if (!element->value) {
+		ch_scan_words(scanner, ch_own_words(scanner), view, count * element->size);
+		return;
+	}
+	struct ch_scope *values = content_scope(scanner, container, element->value, false);
+	if (!element->key) {
+		ch_scan_elements(scanner, values, view, count, false);
+		return;
+	}
+	struct ch_scope *keys = content_scope(scanner, container, element->key, true);
+	for (; count; count--, view = ch_view_at(view, element->size)) {
+		ch_scan(scanner, keys, view);
+		ch_scan(scanner, values, ch_view_at(view, element->value_offset));
+	}
+}

@@ -1,0 +1,297 @@
+// What a typed pointer says of the block that it leads to, and how strong an edge it makes.
+#include "src/engine/type/hints.h"
+#include "src/engine/type/identify/headers.h"
+#include "src/engine/type/objects.h"
+#include "src/engine/type/pointers.h"
+
+// A block of no known type is taken for a pool when it has room for this many of what lies in it.
+enum {
+	POOL_OBJECTS = 8,
+	SMALLEST_POOL = 1024,
+	LARGEST_OFFSET = 1 << 16 // of a link that is told from others
+};
+
+// One typed pointer that is being reached.
+struct visit {
+	const struct ch_pointer *pointer;
+	const struct ch_type *target;
+	struct ch_hit hit;
+};
+
+static const struct ch_type *first_member_type(const struct ch_type *type)
+{
+	struct ch_members members = ch_type_members(type);
+	return members.count && members.items[0].type->kind == CH_TYPE_STRUCT ? members.items[0].type
+	                                                                      : NULL;
+}
+
+// The elements of one list may be of several types that start with the same base.
+static bool are_alike(const struct ch_type *a, const struct ch_type *b, const struct ch_type *link)
+{
+	if (a == b || !a || !b)
+		return a == b;
+	const struct ch_type *x = first_member_type(a), *y = first_member_type(b);
+	return (x && x != link && (x == y || x == b)) || (y == a && y != link);
+}
+
+static uint64_t within_element(struct ch_scanner *scanner, const struct ch_type *type,
+                               uint64_t offset)
+{
+	uint64_t size = type ? ch_facts_of(scanner, type)->size : 0;
+	return CH_MIN(size && offset >= size + CH_LONGEST_HEADER ? offset % size : offset,
+	              LARGEST_OFFSET);
+}
+
+// A list's head and its links have one type. What tells them apart is that only links are seen to
+// lead on to their like, which the own stage finds out from the chains that are noted here.
+static void describe_link(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                          const struct ch_identity *identity, uint64_t offset,
+                          struct ch_edge_kind *kind)
+{
+	const struct ch_slot_place *place = pointer->place;
+	const struct ch_type *source = NULL;
+	kind->target_offset = within_element(scanner, identity->type, offset);
+	kind->is_link = place->slot->link;
+	if (kind->is_link) {
+		memcpy(&source, &pointer->used, sizeof(source));
+		kind->chain_path = place->scope->path;
+		kind->from_outside = pointer->flags & CH_FROM_OUTSIDE;
+		kind->source_offset = within_element(scanner, source, pointer->spare);
+		kind->continues = !kind->from_outside && kind->source_offset == kind->target_offset &&
+		                  are_alike(source, identity->type, place->target);
+	}
+	if (!identity->type || kind->rank > CH_RANK_POINTER ||
+	    !(kind->is_link || ch_facts_of(scanner, place->target)->is_link))
+		return;
+	if (identity->type == place->target) {
+		if (kind->is_link && !kind->continues && !kind->from_outside)
+			kind->rank = CH_RANK_POINTER;
+		return;
+	}
+	kind->is_embedded = true;
+	kind->chain = ch_chain_at(scanner, identity->type, kind->target_offset);
+	if (source && !kind->from_outside)
+		kind->source_chain = ch_chain_at(scanner, source, kind->source_offset);
+}
+
+uint32_t ch_typed_kind(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                       const struct ch_identity *identity, uint64_t offset)
+{
+	struct ch_slot_place *place = pointer->place;
+	const struct ch_type_facts *facts = ch_facts_of(scanner, place->target);
+	bool is_whole = !offset || identity->evidence == CH_EVIDENCE_VTABLE ||
+	                (identity->name && offset == identity->start) ||
+	                (facts->links_itself && !identity->count);
+	enum ch_rank rank = pointer->flags & CH_FROM_SPARE ? CH_RANK_WORD : place->rank;
+	struct ch_edge_kind kind =
+	    ch_kind_for(scanner, pointer, is_whole ? rank : CH_MAX(rank, CH_RANK_REFERENCE));
+	kind.to_single = identity->name && !identity->count;
+	kind.to_derived = !identity->count && identity->type != place->target && !facts->is_link &&
+	                  ch_type_is_record(place->target) && identity->name &&
+	                  (offset == identity->start || identity->evidence == CH_EVIDENCE_VTABLE);
+	kind.to_link = facts->links_itself;
+	kind.chain = place->chain;
+	if (kind.to_link || place->slot->link)
+		describe_link(scanner, pointer, identity, offset, &kind);
+	return ch_kind_add(scanner, place, &kind);
+}
+
+static struct ch_identity identify(struct ch_scanner *scanner, const struct visit *visit)
+{
+	const struct ch_slot_place *place = visit->pointer->place;
+	const struct ch_slot *slot = place->slot;
+	struct ch_clues clues = {
+	    .holder = ch_names_text(scanner->catalog->names, place->context.member),
+	    .is_element = place->context.levels,
+	    .has_count = slot->count_count,
+	    .count = visit->pointer->used,
+	};
+	if (slot->link)
+		memcpy(&clues.neighbour, &visit->pointer->used, sizeof(clues.neighbour));
+	return ch_identify(&scanner->typer, visit->target, &visit->hit,
+	                   slot->kind == CH_SLOT_SHAPE ? CH_OWNS_ONE : slot->claim, &clues);
+}
+
+static bool agrees(struct ch_scanner *scanner, const struct visit *visit,
+                   const struct ch_identity *held)
+{
+	if (held->type && ((held->type == visit->target && visit->hit.offset == held->start) ||
+	                   ch_identity_holds(&scanner->typer, held, visit->hit.offset, visit->target)))
+		return true;
+	if (held->evidence != CH_EVIDENCE_VTABLE)
+		return false;
+	// Without the DWARF of both classes, one may well be a base of the other.
+	const struct ch_type_facts *facts = ch_facts_of(scanner, visit->target);
+	return ch_type_is_record(visit->target) &&
+	       (!facts->size ||
+	        (facts->is_polymorphic &&
+	         (!held->type || held->name != ch_catalog_name(scanner->catalog, held->type))));
+}
+
+// The block was taken for one object of no fixed size, and here is another of its kind after it.
+static bool shows_pool(struct ch_scanner *scanner, const struct visit *visit,
+                       const struct ch_identity *held)
+{
+	return held->name && held->type && !held->count &&
+	       visit->hit.offset >= held->start + held->type->size &&
+	       (held->evidence == CH_EVIDENCE_TAG
+	            ? ch_type_holds_at(held->type, 0, visit->target)
+	            : held->type == visit->target && ch_facts_of(scanner, held->type)->is_flexible);
+}
+
+// The block was taken for an array, and here is another kind of object among its elements.
+static bool shows_mixed_pool(const struct visit *visit, const struct ch_identity *held)
+{
+	return held->count && held->evidence == CH_EVIDENCE_ARRAY && ch_type_is_record(held->type) &&
+	       visit->hit.size >= SMALLEST_POOL && visit->hit.offset;
+}
+
+static void look_for_pool(struct ch_scanner *scanner, const struct visit *visit,
+                          const struct ch_identity *held, const struct ch_identity *own)
+{
+	struct ch_reading pool = {.identity.evidence = CH_EVIDENCE_POOL};
+	if (own->evidence && shows_pool(scanner, visit, held))
+		pool.identity = ch_identity_of_pool(&scanner->typer, visit->target);
+	else if (own->evidence != CH_EVIDENCE_PART || !shows_mixed_pool(visit, held))
+		return;
+	ch_dissent(scanner, visit->hit.block, ch_reading_add(scanner, &pool));
+}
+
+// Whether this pointer could give the block another reading than the one that it agrees with.
+static bool may_add_to(struct ch_scanner *scanner, const struct visit *visit,
+                       const struct ch_reading *held)
+{
+	const struct ch_slot_place *place = visit->pointer->place;
+	if (!scanner->graph->entries[visit->hit.block].is_confirmed)
+		return true;
+	return visit->hit.offset == held->identity.start &&
+	       (place->slot->count_count || place->rank <= CH_RANK_SHARED || place->slot->holds_bytes ||
+	        held->context.member || scanner->has_long_hints);
+}
+
+// The kind of the edge to a block that is scanned as `held`, which the pointer does not agree with.
+static uint32_t kind_of_stranger(struct ch_scanner *scanner, const struct visit *visit,
+                                 const struct ch_reading *held, const struct ch_identity *own)
+{
+	const struct ch_pointer *pointer = visit->pointer;
+	const struct ch_type_facts *facts = ch_facts_of(scanner, visit->target);
+	const struct ch_hit *hit = &visit->hit;
+	// What is carved from a pool says less of who owns the pool than a `void *` to the whole.
+	bool is_pool = held->identity.evidence == CH_EVIDENCE_POOL;
+	if (is_pool && facts->is_bytes && own->name)
+		return ch_typed_kind(scanner, pointer, own, hit->offset);
+	if (is_pool ||
+	    (!held->identity.name && own->evidence && hit->size >= SMALLEST_POOL &&
+	     hit->size / POOL_OBJECTS >= facts->size && (hit->offset || !facts->links_itself)))
+		return ch_plain_kind(scanner, pointer, CH_RANK_WORD);
+	if (own->evidence && !held->identity.name)
+		return ch_typed_kind(scanner, pointer, own, hit->offset);
+	// An element of a container is lent out, and so are the bytes of anything.
+	bool is_lent = held->is_storage || facts->is_bytes ||
+	               (held->identity.type && ch_is_container(scanner->catalog, held->identity.type));
+	return ch_plain_kind(scanner, pointer,
+	                     is_lent && held->identity.name && !(pointer->flags & CH_FROM_SPARE)
+	                         ? CH_RANK_REFERENCE
+	                         : CH_RANK_INTERIOR);
+}
+
+static bool may_have_objects(struct ch_scanner *scanner, const struct ch_reading *held)
+{
+	const struct ch_identity *identity = &held->identity;
+	return held->has_bytes || identity->evidence == CH_EVIDENCE_DECLARED ||
+	       (identity->type && ch_facts_of(scanner, identity->type)->is_flexible);
+}
+
+// What the block will be scanned as, once this pointer has given it this reading.
+static struct ch_reading reading_in_force(struct ch_scanner *scanner, const struct visit *visit,
+                                          uint32_t own)
+{
+	ch_block block = visit->hit.block;
+	if (scanner->graph->entries[block].arrival)
+		return *ch_reading_at(scanner, block);
+	uint32_t verdict = ch_verdict_of(scanner, block);
+	struct ch_identity part;
+	if (!verdict && !own)
+		own = ch_reading_alone(scanner, &visit->hit, &part);
+	return scanner->readings.items[verdict ? verdict : own];
+}
+
+static void note_hint(const struct visit *visit, bool fits, const struct ch_reading *held)
+{
+	struct ch_hint_outcome *hint = visit->pointer->place->hint;
+	if (hint)
+		hint->blocks |= fits                                            ? CH_HINT_FITS
+		                : held->identity.evidence == CH_EVIDENCE_VTABLE ? CH_HINT_OTHER_VTABLE
+		                                                                : CH_HINT_UNTYPED;
+}
+
+static void reach_block(struct ch_scanner *scanner, const struct visit *visit)
+{
+	const struct ch_pointer *pointer = visit->pointer;
+	const struct ch_hit *hit = &visit->hit;
+	const struct ch_vertex_entry *entry = &scanner->graph->entries[hit->block];
+	bool is_open = true;
+	if (entry->arrival) {
+		const struct ch_reading *held = ch_reading_at(scanner, hit->block);
+		is_open = !ch_is_settled(scanner, entry) &&
+		          !(entry->is_confirmed && held->identity.evidence >= CH_EVIDENCE_OWNED) &&
+		          (!agrees(scanner, visit, &held->identity) || may_add_to(scanner, visit, held));
+	}
+	struct ch_identity own = is_open ? identify(scanner, visit) : CH_UNKNOWN;
+	uint32_t reading =
+	    ch_reading_for(scanner, pointer->place, hit, own,
+	                   pointer->place->slot->count_count ? pointer->used : CH_ALL_ELEMENTS);
+	struct ch_reading held = reading_in_force(scanner, visit, reading);
+	bool fits = agrees(scanner, visit, &held.identity) ||
+	            (own.name && own.name == held.identity.name && own.evidence != CH_EVIDENCE_VTABLE);
+	uint32_t kind = fits ? ch_typed_kind(scanner, pointer, &held.identity, hit->offset)
+	                     : kind_of_stranger(scanner, visit, &held, &own);
+	ch_arrive(scanner, pointer, hit, kind, reading);
+	if (!fits && is_open)
+		look_for_pool(scanner, visit, &held.identity, &own);
+	// The pointer's own reading may just have taken the place of the other.
+	if (!fits && own.name && ch_reading_at(scanner, hit->block)->identity.name == own.name)
+		fits = own.evidence != CH_EVIDENCE_VTABLE;
+	else if (!fits && may_have_objects(scanner, &held) && !ch_is_settled(scanner, entry))
+		fits =
+		    own.evidence == CH_EVIDENCE_PART
+		        ? ch_visit_object(scanner, pointer, own.type, hit, hit->start + own.start)
+		        : ch_visit_object(scanner, pointer, visit->target, hit, hit->start + hit->offset);
+	note_hint(visit, fits, &held);
+}
+
+void ch_reach_typed(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                    const struct ch_hit *hit)
+{
+	struct visit visit = {pointer, pointer->place->target, *hit};
+	if (hit->block == CH_NO_BLOCK) {
+		ch_follow_untyped_instead(scanner, pointer);
+		if (ch_visit_object(scanner, pointer, visit.target, hit, pointer->address))
+			note_hint(&visit, true, NULL);
+		return;
+	}
+	const struct ch_vertex_entry *entry = &scanner->graph->entries[hit->block];
+	if (entry->arrival) {
+		const struct ch_reading *held = ch_reading_at(scanner, hit->block);
+		// A pointer that is probably stale may type only what nothing else explains.
+		if (pointer->flags & CH_FROM_SPARE && held->identity.name &&
+		    (entry->is_confirmed || !ch_verdict_of(scanner, hit->block))) {
+			ch_add_edge(scanner, pointer, hit->block,
+			            ch_plain_kind(scanner, pointer, CH_RANK_INTERIOR));
+			return;
+		}
+		if (entry->is_firm && held->identity.evidence >= CH_EVIDENCE_OWNED &&
+		    pointer->place->rank > CH_RANK_SHARED && !pointer->place->slot->link &&
+		    !pointer->place->hint && !(held->has_bytes && held->is_storage) &&
+		    ch_add_edge_to_firm(scanner, pointer, hit->block))
+			return;
+	}
+	// The low bits of a pointer to an aligned type are free for flags.
+	if (hit->offset) {
+		const struct ch_type_facts *facts = ch_facts_of(scanner, visit.target);
+		uint64_t alignment = CH_MIN(facts->alignment, scanner->word);
+		if (hit->offset < alignment || facts->links_itself)
+			visit.hit.offset -= hit->offset % alignment;
+	}
+	reach_block(scanner, &visit);
+}

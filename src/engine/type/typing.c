@@ -1,0 +1,303 @@
+#include "src/engine/type/typing.h"
+
+#include "src/engine/type/hints.h"
+#include "src/engine/type/objects.h"
+#include "src/engine/type/pointers.h"
+#include "src/engine/type/rescan.h"
+#include "src/engine/type/unions.h"
+#include "src/engine/type/unreached.h"
+
+enum {
+	MOST_PASSES = 8
+};
+
+// How far the graph had come when a pass began.
+struct progress_mark {
+	size_t others, edges, references, waste, watched;
+};
+
+static struct progress_mark mark_of(const struct ch_scanner *scanner)
+{
+	const struct ch_graph *graph = scanner->graph;
+	return (struct progress_mark){graph->others.count, graph->edges.count, graph->references.count,
+	                              graph->large_waste.count, scanner->typing->watched.count};
+}
+
+static void take_back(struct ch_scanner *scanner, struct progress_mark mark)
+{
+	struct ch_graph *graph = scanner->graph;
+	graph->others.count = mark.others;
+	graph->edges.count = mark.edges;
+	graph->references.count = mark.references;
+	graph->large_waste.count = mark.waste;
+	scanner->typing->watched.count = mark.watched;
+	if (graph->has_references) {
+		graph->other_references.count = mark.others;
+		graph->edge_references.count = mark.edges;
+	}
+	for (ch_block block = 0; block < graph->blocks->count; block++) {
+		if (!scanner->is_among_unreached || graph->entries[block].is_unreached)
+			graph->entries[block] = (struct ch_vertex_entry){0};
+	}
+	if (!scanner->is_among_unreached) {
+		memset(graph->counts.items, 0, graph->counts.count * sizeof(*graph->counts.items));
+		graph->reached = 0;
+	}
+	ch_map_release(&scanner->objects[scanner->is_among_unreached]);
+	ch_arena_release(&scanner->pass_arena);
+	scanner->last_watched = (struct ch_range){0};
+	scanner->recognizer.list_steps = scanner->next_sweep = 0;
+}
+
+static enum ch_band band_of(const struct ch_scanner *scanner, const struct ch_root *root)
+{
+	return scanner->roots->names.items[root->name].origin.band;
+}
+
+static ch_vertex vertex_of(const struct ch_scanner *scanner, const struct ch_root *root)
+{
+	return scanner->graph->blocks->count + (root - scanner->roots->list.items);
+}
+
+static void scan_root(struct ch_scanner *scanner, const struct ch_root *root)
+{
+	if (!root->size)
+		return;
+	struct ch_scope *scope = ch_scope_of_root(scanner, root);
+	struct ch_range range = {root->view.address, root->view.address + root->size};
+	scanner->source =
+	    (struct ch_source){.vertex = vertex_of(scanner, root),
+	                       .block = CH_NO_BLOCK,
+	                       .flags = root->is_stale                             ? CH_FROM_SPARE
+	                                : band_of(scanner, root) == CH_BAND_GLOBAL ? CH_FROM_FIRM
+	                                                                           : 0};
+	if (root->type)
+		ch_scan(scanner, scope, root->view);
+	else if (!range.start)
+		ch_scan_words(scanner, ch_word_place(scanner, scope), root->view, root->size);
+	else if (band_of(scanner, root) <= CH_BAND_LOCAL && !root->holds_io)
+		ch_scan_stripped(scanner, ch_word_place(scanner, scope), 0, range);
+	else
+		ch_scan_range(scanner, ch_word_place(scanner, scope), range.start, range.end);
+}
+
+// A local may be a stale copy of a container, so the globals' containers take their nodes first.
+static void scan_from_roots(struct ch_scanner *scanner)
+{
+	CH_FOR_EACH (root, &scanner->roots->list) {
+		if (band_of(scanner, root) == CH_BAND_GLOBAL)
+			scan_root(scanner, root);
+	}
+	ch_worklist_run(scanner, CH_TURN_OWNING);
+	CH_FOR_EACH (root, &scanner->roots->list) {
+		if (band_of(scanner, root) != CH_BAND_GLOBAL)
+			scan_root(scanner, root);
+	}
+	ch_worklist_run(scanner, CH_TURN_OPAQUE);
+	CH_FOR_EACH (root, &scanner->roots->list) {
+		if (band_of(scanner, root) == CH_BAND_MAPPING && root->view.address)
+			ch_visit_tagged_objects(scanner, vertex_of(scanner, root), root);
+	}
+	ch_drain(scanner);
+}
+
+static void scan_parent_stacks(struct ch_scanner *scanner)
+{
+	struct ch_graph *graph = scanner->graph;
+	size_t reached = graph->reached;
+	if (reached == graph->blocks->count || !scanner->options->is_complete)
+		return;
+	if (!scanner->has_looked_for_parent)
+		ch_parent_stacks_find(scanner->catalog->process, graph->blocks, scanner->roots,
+		                      &scanner->typing->parent_threads, &scanner->parent_stacks);
+	scanner->has_looked_for_parent = true;
+	scanner->source = (struct ch_source){
+	    .vertex = graph->blocks->count + scanner->roots->parent_threads, .block = CH_NO_BLOCK};
+	// A stack from malloc is held by its own descriptor.
+	CH_FOR_EACH (stack, &scanner->parent_stacks)
+		ch_scan_range(scanner, ch_own_words(scanner), stack->start, stack->end);
+	ch_drain(scanner);
+	if (graph->reached > reached)
+		ch_rescan_conservatively(scanner);
+}
+
+static bool has_learnt(struct ch_scanner *scanner)
+{
+	bool has_changed = ch_readings_settle(scanner);
+	if (!scanner->is_among_unreached) {
+		has_changed |= ch_polls_settle(scanner);
+		has_changed |= ch_typer_settle(&scanner->typer);
+	}
+	return has_changed;
+}
+
+// False if the last pass that is allowed still changed something.
+static bool run_passes(struct ch_scanner *scanner)
+{
+	struct progress_mark mark = mark_of(scanner);
+	for (unsigned pass = 1;; pass++) {
+		if (scanner->is_among_unreached) {
+			ch_scan_unreached(scanner);
+		} else {
+			ch_progress_begin(scanner->options->progress, pass == 1 ? "tracing" : "tracing again",
+			                  scanner->graph->blocks->count);
+			scanner->typing->passes = pass;
+			scan_from_roots(scanner);
+			ch_rescan_conservatively(scanner);
+			scan_parent_stacks(scanner);
+		}
+		if (!has_learnt(scanner))
+			return true;
+		if (pass == MOST_PASSES)
+			return false;
+		take_back(scanner, mark);
+	}
+}
+
+static int by_name(const void *left, const void *right)
+{
+	const struct ch_type *const *a = left, *const *b = right;
+	return strcmp(ch_type_name(*a), ch_type_name(*b));
+}
+
+static void report_undecoded(struct ch_scanner *scanner, ch_warnings *warnings)
+{
+	CH_ARRAY(const struct ch_type *) types = {0};
+	for (size_t i = 0; i < scanner->undecoded.capacity; i++) {
+		if (scanner->undecoded.entries[i].value.constant)
+			CH_PUSH(&types, scanner->undecoded.entries[i].value.constant);
+	}
+	CH_SORT(&types, by_name);
+	CH_FOR_EACH (type, &types) {
+		const char *element = ch_container_of(scanner->catalog, *type)->undefined_element;
+		// A control block is named by its vtable, whether or not its object's class is defined.
+		if (element && ch_facts_of(scanner, *type)->is_polymorphic)
+			continue;
+		CH_AUTO_FREE char *cause =
+		    element ? ch_format("the debug information does not define %s (with clang, build with "
+		                        "-fstandalone-debug)",
+		                        element)
+		            : ch_strdup("its layout in this version of the library is not known");
+		ch_warn(warnings, CH_WARNING_UNDECODED_CONTAINER,
+		        "%s was not decoded, because %s; the blocks behind it are counted, but may lack "
+		        "their types and owners",
+		        ch_type_name(*type), cause);
+	}
+	CH_ARRAY_RELEASE(&types);
+}
+
+static void start_graph(struct ch_scanner *scanner)
+{
+	struct ch_graph *graph = scanner->graph;
+	size_t count = scanner->index->blocks->count;
+	graph->blocks = scanner->index->blocks;
+	graph->root_names = &scanner->roots->names;
+	graph->entries = ch_alloc_column(count, sizeof(*graph->entries));
+	graph->has_references = scanner->options->keeps_references;
+	if (graph->has_references)
+		graph->first_references = ch_alloc_column(count, sizeof(*graph->first_references));
+	CH_PUSH(&graph->kinds, (struct ch_edge_kind){.rank = CH_RANK_NONE});
+	CH_PUSH(&graph->counts, (struct ch_edge_count){0});
+	CH_PUSH(&graph->arrivals, (struct ch_arrival){0});
+	CH_PUSH(&scanner->last_arrivals, 0);
+	CH_PUSH(&scanner->places, NULL);
+	ch_readings_init(scanner);
+	CH_FOR_EACH (root, &scanner->roots->list) {
+		ch_add_vertex(scanner);
+		CH_PUSH(&graph->roots, (struct ch_root_vertex){root->name, root->type != NULL});
+	}
+}
+
+static void release_scanner(struct ch_scanner *scanner)
+{
+	struct ch_map *maps[] = {
+	    &scanner->scopes,         &scanner->readings_by_hash,
+	    &scanner->kinds_by_hash,  &scanner->arrivals,
+	    &scanner->chains,         &scanner->bases,
+	    &scanner->managers,       &scanner->offset_places,
+	    &scanner->noted_sections, &scanner->undecoded,
+	    &scanner->polls,          &scanner->dissent,
+	    &scanner->objects[0],     &scanner->objects[1],
+	};
+	for (size_t i = 0; i < CH_LENGTH(maps); i++)
+		ch_map_release(maps[i]);
+	for (size_t turn = 0; turn < CH_TURNS; turn++)
+		CH_ARRAY_RELEASE(&scanner->waiting[turn]);
+	CH_ARRAY_RELEASE(&scanner->places);
+	CH_ARRAY_RELEASE(&scanner->readings);
+	CH_ARRAY_RELEASE(&scanner->last_arrivals);
+	CH_ARRAY_RELEASE(&scanner->awaited);
+	CH_ARRAY_RELEASE(&scanner->parent_stacks);
+	ch_typer_release(&scanner->typer);
+	ch_arena_release(&scanner->pass_arena);
+	free(scanner->verdicts);
+}
+
+struct ch_typing *ch_type_heap(struct ch_type_catalog *catalog, const struct ch_index *index,
+                               const struct ch_roots *roots,
+                               const struct ch_typing_options *options)
+{
+	struct ch_typing *typing = CH_NEW(struct ch_typing);
+	const struct ch_cpu *cpu = catalog->process->cpu;
+	struct ch_scanner scanner = {.typing = typing,
+	                             .graph = &typing->graph,
+	                             .catalog = catalog,
+	                             .index = index,
+	                             .roots = roots,
+	                             .options = options,
+	                             .recognizer = {catalog, index, 0},
+	                             .word = cpu->word_size,
+	                             .address_mask = cpu->address_mask,
+	                             .arena = &typing->arena};
+	ch_typer_init(&scanner.typer, catalog, index);
+	ch_index_make_sieve(index, cpu, options->jobs, &scanner.sieve);
+	ch_hints_prepare(&scanner);
+	start_graph(&scanner);
+	bool is_settled = run_passes(&scanner);
+	scanner.is_among_unreached = true;
+	if (typing->graph.reached < index->blocks->count)
+		is_settled &= run_passes(&scanner);
+	if (!is_settled)
+		ch_warn(&typing->warnings, CH_WARNING_UNSETTLED_TYPES,
+		        "pointers still disagreed on the types of some blocks after %d passes; every block "
+		        "is counted, but a few may have the wrong type or owner",
+		        MOST_PASSES);
+	ch_hints_report(&scanner, &typing->warnings);
+	report_undecoded(&scanner, &typing->warnings);
+	release_scanner(&scanner);
+	return typing;
+}
+
+void ch_typing_destroy(struct ch_typing *typing)
+{
+	if (!typing)
+		return;
+	ch_graph_release(&typing->graph);
+	CH_ARRAY_RELEASE(&typing->watched);
+	CH_ARRAY_RELEASE(&typing->parent_threads);
+	ch_warnings_release(&typing->warnings);
+	ch_arena_release(&typing->arena);
+	free(typing);
+}
+
+const char *ch_evidence_text(const struct ch_block_type *type)
+{
+	static const char *const texts[] = {
+	    [CH_EVIDENCE_NONE] = "no typed pointer leads to it, or those that do disagree",
+	    [CH_EVIDENCE_PART] = "part of it is known, but no one known type around that part fits it",
+	    [CH_EVIDENCE_POOL] = "pointers to this type lead to several places in it",
+	    [CH_EVIDENCE_DECLARED] = "a pointer to this type leads to it; its size cannot confirm that",
+	    [CH_EVIDENCE_TEXT] = "one C string fills it",
+	    [CH_EVIDENCE_FIT] =
+	        "its size and its pointers fit this struct, and no other that is in use",
+	    [CH_EVIDENCE_ARRAY] =
+	        "a pointer to the element type leads to it, and its elements read well",
+	    [CH_EVIDENCE_EMBEDDED] = "a pointer leads to a member, and only this type around it fits",
+	    [CH_EVIDENCE_TAG] = "a tag in its base struct has the name of this type",
+	    [CH_EVIDENCE_POINTER] = "a pointer to this type leads to it, and the type fits its size",
+	    [CH_EVIDENCE_SHAPE] = "the words that point to it have the shape of this container",
+	    [CH_EVIDENCE_OWNED] = "a container or smart pointer owns it, and accounts for its size",
+	    [CH_EVIDENCE_VTABLE] = "its vtable pointer names the class",
+	};
+	return texts[type->evidence];
+}

@@ -1,0 +1,47 @@
+// The type stage: follows every pointer from the roots, and then from the blocks that they do not
+// reach, to say what each block is. It knows nothing of owners.
+//
+// A pass scans each block once. What the pointers to a block say of it is merged by a total order,
+// and what is learnt of tags and unions is summed. Both are used only from the next pass on, so the
+// order of visits does not decide them. A pass that changes neither is the last, and its graph is
+// the result. Most heaps need one.
+#pragma once
+
+#include "base/progress.h"
+#include "src/engine/model/graph.h"
+#include "src/engine/roots/roots.h"
+
+struct ch_typing_options {
+	unsigned jobs;
+	struct ch_progress *progress; // or NULL
+	bool is_complete;             // no root is missing from the dump
+	bool keeps_references;
+	struct ch_range watched; // the outermost values that lie here are kept, to be shown
+};
+
+struct ch_typed_value {
+	const struct ch_type *type;
+	uint64_t address;
+	uint64_t count; // of an array's elements; 0 when it is no array
+};
+
+typedef CH_ARRAY(struct ch_typed_value) ch_typed_values;
+
+struct ch_typing {
+	struct ch_graph graph;
+	ch_typed_values watched;
+	ch_warnings warnings; // of hints with no effect, undecoded containers and unsettled types
+	ch_descriptors parent_threads; // of a forked child; looked for only if blocks are unreached
+	unsigned passes;
+	struct ch_arena arena; // has the graph's steps
+};
+
+// The roots must outlive the result.
+struct ch_typing *ch_type_heap(struct ch_type_catalog *catalog, const struct ch_index *index,
+                               const struct ch_roots *roots,
+                               const struct ch_typing_options *options);
+void ch_typing_destroy(struct ch_typing *typing);
+CH_DEFINE_AUTO(ch_typing)
+
+// Why a block of this type has it, as a sentence.
+const char *ch_evidence_text(const struct ch_block_type *type);

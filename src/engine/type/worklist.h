@@ -1,0 +1,59 @@
+// The pointers that wait to be followed. They are taken last in, first out, which keeps them few,
+// and in batches, so that their look-ups overlap.
+#pragma once
+
+#include "src/engine/type/places.h"
+
+// A waiting pointer is one unit of two words, on top of a second unit if it has more to say. Its
+// way and flags lie above the 48 bits of its address.
+enum {
+	CH_ADDRESS_BITS = 48,
+	CH_HAS_SECOND_UNIT = 128
+};
+
+void ch_worklist_grow(ch_pointer_stack *stack);
+uint32_t ch_reference_add(struct ch_scanner *scanner, uint64_t from);
+
+// Puts back a pointer, with its reference.
+__attribute__((always_inline)) static inline void
+ch_worklist_put(struct ch_scanner *scanner, enum ch_turn turn, struct ch_pointer pointer)
+{
+	ch_pointer_stack *stack = &scanner->waiting[turn];
+	if (stack->count + 2 > stack->capacity)
+		ch_worklist_grow(stack);
+	uint64_t flags = pointer.flags;
+	if (pointer.used | pointer.spare | pointer.reference) {
+		stack->items[stack->count++] =
+		    (struct ch_packed){pointer.used, ch_key_pair(pointer.spare, pointer.reference)};
+		flags |= CH_HAS_SECOND_UNIT;
+	}
+	stack->items[stack->count++] =
+	    (struct ch_packed){pointer.address | (flags << 8 | pointer.way) << CH_ADDRESS_BITS,
+	                       ch_key_pair(pointer.place->id, pointer.source)};
+}
+
+// Queues a pointer that lies at the address `from` in what is being scanned. It is inlined so that
+// the pointer stays in registers.
+__attribute__((always_inline)) static inline void
+ch_follow(struct ch_scanner *scanner, enum ch_turn turn, uint64_t from, struct ch_pointer pointer)
+{
+	if (pointer.address >> CH_ADDRESS_BITS)
+		return;
+	ch_place_open(scanner, pointer.place);
+	pointer.source = scanner->source.vertex;
+	pointer.flags |= scanner->source.flags;
+	if (scanner->graph->has_references)
+		pointer.reference = ch_reference_add(scanner, from);
+	ch_worklist_put(scanner, turn, pointer);
+}
+
+// Follows pointers until none waits whose turn is this one or earlier.
+void ch_worklist_run(struct ch_scanner *scanner, enum ch_turn last);
+
+// What each way does. The hit is where the pointer's address lies, which may be in no block.
+typedef void ch_reach(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                      const struct ch_hit *hit);
+
+ch_reach ch_reach_text, ch_reach_buffer, ch_reach_node, ch_reach_buckets, ch_reach_segment;
+ch_reach ch_reach_map, ch_reach_polymorphic, ch_reach_stored, ch_reach_more_elements;
+ch_reach ch_reach_more_buckets, ch_reach_typed, ch_reach_untyped, ch_reach_stripped;
