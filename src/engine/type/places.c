@@ -197,6 +197,11 @@ void ch_place_resolve(struct ch_scanner *scanner, struct ch_slot_place *place)
 		ch_hints_apply(scanner, place);
 	if (place->rank == CH_RANK_POINTER && at.path && at.path->kind == CH_STEP_ELEMENTS)
 		place->rank = CH_RANK_COLLECTION;
+	// A reference is often all that holds an object, though it cannot say so.
+	const struct ch_member *member = slot->access ? slot->access->member : NULL;
+	if (slot->kind == CH_SLOT_POINTER && slot->rank == CH_RANK_REFERENCE && member &&
+	    member->type->is_reference && !ch_name_says(scanner->catalog, member->name, CH_NAMES_BACK))
+		place->rank = CH_RANK_OPAQUE;
 	if (place->context.borrows && place->rank >= CH_RANK_LINK && !slot->link)
 		place->rank = CH_MAX(place->rank, CH_RANK_REFERENCE);
 }

@@ -94,6 +94,9 @@ void ch_reach_untyped(struct ch_scanner *scanner, const struct ch_pointer *point
 	bool is_buffer = pointer->place->slot->holds_bytes && !hit.offset && rank != CH_RANK_STALE;
 	ch_arrive(scanner, pointer, &hit, ch_plain_kind(scanner, pointer, rank),
 	          is_buffer ? reading_of_bytes(scanner) : CH_READING_UNKNOWN);
+	if (rank == CH_RANK_OPAQUE && !hit.offset && hit.size >= CH_SMALLEST_FIT * scanner->word &&
+	    !ch_arrival_of(scanner->graph, hit.block).type && !scanner->is_among_unreached)
+		CH_PUSH(&scanner->opaque_targets, hit.block);
 	// An untyped pointer may know the block as something else.
 	scanner->graph->entries[hit.block].is_doubted |=
 	    !hit.offset && ch_reading_at(scanner, hit.block)->identity.evidence == CH_EVIDENCE_POINTER;

@@ -229,23 +229,34 @@ static uint32_t merge(struct ch_scanner *scanner, ch_block block, uint32_t *read
 	return best;
 }
 
-static bool is_pool(const struct ch_scanner *scanner, uint32_t reading)
+// A pool is told by pointers into what was taken for one object, and a fit by no pointer at all. So
+// no later pass can confirm either.
+static bool lasts(const struct ch_scanner *scanner, uint32_t reading)
 {
-	return scanner->readings.items[reading].identity.evidence == CH_EVIDENCE_POOL;
+	enum ch_evidence evidence = scanner->readings.items[reading].identity.evidence;
+	return evidence == CH_EVIDENCE_POOL ||
+	       (evidence == CH_EVIDENCE_FIT && !scanner->is_among_unreached);
 }
 
-// A pool is told by pointers into what was taken for one object, so no later pass can confirm it.
+void ch_set_verdict(struct ch_scanner *scanner, ch_block block, uint32_t reading)
+{
+	if (!scanner->verdicts)
+		scanner->verdicts = ch_alloc_column(scanner->graph->blocks->count, sizeof(uint32_t));
+	scanner->verdicts[block] = reading;
+}
+
 static bool settle_block(struct ch_scanner *scanner, const uint64_t *dissent, size_t count)
 {
 	ch_block block = *dissent >> 32;
 	struct ch_vertex_entry *entry = &scanner->graph->entries[block];
 	uint32_t scanned = scanner->graph->arrivals.items[entry->arrival].type;
-	bool has_own = entry->is_confirmed || is_pool(scanner, scanned);
+	bool has_own = entry->is_confirmed || lasts(scanner, scanned);
 	CH_AUTO_FREE uint32_t *readings = ch_alloc(count + 1, sizeof(*readings));
 	for (size_t i = 0; i < count; i++)
 		readings[i] = dissent[i];
 	readings[count] = scanned;
-	uint32_t verdict = scanner->verdicts[block] = merge(scanner, block, readings, count + has_own);
+	uint32_t verdict = merge(scanner, block, readings, count + has_own);
+	ch_set_verdict(scanner, block, verdict);
 	entry->is_confirmed = true;
 	if (!scans_alike(&scanner->readings.items[verdict], &scanner->readings.items[scanned]))
 		return true;
@@ -261,7 +272,7 @@ static bool drop_unconfirmed(struct ch_scanner *scanner)
 		const struct ch_vertex_entry *entry = &scanner->graph->entries[block];
 		uint32_t verdict = scanner->verdicts[block];
 		if (!verdict || entry->is_confirmed || ch_is_settled(scanner, entry) ||
-		    (entry->arrival && is_pool(scanner, verdict)))
+		    (entry->arrival && lasts(scanner, verdict)))
 			continue;
 		scanner->verdicts[block] = 0;
 		has_changed |= entry->arrival != 0;
@@ -280,8 +291,6 @@ bool ch_readings_settle(struct ch_scanner *scanner)
 	}
 	ch_map_release(dissent);
 	ch_sort_by_key(keys, count, sizeof(*keys), 0);
-	if (count && !scanner->verdicts)
-		scanner->verdicts = ch_alloc_column(scanner->graph->blocks->count, sizeof(uint32_t));
 	bool has_changed = scanner->has_rescanned;
 	scanner->has_rescanned = false;
 	for (size_t first = 0, end = 0; first < count; first = end) {

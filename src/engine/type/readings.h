@@ -26,6 +26,8 @@ static inline uint32_t ch_verdict_of(const struct ch_scanner *scanner, ch_block 
 	return scanner->verdicts ? scanner->verdicts[block] : 0;
 }
 
+void ch_set_verdict(struct ch_scanner *scanner, ch_block block, uint32_t reading);
+
 // Notes that a pointer gives this reading to a block that has its first edge. True if the block now
 // has that reading, and has not been scanned by it.
 bool ch_propose(struct ch_scanner *scanner, ch_block block, uint32_t reading);

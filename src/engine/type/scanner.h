@@ -30,6 +30,7 @@ struct ch_slot_place {
 	struct ch_scope *contents[2]; // for a container's values and keys
 	struct ch_slot_place *cases;
 	uint32_t plain_kinds[4], last_kind, last_type;
+	uint32_t nodes; // of a container, counted up to a few thousand
 	uint32_t chain; // that a head or an entry belongs to
 };
 
@@ -121,6 +122,19 @@ struct ch_packed {
 
 typedef CH_ARRAY(struct ch_packed) ch_pointer_stack;
 
+// See deferred.h.
+struct ch_deferred {
+	uint64_t *bits; // by block
+	size_t count, next;
+	bool is_running, is_off;
+	CH_ARRAY(struct ch_slot_place *) containers; // by kind of edge
+};
+
+// In words, the least that a struct must have to be told by its bytes alone.
+enum {
+	CH_SMALLEST_FIT = 4
+};
+
 struct ch_scanner {
 	struct ch_typing *typing;
 	struct ch_graph *graph;
@@ -156,6 +170,8 @@ struct ch_scanner {
 	bool has_rescanned;
 	ch_pointer_stack waiting[CH_TURNS];
 	size_t next_sweep;
+	struct ch_deferred deferred;
+	CH_ARRAY(ch_block) opaque_targets; // that had no type when a `void *` led to them
 	struct ch_source source;
 	unsigned nesting;
 	struct ch_map dissent; // blocks, each with a reading that it is not scanned by

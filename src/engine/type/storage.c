@@ -1,5 +1,6 @@
 #include "src/engine/type/storage.h"
 
+#include "src/engine/type/deferred.h"
 #include "src/engine/type/objects.h"
 
 void ch_scan_shape(struct ch_scanner *scanner, struct ch_slot_place *place, struct ch_view view)
@@ -118,8 +119,8 @@ static struct ch_scope *content_scope(struct ch_scanner *scanner, struct ch_slot
 	return container->contents[is_key];
 }
 
-void ch_scan_contents(struct ch_scanner *scanner, struct ch_slot_place *container,
-                      struct ch_view view, uint64_t count)
+void ch_scan_elements_of(struct ch_scanner *scanner, struct ch_slot_place *container,
+                         struct ch_view view, uint64_t count)
 {
 	const struct ch_element *element = &container->slot->layout->element;
 	if (!element->value) {
@@ -136,4 +137,11 @@ void ch_scan_contents(struct ch_scanner *scanner, struct ch_slot_place *containe
 		ch_scan(scanner, keys, view);
 		ch_scan(scanner, values, ch_view_at(view, element->value_offset));
 	}
+}
+
+void ch_scan_contents(struct ch_scanner *scanner, struct ch_slot_place *container,
+                      struct ch_view view, uint64_t count)
+{
+	if (container->slot->layout->shape != CH_SHAPE_NODES || !ch_defer_node(scanner, container))
+		ch_scan_elements_of(scanner, container, view, count);
 }

@@ -43,6 +43,9 @@ ch_follow_within(struct ch_scanner *scanner, const struct ch_pointer *container,
 // Scans elements that lie side by side in the storage that has been entered.
 void ch_scan_contents(struct ch_scanner *scanner, struct ch_slot_place *container,
                       struct ch_view view, uint64_t count);
+// The same, and at once even for a node.
+void ch_scan_elements_of(struct ch_scanner *scanner, struct ch_slot_place *container,
+                         struct ch_view view, uint64_t count);
 
 // The view starts at the container.
 ch_slot_scanner ch_scan_buffer, ch_scan_nodes, ch_scan_segments;

@@ -103,6 +103,7 @@ static struct ch_identity identify(struct ch_scanner *scanner, const struct visi
 	struct ch_clues clues = {
 	    .holder = ch_names_text(scanner->catalog->names, place->context.member),
 	    .is_element = place->context.levels,
+	    .is_link = slot->link,
 	    .has_count = slot->count_count,
 	    .count = visit->pointer->used,
 	};
@@ -219,7 +220,8 @@ static struct ch_reading reading_in_force(struct ch_scanner *scanner, const stru
 static void note_hint(const struct visit *visit, bool fits, const struct ch_reading *held)
 {
 	struct ch_hint_outcome *hint = visit->pointer->place->hint;
-	if (hint)
+	if (hint && (fits || !held->identity.name || held->identity.evidence == CH_EVIDENCE_VTABLE ||
+	             held->identity.evidence == CH_EVIDENCE_TEXT))
 		hint->blocks |= fits                                            ? CH_HINT_FITS
 		                : held->identity.evidence == CH_EVIDENCE_VTABLE ? CH_HINT_OTHER_VTABLE
 		                                                                : CH_HINT_UNTYPED;

@@ -1,5 +1,6 @@
 #include "src/engine/type/typing.h"
 
+#include "src/engine/type/fit.h"
 #include "src/engine/type/hints.h"
 #include "src/engine/type/objects.h"
 #include "src/engine/type/pointers.h"
@@ -8,7 +9,8 @@
 #include "src/engine/type/unreached.h"
 
 enum {
-	MOST_PASSES = 8
+	MOST_PASSES = 8,
+	FITTING_PASSES = 2 // each fit rests on the one before it, and so is less sure
 };
 
 // How far the graph had come when a pass began.
@@ -45,6 +47,7 @@ static void take_back(struct ch_scanner *scanner, struct progress_mark mark)
 	}
 	ch_map_release(&scanner->objects[scanner->is_among_unreached]);
 	ch_arena_release(&scanner->pass_arena);
+	scanner->deferred.is_off = false;
 	scanner->last_watched = (struct ch_range){0};
 	scanner->recognizer.list_steps = scanner->next_sweep = 0;
 }
@@ -127,6 +130,9 @@ static bool has_learnt(struct ch_scanner *scanner)
 	if (!scanner->is_among_unreached) {
 		has_changed |= ch_polls_settle(scanner);
 		has_changed |= ch_typer_settle(&scanner->typer);
+		if (scanner->typing->passes <= FITTING_PASSES)
+			has_changed |= ch_fit_opaque_targets(scanner);
+		scanner->opaque_targets.count = 0;
 	}
 	return has_changed;
 }
@@ -227,6 +233,9 @@ static void release_scanner(struct ch_scanner *scanner)
 	CH_ARRAY_RELEASE(&scanner->readings);
 	CH_ARRAY_RELEASE(&scanner->last_arrivals);
 	CH_ARRAY_RELEASE(&scanner->awaited);
+	CH_ARRAY_RELEASE(&scanner->opaque_targets);
+	CH_ARRAY_RELEASE(&scanner->deferred.containers);
+	free(scanner->deferred.bits);
 	CH_ARRAY_RELEASE(&scanner->parent_stacks);
 	ch_typer_release(&scanner->typer);
 	ch_arena_release(&scanner->pass_arena);

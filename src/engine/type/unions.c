@@ -114,7 +114,7 @@ static int leader(const struct poll *poll, int aside)
 static struct choice decide(const struct poll *poll)
 {
 	if (poll->readings < FEWEST_READINGS)
-		return (struct choice){NO_CHOICE, false};
+		return (struct choice){NO_CHOICE, poll->choices->tag != NULL};
 	int member = leader(poll, NO_CHOICE);
 	// A tag bit tells two members apart, so the one that goes with its other value is out.
 	if (member == NO_CHOICE && poll->sibling && poll->sibling->readings >= FEWEST_READINGS)
@@ -136,7 +136,7 @@ static struct poll *poll_at(struct ch_scanner *scanner, const struct ch_union *c
 		struct poll *poll = known->pointer =
 		    ch_arena_alloc(scanner->arena, 1, sizeof(*poll) + choices->count * sizeof(poll->of[0]));
 		poll->choices = choices;
-		poll->decided.member = NO_CHOICE;
+		poll->decided = decide(poll);
 	}
 	struct poll *poll = known->pointer;
 	return poll->choices->count == choices->count ? poll : NULL;

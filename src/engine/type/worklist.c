@@ -1,8 +1,10 @@
 #include "src/engine/type/worklist.h"
 
+#include "src/engine/type/deferred.h"
+
 enum {
 	BATCH = 16, // enough look-ups at once to hide the latency of memory
-	FIRST_SWEEP = 1 << 16
+	FIRST_SWEEP = 1 << 14
 };
 
 static ch_reach *const ways[] = {
@@ -91,7 +93,8 @@ static void fetch_blocks(struct ch_scanner *scanner, struct batch *batch, bool w
 		                           : NULL;
 		if (bytes) {
 			__builtin_prefetch(bytes);
-			__builtin_prefetch(bytes + 63);
+			if (batch->pointers[i].way != CH_WAY_NODE)
+				__builtin_prefetch(bytes + 63);
 		}
 	}
 }
@@ -156,7 +159,7 @@ static void sweep(struct ch_scanner *scanner)
 	while (advance(scanner, &line, false, true));
 	CH_ARRAY_RELEASE(&swept);
 	size_t kept = scanner->waiting[CH_TURN_TYPED].count;
-	scanner->next_sweep = (8 * kept > 7 * before ? 4 : 2) * kept;
+	scanner->next_sweep = kept + (8 * kept > 7 * before ? kept : kept / 2);
 }
 
 void ch_worklist_run(struct ch_scanner *scanner, enum ch_turn last)
@@ -166,16 +169,27 @@ void ch_worklist_run(struct ch_scanner *scanner, enum ch_turn last)
 	// Late in a pass, most pointers lead to blocks that are scanned, and whose bytes are not read.
 	bool with_content = true;
 	for (;;) {
+		// Once the deferred nodes have begun, they keep the batches full.
+		size_t in_flight = line.first->count + line.second->count;
+		while (scanner->deferred.count && (scanner->deferred.is_running || !in_flight) &&
+		       scanner->waiting[CH_TURN_OWNING].count <
+		           (scanner->deferred.is_running ? 2 * BATCH : 1)) {
+			scanner->deferred.is_running = true;
+			ch_scan_deferred(scanner);
+			if (scanner->waiting[CH_TURN_TYPED].count > CH_MAX(scanner->next_sweep, FIRST_SWEEP))
+				sweep(scanner);
+		}
+		scanner->deferred.is_running &= scanner->deferred.count > 0;
 		enum ch_turn turn = 0;
 		while (turn <= last && !scanner->waiting[turn].count)
 			turn++;
 		// A turn is over only when the pointers in flight have added nothing to it.
 		bool is_early = (line.first->count && line.first->turn < turn) ||
 		                (line.second->count && line.second->turn < turn);
-		if (turn <= last && !is_early) {
+		if (turn <= last && !is_early && (!turn || !scanner->deferred.count)) {
 			take(scanner, &scanner->waiting[turn], line.third);
 			line.third->turn = turn;
-		} else if (!line.first->count && !line.second->count) {
+		} else if (!in_flight && !scanner->deferred.count) {
 			break;
 		}
 		bool has_work = line.first->count;

@@ -122,6 +122,7 @@ bool ch_type_is_prefix(struct ch_typer *typer, const struct ch_type *part)
 
 struct candidate {
 	const struct ch_type *type;
+	uint64_t layout;
 	enum ch_fit fit;
 	struct ch_score score;
 	unsigned merit;
@@ -164,16 +165,29 @@ static void credit_tag(void *contest, const char *tag, const char *common,
 	credit_name(contest, tag, common);
 }
 
+// Many structs may have one layout, and each layout is judged once.
 static void keep_best_scores(struct ch_typer *typer, const uint8_t *bytes, struct contest *contest)
 {
-	for (size_t i = 0; i < contest->count; i++)
-		contest->items[i].score = ch_judge(typer, contest->items[i].type, bytes, false);
+	struct candidate *layouts[MOST_CANDIDATES], *like[MOST_CANDIDATES];
+	size_t count = 0;
 	for (size_t i = 0; i < contest->count; i++) {
-		bool is_beaten = false;
-		for (size_t j = 0; j < contest->count; j++)
-			is_beaten |= ch_score_compare(contest->items[j].score, contest->items[i].score) > 0;
-		contest->items[i].merit = !is_beaten;
+		struct candidate *candidate = &contest->items[i];
+		size_t known = 0;
+		while (known < count && layouts[known]->layout != candidate->layout)
+			known++;
+		if (known == count) {
+			candidate->score = ch_judge(typer, candidate->type, bytes, false);
+			layouts[count++] = candidate;
+		}
+		like[i] = layouts[known];
 	}
+	for (size_t i = 0; i < count; i++) {
+		layouts[i]->merit = 1;
+		for (size_t j = 0; j < count; j++)
+			layouts[i]->merit &= ch_score_compare(layouts[j]->score, layouts[i]->score) <= 0;
+	}
+	for (size_t i = 0; i < contest->count; i++)
+		contest->items[i].merit = like[i]->merit;
 	keep_most_merit(contest);
 }
 
@@ -283,11 +297,14 @@ static bool gather(struct ch_typer *typer, const struct ch_embeddings *embedding
 		if (fit < CH_FIT_RARE ||
 		    (!i && facts->is_link && embeddings->at_start && fit < CH_FIT_EXACT))
 			continue;
-		if (!ch_is_plausible(typer, type, bytes))
+		uint64_t layout = ch_checks_hash(typer, type);
+		bool is_like_last = contest->count && contest->items[contest->count - 1].layout == layout;
+		if (!is_like_last && !ch_is_plausible(typer, type, bytes))
 			continue;
 		if (contest->count == MOST_CANDIDATES)
 			return false;
-		contest->items[contest->count++] = (struct candidate){.type = type, .fit = fit};
+		contest->items[contest->count++] =
+		    (struct candidate){.type = type, .layout = layout, .fit = fit};
 	}
 	return true;
 }

@@ -9,6 +9,7 @@ struct ch_clues {
 	const char *holder;              // the name of the variable or member
 	bool has_count;                  // an integer beside the pointer seems to count its elements
 	uint64_t count;
+	bool is_link;
 	bool is_element; // the pointer is one of several that have this name
 };
 

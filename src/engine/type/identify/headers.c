@@ -1,5 +1,6 @@
 #include "src/engine/type/identify/headers.h"
 
+#include "src/engine/type/identify/arrays.h"
 #include "src/engine/type/identify/identity.h"
 #include "src/engine/type/identify/judge.h"
 
@@ -178,4 +179,52 @@ struct ch_identity ch_identify_text_after_header(const struct ch_sighting *seen)
 	return found ? ch_identity_object(typer, found, 0, CH_EVIDENCE_DECLARED)
 	             : ch_identity_array(typer, seen->target, header, size - header,
 	                                 CH_EVIDENCE_DECLARED);
+}
+
+static bool states_payload(const struct ch_sighting *seen, const struct ch_member *member,
+                           uint64_t value)
+{
+	const struct ch_type_catalog *catalog = seen->typer->catalog;
+	uint64_t size = seen->facts->size;
+	if (!ch_name_says(catalog, member->name, CH_NAMES_SIZE) &&
+	    !ch_name_says(catalog, member->name, CH_NAMES_CAPACITY))
+		return value == size && size >= 16; // the offset of the payload
+	for (uint64_t unit = 1; value && value <= seen->hit->size && unit <= 16; unit *= 2) {
+		if (ch_index_fit(seen->typer->index, seen->hit, size + value * unit) == CH_FIT_EXACT)
+			return true;
+	}
+	return false;
+}
+
+// `bytes` is where this type lies in the header.
+static bool has_member_for_payload(const struct ch_sighting *seen, const struct ch_type *type,
+                                   const uint8_t *bytes, bool has_later_pointers, unsigned depth)
+{
+	struct ch_members members = ch_type_members(type);
+	CH_FOR_EACH_MEMBER (member, members) {
+		if (!ch_member_fits(member, type->size))
+			continue;
+		enum ch_type_kind kind = member->type->kind;
+		if (member->is_base && depth < 4 &&
+		    has_member_for_payload(seen, member->type, bytes + member->offset, has_later_pointers,
+		                           depth + 1))
+			return true;
+		if (kind == CH_TYPE_INTEGER && !has_later_pointers &&
+		    states_payload(seen, member, ch_member_value(member, bytes)))
+			return true;
+		if (kind != CH_TYPE_POINTER)
+			continue;
+		// A pointer to bytes in the rest of its own block, such as to the next free one.
+		enum ch_type_kind target = ch_type_target(member->type)->kind;
+		uint64_t offset = ch_member_value(member, bytes) - seen->hit->start;
+		if (target == CH_TYPE_CHAR && offset >= seen->facts->size && offset <= seen->hit->size)
+			return true;
+	}
+	return false;
+}
+
+bool ch_heads_payload(const struct ch_sighting *seen)
+{
+	return seen->facts->is_header || has_member_for_payload(seen, seen->target, seen->bytes,
+	                                                        ch_has_good_later_element(seen), 0);
 }

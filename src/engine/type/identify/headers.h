@@ -24,3 +24,7 @@ uint64_t ch_prefixed_count(const struct ch_sighting *seen);
 // one struct that ends in flexible bytes at that offset, or plain characters if the program has no
 // such struct.
 struct ch_identity ch_identify_text_after_header(const struct ch_sighting *seen);
+
+// The struct at the start of the block says that something else follows it: it states the size or
+// the offset of a payload, or points to bytes there.
+bool ch_heads_payload(const struct ch_sighting *seen);

@@ -31,19 +31,46 @@ static bool links_to_next_element(const struct ch_sighting *seen)
 	return false;
 }
 
+// A small block on a chain is one element, which is more than its link and header say.
+static bool is_on_chain(const struct ch_sighting *seen, const struct ch_clues *clues)
+{
+	enum {
+		FEWEST_BUCKETS = 32
+	};
+	if (!seen->facts->links_itself || seen->facts->is_link || links_to_next_element(seen))
+		return false;
+	if (clues->is_link || clues->is_element)
+		return !clues->is_element || seen->hit->size < FEWEST_BUCKETS * seen->facts->size;
+	struct ch_members members = ch_type_members(seen->target);
+	CH_FOR_EACH_MEMBER (member, members) {
+		if (member->type->kind != CH_TYPE_POINTER || !ch_member_fits(member, seen->facts->size) ||
+		    ch_type_target(member->type) != seen->target ||
+		    !ch_name_says(seen->typer->catalog, member->name, CH_NAMES_CHAIN))
+			continue;
+		uint64_t next = ch_member_value(member, seen->bytes);
+		if (next && next - seen->hit->start >= seen->hit->size)
+			return seen->hit->size < FEWEST_BUCKETS * seen->facts->size;
+	}
+	return false;
+}
+
 // The block starts with a plausible `target`, and is too large for one.
-static struct ch_identity larger_than_record(const struct ch_sighting *seen, struct ch_score score)
+static struct ch_identity larger_than_record(const struct ch_sighting *seen, struct ch_score score,
+                                             const struct ch_clues *clues)
 {
 	struct ch_typer *typer = seen->typer;
 	const struct ch_type *target = seen->target;
 	if (points_past_itself(seen) && !links_to_next_element(seen))
 		return ch_identity_object(typer, target, 0, CH_EVIDENCE_POINTER);
+	if (!links_to_next_element(seen) && ch_heads_payload(seen))
+		return ch_identity_object(typer, target, 0, CH_EVIDENCE_DECLARED);
 	// A base struct starts many things, and a link is often laid over a spare buffer. For those,
 	// bytes that merely allow an array are not enough.
 	bool is_prefix = ch_type_is_prefix(typer, target);
 	bool starts_others = (is_prefix && !seen->facts->is_all_floats) || seen->facts->links_itself ||
 	                     seen->facts->is_named_header;
-	if (ch_reads_as_array(seen) && (!starts_others || ch_has_good_later_element(seen)))
+	if (!is_on_chain(seen, clues) && ch_reads_as_array(seen) &&
+	    (!starts_others || ch_has_good_later_element(seen)))
 		return ch_identity_array(typer, target, 0, seen->hit->size / seen->facts->size,
 		                         CH_EVIDENCE_ARRAY);
 	bool is_header = !is_prefix && !score.bad && !score.odd && score.good >= 2 &&
@@ -52,12 +79,13 @@ static struct ch_identity larger_than_record(const struct ch_sighting *seen, str
 	                          is_header ? CH_EVIDENCE_DECLARED : CH_EVIDENCE_PART);
 }
 
-static struct ch_identity record_at_start(const struct ch_sighting *seen, struct ch_score score)
+static struct ch_identity record_at_start(const struct ch_sighting *seen, struct ch_score score,
+                                          const struct ch_clues *clues)
 {
 	enum ch_fit fit = ch_index_fit(seen->typer->index, seen->hit, seen->facts->size);
 	if (fit >= CH_FIT_RARE || seen->facts->is_flexible)
 		return ch_identity_object(seen->typer, seen->target, 0, CH_EVIDENCE_POINTER);
-	return larger_than_record(seen, score);
+	return larger_than_record(seen, score, clues);
 }
 
 static struct ch_identity record_inside(const struct ch_sighting *seen)
@@ -89,7 +117,7 @@ static struct ch_identity identify_record(const struct ch_sighting *seen, bool i
 	if (is_owning && ch_index_is_block_of(typer->index, hit, size))
 		return ch_identity_object(typer, target, 0, CH_EVIDENCE_OWNED);
 
-	if (ch_is_counted_array(seen, clues))
+	if (!seen->facts->is_header && ch_is_counted_array(seen, clues))
 		return ch_identity_array(typer, target, 0, hit->size / size, CH_EVIDENCE_ARRAY);
 
 	const struct ch_type *tagged = NULL;
@@ -108,7 +136,7 @@ static struct ch_identity identify_record(const struct ch_sighting *seen, bool i
 	// fits the block is the better answer.
 	if (tagged && !(enclosing.type && ch_type_holds_at(enclosing.type, hit->offset, tagged)))
 		return ch_identity_object(typer, tagged, hit->offset, CH_EVIDENCE_TAG);
-	if (enclosing.type == target && !ch_is_short_array(seen, clues))
+	if (enclosing.type == target && (seen->facts->is_header || !ch_is_short_array(seen, clues)))
 		return ch_identity_object(typer, target, 0, CH_EVIDENCE_POINTER);
 
 	if (enclosing.type == target)
@@ -128,7 +156,7 @@ static struct ch_identity identify_record(const struct ch_sighting *seen, bool i
 		return ch_identity_object(typer, enclosing.base, 0, CH_EVIDENCE_PART);
 	if (enclosing.is_ambiguous && !may_be_array)
 		return ch_identity_object(typer, target, hit->offset, CH_EVIDENCE_PART);
-	return hit->offset ? record_inside(seen) : record_at_start(seen, score);
+	return hit->offset ? record_inside(seen) : record_at_start(seen, score, clues);
 }
 
 // A pointer to a scalar nearly always stands for several.

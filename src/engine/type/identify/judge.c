@@ -11,6 +11,7 @@ enum {
 // The scalars of a type, flattened. Each member's offset counts from the start of the whole.
 struct ch_checks {
 	size_t count;
+	uint64_t hash;
 	struct ch_member items[];
 };
 
@@ -92,9 +93,20 @@ static const struct ch_checks *checks_of(struct ch_typer *typer, const struct ch
 		struct ch_checks *checks = ch_arena_alloc(&typer->arena, 1, sizeof(*checks) + bytes);
 		checks->count = out.count;
 		memcpy(checks->items, out.items, bytes);
+		for (size_t i = 0; i < out.count; i++) {
+			const struct ch_member *item = &out.items[i];
+			const uint64_t key[] = {checks->hash,     item->type->id, item->offset,
+			                        item->bit_offset, item->bit_size, item->is_vtable_pointer};
+			checks->hash = ch_hash_bytes(key, sizeof(key));
+		}
 		notes->checks = checks;
 	}
 	return notes->checks;
+}
+
+uint64_t ch_checks_hash(struct ch_typer *typer, const struct ch_type *type)
+{
+	return checks_of(typer, type)->hash;
 }
 
 uint64_t ch_text_length(const uint8_t *bytes, uint64_t size)

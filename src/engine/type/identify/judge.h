@@ -13,6 +13,9 @@ struct ch_score {
 struct ch_score ch_judge(struct ch_typer *typer, const struct ch_type *type, const uint8_t *bytes,
                          bool deep);
 
+// Equal for types that get the same score, unless `deep`, on any bytes.
+uint64_t ch_checks_hash(struct ch_typer *typer, const struct ch_type *type);
+
 // Real objects have fields that were never initialised, so some bad ones are put up with.
 static inline bool ch_score_is_plausible(struct ch_score score)
 {
