@@ -93,38 +93,71 @@ static void add_sizes(struct ch_snapshot *snapshot, const uint64_t *small,
 	CH_SORT(&snapshot->sizes, by_size);
 }
 
+// The blocks of one class.
+struct sums {
+	struct ch_tally tally;
+	uint64_t waste;
+	uint64_t samples[CH_SAMPLES];
+};
+
+static int by_address(const void *left, const void *right)
+{
+	const uint64_t *a = left, *b = right;
+	return CH_COMPARE(*a - 1, *b - 1); // 0 stands for none, and comes last
+}
+
+static void add_class(struct tallier *tallier, struct ch_map *rows, uint32_t number,
+                      const struct sums *sums)
+{
+	const struct ch_class *class = &tallier->ownership->classes.items[number];
+	tallier->row_of_class[number] = row_for(tallier, rows, class) - 1;
+	struct ch_row *row = &tallier->snapshot->rows.items[tallier->row_of_class[number]];
+	ch_tally_add(&row->tally, sums->tally);
+	row->waste += sums->waste;
+	uint64_t samples[2 * CH_SAMPLES];
+	memcpy(samples, row->samples, sizeof(row->samples));
+	memcpy(samples + CH_SAMPLES, sums->samples, sizeof(sums->samples));
+	qsort(samples, CH_LENGTH(samples), sizeof(*samples), by_address);
+	memcpy(row->samples, samples, sizeof(row->samples));
+	// Stack words are the last roots to be followed, so they own only what nothing else holds.
+	if (class->position.node->origin.band == CH_BAND_STACK_WORDS &&
+	    class->state == CH_STATE_REACHABLE)
+		ch_tally_add(&tallier->snapshot->stack_only, sums->tally);
+}
+
 static void add_rows(struct tallier *tallier)
 {
 	struct ch_snapshot *snapshot = tallier->snapshot;
 	const struct ch_graph *graph = tallier->ownership->graph;
-	const struct ch_blocks *blocks = graph->blocks;
-	CH_AUTO_MAP rows = {0};
+	const struct ch_blocks blocks = *graph->blocks;
+	const struct ch_vertex_entry *entries = graph->entries;
 	CH_AUTO_MAP large = {0};
 	CH_AUTO_FREE uint64_t *small = ch_alloc(SMALL_SIZES, sizeof(*small));
-	for (ch_block block = 0; block < blocks->count; block++) {
-		struct ch_vertex_entry entry = graph->entries[block];
-		uint32_t *number = &tallier->row_of_class[ch_class_number(tallier->ownership, block)];
-		const struct ch_class *class = ch_class_of(tallier->ownership, block);
-		if (!*number)
-			*number = row_for(tallier, &rows, class);
-		struct ch_row *row = &snapshot->rows.items[*number - 1];
-		uint64_t size = ch_blocks_size(blocks, block);
-		if (row->tally.count < CH_SAMPLES)
-			row->samples[row->tally.count] = blocks->address[block];
-		ch_tally_add(&row->tally, (struct ch_tally){1, size});
-		row->waste += entry.waste == CH_LARGE_WASTE ? 0 : entry.waste;
-		// Stack words are the last roots to be followed, so they own only what nothing else holds.
-		if (class->position.node->origin.band == CH_BAND_STACK_WORDS &&
-		    class->state == CH_STATE_REACHABLE)
-			ch_tally_add(&snapshot->stack_only, (struct ch_tally){1, size});
+	CH_AUTO_FREE struct sums *sums = ch_alloc(tallier->ownership->classes.count, sizeof(*sums));
+	CH_ARRAY(uint32_t) seen = {0};
+	for (ch_block block = 0; block < blocks.count; block++) {
+		struct ch_vertex_entry entry = entries[block];
+		struct sums *own = &sums[entry.holder]; // its class, by now
+		uint64_t size = ch_blocks_size(graph->blocks, block);
+		if (own->tally.count < CH_SAMPLES) {
+			if (!own->tally.count)
+				CH_PUSH(&seen, entry.holder);
+			own->samples[own->tally.count] = blocks.address[block];
+		}
+		ch_tally_add(&own->tally, (struct ch_tally){1, size});
+		own->waste += entry.waste;
 		++*(size < SMALL_SIZES ? &small[size] : &ch_map_at(&large, size)->number);
-		if (snapshot->row)
-			snapshot->row[block] = *number - 1;
 	}
 	CH_FOR_EACH (waste, &graph->large_waste) {
-		uint32_t number = tallier->row_of_class[ch_class_number(tallier->ownership, waste->block)];
-		snapshot->rows.items[number - 1].waste += waste->bytes;
+		if (entries[waste->block].waste == CH_LARGE_WASTE)
+			sums[entries[waste->block].holder].waste += waste->bytes - CH_LARGE_WASTE;
 	}
+	CH_AUTO_MAP rows = {0};
+	CH_FOR_EACH (number, &seen)
+		add_class(tallier, &rows, *number, &sums[*number]);
+	CH_ARRAY_RELEASE(&seen);
+	for (ch_block block = 0; snapshot->row && block < blocks.count; block++)
+		snapshot->row[block] = tallier->row_of_class[entries[block].holder];
 	snapshot->has_stack_only = snapshot->complete;
 	add_sizes(snapshot, small, &large);
 }

@@ -30,10 +30,9 @@ bool ch_defer_node(struct ch_scanner *scanner, struct ch_slot_place *container)
 	}
 	if (deferred->is_off || source->vertex != source->block)
 		return false;
-	// The node's reading must lead back to its container.
-	struct ch_reading *reading = ch_reading_at(scanner, source->block);
+	// The node's first edge must lead back to its container.
 	uint32_t kind = ch_arrival_of(scanner->graph, source->block).kind;
-	if (kind != container->last_kind || !reading->is_storage)
+	if (kind != container->usual.kind && kind != container->last_kind)
 		return false;
 	while (deferred->containers.count <= kind)
 		CH_PUSH(&deferred->containers, NULL);

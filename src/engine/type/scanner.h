@@ -30,6 +30,10 @@ struct ch_slot_place {
 	struct ch_scope *contents[2]; // for a container's values and keys
 	struct ch_slot_place *cases;
 	uint32_t plain_kinds[4], last_kind, last_type;
+	struct {
+		ch_name name;
+		uint32_t kind, arrival;
+	} usual;        // the last storage that was the plain case; see storage.c
 	uint32_t nodes; // of a container, counted up to a few thousand
 	uint32_t chain; // that a head or an entry belongs to
 };
@@ -167,6 +171,7 @@ struct ch_scanner {
 
 	// The pass in progress.
 	bool is_among_unreached;
+	bool is_plain_pass; // it is from the roots, and neither references nor new blocks are listed
 	bool has_rescanned;
 	ch_pointer_stack waiting[CH_TURNS];
 	size_t next_sweep;

@@ -82,9 +82,9 @@ static bool add_edge(struct ch_scanner *scanner, const struct ch_pointer *pointe
 	return true;
 }
 
-bool ch_enter_storage(struct ch_scanner *scanner, const struct ch_pointer *pointer,
-                      const struct ch_hit *hit, const struct ch_storage *storage,
-                      struct ch_view *view)
+bool ch_enter_any_storage(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                          const struct ch_hit *hit, const struct ch_storage *storage,
+                          struct ch_view *view)
 {
 	*view = (struct ch_view){pointer->address, NULL};
 	if (!is_block_for(scanner, hit, storage))
@@ -96,6 +96,11 @@ bool ch_enter_storage(struct ch_scanner *scanner, const struct ch_pointer *point
 	uint32_t kind = ch_plain_kind(scanner, pointer, rank);
 	if (!add_edge(scanner, pointer, hit, kind, reading_of(scanner, place, storage)))
 		return false;
+	if (ch_is_plain_case(scanner, pointer) && rank <= CH_RANK_SHARED) {
+		place->usual.name = storage->name;
+		place->usual.kind = kind;
+		place->usual.arrival = ch_arrival_for(scanner, kind, reading_of(scanner, place, storage));
+	}
 	if (storage->waste)
 		ch_set_waste(scanner, hit->block, storage->waste);
 	if (storage->is_text)

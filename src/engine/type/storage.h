@@ -17,9 +17,52 @@ struct ch_storage {
 
 // Adds the edge to a container's block. True if the caller should go on and scan it: it is then
 // entered, and `view` has its bytes.
-bool ch_enter_storage(struct ch_scanner *scanner, const struct ch_pointer *pointer,
-                      const struct ch_hit *hit, const struct ch_storage *storage,
-                      struct ch_view *view);
+bool ch_enter_any_storage(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                          const struct ch_hit *hit, const struct ch_storage *storage,
+                          struct ch_view *view);
+
+static inline bool ch_is_plain_case(const struct ch_scanner *scanner,
+                                    const struct ch_pointer *pointer)
+{
+	return scanner->is_plain_pass && !(pointer->flags & ~(CH_FROM_FIRM | CH_FROM_DOUBTED));
+}
+
+// The same. Most blocks of a C++ heap come this way, are new, and are just like the last.
+__attribute__((always_inline)) static inline bool
+ch_enter_storage(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                 const struct ch_hit *hit, const struct ch_storage *storage, struct ch_view *view)
+{
+	const struct ch_slot_place *place = pointer->place;
+	struct ch_graph *graph = scanner->graph;
+	if (place->usual.name != storage->name || !ch_is_plain_case(scanner, pointer) ||
+	    hit->block == CH_NO_BLOCK || hit->offset || graph->entries[hit->block].arrival ||
+	    storage->size > hit->size || storage->waste >= CH_LARGE_WASTE ||
+	    ch_verdict_of(scanner, hit->block) ||
+	    (hit->size - storage->size >= 8 &&
+	     !ch_index_is_block_of(scanner->index, hit, storage->size)))
+		return ch_enter_any_storage(scanner, pointer, hit, storage, view);
+	*view = (struct ch_view){hit->start, NULL};
+	if (!storage->is_text &&
+	    !(view->bytes = ch_index_bytes(scanner->index, hit->start, storage->size)))
+		return ch_enter_any_storage(scanner, pointer, hit, storage, view);
+	graph->entries[hit->block] =
+	    (struct ch_vertex_entry){.arrival = place->usual.arrival,
+	                             .waste = storage->waste,
+	                             .is_firm = (pointer->flags & CH_FROM_FIRM) != 0,
+	                             .is_confirmed = true,
+	                             .is_doubted = (pointer->flags & CH_FROM_DOUBTED) != 0,
+	                             .holder = pointer->source};
+	graph->counts.items[place->usual.kind].all++;
+	graph->reached++;
+	if (storage->is_text)
+		return false;
+	scanner->source = (struct ch_source){.vertex = hit->block,
+	                                     .block = hit->block,
+	                                     .extent = {hit->start, hit->start + hit->size},
+	                                     .start = hit->start,
+	                                     .flags = pointer->flags};
+	return true;
+}
 
 // Follows a link or an index entry of the storage that has just been entered. The edge starts at
 // the container, so the order in which its nodes are found does not show in the graph.

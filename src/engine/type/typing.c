@@ -148,7 +148,9 @@ static bool run_passes(struct ch_scanner *scanner)
 			ch_progress_begin(scanner->options->progress, pass == 1 ? "tracing" : "tracing again",
 			                  scanner->graph->blocks->count);
 			scanner->typing->passes = pass;
+			scanner->is_plain_pass = !scanner->graph->has_references;
 			scan_from_roots(scanner);
+			scanner->is_plain_pass = false;
 			ch_rescan_conservatively(scanner);
 			scan_parent_stacks(scanner);
 		}

@@ -8,8 +8,17 @@
 // way and flags lie above the 48 bits of its address.
 enum {
 	CH_ADDRESS_BITS = 48,
-	CH_HAS_SECOND_UNIT = 128
+	CH_HAS_SECOND_UNIT = 128,
+	CH_NEARBY = 64 << 10
 };
+
+// What each way does. The hit is where the pointer's address lies, which may be in no block.
+typedef void ch_reach(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                      const struct ch_hit *hit);
+
+ch_reach ch_reach_text, ch_reach_buffer, ch_reach_node, ch_reach_buckets, ch_reach_segment;
+ch_reach ch_reach_map, ch_reach_polymorphic, ch_reach_stored, ch_reach_more_elements;
+ch_reach ch_reach_more_buckets, ch_reach_typed, ch_reach_untyped, ch_reach_stripped;
 
 void ch_worklist_grow(ch_pointer_stack *stack);
 uint32_t ch_reference_add(struct ch_scanner *scanner, uint64_t from);
@@ -44,16 +53,14 @@ ch_follow(struct ch_scanner *scanner, enum ch_turn turn, uint64_t from, struct c
 	pointer.flags |= scanner->source.flags;
 	if (scanner->graph->has_references)
 		pointer.reference = ch_reference_add(scanner, from);
-	ch_worklist_put(scanner, turn, pointer);
+	// Text leads no further, and beside its holder there is nothing to fetch ahead.
+	if (pointer.way == CH_WAY_TEXT && pointer.address - from + CH_NEARBY < 2 * CH_NEARBY) {
+		struct ch_hit hit = ch_index_find(scanner->index, pointer.address);
+		ch_reach_text(scanner, &pointer, &hit);
+	} else {
+		ch_worklist_put(scanner, turn, pointer);
+	}
 }
 
 // Follows pointers until none waits whose turn is this one or earlier.
 void ch_worklist_run(struct ch_scanner *scanner, enum ch_turn last);
-
-// What each way does. The hit is where the pointer's address lies, which may be in no block.
-typedef void ch_reach(struct ch_scanner *scanner, const struct ch_pointer *pointer,
-                      const struct ch_hit *hit);
-
-ch_reach ch_reach_text, ch_reach_buffer, ch_reach_node, ch_reach_buckets, ch_reach_segment;
-ch_reach ch_reach_map, ch_reach_polymorphic, ch_reach_stored, ch_reach_more_elements;
-ch_reach ch_reach_more_buckets, ch_reach_typed, ch_reach_untyped, ch_reach_stripped;

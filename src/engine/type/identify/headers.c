@@ -181,11 +181,24 @@ struct ch_identity ch_identify_text_after_header(const struct ch_sighting *seen)
 	                                 CH_EVIDENCE_DECLARED);
 }
 
+static bool has_pointers(const struct ch_type *type)
+{
+	struct ch_members members = ch_type_members(type);
+	CH_FOR_EACH_MEMBER (member, members) {
+		if (member->type->kind == CH_TYPE_POINTER && ch_type_target(member->type) != type)
+			return true;
+	}
+	return false;
+}
+
 static bool states_payload(const struct ch_sighting *seen, const struct ch_member *member,
                            uint64_t value)
 {
 	const struct ch_type_catalog *catalog = seen->typer->catalog;
 	uint64_t size = seen->facts->size;
+	// A count that goes with a pointer of the same struct says nothing of this block.
+	if (has_pointers(seen->target))
+		return false;
 	if (!ch_name_says(catalog, member->name, CH_NAMES_SIZE) &&
 	    !ch_name_says(catalog, member->name, CH_NAMES_CAPACITY))
 		return value == size && size >= 16; // the offset of the payload
