@@ -68,6 +68,9 @@ enum {
 	CH_SAMPLES = 3
 };
 
+// The group of owners for what a thread inside malloc or free may have had in hand.
+#define CH_GROUP_IN_FLIGHT "(call in flight)"
+
 // No sum in a snapshot is larger, so the difference of two fits a signed integer.
 #define CH_MAX_SUM (UINT64_C(1) << 62)
 

@@ -170,7 +170,8 @@ struct ch_verdict ch_rule_judge(const struct ch_rule *rule, const struct ch_budg
 	struct ch_amounts now = measure(rule, after);
 	struct ch_amounts then = is_growth ? measure(rule, before) : (struct ch_amounts){0};
 	bool is_leaked = rule->measure == CH_MEASURE_LEAKED;
-	uint64_t bytes = is_leaked ? now.leaked : now.live - CH_MIN(now.live, then.live);
+	uint64_t surely_live = now.live - now.in_flight;
+	uint64_t bytes = is_leaked ? now.leaked : surely_live - CH_MIN(surely_live, then.live);
 	uint64_t limit = ch_limit_bytes(rule->limit, is_growth ? then.live : after->live);
 	if (is_leaked && bytes > limit && bytes - now.undecided <= limit)
 		return (struct ch_verdict){.lack = CH_LACK_UNDECIDED};

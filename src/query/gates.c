@@ -88,7 +88,8 @@ void ch_gates_judge_growth(struct ch_gates *gates, const struct ch_diff *diff,
 	const char *lack = NULL;
 	for (size_t i = 0; !lack && i < diff->count; i++)
 		lack = ch_total_gate_lack(snapshots[i]);
-	judge_fail_over(gates, lack, CH_MEASURE_GROWTH, CH_MAX(diff->live.delta.bytes, 0),
+	int64_t in_flight = (int64_t)ch_totals_of(snapshots[diff->count - 1]).in_flight.bytes;
+	judge_fail_over(gates, lack, CH_MEASURE_GROWTH, CH_MAX(diff->live.delta.bytes - in_flight, 0),
 	                diff->live.before.bytes);
 	ch_gates_judge_budget(gates, NULL, snapshots[0], snapshots[diff->count - 1], NULL);
 }

@@ -17,6 +17,7 @@ static void add(struct ch_amounts *sum, struct ch_amounts more)
 {
 	sum->blocks += more.blocks;
 	sum->live += more.live;
+	sum->in_flight += more.in_flight;
 	sum->leaked += more.leaked;
 	sum->undecided += more.undecided;
 }
@@ -31,6 +32,8 @@ struct ch_measures *ch_measures_create(const struct ch_snapshot *snapshot,
 	for (size_t i = 0; i < snapshot->rows.count; i++) {
 		const struct ch_row *row = &snapshot->rows.items[i];
 		struct ch_amounts amounts = {.blocks = row->tally.count, .live = row->tally.bytes};
+		if (ch_row_is_in_flight(snapshot, row))
+			amounts.in_flight = amounts.live;
 		if (leaks) {
 			amounts.leaked = leaks->remainder->rows[i].tally.bytes;
 			amounts.undecided = leaks->remainder->rows[i].undecided.bytes;

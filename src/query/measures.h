@@ -5,6 +5,7 @@
 
 struct ch_amounts {
 	uint64_t blocks, live;
+	uint64_t in_flight;         // of `live`
 	uint64_t leaked, undecided; // as `total` and `undecided` of ch_leaks
 };
 

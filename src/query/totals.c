@@ -8,6 +8,16 @@ const char *const ch_debug_names[CH_DEBUG_STATUS_COUNT] = {
     [CH_DEBUG_DWARF] = "dwarf",
 };
 
+bool ch_row_is_in_flight(const struct ch_snapshot *snapshot, const struct ch_row *row)
+{
+	if (row->state != CH_STATE_UNKNOWN)
+		return false;
+	const struct ch_owner *top = &snapshot->owners.items[row->owner];
+	while (top->parent)
+		top = &snapshot->owners.items[top->parent];
+	return strcmp(ch_snapshot_text(snapshot, top->label), CH_GROUP_IN_FLIGHT) == 0;
+}
+
 struct ch_totals ch_totals_of(const struct ch_snapshot *snapshot)
 {
 	struct ch_totals totals = {.has_blocks = snapshot->allocators.count > 0};
@@ -34,6 +44,8 @@ struct ch_totals ch_totals_of(const struct ch_snapshot *snapshot)
 			ch_tally_add(&totals.leaked, row->tally);
 		if (row->state == CH_STATE_UNKNOWN)
 			ch_tally_add(&totals.unreached, row->tally);
+		if (ch_row_is_in_flight(snapshot, row))
+			ch_tally_add(&totals.in_flight, row->tally);
 	}
 	return totals;
 }

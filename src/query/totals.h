@@ -10,6 +10,7 @@ struct ch_totals {
 	bool has_verdict; // if not, `leaked` is not known
 	struct ch_tally live, free, typed, leaked;
 	struct ch_tally unreached; // in CH_STATE_UNKNOWN
+	struct ch_tally in_flight; // of those, what no gate counts
 	struct ch_tally allocated; // ever, if the sites tell
 	uint64_t waste;
 	// For a profile that does not measure the live heap, and so has none; or NULL.
@@ -23,6 +24,9 @@ static inline bool ch_state_is_leaked(enum ch_state state)
 {
 	return state == CH_STATE_LEAKED || state == CH_STATE_LEAKED_INDIRECT;
 }
+
+// Whether the block of this row may be no more than a call's work in hand.
+bool ch_row_is_in_flight(const struct ch_snapshot *snapshot, const struct ch_row *row);
 
 // NULL for a module whose files were not looked for.
 extern const char *const ch_debug_names[CH_DEBUG_STATUS_COUNT];

@@ -24,6 +24,41 @@ Test(gates, leaks_that_may_be_suppressed_cannot_trip_one)
 	cr_assert_eq(judge_leaks(100, 151, 50), CH_FAILED);
 }
 
+static bool trips_on_blocks_under(const char *owner, enum ch_measure measure, bool is_budget)
+{
+	CH_AUTO(ch_snapshot) *before = model_create();
+	CH_AUTO(ch_snapshot) *after = model_create();
+	model_add(before, "cache", NULL, 10, 10);
+	model_add(after, "cache", NULL, 10, 10);
+	model_add(after, owner, NULL, 1, 4096)->state = CH_STATE_UNKNOWN;
+	struct ch_limit limit = {.is_set = true, .bytes = 100};
+	struct ch_gates gates = {0};
+	if (is_budget)
+		CH_PUSH(&gates.budget,
+		        (struct ch_rule){.measure = measure, .limit = limit, .text = ch_strdup("rule")});
+	else
+		gates.fail_over = limit;
+	const struct ch_snapshot *both[] = {before, after};
+	CH_AUTO(ch_diff) *diff = ch_diff_create(both, 2, CH_KEY_TYPE);
+	ch_gates_judge_growth(&gates, diff, both);
+	cr_assert_eq(gates.list.count, 1);
+	cr_assert_neq(gates.list.items[0].outcome, CH_UNJUDGED);
+	bool has_tripped = ch_gates_have_tripped(&gates);
+	ch_gates_release(&gates);
+	return has_tripped;
+}
+
+Test(gates, none_on_size_or_growth_counts_what_a_call_in_flight_may_hold)
+{
+	static const char *const owners[] = {"(parent's threads)", "(call in flight)",
+	                                     "(call in flight)/*"};
+	for (size_t i = 0; i < CH_LENGTH(owners); i++) {
+		cr_assert_eq(trips_on_blocks_under(owners[i], CH_MEASURE_LIVE, true), i == 0);
+		cr_assert_eq(trips_on_blocks_under(owners[i], CH_MEASURE_GROWTH, true), i == 0);
+		cr_assert_eq(trips_on_blocks_under(owners[i], CH_MEASURE_GROWTH, false), i == 0);
+	}
+}
+
 // Block 0 is held by a root, and holds 1 and 2, which both point to 3.
 static struct ch_snapshot *diamond(void)
 {
