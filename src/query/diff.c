@@ -1,5 +1,6 @@
 #include "src/query/diff.h"
 
+#include "src/query/renamed_paths.h"
 #include "src/query/tables.h"
 
 #include <string.h>
@@ -105,22 +106,39 @@ static int compare_changes(const void *left, const void *right)
 	return strcmp(a->name, b->name);
 }
 
-static void find_rows(struct ch_diff *diff, const struct ch_snapshot *const *snapshots,
-                      size_t count, enum ch_key key, struct ch_site_view view)
+static void record_row(struct ch_diff *diff, const char *text, size_t index, struct ch_tally tally)
 {
-	for (size_t i = 0; i < count; i++) {
-		CH_AUTO(ch_groups) *groups = key == CH_KEY_SITE ? ch_groups_of_sites(snapshots[i], view)
-		                                                : ch_groups_create(snapshots[i], key);
-		CH_FOR_EACH (group, &groups->list) {
-			ch_name name = ch_names_add(&diff->names, group->name);
-			if (name > diff->rows.count)
-				CH_PUSH(&diff->rows, new_change(diff, ch_names_text(&diff->names, name), count));
-			record(&diff->rows.items[name - 1], i, count, group->tally);
-		}
+	ch_name name = ch_names_add(&diff->names, text);
+	if (name > diff->rows.count)
+		CH_PUSH(&diff->rows, new_change(diff, ch_names_text(&diff->names, name), diff->count));
+	record(&diff->rows.items[name - 1], index, diff->count, tally);
+}
+
+static void record_groups(struct ch_diff *diff, const struct ch_snapshot *const *snapshots,
+                          struct ch_site_view view)
+{
+	for (size_t i = 0; i < diff->count; i++) {
+		CH_AUTO(ch_groups) *groups = diff->key == CH_KEY_SITE
+		                                 ? ch_groups_of_sites(snapshots[i], view)
+		                                 : ch_groups_create(snapshots[i], diff->key);
+		CH_FOR_EACH (group, &groups->list)
+			record_row(diff, group->name, i, group->tally);
 	}
+}
+
+static void record_owners_of_tree(struct ch_diff *diff)
+{
+	CH_FOR_EACH (node, &diff->tree->nodes) {
+		for (size_t i = 0; i < diff->count; i++)
+			record_row(diff, (*node)->parent ? (*node)->path : "?", i, (*node)->sums[i].self);
+	}
+}
+
+static void keep_changed_rows(struct ch_diff *diff)
+{
 	size_t kept = 0;
 	CH_FOR_EACH (row, &diff->rows) {
-		conclude(row, count);
+		conclude(row, diff->count);
 		if (row->trend != CH_TREND_FLAT || row->delta.count)
 			diff->rows.items[kept++] = *row;
 	}
@@ -159,10 +177,20 @@ struct ch_diff *ch_diff_create_viewed(const struct ch_snapshot *const *snapshots
 	if (!diff->has_heap)
 		return diff;
 	conclude(&diff->live, count);
-	find_rows(diff, snapshots, count, key, view);
 	struct ch_filter all = {0};
 	diff->tree = diff->has_profile ? ch_tree_of_calls(snapshots, count, all, view, CH_NO_CALLERS)
 	                               : ch_tree_create(snapshots, count, all);
+	bool is_matched = !diff->has_profile && ch_match_renamed_paths(diff->tree, snapshots);
+	if (is_matched)
+		ch_warn(&diff->warnings, CH_WARNING_OLDER_OWNERS,
+		        "an input was saved by a release that chose owners and types by other rules; its "
+		        "blocks were matched with the other's by type and size, and some may still seem to "
+		        "move; snap its dump again for an exact comparison");
+	if (is_matched && key == CH_KEY_OWNER)
+		record_owners_of_tree(diff);
+	else
+		record_groups(diff, snapshots, view);
+	keep_changed_rows(diff);
 	if (!diff->has_profile)
 		ch_join_tables(diff->tree);
 	diff->growth = ch_suspects_find(diff->tree, &diff->suspects);

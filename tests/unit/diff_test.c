@@ -280,3 +280,19 @@ Test(diff, doubtful_comparisons_are_warned_of)
 	assert_warning(program("/v1/client", "bb", CH_DEBUG_DWARF), CH_WARNING_DIFFERENT_PROGRAMS);
 	assert_warning(program("/v1/server", "aa", CH_DEBUG_MISSING), CH_WARNING_DIFFERENT_NAMES);
 }
+
+Test(suspects, a_path_that_a_newer_release_renamed_is_no_growth)
+{
+	for (uint64_t more = 0; more <= 7; more += 7) {
+		struct ch_snapshot *models[] = {model_create(), model_create()};
+		models[1]->owners.items[0].confidence = CH_CONFIDENCE_DECLARED;
+		model_add(models[0], "sentinel/Timer.next", "Timer", 5000, 64);
+		model_add(models[1], "timers", "Timer", 4000, 64);
+		model_add(models[1], "idle", "Timer", 1000, 64);
+		model_add(models[0], "lock", NULL, 300, 4096);
+		model_add(models[1], "log", "Entry", 300, 4096);
+		model_add(models[0], "users", "User", 10, 32);
+		model_add(models[1], "users", "User", 10 + more, 32);
+		assert_suspects_of(models, 2, more ? "users +7" : "");
+	}
+}

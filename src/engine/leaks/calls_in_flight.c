@@ -179,7 +179,7 @@ void ch_excuse_calls_in_flight(const struct ch_unreached *unreached, ch_warnings
 			add_blocks(&finder, allocator, &blocks);
 	}
 	size_t count =
-	    ch_group_apart(unreached->grouper, "(call in flight)", &blocks, CH_STATE_UNKNOWN);
+	    ch_group_apart(unreached->grouper, CH_GROUP_IN_FLIGHT, &blocks, CH_STATE_UNKNOWN);
 	if (count)
 		ch_warn(warnings, CH_WARNING_HEAP_IN_FLUX,
 		        "a thread was inside malloc or free, and may have had %zu unreached block%s in "
