@@ -19,7 +19,7 @@ enum level {
 };
 
 enum {
-	KEYS = 10,
+	KEYS = 12,
 	STANDING_KEYS = 4, // edges that agree in these tie, and only their names decide
 };
 
@@ -150,6 +150,9 @@ static void set_keys(struct ch_search *search, struct queue *queue)
 	                kind->target_offset),
 	    source->position.node->path_hash + hash_of_name(search, source->name),
 	    source->position.beside ? source->position.beside->path_hash : 0,
+	    // The rest of what decides the target's class.
+	    2 * (2 * hash_of_name(search, kind->target) + kind->to_derived) + kind->to_link,
+	    2 * (hash_of_name(search, source->entry_link) + source->entry_offset) + kind->is_link,
 	};
 	memcpy(queue->keys, keys, sizeof(keys));
 }
@@ -315,7 +318,8 @@ static void prefer_earlier_reference(struct ch_search *search, uint32_t vertex, 
 		winner->reference = CH_MIN(winner->reference, subgraph->reference[edge]);
 }
 
-static void take(struct ch_search *search, struct queue *waiting)
+// Returns the queue as it was.
+static struct queue empty_queue(struct ch_search *search, struct queue *waiting)
 {
 	struct queue queue = *waiting;
 	waiting->first = NO_EDGE;
@@ -323,29 +327,44 @@ static void take(struct ch_search *search, struct queue *waiting)
 		waiting->next_free = search->free_queues;
 		search->free_queues = waiting;
 	}
-	search->distance = queue.distance;
-	uint16_t standing = ch_hash_bytes(queue.keys, STANDING_KEYS * sizeof(*queue.keys)) | 1;
+	return queue;
+}
+
+static void take(struct ch_search *search, const struct queue *queue)
+{
+	search->distance = queue->distance;
+	uint16_t standing = ch_hash_bytes(queue->keys, STANDING_KEYS * sizeof(*queue->keys)) | 1;
 	uint32_t type = UINT32_MAX, class = 0, first_order = search->ownership->settled;
-	for (uint32_t edge = queue.first; edge != NO_EDGE; edge = search->next[edge]) {
+	for (uint32_t edge = queue->first; edge != NO_EDGE; edge = search->next[edge]) {
 		uint32_t target = search->subgraph->target[edge];
 		if (search->classes[target]) {
 			if (search->standings[target] == standing)
-				note_tie(search, &queue, target);
+				note_tie(search, queue, target);
 			prefer_earlier_reference(search, target, edge, first_order);
 			continue;
 		}
 		uint32_t own = ch_arrival_of(search->graph, search->subgraph->vertices[target]).type;
 		if (own != type)
-			class = ch_class_after(search->ownership, queue.source, queue.kind, type = own);
+			class = ch_class_after(search->ownership, queue->source, queue->kind, type = own);
 		search->standings[target] = standing;
 		note_winner(search, target, edge);
 		settle(search, target, class);
 	}
 }
 
+// Queues with equal keys are taken as one. Otherwise the heap's own order would decide whether an
+// edge that the first brings to light gets ahead of the second.
 size_t ch_search_run(struct ch_search *search)
 {
-	while (search->heap.count)
-		take(search, take_first(search));
+	CH_ARRAY(struct queue) equals = {0};
+	while (search->heap.count) {
+		equals.count = 0;
+		do
+			CH_PUSH(&equals, empty_queue(search, take_first(search)));
+		while (search->heap.count && !comes_before(equals.items, search->heap.items[0]));
+		CH_FOR_EACH (queue, &equals)
+			take(search, queue);
+	}
+	CH_ARRAY_RELEASE(&equals);
 	return search->blocks;
 }
