@@ -129,7 +129,8 @@ struct ch_ownership *ch_own(struct ch_graph *graph, struct ch_names *names)
 		ownership->winners = ch_alloc_column(ch_vertex_count(graph), sizeof(*ownership->winners));
 	struct ch_subgraph contested;
 	find_contested(&contested, graph);
-	ownership->ranks = ch_learn_ranks(graph, &contested);
+	ownership->is_tied = ch_alloc(graph->kinds.count, sizeof(*ownership->is_tied));
+	ownership->ranks = ch_learn_ranks(graph, &contested, ownership->is_tied);
 	search_from_roots(ownership, &contested);
 	follow_all(ownership, &contested);
 	ch_subgraph_release(&contested);
@@ -144,6 +145,7 @@ void ch_ownership_destroy(struct ch_ownership *ownership)
 	CH_ARRAY_RELEASE(&ownership->classes);
 	ch_map_release(&ownership->classes_by_hash);
 	free(ownership->ranks);
+	free(ownership->is_tied);
 	free(ownership->winners);
 	free(ownership);
 }

@@ -34,6 +34,7 @@ struct ch_ownership {
 	CH_ARRAY(struct ch_class) classes; // from 1
 	struct ch_map classes_by_hash;
 	uint8_t *ranks;              // by kind of edge, as the whole heap shows them to be
+	bool *is_tied;               // by kind: another chain has the same elements
 	struct ch_owner_node *stale; // for what only stale words hold; made when needed
 	struct ch_winner *winners;   // by vertex, if the graph has references
 	uint32_t settled;

@@ -17,6 +17,7 @@ struct chain_stats {
 	uint64_t length;   // the forward pointers, one for each element
 	enum ch_rank rank; // of its links; CH_RANK_NONE unless one leads to its like
 	bool is_partial;
+	bool is_tied; // it has all the blocks of its type, and so has another
 };
 
 struct member_stats {
@@ -43,7 +44,7 @@ static void count_blocks(const struct ch_graph *graph, struct ch_map *by_name)
 	}
 }
 
-static void find_partial_chains(const struct ch_graph *graph, struct chain_stats *chains)
+static void compare_chains(const struct ch_graph *graph, struct chain_stats *chains)
 {
 	CH_AUTO_MAP longest = {0};
 	for (size_t i = 0; i < graph->chains.count; i++) {
@@ -55,12 +56,21 @@ static void find_partial_chains(const struct ch_graph *graph, struct chain_stats
 	CH_AUTO_MAP blocks = {0};
 	if (longest.count)
 		count_blocks(graph, &blocks);
+	CH_AUTO_MAP complete = {0}; // how many chains, by type and rank
 	for (size_t i = 0; i < graph->chains.count; i++) {
 		uint64_t most = ch_map_get(&longest, graph->chains.items[i].type).number;
 		uint64_t all = ch_map_get(&blocks, graph->chains.items[i].type).number;
 		chains[i].is_partial = chains[i].rank != CH_RANK_NONE && all >= FEWEST_ELEMENTS &&
 		                       is_nearly(most, all) &&
 		                       !is_nearly(chains[i].length, CH_MIN(most, all));
+		chains[i].is_tied = chains[i].rank != CH_RANK_NONE && all >= FEWEST_ELEMENTS &&
+		                    is_nearly(chains[i].length, all);
+		ch_map_at(&complete, ch_key_pair(graph->chains.items[i].type, chains[i].rank))->number +=
+		    chains[i].is_tied;
+	}
+	for (size_t i = 0; i < graph->chains.count; i++) {
+		uint64_t key = ch_key_pair(graph->chains.items[i].type, chains[i].rank);
+		chains[i].is_tied &= ch_map_get(&complete, key).number > 1;
 	}
 }
 
@@ -79,7 +89,7 @@ static struct chain_stats *weigh_chains(const struct ch_graph *graph)
 		if (kind->is_embedded && kind->continues)
 			chain->rank = CH_MIN(chain->rank, kind->rank);
 	}
-	find_partial_chains(graph, chains);
+	compare_chains(graph, chains);
 	return chains;
 }
 
@@ -196,12 +206,16 @@ static void learn_members(const struct ch_graph *graph, const struct ch_subgraph
 	}
 }
 
-uint8_t *ch_learn_ranks(const struct ch_graph *graph, const struct ch_subgraph *contested)
+uint8_t *ch_learn_ranks(const struct ch_graph *graph, const struct ch_subgraph *contested,
+                        bool *is_tied)
 {
 	uint8_t *ranks = ch_alloc(graph->kinds.count, sizeof(*ranks));
 	CH_AUTO_FREE struct chain_stats *chains = weigh_chains(graph);
-	for (size_t i = 0; i < graph->kinds.count; i++)
-		ranks[i] = rank_in_chain(&graph->kinds.items[i], chains);
+	for (size_t i = 0; i < graph->kinds.count; i++) {
+		const struct ch_edge_kind *kind = &graph->kinds.items[i];
+		ranks[i] = rank_in_chain(kind, chains);
+		is_tied[i] = kind->chain && chains[kind->chain - 1].is_tied && ranks[i] > CH_RANK_SHARED;
+	}
 	learn_members(graph, contested, ranks);
 	return ranks;
 }
