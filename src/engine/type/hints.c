@@ -79,19 +79,31 @@ ch_name ch_hint_path_start(struct ch_scanner *scanner, ch_name variable)
 	return ch_names_add(scanner->catalog->names, path);
 }
 
+// Whether a hint spells out the end of the path, and then a member of this holder.
+static bool hint_goes_on(const struct ch_scanner *scanner, const char *path, const char *inside)
+{
+	for (const char *at = path; *at; at += strcspn(at, "."), at += *at == '.') {
+		for (size_t i = 0; i < hints_of(scanner)->count; i++) {
+			const char *place = scanner->hints[i].place;
+			if (ch_starts_with(place, at) && ch_starts_with(place + strlen(at), inside))
+				return true;
+		}
+	}
+	return false;
+}
+
 ch_name ch_hint_path_extend(struct ch_scanner *scanner, ch_name path,
                             const struct ch_path_step *step, bool is_in_place)
 {
 	CH_AUTO_TEXT text = {0};
 	ch_text_add(&text, text_of(scanner, path));
 	if (!is_in_place) {
-		// Recursion folds, as it does in owner paths.
+		// Recursion folds, as it does in owner paths, but for a container that is entered again.
 		CH_AUTO_FREE char *holder = normalize(text_of(scanner, step->holder));
 		CH_AUTO_FREE char *inside = ch_format(".%s.", holder);
 		const char *whole = ch_text_string(&text), *again = strstr(whole, inside);
-		if (ch_starts_with(whole, inside + 1))
-			ch_text_truncate(&text, 0);
-		else if (again)
+		again = ch_starts_with(whole, inside + 1) ? whole : again;
+		if (again && !hint_goes_on(scanner, whole, inside))
 			ch_text_truncate(&text, again - whole);
 	}
 	ch_text_add(&text, text.length ? "." : "");
