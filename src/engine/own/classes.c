@@ -43,7 +43,6 @@ struct ch_owner_node *ch_node_of_edge(struct ch_ownership *ownership, uint32_t s
 	const struct ch_edge_kind *edge = &ownership->graph->kinds.items[kind];
 	const struct ch_path_step *path = goes_along_chain(class, edge) ? edge->chain_path : edge->path;
 	struct ch_owner_node *node = ch_owner_tree_walk(&ownership->tree, class->position, path).node;
-	node->is_opaque |= edge->is_opaque;
 	node->wants_hint |= edge->is_opaque && edge->rank == CH_RANK_OPAQUE;
 	return node;
 }

@@ -123,6 +123,10 @@ struct ch_ownership *ch_own(struct ch_graph *graph, struct ch_names *names)
 	struct ch_ownership *ownership = CH_NEW(struct ch_ownership);
 	ownership->graph = graph;
 	ch_owner_tree_init(&ownership->tree, names);
+	CH_FOR_EACH (kind, &graph->kinds) {
+		if (kind->is_opaque && kind->member)
+			ch_map_at(&ownership->tree.opaque_members, kind->member)->number = true;
+	}
 	CH_PUSH(&ownership->classes,
 	        (struct ch_class){.position.node = ownership->tree.nodes.items[0]});
 	if (graph->has_references)

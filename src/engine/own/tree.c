@@ -17,6 +17,7 @@ void ch_owner_tree_release(struct ch_owner_tree *tree)
 {
 	CH_ARRAY_RELEASE(&tree->nodes);
 	ch_map_release(&tree->children);
+	ch_map_release(&tree->opaque_members);
 	ch_arena_release(&tree->arena);
 }
 
@@ -146,8 +147,10 @@ static struct ch_owner_node *member_node(struct ch_owner_tree *tree, struct ch_p
 	} else {
 		node = hop(tree, from, step, owner);
 	}
-	if (!node->member && step->kind == CH_STEP_MEMBER)
+	if (!node->member && step->kind == CH_STEP_MEMBER) {
 		node->member = step->full_name;
+		node->is_opaque = ch_map_get(&tree->opaque_members, step->full_name).number;
+	}
 	return node;
 }
 

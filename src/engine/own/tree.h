@@ -14,8 +14,8 @@ struct ch_owner_node {
 	ch_name member;       // "Client.headers" even where the label is ".headers"
 	unsigned depth, hops;
 	uint64_t path_hash;
-	bool is_opaque;  // it names a `void *`
-	bool wants_hint; // and that has none
+	bool is_opaque;  // it names a `void *`, or several
+	bool wants_hint; // it holds blocks through a `void *` with no hint
 	uint64_t ties;   // blocks that another node has just as good a claim to
 };
 
@@ -23,6 +23,7 @@ struct ch_owner_tree {
 	struct ch_names *names;
 	CH_ARRAY(struct ch_owner_node *) nodes; // the top of the tree is the first
 	struct ch_map children;
+	struct ch_map opaque_members; // by full name; filled in before any step is taken
 	struct ch_arena arena;
 };
 
