@@ -54,6 +54,9 @@ const char *ch_type_alias(const struct ch_type *type);
 // pointer's own unit only declares is looked up in the other units and modules.
 const struct ch_type *ch_type_target(const struct ch_type *type);
 
+// The type that points to this one, whether or not the program has it.
+const struct ch_type *ch_type_pointer(const struct ch_type *target, bool is_reference);
+
 struct ch_member {
 	// NULL for a base class and an anonymous struct or union. A lambda's captures have the names
 	// that the source gives them.
