@@ -116,6 +116,8 @@ static struct ch_identity identify_record(const struct ch_sighting *seen, bool i
 	}
 	if (is_owning && ch_index_is_block_of(typer->index, hit, size))
 		return ch_identity_object(typer, target, 0, CH_EVIDENCE_OWNED);
+	if (seen->facts->is_header && !hit->offset)
+		return ch_identity_object(typer, target, 0, CH_EVIDENCE_POINTER);
 
 	if (!seen->facts->is_header && ch_is_counted_array(seen, clues))
 		return ch_identity_array(typer, target, 0, hit->size / size, CH_EVIDENCE_ARRAY);
