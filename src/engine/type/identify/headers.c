@@ -114,7 +114,8 @@ static uint64_t count_after(const struct ch_sighting *seen, const struct prefix 
 	    ch_index_fit(seen->typer->index, hit, hit->offset + (capacity + prefix->is_text) * size);
 	if (prefix->is_text)
 		return fit >= CH_FIT_RARE && !seen->bytes[hit->offset + length] ? room : 0;
-	return fit == CH_FIT_EXACT && capacity >= LEAST_CAPACITY ? (length ? length : capacity) : 0;
+	bool is_proved = prefix->valid || capacity >= LEAST_CAPACITY;
+	return fit == CH_FIT_EXACT && is_proved ? (length ? length : capacity) : 0;
 }
 
 uint64_t ch_prefixed_count(const struct ch_sighting *seen)
