@@ -169,11 +169,11 @@ struct ch_scope *ch_scope_inside(struct ch_scanner *scanner, struct ch_slot_plac
 }
 
 struct ch_scope *ch_scope_of_elements(struct ch_scanner *scanner, struct ch_slot_place *place,
-                                      const struct ch_plan *plan)
+                                      const struct ch_plan *plan, const char *label)
 {
 	ch_place_open(scanner, place);
 	struct position at = {place->path, place->context, place->is_named};
-	add_elements(scanner, &at, "[]");
+	add_elements(scanner, &at, label);
 	return new_scope(scanner, plan, at);
 }
 

@@ -13,7 +13,7 @@ struct ch_scope *ch_scope_inside(struct ch_scanner *scanner, struct ch_slot_plac
                                  const struct ch_plan *plan);
 // The same for the elements of a buffer that lies there.
 struct ch_scope *ch_scope_of_elements(struct ch_scanner *scanner, struct ch_slot_place *place,
-                                      const struct ch_plan *plan);
+                                      const struct ch_plan *plan, const char *label);
 
 void ch_place_resolve(struct ch_scanner *scanner, struct ch_slot_place *place);
 

@@ -27,6 +27,7 @@ struct ch_slot_place {
 	struct ch_hint_outcome *hint;
 
 	struct ch_scope *inner;       // the last one used for what lies inside the slot
+	struct ch_scope *in_place[2]; // for the values and keys of a buffer that lies there
 	struct ch_scope *contents[2]; // for a container's values and keys
 	struct ch_slot_place *cases;
 	uint32_t plain_kinds[4], last_kind, last_type;
@@ -179,6 +180,8 @@ struct ch_scanner {
 	CH_ARRAY(ch_block) opaque_targets; // that had no type when a `void *` led to them
 	struct ch_source source;
 	unsigned nesting;
+	unsigned in_place_depth; // see in_place.h
+	uint64_t in_place_bytes, most_in_place_bytes;
 	struct ch_map dissent; // blocks, each with a reading that it is not scanned by
 	struct ch_map objects[2];
 	CH_ARRAY(ch_block) awaited; // storage that a pointer has reached before its container

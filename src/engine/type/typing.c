@@ -49,6 +49,7 @@ static void take_back(struct ch_scanner *scanner, struct progress_mark mark)
 	ch_arena_release(&scanner->pass_arena);
 	scanner->deferred.is_off = false;
 	scanner->last_watched = (struct ch_range){0};
+	scanner->in_place_bytes = 0;
 	scanner->recognizer.list_steps = scanner->next_sweep = 0;
 }
 
