@@ -3,6 +3,7 @@
 #include "base/lines.h"
 #include "base/type_keywords.h"
 #include "src/engine/describe/expression.h"
+#include "src/engine/describe/shape_keys.h"
 
 #include <string.h>
 
@@ -34,8 +35,7 @@ static const struct key {
     {CH_SECTION_TYPE, "links", NUMBERS, 0, NULL},
     {CH_SECTION_TYPE,
      "when valid size text untyped length capacity end limit first header control mask full slack "
-     "pooled "
-     "stop at hook buckets count per-segment map argument room manager inside",
+     "pooled stop at hook buckets count per-segment map argument room manager inside",
      NUMBER, 0, NULL},
     {CH_SECTION_TYPE, "key of stores", TYPE, 0, NULL},
     {CH_SECTION_TYPE, "called object", TEXT, 0, NULL},
@@ -180,6 +180,11 @@ static char *add_setting(struct ch_section *section, char *text, unsigned line, 
 	struct ch_setting setting = {.key = trimmed(text), .value = value, .line = line};
 	setting.argument = cut(text, " ");
 	setting.condition = cut(value, " if ");
+	// As in a hint, the star that makes the type a pointer's may be written or left out.
+	if (setting.argument && ch_ends_with(value, "*")) {
+		value[strlen(value) - 1] = '\0';
+		setting.value = trimmed(value);
+	}
 	char *problem = checks ? check_setting(section, &setting) : NULL;
 	if (!problem)
 		CH_PUSH(&section->settings, setting);
@@ -205,6 +210,21 @@ static char *read_heading(char *text, struct ch_section *section)
 	return NULL;
 }
 
+// For a section whose last line has been read. It may be NULL.
+static struct ch_error *check_section(const struct ch_section *section, const ch_lines *lines)
+{
+	if (!section || section->kind != CH_SECTION_TYPE)
+		return NULL;
+	unsigned number = 0;
+	CH_AUTO_FREE char *problem = ch_shape_keys_check(section, &number);
+	if (!problem)
+		return NULL;
+	const struct ch_line *line = lines->items;
+	while (line->number != number)
+		line++;
+	return ch_line_error(section->path, line, problem);
+}
+
 static struct ch_error *add_lines(const char *path, const ch_lines *lines, bool checks,
                                   struct ch_descriptions *descriptions)
 {
@@ -212,6 +232,7 @@ static struct ch_error *add_lines(const char *path, const ch_lines *lines, bool 
 	CH_FOR_EACH (line, lines) {
 		CH_AUTO_FREE char *problem = NULL;
 		if (*line->text == '[') {
+			CH_TRY(check_section(checks ? section : NULL, lines));
 			CH_AUTO_FREE char *plain = ch_without_type_keywords(line->text);
 			struct ch_section added = {.path = path, .line = line->number};
 			problem = read_heading(ch_arena_strdup(&descriptions->arena, plain), &added);
@@ -228,7 +249,7 @@ static struct ch_error *add_lines(const char *path, const ch_lines *lines, bool 
 		if (problem)
 			return ch_line_error(path, line, problem);
 	}
-	return NULL;
+	return check_section(checks ? section : NULL, lines);
 }
 
 struct ch_error *ch_descriptions_read(const char *path, struct ch_descriptions *descriptions)

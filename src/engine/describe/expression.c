@@ -49,6 +49,7 @@ static bool accept(struct parser *parser, const char *token)
 
 static void fail_here(struct parser *parser, const char *wanted)
 {
+	parser->at += *parser->at == ' ';
 	if (*parser->at)
 		ch_binding_fail(parser->binding, "expected %s before `%.20s`", wanted, parser->at);
 	else
@@ -172,8 +173,20 @@ static node parse_member(struct parser *parser, bool wants_address)
 	return load_inside(parser, member.offset, word);
 }
 
-// A type that the program does not have is NULL. Only a missing member is a failure.
-static const struct ch_type *parse_type(struct parser *parser)
+// The type may be NULL.
+static const struct ch_type *parse_argument(struct parser *parser, const struct ch_type *type)
+{
+	if (!isdigit((unsigned char)*parser->at)) {
+		fail_here(parser, "the number of a template argument");
+		return NULL;
+	}
+	char *end;
+	unsigned long index = strtoul(parser->at, &end, 10);
+	parser->at = end;
+	return type ? ch_type_argument(type, index) : NULL;
+}
+
+static const struct ch_type *parse_plain_type(struct parser *parser)
 {
 	const struct ch_binding *binding = parser->binding;
 	if (accept(parser, "*")) {
@@ -189,16 +202,8 @@ static const struct ch_type *parse_type(struct parser *parser)
 		return binding->type;
 	if (accept(parser, "$outer"))
 		return binding->outer;
-	if (accept(parser, "$")) {
-		if (!isdigit((unsigned char)*parser->at)) {
-			fail_here(parser, "the number of a template argument");
-			return NULL;
-		}
-		char *end;
-		unsigned long index = strtoul(parser->at, &end, 10);
-		parser->at = end;
-		return binding->type ? ch_type_argument(binding->type, index) : NULL;
-	}
+	if (accept(parser, "$"))
+		return parse_argument(parser, binding->type);
 	const char *start = parser->at;
 	for (int depth = 0; *parser->at && (depth > 0 || !strchr(",)", *parser->at)); parser->at++)
 		depth += (strchr("<(", *parser->at) != NULL) - (strchr(">)", *parser->at) != NULL);
@@ -206,6 +211,17 @@ static const struct ch_type *parse_type(struct parser *parser)
 		fail_here(parser, "a type");
 	CH_AUTO_FREE char *name = ch_strndup(start, parser->at - start);
 	return parser->catalog ? ch_symbols_find_type(parser->catalog->symbols, name) : NULL;
+}
+
+// A type that the program does not have is NULL. Only a missing member is a failure.
+static const struct ch_type *parse_type(struct parser *parser)
+{
+	const struct ch_type *type = parse_plain_type(parser);
+	while (accept(parser, ".$"))
+		type = parse_argument(parser, type);
+	if (accept(parser, "*") && type)
+		type = ch_type_pointer(type, false);
+	return type;
 }
 
 static uint64_t ask_of_type(struct parser *parser, const char *function)

@@ -150,7 +150,7 @@ static void add_union_cases(struct ch_planner *planner, struct ch_slot *slot)
 	CH_ARRAY(struct ch_slot_case) cases = {0};
 	for (const struct ch_member_rule *rule = choices->rules; rule; rule = rule->next) {
 		for (size_t i = 0; i < choices->count; i++) {
-			if ((rule->kind == CH_MEMBER_ACTIVE || rule->kind == CH_MEMBER_POINTER) &&
+			if ((rule->kind == CH_MEMBER_ACTIVE || rule->condition) &&
 			    ch_rule_names(rule, 0, choices->alternatives[i].member->name))
 				CH_PUSH(&cases, (struct ch_slot_case){rule->condition, rule->object, NULL, i});
 		}

@@ -114,7 +114,9 @@ static struct ch_slot pointer_slot(struct ch_planner *planner, const struct ch_p
 	const struct ch_type_facts *facts = ch_catalog_facts(planner->catalog, target);
 	if (target->kind == CH_TYPE_VOID || target->kind == CH_TYPE_OTHER)
 		return ch_slot_for(planner, part, CH_SLOT_OPAQUE,
-		                   part->borrows ? CH_RANK_REFERENCE : CH_RANK_OPAQUE);
+		                   declared->owns  ? CH_RANK_UNIQUE
+		                   : part->borrows ? CH_RANK_REFERENCE
+		                                   : CH_RANK_OPAQUE);
 	struct ch_slot slot = ch_slot_for(planner, part, CH_SLOT_POINTER, CH_RANK_POINTER);
 	slot.type = target;
 	slot.claim = claim;

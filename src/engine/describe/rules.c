@@ -1,7 +1,8 @@
 #include "src/engine/describe/rules.h"
 
 enum {
-	MOST_RULES = 1024
+	MOST_RULES = 1024,
+	MOST_STEPS = 4096
 };
 
 static const char *const rule_keys[] = {[CH_MEMBER_OWNS] = "owns",
@@ -12,11 +13,46 @@ static const char *const rule_keys[] = {[CH_MEMBER_OWNS] = "owns",
 
 typedef CH_ARRAY(struct ch_member_rule) rule_list;
 
+// The member is one of a union's own, somewhere in the type.
+static bool is_alternative(const struct ch_type *type, uint64_t offset, const char *name,
+                           unsigned depth, unsigned *steps)
+{
+	struct ch_members members = ch_type_members(type);
+	CH_FOR_EACH_MEMBER (member, members) {
+		if (++*steps > MOST_STEPS || depth > CH_MAX_NESTING)
+			break;
+		if (type->kind == CH_TYPE_UNION && !offset && member->name &&
+		    strcmp(member->name, name) == 0)
+			return true;
+		if (ch_type_is_record(member->type) && offset - member->offset < member->type->size &&
+		    is_alternative(member->type, offset - member->offset, name, depth + 1, steps))
+			return true;
+	}
+	return false;
+}
+
+// A rule that could have no effect on its member is a mistake, which the user should hear of.
+static bool suits(struct ch_binding *binding, enum ch_member_rule_kind kind,
+                  const struct ch_member *member)
+{
+	const struct ch_type *type = member->type;
+	bool is_word = (type->kind == CH_TYPE_POINTER || type->kind == CH_TYPE_INTEGER) &&
+	               type->size == binding->catalog->word && !member->bit_size;
+	bool is_wrapped = ch_catalog_facts(binding->catalog, type)->is_transparent;
+	unsigned steps = 0;
+	if (kind == CH_MEMBER_ACTIVE &&
+	    !is_alternative(binding->type, member->offset, member->name, 0, &steps))
+		return ch_binding_fail(binding, "`%s` is not a member of a union", member->name);
+	if ((kind == CH_MEMBER_POINTER || kind == CH_MEMBER_OWNS) && !is_word && !is_wrapped)
+		return ch_binding_fail(binding, "`%s` is not a pointer", member->name);
+	return true;
+}
+
 // The member is given by its path, or as a pointer by what it points to: `$0 *`.
 static bool find_subject(struct ch_binding *binding, const char *text, size_t length,
                          struct ch_member_rule *rule)
 {
-	bool is_by_type = length && text[length - 1] == '*';
+	bool is_by_type = rule->kind < CH_MEMBER_POINTER && length && text[length - 1] == '*';
 	length -= is_by_type;
 	while (length && text[length - 1] == ' ')
 		length--;
@@ -32,7 +68,7 @@ static bool find_subject(struct ch_binding *binding, const char *text, size_t le
 		return ch_binding_fail(binding, "there is no member `%s`", subject);
 	rule->name = member.name;
 	rule->offset += (int64_t)member.offset;
-	return true;
+	return suits(binding, rule->kind, &member);
 }
 
 static void add_setting(struct ch_binding *binding, const struct ch_setting *setting,

@@ -1,18 +1,19 @@
 #include "src/engine/describe/shape.h"
 
+#include "src/engine/describe/shape_keys.h"
+
 #include <stddef.h>
 
 static const struct {
 	const char *key;
-	const char *needs; // groups of keys; the section must set one of each group
 	const char *storage, *index;
 } shapes[] = {
-    [CH_SHAPE_BUFFER] = {"buffer", "of|text|untyped length|capacity|end", "buffer", NULL},
-    [CH_SHAPE_NODES] = {"nodes", "of links", "node", "buckets"},
-    [CH_SHAPE_SEGMENTS] = {"segments", "of count per-segment length map capacity", "buffer", "map"},
-    [CH_SHAPE_VALUE] = {"value", "of|argument", NULL, NULL},
-    [CH_SHAPE_POLYMORPHIC] = {"polymorphic", "", NULL, NULL},
-    [CH_SHAPE_ERASED] = {"erased", "manager room", NULL, NULL},
+    [CH_SHAPE_BUFFER] = {"buffer", "buffer", NULL},
+    [CH_SHAPE_NODES] = {"nodes", "node", "buckets"},
+    [CH_SHAPE_SEGMENTS] = {"segments", "buffer", "map"},
+    [CH_SHAPE_VALUE] = {"value", NULL, NULL},
+    [CH_SHAPE_POLYMORPHIC] = {"polymorphic", NULL, NULL},
+    [CH_SHAPE_ERASED] = {"erased", NULL, NULL},
 };
 
 #define FIELD(key, member)                                                                         \
@@ -23,13 +24,13 @@ static const struct {
 static const struct field {
 	const char *key;
 	size_t offset;
-} expressions[] = {FIELD("valid", valid),       FIELD("length", length),
-                   FIELD("capacity", capacity), FIELD("end", end),
-                   FIELD("limit", limit),       FIELD("first", first),
-                   FIELD("header", header),     FIELD("control", control),
-                   FIELD("stop", stop),         FIELD("buckets", buckets),
-                   FIELD("count", count),       FIELD("map", map),
-                   FIELD("argument", argument), FIELD("manager", manager)},
+} expressions[] = {FIELD("length", length),   FIELD("capacity", capacity),
+                   FIELD("end", end),         FIELD("limit", limit),
+                   FIELD("first", first),     FIELD("header", header),
+                   FIELD("control", control), FIELD("stop", stop),
+                   FIELD("buckets", buckets), FIELD("count", count),
+                   FIELD("map", map),         FIELD("argument", argument),
+                   FIELD("manager", manager)},
   constants[] = {FIELD("at", at),
                  FIELD("hook", hook),
                  FIELD("slack", slack),
@@ -38,23 +39,6 @@ static const struct field {
                  FIELD("room", room),
                  FIELD("per-segment", per_segment),
                  FIELD("pooled", is_pooled)};
-
-static bool has_keys(struct ch_binding *binding, const struct ch_section *section,
-                     const char *needs)
-{
-	for (const char *group = needs; *group; group += strspn(group, " ")) {
-		size_t length = strcspn(group, " ");
-		bool has_one = false;
-		for (const char *at = group; at < group + length; at += strcspn(at, "| ") + 1) {
-			CH_AUTO_FREE char *key = ch_strndup(at, strcspn(at, "| "));
-			has_one |= ch_setting_of(section, key) != NULL;
-		}
-		if (!has_one)
-			return ch_binding_fail(binding, "its shape needs `%.*s`", (int)length, group);
-		group += length;
-	}
-	return true;
-}
 
 static const struct ch_type_facts *element_facts(struct ch_binding *binding, const char *text,
                                                  const struct ch_type **type,
@@ -90,7 +74,7 @@ static bool bind_element(struct ch_binding *binding, const struct ch_section *se
 		return true;
 	const struct ch_type_facts *value = element_facts(binding, of->value, &element->value, layout);
 	// A value in place can still be scanned as words.
-	if (!value && layout->shape == CH_SHAPE_VALUE) {
+	if (!value && layout->shape == CH_SHAPE_VALUE && (element->value || *of->value == '$')) {
 		free(CH_MOVE(binding->problem));
 		element->value = NULL;
 		return true;
@@ -151,8 +135,6 @@ static void bind_links(struct ch_binding *binding, const struct ch_section *sect
 		    layout->links[i] + binding->catalog->word > layout->at + layout->element.size)
 			ch_binding_fail(binding, "a link is no offset within the node");
 	}
-	if (layout->buckets && !layout->count)
-		ch_binding_fail(binding, "`buckets` needs `count`");
 }
 
 static void name_storage(struct ch_type_catalog *catalog, const struct ch_type *type,
@@ -170,16 +152,21 @@ static void name_storage(struct ch_type_catalog *catalog, const struct ch_type *
 static void bind_shape(struct ch_binding *binding, const struct ch_section *section,
                        const struct ch_setting *head, struct ch_container *layout)
 {
-	if (!has_keys(binding, section, shapes[layout->shape].needs) ||
-	    !bind_element(binding, section, layout))
+	if (!bind_element(binding, section, layout))
 		return;
 	layout->address_count =
 	    ch_expressions_bind(binding, head->value, CH_MOST_LINKS, layout->addresses);
-	if (head->condition)
-		layout->condition = ch_expression_bind(binding, head->condition);
+	layout->mask = UINT8_MAX;
 	bind_fields(binding, section, layout);
+	// A pointer that is only tested still holds what it points to.
+	binding->mentioned = NULL;
+	const struct ch_setting *valid = ch_setting_of(section, "valid");
+	layout->valid = valid ? ch_expression_bind(binding, valid->value) : NULL;
+	layout->condition = head->condition ? ch_expression_bind(binding, head->condition) : NULL;
 	if (binding->problem)
 		return;
+	if (layout->slack > UINT32_MAX)
+		ch_binding_fail(binding, "`slack` is no size");
 	if (layout->valid && ch_expression_is_constant(layout->valid) && !layout->valid->constant)
 		ch_binding_fail(binding, "`valid` is never true");
 	if (layout->shape == CH_SHAPE_NODES)
@@ -231,6 +218,20 @@ static bool bind_section(struct ch_binding *binding, const struct ch_section *se
 	return head || others;
 }
 
+static void note_overridden(struct ch_binding *binding, const struct ch_type_facts *facts,
+                            size_t chosen)
+{
+	const struct ch_section *winner = facts->sections[chosen];
+	for (size_t i = chosen + 1; i < facts->section_count; i++) {
+		const struct ch_section *section = facts->sections[i];
+		if (!ch_catalog_is_users(binding->catalog, section) || !ch_shape_setting(section))
+			continue;
+		ch_binding_fail(binding, "the section on line %u of %s is used instead", winner->line,
+		                ch_base_name(winner->path));
+		ch_catalog_note(binding, section);
+	}
+}
+
 const struct ch_container *ch_container_of(struct ch_type_catalog *catalog,
                                            const struct ch_type *type)
 {
@@ -247,6 +248,10 @@ const struct ch_container *ch_container_of(struct ch_type_catalog *catalog,
 			continue;
 		if (ch_catalog_note(&binding, facts->sections[i])) {
 			chosen = layout;
+			chosen.section = facts->sections[i];
+			if (ch_catalog_is_users(catalog, chosen.section))
+				chosen.findings = CH_ARENA_NEW(&catalog->arena, unsigned);
+			note_overridden(&binding, facts, i);
 			has_any = true;
 			break;
 		}

@@ -34,6 +34,13 @@ struct ch_element {
 	uint64_t value_offset, size;
 };
 
+// What the heap has shown of a user's shape, as bits.
+enum ch_shape_finding {
+	CH_FOUND_FIT = 1,
+	CH_FOUND_OTHER_SIZE = 2,
+	CH_FOUND_CONTRADICTION = 4,
+};
+
 // docs/descriptions.md says what each field means for each shape. An expression may be NULL.
 struct ch_container {
 	enum ch_shape_kind shape;
@@ -55,6 +62,9 @@ struct ch_container {
 	struct ch_range *named; // the members that the shape accounts for
 	size_t named_count;
 
+	const struct ch_section *section;
+	unsigned *findings; // only for a user's section. No scan depends on them.
+
 	// Set when descriptions have a shape for the type, and none fits.
 	const char *problem;
 	const char *undefined_element;
@@ -68,6 +78,14 @@ static inline bool ch_is_container(struct ch_type_catalog *catalog, const struct
 {
 	const struct ch_container *layout = ch_container_of(catalog, type);
 	return layout && (layout->shape || layout->problem || layout->others_condition);
+}
+
+// The layout may be NULL.
+static inline void ch_container_found(const struct ch_container *layout,
+                                      enum ch_shape_finding finding)
+{
+	if (layout && layout->findings)
+		*layout->findings |= finding;
 }
 
 // What the manager functions of this class store, and whether that lies in place; or NULL.

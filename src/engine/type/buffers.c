@@ -1,5 +1,6 @@
 // Containers whose elements lie side by side: in one buffer, or in the segments of a deque. Only
 // the elements in use are scanned.
+#include "src/engine/type/in_place.h"
 #include "src/engine/type/storage.h"
 
 // A long buffer is scanned in parts, so that few of its pointers wait at once.
@@ -81,16 +82,26 @@ void ch_reach_more_elements(struct ch_scanner *scanner, const struct ch_pointer 
 		          pointer->used);
 }
 
-// Returns the bytes of the elements that are not in use.
-static uint64_t scan_controlled(struct ch_scanner *scanner, struct ch_slot_place *place,
-                                struct ch_view view, const struct buffer *buffer)
+typedef void part_scanner(struct ch_scanner *scanner, struct ch_slot_place *place,
+                          struct ch_view view, uint64_t bytes);
+
+// The view starts at the first element. Returns the bytes of the elements that are not in use.
+static uint64_t scan_in_use(struct ch_scanner *scanner, struct ch_slot_place *place,
+                            struct ch_view view, const struct buffer *buffer, part_scanner *scan)
 {
+	if (!buffer->control) {
+		uint64_t before_wrap = CH_MIN(buffer->used, buffer->room - buffer->first);
+		scan(scanner, place, ch_view_at(view, buffer->first), before_wrap);
+		if (buffer->used > before_wrap)
+			scan(scanner, place, view, buffer->used - before_wrap);
+		return buffer->room - buffer->used;
+	}
 	const struct ch_container *layout = place->slot->layout;
 	uint64_t size = layout->element.size, count = buffer->room / size, waste = 0;
 	const uint8_t *control = ch_index_bytes(scanner->index, buffer->control, count);
 	for (uint64_t i = 0; i < count; i++) {
 		if (!control || (control[i] & layout->mask) == layout->full)
-			ch_scan_contents(scanner, place, ch_view_at(view, i * size), 1);
+			scan(scanner, place, ch_view_at(view, i * size), size);
 		else
 			waste += size;
 	}
@@ -112,22 +123,15 @@ void ch_reach_buffer(struct ch_scanner *scanner, const struct ch_pointer *pointe
 		return;
 	if (buffer.header)
 		ch_scan_words(scanner, ch_own_words(scanner), view, buffer.header);
-	view = ch_view_at(view, buffer.header);
-	if (buffer.control) {
-		uint64_t waste = scan_controlled(scanner, pointer->place, view, &buffer);
-		if (scanner->source.vertex == hit->block)
-			ch_set_waste(scanner, hit->block, waste);
-		return;
-	}
-	uint64_t before_wrap = CH_MIN(buffer.used, buffer.room - buffer.first);
-	scan_part(scanner, pointer->place, ch_view_at(view, buffer.first), before_wrap);
-	if (buffer.used > before_wrap)
-		scan_part(scanner, pointer->place, view, buffer.used - before_wrap);
+	uint64_t waste =
+	    scan_in_use(scanner, pointer->place, ch_view_at(view, buffer.header), &buffer, scan_part);
+	if (buffer.control && scanner->source.vertex == hit->block)
+		ch_set_waste(scanner, hit->block, waste);
 }
 
 // False if its members contradict each other.
-static bool read_buffer(const struct ch_scanner *scanner, const struct ch_container *layout,
-                        struct ch_view view, struct buffer *buffer)
+static bool read_buffer(const struct ch_container *layout, struct ch_view view,
+                        struct buffer *buffer)
 {
 	uint64_t size = layout->element.size;
 	if (layout->end) {
@@ -149,28 +153,56 @@ static bool read_buffer(const struct ch_scanner *scanner, const struct ch_contai
 		buffer->header = ch_evaluate(layout->header, view);
 	if (layout->control)
 		buffer->control = ch_evaluate(layout->control, view);
-	return buffer->used <= buffer->room && buffer->room && buffer->room <= scanner->address_mask &&
-	       buffer->header <= buffer->start;
+	return buffer->used <= buffer->room && buffer->room && !(buffer->room >> CH_ADDRESS_BITS) &&
+	       !(buffer->header >> CH_ADDRESS_BITS) && buffer->header <= buffer->start;
+}
+
+static struct ch_scope *scope_in_place(struct ch_scanner *scanner, struct ch_slot_place *place,
+                                       const struct ch_type *type, bool is_key)
+{
+	if (!place->in_place[is_key])
+		place->in_place[is_key] = ch_scope_of_elements(
+		    scanner, place, ch_plan_of(scanner->catalog, type), is_key ? "[key]" : "[]");
+	return place->in_place[is_key];
+}
+
+static void scan_elements_inside(struct ch_scanner *scanner, struct ch_slot_place *place,
+                                 struct ch_view view, uint64_t bytes)
+{
+	const struct ch_element *element = &place->slot->layout->element;
+	if (!element->value) {
+		ch_scan_words(scanner, place, view, bytes);
+		return;
+	}
+	struct ch_scope *values = scope_in_place(scanner, place, element->value, false);
+	if (!element->key) {
+		ch_scan_elements(scanner, values, view, bytes / element->size, false);
+		return;
+	}
+	struct ch_scope *keys = scope_in_place(scanner, place, element->key, true);
+	for (uint64_t at = 0; at < bytes; at += element->size) {
+		ch_scan(scanner, keys, ch_view_at(view, at));
+		ch_scan(scanner, values, ch_view_at(view, at + element->value_offset));
+	}
 }
 
 // A small buffer, or the payload after a header, lies in what is being scanned.
 static void scan_inside(struct ch_scanner *scanner, struct ch_slot_place *place,
                         struct ch_view view, const struct buffer *buffer, uint64_t end)
 {
-	const struct ch_element *element = &place->slot->layout->element;
-	const uint8_t *bytes = ch_index_bytes(scanner->index, buffer->start, buffer->used);
-	if (element->is_text)
+	const struct ch_container *layout = place->slot->layout;
+	uint64_t size = buffer->first || buffer->control ? buffer->room : buffer->used;
+	bool fits = size <= end - buffer->start;
+	ch_container_found(layout, fits ? CH_FOUND_FIT : CH_FOUND_CONTRADICTION);
+	if (layout->element.is_text)
 		return;
-	if (!bytes || !element->value || element->key || buffer->first || buffer->control ||
-	    buffer->used > end - buffer->start) {
+	struct ch_view elements = {buffer->start, ch_index_bytes(scanner->index, buffer->start, size)};
+	if (!elements.bytes || !fits || !ch_in_place_begin(scanner, size)) {
 		ch_scan_untyped(scanner, place, view);
 		return;
 	}
-	if (!place->inner)
-		place->inner =
-		    ch_scope_of_elements(scanner, place, ch_plan_of(scanner->catalog, element->value));
-	ch_scan_elements(scanner, place->inner, (struct ch_view){buffer->start, bytes},
-	                 buffer->used / element->size, false);
+	scan_in_use(scanner, place, elements, buffer, scan_elements_inside);
+	ch_in_place_end(scanner);
 }
 
 void ch_scan_buffer(struct ch_scanner *scanner, struct ch_slot_place *place, struct ch_view view)
@@ -180,7 +212,9 @@ void ch_scan_buffer(struct ch_scanner *scanner, struct ch_slot_place *place, str
 	struct buffer buffer = {.start = ch_evaluate(layout->addresses[0], view)};
 	if (is_text && !ch_index_covers(scanner->index, buffer.start))
 		return;
-	if (!buffer.start || !read_buffer(scanner, layout, view, &buffer)) {
+	if (!buffer.start || !read_buffer(layout, view, &buffer)) {
+		if (buffer.start && (buffer.used || buffer.room))
+			ch_container_found(layout, CH_FOUND_CONTRADICTION);
 		ch_scan_untyped(scanner, place, view);
 		return;
 	}

@@ -1,4 +1,5 @@
 // Containers of one value, whose presence or type only the running program knows.
+#include "src/engine/type/in_place.h"
 #include "src/engine/type/objects.h"
 #include "src/engine/type/storage.h"
 
@@ -16,6 +17,17 @@ static bool find_inside(const struct ch_slot_place *place, struct ch_view view,
 	return true;
 }
 
+static void scan_value(struct ch_scanner *scanner, struct ch_slot_place *place,
+                       const struct ch_type *type, struct ch_view view, uint64_t room)
+{
+	if (!ch_in_place_begin(scanner, room)) {
+		ch_scan_words(scanner, place, view, room);
+		return;
+	}
+	ch_scan_value(scanner, place, type, view, room);
+	ch_in_place_end(scanner);
+}
+
 void ch_scan_in_place(struct ch_scanner *scanner, struct ch_slot_place *place, struct ch_view view)
 {
 	const struct ch_container *layout = place->slot->layout;
@@ -25,7 +37,7 @@ void ch_scan_in_place(struct ch_scanner *scanner, struct ch_slot_place *place, s
 	struct ch_view value;
 	uint64_t room;
 	if (find_inside(place, view, layout->addresses[0], &value, &room))
-		ch_scan_value(scanner, place, type, value, room);
+		scan_value(scanner, place, type, value, room);
 	else
 		ch_scan_untyped(scanner, place, view);
 }
@@ -69,7 +81,7 @@ void ch_scan_polymorphic(struct ch_scanner *scanner, struct ch_slot_place *place
 	if (address && find_inside(place, view, layout->addresses[0], &inside, &room)) {
 		const struct ch_vtable *vtable =
 		    room >= scanner->word ? ch_typer_vtable(&scanner->typer, inside.bytes) : NULL;
-		ch_scan_value(scanner, place, vtable ? vtable->type : NULL, inside, room);
+		scan_value(scanner, place, vtable ? vtable->type : NULL, inside, room);
 		return;
 	}
 	// No control block is smaller than this, so make_shared's object needs no look-up of its own.
@@ -137,7 +149,7 @@ void ch_scan_erased(struct ch_scanner *scanner, struct ch_slot_place *place, str
 	const struct stored *stored = stored_by(scanner, manager);
 	uint64_t size = stored->type ? ch_facts_of(scanner, stored->type)->size : 0;
 	if (stored->is_inside || !size)
-		ch_scan_value(scanner, place, stored->type, storage, room);
+		scan_value(scanner, place, stored->type, storage, room);
 	else
 		ch_follow(scanner, CH_TURN_OWNING, storage.address,
 		          (struct ch_pointer){.address = ch_word_at(scanner, storage, 0),
