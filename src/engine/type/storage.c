@@ -87,7 +87,10 @@ bool ch_enter_any_storage(struct ch_scanner *scanner, const struct ch_pointer *p
                           struct ch_view *view)
 {
 	*view = (struct ch_view){pointer->address, NULL};
-	if (!is_block_for(scanner, hit, storage))
+	bool fits = is_block_for(scanner, hit, storage);
+	ch_container_found(pointer->place->slot->layout,
+	                   fits || storage->is_pooled ? CH_FOUND_FIT : CH_FOUND_OTHER_SIZE);
+	if (!fits)
 		return enter_pooled(scanner, pointer, hit, storage, view);
 	struct ch_slot_place *place = pointer->place;
 	enum ch_rank rank = storage->is_guessed              ? CH_RANK_OPAQUE
