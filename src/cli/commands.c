@@ -35,7 +35,8 @@ const struct ch_option ch_common_options[] = {
     {"exe", 0, TAKES(TEXT, exe, "PATH"), "The program's executable, if it has moved", NULL},
     {"sysroot", 0, TAKES(TEXT, sysroot, "DIR"), "Look for the dump's binaries under DIR", NULL},
     {"debug-dir", 0, TAKES(TEXTS, debug_dirs, "DIR"), "Also look for debug files in DIR", NULL},
-    {"hints", 0, TAKES(TEXTS, hints, "FILE"), "Read what void pointers point to from FILE", NULL},
+    {"hints", 0, TAKES(TEXTS, hints, "FILE"), "Read hints and descriptions of types from FILE",
+     NULL},
     {"jobs", 'j', TAKES(NUMBER, jobs, "N"), "Use N threads (default: one per CPU)", NULL},
     {"rows", 'n', TAKES(NUMBER, rows, "ROWS"), "Show at most ROWS rows; 0 for all", NULL},
     {"json", 0, FLAG(json), "Print one JSON object", NULL},
@@ -318,6 +319,18 @@ const struct ch_command ch_commands[] = {
         "check core.1234 --json --strict\n",
         NULL,
         ch_run_check,
+    },
+    {
+        "descriptions",
+        "DUMP",
+        1,
+        1,
+        "Say which descriptions applied, and why others did not",
+        "Those of --hints come first, and then the built-in ones that were tried.\n",
+        "descriptions core.1234\n"
+        "descriptions core.1234 --hints ring.txt --json\n",
+        NULL,
+        ch_run_descriptions,
     },
     {
         "report",

@@ -47,6 +47,7 @@ extern const struct ch_option ch_common_options[];
 struct ch_error *ch_run_batch(struct ch_cli *cli);
 struct ch_error *ch_run_check(struct ch_cli *cli);
 struct ch_error *ch_run_collect(struct ch_cli *cli);
+struct ch_error *ch_run_descriptions(struct ch_cli *cli);
 struct ch_error *ch_run_diff(struct ch_cli *cli);
 struct ch_error *ch_run_export(struct ch_cli *cli);
 struct ch_error *ch_run_frag(struct ch_cli *cli);

@@ -91,6 +91,7 @@ static void describe(struct ch_tree_node *node, const struct ch_snapshot *snapsh
                      const struct ch_owner *owner)
 {
 	node->kind = owner->kind;
+	node->confidence = owner->confidence;
 	if (owner->declared_type)
 		node->declared_type = ch_snapshot_text(snapshot, owner->declared_type);
 	if (owner->file) {

@@ -16,7 +16,8 @@ struct ch_tree_node {
 	enum ch_owner_kind kind;
 	const char *declared_type, *file; // empty when not known
 	uint32_t line;
-	const char *type; // that of its own blocks which take the most bytes, or empty
+	enum ch_confidence confidence; // in the last snapshot that has it
+	const char *type;              // that of its own blocks which take the most bytes, or empty
 	uint64_t type_bytes;
 	struct ch_tree_node *parent;
 	CH_ARRAY(struct ch_tree_node *) children; // the largest first, in the last snapshot

@@ -246,3 +246,22 @@ def test_a_false_description_is_survived(made, undescribed, hints, text):
     rows = blocks(made.core, *hints(text))
     assert rows.keys() == undescribed.keys()
     assert all(": it never " in message for message in unused(made, *hints(text)))
+
+
+def test_the_command_says_what_applied_and_why_not(made, hints):
+    options = hints("[type Ring]; buffer = slots; of = $0; first = head; length = used; "
+                    "capacity = room; [type Absent\x1b]; bytes = data")
+    rows = report("descriptions", made.core, *options)["rows"]
+    mine = {(row["line"], row["type"], row["applied"]) for row in rows if not row["built_in"]}
+    assert {(1, "Ring<Job *>", True), (7, None, False)} <= mine
+    assert all((row["reason"] is None) == row["applied"] for row in rows)
+    assert any(row["built_in"] and row["applied"] for row in rows)
+    text = coreheap("descriptions", made.core, *options).stdout
+    assert re.search(r"^applied +Ring<Job \*> +\(.*mine:1\)$", text, re.MULTILINE)
+    assert "no variable or block leads to a type of that name" in text and "\x1b" not in text
+
+
+def test_a_described_owner_is_declared_in_the_snapshot(made, tmp_path):
+    coreheap("snap", made.core, "--hints", DESCRIPTIONS, "-o", tmp_path / "saved.chs")
+    roots = report("tree", tmp_path / "saved.chs", "--filter", "g_ring")["tree"]["children"]
+    assert [(root["name"], root["confidence"]) for root in roots] == [("g_ring", "declared")]

@@ -2,6 +2,7 @@
 // their text, and after a zero byte the patches that damage the heap.
 #include "formats/snapshot.h"
 #include "src/engine/analysis.h"
+#include "src/engine/describe/explain.h"
 #include "tests/fuzz/common/patched.h"
 #include "tests/fuzz/input.h"
 

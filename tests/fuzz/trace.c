@@ -1,4 +1,4 @@
-// The tracer and its container decoders, with true DWARF over a damaged heap.
+// The engine and the built-in descriptions, with true DWARF over a damaged heap.
 #include "tests/fuzz/common/checks.h"
 #include "tests/fuzz/common/patched.h"
 

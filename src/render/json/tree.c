@@ -2,6 +2,10 @@
 
 #include "src/render/json/json.h"
 
+static const char *const confidences[CH_CONFIDENCE_COUNT] = {[CH_CONFIDENCE_GUESS] = "guess",
+                                                             [CH_CONFIDENCE_INFERRED] = "inferred",
+                                                             [CH_CONFIDENCE_DECLARED] = "declared"};
+
 // Its recursion is bounded by the depth of the tree.
 static json_t *json_node(const struct ch_outline *outline, const struct ch_tree_node *node,
                          size_t depth)
@@ -11,6 +15,7 @@ static json_t *json_node(const struct ch_outline *outline, const struct ch_tree_
 	for (size_t i = 0; i < cut.shown; i++)
 		json_array_append_new(children, json_node(outline, node->children.items[i], depth + 1));
 	json_object_set_new(object, "label", json_string(node->label));
+	json_object_set_new(object, "confidence", ch_json_text(confidences[node->confidence]));
 	ch_json_set_declaration(object, node->declared_type, node->file, node->line);
 	json_object_update_new(
 	    object,
