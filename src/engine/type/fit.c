@@ -6,6 +6,7 @@
 // A struct must have this many fields that would hardly read so by chance.
 enum {
 	LEAST_GOOD = 12,
+	SMALL_WORDS = 8,
 	MOST_CANDIDATES = 64 // of one size
 };
 
@@ -122,6 +123,16 @@ static bool reads_well(struct ch_score score, unsigned least_good)
 	return score.good >= least_good && 8 * (score.odd + score.bad) <= score.good;
 }
 
+// Small structs often start alike, with a list's links and a name. One whose last word is zero may
+// be a shorter one that gets a block of the same size, and that no pointer is declared to lead to.
+static bool may_be_shorter(struct ch_scanner *scanner, const struct ch_type *type,
+                           const struct ch_hit *hit, const uint8_t *bytes)
+{
+	uint64_t size = ch_facts_of(scanner, type)->size, last = size - scanner->word;
+	return size <= SMALL_WORDS * scanner->word && !ch_load(bytes + last, scanner->word) &&
+	       ch_index_is_block_of(scanner->index, hit, last);
+}
+
 struct ch_identity ch_identify_by_fit(struct ch_fitter *fitter, const struct ch_hit *hit)
 {
 	enum {
@@ -149,7 +160,7 @@ struct ch_identity ch_identify_by_fit(struct ch_fitter *fitter, const struct ch_
 		score = ch_judge(&scanner->typer, candidate->type, view.bytes, true);
 		if (!reads_well(score, LEAST_GOOD))
 			continue;
-		if (found)
+		if (found || may_be_shorter(scanner, candidate->type, hit, view.bytes))
 			return CH_UNKNOWN;
 		found = candidate->type;
 	}
