@@ -205,10 +205,3 @@ void ch_findings_prepare(const struct ch_process *process, struct ch_symbols *sy
 			revive(&heap->live, finding->block);
 	}
 }
-
-ch_block ch_finding_neighbour(const struct ch_finding *finding, const struct ch_blocks *blocks)
-{
-	size_t before = count_before(blocks, finding->block.start);
-	uint64_t end = before ? extent_of(blocks, before - 1).end : 0;
-	return before && finding->block.start - end <= WIDEST_HEADER ? before - 1 : CH_NO_BLOCK;
-}

@@ -9,6 +9,3 @@
 // owner. The heap's totals no longer match its blocks after that.
 void ch_findings_prepare(const struct ch_process *process, struct ch_symbols *symbols,
                          struct ch_heap *heap);
-
-// The block that ends where the damaged one begins, headers aside; or CH_NO_BLOCK.
-ch_block ch_finding_neighbour(const struct ch_finding *finding, const struct ch_blocks *blocks);
