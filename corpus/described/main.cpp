@@ -277,6 +277,7 @@ struct Request {
 	long started[5];
 };
 
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): the leaks are the point
 static void leak_requests()
 {
 	Request *request = note("lost", make<Request>(), "Request|(leaked) → Request");
@@ -284,6 +285,7 @@ static void leak_requests()
 	request->url = note("lost", make<char>(30), "char[]|(leaked) → Request → Request.url");
 	note("lost", make<Request>(), "leaked")->magic = 7;
 }
+// NOLINTEND(clang-analyzer-unix.Malloc)
 
 // For descriptions that make a value hold itself.
 struct Nest {

@@ -229,8 +229,8 @@ def test_a_second_shape_names_the_first(made, hints):
     "[type Ring]; buffer = slots; of = $0; length = 9; capacity = 8",
     "[type Ring]; buffer = slots; of = $0; capacity = 8; control = 8",
     "[type Ring]; buffer = load(-1) + load($this - 0x7fff0000, 3); of = $0; length = 8",
-    "[type Ring]; buffer = slots + 0x10000000000; header = 0x10000000000; of = $0; length = 8; "
-    "capacity = (64 - 0x10000000000) / 8",
+    "[type Ring]; buffer = -8; header = -8 - slots; of = $0; length = 8; "
+    "capacity = (slots + 72) / 8",
     "[type Ring]; buffer = &room; of = $0; length = 100000",
     "[type Ring]; nodes = slots; of = $0; links = 0; at = 0xffffffff; hook = -1",
     "[type Ring]; nodes = 0; of = $0; links = 0; buckets = slots; count = -1",

@@ -129,7 +129,8 @@ static bool find_member(struct parser *parser, const struct ch_type *type, const
 {
 	if (type && ch_member_find(type, path, member))
 		return true;
-	return ch_binding_fail(parser->binding, "there is no member `%s`", path);
+	ch_binding_fail(parser->binding, "there is no member `%s`", path);
+	return false;
 }
 
 static node load_inside(struct parser *parser, uint64_t offset, unsigned size)
