@@ -210,7 +210,7 @@ struct Batch {
 static void fill_headers()
 {
 	g_packet = note("header", make<Packet>(8 * sizeof(Packet)), "Packet|g_packet");
-	g_packet->length = 7 * sizeof(Packet);
+	g_packet->length = 0; // so that nothing in it tells of a payload
 	g_batch = note("payload", make<Batch>(sizeof(Batch) + 3 * sizeof(Job)), "Batch|g_batch");
 	g_batch->count = 3;
 	Job *jobs = reinterpret_cast<Job *>(g_batch + 1);

@@ -255,10 +255,17 @@ def test_the_command_says_what_applied_and_why_not(made, hints):
     mine = {(row["line"], row["type"], row["applied"]) for row in rows if not row["built_in"]}
     assert {(1, "Ring<Job *>", True), (7, None, False)} <= mine
     assert all((row["reason"] is None) == row["applied"] for row in rows)
-    assert any(row["built_in"] and row["applied"] for row in rows)
     text = coreheap("descriptions", made.core, *options).stdout
     assert re.search(r"^applied +Ring<Job \*> +\(.*mine:1\)$", text, re.MULTILINE)
     assert "no variable or block leads to a type of that name" in text and "\x1b" not in text
+
+
+def test_the_command_lists_built_in_descriptions(tmp_path):
+    core = dump(build("inventory.cpp", tmp_path / "inventory"), tmp_path / "run").core
+    rows = [row for row in report("descriptions", core)["rows"] if row["applied"]]
+    vector = next(row for row in rows if row["type"].startswith("std::vector<"))
+    assert vector["built_in"]
+    assert "vector" in (ROOT / vector["file"]).read_text().splitlines()[vector["line"] - 1]
 
 
 def test_a_described_owner_is_declared_in_the_snapshot(made, tmp_path):
