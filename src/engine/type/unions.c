@@ -129,7 +129,7 @@ static struct poll *poll_at(struct ch_scanner *scanner, const struct ch_union *c
                             const struct ch_type *type, uint64_t value)
 {
 	// Tag bits mean the same wherever the union lies.
-	const uint64_t key[] = {type->id, choices->tag ? choices->outer->id : 0,
+	const uint64_t key[] = {type->id, choices->tag && choices->outer ? choices->outer->id : 0,
 	                        choices->tag ? choices->offset : 0, value};
 	union ch_value *known = ch_map_at(&scanner->polls, ch_hash_bytes(key, sizeof(key)));
 	if (!known->pointer) {
