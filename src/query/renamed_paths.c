@@ -12,6 +12,7 @@ enum likeness {
 	SAME_TALLY,
 	SAME_TYPE,
 	SAME_SIZE,
+	LEFT_OVER, // any blocks, if one snapshot lacks one of the two owners with its type
 	LIKENESS_COUNT,
 };
 
@@ -108,7 +109,8 @@ static void match(shares *list, size_t column, enum likeness likeness)
 	CH_FOR_EACH (from, list) {
 		while (from->older.bytes && next < list->count && list->items[next].key <= from->key) {
 			struct share *to = &list->items[next];
-			if (to->key < from->key || !to->newer.bytes)
+			bool may_be_real = likeness == LEFT_OVER && from->is_shared && to->is_shared;
+			if (to->key < from->key || !to->newer.bytes || may_be_real)
 				next++;
 			else
 				move(from->node, to->node, column, settle(&from->older, &to->newer));

@@ -291,6 +291,10 @@ Test(suspects, a_path_that_a_newer_release_renamed_is_no_growth)
 		model_add(models[1], "idle", "Timer", 1000, 64);
 		model_add(models[0], "lock", NULL, 300, 4096);
 		model_add(models[1], "log", "Entry", 300, 4096);
+		model_add(models[0], "(leaked)/24-byte block", NULL, 100, 24);
+		model_add(models[0], "(leaked)/88-byte block", NULL, 50, 88);
+		model_add(models[1], "(leaked)/Doc", "char[]", 100, 28);
+		model_add(models[1], "(leaked)/Doc", "Doc", 50, 80);
 		model_add(models[0], "users", "User", 10, 32);
 		model_add(models[1], "users", "User", 10 + more, 32);
 		assert_suspects_of(models, 2, more ? "users +7" : "");
