@@ -180,7 +180,9 @@ struct ch_diff *ch_diff_create_viewed(const struct ch_snapshot *const *snapshots
 	struct ch_filter all = {0};
 	diff->tree = diff->has_profile ? ch_tree_of_calls(snapshots, count, all, view, CH_NO_CALLERS)
 	                               : ch_tree_create(snapshots, count, all);
-	bool is_matched = !diff->has_profile && ch_match_renamed_paths(diff->tree, snapshots);
+	bool is_matched = !diff->has_profile &&
+	                  !ch_warnings_have(&diff->warnings, CH_WARNING_DIFFERENT_PROGRAMS) &&
+	                  ch_match_renamed_paths(diff->tree, snapshots);
 	if (is_matched)
 		ch_warn(&diff->warnings, CH_WARNING_OLDER_OWNERS,
 		        "an input was saved by a release that chose owners and types by other rules; its "
