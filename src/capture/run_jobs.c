@@ -1,5 +1,6 @@
 #include "src/capture/run_jobs.h"
 
+#include "formats/live/copy_size.h"
 #include "formats/live/refusal.h"
 #include "formats/live/watch/watch.h"
 #include "formats/unpack/scratch.h"
@@ -89,7 +90,7 @@ static struct ch_error *start_worker(const struct ch_run_jobs *jobs, const struc
 static bool has_room_for_copy(const struct ch_run_jobs *jobs, uint64_t size)
 {
 	CH_FOR_EACH (job, &jobs->list)
-		size += job->worker ? job->resident : 0;
+		size += job->worker ? job->copy_size : 0;
 	CH_AUTO(ch_scratch) *probe = NULL;
 	ch_error_destroy(ch_scratch_create(&probe));
 	struct statvfs space;
@@ -101,9 +102,8 @@ pid_t ch_run_jobs_start(void *context, const struct ch_hold *hold, bool is_alone
 	struct ch_run_jobs *jobs = context;
 	const struct ch_stop *stop = &hold->stop;
 	pid_t thread = stop->threads.count ? stop->threads.items[0] : stop->pid;
-	struct ch_proc_status status = {0};
-	ch_proc_status(thread, &status);
-	if (!is_alone && !has_room_for_copy(jobs, status.resident))
+	uint64_t size = ch_likely_copy_size(thread);
+	if (!is_alone && !has_room_for_copy(jobs, size))
 		return CH_WORKER_LATER;
 	CH_AUTO_FREE char *program = ch_proc_program(thread);
 	struct ch_run_job job = {
@@ -111,7 +111,7 @@ pid_t ch_run_jobs_start(void *context, const struct ch_hold *hold, bool is_alone
 	              .pid = stop->pid,
 	              .signal = stop->signal.si_signo,
 	              .program = ch_strdup(program ? ch_base_name(program) : "unknown")},
-	    .resident = status.resident};
+	    .copy_size = size};
 	name_files(jobs, &job.event);
 	struct ch_error *error = start_worker(jobs, hold, &job);
 	if (error && !is_alone && stop->threads.count) {

@@ -6,8 +6,8 @@
 
 struct ch_run_job {
 	struct ch_event event;
-	pid_t worker;      // 0 once it has ended
-	uint64_t resident; // the process's size, and so about that of its copy
+	pid_t worker;       // 0 once it has ended
+	uint64_t copy_size; // an estimate
 };
 
 struct ch_run_jobs {

@@ -69,7 +69,7 @@ int ch_run_worker(const struct ch_run_options *options, struct ch_event *event,
                   struct ch_capture *capture, bool may_retry)
 {
 	struct ch_error *error = ch_capture_copy(capture, options->input->analysis.jobs);
-	// Other copies may have taken the room: neither a quota nor shared memory is seen beforehand.
+	// Other copies may have taken the room: a quota is not seen beforehand.
 	if (error && error->kind == CH_ERROR_SYSTEM && may_retry) {
 		ch_error_destroy(error);
 		return CH_WORKER_EXIT_RETRY;
