@@ -153,7 +153,11 @@ def test_a_cut_stream_is_partial(good, put, name):
 def test_a_damaged_stream_is_refused(good, put, name):
     packed = bytearray(good.packed[name])
     assert_refused(f"the {name} data is damaged", put(packed + b"something else altogether"))
-    packed[len(packed) // 2] ^= 0x55
+    # A changed match may lead to the same bytes, so the compressor says when there is damage.
+    for at in range(len(packed) // 2, len(packed)):
+        packed[at] ^= 0x55
+        if subprocess.run([name, "-t"], input=packed, capture_output=True).returncode:
+            break
     assert_refused(f"the {name} data is damaged", put(packed))
 
 
