@@ -1,7 +1,7 @@
 // The notes of a Linux core: threads, the signal, auxv and the mapped files.
 #pragma once
 
-#include "base/process.h"
+#include "base/model/process.h"
 
 // Needs the process's memory finished, and leaves it so. False if a note is damaged or cut short;
 // what came before it is kept.

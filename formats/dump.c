@@ -1,7 +1,7 @@
 #include "formats/dump.h"
 
-#include "base/blank_stacks.h"
-#include "base/descriptor.h"
+#include "base/threads/blank_stacks.h"
+#include "base/threads/descriptor.h"
 #include "formats/foreign.h"
 #include "formats/format.h"
 #include "formats/join.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "base/process.h"
+#include "base/model/process.h"
 
 // Whether a file that opens with these bytes is in a supported format.
 bool ch_is_dump(const uint8_t *head, size_t size);

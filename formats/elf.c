@@ -1,6 +1,6 @@
 #include "formats/elf.h"
 
-#include "base/memory.h"
+#include "base/model/memory.h"
 
 #include <elf.h>
 

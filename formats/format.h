@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "base/process.h"
+#include "base/model/process.h"
 
 struct ch_dump_format {
 	const char *name;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "base/process.h"
+#include "base/model/process.h"
 
 #define CH_WARNING_SCATTERED_MEMORY "scattered-memory"
 

@@ -1,7 +1,7 @@
 // Finds the executable and the shared libraries of a Linux process from its memory.
 #pragma once
 
-#include "base/process.h"
+#include "base/model/process.h"
 
 #define CH_UNNAMED_MODULE "[unnamed]"
 

@@ -2,7 +2,7 @@
 // The mapping is then anonymous, or of a scratch file, and only its neighbours name the true file.
 #pragma once
 
-#include "base/memory.h"
+#include "base/model/memory.h"
 
 // False for anonymous memory, even the kinds to which the kernel gives a path.
 bool ch_is_file_mapping(const struct ch_segment *segment);

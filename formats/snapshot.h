@@ -1,8 +1,8 @@
 // The snapshot file (.chs). docs/snapshot-format.md describes its bytes.
 #pragma once
 
+#include "base/model/snapshot.h"
 #include "base/output.h"
-#include "base/snapshot.h"
 
 // True if the bytes start as a snapshot does, however damaged the rest may be.
 bool ch_is_snapshot(const uint8_t *bytes, size_t size);

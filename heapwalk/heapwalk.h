@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/heap.h"
-#include "base/process.h"
+#include "base/model/heap.h"
+#include "base/model/process.h"
 #include "base/progress.h"
 
 struct ch_heapwalk_options {

@@ -2,7 +2,7 @@
 // constant strings, and a name proves nothing, so these look at state that only running it makes.
 #pragma once
 
-#include "base/process.h"
+#include "base/model/process.h"
 
 // Each is tried at every word of the variables that is not zero, with at least this many bytes.
 enum {

@@ -1,8 +1,8 @@
 // The contract between heapwalk.c and the walker of one allocator.
 #pragma once
 
-#include "base/heap.h"
-#include "base/process.h"
+#include "base/model/heap.h"
+#include "base/model/process.h"
 #include "base/progress.h"
 
 // The blocks of one stretch of memory, by address. Stretches do not overlap, and come in any order.

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "base/process.h"
+#include "base/model/process.h"
 #include "symbols/elf_file.h"
 #include "symbols/spans.h"
 

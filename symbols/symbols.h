@@ -3,8 +3,8 @@
 // live as long as the ch_symbols. Nothing here is thread-safe.
 #pragma once
 
-#include "base/process.h"
-#include "base/snapshot.h"
+#include "base/model/process.h"
+#include "base/model/snapshot.h"
 #include "symbols/type.h"
 
 struct ch_symbols_options {

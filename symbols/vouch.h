@@ -1,7 +1,7 @@
 // Whether the binaries at hand are those that a heap profile ran, which has no build-ids to tell.
 #pragma once
 
-#include "base/raw_sites.h"
+#include "base/model/raw_sites.h"
 #include "symbols/symbols.h"
 
 // Sets aside, as another build, each binary in which the stacks' addresses do not follow calls.

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/file.h"
-#include "base/pause.h"
-#include "base/process.h"
+#include "base/model/pause.h"
+#include "base/model/process.h"
 #include "formats/live/stop.h"
 
 struct ch_live {

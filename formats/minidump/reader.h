@@ -2,7 +2,7 @@
 // further data by its offset in the file.
 #pragma once
 
-#include "base/process.h"
+#include "base/model/process.h"
 
 enum ch_minidump_stream_type {
 	CH_STREAM_THREADS = 3,

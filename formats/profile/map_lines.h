@@ -6,7 +6,7 @@
 // After a line NAME=VALUE, a path may have $NAME in it.
 #pragma once
 
-#include "base/process.h"
+#include "base/model/process.h"
 
 struct ch_map_line {
 	struct ch_segment segment;

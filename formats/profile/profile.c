@@ -15,8 +15,8 @@
 #include "formats/profile/profile.h"
 
 #include "base/lines.h"
-#include "base/profile_kind.h"
-#include "base/snapshot.h"
+#include "base/model/profile_kind.h"
+#include "base/model/snapshot.h"
 #include "base/units.h"
 #include "formats/profile/maps.h"
 #include "formats/profile/words.h"

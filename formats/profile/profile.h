@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/file.h"
-#include "base/process.h"
-#include "base/raw_sites.h"
+#include "base/model/process.h"
+#include "base/model/raw_sites.h"
 
 #define CH_WARNING_UNLISTED_STACKS "unlisted-stacks"
 

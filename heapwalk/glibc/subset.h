@@ -1,7 +1,7 @@
 // Choosing disjoint ranges that have a given count and total size.
 #pragma once
 
-#include "base/blocks.h"
+#include "base/model/blocks.h"
 #include "base/ranges.h"
 
 struct ch_subset_item {

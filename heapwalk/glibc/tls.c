@@ -2,7 +2,7 @@
 // out, x86's thread control blocks give themselves away: each holds its own address twice.
 #include "heapwalk/glibc/tls.h"
 
-#include "base/parent_threads.h"
+#include "base/threads/parent_threads.h"
 
 enum {
 	CONTROL_BLOCK_ALIGNMENT = 16,

@@ -1,6 +1,6 @@
 // Whose the caches are. A child of fork() empties the arenas' rings of caches, so nothing leads to
 // those of its parent's other threads, though the blocks in them stay free.
-#include "base/parent_threads.h"
+#include "base/threads/parent_threads.h"
 #include "heapwalk/jemalloc/state.h"
 
 // From 5.3, the block that holds a cache's stacks starts with this.

@@ -1,7 +1,7 @@
 // Marks the free objects in thread caches and transfer caches. These lists run through the objects
 // themselves and across spans. When one is broken, the objects beyond the break could be anywhere
 // in the class, so the whole class is given up rather than call them live.
-#include "base/descriptor.h"
+#include "base/threads/descriptor.h"
 #include "heapwalk/tcmalloc/chain.h"
 #include "heapwalk/tcmalloc/flux.h"
 

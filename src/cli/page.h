@@ -1,7 +1,7 @@
 // What `report` and `serve` share.
 #pragma once
 
-#include "base/snapshot.h"
+#include "base/model/snapshot.h"
 #include "src/cli/cli.h"
 
 #include <jansson.h>

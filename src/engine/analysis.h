@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/process.h"
+#include "base/model/process.h"
+#include "base/model/snapshot.h"
 #include "base/progress.h"
-#include "base/snapshot.h"
 #include "src/engine/describe/descriptions.h"
 #include "src/engine/model/detail.h"
 #include "src/engine/model/index.h"

@@ -1,7 +1,7 @@
 // Reads a dump in before it is searched.
 #pragma once
 
-#include "base/memory.h"
+#include "base/model/memory.h"
 #include "base/progress.h"
 
 // From a cold cache this reads in long runs where the analysis would seek, and from a warm one it

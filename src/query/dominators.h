@@ -3,7 +3,7 @@
 // in for roots; a pointer from there to a reachable block keeps nothing alive.
 #pragma once
 
-#include "base/snapshot.h"
+#include "base/model/snapshot.h"
 
 struct ch_dominators {
 	ch_block *parent; // by block, its nearest dominator; CH_NO_BLOCK when only the roots are one

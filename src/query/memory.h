@@ -1,7 +1,7 @@
 // Sums over the account of a process's memory, and over what its allocators keep unused.
 #pragma once
 
-#include "base/snapshot.h"
+#include "base/model/snapshot.h"
 
 enum {
 	CH_ALL_ALLOCATORS = -1

@@ -1,7 +1,7 @@
 // How a block is held. The snapshot must have edges.
 #pragma once
 
-#include "base/snapshot.h"
+#include "base/model/snapshot.h"
 
 // A block on a path, or several that are alike.
 struct ch_step {

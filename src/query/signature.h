@@ -1,7 +1,7 @@
 // What makes two crashes the same: in any run of one build, and at any addresses.
 #pragma once
 
-#include "base/snapshot.h"
+#include "base/model/snapshot.h"
 
 struct ch_signature {
 	char id[17]; // hex; empty when the stack shows nothing of the program's own code

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/snapshot.h"
+#include "base/model/snapshot.h"
 #include "src/query/stack_pattern.h"
 
 #define CH_WARNING_UNUSED_SUPPRESSION "unused-suppression"

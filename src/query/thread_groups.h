@@ -1,7 +1,7 @@
 // The threads of a snapshot, grouped by equal stacks.
 #pragma once
 
-#include "base/snapshot.h"
+#include "base/model/snapshot.h"
 
 struct ch_thread_group {
 	const struct ch_snapshot_thread *first;

@@ -1,8 +1,8 @@
 // The headline figures of a snapshot, and the names that every report gives to its parts.
 #pragma once
 
-#include "base/profile_kind.h"
-#include "base/snapshot.h"
+#include "base/model/profile_kind.h"
+#include "base/model/snapshot.h"
 
 struct ch_totals {
 	bool has_heap;    // if not, no figure is known

@@ -1,7 +1,7 @@
 // The return addresses that have been met, each with its module and the way to its caller.
 #pragma once
 
-#include "base/recorder_layout.h"
+#include "base/model/recorder_layout.h"
 #include "src/recorder/step.h"
 
 struct ch_place {

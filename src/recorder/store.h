@@ -1,7 +1,7 @@
 // The recorder's own memory. Nothing here locks or calls malloc, and errno is left alone.
 #pragma once
 
-#include "base/recorder_layout.h"
+#include "base/model/recorder_layout.h"
 
 #include <stddef.h>
 

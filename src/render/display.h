@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/log.h"
-#include "base/pause.h"
+#include "base/model/pause.h"
 
 struct ch_display {
 	bool use_color;

@@ -27,6 +27,7 @@ def test_includes_that_follow_the_arrows_pass(tmp_path):
     ({"src/query/a.c": "src/render/a.h"}, "src/query/a.c:1: includes src/render/a.h"),
     ({"src/query/a.c": "src/query/../cli/a.h"}, "src/query may include only"),
     ({"src/render/text/a.c": "src/render/json/a.h"}, "src/render/text may include only"),
+    ({"base/a.c": "base/model/a.h"}, "base may include only"),
     ({"src/new/a.c": "base/a.h"}, "has no row"),
     ({"src/cli/a.c": "src/cli/commands/b.h", "src/cli/commands/b.h": "src/cli/a.h"},
      "include each other"),

@@ -1,5 +1,5 @@
-#include "base/blocks.h"
-#include "base/memory.h"
+#include "base/model/blocks.h"
+#include "base/model/memory.h"
 #include "base/names.h"
 #include "base/sort.h"
 #include "base/text.h"

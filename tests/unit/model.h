@@ -1,7 +1,7 @@
 // Snapshots built by hand, and scratch files, for the suites of reports and of the snapshot file.
 #pragma once
 
-#include "base/snapshot.h"
+#include "base/model/snapshot.h"
 
 #include <criterion/criterion.h>
 

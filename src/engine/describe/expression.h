@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "base/memory.h"
+#include "base/model/memory.h"
 #include "base/ranges.h"
 #include "symbols/type.h"
 

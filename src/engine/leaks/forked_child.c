@@ -5,7 +5,7 @@
 // the thread was busy with: classes are shared widely.
 #include "src/engine/leaks/leaks.h"
 
-#include "base/parent_threads.h"
+#include "base/threads/parent_threads.h"
 
 enum {
 	MOST_TLS_WORDS = 1 << 26 // that are read for all threads

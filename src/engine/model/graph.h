@@ -5,7 +5,7 @@
 // listed.
 #pragma once
 
-#include "base/snapshot.h"
+#include "base/model/snapshot.h"
 #include "src/engine/model/rank.h"
 
 // A block, a root, or an object that is no block of its own; they are numbered in that order.

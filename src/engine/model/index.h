@@ -7,8 +7,8 @@
 #pragma once
 
 #include "base/cpu.h"
-#include "base/heap.h"
-#include "base/memory.h"
+#include "base/model/heap.h"
+#include "base/model/memory.h"
 #include "src/engine/model/sieve.h"
 
 enum {

@@ -1,7 +1,7 @@
 // Everything outside the heap that can hold a pointer into it.
 #pragma once
 
-#include "base/parent_threads.h"
+#include "base/threads/parent_threads.h"
 #include "src/engine/describe/catalog.h"
 #include "src/engine/model/graph.h"
 #include "src/engine/model/index.h"

@@ -3,7 +3,7 @@
 // itself. The stacks of ended threads are found by their descriptors too.
 #include "src/engine/roots/stacks.h"
 
-#include "base/descriptor.h"
+#include "base/threads/descriptor.h"
 #include "symbols/vouch.h"
 
 #include <elf.h>

@@ -1,7 +1,7 @@
 // Where the memory of a process went: each mapped byte is put to exactly one use.
 #pragma once
 
-#include "base/heap.h"
+#include "base/model/heap.h"
 #include "symbols/symbols.h"
 
 // Fills snapshot->account.

@@ -1,7 +1,7 @@
 // The part of a snapshot that describes the process rather than its blocks.
 #pragma once
 
-#include "base/heap.h"
+#include "base/model/heap.h"
 #include "symbols/symbols.h"
 
 // Call it last: DWARF that proves unreadable changes its module's debug status.

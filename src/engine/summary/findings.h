@@ -1,7 +1,7 @@
 // Getting the walkers' findings ready to be named.
 #pragma once
 
-#include "base/heap.h"
+#include "base/model/heap.h"
 #include "symbols/symbols.h"
 
 // Adds a finding for an abort inside the allocator that no other explains. Then it puts each

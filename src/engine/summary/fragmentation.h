@@ -1,9 +1,9 @@
 // Where the allocators' free bytes lie, and which live blocks keep them from being given back.
 #pragma once
 
-#include "base/heap.h"
-#include "base/process.h"
-#include "base/snapshot.h"
+#include "base/model/heap.h"
+#include "base/model/process.h"
+#include "base/model/snapshot.h"
 #include "src/engine/own/ownership.h"
 
 // The traversal must be over. The snapshot's allocators are numbered as the heap's are.

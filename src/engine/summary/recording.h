@@ -1,9 +1,9 @@
-// Reads what the recorder left in a process: see base/recorder_layout.h.
+// Reads what the recorder left in a process: see base/model/recorder_layout.h.
 #pragma once
 
-#include "base/process.h"
-#include "base/raw_sites.h"
-#include "base/recorder_layout.h"
+#include "base/model/process.h"
+#include "base/model/raw_sites.h"
+#include "base/model/recorder_layout.h"
 
 // Zero-initialised, there is none.
 struct ch_recording {

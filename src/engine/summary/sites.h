@@ -1,7 +1,7 @@
 // From raw allocation stacks to the sites of a snapshot.
 #pragma once
 
-#include "base/raw_sites.h"
+#include "base/model/raw_sites.h"
 #include "symbols/symbols.h"
 
 // Names the stacks, less the frames of the allocator and of the recorder, and adds up their blocks.

@@ -1,7 +1,7 @@
 // Whole lines for the details of a case.
 #pragma once
 
-#include "base/snapshot.h"
+#include "base/model/snapshot.h"
 #include "src/query/events.h"
 
 // The stack of the first thread.

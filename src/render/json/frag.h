@@ -1,7 +1,7 @@
 // A snapshot's fragmentation, as JSON.
 #pragma once
 
-#include "base/snapshot.h"
+#include "base/model/snapshot.h"
 #include "src/render/display.h"
 
 #include <jansson.h>

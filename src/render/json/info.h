@@ -1,7 +1,7 @@
 // The process of a snapshot and the account of its memory, as JSON.
 #pragma once
 
-#include "base/snapshot.h"
+#include "base/model/snapshot.h"
 #include "src/render/display.h"
 
 #include <jansson.h>

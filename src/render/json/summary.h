@@ -1,7 +1,7 @@
 // What `snap` prints of a new snapshot, as JSON.
 #pragma once
 
-#include "base/snapshot.h"
+#include "base/model/snapshot.h"
 #include "src/render/display.h"
 
 #include <jansson.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/snapshot.h"
+#include "base/model/snapshot.h"
 
 enum ch_sql_kind {
 	CH_SQL_NULL,

@@ -1,7 +1,7 @@
 // A snapshot's fragmentation, as text.
 #pragma once
 
-#include "base/snapshot.h"
+#include "base/model/snapshot.h"
 #include "src/render/display.h"
 
 // A line that points to `frag`, if the allocators keep much that the program does not use.

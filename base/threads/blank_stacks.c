@@ -1,9 +1,9 @@
 // From 2.42 on Linux 6.13, glibc puts a stack's guard inside the stack's mapping, where it cannot
 // be read. gcore then writes zeros from there to the end of the mapping, and LLDB writes nothing.
 // No true stack is like that: return addresses lie above its pointer, and a descriptor above those.
-#include "base/blank_stacks.h"
+#include "base/threads/blank_stacks.h"
 
-#include "base/descriptor.h"
+#include "base/threads/descriptor.h"
 
 enum {
 	LEAST_PAGE = 4096,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/blocks.h"
+#include "base/model/blocks.h"
 #include "base/ranges.h"
 #include "base/warnings.h"
 

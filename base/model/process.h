@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "base/cpu.h"
-#include "base/memory.h"
+#include "base/model/memory.h"
 #include "base/warnings.h"
 
 #include <time.h>

@@ -4,7 +4,7 @@
 // twice. Elsewhere the header is blank, and the mark is a constant in the list of robust mutexes,
 // just after the id. The thread pointer then lies past the descriptor's end, at a word that leads
 // to the thread's table of TLS blocks, whose first entry leads back to just above that word.
-#include "base/descriptor.h"
+#include "base/threads/descriptor.h"
 
 #include "base/map.h"
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/array.h"
-#include "base/blocks.h"
-#include "base/process.h"
+#include "base/model/blocks.h"
+#include "base/model/process.h"
 
 struct ch_raw_stack {
 	size_t first, depth; // in `addresses`

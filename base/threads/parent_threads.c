@@ -1,6 +1,6 @@
 // fork() clears a thread's id just as its end does, and puts its stack on the same list. But only
 // the end sets the flag EXITING in `cancelhandling`.
-#include "base/parent_threads.h"
+#include "base/threads/parent_threads.h"
 
 #include <elf.h>
 

@@ -1,4 +1,4 @@
-#include "base/snapshot.h"
+#include "base/model/snapshot.h"
 
 struct ch_snapshot *ch_snapshot_create(void)
 {

@@ -3,8 +3,8 @@
 // names are safe to print.
 #pragma once
 
-#include "base/blocks.h"
-#include "base/heap.h"
+#include "base/model/blocks.h"
+#include "base/model/heap.h"
 #include "base/names.h"
 #include "base/text.h"
 #include "base/warnings.h"

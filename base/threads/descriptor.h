@@ -1,7 +1,7 @@
 // glibc's record of a thread (struct pthread), recognised by its shape.
 #pragma once
 
-#include "base/process.h"
+#include "base/model/process.h"
 
 enum {
 	CH_DESCRIPTOR_SIZE = 4096, // at most

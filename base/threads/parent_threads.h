@@ -2,8 +2,8 @@
 // are known by descriptors that belong to no thread of the process, and yet never saw theirs end.
 #pragma once
 
-#include "base/descriptor.h"
 #include "base/map.h"
+#include "base/threads/descriptor.h"
 
 typedef CH_ARRAY(struct ch_descriptor) ch_descriptors;
 

@@ -1,4 +1,4 @@
-#include "base/blocks.h"
+#include "base/model/blocks.h"
 
 #include "base/alloc.h"
 

@@ -1,4 +1,4 @@
-#include "base/heap.h"
+#include "base/model/heap.h"
 
 void ch_findings_add(ch_findings *findings, struct ch_finding finding)
 {

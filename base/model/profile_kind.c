@@ -1,4 +1,4 @@
-#include "base/profile_kind.h"
+#include "base/model/profile_kind.h"
 
 const struct ch_profile_kind ch_growth_profile = {
     .measure = "growth",

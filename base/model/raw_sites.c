@@ -1,4 +1,4 @@
-#include "base/raw_sites.h"
+#include "base/model/raw_sites.h"
 
 #include <math.h>
 

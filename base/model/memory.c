@@ -1,4 +1,4 @@
-#include "base/memory.h"
+#include "base/model/memory.h"
 
 #include <sys/mman.h>
 

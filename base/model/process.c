@@ -1,4 +1,4 @@
-#include "base/process.h"
+#include "base/model/process.h"
 
 #include "base/text.h"
 
