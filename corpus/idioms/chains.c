@@ -264,6 +264,39 @@ static void reuse_packets(void)
 	g_link.sent[2] = (struct packet *)label;
 }
 
+enum answer_kind {
+	ANSWER_NUMBER,
+	ANSWER_MAIL,
+	ANSWER_ZONE
+};
+
+struct zone {
+	char *master;
+};
+
+struct answer {
+	enum answer_kind kind;
+	union {
+		unsigned value;
+		struct {
+			short preference;
+			char *host;
+		} mail;
+		struct zone *zone;
+	} data;
+} g_answers[40];
+
+// A number fills only the start of its union, and leaves there what reads as a host.
+static void reuse_answers(void)
+{
+	for (int i = 0; i < 20; i++) {
+		struct zone *zone = NEW(zone, "g_answers[].data.zone");
+		zone->master = TEXT("g_answers[].data.zone → zone.master");
+		g_answers[2 * i] = (struct answer){ANSWER_ZONE, {.zone = zone}};
+		g_answers[2 * i + 1] = (struct answer){ANSWER_NUMBER, {.mail.host = zone->master}};
+	}
+}
+
 // The gap leaves the copies of the address far below the stack pointer.
 __attribute__((noinline)) static void leak(void)
 {
@@ -285,6 +318,7 @@ int main(void)
 	fill_skip_list();
 	fill_headed();
 	reuse_packets();
+	reuse_answers();
 	g_setting.text = TEXT("g_setting.text");
 	abort();
 }

@@ -23,6 +23,7 @@ struct choice {
 // How each member reads, for one value of the tag.
 struct poll {
 	const struct ch_union *choices;
+	uint64_t value;
 	struct poll *sibling; // for the other value of a tag bit, or NULL
 	struct choice decided;
 	bool was_overruled; // some union was not read as is decided now
@@ -111,6 +112,21 @@ static int leader(const struct poll *poll, int aside)
 	return best;
 }
 
+static bool is_named_by_other_tag(const struct poll *poll, int member)
+{
+	const struct ch_type *type = poll->choices->tag->type;
+	if (type->kind != CH_TYPE_ENUM)
+		return false;
+	struct ch_enumerators tags = ch_type_enumerators(type);
+	for (const struct ch_enumerator *tag = tags.items; tag < tags.items + tags.count; tag++) {
+		if (tag->value != poll->value &&
+		    affinity(tag->name, poll->choices->alternatives[member].member,
+		             ch_other_enumerator(type, tag->name)))
+			return true;
+	}
+	return false;
+}
+
 static struct choice decide(const struct poll *poll)
 {
 	if (poll->readings < FEWEST_READINGS)
@@ -120,9 +136,10 @@ static struct choice decide(const struct poll *poll)
 	if (member == NO_CHOICE && poll->sibling && poll->sibling->readings >= FEWEST_READINGS)
 		member = leader(poll, leader(poll->sibling, NO_CHOICE));
 	// A tag may stand for no member at all, and leave old pointers in the union.
-	return (struct choice){
-	    member, poll->choices->tag &&
-	                (member == NO_CHOICE || 4 * poll->of[member].doubts > poll->readings)};
+	bool is_guess = poll->choices->tag &&
+	                (member == NO_CHOICE || 4 * poll->of[member].doubts > poll->readings ||
+	                 is_named_by_other_tag(poll, member));
+	return (struct choice){member, is_guess};
 }
 
 static struct poll *poll_at(struct ch_scanner *scanner, const struct ch_union *choices,
@@ -136,6 +153,7 @@ static struct poll *poll_at(struct ch_scanner *scanner, const struct ch_union *c
 		struct poll *poll = known->pointer =
 		    ch_arena_alloc(scanner->arena, 1, sizeof(*poll) + choices->count * sizeof(poll->of[0]));
 		poll->choices = choices;
+		poll->value = value;
 		poll->decided = decide(poll);
 	}
 	struct poll *poll = known->pointer;
