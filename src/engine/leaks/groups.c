@@ -18,7 +18,7 @@ struct ch_grouper {
 
 struct ch_grouper *ch_grouper_create(struct ch_ownership *ownership)
 {
-	const struct ch_graph *graph = ownership->graph;
+	struct ch_graph *graph = ownership->graph;
 	if (graph->reached == graph->blocks->count)
 		return NULL;
 	struct ch_grouper *grouper = CH_NEW(struct ch_grouper);
@@ -143,8 +143,8 @@ static void keep_holding_edges(const struct ch_grouper *grouper, uint32_t *first
 		if (ch_search_has(grouper->search, vertex))
 			continue;
 		for (uint32_t edge = all->first[vertex]; edge < all->first[vertex + 1]; edge++) {
-			if (grouper->ownership->ranks[all->kind[edge]] != CH_RANK_STALE)
-				target[kept++] = all->target[edge];
+			if (grouper->ownership->ranks[all->edges[edge].kind] != CH_RANK_STALE)
+				target[kept++] = all->edges[edge].target;
 		}
 	}
 	first[all->count] = kept;

@@ -18,3 +18,20 @@ void ch_graph_release(struct ch_graph *graph)
 	CH_ARRAY_RELEASE(&graph->edge_references);
 	*graph = (struct ch_graph){0};
 }
+
+void ch_graph_keep_edges(struct ch_graph *graph,
+                         bool (*is_kept)(const struct ch_edge *edge, const void *context),
+                         const void *context)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < graph->edges.count; i++) {
+		if (!is_kept(&graph->edges.items[i], context))
+			continue;
+		if (graph->has_references)
+			graph->edge_references.items[kept] = graph->edge_references.items[i];
+		graph->edges.items[kept++] = graph->edges.items[i];
+	}
+	graph->edges.items = ch_realloc(graph->edges.items, kept, sizeof(*graph->edges.items));
+	graph->edges.count = graph->edges.capacity = kept;
+	graph->edge_references.count = graph->has_references ? kept : 0;
+}

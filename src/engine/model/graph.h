@@ -111,7 +111,7 @@ struct ch_block_type {
 };
 
 enum {
-	CH_ARRIVAL_BITS = 22,
+	CH_ARRIVAL_BITS = 21,
 	CH_LARGE_WASTE = 63
 };
 
@@ -119,7 +119,8 @@ struct ch_vertex_entry {
 	uint32_t arrival : CH_ARRIVAL_BITS; // 0 until the vertex has been scanned
 	uint32_t waste : 6;                 // CH_LARGE_WASTE if it is in the list
 	uint32_t is_unreached : 1;          // from any root
-	uint32_t is_firm : 1;               // these three are the type stage's own
+	uint32_t is_firm : 1;               // these four are the type stage's own
+	uint32_t is_behind_word : 1;
 	uint32_t is_confirmed : 1;
 	uint32_t is_doubted : 1;
 	ch_vertex holder; // the source of its first edge, or CH_NO_VERTEX
@@ -170,6 +171,11 @@ struct ch_graph {
 };
 
 void ch_graph_release(struct ch_graph *graph);
+
+// Drops the listed edges that fail the test, and gives their memory back.
+void ch_graph_keep_edges(struct ch_graph *graph,
+                         bool (*is_kept)(const struct ch_edge *edge, const void *context),
+                         const void *context);
 
 static inline size_t ch_vertex_count(const struct ch_graph *graph)
 {

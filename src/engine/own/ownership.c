@@ -14,17 +14,46 @@ static void add_with_holders(struct ch_subgraph *subgraph, const struct ch_graph
 		ch_subgraph_add(subgraph, vertex);
 }
 
-static void find_contested(struct ch_subgraph *contested, const struct ch_graph *graph)
+// As a list's `prev` or a tree's `parent` does. Unless another edge leads to its source, or to
+// something beneath that, it is only ever reached through its own target.
+static bool leads_back(const struct ch_graph *graph, const struct ch_edge *edge)
+{
+	return graph->kinds.items[edge->kind].rank >= CH_RANK_REFERENCE &&
+	       ch_entry(graph, edge->source)->holder == edge->target;
+}
+
+struct contest {
+	const struct ch_graph *graph;
+	const struct ch_subgraph *vertices;
+};
+
+static bool can_win(const struct ch_edge *edge, const void *context)
+{
+	const struct contest *contest = context;
+	return ch_subgraph_has(contest->vertices, edge->source) ||
+	       ch_entry(contest->graph, edge->target)->is_unreached;
+}
+
+static void find_contested(struct ch_subgraph *contested, struct ch_graph *graph)
 {
 	ch_subgraph_init(contested, graph);
 	for (size_t i = 0; i < graph->roots.count; i++)
 		ch_subgraph_add(contested, graph->blocks->count + i);
+	bool has_ways_back = false;
 	CH_FOR_EACH (edge, &graph->edges) {
-		if (ch_entry(graph, edge->target)->is_unreached)
+		if ((ch_subgraph_has(contested, edge->source) &&
+		     ch_subgraph_has(contested, edge->target)) ||
+		    ch_entry(graph, edge->target)->is_unreached)
 			continue;
+		if (leads_back(graph, edge)) {
+			has_ways_back = true;
+			continue;
+		}
 		add_with_holders(contested, graph, edge->source);
 		add_with_holders(contested, graph, edge->target);
 	}
+	if (has_ways_back)
+		ch_graph_keep_edges(graph, can_win, &(struct contest){graph, contested});
 	// The search notes which edge wins.
 	for (ch_vertex vertex = 0; graph->has_references && vertex < ch_vertex_count(graph); vertex++) {
 		if (!ch_entry(graph, vertex)->is_unreached)
@@ -107,10 +136,19 @@ static inline void follow_holders(struct follower *follower, ch_vertex vertex)
 
 static void follow_all(struct ch_ownership *ownership, struct ch_subgraph *settled)
 {
+	enum {
+		AHEAD = 32
+	};
 	const struct ch_graph *graph = ownership->graph;
+	size_t blocks = graph->blocks->count;
 	struct follower follower = {ownership, settled, {0}, NULL};
 	follower.last = ch_alloc(graph->arrivals.count, sizeof(*follower.last));
 	for (ch_vertex vertex = 0; vertex < ch_vertex_count(graph); vertex++) {
+		ch_vertex later = vertex + AHEAD < blocks ? graph->entries[vertex + AHEAD].holder : blocks;
+		if (later < blocks) {
+			__builtin_prefetch(&graph->entries[later]);
+			__builtin_prefetch(&settled->members[later / 64]);
+		}
 		if (!ch_subgraph_has(settled, vertex) && !ch_entry(graph, vertex)->is_unreached)
 			follow_holders(&follower, vertex);
 	}

@@ -115,8 +115,8 @@ uint8_t *ch_strongest_ranks(const struct ch_subgraph *subgraph, const uint8_t *r
 	uint8_t *strongest = ch_alloc_column(subgraph->count, 1);
 	memset(strongest, CH_RANK_NONE, subgraph->count);
 	for (uint32_t edge = 0; edge < subgraph->first[subgraph->count]; edge++) {
-		uint8_t *known = &strongest[subgraph->target[edge]];
-		*known = CH_MIN(*known, ranks[subgraph->kind[edge]]);
+		uint8_t *known = &strongest[subgraph->edges[edge].target];
+		*known = CH_MIN(*known, ranks[subgraph->edges[edge].kind]);
 	}
 	return strongest;
 }
@@ -152,7 +152,7 @@ static void count_contests(const struct ch_graph *graph, const struct ch_subgrap
 	};
 	uint32_t edges = contested->first[contested->count];
 	for (uint32_t edge = 0; edge < edges; edge++) {
-		uint32_t target = contested->target[edge], kind = contested->kind[edge];
+		uint32_t target = contested->edges[edge].target, kind = contested->edges[edge].kind;
 		uint32_t member = members[kind] ? members[kind] : UINT32_MAX;
 		if (ranks[kind] != strongest[target])
 			continue;
@@ -161,7 +161,7 @@ static void count_contests(const struct ch_graph *graph, const struct ch_subgrap
 	}
 	CH_AUTO_MAP repeats = {0};
 	for (uint32_t edge = 0; edge < edges; edge++) {
-		uint32_t target = contested->target[edge], kind = contested->kind[edge];
+		uint32_t target = contested->edges[edge].target, kind = contested->edges[edge].kind;
 		struct member_stats *member = &stats[members[kind]];
 		if (!members[kind])
 			continue;

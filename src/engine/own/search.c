@@ -20,16 +20,26 @@ enum level {
 
 enum {
 	KEYS = 12,
+	AHEAD = 24,        // how many edges of a queue are prefetched
 	STANDING_KEYS = 4, // edges that agree in these tie, and only their names decide
 };
 
-#define NO_EDGE UINT32_MAX
+struct vertex {
+	uint32_t class;    // until it has one, its type
+	uint16_t standing; // a hash of its edge's first keys; 0 once it is seen to tie
+	uint8_t strongest;
+	bool has_class;
+};
+
+// The edges of a queue: each is its target, and if winners are kept, its source and its reference.
+typedef CH_ARRAY(uint32_t) edge_list;
 
 struct queue {
 	uint32_t source, kind; // the class of the sources
 	bool is_outranked, is_waiting;
+	uint16_t standing;
 	uint32_t distance;
-	uint32_t first; // of its edges
+	edge_list edges;
 	struct ch_owner_node *node;
 	uint64_t keys[KEYS];
 	struct queue *next_free;
@@ -39,11 +49,8 @@ struct ch_search {
 	struct ch_ownership *ownership;
 	const struct ch_graph *graph;
 	const struct ch_subgraph *subgraph;
-	uint8_t *strongest;
-	uint32_t *classes;   // by vertex; 0 for none yet
-	uint16_t *standings; // by vertex: a hash of its edge's first keys; 0 once it is seen to tie
-	uint32_t *next;      // by edge, in its queue
-	uint32_t *sources;   // by edge, if winners are kept
+	struct vertex *vertices;
+	edge_list spare; // for the next queue that needs one
 	CH_ARRAY(struct queue *) heap;
 	struct ch_map queues;
 	struct queue **last_queues; // by kind
@@ -57,35 +64,31 @@ struct ch_search *ch_search_create(struct ch_ownership *ownership,
                                    const struct ch_subgraph *subgraph)
 {
 	struct ch_search *search = CH_NEW(struct ch_search);
-	size_t edges = subgraph->first[subgraph->count];
 	*search = (struct ch_search){
 	    .ownership = ownership,
 	    .graph = ownership->graph,
 	    .subgraph = subgraph,
-	    .strongest = ch_strongest_ranks(subgraph, ownership->ranks),
-	    .classes = ch_alloc_column(subgraph->count, sizeof(uint32_t)),
-	    .standings = ch_alloc_column(subgraph->count, sizeof(uint16_t)),
-	    .next = ch_alloc_column(edges, sizeof(uint32_t)),
-	    .sources = ownership->winners ? ch_alloc_column(edges, sizeof(uint32_t)) : NULL,
+	    .vertices = ch_alloc_column(subgraph->count, sizeof(struct vertex)),
 	    .last_queues = ch_alloc(ownership->graph->kinds.count, sizeof(struct queue *)),
 	};
+	CH_AUTO_FREE uint8_t *strongest = ch_strongest_ranks(subgraph, ownership->ranks);
+	for (uint32_t i = 0; i < subgraph->count; i++)
+		search->vertices[i] =
+		    (struct vertex){.class = ch_arrival_of(search->graph, subgraph->vertices[i]).type,
+		                    .strongest = strongest[i]};
 	return search;
 }
 
 void ch_search_finish(struct ch_search *search)
 {
-	struct ch_ownership *ownership = search->ownership;
 	for (uint32_t i = 0; i < search->subgraph->count; i++) {
-		ch_vertex vertex = search->subgraph->vertices[i];
-		ch_entry(search->graph, vertex)->holder = search->classes[i];
-		ownership->classes.items[search->classes[i]].count += vertex < search->graph->blocks->count;
+		uint32_t class = search->vertices[i].has_class ? search->vertices[i].class : 0;
+		ch_entry(search->graph, search->subgraph->vertices[i])->holder = class;
+		search->ownership->classes.items[class].count += i < search->subgraph->blocks;
 	}
-	free(search->strongest);
-	free(search->classes);
-	free(search->standings);
-	free(search->next);
-	free(search->sources);
+	free(search->vertices);
 	free(search->last_queues);
+	CH_ARRAY_RELEASE(&search->spare);
 	CH_ARRAY_RELEASE(&search->heap);
 	ch_map_release(&search->queues);
 	ch_arena_release(&search->arena);
@@ -94,12 +97,12 @@ void ch_search_finish(struct ch_search *search)
 
 bool ch_search_has(const struct ch_search *search, uint32_t vertex)
 {
-	return search->classes[vertex];
+	return search->vertices[vertex].has_class;
 }
 
 enum ch_rank ch_search_strongest(const struct ch_search *search, uint32_t vertex)
 {
-	return search->strongest[vertex];
+	return search->vertices[vertex].strongest;
 }
 
 static bool is_outranked(enum ch_rank rank, enum ch_rank strongest)
@@ -129,6 +132,11 @@ static uint64_t hash_of_name(const struct ch_search *search, ch_name name)
 	return ch_hash_bytes(text, strlen(text));
 }
 
+static void set_standing(struct queue *queue)
+{
+	queue->standing = ch_hash_bytes(queue->keys, STANDING_KEYS * sizeof(*queue->keys)) | 1;
+}
+
 static void set_keys(struct ch_search *search, struct queue *queue)
 {
 	struct ch_ownership *ownership = search->ownership;
@@ -155,6 +163,7 @@ static void set_keys(struct ch_search *search, struct queue *queue)
 	    2 * (hash_of_name(search, source->entry_link) + source->entry_offset) + kind->is_link,
 	};
 	memcpy(queue->keys, keys, sizeof(keys));
+	set_standing(queue);
 }
 
 static bool comes_before(const struct queue *a, const struct queue *b)
@@ -207,7 +216,6 @@ static struct queue *new_queue(struct ch_search *search, uint32_t source, uint32
 	*queue = (struct queue){.source = source,
 	                        .kind = kind,
 	                        .is_outranked = outranked,
-	                        .first = NO_EDGE,
 	                        .node = ch_node_of_edge(search->ownership, source, kind)};
 	const struct ch_owner_node *counted =
 	    search->graph->kinds.items[kind].is_link
@@ -234,7 +242,7 @@ static struct queue *queue_for(struct ch_search *search, uint32_t source, uint32
 			search->free_queues = later ? later->next_free : NULL;
 			later = later ? later : CH_ARENA_NEW(&search->arena, struct queue);
 			*later = *queue;
-			later->first = NO_EDGE;
+			later->edges = (edge_list){0};
 			later->is_waiting = false;
 			later->next_free = NULL;
 			queue->next_free = queue; // it is replaced, and is free once it has been taken
@@ -242,87 +250,99 @@ static struct queue *queue_for(struct ch_search *search, uint32_t source, uint32
 		}
 		queue->distance = search->distance + 1;
 		queue->keys[2] = ch_key_pair(queue->distance, queue->keys[2]);
+		set_standing(queue);
 	}
 	return search->last_queues[kind] = queue;
+}
+
+// For an edge of the queue to a vertex that has its class.
+static void look_for_tie(struct ch_search *search, const struct queue *queue, uint32_t target)
+{
+	struct vertex *vertex = &search->vertices[target];
+	if (vertex->standing != queue->standing)
+		return;
+	struct ch_owner_node *owner = search->ownership->classes.items[vertex->class].position.node;
+	if (ch_node_named(owner) == ch_node_named(queue->node) ||
+	    owner->path_hash == queue->node->path_hash)
+		return;
+	owner->ties += target < search->subgraph->blocks;
+	vertex->standing = 0;
+}
+
+static void enqueue(struct ch_search *search, struct queue *queue, uint32_t source, uint32_t edge)
+{
+	const struct ch_subgraph *subgraph = search->subgraph;
+	if (!queue->is_waiting) {
+		queue->edges = search->spare;
+		search->spare = (edge_list){0};
+		schedule(search, queue);
+	}
+	CH_PUSH(&queue->edges, subgraph->edges[edge].target);
+	if (search->ownership->winners) {
+		CH_PUSH(&queue->edges, subgraph->vertices[source]);
+		CH_PUSH(&queue->edges, subgraph->reference[edge]);
+	}
 }
 
 static void settle(struct ch_search *search, uint32_t vertex, uint32_t class)
 {
 	const struct ch_subgraph *subgraph = search->subgraph;
 	const uint8_t *ranks = search->ownership->ranks;
-	search->classes[vertex] = class;
-	search->blocks += subgraph->vertices[vertex] < search->graph->blocks->count;
+	search->vertices[vertex].class = class;
+	search->vertices[vertex].has_class = true;
+	search->blocks += vertex < subgraph->blocks;
 	enum ch_state state = search->ownership->classes.items[class].state;
 	bool is_leaked = state == CH_STATE_LEAKED || state == CH_STATE_LEAKED_INDIRECT;
 	for (uint32_t edge = subgraph->first[vertex]; edge < subgraph->first[vertex + 1]; edge++) {
-		uint32_t target = subgraph->target[edge], kind = subgraph->kind[edge];
+		uint32_t kind = subgraph->edges[edge].kind;
+		struct vertex target = search->vertices[subgraph->edges[edge].target];
 		// An edge to a settled vertex may still show a tie, unless it is outranked.
-		bool outranked = is_outranked(ranks[kind], search->strongest[target]);
-		if ((search->classes[target] &&
-		     (ranks[kind] > search->strongest[target] || !search->standings[target])) ||
+		if ((target.has_class && (ranks[kind] > target.strongest || !target.standing)) ||
 		    (is_leaked && ranks[kind] == CH_RANK_STALE))
 			continue;
-		struct queue *queue = queue_for(search, class, kind, outranked);
-		search->next[edge] = queue->first;
-		queue->first = edge;
-		if (search->sources)
-			search->sources[edge] = vertex;
-		if (!queue->is_waiting)
-			schedule(search, queue);
+		struct queue *queue =
+		    queue_for(search, class, kind, is_outranked(ranks[kind], target.strongest));
+		if (target.has_class)
+			look_for_tie(search, queue, subgraph->edges[edge].target);
+		else
+			enqueue(search, queue, vertex, edge);
 	}
 }
 
-static void note_winner(struct ch_search *search, uint32_t vertex, uint32_t edge)
+static void note_winner(struct ch_search *search, uint32_t vertex, ch_vertex source,
+                        uint32_t reference)
 {
-	const struct ch_subgraph *subgraph = search->subgraph;
 	struct ch_ownership *ownership = search->ownership;
-	if (!ownership->winners)
-		return;
-	struct ch_winner winner = {.source = CH_NO_VERTEX, .order = ++ownership->settled};
-	if (edge != NO_EDGE) {
-		winner.source = subgraph->vertices[search->sources[edge]];
-		winner.reference = subgraph->reference[edge];
-	}
-	ownership->winners[subgraph->vertices[vertex]] = winner;
+	ownership->winners[search->subgraph->vertices[vertex]] =
+	    (struct ch_winner){source, reference, ++ownership->settled};
 }
 
 void ch_search_start_at(struct ch_search *search, uint32_t vertex, uint32_t class)
 {
-	if (search->classes[vertex])
+	if (search->vertices[vertex].has_class)
 		return;
 	search->distance = 0;
-	note_winner(search, vertex, NO_EDGE);
+	if (search->ownership->winners)
+		note_winner(search, vertex, CH_NO_VERTEX, 0);
 	settle(search, vertex, class);
 }
 
-static void note_tie(struct ch_search *search, const struct queue *queue, uint32_t vertex)
-{
-	struct ch_owner_node *owner =
-	    search->ownership->classes.items[search->classes[vertex]].position.node;
-	if (ch_node_named(owner) == ch_node_named(queue->node) ||
-	    owner->path_hash == queue->node->path_hash)
-		return;
-	owner->ties += search->subgraph->vertices[vertex] < search->graph->blocks->count;
-	search->standings[vertex] = 0;
-}
-
 // A container has an edge for each link to a node. The earliest link cannot lie behind that node.
-static void prefer_earlier_reference(struct ch_search *search, uint32_t vertex, uint32_t edge,
-                                     uint32_t first_order)
+static void note_edge(struct ch_search *search, const uint32_t *edge, uint32_t first_order)
 {
-	const struct ch_subgraph *subgraph = search->subgraph;
-	if (!search->ownership->winners)
-		return;
-	struct ch_winner *winner = &search->ownership->winners[subgraph->vertices[vertex]];
-	if (winner->order > first_order && winner->source == subgraph->vertices[search->sources[edge]])
-		winner->reference = CH_MIN(winner->reference, subgraph->reference[edge]);
+	uint32_t target = edge[0], source = edge[1], reference = edge[2];
+	struct ch_winner *winner = &search->ownership->winners[search->subgraph->vertices[target]];
+	if (!search->vertices[target].has_class)
+		note_winner(search, target, source, reference);
+	else if (winner->order > first_order && winner->source == source)
+		winner->reference = CH_MIN(winner->reference, reference);
 }
 
 // Returns the queue as it was.
 static struct queue empty_queue(struct ch_search *search, struct queue *waiting)
 {
 	struct queue queue = *waiting;
-	waiting->first = NO_EDGE;
+	waiting->edges = (edge_list){0};
 	if (waiting->next_free == waiting) {
 		waiting->next_free = search->free_queues;
 		search->free_queues = waiting;
@@ -330,26 +350,50 @@ static struct queue empty_queue(struct ch_search *search, struct queue *waiting)
 	return queue;
 }
 
+// Starts the three loads that lead from a target to the targets of its own edges, each for a target
+// that is nearer its turn. gcc would drop a call to a function that only prefetches.
+__attribute__((always_inline)) static inline void
+prefetch_targets(const struct ch_search *search, const uint32_t *edges, size_t stride)
+{
+	const struct ch_subgraph *subgraph = search->subgraph;
+	uint32_t far = edges[AHEAD * stride], middle = edges[2 * AHEAD / 3 * stride],
+	         near = edges[AHEAD / 3 * stride];
+	__builtin_prefetch(&search->vertices[far]);
+	__builtin_prefetch(&subgraph->first[far]);
+	if (!search->vertices[middle].has_class)
+		__builtin_prefetch(&subgraph->edges[subgraph->first[middle]]);
+	if (search->vertices[near].has_class)
+		return;
+	for (uint32_t edge = subgraph->first[near];
+	     edge < subgraph->first[near + 1] && edge - subgraph->first[near] < AHEAD; edge++)
+		__builtin_prefetch(&search->vertices[subgraph->edges[edge].target]);
+}
+
 static void take(struct ch_search *search, const struct queue *queue)
 {
 	search->distance = queue->distance;
-	uint16_t standing = ch_hash_bytes(queue->keys, STANDING_KEYS * sizeof(*queue->keys)) | 1;
 	uint32_t type = UINT32_MAX, class = 0, first_order = search->ownership->settled;
-	for (uint32_t edge = queue->first; edge != NO_EDGE; edge = search->next[edge]) {
-		uint32_t target = search->subgraph->target[edge];
-		if (search->classes[target]) {
-			if (search->standings[target] == standing)
-				note_tie(search, queue, target);
-			prefer_earlier_reference(search, target, edge, first_order);
+	size_t stride = search->ownership->winners ? 3 : 1;
+	for (size_t at = 0; at < queue->edges.count; at += stride) {
+		const uint32_t *edge = &queue->edges.items[at];
+		if (at + AHEAD * stride < queue->edges.count)
+			prefetch_targets(search, edge, stride);
+		if (search->ownership->winners)
+			note_edge(search, edge, first_order);
+		struct vertex *target = &search->vertices[*edge];
+		if (target->has_class) {
+			look_for_tie(search, queue, *edge);
 			continue;
 		}
-		uint32_t own = ch_arrival_of(search->graph, search->subgraph->vertices[target]).type;
-		if (own != type)
-			class = ch_class_after(search->ownership, queue->source, queue->kind, type = own);
-		search->standings[target] = standing;
-		note_winner(search, target, edge);
-		settle(search, target, class);
+		if (target->class != type)
+			class =
+			    ch_class_after(search->ownership, queue->source, queue->kind, type = target->class);
+		target->standing = queue->standing;
+		settle(search, *edge, class);
 	}
+	free(search->spare.items);
+	search->spare = queue->edges;
+	search->spare.count = 0;
 }
 
 // Queues with equal keys are taken as one. Otherwise the heap's own order would decide whether an

@@ -64,13 +64,17 @@ static void scan_node(struct ch_scanner *scanner, ch_block block)
 		ch_scan_elements_of(scanner, container, (struct ch_view){address, bytes}, 1);
 }
 
-static void prefetch_nodes(const struct ch_scanner *scanner, size_t word)
+// gcc would drop a call to a function that only prefetches.
+__attribute__((always_inline)) static inline void prefetch_nodes(const struct ch_scanner *scanner,
+                                                                 size_t word)
 {
 	for (uint64_t bits = scanner->deferred.bits[word]; bits; bits &= bits - 1) {
 		uint64_t address = scanner->index->blocks->address[block_at(scanner, word, bits)];
 		const uint8_t *bytes = ch_index_bytes(scanner->index, address, 1);
-		if (bytes)
-			__builtin_prefetch(bytes + 32);
+		if (bytes) {
+			__builtin_prefetch(bytes + 8);
+			__builtin_prefetch(bytes + 71);
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 // A vertex is firm when containers and smart pointers lead to it all the way from a global, or from
 // a block that a global points to. No plain pointer in the heap could take it from them, so such
 // edges are only counted. In a large C++ heap that is most of the edges that are not first ones.
+// Nor can an untyped word take a vertex from a path that has none.
 #include "src/engine/type/edges.h"
 
 struct ch_edge_kind ch_kind_for(struct ch_scanner *scanner, const struct ch_pointer *pointer,
@@ -113,6 +114,8 @@ void ch_add_first_edge(struct ch_scanner *scanner, const struct ch_pointer *poin
 	if (pointer) {
 		entry.holder = pointer->source;
 		entry.is_firm = makes_firm(graph, pointer, &graph->kinds.items[kind]);
+		entry.is_behind_word = graph->kinds.items[kind].rank >= CH_RANK_WORD ||
+		                       ch_entry(graph, pointer->source)->is_behind_word;
 		entry.is_doubted = (pointer->flags & CH_FROM_DOUBTED) != 0;
 		ch_note_reference(scanner, pointer, target, kind);
 		keep_first_reference(graph, target, pointer->reference);
@@ -161,7 +164,9 @@ void ch_add_edge(struct ch_scanner *scanner, const struct ch_pointer *pointer, c
 	}
 	struct ch_edge_count *count = &graph->counts.items[kind];
 	count->all += !scanner->is_among_unreached;
-	if (graph->kinds.items[kind].rank > CH_RANK_SHARED && cannot_take(graph, pointer, entry)) {
+	enum ch_rank rank = graph->kinds.items[kind].rank;
+	if ((rank >= CH_RANK_WORD && !entry->is_behind_word && !entry->is_unreached) ||
+	    (rank > CH_RANK_SHARED && cannot_take(graph, pointer, entry))) {
 		count->left_out++;
 		return;
 	}

@@ -49,6 +49,8 @@ ch_enter_storage(struct ch_scanner *scanner, const struct ch_pointer *pointer,
 	    (struct ch_vertex_entry){.arrival = place->usual.arrival,
 	                             .waste = storage->waste,
 	                             .is_firm = (pointer->flags & CH_FROM_FIRM) != 0,
+	                             .is_behind_word = !(pointer->flags & CH_FROM_FIRM) &&
+	                                               ch_entry(graph, pointer->source)->is_behind_word,
 	                             .is_confirmed = true,
 	                             .is_doubted = (pointer->flags & CH_FROM_DOUBTED) != 0,
 	                             .holder = pointer->source};

@@ -74,8 +74,8 @@ static void describe_link(struct ch_scanner *scanner, const struct ch_pointer *p
 		kind->source_chain = ch_chain_at(scanner, source, kind->source_offset);
 }
 
-uint32_t ch_typed_kind(struct ch_scanner *scanner, const struct ch_pointer *pointer,
-                       const struct ch_identity *identity, uint64_t offset)
+static uint32_t find_kind(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                          const struct ch_identity *identity, uint64_t offset)
 {
 	struct ch_slot_place *place = pointer->place;
 	const struct ch_type_facts *facts = ch_facts_of(scanner, place->target);
@@ -94,6 +94,38 @@ uint32_t ch_typed_kind(struct ch_scanner *scanner, const struct ch_pointer *poin
 	if (kind.to_link || place->slot->link)
 		describe_link(scanner, pointer, identity, offset, &kind);
 	return ch_kind_add(scanner, place, &kind);
+}
+
+static inline bool are_same(const struct ch_edge_facts *a, const struct ch_edge_facts *b)
+{
+	return a->type == b->type && a->start == b->start && a->offset == b->offset &&
+	       a->source_type == b->source_type && a->source_offset == b->source_offset &&
+	       a->name == b->name && a->flags == b->flags && a->is_array == b->is_array &&
+	       a->has_vtable == b->has_vtable;
+}
+
+uint32_t ch_typed_kind(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                       const struct ch_identity *identity, uint64_t offset)
+{
+	struct ch_slot_place *place = pointer->place;
+	struct ch_edge_facts facts = {
+	    .type = identity->type,
+	    .start = identity->start,
+	    .offset = offset,
+	    .source_type = place->slot->link ? pointer->used : 0,
+	    .source_offset = pointer->spare,
+	    .name = identity->name,
+	    .flags = pointer->flags & (CH_FROM_INFERRED | CH_FROM_SPARE | CH_FROM_OUTSIDE),
+	    .is_array = identity->count,
+	    .has_vtable = identity->evidence == CH_EVIDENCE_VTABLE,
+	};
+	if (place->last_typed && are_same(&place->last_typed->facts, &facts))
+		return place->last_typed->kind;
+	if (!place->last_typed)
+		place->last_typed = CH_ARENA_NEW(scanner->arena, struct ch_last_edge);
+	*place->last_typed =
+	    (struct ch_last_edge){facts, find_kind(scanner, pointer, identity, offset)};
+	return place->last_typed->kind;
 }
 
 static struct ch_identity identify(struct ch_scanner *scanner, const struct visit *visit)

@@ -93,8 +93,12 @@ static void fetch_blocks(struct ch_scanner *scanner, struct batch *batch, bool w
 		                           : NULL;
 		if (bytes) {
 			__builtin_prefetch(bytes);
-			if (batch->pointers[i].way != CH_WAY_NODE)
-				__builtin_prefetch(bytes + 63);
+			bool is_node = batch->pointers[i].way == CH_WAY_NODE;
+			__builtin_prefetch(bytes + (is_node ? 31 : 63));
+			if (is_node && scanner->deferred.bits)
+				ch_prefetch_deferred(scanner, floor);
+			else if (!is_node)
+				__builtin_prefetch(bytes + 127);
 		}
 	}
 }
