@@ -1,12 +1,12 @@
 #include "heapwalk/heapwalk.h"
 
 #include "base/parallel.h"
+#include "heapwalk/common/unsupported.h"
 #include "heapwalk/findings.h"
 #include "heapwalk/glibc/glibc.h"
 #include "heapwalk/jemalloc/jemalloc.h"
 #include "heapwalk/mimalloc/mimalloc.h"
 #include "heapwalk/tcmalloc/tcmalloc.h"
-#include "heapwalk/unsupported.h"
 
 #include <inttypes.h>
 

@@ -5,6 +5,7 @@
 #include "base/model/heap.h"
 #include "base/model/process.h"
 #include "base/progress.h"
+#include "heapwalk/common/unsupported.h" // for an allocator that only symbols show
 
 struct ch_heapwalk_options {
 	unsigned jobs;

@@ -1,6 +1,6 @@
 // The walker of glibc's malloc. docs/glibc.md gives its method and limits.
 #pragma once
 
-#include "heapwalk/walker.h"
+#include "heapwalk/common/walker.h"
 
 extern const struct ch_walker ch_walker_glibc;

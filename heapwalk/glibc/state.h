@@ -1,7 +1,7 @@
 // What the stages of the glibc walker share. glibc.c runs them in order.
 #pragma once
 
-#include "heapwalk/walker.h"
+#include "heapwalk/common/walker.h"
 
 // The low bits of a chunk's size field.
 enum {

@@ -4,8 +4,8 @@
 // blocks that hold all of these tables, which are found by their headers.
 #include "heapwalk/jemalloc/jemalloc.h"
 
+#include "heapwalk/common/unsupported.h"
 #include "heapwalk/jemalloc/state.h"
-#include "heapwalk/unsupported.h"
 
 enum {
 	SEARCH_WORDS = 1 << 28, // that the search for trees may read from their tables

@@ -1,6 +1,6 @@
 // jemalloc 5.
 #pragma once
 
-#include "heapwalk/walker.h"
+#include "heapwalk/common/walker.h"
 
 extern const struct ch_walker ch_walker_jemalloc;

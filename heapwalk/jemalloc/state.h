@@ -2,7 +2,7 @@
 // 64-bit build.
 #pragma once
 
-#include "heapwalk/walker.h"
+#include "heapwalk/common/walker.h"
 
 #include <inttypes.h>
 

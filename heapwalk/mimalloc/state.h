@@ -2,7 +2,7 @@
 // their order.
 #pragma once
 
-#include "heapwalk/walker.h"
+#include "heapwalk/common/walker.h"
 
 #include <inttypes.h>
 

@@ -5,8 +5,8 @@
 // class, and each queue holds its size. Only mimalloc 2 also has queues of free spans, each of
 // which holds its number of slices.
 #include "base/text.h"
+#include "heapwalk/common/unsupported.h"
 #include "heapwalk/mimalloc/state.h"
-#include "heapwalk/unsupported.h"
 
 enum {
 	MOST_HEAP_HEADER = 1536, // before the queues

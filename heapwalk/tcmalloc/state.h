@@ -1,7 +1,7 @@
 // What is known about one copy of tcmalloc, and the steps that find it out, in their order.
 #pragma once
 
-#include "heapwalk/walker.h"
+#include "heapwalk/common/walker.h"
 
 #include <inttypes.h>
 

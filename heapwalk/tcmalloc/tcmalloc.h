@@ -1,6 +1,6 @@
 // The walker for gperftools' tcmalloc. docs/tcmalloc.md describes the method.
 #pragma once
 
-#include "heapwalk/walker.h"
+#include "heapwalk/common/walker.h"
 
 extern const struct ch_walker ch_walker_tcmalloc;

@@ -1,7 +1,6 @@
 #include "src/engine/analysis.h"
 
 #include "heapwalk/heapwalk.h"
-#include "heapwalk/unsupported.h"
 #include "src/engine/describe/explain.h"
 #include "src/engine/leaks/leaks.h"
 #include "src/engine/preload.h"

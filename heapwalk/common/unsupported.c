@@ -1,7 +1,7 @@
-#include "heapwalk/unsupported.h"
+#include "heapwalk/common/unsupported.h"
 
 #include "base/text.h"
-#include "heapwalk/signatures.h"
+#include "heapwalk/common/signatures.h"
 
 #include <elf.h>
 

@@ -1,4 +1,4 @@
-#include "heapwalk/walker.h"
+#include "heapwalk/common/walker.h"
 
 #include "base/parallel.h"
 

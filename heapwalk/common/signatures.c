@@ -1,4 +1,4 @@
-#include "heapwalk/signatures.h"
+#include "heapwalk/common/signatures.h"
 
 enum {
 	PAGE = 4096,
