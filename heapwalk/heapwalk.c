@@ -80,7 +80,6 @@ static void run_walker(struct merge *merge, const struct ch_walker *walker, stru
 		ch_allocator_release(&walk->allocator);
 		return;
 	}
-	walk->allocator.name = walker->name;
 	walk->allocator.live = (struct ch_tally){0};
 	ch_ranges_normalize(&walk->allocator.managed);
 	CH_PUSH(&heap->allocators, walk->allocator);
@@ -98,6 +97,8 @@ static void run_walkers(struct merge *merge, const struct ch_process *process,
 		                       .progress = options->progress,
 		                       .keeps_doubtful = options->keeps_doubtful,
 		                       .taken = &taken,
+		                       .lacks_memory = process->partial,
+		                       .allocator.name = walkers[i]->name,
 		                       .warnings = &heap->warnings,
 		                       .findings = &heap->findings,
 		                       .abort_message = &heap->abort_message,

@@ -1,7 +1,7 @@
 #include "heapwalk/common/unsupported.h"
 
-#include "base/text.h"
 #include "heapwalk/common/signatures.h"
+#include "heapwalk/common/walker.h"
 
 #include <elf.h>
 
@@ -48,11 +48,7 @@ static const struct {
 
 static bool has_module(const struct ch_process *process, const char *prefix)
 {
-	CH_FOR_EACH (module, &process->modules) {
-		if (prefix && module->path && ch_starts_with(ch_base_name(module->path), prefix))
-			return true;
-	}
-	return false;
+	return prefix && ch_find_named_module(process, prefix);
 }
 
 static bool has_mapping(const struct ch_process *process, struct ch_range range)

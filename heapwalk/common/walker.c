@@ -1,8 +1,7 @@
 #include "heapwalk/common/walker.h"
 
 #include "base/parallel.h"
-
-#include <elf.h>
+#include "base/text.h"
 
 struct counted {
 	void (*task)(void *context, size_t index);
@@ -25,9 +24,15 @@ void ch_walk_in_parallel(const struct ch_walk *walk, size_t count,
 	                &(struct counted){task, context, walk->progress});
 }
 
-bool ch_walk_may_be_binding(const struct ch_walk *walk, const struct ch_thread *thread)
+bool ch_module_is_named(const struct ch_module *module, const char *prefix)
 {
-	const struct ch_process *process = walk->process;
-	const struct ch_module *loader = ch_process_module(process, ch_process_auxv(process, AT_BASE));
-	return loader && !thread->is_in_system_call && ch_range_contains(loader->extent, thread->pc);
+	return module->path && ch_starts_with(ch_base_name(module->path), prefix);
+}
+
+const struct ch_module *ch_find_named_module(const struct ch_process *process, const char *prefix)
+{
+	CH_FOR_EACH (module, &process->modules)
+		if (ch_module_is_named(module, prefix))
+			return module;
+	return NULL;
 }

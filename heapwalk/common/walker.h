@@ -16,13 +16,17 @@ struct ch_walk {
 	struct ch_progress *progress;
 	bool keeps_doubtful;    // see heapwalk.h
 	const ch_ranges *taken; // managed by the allocators walked so far; normalized
+	// Any table may refer to memory that the dump lacks. It starts as the process's `partial`. A
+	// walker whose checks span the whole heap sets it on finding that a part of that is missing.
+	bool lacks_memory;
 
-	// The walker's results. heapwalk.c sets the allocator's name and live tally, and normalizes
-	// its ranges. The walker pushes one of the allocator's `runs` for each slab, large block and
-	// stretch of free pages, so that `frag` can say where the free bytes lie.
+	// The walker's results. heapwalk.c names the allocator before the walk. After it, it sets the
+	// live tally and normalizes the ranges. The walker pushes one of the allocator's `runs` for
+	// each slab, large block and stretch of free pages, so that `frag` can say where free bytes
+	// lie.
 	struct ch_allocator allocator;
 	CH_ARRAY(struct ch_stretch) stretches;
-	bool partial;
+	bool partial; // blocks may be missing; report.h sets it, and says why
 	ch_warnings *warnings;
 	ch_findings *findings; // heapwalk.c warns of these
 	char **abort_message;
@@ -33,9 +37,11 @@ struct ch_walk {
 void ch_walk_in_parallel(const struct ch_walk *walk, size_t count,
                          void (*task)(void *context, size_t index), void *context);
 
-// Whether the thread runs the loader's code, as when it binds a function that an allocator calls
-// for the first time. The allocator's frames are then kilobytes up the stack.
-bool ch_walk_may_be_binding(const struct ch_walk *walk, const struct ch_thread *thread);
+// Whether the module's file name starts so. A name may decide what to warn of, but never what is a
+// block: an allocator can be linked into any module.
+bool ch_module_is_named(const struct ch_module *module, const char *prefix);
+// The first module with such a name, or NULL.
+const struct ch_module *ch_find_named_module(const struct ch_process *process, const char *prefix);
 
 struct ch_walker {
 	const char *name;

@@ -52,8 +52,8 @@ static bool has_bins(const struct ch_glibc *glibc, uint64_t top_field)
 	for (unsigned bin = 1; bin <= BINS && bad <= 8; bin++) {
 		uint64_t links = top_field + bin * header, first = ch_glibc_word(glibc, links);
 		uint64_t back = first + header + glibc->layout.word;
-		bad += ch_glibc_word(glibc, back) != links - header &&
-		       ch_glibc_fault_at(glibc, back) != CH_GLIBC_ABSENT;
+		bad +=
+		    ch_glibc_word(glibc, back) != links - header && !ch_walk_is_missing(glibc->walk, back);
 	}
 	return bad <= 8 && is_empty_bin(glibc, top_field + BINS * header);
 }

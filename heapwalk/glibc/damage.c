@@ -1,6 +1,7 @@
 #include "heapwalk/glibc/damage.h"
 
 #include "base/text.h"
+#include "heapwalk/common/calls_in_flight.h"
 
 #include <signal.h>
 
@@ -40,7 +41,7 @@ static bool is_returned(const struct ch_glibc *glibc, uint64_t chunk, unsigned i
 	uint64_t other = link_of(glibc, chunk, index);
 	return link_of(glibc, other, index ^ 1) == chunk ||
 	       (other % glibc->layout.header == 0 &&
-	        ch_glibc_fault_at(glibc, other + (index ^ 1) * glibc->layout.word) == CH_GLIBC_ABSENT);
+	        ch_walk_is_missing(glibc->walk, other + (index ^ 1) * glibc->layout.word));
 }
 
 static void note_link(const struct ch_glibc *glibc, struct ch_glibc_region *region, uint64_t chunk,
@@ -111,24 +112,16 @@ static bool is_in_libc(const struct ch_glibc *glibc, const struct ch_thread *thr
 
 static bool holds(const struct ch_glibc *glibc, const struct ch_thread *thread, uint64_t value)
 {
-	for (unsigned i = 0; is_in_libc(glibc, thread) && i < glibc->process->cpu->register_count;
-	     i++) {
-		if (thread->registers[i] == value)
-			return true;
-	}
-	return false;
+	return is_in_libc(glibc, thread) && ch_thread_holds(glibc->process, thread, value);
 }
 
-// Whether something from outside stopped it in libc's code, which may then be malloc's. Not every
-// dump tells of system calls, but a thread that aborts has just passed its own id to one.
+// Whether something from outside stopped it in libc's code, which may then be malloc's.
 static bool was_interrupted(const struct ch_glibc *glibc, const struct ch_thread *thread)
 {
 	const struct ch_process *process = glibc->process;
-	bool has_crashed =
-	    thread == process->threads.items &&
-	    (process->signal == SIGSEGV || process->signal == SIGBUS || *glibc->walk->abort_message ||
-	     (process->signal == SIGABRT && process->cpu->prstatus_system_call == CH_NO_REGISTER &&
-	      holds(glibc, thread, thread->id)));
+	bool has_crashed = ch_thread_has_faulted(process, thread) ||
+	                   ch_thread_has_raised(process, thread) ||
+	                   (thread == process->threads.items && *glibc->walk->abort_message);
 	return !has_crashed && !thread->is_in_system_call && is_in_libc(glibc, thread);
 }
 
@@ -142,7 +135,7 @@ bool ch_glibc_is_any_thread_interrupted(const struct ch_glibc *glibc)
 }
 
 // A tcache has no lock, and the compiler may order the stores of a push or a pop as it likes.
-static bool is_in_hand(const struct ch_glibc *glibc, uint64_t block)
+static bool is_held(const struct ch_glibc *glibc, uint64_t block)
 {
 	CH_FOR_EACH (thread, &glibc->process->threads) {
 		if (was_interrupted(glibc, thread) &&
@@ -161,8 +154,9 @@ static void report_block(struct ch_glibc *glibc, const struct ch_glibc_arena *ar
 	    listed.region ? (struct ch_range){block, block + ch_glibc_block_size(listed)}
 	                  : ch_glibc_block_of(&glibc->layout, chunk, chunk + chunk_size(glibc, chunk));
 	finding.is_free = true;
-	bool in_flux = !arena && is_in_hand(glibc, block);
-	ch_glibc_report_finding(glibc, arena, in_flux ? CH_GLIBC_IN_FLUX : CH_GLIBC_DAMAGED, finding);
+	bool is_changing = !arena && is_held(glibc, block);
+	ch_glibc_report_finding(glibc, arena, is_changing ? CH_GLIBC_CHANGING : CH_GLIBC_DAMAGED,
+	                        finding);
 }
 
 void ch_glibc_blame_word(struct ch_glibc *glibc, const struct ch_glibc_arena *arena, uint64_t block,
@@ -208,7 +202,7 @@ void ch_glibc_blame_list(struct ch_glibc *glibc, const struct ch_glibc_arena *ar
 	bool may_be_misread = !glibc->safe_linking && !glibc->plain_linking;
 	bool has_key = glibc->tcache_key &&
 	               ch_glibc_word(glibc, end.stray + glibc->layout.word) == glibc->tcache_key;
-	if (ch_glibc_fault_at(glibc, end.stray) == CH_GLIBC_ABSENT ||
+	if (ch_walk_is_missing(glibc->walk, end.stray) ||
 	    (glibc->process->partial && (place == UNWALKED || may_be_misread))) {
 		ch_glibc_report(glibc, arena, CH_GLIBC_ABSENT, slot, "part of the free list");
 	} else if (place == UNWALKED && glibc->has_gaps) {

@@ -17,7 +17,7 @@ void ch_glibc_check_size_links(const struct ch_glibc *glibc, struct ch_glibc_reg
 // For a list that did not end cleanly. `arena` is NULL for a tcache, and `slot` holds the head.
 void ch_glibc_blame_list(struct ch_glibc *glibc, const struct ch_glibc_arena *arena, uint64_t slot,
                          struct ch_glibc_list_end end);
-// Reports a word of a listed block. Only a thread that has the block in hand excuses it.
+// Reports a word of a listed block. Only a thread that holds the block's address excuses it.
 void ch_glibc_blame_word(struct ch_glibc *glibc, const struct ch_glibc_arena *arena, uint64_t block,
                          unsigned index, const char *message, const char *expected);
 

@@ -237,14 +237,10 @@ static void hand_over(struct ch_glibc *glibc)
 static void warn_of_arenas(struct ch_glibc *glibc)
 {
 	CH_FOR_EACH (arena, &glibc->arenas) {
-		if (arena->is_main && !arena->params.extent.end) {
-			ch_warn(glibc->walk->warnings,
-			        glibc->process->partial ? CH_WARNING_MISSING_MEMORY
-			                                : CH_WARNING_UNREADABLE_HEAP,
-			        "glibc: %s cannot be found in the dump; blocks may be missing",
-			        arena->address ? "malloc_par" : "the main arena");
-			glibc->walk->partial = true;
-		}
+		if (arena->is_main && !arena->params.extent.end)
+			ch_walk_warn_unreadable(glibc->walk,
+			                        "%s cannot be found in the dump; blocks may be missing",
+			                        arena->address ? "malloc_par" : "the main arena");
 		if (arena->busy)
 			ch_warn(glibc->walk->warnings, CH_WARNING_HEAP_IN_FLUX,
 			        "glibc: a thread was inside malloc or free in the arena at %#" PRIx64

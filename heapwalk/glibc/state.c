@@ -25,17 +25,14 @@ void ch_glibc_note(struct ch_glibc_region *region, enum ch_glibc_fault fault,
 static bool excuse(struct ch_glibc *glibc, const struct ch_glibc_arena *arena,
                    enum ch_glibc_fault fault, uint64_t address, const char *what)
 {
-	glibc->walk->partial = true;
 	// Without its arena, the bounds of a heap are a guess.
 	if (fault == CH_GLIBC_ABSENT || (arena && !arena->address))
-		ch_warn(glibc->walk->warnings, CH_WARNING_MISSING_MEMORY, "glibc: %s at %#" PRIx64 " %s",
-		        what, address,
-		        fault == CH_GLIBC_ABSENT ? "is not in the dump"
-		                                 : "cannot be read without its arena");
-	else if (fault == CH_GLIBC_IN_FLUX || (arena && arena->may_be_changing))
-		ch_warn(glibc->walk->warnings, CH_WARNING_HEAP_IN_FLUX,
-		        "glibc: %s at %#" PRIx64 " was being changed when the dump was taken", what,
-		        address);
+		ch_walk_warn(glibc->walk, CH_WARNING_MISSING_MEMORY, "%s at %#" PRIx64 " %s", what, address,
+		             fault == CH_GLIBC_ABSENT ? "is not in the dump"
+		                                      : "cannot be read without its arena");
+	else if (fault == CH_GLIBC_CHANGING || (arena && arena->may_be_changing))
+		ch_walk_warn(glibc->walk, CH_WARNING_HEAP_IN_FLUX,
+		             "%s at %#" PRIx64 " was being changed when the dump was taken", what, address);
 	else
 		return false;
 	return true;
@@ -44,33 +41,25 @@ static bool excuse(struct ch_glibc *glibc, const struct ch_glibc_arena *arena,
 void ch_glibc_report_finding(struct ch_glibc *glibc, const struct ch_glibc_arena *arena,
                              enum ch_glibc_fault fault, struct ch_finding finding)
 {
-	finding.allocator = "glibc";
 	if (!excuse(glibc, arena, fault, finding.address, "the heap"))
-		ch_findings_add(glibc->walk->findings, finding);
+		ch_walk_report(glibc->walk, finding, "%s", finding.message);
 }
 
 void ch_glibc_report(struct ch_glibc *glibc, const struct ch_glibc_arena *arena,
                      enum ch_glibc_fault fault, uint64_t address, const char *what)
 {
 	// These rest on many words, any of which a partial dump may lack.
-	if (fault == CH_GLIBC_DAMAGED && glibc->process->partial)
+	if (fault == CH_GLIBC_DAMAGED && glibc->walk->lacks_memory)
 		fault = CH_GLIBC_ABSENT;
-	if (excuse(glibc, arena, fault, address, what))
-		return;
-	CH_AUTO_FREE char *message = ch_format("%s at %#" PRIx64 " is damaged", what, address);
-	ch_glibc_report_finding(
-	    glibc, arena, fault,
-	    (struct ch_finding){.kind = CH_DAMAGE_STRUCTURE,
-	                        .message = ch_arena_strdup(glibc->walk->arena, message),
-	                        .address = address});
+	if (!excuse(glibc, arena, fault, address, what))
+		ch_walk_report(glibc->walk,
+		               (struct ch_finding){.kind = CH_DAMAGE_STRUCTURE, .address = address},
+		               "%s at %#" PRIx64 " is damaged", what, address);
 }
 
 enum ch_glibc_fault ch_glibc_fault_at(const struct ch_glibc *glibc, uint64_t address)
 {
-	uint64_t word;
-	bool absent =
-	    ch_memory_segment(glibc->memory, address) && !ch_memory_word(glibc->memory, address, &word);
-	return absent ? CH_GLIBC_ABSENT : CH_GLIBC_DAMAGED;
+	return ch_walk_is_missing(glibc->walk, address) ? CH_GLIBC_ABSENT : CH_GLIBC_DAMAGED;
 }
 
 void ch_glibc_claim(struct ch_glibc *glibc, uint64_t start, uint64_t end)

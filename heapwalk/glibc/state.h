@@ -1,7 +1,7 @@
 // What the stages of the glibc walker share. glibc.c runs them in order.
 #pragma once
 
-#include "heapwalk/common/walker.h"
+#include "heapwalk/common/report.h"
 
 // The low bits of a chunk's size field.
 enum {
@@ -44,7 +44,7 @@ struct ch_glibc_arena {
 enum ch_glibc_fault {
 	CH_GLIBC_DAMAGED,
 	CH_GLIBC_ABSENT,
-	CH_GLIBC_IN_FLUX
+	CH_GLIBC_CHANGING
 };
 
 struct ch_glibc_note {
@@ -126,7 +126,7 @@ struct ch_finding ch_glibc_finding(const struct ch_glibc *glibc, enum ch_damage 
 void ch_glibc_note(struct ch_glibc_region *region, enum ch_glibc_fault fault,
                    struct ch_finding finding);
 // Marks the heap partial. Only damage is kept as a finding; the other faults give warnings. Damage
-// in a changing arena counts as flux. `arena` may be NULL.
+// in a changing arena counts as a call in flight. `arena` may be NULL.
 void ch_glibc_report_finding(struct ch_glibc *glibc, const struct ch_glibc_arena *arena,
                              enum ch_glibc_fault fault, struct ch_finding finding);
 // The same for one of malloc's own structures. `what` is a noun phrase.

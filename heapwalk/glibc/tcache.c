@@ -133,8 +133,7 @@ static bool could_be_the_key(struct finder *finder, uint64_t key)
 			continue;
 		struct ch_glibc_scan scan = {.rest = ch_glibc_data_around(glibc, arena->address),
 		                             .stride = glibc->layout.word};
-		if (!arena->address ||
-		    ch_glibc_fault_at(glibc, scan.rest.end - glibc->layout.word) == CH_GLIBC_ABSENT)
+		if (!arena->address || ch_walk_is_missing(glibc->walk, scan.rest.end - glibc->layout.word))
 			return true;
 		for (; ch_glibc_scan_next(glibc, &scan); finder->key_budget--) {
 			if (scan.word == key)
@@ -255,7 +254,7 @@ static bool has_lost_its_lists(struct finder *finder, const struct tcache *tcach
 	finder->budget -= finder->trail.count;
 	ch_glibc_take_back(&finder->trail, 0);
 	return verdict.broken_bins && !verdict.miscounted_bins &&
-	       ch_glibc_fault_at(glibc, verdict.stray) == CH_GLIBC_ABSENT;
+	       ch_walk_is_missing(glibc->walk, verdict.stray);
 }
 
 static void find_proven(struct finder *finder, const struct shape *shape,
@@ -374,7 +373,7 @@ static void report_bins(struct finder *finder, const struct tcache *tcache,
 			ch_glibc_blame_word(glibc, NULL, end.last, 0, "a tcache list ends before its count",
 			                    "a link to another free block");
 		else if (end.length != tcache->counts[bin])
-			ch_glibc_report(glibc, NULL, CH_GLIBC_IN_FLUX, tcache->address, "the tcache");
+			ch_glibc_report(glibc, NULL, CH_GLIBC_CHANGING, tcache->address, "the tcache");
 	}
 }
 

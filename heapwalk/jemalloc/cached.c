@@ -118,10 +118,10 @@ static void read_bins(struct ch_je *je, const struct ch_je_cache *cache, bin_lis
 		if (state == BIN_BROKEN) {
 			je->is_class_lost[class] = true;
 			if (!is_reported)
-				ch_je_damage(je, bin.address,
-				             "a thread cache's bin for %" PRIu64
-				             "-byte blocks is broken; blocks of that size are left out",
-				             je->class_size[class]);
+				ch_walk_report_structure(je->walk, bin.address,
+				                         "a thread cache's bin for %" PRIu64
+				                         "-byte blocks is broken; blocks of that size are left out",
+				                         je->class_size[class]);
 			is_reported = true;
 		}
 		// The number of large bins is not stored, and other variables follow them.
@@ -153,21 +153,22 @@ static void report(struct ch_je *je, const struct bin *bin, uint64_t slot, enum 
 {
 	uint64_t pointer = ch_je_word(je, slot);
 	if (verdict == STRAY) {
-		ch_je_damage(je, slot,
-		             "a thread cache holds %#" PRIx64 ", which is no %" PRIu64
-		             "-byte block in use: it was freed twice, freed with the wrong size or never "
-		             "allocated, or the cache is overwritten",
-		             pointer, je->class_size[bin->class]);
+		ch_walk_report_structure(
+		    je->walk, slot,
+		    "a thread cache holds %#" PRIx64 ", which is no %" PRIu64
+		    "-byte block in use: it was freed twice, freed with the wrong size or never "
+		    "allocated, or the cache is overwritten",
+		    pointer, je->class_size[bin->class]);
 		return;
 	}
-	ch_je_report(je,
-	             (struct ch_finding){.kind = CH_DAMAGE_DOUBLE_FREE,
-	                                 .address = pointer,
-	                                 .block = ch_je_block_range(je, block),
-	                                 .is_free = true},
-	             "a block was freed twice: %s",
-	             verdict == REPEATED ? "the thread caches hold it twice"
-	                                 : "a thread cache holds it, and it is free in its slab too");
+	ch_walk_report(je->walk,
+	               (struct ch_finding){.kind = CH_DAMAGE_DOUBLE_FREE,
+	                                   .address = pointer,
+	                                   .block = ch_je_block_range(je, block),
+	                                   .is_free = true},
+	               "a block was freed twice: %s",
+	               verdict == REPEATED ? "the thread caches hold it twice"
+	                                   : "a thread cache holds it, and it is free in its slab too");
 }
 
 // Returns the number of entries that it could not mark.
@@ -194,9 +195,8 @@ static void unmark_bins(struct ch_je *je)
 
 static bool is_held(const struct ch_je *je, const struct bin *bin)
 {
-	return je->is_any_thread_unknown || bin->is_parents ||
-	       ch_ranges_overlap(&je->in_frames, bin->address, bin->address + CH_JE_BIN_BYTES) ||
-	       ch_ranges_overlap(&je->in_frames, bin->slots.start, bin->slots.end + 1);
+	return bin->is_parents || ch_calls_may_hold(&je->calls, bin->address, CH_JE_BIN_BYTES) ||
+	       ch_calls_may_hold(&je->calls, bin->slots.start, bin->slots.end - bin->slots.start + 1);
 }
 
 // A flush first lists, on its thread's stack, the extents of the entries that it gives back, which
@@ -213,7 +213,7 @@ static bool seems_flushing(const struct ch_je *je, const struct bin *bin)
 			return false;
 		records[i] = extent->record;
 	}
-	CH_FOR_EACH (frames, &je->calls) {
+	CH_FOR_EACH (frames, &je->frames) {
 		const uint8_t *bytes =
 		    ch_memory_bytes(je->memory, frames->start, frames->end - frames->start);
 		if (bytes && memmem(bytes, frames->end - frames->start, records, sizeof(records)))
@@ -231,7 +231,7 @@ static void drop_unwritten_slot(struct ch_je *je, struct bin *bin)
 	    (!je->format.is_5_3 && ch_ranges_contain(&je->in_registers, bin->slots.end))) {
 		CH_PUSH(&je->walk->allocator.in_transit, ch_je_word(je, bin->slots.start));
 		bin->slots.start += 8;
-		je->in_flux = true;
+		je->calls.is_seen = true;
 	}
 }
 
@@ -240,8 +240,8 @@ static void note_transit(struct ch_je *je, const struct bin *bin)
 {
 	bool may_be_filling =
 	    bin->slots.start == bin->slots.end &&
-	    (ch_ranges_overlap(&je->in_frames, bin->address, bin->address + CH_JE_BIN_BYTES) ||
-	     ch_ranges_overlap(&je->in_frames, bin->room.start, bin->room.end));
+	    (ch_ranges_overlap(&je->calls.held, bin->address, bin->address + CH_JE_BIN_BYTES) ||
+	     ch_ranges_overlap(&je->calls.held, bin->room.start, bin->room.end));
 	struct ch_range slots = bin->is_flushing ? bin->slots : bin->room;
 	__auto_type in_transit = &je->walk->allocator.in_transit;
 	for (uint64_t slot = slots.start; (bin->is_flushing || may_be_filling) && slot < slots.end &&
@@ -268,7 +268,7 @@ void ch_je_mark_cached(struct ch_je *je)
 		note_transit(je, bin);
 	}
 	if (is_any_flushing) {
-		je->in_flux = true;
+		je->calls.is_seen = true;
 		unmark_bins(je);
 		CH_FOR_EACH (bin, &bins)
 			if (!bin->is_flushing)

@@ -251,12 +251,12 @@ static void search_tables(struct search *search)
 static void expect_cache(struct search *search, uint64_t link)
 {
 	struct ch_je *je = search->je;
-	if (!link || !ch_map_add(&search->links, link) || ch_je_is_changing(je, link, 8))
+	if (!link || !ch_map_add(&search->links, link) || ch_calls_excuse(&je->calls, link, 8))
 		return;
-	ch_je_damage(je, link,
-	             "the thread cache at %#" PRIx64
-	             " cannot be read; the free blocks that it holds count as live",
-	             link);
+	ch_walk_report_structure(je->walk, link,
+	                         "the thread cache at %#" PRIx64
+	                         " cannot be read; the free blocks that it holds count as live",
+	                         link);
 }
 
 void ch_je_find_caches(struct ch_je *je)
@@ -281,8 +281,8 @@ void ch_je_find_caches(struct ch_je *je)
 		CH_PUSH(&je->walk->allocator.managed, cache->bounds);
 	}
 	if (je->walk->process->partial)
-		ch_je_warn(je, CH_WARNING_MISSING_MEMORY,
-		           "the dump may lack some thread caches, whose free blocks then count as live");
+		ch_walk_warn(je->walk, CH_WARNING_MISSING_MEMORY,
+		             "the dump may lack some thread caches, whose free blocks then count as live");
 	CH_ARRAY_RELEASE(&search.tasks);
 	ch_map_release(&search.links);
 	ch_map_release(&search.heads);

@@ -81,15 +81,16 @@ static void leave_out(struct reader *reader, struct ch_je_entry entry, uint64_t 
 		return;
 	reader->last_broken = entry.record;
 	je->walk->partial = true;
-	if (ch_je_is_changing(je, entry.record, CH_JE_RECORD_BYTES) ||
-	    ch_je_is_changing(je, entry.address, 8))
+	if (ch_calls_excuse(&je->calls, entry.record, CH_JE_RECORD_BYTES) ||
+	    ch_calls_excuse(&je->calls, entry.address, 8))
 		return;
 	if (ch_je_has_parent_threads(je)) {
-		je->in_flux = true;
+		je->calls.is_seen = true;
 		return;
 	}
-	ch_je_damage(je, entry.record, "the extent at %#" PRIx64 " %s; its blocks are left out",
-	             entry.page, why);
+	ch_walk_report_structure(je->walk, entry.record,
+	                         "the extent at %#" PRIx64 " %s; its blocks are left out", entry.page,
+	                         why);
 }
 
 // The bitmap decides, and the count only confirms it.
@@ -103,22 +104,23 @@ static bool read_bitmap(struct ch_je *je, struct ch_je_extent *slab)
 	for (size_t i = 0; i < words; i++)
 		count += __builtin_popcountll(ch_load(slab->bitmap + 8 * i, 8));
 	if (count == slab->free_blocks ||
-	    ch_je_is_changing(je, slab->record, CH_JE_RECORD_BITMAP + 8 * words))
+	    ch_calls_excuse(&je->calls, slab->record, CH_JE_RECORD_BITMAP + 8 * words))
 		return true;
 	// A fork waits for the locks, but the first blocks of a new slab are taken without one.
 	if (slab->free_blocks == slab->blocks && ch_je_has_parent_threads(je)) {
-		je->in_flux = true;
+		je->calls.is_seen = true;
 		return true;
 	}
 	// Freeing flips a bit, so a second free makes the block look live again.
 	bool is_twice = slab->free_blocks == count + 2;
-	ch_je_report(je,
-	             (struct ch_finding){.kind = is_twice ? CH_DAMAGE_DOUBLE_FREE : CH_DAMAGE_STRUCTURE,
-	                                 .address = slab->record},
-	             "%sthe slab of %" PRIu64 "-byte blocks at %#" PRIx64
-	             " counts %u free ones, but its bitmap has %u; its blocks are left out",
-	             is_twice ? "a block was freed twice: " : "", je->class_size[slab->class],
-	             slab->start, slab->free_blocks, count);
+	ch_walk_report(
+	    je->walk,
+	    (struct ch_finding){.kind = is_twice ? CH_DAMAGE_DOUBLE_FREE : CH_DAMAGE_STRUCTURE,
+	                        .address = slab->record},
+	    "%sthe slab of %" PRIu64 "-byte blocks at %#" PRIx64
+	    " counts %u free ones, but its bitmap has %u; its blocks are left out",
+	    is_twice ? "a block was freed twice: " : "", je->class_size[slab->class], slab->start,
+	    slab->free_blocks, count);
 	return je->walk->keeps_doubtful;
 }
 
@@ -134,8 +136,8 @@ static void close_extent(struct reader *reader)
 		ch_ranges_add(&je->doubtful, extent->start, extent->end);
 		ch_ranges_add(&je->walk->allocator.managed, extent->start, extent->end);
 		if (!extent->bitmap)
-			ch_je_damage(je, extent->record, "the slab at %#" PRIx64 " has no bitmap",
-			             extent->start);
+			ch_walk_report_structure(je->walk, extent->record,
+			                         "the slab at %#" PRIx64 " has no bitmap", extent->start);
 	} else {
 		extent->first_word = reader->mark_words;
 		reader->mark_words += (extent->blocks + 63) / 64;
@@ -202,12 +204,13 @@ void ch_je_find_orphans(struct ch_je *je, const struct ch_je_base *base)
 			    ch_je_extent_at(je, extent.start) || ch_je_base_at(je, extent.start) ||
 			    !ch_memory_segment(je->memory, extent.start) ||
 			    ch_ranges_overlap(&je->doubtful, extent.start, extent.end) ||
-			    ch_je_is_changing(je, record, CH_JE_RECORD_BYTES) || ch_je_has_parent_threads(je))
+			    ch_calls_excuse(&je->calls, record, CH_JE_RECORD_BYTES) ||
+			    ch_je_has_parent_threads(je))
 				continue;
-			ch_je_damage(je, record,
-			             "the page tree has lost the extent at %#" PRIx64
-			             "; its blocks are left out",
-			             extent.start);
+			ch_walk_report_structure(je->walk, record,
+			                         "the page tree has lost the extent at %#" PRIx64
+			                         "; its blocks are left out",
+			                         extent.start);
 		}
 	}
 }

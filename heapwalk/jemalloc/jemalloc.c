@@ -4,7 +4,6 @@
 // blocks that hold all of these tables, which are found by their headers.
 #include "heapwalk/jemalloc/jemalloc.h"
 
-#include "heapwalk/common/unsupported.h"
 #include "heapwalk/jemalloc/state.h"
 
 enum {
@@ -31,7 +30,7 @@ static void walk_copy(struct ch_je *je)
 {
 	CH_FOR_EACH (base, je->bases)
 		base->is_ours = false;
-	ch_je_note_activity(je);
+	ch_je_find_calls(je);
 	ch_je_read_extents(je);
 	ch_je_find_caches(je);
 	ch_je_find_large_pad(je);
@@ -40,10 +39,8 @@ static void walk_copy(struct ch_je *je)
 	ch_je_list_blocks(je);
 	if (!je->walk->allocator.rounding.count)
 		describe_rounding(je);
-	if (je->in_flux)
-		ch_warn(je->walk->warnings, CH_WARNING_HEAP_IN_FLUX,
-		        "jemalloc: a thread was inside malloc or free; the blocks that it was moving to "
-		        "or from its cache may be on the wrong side");
+	ch_calls_warn(&je->calls, je->walk,
+	              "the blocks that it was moving to or from its cache may be on the wrong side");
 }
 
 static void release(struct ch_je *je)
@@ -53,9 +50,9 @@ static void release(struct ch_je *je)
 	CH_ARRAY_RELEASE(&je->doubtful);
 	free(je->marks);
 	CH_ARRAY_RELEASE(&je->caches);
-	CH_ARRAY_RELEASE(&je->in_frames);
+	ch_calls_release(&je->calls);
 	CH_ARRAY_RELEASE(&je->in_registers);
-	CH_ARRAY_RELEASE(&je->calls);
+	CH_ARRAY_RELEASE(&je->frames);
 }
 
 // A process may hold several copies, such as a preloaded one and a library's own with a prefix.
@@ -87,14 +84,6 @@ static unsigned walk_copies(struct ch_walk *walk, ch_je_bases *bases)
 	return copies;
 }
 
-static bool has_library(const struct ch_process *process)
-{
-	CH_FOR_EACH (module, &process->modules)
-		if (ch_je_is_library(module))
-			return true;
-	return false;
-}
-
 static bool walk_heap(struct ch_walk *walk)
 {
 	const struct ch_process *process = walk->process;
@@ -105,18 +94,14 @@ static bool walk_heap(struct ch_walk *walk)
 		CH_PUSH(&walk->allocator.managed, base->range);
 		walk->allocator.overhead += base->used_end - base->range.start;
 	}
-	bool is_unread = !copies && !unsupported && has_library(process);
+	bool is_unread = !copies && !unsupported && ch_find_named_module(process, CH_JE_LIBRARY);
 	if (is_unread && !bases.count && !process->partial && !process->has_only_stacks)
 		unsupported = process->cpu->word_size == 8 ? "an unknown jemalloc" : "a 32-bit jemalloc";
-	if (unsupported) {
-		ch_warn_of_unsupported(unsupported, walk->warnings);
-		walk->partial = true;
-	} else if (!copies && (is_unread || bases.count)) {
-		ch_warn(walk->warnings,
-		        process->partial ? CH_WARNING_MISSING_MEMORY : CH_WARNING_UNREADABLE_HEAP,
-		        "jemalloc: its page tree cannot be read, so none of its blocks are listed");
-		walk->partial = true;
-	}
+	if (unsupported)
+		ch_walk_warn_unsupported(walk, unsupported);
+	else if (!copies && (is_unread || bases.count))
+		ch_walk_warn_unreadable(walk,
+		                        "its page tree cannot be read, so none of its blocks are listed");
 	CH_ARRAY_RELEASE(&bases);
 	return copies > 0;
 }

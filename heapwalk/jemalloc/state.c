@@ -1,7 +1,5 @@
 #include "heapwalk/jemalloc/state.h"
 
-#include "base/text.h"
-
 bool ch_je_scan_refill(struct ch_je_scan *scan)
 {
 	struct ch_run *run = &scan->run;
@@ -15,37 +13,6 @@ bool ch_je_scan_refill(struct ch_je_scan *scan)
 		*run = (struct ch_run){run->address + skip, run->size - skip, run->bytes + skip};
 	} while (run->size < 8);
 	return true;
-}
-
-void ch_je_warn(struct ch_je *je, const char *code, const char *format, ...)
-{
-	CH_AUTO_TEXT message = {0};
-	CH_TEXT_ADD_VARARGS(&message, format);
-	ch_warn(je->walk->warnings, code, "jemalloc: %s", ch_text_string(&message));
-	je->walk->partial = true;
-}
-
-void ch_je_report(struct ch_je *je, struct ch_finding finding, const char *format, ...)
-{
-	je->walk->partial = true;
-	if (je->walk->findings->count >= CH_MOST_FINDINGS)
-		return;
-	CH_AUTO_TEXT message = {0};
-	CH_TEXT_ADD_VARARGS(&message, format);
-	finding.allocator = "jemalloc";
-	finding.message = ch_arena_strdup(je->walk->arena, ch_text_string(&message));
-	ch_findings_add(je->walk->findings, finding);
-}
-
-void ch_je_damage(struct ch_je *je, uint64_t address, const char *format, ...)
-{
-	CH_AUTO_TEXT message = {0};
-	CH_TEXT_ADD_VARARGS(&message, format);
-	struct ch_finding finding = {.kind = CH_DAMAGE_STRUCTURE, .address = address};
-	if (je->walk->process->partial)
-		ch_je_warn(je, CH_WARNING_MISSING_MEMORY, "%s", ch_text_string(&message));
-	else
-		ch_je_report(je, finding, "%s", ch_text_string(&message));
 }
 
 static int compare_to_extent(const void *key, const void *item)

@@ -2,9 +2,12 @@
 // 64-bit build.
 #pragma once
 
-#include "heapwalk/common/walker.h"
+#include "heapwalk/common/calls_in_flight.h"
+#include "heapwalk/common/report.h"
 
 #include <inttypes.h>
+
+#define CH_JE_LIBRARY "libjemalloc"
 
 enum {
 	CH_JE_MAX_CLASSES = 256,
@@ -112,10 +115,9 @@ struct ch_je {
 	CH_ARRAY(struct ch_je_cache) caches;
 	bool is_class_lost[CH_JE_MAX_CLASSES]; // its cached blocks cannot be told from live ones
 
-	// What the threads that may be inside jemalloc hold, as ranges of one byte.
-	ch_ranges in_frames, in_registers;
-	ch_ranges calls; // the frames of the threads that are surely inside the library
-	bool is_any_thread_unknown, in_flux;
+	struct ch_calls calls;
+	ch_ranges in_registers; // of the threads that run the module's code, as ranges of one byte
+	ch_ranges frames;       // of the threads that are surely inside the library
 	bool has_sought_parents, has_parent_threads;
 };
 
@@ -168,15 +170,6 @@ static inline bool ch_je_scan_next(struct ch_je_scan *scan)
 	return true;
 }
 
-// These make the result partial.
-void ch_je_warn(struct ch_je *je, const char *code, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-void ch_je_report(struct ch_je *je, struct ch_finding finding, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-// A structure is wrong, unless what it refers to is merely missing from the dump.
-void ch_je_damage(struct ch_je *je, uint64_t address, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-
 const struct ch_je_extent *ch_je_extent_at(const struct ch_je *je, uint64_t address);
 // The block, be it free or not, that contains the address.
 bool ch_je_block_around(const struct ch_je *je, uint64_t address, struct ch_je_block *block);
@@ -212,11 +205,8 @@ void ch_je_read_extents(struct ch_je *je);
 void ch_je_find_orphans(struct ch_je *je, const struct ch_je_base *base);
 void ch_je_find_large_pad(struct ch_je *je);
 
-// flux.c
-bool ch_je_is_library(const struct ch_module *module);
-void ch_je_note_activity(struct ch_je *je);
-// True if a thread may be changing the structure there. The heap is then in flux.
-bool ch_je_is_changing(struct ch_je *je, uint64_t address, uint64_t size);
+// calls_in_flight.c
+void ch_je_find_calls(struct ch_je *je);
 
 // threads.c
 

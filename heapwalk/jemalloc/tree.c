@@ -189,10 +189,10 @@ static void visit_table(struct visit *visit, unsigned level, uint64_t table, uin
 			continue;
 		}
 		ch_ranges_add(&je->doubtful, page, page + ((uint64_t)1 << shift));
-		ch_je_damage(je, scan.address,
-		             "the page tree has no table for the memory at %#" PRIx64
-		             "; the blocks there are left out",
-		             page);
+		ch_walk_report_structure(je->walk, scan.address,
+		                         "the page tree has no table for the memory at %#" PRIx64
+		                         "; the blocks there are left out",
+		                         page);
 	}
 }
 

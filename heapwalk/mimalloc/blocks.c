@@ -27,7 +27,7 @@ struct task {
 	ch_heap_runs runs;
 	CH_ARRAY(struct fault) faults;
 	uint64_t overhead;
-	bool in_flux;
+	bool has_excused;
 };
 
 struct listing {
@@ -35,10 +35,9 @@ struct listing {
 	struct task *tasks;
 };
 
-static bool is_in_hand(const struct ch_mi *mi, const struct ch_mi_page *page)
+static bool is_held(const struct ch_mi *mi, const struct ch_mi_page *page)
 {
-	return ch_ranges_overlap(&mi->in_hand, page->record,
-	                         page->record + mi->builds.items[page->build].page->size);
+	return ch_calls_may_hold(&mi->calls, page->record, mi->builds.items[page->build].page->size);
 }
 
 static struct fault follow_list(const struct ch_mi *mi, const struct ch_mi_page *page,
@@ -76,8 +75,8 @@ static bool mark_lists(const struct ch_mi *mi, const struct ch_mi_page *page, st
 	if (!first.kind && total == page->capacity)
 		return true;
 	// A fork leaves the pages of other threads as they were, with no thread to show for it.
-	if (is_in_hand(mi, page) || (!first.kind && total + 1 - page->capacity <= 2)) {
-		task->in_flux = true;
+	if (is_held(mi, page) || (!first.kind && total + 1 - page->capacity <= 2)) {
+		task->has_excused = true;
 		return true;
 	}
 	CH_PUSH(&task->faults, first.kind ? first : (struct fault){MISCOUNT, page, 0, listed});
@@ -97,8 +96,8 @@ static uint64_t padded_size(const struct ch_mi *mi, const struct ch_mi_page *pag
 	if (((uint32_t)padding == canary || (uint32_t)padding == (canary & ~0xffU)) &&
 	    padding >> 32 <= room)
 		return CH_MAX(room - (padding >> 32), 1);
-	if (is_in_hand(mi, page) || ch_ranges_contain(&mi->in_hand, block))
-		task->in_flux = true;
+	if (is_held(mi, page) || ch_calls_may_hold(&mi->calls, block, 1))
+		task->has_excused = true;
 	else
 		CH_PUSH(&task->faults, (struct fault){CANARY, page, block, padding});
 	return CH_MAX(room, 1);
@@ -204,28 +203,30 @@ static void report(struct ch_mi *mi, const struct fault *fault)
 	                             .block = {fault->slot, fault->slot + page->slot_size},
 	                             .is_free = fault->kind != CANARY};
 	if (fault->kind == MISCOUNT) {
-		ch_mi_damage(mi, page->record,
-		             "of the %" PRIu32 " blocks in the page at %#" PRIx64 ", %" PRIu32
-		             " are used but %" PRIu64 " are free; %s",
-		             page->capacity, page->extent.start, page->used, fault->found, loss);
+		ch_walk_report_structure(mi->walk, page->record,
+		                         "of the %" PRIu32 " blocks in the page at %#" PRIx64 ", %" PRIu32
+		                         " are used but %" PRIu64 " are free; %s",
+		                         page->capacity, page->extent.start, page->used, fault->found,
+		                         loss);
 	} else if (!fault->slot || !ch_memory_bytes(mi->memory, fault->slot, 8)) {
-		ch_mi_damage(mi, fault->slot ? fault->slot : page->record,
-		             "a free list of the page at %#" PRIx64 " leads to %#" PRIx64 "; %s",
-		             page->extent.start, fault->slot ? fault->slot : fault->found, loss);
+		ch_walk_report_structure(
+		    mi->walk, fault->slot ? fault->slot : page->record,
+		    "a free list of the page at %#" PRIx64 " leads to %#" PRIx64 "; %s", page->extent.start,
+		    fault->slot ? fault->slot : fault->found, loss);
 	} else if (fault->kind == REPEAT) {
 		finding.kind = CH_DAMAGE_DOUBLE_FREE;
-		ch_mi_report(mi, finding,
-		             "a block was freed twice: the lists of its page come to it a second time; %s",
-		             loss);
+		ch_walk_report(
+		    mi->walk, finding,
+		    "a block was freed twice: the lists of its page come to it a second time; %s", loss);
 	} else if (fault->kind == STRAY_LINK) {
 		finding.kind = CH_DAMAGE_LINK;
 		finding.expected = "a link to a free block of its page, or the end of the list";
-		ch_mi_report(mi, finding, "the link of a free block is overwritten; %s", loss);
+		ch_walk_report(mi->walk, finding, "the link of a free block is overwritten; %s", loss);
 	} else {
 		finding.kind = CH_DAMAGE_HEADER;
 		finding.address = finding.block.end - CH_MI_PADDING;
 		finding.expected = "the canary and the length of the block's padding";
-		ch_mi_report(mi, finding, "the padding at the end of a block is overwritten");
+		ch_walk_report(mi->walk, finding, "the padding at the end of a block is overwritten");
 	}
 }
 
@@ -237,7 +238,7 @@ void ch_mi_list_blocks(struct ch_mi *mi)
 	for (size_t i = 0; i < mi->segments.count; i++) {
 		struct task *task = &tasks[i];
 		mi->segments.items[i].stretch = task->stretch;
-		mi->in_flux |= task->in_flux;
+		mi->calls.is_seen |= task->has_excused;
 		mi->walk->allocator.overhead += task->overhead;
 		CH_FOR_EACH (run, &task->runs)
 			CH_PUSH(&mi->walk->allocator.runs, *run);

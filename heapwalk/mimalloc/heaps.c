@@ -50,32 +50,33 @@ static void follow_delayed_list(struct ch_mi *mi, uint64_t heap,
 		struct ch_mi_page *page = ch_mi_page_at(mi, block);
 		uint32_t slot;
 		if (!page || page->is_unreadable || !ch_mi_slot(page, block, page->capacity, &slot)) {
-			if (mi->walk->partial || mi->walk->process->partial || !last.start)
-				ch_mi_damage(mi, holder,
-				             "the delayed list of the heap at %#" PRIx64
-				             " breaks off; some free blocks may count as live",
-				             heap);
+			if (mi->walk->partial || mi->walk->lacks_memory || !last.start)
+				ch_walk_report_structure(mi->walk, holder,
+				                         "the delayed list of the heap at %#" PRIx64
+				                         " breaks off; some free blocks may count as live",
+				                         heap);
 			else
-				ch_mi_report(mi,
-				             (struct ch_finding){.kind = CH_DAMAGE_LINK,
-				                                 .address = holder,
-				                                 .expected = "a link to a free block, or the end "
-				                                             "of the list",
-				                                 .found = link,
-				                                 .block = last,
-				                                 .is_free = true},
-				             "the link of a free block in a delayed list is overwritten; some free "
-				             "blocks may count as live");
+				ch_walk_report(
+				    mi->walk,
+				    (struct ch_finding){.kind = CH_DAMAGE_LINK,
+				                        .address = holder,
+				                        .expected = "a link to a free block, or the end "
+				                                    "of the list",
+				                        .found = link,
+				                        .block = last,
+				                        .is_free = true},
+				    "the link of a free block in a delayed list is overwritten; some free "
+				    "blocks may count as live");
 			return;
 		}
 		last = (struct ch_range){block, block + page->slot_size};
 		if (!ch_mi_mark(mi, page, slot)) {
-			ch_mi_report(mi,
-			             (struct ch_finding){.kind = CH_DAMAGE_DOUBLE_FREE,
-			                                 .address = block,
-			                                 .block = last,
-			                                 .is_free = true},
-			             "a block was freed twice: a delayed list comes to it a second time");
+			ch_walk_report(mi->walk,
+			               (struct ch_finding){.kind = CH_DAMAGE_DOUBLE_FREE,
+			                                   .address = block,
+			                                   .block = last,
+			                                   .is_free = true},
+			               "a block was freed twice: a delayed list comes to it a second time");
 			return;
 		}
 		page->delayed++;
@@ -93,10 +94,10 @@ static void check_queued_page(struct reading *reading, uint64_t holder)
 	if (!record || ch_mi_segment_at(mi, record) ||
 	    !ch_map_add(&reading->lost, record / CH_MI_LEAST_SEGMENT))
 		return;
-	ch_mi_damage(mi, record,
-	             "a queue of pages leads from %#" PRIx64 " to %#" PRIx64
-	             ", where no segment can be read; any blocks there are left out",
-	             holder, record);
+	ch_walk_report_structure(mi->walk, record,
+	                         "a queue of pages leads from %#" PRIx64 " to %#" PRIx64
+	                         ", where no segment can be read; any blocks there are left out",
+	                         holder, record);
 }
 
 static void read_heap(struct reading *reading, uint64_t heap, struct ch_mi_build *build)
@@ -104,9 +105,9 @@ static void read_heap(struct reading *reading, uint64_t heap, struct ch_mi_build
 	struct ch_mi *mi = reading->mi;
 	struct ch_mi_heap_layout layout;
 	if (!ch_mi_is_heap(mi, heap, &layout)) {
-		ch_mi_damage(mi, heap,
-		             "the heap at %#" PRIx64 " cannot be read; some free blocks may count as live",
-		             heap);
+		ch_walk_report_structure(
+		    mi->walk, heap,
+		    "the heap at %#" PRIx64 " cannot be read; some free blocks may count as live", heap);
 		return;
 	}
 	// Padding adds an entry to the table of direct pages.

@@ -70,7 +70,7 @@ static void walk_segments(struct ch_mi *mi)
 	ch_mi_list_blocks(mi);
 	list_spare_memory(mi);
 	ch_mi_place_aligned_blocks(mi);
-	ch_mi_warn_of_flux(mi);
+	ch_mi_warn_of_calls(mi);
 	describe_rounding(mi);
 	struct ch_allocator *allocator = &mi->walk->allocator;
 	CH_FOR_EACH (segment, &mi->segments)
@@ -85,18 +85,16 @@ static bool walk_mimalloc(struct ch_walk *walk)
 {
 	struct ch_mi mi = {.walk = walk, .memory = &walk->process->memory};
 	if (mi.memory->word_size == 8) {
-		ch_mi_note_threads(&mi);
+		mi.calls = ch_calls_find(walk->process, NULL, &ch_mi_call_rules);
 		ch_mi_find_segments(&mi);
 	}
 	ch_mi_find_statics(&mi);
 	bool found = mi.builds.count > 0;
-	if (found) {
+	if (found)
 		walk_segments(&mi);
-	} else if (mi.has_pages) {
-		ch_mi_warn(&mi,
-		           walk->process->partial ? CH_WARNING_MISSING_MEMORY : CH_WARNING_UNREADABLE_HEAP,
-		           "none of its segments can be read, so none of its blocks are listed");
-	}
+	else if (mi.has_pages)
+		ch_walk_warn_unreadable(
+		    walk, "none of its segments can be read, so none of its blocks are listed");
 	CH_ARRAY_RELEASE(&mi.main_heaps);
 	CH_ARRAY_RELEASE(&mi.arenas);
 	CH_ARRAY_RELEASE(&mi.code);
@@ -104,7 +102,7 @@ static bool walk_mimalloc(struct ch_walk *walk)
 	CH_ARRAY_RELEASE(&mi.segments);
 	CH_ARRAY_RELEASE(&mi.retired);
 	CH_ARRAY_RELEASE(&mi.pages);
-	CH_ARRAY_RELEASE(&mi.in_hand);
+	ch_calls_release(&mi.calls);
 	free(mi.unused);
 	return found;
 }

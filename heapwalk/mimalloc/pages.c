@@ -111,15 +111,15 @@ static void check_page(struct ch_mi *mi, struct ch_mi_page *page)
 	uint64_t last = page->start + (page->capacity ? page->capacity - 1 : 0) * page->slot_size;
 	page->is_unreadable = true;
 	if (!fills_extent(page))
-		ch_mi_damage(mi, page->record,
-		             "the %" PRIu32 " blocks of %" PRIu64 " bytes do not fill the page at %#" PRIx64
-		             "; they are left out",
-		             page->reserved, page->slot_size, page->extent.start);
+		ch_walk_report_structure(mi->walk, page->record,
+		                         "the %" PRIu32 " blocks of %" PRIu64
+		                         " bytes do not fill the page at %#" PRIx64 "; they are left out",
+		                         page->reserved, page->slot_size, page->extent.start);
 	else if (page->capacity > 1 &&
 	         !(ch_memory_bytes(mi->memory, page->start, 8) && ch_memory_bytes(mi->memory, last, 8)))
-		ch_mi_warn(mi, CH_WARNING_MISSING_MEMORY,
-		           "the dump lacks the page at %#" PRIx64 "; its blocks are left out",
-		           page->extent.start);
+		ch_walk_warn(mi->walk, CH_WARNING_MISSING_MEMORY,
+		             "the dump lacks the page at %#" PRIx64 "; its blocks are left out",
+		             page->extent.start);
 	else
 		page->is_unreadable = false;
 }

@@ -136,13 +136,13 @@ static void read_spans(struct ch_mi *mi, const struct header *header, struct ch_
 		return;
 	// A page is counted before it is filled in, and after it is wiped.
 	if (found + 1 == header->used &&
-	    ch_ranges_overlap(&mi->in_hand, header->address, header->address + segment->header_size))
+	    ch_calls_excuse(&mi->calls, header->address, segment->header_size))
 		return;
 	segment->is_damaged = true;
-	ch_mi_damage(mi, first_fault ? first_fault : header->address,
-	             "the segment at %#" PRIx64 " counts %" PRIu64 " pages, and %" PRIu64
-	             " can be read; the blocks of any others are left out",
-	             header->address, header->used, found);
+	ch_walk_report_structure(mi->walk, first_fault ? first_fault : header->address,
+	                         "the segment at %#" PRIx64 " counts %" PRIu64 " pages, and %" PRIu64
+	                         " can be read; the blocks of any others are left out",
+	                         header->address, header->used, found);
 }
 
 static void add_segment(struct ch_mi *mi, const struct header *header, struct ch_range extent)
@@ -184,11 +184,11 @@ static void check_misfit(struct ch_mi *mi, uint64_t address)
 	const struct ch_mi_build *build = known_build(mi, address);
 	if (!build || ch_ranges_contain(mi->walk->taken, address) ||
 	    !ch_mi_word(mi, address + build->segment->used) ||
-	    ch_ranges_overlap(&mi->in_hand, address, address + CH_MI_SLICE))
+	    ch_calls_excuse(&mi->calls, address, CH_MI_SLICE))
 		return;
-	ch_mi_damage(mi, address,
-	             "the header of the segment at %#" PRIx64 " is damaged; its blocks are left out",
-	             address);
+	ch_walk_report_structure(
+	    mi->walk, address,
+	    "the header of the segment at %#" PRIx64 " is damaged; its blocks are left out", address);
 }
 
 void ch_mi_find_segments(struct ch_mi *mi)

@@ -1,40 +1,5 @@
 #include "heapwalk/mimalloc/state.h"
 
-#include "base/text.h"
-
-void ch_mi_warn(struct ch_mi *mi, const char *code, const char *format, ...)
-{
-	CH_AUTO_TEXT text = {0};
-	CH_TEXT_ADD_VARARGS(&text, format);
-	ch_warn(mi->walk->warnings, code, "mimalloc: %s", ch_text_string(&text));
-	mi->walk->partial = true;
-}
-
-void ch_mi_report(struct ch_mi *mi, struct ch_finding finding, const char *format, ...)
-{
-	mi->walk->partial = true;
-	if (mi->walk->findings->count >= CH_MOST_FINDINGS)
-		return;
-	CH_AUTO_TEXT text = {0};
-	CH_TEXT_ADD_VARARGS(&text, format);
-	finding.message = ch_arena_strdup(mi->walk->arena, ch_text_string(&text));
-	finding.allocator = "mimalloc";
-	ch_findings_add(mi->walk->findings, finding);
-}
-
-void ch_mi_damage(struct ch_mi *mi, uint64_t address, const char *format, ...)
-{
-	CH_AUTO_TEXT text = {0};
-	CH_TEXT_ADD_VARARGS(&text, format);
-	const struct ch_process *process = mi->walk->process;
-	bool may_be_mapped = process->lacks_mappings || ch_memory_segment(mi->memory, address);
-	if (process->partial || (may_be_mapped && !ch_memory_bytes(mi->memory, address, 1)))
-		ch_mi_warn(mi, CH_WARNING_MISSING_MEMORY, "%s", ch_text_string(&text));
-	else
-		ch_mi_report(mi, (struct ch_finding){.kind = CH_DAMAGE_STRUCTURE, .address = address}, "%s",
-		             ch_text_string(&text));
-}
-
 // Pages and segments both begin with their extent.
 static int compare_with_extent(const void *key, const void *element)
 {

@@ -2,9 +2,12 @@
 // their order.
 #pragma once
 
-#include "heapwalk/common/walker.h"
+#include "heapwalk/common/calls_in_flight.h"
+#include "heapwalk/common/report.h"
 
 #include <inttypes.h>
+
+#define CH_MI_LIBRARY "libmimalloc"
 
 enum {
 	CH_MI_SLICE = 64 << 10,
@@ -86,14 +89,11 @@ struct ch_mi {
 	CH_ARRAY(struct ch_mi_segment) segments; // those in use; by address, and disjoint
 	ch_ranges retired;                       // segments that hold no page; normalized
 	CH_ARRAY(struct ch_mi_page) pages;       // by address, and disjoint
-	ch_ranges in_hand;                       // addresses that running threads hold; normalized
 	uint64_t *unused;                        // a bit for each slot, set when it is on a list
 	bool has_pages;                          // some main heap does, whether or not they can be read
-	bool in_flux;
+	struct ch_calls calls;
 };
 
-// flux.c
-void ch_mi_note_threads(struct ch_mi *mi);
 // segments.c
 void ch_mi_find_segments(struct ch_mi *mi);
 // statics.c. Also names the copies that cannot be walked.
@@ -107,8 +107,9 @@ void ch_mi_read_heaps(struct ch_mi *mi);
 void ch_mi_list_blocks(struct ch_mi *mi);
 // aligned.c
 void ch_mi_place_aligned_blocks(struct ch_mi *mi);
-// flux.c
-void ch_mi_warn_of_flux(struct ch_mi *mi);
+// calls_in_flight.c
+void ch_mi_warn_of_calls(struct ch_mi *mi);
+extern const struct ch_call_rules ch_mi_call_rules;
 
 // True if a heap's table of page queues lies here, with entries of this size.
 bool ch_mi_is_queue_table(const struct ch_mi *mi, uint64_t address, unsigned entry_size);
@@ -119,15 +120,6 @@ struct ch_mi_page *ch_mi_page_at(const struct ch_mi *mi, uint64_t address);
 const struct ch_mi_segment *ch_mi_segment_at(const struct ch_mi *mi, uint64_t address);
 // The bytes of a range that the dump shows never to have been touched, or to have been given back.
 uint64_t ch_mi_untouched(const struct ch_mi *mi, struct ch_range range);
-
-// These make the result partial, and say why. The first is for what proves no corruption.
-void ch_mi_warn(struct ch_mi *mi, const char *code, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-void ch_mi_report(struct ch_mi *mi, struct ch_finding finding, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-// A finding about the structure at this address; only a warning if the dump may lack it.
-void ch_mi_damage(struct ch_mi *mi, uint64_t address, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
 
 // All ones for bytes that the dump lacks: no address, count or size has that value, so the check
 // that follows fails.

@@ -4,8 +4,6 @@
 // Every generation has a static heap for the main thread, with a queue of pages for each size
 // class, and each queue holds its size. Only mimalloc 2 also has queues of free spans, each of
 // which holds its number of slices.
-#include "base/text.h"
-#include "heapwalk/common/unsupported.h"
 #include "heapwalk/mimalloc/state.h"
 
 enum {
@@ -131,8 +129,7 @@ static void survey_module(struct ch_mi *mi, const struct ch_module *module,
 		for (struct ch_range rest = *range; ch_memory_next_run(mi->memory, &rest, &run);)
 			survey_run(mi, run, &survey);
 
-	const char *name = module->path ? ch_base_name(module->path) : "";
-	bool is_library = ch_starts_with(name, "libmimalloc");
+	bool is_library = ch_module_is_named(module, CH_MI_LIBRARY);
 	if (is_library)
 		ch_ranges_add(&mi->code, module->extent.start, module->extent.end);
 	if (survey.has_queues && survey.has_spans && mi->memory->word_size == 8) {
@@ -145,13 +142,10 @@ static void survey_module(struct ch_mi *mi, const struct ch_module *module,
 	}
 	mi->main_heaps.count = earlier;
 	// A copy that no thread has allocated from hides nothing.
-	if (survey.page && !ch_mi_segment_at(mi, survey.page)) {
-		ch_warn_of_unsupported(other_generation(mi, &survey), mi->walk->warnings);
-		mi->walk->partial = true;
-	} else if (is_library && !survey.has_spans && !mi->segments.count) {
-		ch_warn_of_unsupported("a mimalloc of unknown layout", mi->walk->warnings);
-		mi->walk->partial = true;
-	}
+	if (survey.page && !ch_mi_segment_at(mi, survey.page))
+		ch_walk_warn_unsupported(mi->walk, other_generation(mi, &survey));
+	else if (is_library && !survey.has_spans && !mi->segments.count)
+		ch_walk_warn_unsupported(mi->walk, "a mimalloc of unknown layout");
 }
 
 void ch_mi_find_statics(struct ch_mi *mi)

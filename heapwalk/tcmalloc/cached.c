@@ -2,8 +2,8 @@
 // themselves and across spans. When one is broken, the objects beyond the break could be anywhere
 // in the class, so the whole class is given up rather than call them live.
 #include "base/threads/descriptor.h"
+#include "heapwalk/tcmalloc/calls_in_flight.h"
 #include "heapwalk/tcmalloc/chain.h"
-#include "heapwalk/tcmalloc/flux.h"
 
 enum {
 	TRANSFER_SLOTS = 64,
@@ -20,9 +20,10 @@ static void give_up(struct ch_tc_chain *chain, struct ch_tc_break at, const char
 // A list that was zeroed looks empty, and only the cache's total shows that it was not.
 static void doubt_empty_lists(struct ch_tc *tc, uint64_t cache, uint64_t lost_bytes)
 {
-	ch_tc_damage(
-	    tc, "the lists of the thread cache at %#" PRIx64 " do not add up; blocks may be missing",
-	    cache);
+	ch_walk_report_structure(tc->walk, 0,
+	                         "the lists of the thread cache at %#" PRIx64
+	                         " do not add up; blocks may be missing",
+	                         cache);
 	for (unsigned number = 1; number < tc->class_count; number++)
 		if (tc->classes[number].size <= lost_bytes && !ch_tc_thread_list(tc, cache, number).head)
 			tc->classes[number].lost = true;
@@ -64,7 +65,7 @@ static uint64_t mark_thread_cache(struct ch_tc_chain *chain, uint64_t cache, boo
 				leave_torn_list(chain, cache);
 				sound = true;
 			}
-			tc->in_flux |= sound;
+			tc->calls.is_seen |= sound;
 		}
 		// Only a cache that is being set up has lists without their size.
 		if (sound && (list.object_size == class->size || (tc->busy && !list.head)))
@@ -76,7 +77,7 @@ static uint64_t mark_thread_cache(struct ch_tc_chain *chain, uint64_t cache, boo
 	uint64_t surplus = expected > bytes ? expected - bytes : 0;
 	if (bytes != expected && !may_change)
 		doubt_empty_lists(tc, cache, surplus);
-	tc->in_flux |= bytes != expected && may_change;
+	tc->calls.is_seen |= bytes != expected && may_change;
 	return may_change ? surplus : 0;
 }
 
@@ -147,7 +148,7 @@ void ch_tc_mark_cached(struct ch_tc *tc)
 		bool is_parents =
 		    knows_own && !ch_map_get(&own, *cache).number && ch_tc_thread_cache_bytes(tc, *cache);
 		uint64_t bytes = mark_thread_cache(&chain, *cache, may_change || is_parents, is_parents);
-		if (bytes && leaving.count < tc->busy_threads.count)
+		if (bytes && leaving.count < tc->calls.threads.count)
 			CH_PUSH(&leaving, bytes);
 	}
 	for (chain.class = 1; chain.class < tc->class_count; chain.class += 1)

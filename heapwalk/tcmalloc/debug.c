@@ -27,7 +27,8 @@ static bool is_wrapped(const struct ch_memory *memory, uint64_t object, uint64_t
 bool ch_tc_is_debug_build(const struct ch_walk *walk)
 {
 	CH_FOR_EACH (module, &walk->process->modules) {
-		if (ch_tc_is_library(module) && strstr(ch_base_name(module->path), "_debug"))
+		if (ch_module_is_named(module, CH_TC_LIBRARY) &&
+		    strstr(ch_base_name(module->path), "_debug"))
 			return true;
 	}
 	size_t count = 0, next = 0, wrapped = 0;

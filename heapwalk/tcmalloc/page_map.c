@@ -148,7 +148,8 @@ static void read_node(struct reading *reading, uint64_t node, unsigned level, ui
 	uint64_t count = (uint64_t)1 << tc->map.bits[level], size = count * tc->word;
 	const uint8_t *entries = ch_memory_bytes(tc->memory, node, size);
 	if (!entries || size > reading->budget) {
-		ch_tc_damage(tc, "the part of the page map at %#" PRIx64 " cannot be read", node);
+		ch_walk_report_structure(tc->walk, 0,
+		                         "the part of the page map at %#" PRIx64 " cannot be read", node);
 		return;
 	}
 	reading->budget -= size;

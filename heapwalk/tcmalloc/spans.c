@@ -122,13 +122,14 @@ static uint64_t check_totals(struct ch_tc *tc)
 		return 0;
 	// A span that is being split or joined has no block yet, or none any more.
 	if (tc->busy && unreadable <= 1 && total <= system) {
-		tc->in_flux = true;
+		tc->calls.is_seen = true;
 		return 0;
 	}
-	ch_tc_damage(tc,
-	             "its spans do not add up (%" PRIu64 " of %" PRIu64 " bytes found, %" PRIu64
-	             " of %" PRIu64 " free, %zu spans unreadable); blocks may be missing",
-	             total, system, free_bytes, free_expected, unreadable);
+	ch_walk_report_structure(tc->walk, 0,
+	                         "its spans do not add up (%" PRIu64 " of %" PRIu64
+	                         " bytes found, %" PRIu64 " of %" PRIu64
+	                         " free, %zu spans unreadable); blocks may be missing",
+	                         total, system, free_bytes, free_expected, unreadable);
 	return free_expected > free_bytes ? free_expected - free_bytes : 0;
 }
 
@@ -138,7 +139,7 @@ static uint64_t check_class_counts(struct ch_tc *tc)
 {
 	uint64_t counts[CH_TC_MAX_CLASSES] = {0}, largest = 0;
 	CH_FOR_EACH (span, &tc->spans) {
-		tc->in_flux |= span->idle;
+		tc->calls.is_seen |= span->idle;
 		counts[span->class] += span->kind == CH_TC_SMALL && !span->idle;
 	}
 	for (unsigned number = 1; number < tc->class_count; number++) {
@@ -147,8 +148,9 @@ static uint64_t check_class_counts(struct ch_tc *tc)
 		uint64_t leeway = class->locked;
 		if (counts[number] <= expected + leeway && expected <= counts[number] + leeway)
 			continue;
-		ch_tc_damage(tc, "found %" PRIu64 " of the %" PRIu64 " spans of %u-byte blocks",
-		             counts[number], expected, class->size);
+		ch_walk_report_structure(tc->walk, 0,
+		                         "found %" PRIu64 " of the %" PRIu64 " spans of %u-byte blocks",
+		                         counts[number], expected, class->size);
 		largest = CH_MAX(largest, (uint64_t) class->pages << tc->page_shift);
 	}
 	return largest;
@@ -179,11 +181,12 @@ static void check_presence(struct ch_tc *tc)
 			missing += span->end - span->start;
 		}
 	}
-	tc->lacks_spans = missing;
+	// The lists of free objects run across spans, so any of them may lead into a missing one.
+	tc->walk->lacks_memory |= missing != 0;
 	if (missing)
-		ch_tc_warn(tc, CH_WARNING_MISSING_MEMORY,
-		           "%" PRIu64 " bytes of spans are not in the dump; their blocks are left out",
-		           missing);
+		ch_walk_warn(tc->walk, CH_WARNING_MISSING_MEMORY,
+		             "%" PRIu64 " bytes of spans are not in the dump; their blocks are left out",
+		             missing);
 	CH_ARRAY_RELEASE(&present);
 	CH_ARRAY_RELEASE(&mapped);
 }

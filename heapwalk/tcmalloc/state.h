@@ -1,9 +1,12 @@
 // What is known about one copy of tcmalloc, and the steps that find it out, in their order.
 #pragma once
 
-#include "heapwalk/common/walker.h"
+#include "heapwalk/common/calls_in_flight.h"
+#include "heapwalk/common/report.h"
 
 #include <inttypes.h>
+
+#define CH_TC_LIBRARY "libtcmalloc"
 
 enum {
 	CH_TC_MAX_CLASSES = 256,
@@ -75,12 +78,10 @@ struct ch_tc {
 	const struct ch_memory *memory;
 	unsigned word;
 	const struct ch_module *module;
-	ch_ranges data;   // the module's variables
-	ch_ranges taken;  // by other allocators, and by other copies of this one
-	bool busy;        // a thread may be running the module's code
-	bool lacks_spans; // the dump does
-	bool in_flux;     // a change is half made
-	CH_ARRAY(const struct ch_thread *) busy_threads;
+	ch_ranges data;  // the module's variables
+	ch_ranges taken; // by other allocators, and by other copies of this one
+	struct ch_calls calls;
+	bool busy; // a thread may be inside the allocator, or holds one of its locks
 
 	struct ch_tc_class classes[CH_TC_MAX_CLASSES]; // class 0 is not used
 	unsigned class_count;
@@ -131,8 +132,6 @@ uint64_t ch_tc_page_record(const struct ch_tc *tc, uint64_t page);
 size_t ch_tc_span_after(const struct ch_tc *tc, uint64_t address);
 // The small span that contains the address, or NULL.
 const struct ch_tc_span *ch_tc_small_span(const struct ch_tc *tc, uint64_t address);
-// By its name. It decides only what to warn of, never what is a block.
-bool ch_tc_is_library(const struct ch_module *module);
 
 // One class's free list in a thread cache.
 struct ch_tc_list {
@@ -153,12 +152,6 @@ static inline bool ch_tc_is_salvaged(const struct ch_tc *tc)
 struct ch_tc_list ch_tc_thread_list(const struct ch_tc *tc, uint64_t cache, unsigned class);
 // The bytes that a thread cache believes it holds.
 uint32_t ch_tc_thread_cache_bytes(const struct ch_tc *tc, uint64_t cache);
-
-// These make the result partial, and say why. The first is for what proves no corruption.
-void ch_tc_warn(struct ch_tc *tc, const char *code, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-// A finding about the allocator's own tables; only a warning if the dump lacks memory.
-void ch_tc_damage(struct ch_tc *tc, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 // Where a list of free objects stopped making sense.
 struct ch_tc_break {

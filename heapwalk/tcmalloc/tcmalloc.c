@@ -4,8 +4,8 @@
 #include "heapwalk/tcmalloc/tcmalloc.h"
 
 #include "base/text.h"
+#include "heapwalk/tcmalloc/calls_in_flight.h"
 #include "heapwalk/tcmalloc/debug.h"
-#include "heapwalk/tcmalloc/flux.h"
 #include "heapwalk/tcmalloc/profiler.h"
 
 enum {
@@ -40,12 +40,6 @@ static void describe_allocator(const struct ch_tc *tc)
 	        (struct ch_rounding){UINT64_MAX, ((uint64_t)1 << tc->page_shift) - 1});
 }
 
-// A build that is laid out in some unknown way is not corrupt.
-static const char *unreadable_code(const struct ch_walk *walk)
-{
-	return walk->process->partial ? CH_WARNING_MISSING_MEMORY : CH_WARNING_UNREADABLE_HEAP;
-}
-
 static bool find_statics(struct ch_tc *tc)
 {
 	const char *name = tc->module->path ? ch_base_name(tc->module->path) : "the program";
@@ -55,17 +49,17 @@ static bool find_statics(struct ch_tc *tc)
 	if (has_classes && has_lists && ch_tc_find_page_map(tc))
 		return true;
 	if (has_classes || has_lists)
-		ch_tc_warn(tc, unreadable_code(tc->walk),
-		           "in %s, its %s cannot be read, so none of its blocks are listed", name,
-		           !has_classes ? "size classes"
-		           : !has_lists ? "central lists"
-		                        : "page map");
+		ch_walk_warn_unreadable(
+		    tc->walk, "in %s, its %s cannot be read, so none of its blocks are listed", name,
+		    !has_classes ? "size classes"
+		    : !has_lists ? "central lists"
+		                 : "page map");
 	return false;
 }
 
 static void walk_heap(struct ch_tc *tc)
 {
-	ch_tc_note_activity(tc);
+	ch_tc_find_calls(tc);
 	ch_tc_read_page_map(tc);
 	ch_tc_check_spans(tc);
 	ch_tc_follow_thread_caches(tc);
@@ -77,10 +71,8 @@ static void walk_heap(struct ch_tc *tc)
 	describe_allocator(tc);
 	ch_tc_claim_mmap_hint(tc);
 	ch_tc_claim_profiler(tc);
-	if (tc->in_flux)
-		ch_warn(tc->walk->warnings, CH_WARNING_HEAP_IN_FLUX,
-		        "tcmalloc: a thread was inside malloc or free; a few free blocks that it was "
-		        "moving between caches may count as live");
+	ch_calls_warn(&tc->calls, tc->walk,
+	              "a few free blocks that it was moving between caches may count as live");
 }
 
 static void release(struct ch_tc *tc)
@@ -91,7 +83,7 @@ static void release(struct ch_tc *tc)
 	CH_ARRAY_RELEASE(&tc->metadata);
 	CH_ARRAY_RELEASE(&tc->near_metadata);
 	CH_ARRAY_RELEASE(&tc->thread_caches);
-	CH_ARRAY_RELEASE(&tc->busy_threads);
+	ch_calls_release(&tc->calls);
 	free(tc->unused);
 	ch_map_release(&tc->map.leaves);
 	CH_ARRAY_RELEASE(&tc->taken);
@@ -119,10 +111,10 @@ static bool salvage(struct ch_walk *walk, const struct ch_module *module)
 	note_taken(&tc);
 	bool found = ch_tc_salvage_spans(&tc);
 	if (found) {
-		ch_tc_warn(&tc, CH_WARNING_MISSING_MEMORY,
-		           "the variables of %s cannot be read, so a small block is listed only if "
-		           "its first word proves it live",
-		           ch_base_name(module->path));
+		ch_walk_warn(walk, CH_WARNING_MISSING_MEMORY,
+		             "the variables of %s cannot be read, so a small block is listed only if "
+		             "its first word proves it live",
+		             ch_base_name(module->path));
 		ch_tc_check_spans(&tc);
 		ch_tc_find_metadata(&tc);
 		ch_tc_list_blocks(&tc);
@@ -136,7 +128,6 @@ static bool salvage(struct ch_walk *walk, const struct ch_module *module)
 static bool walk_copies(struct ch_walk *walk)
 {
 	bool found = false;
-	const struct ch_module *library = NULL;
 	CH_FOR_EACH (module, &walk->process->modules) {
 		struct ch_tc tc = start(walk, module);
 		if (find_statics(&tc)) {
@@ -145,25 +136,18 @@ static bool walk_copies(struct ch_walk *walk)
 			found = true;
 		}
 		release(&tc);
-		if (ch_tc_is_library(module))
-			library = module;
 	}
+	const struct ch_module *library = ch_find_named_module(walk->process, CH_TC_LIBRARY);
 	if (!found && library && walk->process->partial)
 		found = salvage(walk, library);
 	if (ch_tc_is_debug_build(walk)) {
-		walk->partial = true;
-		ch_warn(walk->warnings, CH_WARNING_UNSUPPORTED_ALLOCATOR,
-		        "the process uses tcmalloc's debug allocator, which coreheap cannot walk; its "
-		        "blocks are left out");
+		ch_walk_warn_unsupported(walk, "tcmalloc's debug allocator");
 		return false;
 	}
-	if (!found && library && !walk->partial) {
-		walk->partial = true;
-		ch_warn(walk->warnings, unreadable_code(walk),
-		        "tcmalloc: the variables of %s are missing or damaged, so none of its blocks are "
-		        "listed",
-		        ch_base_name(library->path));
-	}
+	if (!found && library && !walk->partial)
+		ch_walk_warn_unreadable(
+		    walk, "the variables of %s are missing or damaged, so none of its blocks are listed",
+		    ch_base_name(library->path));
 	return found;
 }
 

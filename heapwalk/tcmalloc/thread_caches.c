@@ -100,8 +100,10 @@ static bool pool_has_more(const struct ch_tc *tc, const struct ch_map *seen)
 			in_use -= ch_map_get(seen, spare).number != 0;
 			spare = ch_tc_word(tc, spare, 0);
 		}
-		// A new cache is counted before it is set up.
-		return in_use + tc->busy < ch_tc_int(tc, scan.address + 3 * tc->word, 0);
+		// A new cache is counted before it is set up. But where memory is missing, so may a cache
+		// be.
+		bool may_be_new = tc->busy && !tc->walk->lacks_memory;
+		return in_use + may_be_new < ch_tc_int(tc, scan.address + 3 * tc->word, 0);
 	}
 	return false;
 }
@@ -118,7 +120,8 @@ void ch_tc_complete_thread_caches(struct ch_tc *tc)
 
 	if (tc->thread_caches.count && !pool_has_more(tc, &seen))
 		return;
-	ch_tc_damage(tc, "a thread's cache cannot be read, so all small blocks are left out");
+	ch_walk_report_structure(tc->walk, 0,
+	                         "a thread's cache cannot be read, so all small blocks are left out");
 	for (unsigned number = 1; number < tc->class_count; number++)
 		tc->classes[number].lost = true;
 }

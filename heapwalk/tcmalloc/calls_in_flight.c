@@ -1,41 +1,31 @@
 // Objects on their way between lists hang from a thread's registers or the top of its stack. So may
 // a list of the program's own, which looks just the same. A chain is therefore taken as free only
 // when it has exactly the length that the allocator's own counters leave unexplained.
-#include "heapwalk/tcmalloc/flux.h"
+#include "heapwalk/tcmalloc/calls_in_flight.h"
 
 enum {
-	MAX_BUSY_THREADS = 256,
-	STACK_WORDS = 48, // the allocator's own frames
+	MOST_CALLS = 256, // each is tried against every thread cache
 	MIN_BATCH = 4,    // a shorter chain has the right length too easily
 };
 
-static bool is_code(const struct ch_tc *tc, uint64_t address)
-{
-	return ch_range_contains(tc->module->extent, address) && !ch_ranges_contain(&tc->data, address);
-}
+// A change shows in totals that name no structure, so a call excuses them whatever it holds. Words
+// below the top of the stack are too often stale for that.
+static const struct ch_call_rules rules = {
+    .library = CH_TC_LIBRARY,
+    .least = CH_CALL_BINDING,
+    .frame_words = 48,
+};
 
-static uint64_t stack_word(const struct ch_tc *tc, const struct ch_thread *thread, unsigned index)
+void ch_tc_find_calls(struct ch_tc *tc)
 {
-	return ch_tc_word(tc, thread->registers[tc->walk->process->cpu->stack_pointer], index);
-}
-
-void ch_tc_note_activity(struct ch_tc *tc)
-{
-	CH_FOR_EACH (thread, &tc->walk->process->threads) {
-		// A thread that waits for a lock or for the kernel is one call outside the allocator. Words
-		// further up the stack are too often stale to count, and even this one is no proof.
-		bool inside = is_code(tc, thread->pc) || is_code(tc, stack_word(tc, thread, 0));
-		if (inside && tc->busy_threads.count < MAX_BUSY_THREADS)
-			CH_PUSH(&tc->busy_threads, thread);
-		tc->busy |= inside || !thread->has_registers || ch_walk_may_be_binding(tc->walk, thread);
-		// Where it is linked in, the module's code is mostly the program's.
-		tc->in_flux |= is_code(tc, thread->pc) && ch_tc_is_library(tc->module);
-	}
+	tc->calls = ch_calls_find(tc->walk->process, tc->module, &rules);
+	tc->calls.threads.count = CH_MIN(tc->calls.threads.count, MOST_CALLS);
+	tc->busy = tc->calls.threads.count || tc->calls.has_unknown_thread;
 	for (unsigned number = 1; number < tc->class_count; number++) {
 		// A lock is 1 when held, and 2 when someone waits for it too.
 		uint32_t lock = ch_tc_int(tc, ch_tc_central(tc, number), CH_TC_CENTRAL_LOCK);
 		tc->classes[number].locked = lock == 1 || lock == 2;
-		tc->in_flux |= tc->classes[number].locked;
+		tc->calls.is_seen |= tc->classes[number].locked;
 		tc->busy |= tc->classes[number].locked;
 	}
 }
@@ -44,10 +34,9 @@ void ch_tc_note_activity(struct ch_tc *tc)
 static bool finish_push(struct ch_tc_chain *chain, struct ch_tc_list list,
                         const struct ch_thread *thread)
 {
-	unsigned count = chain->tc->walk->process->cpu->register_count;
-	bool holds_head = false;
-	for (unsigned i = 0; i < count; i++)
-		holds_head |= thread->registers[i] == list.head;
+	const struct ch_process *process = chain->tc->walk->process;
+	unsigned count = process->cpu->register_count;
+	bool holds_head = ch_thread_holds(process, thread, list.head);
 	for (unsigned i = 0; holds_head && i < count && ch_tc_chain_take(chain, list.head); i++) {
 		ch_tc_chain_follow(chain, thread->registers[i], (uint64_t)list.length + 1);
 		if (chain->whole && chain->bits.count == (uint64_t)list.length + 1)
@@ -75,8 +64,8 @@ static void note_possible_batch(const struct ch_tc_chain *chain, uint64_t head)
 bool ch_tc_follow_changing_list(struct ch_tc_chain *chain, struct ch_tc_list list)
 {
 	ch_tc_chain_undo(chain);
-	CH_FOR_EACH (thread, &chain->tc->busy_threads) {
-		if (finish_push(chain, list, *thread)) {
+	CH_FOR_EACH (call, &chain->tc->calls.threads) {
+		if (finish_push(chain, list, call->thread)) {
 			note_possible_batch(chain, list.head);
 			return true;
 		}
@@ -115,12 +104,14 @@ static bool take_batch(struct ch_tc_chain *chain, uint64_t head, uint64_t bytes)
 void ch_tc_mark_leaving_batch(struct ch_tc_chain *chain, uint64_t bytes)
 {
 	const struct ch_tc *tc = chain->tc;
-	CH_FOR_EACH (thread, &tc->busy_threads) {
-		for (unsigned i = 0; i < tc->walk->process->cpu->register_count; i++)
-			if (take_batch(chain, (*thread)->registers[i], bytes))
+	const struct ch_cpu *cpu = tc->walk->process->cpu;
+	CH_FOR_EACH (call, &tc->calls.threads) {
+		const uint64_t *registers = call->thread->registers;
+		for (unsigned i = 0; i < cpu->register_count; i++)
+			if (take_batch(chain, registers[i], bytes))
 				return;
-		for (unsigned i = 0; i < STACK_WORDS; i++)
-			if (take_batch(chain, stack_word(tc, *thread, i), bytes))
+		for (unsigned i = 0; i < rules.frame_words; i++)
+			if (take_batch(chain, ch_tc_word(tc, registers[cpu->stack_pointer], i), bytes))
 				return;
 	}
 }
