@@ -46,11 +46,6 @@ static const struct {
      .heaps = {0x72, 0x7b}},
 };
 
-static bool has_module(const struct ch_process *process, const char *prefix)
-{
-	return prefix && ch_find_named_module(process, prefix);
-}
-
 static bool has_mapping(const struct ch_process *process, struct ch_range range)
 {
 	const struct ch_segment *segment = ch_memory_segment(&process->memory, range.start);
@@ -131,8 +126,8 @@ bool ch_warn_of_unsupported_allocators(const struct ch_process *process, ch_warn
 	}
 	bool found[CH_LENGTH(allocators)];
 	for (size_t i = 0; i < CH_LENGTH(allocators); i++)
-		found[i] = has_module(process, allocators[i].modules[0]) ||
-		           has_module(process, allocators[i].modules[1]) ||
+		found[i] = ch_find_named_module(process, allocators[i].modules[0]) ||
+		           ch_find_named_module(process, allocators[i].modules[1]) ||
 		           has_mapping(process, allocators[i].shadow);
 	CH_FOR_EACH (module, &process->modules) {
 		ch_ranges variables = {0};

@@ -26,7 +26,7 @@ void ch_walk_in_parallel(const struct ch_walk *walk, size_t count,
 
 bool ch_module_is_named(const struct ch_module *module, const char *prefix)
 {
-	return module->path && ch_starts_with(ch_base_name(module->path), prefix);
+	return prefix && module->path && ch_starts_with(ch_base_name(module->path), prefix);
 }
 
 const struct ch_module *ch_find_named_module(const struct ch_process *process, const char *prefix)

@@ -37,8 +37,8 @@ struct ch_walk {
 void ch_walk_in_parallel(const struct ch_walk *walk, size_t count,
                          void (*task)(void *context, size_t index), void *context);
 
-// Whether the module's file name starts so. A name may decide what to warn of, but never what is a
-// block: an allocator can be linked into any module.
+// Whether the module's file name starts so; never, for NULL. A name may decide what to warn of, but
+// never what is a block: an allocator can be linked into any module.
 bool ch_module_is_named(const struct ch_module *module, const char *prefix);
 // The first module with such a name, or NULL.
 const struct ch_module *ch_find_named_module(const struct ch_process *process, const char *prefix);

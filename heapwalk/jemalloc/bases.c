@@ -44,23 +44,9 @@ static bool is_old_chunk(const struct ch_memory *memory, uint64_t at, const uint
 	       ch_memory_segment(memory, ch_load(bytes, 8));
 }
 
-static int compare_to_base(const void *key, const void *item)
-{
-	const uint64_t *address = key;
-	const struct ch_je_base *base = item;
-	return (*address >= base->range.end) - (*address < base->range.start);
-}
-
-static struct ch_je_base *search(const ch_je_bases *bases, uint64_t address)
-{
-	if (!bases->count)
-		return NULL;
-	return bsearch(&address, bases->items, bases->count, sizeof(*bases->items), compare_to_base);
-}
-
 struct ch_je_base *ch_je_base_at(const struct ch_je *je, uint64_t address)
 {
-	return search(je->bases, address);
+	return CH_ITEM_AT(je->bases, address);
 }
 
 // Each block starts out with its predecessor in `oldest`. Blocks grow, so chains are short.
@@ -68,7 +54,7 @@ static void follow_chains(ch_je_bases *bases)
 {
 	CH_FOR_EACH (base, bases) {
 		for (unsigned steps = 0; steps < CH_JE_MAX_CLASSES; steps++) {
-			const struct ch_je_base *older = search(bases, base->oldest);
+			const struct ch_je_base *older = CH_ITEM_AT(bases, base->oldest);
 			if (!older || older->oldest == base->oldest)
 				break;
 			base->oldest = older->oldest;

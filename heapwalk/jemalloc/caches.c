@@ -134,8 +134,8 @@ static void run_task(void *context, size_t index)
 	const struct ch_je *je = search->je;
 	struct task *task = &search->tasks.items[index];
 	uint64_t low = je->extents.items[0].start, high = je->extents.items[je->extents.count - 1].end;
-	struct ch_je_scan scan = {.memory = je->memory, .rest = task->range};
-	for (struct ch_je_cache cache; task->found.count < MAX_CACHES && ch_je_scan_next(&scan);) {
+	struct ch_scan scan = {.memory = je->memory, .rest = task->range};
+	for (struct ch_je_cache cache; task->found.count < MAX_CACHES && ch_scan_next(&scan);) {
 		if (je->format.is_5_3) {
 			if (is_near(scan.value, scan.address) && read_cache(je, scan.address, &cache))
 				CH_PUSH(&task->found, cache);
@@ -225,8 +225,8 @@ static void search_tables(struct search *search)
 {
 	const struct ch_je *je = search->je;
 	ch_ranges tables = {0};
-	struct ch_je_scan scan = {.memory = je->memory, .more = &je->data};
-	while (tables.count < MAX_TABLES && ch_je_scan_next(&scan)) {
+	struct ch_scan scan = {.memory = je->memory, .ranges = &je->data};
+	while (tables.count < MAX_TABLES && ch_scan_next(&scan)) {
 		const struct ch_je_base *base = ch_je_base_at(je, scan.value);
 		if (base && base->is_ours)
 			ch_ranges_add(&tables, scan.value, CH_MIN(scan.value + TABLE_BYTES, base->used_end));
@@ -236,7 +236,7 @@ static void search_tables(struct search *search)
 	                          ? SLOW_DESCRIPTOR
 	                          : OLD_BINS + je->small_classes * CH_JE_BIN_BYTES + OLD_LINK_BYTES;
 	uint64_t previous = 0;
-	for (scan = (struct ch_je_scan){.memory = je->memory, .more = &tables}; ch_je_scan_next(&scan);
+	for (scan = (struct ch_scan){.memory = je->memory, .ranges = &tables}; ch_scan_next(&scan);
 	     previous = scan.value) {
 		if (ch_je_extent_at(je, scan.value))
 			try_cache(search, scan.value);

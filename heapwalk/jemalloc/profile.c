@@ -52,7 +52,7 @@ static void mark_table(struct ch_je *je, struct ch_range cells)
 {
 	if (!ch_je_mark_internal(je, cells.start))
 		return;
-	for (struct ch_je_scan scan = {.memory = je->memory, .rest = cells}; ch_je_scan_next(&scan);)
+	for (struct ch_scan scan = {.memory = je->memory, .rest = cells}; ch_scan_next(&scan);)
 		if (scan.address % CELL_BYTES == 0 && is_backtrace(je, scan.value))
 			ch_je_mark_internal(je, ch_je_word(je, scan.address + 8));
 }
@@ -87,12 +87,12 @@ static uint64_t mark_threads(struct ch_je *je, uint64_t root)
 void ch_je_mark_profile(struct ch_je *je)
 {
 	uint64_t hash = 0;
-	struct ch_je_scan scan = {.memory = je->memory, .more = &je->data};
-	while (!hash && ch_je_scan_next(&scan))
+	struct ch_scan scan = {.memory = je->memory, .ranges = &je->data};
+	while (!hash && ch_scan_next(&scan))
 		if (ch_je_extent_at(je, scan.value))
 			hash = mark_threads(je, scan.value);
-	scan = (struct ch_je_scan){.memory = je->memory, .more = &je->data};
-	while (hash && ch_je_scan_next(&scan))
+	scan = (struct ch_scan){.memory = je->memory, .ranges = &je->data};
+	while (hash && ch_scan_next(&scan))
 		if (scan.value == hash)
 			mark_table(je, cells_of(je, scan.address - TABLE_HASH));
 }

@@ -1,33 +1,8 @@
 #include "heapwalk/jemalloc/state.h"
 
-bool ch_je_scan_refill(struct ch_je_scan *scan)
-{
-	struct ch_run *run = &scan->run;
-	do {
-		while (!ch_memory_next_run(scan->memory, &scan->rest, run)) {
-			if (!scan->more || scan->next_range == scan->more->count)
-				return false;
-			scan->rest = scan->more->items[scan->next_range++];
-		}
-		uint64_t skip = CH_MIN(-run->address % 8, run->size);
-		*run = (struct ch_run){run->address + skip, run->size - skip, run->bytes + skip};
-	} while (run->size < 8);
-	return true;
-}
-
-static int compare_to_extent(const void *key, const void *item)
-{
-	const uint64_t *address = key;
-	const struct ch_je_extent *extent = item;
-	return (*address >= extent->end) - (*address < extent->start);
-}
-
 const struct ch_je_extent *ch_je_extent_at(const struct ch_je *je, uint64_t address)
 {
-	if (!je->extents.count)
-		return NULL;
-	return bsearch(&address, je->extents.items, je->extents.count, sizeof(*je->extents.items),
-	               compare_to_extent);
+	return CH_ITEM_AT(&je->extents, address);
 }
 
 bool ch_je_block_around(const struct ch_je *je, uint64_t address, struct ch_je_block *block)

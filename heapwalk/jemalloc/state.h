@@ -4,6 +4,7 @@
 
 #include "heapwalk/common/calls_in_flight.h"
 #include "heapwalk/common/report.h"
+#include "heapwalk/common/search.h"
 
 #include <inttypes.h>
 
@@ -144,31 +145,6 @@ static inline uint64_t ch_je_bit(struct ch_je_block block)
 }
 
 // state.c
-
-// Goes over the aligned words of some ranges, less those that are missing or known to be zero.
-struct ch_je_scan {
-	const struct ch_memory *memory;
-	struct ch_range rest;
-	const ch_ranges *more; // may be NULL
-	size_t next_range;
-	struct ch_run run;
-	uint64_t address, value;
-};
-
-bool ch_je_scan_refill(struct ch_je_scan *scan);
-
-// Finds the next word that is not zero.
-static inline bool ch_je_scan_next(struct ch_je_scan *scan)
-{
-	do {
-		if (scan->run.size < 8 && !ch_je_scan_refill(scan))
-			return false;
-		scan->address = scan->run.address;
-		scan->value = ch_load(scan->run.bytes, 8);
-		scan->run = (struct ch_run){scan->address + 8, scan->run.size - 8, scan->run.bytes + 8};
-	} while (!scan->value);
-	return true;
-}
 
 const struct ch_je_extent *ch_je_extent_at(const struct ch_je *je, uint64_t address);
 // The block, be it free or not, that contains the address.

@@ -59,7 +59,7 @@ static struct ch_je_base *base_of_table(const struct ch_je *je, const struct ch_
 
 // What a word of a table points at. A leaf also holds flags and classes.
 static uint64_t pointer_in(const struct ch_je_tree *tree, unsigned level,
-                           const struct ch_je_scan *scan)
+                           const struct ch_scan *scan)
 {
 	if (!is_leaf(tree, level))
 		return scan->value;
@@ -82,10 +82,10 @@ static unsigned probe_table(struct probe *probe, unsigned level, uint64_t table)
 	const struct ch_je_tree *tree = &probe->tree;
 	if (!*probe->budget || !base_of_table(probe->je, tree, level, table))
 		return 0;
-	struct ch_je_scan scan = {.memory = probe->je->memory, .rest = table_range(tree, level, table)};
+	struct ch_scan scan = {.memory = probe->je->memory, .rest = table_range(tree, level, table)};
 	unsigned agreeing = 0;
 	uint64_t found = 0, end = scan.rest.end;
-	for (unsigned tried = 0; tried < SAMPLES && ch_je_scan_next(&scan);) {
+	for (unsigned tried = 0; tried < SAMPLES && ch_scan_next(&scan);) {
 		uint64_t pointer = pointer_in(tree, level, &scan);
 		if (!pointer)
 			continue;
@@ -136,9 +136,9 @@ static bool try_slot(struct ch_je *je, uint64_t slot, uint64_t table, uint64_t f
 bool ch_je_find_tree(struct ch_je *je, uint64_t from, uint64_t *budget)
 {
 	CH_FOR_EACH (range, &je->data) {
-		struct ch_je_scan scan = {.memory = je->memory,
-		                          .rest = {CH_MAX(range->start, from), range->end}};
-		while (*budget && ch_je_scan_next(&scan)) {
+		struct ch_scan scan = {.memory = je->memory,
+		                       .rest = {CH_MAX(range->start, from), range->end}};
+		while (*budget && ch_scan_next(&scan)) {
 			const struct ch_je_base *base = ch_je_base_at(je, scan.value);
 			if (base && try_slot(je, scan.address, scan.value, from, budget)) {
 				je->format = base->format;
@@ -156,7 +156,7 @@ struct visit {
 	uint64_t room; // tables cannot overlap, so they all fit into what the dump holds of the bases
 };
 
-static unsigned class_in(const struct ch_je *je, const struct ch_je_scan *scan)
+static unsigned class_in(const struct ch_je *je, const struct ch_scan *scan)
 {
 	if (je->tree.entry_size == 8)
 		return scan->value >> 48;
@@ -168,9 +168,9 @@ static void visit_table(struct visit *visit, unsigned level, uint64_t table, uin
 {
 	struct ch_je *je = visit->je;
 	const struct ch_je_tree *tree = &je->tree;
-	struct ch_je_scan scan = {.memory = je->memory, .rest = table_range(tree, level, table)};
+	struct ch_scan scan = {.memory = je->memory, .rest = table_range(tree, level, table)};
 	unsigned shift = slot_shift(tree, level);
-	while (ch_je_scan_next(&scan)) {
+	while (ch_scan_next(&scan)) {
 		uint64_t pointer = pointer_in(tree, level, &scan);
 		if (!pointer)
 			continue;

@@ -4,6 +4,7 @@
 
 #include "heapwalk/common/calls_in_flight.h"
 #include "heapwalk/common/report.h"
+#include "heapwalk/common/search.h"
 
 #include <inttypes.h>
 

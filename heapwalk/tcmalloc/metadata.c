@@ -29,8 +29,8 @@ static struct ch_range gap_around(const struct ch_tc *tc, const ch_ranges *mappe
 static ch_ranges find_remainders(const struct ch_tc *tc)
 {
 	ch_ranges remainders = {0};
-	for (struct ch_tc_scan scan = {.tc = tc, .ranges = &tc->data};
-	     remainders.count < 4096 && ch_tc_scan_next(&scan);) {
+	for (struct ch_scan scan = {.memory = tc->memory, .ranges = &tc->data};
+	     remainders.count < 4096 && ch_scan_next(&scan);) {
 		if (scan.value < CH_TC_AREA || scan.value >= CHUNK)
 			continue;
 		for (int side = -1; side <= 1; side += 2) {

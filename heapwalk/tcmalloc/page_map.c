@@ -85,7 +85,7 @@ static bool find_root(struct ch_tc *tc, struct shape shape, uint64_t record)
 	uint64_t page = ch_tc_word(tc, record, CH_TC_SPAN_START);
 	tc->map = map_of_shape(shape, tc->page_shift);
 	unsigned tries = 0;
-	for (struct ch_tc_scan scan = {.tc = tc, .ranges = &tc->data}; ch_tc_scan_next(&scan);) {
+	for (struct ch_scan scan = {.memory = tc->memory, .ranges = &tc->data}; ch_scan_next(&scan);) {
 		tc->map.root = scan.address - (page >> bits_below(&tc->map, 0)) * tc->word;
 		if (scan.value % tc->word || !ch_ranges_contain(&tc->data, tc->map.root) ||
 		    ch_tc_page_record(tc, page) != record)

@@ -48,8 +48,8 @@ static uint64_t find_thread_cache(struct ch_tc *tc)
 			ch_ranges_add(&anonymous, segment->start, segment->end);
 	}
 	uint64_t found = 0;
-	for (struct ch_tc_scan scan = {.tc = tc, .ranges = &anonymous};
-	     !found && ch_tc_scan_next(&scan);) {
+	for (struct ch_scan scan = {.memory = tc->memory, .ranges = &anonymous};
+	     !found && ch_scan_next(&scan);) {
 		if ((uint32_t)scan.value == CH_TC_MAX_SMALL && read_classes(tc, scan.address))
 			found = scan.address;
 	}
@@ -131,7 +131,8 @@ bool ch_tc_salvage_spans(struct ch_tc *tc)
 		return false;
 	struct search search = {.tc = tc};
 	add_cells_around(&search, cache);
-	for (struct ch_tc_scan scan = {.tc = tc, .ranges = &search.cells}; ch_tc_scan_next(&scan);) {
+	for (struct ch_scan scan = {.memory = tc->memory, .ranges = &search.cells};
+	     ch_scan_next(&scan);) {
 		if (scan.value % tc->word == 0)
 			consider(&search, scan.address, scan.value);
 	}

@@ -34,20 +34,6 @@ void ch_tc_report_break(struct ch_tc *tc, struct ch_tc_break at, const char *whe
 		               where, loss);
 }
 
-bool ch_tc_scan_refill(struct ch_tc_scan *scan)
-{
-	struct ch_run *run = &scan->run;
-	while (scan->rest.start >= scan->rest.end ||
-	       !ch_memory_next_run(scan->tc->memory, &scan->rest, run)) {
-		if (scan->next_range == scan->ranges->count)
-			return false;
-		scan->rest = scan->ranges->items[scan->next_range++];
-	}
-	uint64_t skip = CH_MIN(-run->address % scan->tc->word, run->size);
-	*run = (struct ch_run){run->address + skip, run->size - skip, run->bytes + skip};
-	return true;
-}
-
 size_t ch_tc_span_after(const struct ch_tc *tc, uint64_t address)
 {
 	size_t first = 0;

@@ -3,6 +3,7 @@
 
 #include "heapwalk/common/calls_in_flight.h"
 #include "heapwalk/common/report.h"
+#include "heapwalk/common/search.h"
 
 #include <inttypes.h>
 
@@ -202,35 +203,4 @@ static inline bool ch_tc_object_bit(const struct ch_tc *tc, const struct ch_tc_s
 		return false;
 	*bit = span->first_bit + (uint32_t)offset / class->size;
 	return true;
-}
-
-// Goes over the words of some ranges that are not zero. Start with the first two fields.
-struct ch_tc_scan {
-	const struct ch_tc *tc;
-	const ch_ranges *ranges;
-	uint64_t address, value; // of the current word
-	size_t next_range;
-	struct ch_range rest;
-	struct ch_run run;
-};
-
-bool ch_tc_scan_refill(struct ch_tc_scan *scan);
-
-static inline bool ch_tc_scan_next(struct ch_tc_scan *scan)
-{
-	unsigned word = scan->tc->word;
-	do {
-		for (uint64_t at = 0; scan->run.bytes && at + word <= scan->run.size; at += word) {
-			uint64_t value = ch_load(scan->run.bytes + at, word);
-			if (!value)
-				continue;
-			scan->value = value;
-			scan->address = scan->run.address + at;
-			at += word;
-			scan->run =
-			    (struct ch_run){scan->run.address + at, scan->run.size - at, scan->run.bytes + at};
-			return true;
-		}
-	} while (ch_tc_scan_refill(scan));
-	return false;
 }

@@ -80,7 +80,7 @@ static bool read_size_map(struct ch_tc *tc, uint64_t sizes)
 
 bool ch_tc_find_classes(struct ch_tc *tc)
 {
-	for (struct ch_tc_scan scan = {.tc = tc, .ranges = &tc->data}; ch_tc_scan_next(&scan);) {
+	for (struct ch_scan scan = {.memory = tc->memory, .ranges = &tc->data}; ch_scan_next(&scan);) {
 		for (unsigned half = 0; half < 8; half += 4) {
 			uint64_t sizes = scan.address + half - 4;
 			if ((uint32_t)(scan.value >> 8 * half) == 8 && ch_tc_int(tc, sizes, 2) == 16 &&
@@ -114,7 +114,7 @@ static bool is_system_allocator(const struct ch_tc *tc, uint64_t address)
 // may start there. The word is known to be the source's when another of the three objects follows.
 void ch_tc_claim_mmap_hint(struct ch_tc *tc)
 {
-	for (struct ch_tc_scan scan = {.tc = tc, .ranges = &tc->data}; ch_tc_scan_next(&scan);) {
+	for (struct ch_scan scan = {.memory = tc->memory, .ranges = &tc->data}; ch_scan_next(&scan);) {
 		if (!ch_range_contains(tc->module->extent, scan.value) ||
 		    !is_system_allocator(tc, scan.address))
 			continue;
@@ -149,7 +149,7 @@ static bool find_stride(struct ch_tc *tc)
 
 bool ch_tc_find_central_lists(struct ch_tc *tc)
 {
-	for (struct ch_tc_scan scan = {.tc = tc, .ranges = &tc->data}; ch_tc_scan_next(&scan);) {
+	for (struct ch_scan scan = {.memory = tc->memory, .ranges = &tc->data}; ch_scan_next(&scan);) {
 		if (scan.value != scan.address - CH_TC_SPAN_NEXT * tc->word)
 			continue;
 		tc->central = scan.value - CH_TC_CENTRAL_FULL_SPANS * tc->word;

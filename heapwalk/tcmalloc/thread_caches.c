@@ -68,7 +68,7 @@ static uint64_t tail_word(const struct ch_tc *tc, uint64_t cache, unsigned index
 void ch_tc_follow_thread_caches(struct ch_tc *tc)
 {
 	CH_AUTO_MAP seen = {0};
-	for (struct ch_tc_scan scan = {.tc = tc, .ranges = &tc->data}; ch_tc_scan_next(&scan);)
+	for (struct ch_scan scan = {.memory = tc->memory, .ranges = &tc->data}; ch_scan_next(&scan);)
 		consider(tc, &seen, scan.value);
 	for (size_t i = 0; i < tc->thread_caches.count; i++)
 		for (unsigned index = 0; index < TAIL_WORDS; index++)
@@ -92,7 +92,7 @@ static bool is_pool(const struct ch_tc *tc, const struct ch_map *seen, uint64_t 
 
 static bool pool_has_more(const struct ch_tc *tc, const struct ch_map *seen)
 {
-	for (struct ch_tc_scan scan = {.tc = tc, .ranges = &tc->data}; ch_tc_scan_next(&scan);) {
+	for (struct ch_scan scan = {.memory = tc->memory, .ranges = &tc->data}; ch_scan_next(&scan);) {
 		if (!is_pool(tc, seen, scan.address))
 			continue;
 		uint64_t in_use = tc->thread_caches.count, spare = ch_tc_word(tc, scan.address, 2);
@@ -114,7 +114,8 @@ void ch_tc_complete_thread_caches(struct ch_tc *tc)
 	CH_FOR_EACH (cache, &tc->thread_caches)
 		ch_map_add(&seen, *cache);
 	unsigned last = tc->class_count - 1;
-	for (struct ch_tc_scan scan = {.tc = tc, .ranges = &tc->near_metadata}; ch_tc_scan_next(&scan);)
+	for (struct ch_scan scan = {.memory = tc->memory, .ranges = &tc->near_metadata};
+	     ch_scan_next(&scan);)
 		if ((uint32_t)scan.value == CH_TC_MAX_SMALL)
 			consider(tc, &seen, scan.address - size_offset(tc) - list_at(tc, 0, last));
 

@@ -2,6 +2,7 @@
 // answer it expects.
 #include "heapwalk/common/calls_in_flight.h"
 #include "heapwalk/common/report.h"
+#include "heapwalk/common/search.h"
 
 #include <criterion/criterion.h>
 #include <elf.h>
@@ -83,6 +84,7 @@ static void tear_down(void)
 }
 
 TestSuite(walk_report, .init = set_up, .fini = tear_down);
+TestSuite(walk_search, .init = set_up, .fini = tear_down);
 TestSuite(calls_in_flight, .init = set_up, .fini = tear_down);
 
 static void assert_only_warning(const char *code, const char *message)
@@ -164,6 +166,32 @@ Test(walk_report, an_unknown_layout_is_no_corruption)
 	process.partial = true;
 	ch_walk_warn_unreadable(&walk, "no root");
 	assert_only_warning("missing-memory", "toy: no root");
+}
+
+Test(walk_search, a_scan_gives_the_whole_words_that_are_not_zero)
+{
+	stack[0] = stack[1] = stack[3] = stack[5] = stack[CH_LENGTH(stack) - 1] = 9;
+	ch_ranges more = {0};
+	ch_ranges_add(&more, STACK + PAGE - 8, UNMAPPED);
+	struct ch_scan scan = {&process.memory, {STACK + 1, STACK + 5 * 8 + 7}, .ranges = &more};
+	const uint64_t expected[] = {STACK + 8, STACK + 3 * 8, STACK + PAGE - 8};
+	for (size_t i = 0; i < CH_LENGTH(expected); i++)
+		cr_assert(ch_scan_next(&scan) && scan.address == expected[i] && scan.value == 9);
+	cr_assert(!ch_scan_next(&scan));
+	CH_ARRAY_RELEASE(&more);
+}
+
+Test(walk_search, an_item_is_found_by_each_of_its_addresses)
+{
+	ch_ranges items = {0};
+	cr_assert_null(CH_ITEM_AT(&items, 1));
+	for (uint64_t start = 10; start < 100; start += 10)
+		ch_ranges_add(&items, start, start + 7);
+	for (uint64_t at = 0; at < 110; at++) {
+		const struct ch_range *item = CH_ITEM_AT(&items, at);
+		cr_assert_eq(item, at >= 10 && at < 100 && at % 10 < 7 ? &items.items[at / 10 - 1] : NULL);
+	}
+	CH_ARRAY_RELEASE(&items);
 }
 
 // Valid until the next one is added. All threads share one stack.
