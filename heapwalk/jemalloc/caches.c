@@ -134,8 +134,8 @@ static void run_task(void *context, size_t index)
 	const struct ch_je *je = search->je;
 	struct task *task = &search->tasks.items[index];
 	uint64_t low = je->extents.items[0].start, high = je->extents.items[je->extents.count - 1].end;
-	struct ch_je_scan scan = {.memory = je->memory, .rest = task->range};
-	for (struct ch_je_cache cache; task->found.count < MAX_CACHES && ch_je_scan_next(&scan);) {
+	struct ch_scan scan = {.memory = je->memory, .rest = task->range};
+	for (struct ch_je_cache cache; task->found.count < MAX_CACHES && ch_scan_next(&scan);) {
 		if (je->format.is_5_3) {
 			if (is_near(scan.value, scan.address) && read_cache(je, scan.address, &cache))
 				CH_PUSH(&task->found, cache);
@@ -225,8 +225,8 @@ static void search_tables(struct search *search)
 {
 	const struct ch_je *je = search->je;
 	ch_ranges tables = {0};
-	struct ch_je_scan scan = {.memory = je->memory, .more = &je->data};
-	while (tables.count < MAX_TABLES && ch_je_scan_next(&scan)) {
+	struct ch_scan scan = {.memory = je->memory, .ranges = &je->data};
+	while (tables.count < MAX_TABLES && ch_scan_next(&scan)) {
 		const struct ch_je_base *base = ch_je_base_at(je, scan.value);
 		if (base && base->is_ours)
 			ch_ranges_add(&tables, scan.value, CH_MIN(scan.value + TABLE_BYTES, base->used_end));
@@ -236,7 +236,7 @@ static void search_tables(struct search *search)
 	                          ? SLOW_DESCRIPTOR
 	                          : OLD_BINS + je->small_classes * CH_JE_BIN_BYTES + OLD_LINK_BYTES;
 	uint64_t previous = 0;
-	for (scan = (struct ch_je_scan){.memory = je->memory, .more = &tables}; ch_je_scan_next(&scan);
+	for (scan = (struct ch_scan){.memory = je->memory, .ranges = &tables}; ch_scan_next(&scan);
 	     previous = scan.value) {
 		if (ch_je_extent_at(je, scan.value))
 			try_cache(search, scan.value);
@@ -251,12 +251,12 @@ static void search_tables(struct search *search)
 static void expect_cache(struct search *search, uint64_t link)
 {
 	struct ch_je *je = search->je;
-	if (!link || !ch_map_add(&search->links, link) || ch_je_is_changing(je, link, 8))
+	if (!link || !ch_map_add(&search->links, link) || ch_calls_excuse(&je->calls, link, 8))
 		return;
-	ch_je_damage(je, link,
-	             "the thread cache at %#" PRIx64
-	             " cannot be read; the free blocks that it holds count as live",
-	             link);
+	ch_walk_report_structure(je->walk, link,
+	                         "the thread cache at %#" PRIx64
+	                         " cannot be read; the free blocks that it holds count as live",
+	                         link);
 }
 
 void ch_je_find_caches(struct ch_je *je)
@@ -281,8 +281,8 @@ void ch_je_find_caches(struct ch_je *je)
 		CH_PUSH(&je->walk->allocator.managed, cache->bounds);
 	}
 	if (je->walk->process->partial)
-		ch_je_warn(je, CH_WARNING_MISSING_MEMORY,
-		           "the dump may lack some thread caches, whose free blocks then count as live");
+		ch_walk_warn(je->walk, CH_WARNING_MISSING_MEMORY,
+		             "the dump may lack some thread caches, whose free blocks then count as live");
 	CH_ARRAY_RELEASE(&search.tasks);
 	ch_map_release(&search.links);
 	ch_map_release(&search.heads);

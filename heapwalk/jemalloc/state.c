@@ -1,66 +1,8 @@
 #include "heapwalk/jemalloc/state.h"
 
-#include "base/text.h"
-
-bool ch_je_scan_refill(struct ch_je_scan *scan)
-{
-	struct ch_run *run = &scan->run;
-	do {
-		while (!ch_memory_next_run(scan->memory, &scan->rest, run)) {
-			if (!scan->more || scan->next_range == scan->more->count)
-				return false;
-			scan->rest = scan->more->items[scan->next_range++];
-		}
-		uint64_t skip = CH_MIN(-run->address % 8, run->size);
-		*run = (struct ch_run){run->address + skip, run->size - skip, run->bytes + skip};
-	} while (run->size < 8);
-	return true;
-}
-
-void ch_je_warn(struct ch_je *je, const char *code, const char *format, ...)
-{
-	CH_AUTO_TEXT message = {0};
-	CH_TEXT_ADD_VARARGS(&message, format);
-	ch_warn(je->walk->warnings, code, "jemalloc: %s", ch_text_string(&message));
-	je->walk->partial = true;
-}
-
-void ch_je_report(struct ch_je *je, struct ch_finding finding, const char *format, ...)
-{
-	je->walk->partial = true;
-	if (je->walk->findings->count >= CH_MOST_FINDINGS)
-		return;
-	CH_AUTO_TEXT message = {0};
-	CH_TEXT_ADD_VARARGS(&message, format);
-	finding.allocator = "jemalloc";
-	finding.message = ch_arena_strdup(je->walk->arena, ch_text_string(&message));
-	ch_findings_add(je->walk->findings, finding);
-}
-
-void ch_je_damage(struct ch_je *je, uint64_t address, const char *format, ...)
-{
-	CH_AUTO_TEXT message = {0};
-	CH_TEXT_ADD_VARARGS(&message, format);
-	struct ch_finding finding = {.kind = CH_DAMAGE_STRUCTURE, .address = address};
-	if (je->walk->process->partial)
-		ch_je_warn(je, CH_WARNING_MISSING_MEMORY, "%s", ch_text_string(&message));
-	else
-		ch_je_report(je, finding, "%s", ch_text_string(&message));
-}
-
-static int compare_to_extent(const void *key, const void *item)
-{
-	const uint64_t *address = key;
-	const struct ch_je_extent *extent = item;
-	return (*address >= extent->end) - (*address < extent->start);
-}
-
 const struct ch_je_extent *ch_je_extent_at(const struct ch_je *je, uint64_t address)
 {
-	if (!je->extents.count)
-		return NULL;
-	return bsearch(&address, je->extents.items, je->extents.count, sizeof(*je->extents.items),
-	               compare_to_extent);
+	return CH_ITEM_AT(&je->extents, address);
 }
 
 bool ch_je_block_around(const struct ch_je *je, uint64_t address, struct ch_je_block *block)

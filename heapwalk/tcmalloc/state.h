@@ -1,9 +1,13 @@
 // What is known about one copy of tcmalloc, and the steps that find it out, in their order.
 #pragma once
 
-#include "heapwalk/walker.h"
+#include "heapwalk/common/calls_in_flight.h"
+#include "heapwalk/common/report.h"
+#include "heapwalk/common/search.h"
 
 #include <inttypes.h>
+
+#define CH_TC_LIBRARY "libtcmalloc"
 
 enum {
 	CH_TC_MAX_CLASSES = 256,
@@ -75,12 +79,10 @@ struct ch_tc {
 	const struct ch_memory *memory;
 	unsigned word;
 	const struct ch_module *module;
-	ch_ranges data;   // the module's variables
-	ch_ranges taken;  // by other allocators, and by other copies of this one
-	bool busy;        // a thread may be running the module's code
-	bool lacks_spans; // the dump does
-	bool in_flux;     // a change is half made
-	CH_ARRAY(const struct ch_thread *) busy_threads;
+	ch_ranges data;  // the module's variables
+	ch_ranges taken; // by other allocators, and by other copies of this one
+	struct ch_calls calls;
+	bool busy; // a thread may be inside the allocator, or holds one of its locks
 
 	struct ch_tc_class classes[CH_TC_MAX_CLASSES]; // class 0 is not used
 	unsigned class_count;
@@ -131,8 +133,6 @@ uint64_t ch_tc_page_record(const struct ch_tc *tc, uint64_t page);
 size_t ch_tc_span_after(const struct ch_tc *tc, uint64_t address);
 // The small span that contains the address, or NULL.
 const struct ch_tc_span *ch_tc_small_span(const struct ch_tc *tc, uint64_t address);
-// By its name. It decides only what to warn of, never what is a block.
-bool ch_tc_is_library(const struct ch_module *module);
 
 // One class's free list in a thread cache.
 struct ch_tc_list {
@@ -153,12 +153,6 @@ static inline bool ch_tc_is_salvaged(const struct ch_tc *tc)
 struct ch_tc_list ch_tc_thread_list(const struct ch_tc *tc, uint64_t cache, unsigned class);
 // The bytes that a thread cache believes it holds.
 uint32_t ch_tc_thread_cache_bytes(const struct ch_tc *tc, uint64_t cache);
-
-// These make the result partial, and say why. The first is for what proves no corruption.
-void ch_tc_warn(struct ch_tc *tc, const char *code, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-// A finding about the allocator's own tables; only a warning if the dump lacks memory.
-void ch_tc_damage(struct ch_tc *tc, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 // Where a list of free objects stopped making sense.
 struct ch_tc_break {
@@ -209,35 +203,4 @@ static inline bool ch_tc_object_bit(const struct ch_tc *tc, const struct ch_tc_s
 		return false;
 	*bit = span->first_bit + (uint32_t)offset / class->size;
 	return true;
-}
-
-// Goes over the words of some ranges that are not zero. Start with the first two fields.
-struct ch_tc_scan {
-	const struct ch_tc *tc;
-	const ch_ranges *ranges;
-	uint64_t address, value; // of the current word
-	size_t next_range;
-	struct ch_range rest;
-	struct ch_run run;
-};
-
-bool ch_tc_scan_refill(struct ch_tc_scan *scan);
-
-static inline bool ch_tc_scan_next(struct ch_tc_scan *scan)
-{
-	unsigned word = scan->tc->word;
-	do {
-		for (uint64_t at = 0; scan->run.bytes && at + word <= scan->run.size; at += word) {
-			uint64_t value = ch_load(scan->run.bytes + at, word);
-			if (!value)
-				continue;
-			scan->value = value;
-			scan->address = scan->run.address + at;
-			at += word;
-			scan->run =
-			    (struct ch_run){scan->run.address + at, scan->run.size - at, scan->run.bytes + at};
-			return true;
-		}
-	} while (ch_tc_scan_refill(scan));
-	return false;
 }

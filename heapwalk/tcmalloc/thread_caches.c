@@ -68,7 +68,7 @@ static uint64_t tail_word(const struct ch_tc *tc, uint64_t cache, unsigned index
 void ch_tc_follow_thread_caches(struct ch_tc *tc)
 {
 	CH_AUTO_MAP seen = {0};
-	for (struct ch_tc_scan scan = {.tc = tc, .ranges = &tc->data}; ch_tc_scan_next(&scan);)
+	for (struct ch_scan scan = {.memory = tc->memory, .ranges = &tc->data}; ch_scan_next(&scan);)
 		consider(tc, &seen, scan.value);
 	for (size_t i = 0; i < tc->thread_caches.count; i++)
 		for (unsigned index = 0; index < TAIL_WORDS; index++)
@@ -92,7 +92,7 @@ static bool is_pool(const struct ch_tc *tc, const struct ch_map *seen, uint64_t 
 
 static bool pool_has_more(const struct ch_tc *tc, const struct ch_map *seen)
 {
-	for (struct ch_tc_scan scan = {.tc = tc, .ranges = &tc->data}; ch_tc_scan_next(&scan);) {
+	for (struct ch_scan scan = {.memory = tc->memory, .ranges = &tc->data}; ch_scan_next(&scan);) {
 		if (!is_pool(tc, seen, scan.address))
 			continue;
 		uint64_t in_use = tc->thread_caches.count, spare = ch_tc_word(tc, scan.address, 2);
@@ -100,8 +100,10 @@ static bool pool_has_more(const struct ch_tc *tc, const struct ch_map *seen)
 			in_use -= ch_map_get(seen, spare).number != 0;
 			spare = ch_tc_word(tc, spare, 0);
 		}
-		// A new cache is counted before it is set up.
-		return in_use + tc->busy < ch_tc_int(tc, scan.address + 3 * tc->word, 0);
+		// A new cache is counted before it is set up. But where memory is missing, so may a cache
+		// be.
+		bool may_be_new = tc->busy && !tc->walk->lacks_memory;
+		return in_use + may_be_new < ch_tc_int(tc, scan.address + 3 * tc->word, 0);
 	}
 	return false;
 }
@@ -112,13 +114,15 @@ void ch_tc_complete_thread_caches(struct ch_tc *tc)
 	CH_FOR_EACH (cache, &tc->thread_caches)
 		ch_map_add(&seen, *cache);
 	unsigned last = tc->class_count - 1;
-	for (struct ch_tc_scan scan = {.tc = tc, .ranges = &tc->near_metadata}; ch_tc_scan_next(&scan);)
+	for (struct ch_scan scan = {.memory = tc->memory, .ranges = &tc->near_metadata};
+	     ch_scan_next(&scan);)
 		if ((uint32_t)scan.value == CH_TC_MAX_SMALL)
 			consider(tc, &seen, scan.address - size_offset(tc) - list_at(tc, 0, last));
 
 	if (tc->thread_caches.count && !pool_has_more(tc, &seen))
 		return;
-	ch_tc_damage(tc, "a thread's cache cannot be read, so all small blocks are left out");
+	ch_walk_report_structure(tc->walk, 0,
+	                         "a thread's cache cannot be read, so all small blocks are left out");
 	for (unsigned number = 1; number < tc->class_count; number++)
 		tc->classes[number].lost = true;
 }

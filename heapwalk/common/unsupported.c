@@ -1,7 +1,7 @@
-#include "heapwalk/unsupported.h"
+#include "heapwalk/common/unsupported.h"
 
-#include "base/text.h"
-#include "heapwalk/signatures.h"
+#include "heapwalk/common/signatures.h"
+#include "heapwalk/common/walker.h"
 
 #include <elf.h>
 
@@ -45,15 +45,6 @@ static const struct {
      .shadow = {0x8000000000, 0x10000000000},
      .heaps = {0x72, 0x7b}},
 };
-
-static bool has_module(const struct ch_process *process, const char *prefix)
-{
-	CH_FOR_EACH (module, &process->modules) {
-		if (prefix && module->path && ch_starts_with(ch_base_name(module->path), prefix))
-			return true;
-	}
-	return false;
-}
 
 static bool has_mapping(const struct ch_process *process, struct ch_range range)
 {
@@ -135,8 +126,8 @@ bool ch_warn_of_unsupported_allocators(const struct ch_process *process, ch_warn
 	}
 	bool found[CH_LENGTH(allocators)];
 	for (size_t i = 0; i < CH_LENGTH(allocators); i++)
-		found[i] = has_module(process, allocators[i].modules[0]) ||
-		           has_module(process, allocators[i].modules[1]) ||
+		found[i] = ch_find_named_module(process, allocators[i].modules[0]) ||
+		           ch_find_named_module(process, allocators[i].modules[1]) ||
 		           has_mapping(process, allocators[i].shadow);
 	CH_FOR_EACH (module, &process->modules) {
 		ch_ranges variables = {0};
