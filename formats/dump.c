@@ -62,7 +62,7 @@ uint64_t ch_dump_claimed_size(const uint8_t *head, size_t size)
 	return format ? format->claimed_size(ch_cursor_over(head, size)) : 0;
 }
 
-// Even when every byte of the dump is there, the checksum that would vouch for them is not.
+// Even when every byte of the dump is there, the checksum that would verify them is not.
 static void report_cut(const struct ch_file *file, struct ch_process *process)
 {
 	if (!file->cut_container)

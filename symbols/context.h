@@ -30,7 +30,7 @@ struct ch_symbols {
 	uint32_t type_count;
 
 	// By address in the process.
-	struct ch_map vtables, function_classes, sites;
+	struct ch_map vtables, function_classes, pc_infos;
 
 	struct ch_unwinder *unwinder;
 	struct ch_debuginfod debuginfod;

@@ -14,11 +14,11 @@ struct ch_local {
 
 typedef CH_ARRAY(struct ch_local) local_list;
 
-static bool expression_at(const struct ch_site *site, Dwarf_Die *die, unsigned attribute,
+static bool expression_at(const struct ch_pc_info *info, Dwarf_Die *die, unsigned attribute,
                           struct ch_expression *ret)
 {
 	return dwarf_attr(die, attribute, &ret->attribute) &&
-	       dwarf_getlocation_addr(&ret->attribute, site->address - site->image->bias, &ret->ops,
+	       dwarf_getlocation_addr(&ret->attribute, info->address - info->image->bias, &ret->ops,
 	                              &ret->count, 1) > 0 &&
 	       ret->count;
 }
@@ -42,40 +42,40 @@ static bool is_unborn(const struct ch_local *local, const struct ch_frame *frame
 	       strcmp(frame->file, variable->file) == 0;
 }
 
-static void consider(const struct ch_site *site, const struct ch_level *level, Dwarf_Die *die,
+static void consider(const struct ch_pc_info *info, const struct ch_level *level, Dwarf_Die *die,
                      local_list *locals)
 {
 	int tag = dwarf_tag(die);
 	struct ch_local local;
 	if ((tag != DW_TAG_variable && tag != DW_TAG_formal_parameter) ||
-	    !expression_at(site, die, DW_AT_location, &local.location) || is_static(&local.location))
+	    !expression_at(info, die, DW_AT_location, &local.location) || is_static(&local.location))
 		return;
 	local.variable = (struct ch_variable){
 	    .name = ch_die_name(die),
-	    .type = ch_type_of(site->image->symbols, die),
+	    .type = ch_type_of(info->image->symbols, die),
 	    .file = ch_die_file(die, DW_AT_decl_file),
 	    .line = ch_die_line(die),
-	    .module = site->image->module,
+	    .module = info->image->module,
 	};
 	local.variable.size = local.variable.type->size;
 	if (local.variable.name && !(tag == DW_TAG_variable && is_unborn(&local, &level->frame)))
 		CH_PUSH(locals, local);
 }
 
-static void list_locals(const struct ch_site *site, struct ch_level *level)
+static void list_locals(const struct ch_pc_info *info, struct ch_level *level)
 {
 	level->has_locals = true;
 	local_list locals = {0};
 	for (size_t i = 0; i < level->scope_count; i++) {
 		CH_EACH_CHILD (child, &level->scopes[i]) {
-			consider(site, level, &child, &locals);
+			consider(info, level, &child, &locals);
 			if (dwarf_tag(&child) != DW_TAG_GNU_formal_parameter_pack)
 				continue;
 			CH_EACH_CHILD (element, &child)
-				consider(site, level, &element, &locals);
+				consider(info, level, &element, &locals);
 		}
 	}
-	level->locals = ch_arena_copy(&site->image->symbols->arena, locals.items, locals.count,
+	level->locals = ch_arena_copy(&info->image->symbols->arena, locals.items, locals.count,
 	                              sizeof(*locals.items));
 	level->local_count = locals.count;
 	CH_ARRAY_RELEASE(&locals);
@@ -130,13 +130,13 @@ void ch_symbols_each_local(struct ch_symbols *symbols, const struct ch_thread *t
 	if (!state || !state->level->scope_count)
 		return;
 	const struct ch_activation *activation = state->activation;
-	const struct ch_site *site = activation->site;
+	const struct ch_pc_info *info = activation->pc_info;
 	if (!state->level->has_locals)
-		list_locals(site, state->level);
+		list_locals(info, state->level);
 
-	struct ch_machine machine = {site->image, &activation->registers, activation->cfa, 0};
+	struct ch_machine machine = {info->image, &activation->registers, activation->cfa, 0};
 	struct ch_expression base;
-	if (expression_at(site, site->levels[site->level_count - 1].scopes, DW_AT_frame_base, &base))
+	if (expression_at(info, info->levels[info->level_count - 1].scopes, DW_AT_frame_base, &base))
 		machine.frame_base = ch_expression_value(&machine, base);
 	for (size_t i = 0; i < state->level->local_count; i++)
 		visit_local(&machine, &state->level->locals[i], visit, context);

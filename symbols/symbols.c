@@ -48,7 +48,7 @@ void ch_symbols_destroy(struct ch_symbols *symbols)
 	    &symbols->declarations,
 	    &symbols->vtables,
 	    &symbols->function_classes,
-	    &symbols->sites,
+	    &symbols->pc_infos,
 	};
 	for (size_t i = 0; i < CH_LENGTH(maps); i++)
 		ch_map_release(maps[i]);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/model/process.h"
+#include "base/model/raw_sites.h"
 #include "base/model/snapshot.h"
 #include "symbols/type.h"
 
@@ -31,6 +32,14 @@ enum ch_debug_status ch_symbols_survey(struct ch_symbols *symbols, const struct 
 // Says which binaries that were needed are missing or mismatched, whether the executable lacks
 // DWARF, and how to supply them.
 void ch_symbols_report(struct ch_symbols *symbols, ch_warnings *warnings);
+
+// A heap profile has no build-ids to tell whether the binaries at hand are those that it ran. This
+// sets aside, as another build, each binary in which the stacks' addresses do not follow calls, and
+// warns of those that pass but may not be the same files. Call it before asking for any name.
+void ch_symbols_verify_binaries(struct ch_symbols *symbols, const struct ch_raw_sites *sites,
+                                ch_warnings *warnings);
+// Whether the binary shows that no call put this return address on a stack.
+bool ch_symbols_follows_no_call(struct ch_symbols *symbols, uint64_t return_address);
 
 // Reads from the dump or, for a read-only segment that it lacks, from the matching binary.
 bool ch_symbols_read(struct ch_symbols *symbols, uint64_t address, size_t size, void *out);

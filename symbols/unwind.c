@@ -233,11 +233,11 @@ static void add_activation(struct ch_unwinder *unwinder, uint64_t pc, bool is_re
 	// A signal handler "returns" to the start of the trampoline, which made no call.
 	struct ch_activation activation = {
 	    .pc = pc,
-	    .site = ch_site_at(unwinder->symbols, pc - (is_return_address && !rule->is_signal)),
+	    .pc_info = ch_pc_info_at(unwinder->symbols, pc - (is_return_address && !rule->is_signal)),
 	    .registers = *registers,
 	    .is_signal = rule->is_signal,
 	};
-	struct ch_machine machine = {.image = activation.site->image, .registers = registers};
+	struct ch_machine machine = {.image = activation.pc_info->image, .registers = registers};
 	if (machine.image)
 		activation.cfa = ch_expression_value(&machine, rule->cfa);
 	CH_PUSH(&unwinder->activations, activation);
@@ -449,7 +449,7 @@ static const struct stack *stack_of(struct ch_symbols *symbols, const struct ch_
 
 	size_t count = 0;
 	CH_FOR_EACH (activation, &unwinder->activations)
-		count += activation->site->level_count;
+		count += activation->pc_info->level_count;
 	struct ch_frame *frames = ch_arena_alloc(&symbols->arena, count, sizeof(*frames));
 	stack = CH_ARENA_NEW(&symbols->arena, struct stack);
 	stack->states = ch_arena_alloc(&symbols->arena, count, sizeof(*stack->states));
@@ -457,10 +457,10 @@ static const struct stack *stack_of(struct ch_symbols *symbols, const struct ch_
 	CH_FOR_EACH (activation, &unwinder->activations) {
 		const struct ch_activation *kept =
 		    ch_arena_copy(&symbols->arena, activation, 1, sizeof(*activation));
-		for (size_t i = 0; i < kept->site->level_count; i++) {
+		for (size_t i = 0; i < kept->pc_info->level_count; i++) {
 			size_t at = stack->frames.count++;
-			stack->states[at] = (struct ch_frame_state){kept, &kept->site->levels[i]};
-			frames[at] = kept->site->levels[i].frame;
+			stack->states[at] = (struct ch_frame_state){kept, &kept->pc_info->levels[i]};
+			frames[at] = kept->pc_info->levels[i].frame;
 			frames[at].pc = kept->pc;
 			frames[at].is_signal = kept->is_signal;
 			frames[at].stack = stack_range(symbols->process, kept);

@@ -1,12 +1,12 @@
 // The machine state behind the frames of ch_symbols_unwind.
 #pragma once
 
-#include "symbols/site.h"
+#include "symbols/pc_info.h"
 
 // A machine frame, which the functions inlined into it share.
 struct ch_activation {
 	uint64_t pc;
-	struct ch_site *site;
+	struct ch_pc_info *pc_info;
 	struct ch_registers registers;
 	uint64_t cfa; // 0 when not known
 	bool is_signal;

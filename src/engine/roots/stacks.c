@@ -4,7 +4,7 @@
 #include "src/engine/roots/stacks.h"
 
 #include "base/threads/descriptor.h"
-#include "symbols/vouch.h"
+#include "symbols/symbols.h"
 
 #include <elf.h>
 

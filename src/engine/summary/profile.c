@@ -2,7 +2,7 @@
 
 #include "src/engine/summary/facts.h"
 #include "src/engine/summary/sites.h"
-#include "symbols/vouch.h"
+#include "symbols/symbols.h"
 
 struct ch_snapshot *ch_profile_analyze(const struct ch_profile *profile,
                                        const struct ch_symbols_options *options)
@@ -16,7 +16,7 @@ struct ch_snapshot *ch_profile_analyze(const struct ch_profile *profile,
 	ch_warnings_append(&snapshot->warnings, &process->warnings);
 
 	CH_AUTO(ch_symbols) *symbols = ch_symbols_create(process, options);
-	ch_symbols_vouch(symbols, &profile->sites, &snapshot->warnings);
+	ch_symbols_verify_binaries(symbols, &profile->sites, &snapshot->warnings);
 	ch_name_sites(&profile->sites, NULL, symbols, snapshot);
 	ch_describe_modules(process, symbols, snapshot);
 	ch_symbols_report(symbols, &snapshot->warnings);

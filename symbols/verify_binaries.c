@@ -1,8 +1,6 @@
 // A return address follows a call instruction, and in another build few still do. Some addresses of
 // a true stack fail too: a signal handler returns to a trampoline in the C library, and beyond that
 // lies whatever was interrupted. So a stack is followed only up to its first such address.
-#include "symbols/vouch.h"
-
 #include "symbols/context.h"
 
 #include <sys/stat.h>
@@ -77,7 +75,7 @@ static size_t score_stacks(struct ch_symbols *symbols, const struct ch_raw_sites
                            struct score *scores)
 {
 	CH_AUTO_MAP verdicts = {0};
-	size_t strays = 0;
+	size_t unmapped = 0;
 	CH_FOR_EACH (stack, &sites->stacks) {
 		for (size_t i = 0; i < stack->depth; i++) {
 			uint64_t address = sites->addresses.items[stack->first + i];
@@ -89,14 +87,14 @@ static size_t score_stacks(struct ch_symbols *symbols, const struct ch_raw_sites
 				scores[image - symbols->images].failed += verdict->number == FOLLOWS_NO_CALL;
 			} else if (!verdict->number) {
 				verdict->number = UNKNOWN;
-				strays++;
+				unmapped++;
 			}
 			if (!image ||
 			    (verdict->number == FOLLOWS_NO_CALL && ch_module_is_c_library(image->module)))
 				break;
 		}
 	}
-	return strays;
+	return unmapped;
 }
 
 static void set_aside(struct ch_image *image)
@@ -109,7 +107,7 @@ static void set_aside(struct ch_image *image)
 	*image = empty;
 }
 
-static bool is_the_very_file(const struct ch_image *image)
+static bool is_same_file_unchanged(const struct ch_image *image)
 {
 	struct stat status;
 	struct timespec written = image->symbols->process->written;
@@ -121,18 +119,18 @@ static bool is_the_very_file(const struct ch_image *image)
 	                                               : status.st_mtim.tv_nsec <= written.tv_nsec;
 }
 
-void ch_symbols_vouch(struct ch_symbols *symbols, const struct ch_raw_sites *sites,
-                      ch_warnings *warnings)
+void ch_symbols_verify_binaries(struct ch_symbols *symbols, const struct ch_raw_sites *sites,
+                                ch_warnings *warnings)
 {
 	const struct ch_process *process = symbols->process;
 	CH_AUTO_FREE struct score *scores = ch_alloc(process->modules.count, sizeof(*scores));
-	size_t strays = score_stacks(symbols, sites, scores);
-	if (strays && !process->partial)
+	size_t unmapped = score_stacks(symbols, sites, scores);
+	if (unmapped && !process->partial)
 		ch_warn(warnings, CH_WARNING_MISSING_BINARY,
 		        "the profile's map has no file for %zu of its addresses: that code was generated "
 		        "or unloaded, or the map is cut short",
-		        strays);
-	CH_AUTO_TEXT doubted = {0};
+		        unmapped);
+	CH_AUTO_TEXT unverified = {0};
 	for (size_t i = 0; i < process->modules.count; i++) {
 		struct ch_image *image = &symbols->images[i];
 		if (!image->binary.elf)
@@ -140,12 +138,12 @@ void ch_symbols_vouch(struct ch_symbols *symbols, const struct ch_raw_sites *sit
 		size_t tolerance = ch_module_is_c_library(image->module) ? C_LIBRARY_TOLERANCE : TOLERANCE;
 		if (scores[i].failed * tolerance > scores[i].checked)
 			set_aside(image);
-		else if (!is_the_very_file(image))
-			ch_text_format(&doubted, "%s%s", doubted.length ? ", " : "", image->binary.path);
+		else if (!is_same_file_unchanged(image))
+			ch_text_format(&unverified, "%s%s", unverified.length ? ", " : "", image->binary.path);
 	}
-	if (doubted.length)
+	if (unverified.length)
 		ch_warn(warnings, CH_WARNING_UNVERIFIED_BINARY,
 		        "copied or written since the program ran: %s. The code fits the profile, but a "
 		        "profile has no build-ids, so a rebuild that moved no call cannot be ruled out",
-		        ch_text_string(&doubted));
+		        ch_text_string(&unverified));
 }

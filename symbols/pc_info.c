@@ -1,4 +1,4 @@
-#include "symbols/site.h"
+#include "symbols/pc_info.h"
 
 #include "symbols/code.h"
 #include "symbols/context.h"
@@ -42,12 +42,12 @@ static void find_line(struct ch_image *image, uint64_t address, struct ch_frame 
 }
 
 // Cuts the chain of scopes into levels, from its inner end.
-static void add_levels(struct ch_site *site, Dwarf_Die *scopes, size_t count)
+static void add_levels(struct ch_pc_info *info, Dwarf_Die *scopes, size_t count)
 {
-	struct ch_symbols *symbols = site->image->symbols;
-	struct ch_frame frame = site->levels[0].frame;
-	site->levels = ch_arena_alloc(&symbols->arena, count, sizeof(*site->levels));
-	site->level_count = 0;
+	struct ch_symbols *symbols = info->image->symbols;
+	struct ch_frame frame = info->levels[0].frame;
+	info->levels = ch_arena_alloc(&symbols->arena, count, sizeof(*info->levels));
+	info->level_count = 0;
 	for (size_t start = count, end = count; start-- > 0;) {
 		Dwarf_Die *function = &scopes[start];
 		if (dwarf_tag(function) == DW_TAG_lexical_block)
@@ -55,7 +55,7 @@ static void add_levels(struct ch_site *site, Dwarf_Die *scopes, size_t count)
 		const char *name = ch_die_spelling(symbols, function)->name;
 		frame.function = *name ? name : NULL;
 		frame.inlined = start > 0;
-		site->levels[site->level_count++] =
+		info->levels[info->level_count++] =
 		    (struct ch_level){.frame = frame, .scopes = function, .scope_count = end - start};
 		frame.file = start ? ch_die_file(function, DW_AT_call_file) : NULL;
 		frame.line = ch_die_number(function, DW_AT_call_line, 0);
@@ -63,52 +63,52 @@ static void add_levels(struct ch_site *site, Dwarf_Die *scopes, size_t count)
 	}
 }
 
-static void describe(struct ch_site *site)
+static void describe(struct ch_pc_info *info)
 {
-	struct ch_image *image = site->image;
-	site->levels[0].frame.module = image->module;
-	find_line(image, site->address, &site->levels[0].frame);
+	struct ch_image *image = info->image;
+	info->levels[0].frame.module = image->module;
+	find_line(image, info->address, &info->levels[0].frame);
 
 	Dwarf_Die scopes[MAX_SCOPES];
-	if (ch_code_function(image, site->address, &scopes[0])) {
+	if (ch_code_function(image, info->address, &scopes[0])) {
 		size_t count = 1;
 		while (count < MAX_SCOPES &&
-		       find_inner(&scopes[count - 1], site->address - image->bias, 0, &scopes[count]))
+		       find_inner(&scopes[count - 1], info->address - image->bias, 0, &scopes[count]))
 			count++;
-		add_levels(site, ch_arena_copy(&image->symbols->arena, scopes, count, sizeof(*scopes)),
+		add_levels(info, ch_arena_copy(&image->symbols->arena, scopes, count, sizeof(*scopes)),
 		           count);
 	}
-	struct ch_frame *outermost = &site->levels[site->level_count - 1].frame;
+	struct ch_frame *outermost = &info->levels[info->level_count - 1].frame;
 	const struct ch_symbol *symbol =
-	    outermost->function ? NULL : ch_symtab_find(image, site->address);
+	    outermost->function ? NULL : ch_symtab_find(image, info->address);
 	if (symbol)
 		outermost->function = ch_symbol_name(image, symbol);
 }
 
-struct ch_site *ch_site_at(struct ch_symbols *symbols, uint64_t address)
+struct ch_pc_info *ch_pc_info_at(struct ch_symbols *symbols, uint64_t address)
 {
-	struct ch_site *site = ch_map_get(&symbols->sites, address).pointer;
-	if (site)
-		return site;
-	site = CH_ARENA_NEW(&symbols->arena, struct ch_site);
-	*site = (struct ch_site){
+	struct ch_pc_info *info = ch_map_get(&symbols->pc_infos, address).pointer;
+	if (info)
+		return info;
+	info = CH_ARENA_NEW(&symbols->arena, struct ch_pc_info);
+	*info = (struct ch_pc_info){
 	    .image = ch_image_at(symbols, address),
 	    .address = address,
 	    .levels = CH_ARENA_NEW(&symbols->arena, struct ch_level),
 	    .level_count = 1,
 	};
-	if (site->image)
-		describe(site);
-	return ch_map_at(&symbols->sites, address)->pointer = site;
+	if (info->image)
+		describe(info);
+	return ch_map_at(&symbols->pc_infos, address)->pointer = info;
 }
 
 bool ch_symbols_caller(struct ch_symbols *symbols, uint64_t return_address, size_t depth,
                        struct ch_frame *ret)
 {
-	const struct ch_site *site = ch_site_at(symbols, return_address - 1);
-	if (depth >= site->level_count)
+	const struct ch_pc_info *info = ch_pc_info_at(symbols, return_address - 1);
+	if (depth >= info->level_count)
 		return false;
-	*ret = site->levels[depth].frame;
+	*ret = info->levels[depth].frame;
 	ret->pc = return_address;
 	return true;
 }

@@ -16,7 +16,7 @@ struct ch_level {
 	size_t local_count;
 };
 
-struct ch_site {
+struct ch_pc_info {
 	struct ch_image *image; // or NULL
 	uint64_t address;
 	struct ch_level *levels; // innermost first; there is at least one
@@ -24,4 +24,4 @@ struct ch_site {
 };
 
 // For a caller's frame, pass an address inside the call instruction.
-struct ch_site *ch_site_at(struct ch_symbols *symbols, uint64_t address);
+struct ch_pc_info *ch_pc_info_at(struct ch_symbols *symbols, uint64_t address);
