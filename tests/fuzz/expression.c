@@ -1,5 +1,5 @@
 // DWARF location expressions, as libdw hands them over: an operator, and operands of any size.
-#include "symbols/expression.h"
+#include "symbols/dwarf/expression.h"
 #include "symbols/symbols.h"
 #include "tests/fuzz/common/patched.h"
 

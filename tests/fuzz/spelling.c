@@ -1,5 +1,5 @@
 // Names of types and variables, and making any text safe to print.
-#include "symbols/spelling.h"
+#include "symbols/spelling/spelling.h"
 #include "base/text.h"
 #include "tests/fuzz/input.h"
 

@@ -1,4 +1,4 @@
-#include "symbols/spelling.h"
+#include "symbols/spelling/spelling.h"
 
 #include "base/alloc.h"
 #include "base/text.h"

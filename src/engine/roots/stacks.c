@@ -4,7 +4,6 @@
 #include "src/engine/roots/stacks.h"
 
 #include "base/threads/descriptor.h"
-#include "symbols/symbols.h"
 
 #include <elf.h>
 

@@ -2,7 +2,6 @@
 
 #include "src/engine/summary/facts.h"
 #include "src/engine/summary/sites.h"
-#include "symbols/symbols.h"
 
 struct ch_snapshot *ch_profile_analyze(const struct ch_profile *profile,
                                        const struct ch_symbols_options *options)

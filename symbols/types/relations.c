@@ -1,0 +1,208 @@
+// What refers to a struct: its typedefs, and the structs that embed it. Each has an index by the
+// stem of the struct's name, which yields candidates; only those are made into types and checked.
+#include "symbols/names/catalog.h"
+#include "symbols/spelling/std_names.h"
+#include "symbols/types/type_table.h"
+
+// A key that no struct is filed under.
+#define ARRAY_ENDED UINT64_MAX
+
+static uint64_t filing_key(Dwarf_Die *record)
+{
+	const char *name = ch_die_name(record);
+	return name ? ch_stem_hash(name) : ch_key_pair(1, ch_die_number(record, DW_AT_byte_size, 0));
+}
+
+static bool is_in_standard_library(const struct ch_unit *unit, const struct ch_node *node)
+{
+	while (node->parent)
+		node = ch_node_parent(unit, node);
+	Dwarf_Die die = ch_node_die(unit, node);
+	const char *name = node->tag == DW_TAG_namespace ? ch_die_name(&die) : NULL;
+	return name && (strcmp(name, "std") == 0 || strcmp(name, "__gnu_cxx") == 0);
+}
+
+// Files the first copy of each node that is outside the standard library and is wanted.
+static void index_nodes(struct ch_image *image,
+                        bool (*is_wanted)(const struct ch_unit *unit, const struct ch_node *node),
+                        void (*file)(struct ch_unit *unit, const struct ch_node *node))
+{
+	ch_image_outline(image);
+	CH_AUTO_MAP seen = {0};
+	CH_FOR_EACH (unit, &image->units) {
+		uint32_t library_end = 0;
+		CH_FOR_EACH (node, &(*unit)->nodes) {
+			if (!node->parent && is_in_standard_library(*unit, node))
+				library_end = node->end;
+			if (node->start >= library_end && is_wanted(*unit, node) &&
+			    ch_map_add(&seen, ch_node_likeness(*unit, node)))
+				file(*unit, node);
+		}
+	}
+}
+
+// Whether the module has a say about the type.
+static bool defines(struct ch_image *image, struct ch_type_record *record)
+{
+	struct ch_symbols *symbols = record->symbols;
+	const struct ch_unit *home = ch_unit_of(symbols, &record->die);
+	if (home && home->image == image)
+		return true;
+	const struct ch_spelling *name = ch_die_spelling(symbols, &record->die);
+	if (name->is_private)
+		return false;
+	for (struct ch_entry *entry = ch_catalog_find(image, name); entry; entry = entry->next) {
+		if (ch_type_from_die(symbols, &entry->die) == &record->type)
+			return true;
+	}
+	return false;
+}
+
+static bool is_free_typedef(const struct ch_unit *unit, const struct ch_node *node)
+{
+	const struct ch_node *parent = ch_node_parent(unit, node);
+	return node->tag == DW_TAG_typedef && node->stem &&
+	       (!parent || parent->tag == DW_TAG_namespace);
+}
+
+static void file_alias(struct ch_unit *unit, const struct ch_node *node)
+{
+	Dwarf_Die die = ch_node_die(unit, node), target;
+	if (ch_die_plain_type(&die, &target) && ch_tag_is_record(dwarf_tag(&target)))
+		ch_node_list_add(&unit->image->aliases, filing_key(&target), unit, node);
+}
+
+static void find_alias(struct ch_image *image, struct ch_type_record *record)
+{
+	if (!image->loaded.aliases) {
+		image->loaded.aliases = true;
+		index_nodes(image, is_free_typedef, file_alias);
+	}
+	const struct ch_node_list *item =
+	    ch_map_get(&image->aliases, filing_key(&record->die)).constant;
+	for (; item; item = item->next) {
+		Dwarf_Die die = ch_node_die(item->unit, item->node);
+		const char *name = ch_die_spelling(record->symbols, &die)->name;
+		if (!strchr(name, '<') && (!record->alias || strcmp(name, record->alias) < 0) &&
+		    ch_type_from_die(record->symbols, &die) == &record->type)
+			record->alias = name;
+	}
+}
+
+const char *ch_type_alias(const struct ch_type *type)
+{
+	struct ch_type_record *record = ch_type_record(type);
+	if (record->loaded.alias || (type->kind != CH_TYPE_STRUCT && type->kind != CH_TYPE_UNION))
+		return record->alias;
+	record->loaded.alias = true;
+	struct ch_image *image;
+	for (size_t rank = 0; (image = ch_image_nth(record->symbols, rank)); rank++) {
+		if (defines(image, record))
+			find_alias(image, record);
+	}
+	return record->alias;
+}
+
+static bool is_struct_definition(const struct ch_unit *unit, const struct ch_node *node)
+{
+	(void)unit;
+	return ch_tag_is_record(node->tag) && node->tag != DW_TAG_union_type && !node->is_declaration;
+}
+
+static void file_embedder(struct ch_unit *unit, const struct ch_node *node)
+{
+	Dwarf_Die die = ch_node_die(unit, node), inner, declared;
+	bool ends_with_array = false;
+	CH_EACH_CHILD (child, &die) {
+		if (!ch_die_is_field(&child) || !ch_die_core_type(&child, false, &inner))
+			continue;
+		if (ch_tag_is_record(dwarf_tag(&inner)))
+			ch_node_list_add(&unit->image->embedders, filing_key(&inner), unit, node);
+		ends_with_array = dwarf_tag(&inner) == DW_TAG_base_type &&
+		                  ch_die_plain_type(&child, &declared) &&
+		                  dwarf_tag(&declared) == DW_TAG_array_type;
+	}
+	if (ends_with_array)
+		ch_node_list_add(&unit->image->embedders, ARRAY_ENDED, unit, node);
+}
+
+static bool embeds(Dwarf_Die *outer, struct ch_type_record *record)
+{
+	CH_EACH_CHILD (child, outer) {
+		Dwarf_Die inner;
+		if (ch_die_is_field(&child) && ch_die_core_type(&child, false, &inner) &&
+		    filing_key(&inner) == filing_key(&record->die) &&
+		    ch_type_from_die(record->symbols, &inner) == &record->type)
+			return true;
+	}
+	return false;
+}
+
+typedef CH_ARRAY(const struct ch_type *) type_list;
+
+static const struct ch_node_list *filed_embedders(struct ch_image *image, uint64_t key)
+{
+	if (!image->loaded.embedders) {
+		image->loaded.embedders = true;
+		index_nodes(image, is_struct_definition, file_embedder);
+	}
+	return ch_map_get(&image->embedders, key).constant;
+}
+
+static void find_embedders(struct ch_image *image, struct ch_type_record *record,
+                           struct ch_map *seen, type_list *found)
+{
+	const struct ch_node_list *item = filed_embedders(image, filing_key(&record->die));
+	for (; item; item = item->next) {
+		Dwarf_Die die = ch_node_die(item->unit, item->node);
+		if (!embeds(&die, record))
+			continue;
+		const struct ch_type *outer = ch_type_from_die(record->symbols, &die);
+		if (!ch_std_owns(outer->bare_name) && ch_map_add(seen, outer->id))
+			CH_PUSH(found, outer);
+	}
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	const struct ch_type *const *a = left, *const *b = right;
+	int order = strcmp(ch_type_name(*a), ch_type_name(*b));
+	return order ? order : CH_COMPARE((*a)->size, (*b)->size);
+}
+
+struct ch_types ch_type_embedders(const struct ch_type *type)
+{
+	struct ch_type_record *record = ch_type_record(type);
+	if (record->loaded.embedders || !ch_type_has_body(type))
+		return record->embedders;
+	record->loaded.embedders = true;
+	type_list found = {0};
+	CH_AUTO_MAP seen = {0};
+	struct ch_image *image;
+	for (size_t rank = 0; (image = ch_image_nth(record->symbols, rank)); rank++) {
+		if (defines(image, record))
+			find_embedders(image, record, &seen, &found);
+	}
+	CH_SORT(&found, compare_names);
+	record->embedders = (struct ch_types){
+	    ch_arena_copy(&record->symbols->arena, found.items, found.count, sizeof(*found.items)),
+	    found.count,
+	};
+	CH_ARRAY_RELEASE(&found);
+	return record->embedders;
+}
+
+struct ch_types ch_symbols_array_ended_types(struct ch_symbols *symbols)
+{
+	struct ch_image *image = ch_image_nth(symbols, 0);
+	type_list found = {0};
+	CH_AUTO_MAP seen = {0};
+	for (const struct ch_node_list *item = image ? filed_embedders(image, ARRAY_ENDED) : NULL; item;
+	     item = item->next) {
+		Dwarf_Die die = ch_node_die(item->unit, item->node);
+		const struct ch_type *type = ch_type_from_die(symbols, &die);
+		if (ch_map_add(&seen, type->id))
+			CH_PUSH(&found, type);
+	}
+	return (struct ch_types){found.items, found.count};
+}
