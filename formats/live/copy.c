@@ -16,7 +16,7 @@ enum {
 };
 
 struct piece {
-	const struct ch_mapping *mapping;
+	const struct ch_live_mapping *mapping;
 	uint64_t start, size;
 };
 
@@ -41,7 +41,7 @@ static ssize_t read_some(const struct copy *copy, uint64_t address, size_t size,
 
 static struct ch_error *copy_piece(struct copy *copy, struct piece piece, uint8_t *buffer)
 {
-	const struct ch_mapping *mapping = piece.mapping;
+	const struct ch_live_mapping *mapping = piece.mapping;
 	for (uint64_t at = piece.start, end = at + piece.size; at < end;) {
 		ssize_t count = read_some(copy, at, end - at, buffer);
 		if (count < 0 && errno == ESRCH)
@@ -71,7 +71,7 @@ static void work(void *context, size_t job)
 	}
 }
 
-static void plan(struct copy *copy, const struct ch_mappings *mappings)
+static void plan(struct copy *copy, const struct ch_live_mappings *mappings)
 {
 	int pagemap = ch_proc_open(copy->thread, "pagemap", O_RDONLY);
 	ch_ranges pages = {0};
@@ -92,7 +92,7 @@ static void plan(struct copy *copy, const struct ch_mappings *mappings)
 		close(pagemap);
 }
 
-struct ch_error *ch_copy_memory(pid_t thread, int memory, const struct ch_mappings *mappings,
+struct ch_error *ch_copy_memory(pid_t thread, int memory, const struct ch_live_mappings *mappings,
                                 unsigned jobs, struct ch_scratch *core, uint64_t *unread)
 {
 	struct copy copy = {.thread = thread, .memory = memory, .core = core};

@@ -135,7 +135,7 @@ static void put_identity(struct ch_text *notes, unsigned word, pid_t pid, pid_t 
 	put_note(notes, "CORE", NT_PRPSINFO, identity.bytes, identity.length);
 }
 
-static void put_files(struct ch_text *notes, unsigned word, const struct ch_mappings *mappings)
+static void put_files(struct ch_text *notes, unsigned word, const struct ch_live_mappings *mappings)
 {
 	size_t count = 0;
 	CH_FOR_EACH (mapping, &mappings->list)
@@ -158,7 +158,7 @@ static void put_files(struct ch_text *notes, unsigned word, const struct ch_mapp
 }
 
 static struct ch_error *put_notes(struct ch_text *notes, unsigned word, const struct ch_stop *stop,
-                                  const struct ch_mappings *mappings)
+                                  const struct ch_live_mappings *mappings)
 {
 	pid_t first = stop->threads.items[0];
 	CH_AUTO_TEXT auxv = {0};
@@ -209,7 +209,7 @@ static void put_header(struct ch_text *out, const struct ch_cpu *cpu, struct siz
 }
 
 static void put_segment(struct ch_text *out, unsigned word, uint32_t type,
-                        const struct ch_mapping *mapping)
+                        const struct ch_live_mapping *mapping)
 {
 	put(out, type, 4);
 	put(out, mapping->flags, word == 8 ? 4 : 0);
@@ -222,7 +222,7 @@ static void put_segment(struct ch_text *out, unsigned word, uint32_t type,
 	put(out, 4, word); // p_align
 }
 
-struct ch_error *ch_headers_make(const struct ch_stop *stop, struct ch_mappings *mappings,
+struct ch_error *ch_headers_make(const struct ch_stop *stop, struct ch_live_mappings *mappings,
                                  struct ch_text *headers, uint64_t *size)
 {
 	const struct ch_cpu *cpu = cpu_of(stop->threads.items[0]);
@@ -239,14 +239,13 @@ struct ch_error *ch_headers_make(const struct ch_stop *stop, struct ch_mappings 
 	put_header(headers, cpu, sizes, segment_count);
 	uint64_t page = getpagesize(), at = headers->length + segment_count * sizes.segment;
 	put_segment(headers, word, PT_NOTE,
-	            &(struct ch_mapping){.core_offset = at, .core_size = notes.length});
+	            &(struct ch_live_mapping){.core_offset = at, .core_size = notes.length});
 	at = (at + notes.length + page - 1) & -page;
 	CH_FOR_EACH (mapping, &mappings->list) {
 		mapping->core_offset = at;
-		mapping->core_size = mapping->content == CH_CONTENT_NONE ? 0
-		                     : mapping->content == CH_CONTENT_HEADER
-		                         ? page
-		                         : mapping->end - mapping->start;
+		mapping->core_size = mapping->scope == CH_COPY_NONE     ? 0
+		                     : mapping->scope == CH_COPY_HEADER ? page
+		                                                        : mapping->end - mapping->start;
 		at += mapping->core_size;
 		put_segment(headers, word, PT_LOAD, mapping);
 	}

@@ -13,7 +13,7 @@
 
 struct ch_capture {
 	struct ch_live *live;
-	struct ch_mappings mappings;
+	struct ch_live_mappings mappings;
 	int memory; // /proc/N/mem, or -1
 	struct ch_scratch *core;
 	uint64_t size, unread;
@@ -58,7 +58,7 @@ struct ch_error *ch_capture_create(const struct ch_stop *stop, struct ch_capture
 	                                  .executable_fd = -1};
 	hold_files(capture->thread, capture->live);
 	CH_TRY(ch_scratch_create(&capture->core));
-	CH_TRY(ch_mappings_read(capture->thread, &capture->mappings));
+	CH_TRY(ch_live_mappings_read(capture->thread, &capture->mappings));
 	CH_AUTO_TEXT headers = {0};
 	CH_TRY(ch_headers_make(stop, &capture->mappings, &headers, &capture->size));
 	CH_TRY(ch_scratch_write(capture->core, 0, headers.bytes, headers.length));
@@ -83,9 +83,10 @@ static void point_to_files(const struct ch_capture *capture, struct ch_process *
 		const struct ch_segment *first = ch_memory_segment(&process->memory, module->extent.start);
 		if (!first || !first->path)
 			continue;
-		CH_AUTO_FREE char *path = module == process->executable && executable >= 0
-		                              ? path_to(executable)
-		                              : ch_mapping_file(capture->thread, first->start, first->end);
+		CH_AUTO_FREE char *path =
+		    module == process->executable && executable >= 0
+		        ? path_to(executable)
+		        : ch_live_mapping_file(capture->thread, first->start, first->end);
 		module->mapped_file = ch_arena_strdup(&process->arena, path);
 	}
 }
@@ -113,7 +114,7 @@ void ch_capture_destroy(struct ch_capture *capture)
 		return;
 	if (capture->memory >= 0)
 		close(capture->memory);
-	ch_mappings_release(&capture->mappings);
+	ch_live_mappings_release(&capture->mappings);
 	ch_scratch_destroy(capture->core);
 	ch_live_destroy(capture->live);
 	free(capture);

@@ -15,7 +15,7 @@ enum {
 
 // One record of smaps.
 struct record {
-	struct ch_mapping mapping;
+	struct ch_live_mapping mapping;
 	const char *name;
 	bool is_shared;
 	bool is_written; // it has pages of its own, in memory or in swap
@@ -23,7 +23,7 @@ struct record {
 
 static void read_heading(const char *line, struct record *record)
 {
-	struct ch_mapping mapping = {0};
+	struct ch_live_mapping mapping = {0};
 	char access[5];
 	int name_at = 0;
 	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4c %" SCNx64 " %*s %*s %n", &mapping.start,
@@ -37,30 +37,30 @@ static void read_heading(const char *line, struct record *record)
 }
 
 // After vma_dump_size() in the kernel, with the default coredump_filter.
-static enum ch_content content_of(const struct record *record, const char *vm_flags)
+static enum ch_copy_scope scope_of(const struct record *record, const char *vm_flags)
 {
-	const struct ch_mapping *mapping = &record->mapping;
+	const struct ch_live_mapping *mapping = &record->mapping;
 	if (strcmp(record->name, "[vdso]") == 0)
-		return CH_CONTENT_WHOLE;
+		return CH_COPY_WHOLE;
 	if (strstr(vm_flags, " dd") || strstr(vm_flags, " io") || strstr(vm_flags, " pf"))
-		return CH_CONTENT_NONE;
+		return CH_COPY_NONE;
 	bool is_nameless = !mapping->path || ch_ends_with(mapping->path, " (deleted)");
 	bool is_huge = strstr(vm_flags, " ht");
 	if (record->is_shared && (strstr(vm_flags, " sh") || is_huge))
-		return is_nameless && !is_huge ? CH_CONTENT_SHARED : CH_CONTENT_NONE;
+		return is_nameless && !is_huge ? CH_COPY_SHARED : CH_COPY_NONE;
 	if (is_huge)
-		return CH_CONTENT_TOUCHED;
+		return CH_COPY_TOUCHED;
 	if (!mapping->path || strcmp(mapping->path, "/dev/zero") == 0) {
 		bool is_worth_zeros =
 		    mapping->flags & PF_W && mapping->end - mapping->start <= LARGEST_UNTOUCHED;
-		return record->is_written || is_worth_zeros ? CH_CONTENT_TOUCHED : CH_CONTENT_NONE;
+		return record->is_written || is_worth_zeros ? CH_COPY_TOUCHED : CH_COPY_NONE;
 	}
 	if (record->is_written)
-		return CH_CONTENT_WHOLE;
-	return !mapping->file_offset && mapping->flags & PF_R ? CH_CONTENT_HEADER : CH_CONTENT_NONE;
+		return CH_COPY_WHOLE;
+	return !mapping->file_offset && mapping->flags & PF_R ? CH_COPY_HEADER : CH_COPY_NONE;
 }
 
-struct ch_error *ch_mappings_read(pid_t thread, struct ch_mappings *mappings)
+struct ch_error *ch_live_mappings_read(pid_t thread, struct ch_live_mappings *mappings)
 {
 	CH_AUTO_TEXT text = {0};
 	if (!ch_proc_read(thread, "smaps", &text))
@@ -72,7 +72,7 @@ struct ch_error *ch_mappings_read(pid_t thread, struct ch_mappings *mappings)
 		if (ch_starts_with(line, "Anonymous:") || ch_starts_with(line, "Swap:")) {
 			record.is_written |= strtoull(strchr(line, ':') + 1, NULL, 10) != 0;
 		} else if (ch_starts_with(line, "VmFlags:")) {
-			record.mapping.content = content_of(&record, line);
+			record.mapping.scope = scope_of(&record, line);
 			record.mapping.has_guards = strstr(line, " gu");
 			// That page is the kernel's, and lies outside the address space.
 			if (strcmp(record.name, "[vsyscall]") != 0)
@@ -86,13 +86,13 @@ struct ch_error *ch_mappings_read(pid_t thread, struct ch_mappings *mappings)
 	return NULL;
 }
 
-void ch_mappings_release(struct ch_mappings *mappings)
+void ch_live_mappings_release(struct ch_live_mappings *mappings)
 {
 	CH_ARRAY_RELEASE(&mappings->list);
 	free(mappings->text);
 }
 
-char *ch_mapping_file(pid_t thread, uint64_t start, uint64_t end)
+char *ch_live_mapping_file(pid_t thread, uint64_t start, uint64_t end)
 {
 	return ch_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, thread, start, end);
 }

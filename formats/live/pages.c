@@ -85,9 +85,9 @@ static void find_touched(int pagemap, struct ch_range rest, ch_ranges *pages)
 }
 
 // The file behind shared memory knows its holes, but only root may open it.
-static bool find_in_file(pid_t thread, const struct ch_mapping *mapping, ch_ranges *pages)
+static bool find_in_file(pid_t thread, const struct ch_live_mapping *mapping, ch_ranges *pages)
 {
-	CH_AUTO_FREE char *path = ch_mapping_file(thread, mapping->start, mapping->end);
+	CH_AUTO_FREE char *path = ch_live_mapping_file(thread, mapping->start, mapping->end);
 	int fd = ch_open_regular(path);
 	if (fd < 0)
 		return false;
@@ -107,16 +107,17 @@ static bool find_in_file(pid_t thread, const struct ch_mapping *mapping, ch_rang
 	return is_known;
 }
 
-bool ch_pages_find(pid_t thread, int pagemap, const struct ch_mapping *mapping, ch_ranges *pages)
+bool ch_pages_find(pid_t thread, int pagemap, const struct ch_live_mapping *mapping,
+                   ch_ranges *pages)
 {
 	struct ch_range all = {mapping->start, mapping->start + mapping->core_size};
-	bool is_shared = mapping->content == CH_CONTENT_SHARED;
+	bool is_shared = mapping->scope == CH_COPY_SHARED;
 	size_t count = pages->count;
 	if (is_shared && find_in_file(thread, mapping, pages))
 		return true;
 	pages->count = count;
 	bool is_too_large = is_shared && mapping->core_size > LARGEST_READ_BLINDLY;
-	if (mapping->content == CH_CONTENT_TOUCHED || is_too_large)
+	if (mapping->scope == CH_COPY_TOUCHED || is_too_large)
 		find_touched(pagemap, all, pages);
 	else
 		ch_ranges_add(pages, all.start, all.end);

@@ -5,4 +5,5 @@
 #include "formats/live/mappings.h"
 
 // Appends to `pages`. `pagemap` is that file of the thread, or -1. False if some may be left out.
-bool ch_pages_find(pid_t thread, int pagemap, const struct ch_mapping *mapping, ch_ranges *pages);
+bool ch_pages_find(pid_t thread, int pagemap, const struct ch_live_mapping *mapping,
+                   ch_ranges *pages);

@@ -18,10 +18,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	input = fuzz_path(bytes, size);
 	struct ch_proc_status status;
 	REQUIRE(ch_proc_status(0, &status));
-	struct ch_mappings mappings = {0};
-	succeeded(ch_mappings_read(0, &mappings));
+	struct ch_live_mappings mappings = {0};
+	succeeded(ch_live_mappings_read(0, &mappings));
 	CH_FOR_EACH (mapping, &mappings.list)
 		REQUIRE(!mapping->path || strlen(mapping->path) < size);
-	ch_mappings_release(&mappings);
+	ch_live_mappings_release(&mappings);
 	return 0;
 }

@@ -22,8 +22,8 @@ Test(pages, a_guard_region_in_a_large_mapping_is_not_read)
 	memory[4 * page] = 1;
 
 	uint64_t start = (uintptr_t)memory;
-	struct ch_mapping mapping = {
-	    .start = start, .end = start + size, .content = CH_CONTENT_TOUCHED, .core_size = size};
+	struct ch_live_mapping mapping = {
+	    .start = start, .end = start + size, .scope = CH_COPY_TOUCHED, .core_size = size};
 	int pagemap = open("/proc/self/pagemap", O_RDONLY);
 	ch_ranges pages = {0};
 	cr_assert(ch_pages_find(getpid(), pagemap, &mapping, &pages));
