@@ -24,6 +24,19 @@ void ch_blocks_release(struct ch_blocks *blocks)
 	*blocks = (struct ch_blocks){0};
 }
 
+size_t ch_blocks_count_before(const struct ch_blocks *blocks, uint64_t address)
+{
+	size_t low = 0;
+	for (size_t high = blocks->count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		if (blocks->address[middle] < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 size_t ch_blocks_after(const struct ch_blocks *blocks, uint64_t address)
 {
 	size_t low = 0;

@@ -51,3 +51,5 @@ static inline uint64_t ch_blocks_size(const struct ch_blocks *blocks, ch_block b
 ch_block ch_blocks_search(const struct ch_blocks *blocks, uint64_t address);
 // The first block of a sorted table that ends after the address; or the count.
 size_t ch_blocks_after(const struct ch_blocks *blocks, uint64_t address);
+// How many blocks of a sorted table start before the address.
+size_t ch_blocks_count_before(const struct ch_blocks *blocks, uint64_t address);

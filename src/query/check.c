@@ -23,18 +23,11 @@ static struct ch_involved_block block_at(const struct ch_snapshot *snapshot, str
 // The extent of the last block that starts before the address; all zero if there is none.
 static struct ch_range extent_before(const struct ch_blocks *blocks, uint64_t address)
 {
-	size_t low = 0;
-	for (size_t high = blocks->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (blocks->address[middle] < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low)
+	size_t before = ch_blocks_count_before(blocks, address);
+	if (!before)
 		return (struct ch_range){0};
-	uint64_t start = blocks->address[low - 1];
-	return (struct ch_range){start, start + ch_blocks_size(blocks, low - 1)};
+	uint64_t start = blocks->address[before - 1];
+	return (struct ch_range){start, start + ch_blocks_size(blocks, before - 1)};
 }
 
 static struct ch_involved_block neighbour_of(const struct ch_snapshot *snapshot, uint64_t start)

@@ -163,23 +163,9 @@ static void explain_tcmalloc_abort(const struct ch_process *process, struct ch_s
 		                            .address = strtoull(text + strlen(words), NULL, 16)});
 }
 
-// How many blocks start before the address.
-static size_t count_before(const struct ch_blocks *blocks, uint64_t address)
-{
-	size_t low = 0;
-	for (size_t high = blocks->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (blocks->address[middle] < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 static void revive(struct ch_blocks *live, struct ch_range block)
 {
-	size_t at = count_before(live, block.start), after = live->count - at;
+	size_t at = ch_blocks_count_before(live, block.start), after = live->count - at;
 	if (block.end <= block.start || (at && extent_of(live, at - 1).end > block.start) ||
 	    (after && live->address[at] < block.end))
 		return;

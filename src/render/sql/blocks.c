@@ -17,22 +17,9 @@ static const char *lack_of_blocks(const struct ch_snapshot *snapshot)
 	return lack_unless(snapshot, snapshot->has_blocks);
 }
 
-size_t ch_sql_first_block(const struct ch_blocks *blocks, uint64_t address)
-{
-	size_t low = 0, high = blocks->count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (blocks->address[middle] < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 static struct ch_sql_span block_at(const struct ch_blocks *blocks, uint64_t address)
 {
-	size_t block = ch_sql_first_block(blocks, address);
+	size_t block = ch_blocks_count_before(blocks, address);
 	bool is_there = block < blocks->count && blocks->address[block] == address;
 	return (struct ch_sql_span){.first = block, .end = block + is_there};
 }

@@ -71,8 +71,6 @@ extern const struct ch_sql_table ch_sql_types, ch_sql_owners, ch_sql_sites, ch_s
 extern const struct ch_sql_table ch_sql_threads, ch_sql_frames, ch_sql_modules;
 
 const char *ch_sql_lack_of_heap(const struct ch_snapshot *snapshot);
-// The first block at or after the address; or the count.
-size_t ch_sql_first_block(const struct ch_blocks *blocks, uint64_t address);
 
 #define CH_SQL_NO_VALUE ((struct ch_sql_value){.kind = CH_SQL_NULL})
 

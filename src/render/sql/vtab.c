@@ -224,9 +224,9 @@ static int start(sqlite3_vtab_cursor *base, int number, const char *name, int co
 	const struct ch_snapshot *snapshot = vtab->model->snapshot;
 	int64_t bound;
 	if (number & HAS_LOW && to_integer(arguments[0], &bound) && bound >= 0)
-		cursor->left.first = ch_sql_first_block(table->blocks(snapshot), bound);
+		cursor->left.first = ch_blocks_count_before(table->blocks(snapshot), bound);
 	if (number & HAS_HIGH && to_integer(arguments[count - 1], &bound) && bound >= 0)
-		cursor->left.end = ch_sql_first_block(table->blocks(snapshot), (uint64_t)bound + 1);
+		cursor->left.end = ch_blocks_count_before(table->blocks(snapshot), (uint64_t)bound + 1);
 	return SQLITE_OK;
 }
 
