@@ -1,6 +1,8 @@
 #include "src/capture/input.h"
 
+#include "formats/dump.h"
 #include "formats/snapshot.h"
+#include "formats/unpack/unpack.h"
 #include "src/engine/summary/profile.h"
 #include "src/query/remainder.h"
 #include "src/query/totals.h"
@@ -64,6 +66,62 @@ struct ch_error *ch_input_prepare(struct ch_input *input)
 	    .descriptions = &input->hints,
 	    .jobs = options->jobs,
 	};
+	return NULL;
+}
+
+struct ch_error *ch_input_open(struct ch_input *input, const char *path,
+                               struct ch_progress *progress)
+{
+	struct ch_unpack_options options = {input->options.jobs, progress};
+	return ch_unpack_path(path, &options, &input->file);
+}
+
+bool ch_input_is_snapshot(const struct ch_input *input)
+{
+	return input->file && ch_is_snapshot(input->file->bytes, input->file->size);
+}
+
+struct ch_error *ch_input_read_snapshot(const struct ch_input *input, bool wants_graph,
+                                        struct ch_snapshot **ret)
+{
+	const struct ch_file *file = input->file;
+	if (file->cut_container)
+		return ch_error_create(CH_ERROR_MISSING, "the %s data around the snapshot is cut short",
+		                       file->cut_container);
+	return ch_snapshot_read(file->bytes, file->size, wants_graph, ret);
+}
+
+bool ch_snapshot_has_detail(const struct ch_snapshot *snapshot, enum ch_detail detail)
+{
+	if (detail == CH_DETAIL_TOTALS || !snapshot->allocators.count)
+		return true;
+	return detail == CH_DETAIL_BLOCKS ? snapshot->has_blocks : snapshot->edges.first != NULL;
+}
+
+struct ch_error *ch_input_read_file(struct ch_input *input)
+{
+	if (ch_is_profile(input->file->bytes, input->file->size))
+		return ch_profile_read(input->file, &input->profile);
+	return ch_dump_read(input->file, &input->process);
+}
+
+static void use_live_root(struct ch_input *input)
+{
+	if (!input->options.sysroot)
+		input->analysis.symbols.sysroot = input->live->root;
+}
+
+struct ch_error *ch_input_read_live(struct ch_input *input, uint32_t pid)
+{
+	CH_TRY(ch_live_read(pid, input->analysis.jobs, &input->file, &input->process, &input->live));
+	use_live_root(input);
+	return NULL;
+}
+
+struct ch_error *ch_input_read_capture(struct ch_input *input, struct ch_capture *capture)
+{
+	CH_TRY(ch_capture_read(capture, &input->file, &input->process, &input->live));
+	use_live_root(input);
 	return NULL;
 }
 

@@ -35,6 +35,24 @@ CH_DEFINE_AUTO(ch_input)
 // Checks the options, and fills in `hints` and `analysis` from them.
 struct ch_error *ch_input_prepare(struct ch_input *input);
 
+// Opens and unpacks a file, a pipe or "-". `progress` may be NULL. Messages do not repeat the path.
+struct ch_error *ch_input_open(struct ch_input *input, const char *path,
+                               struct ch_progress *progress);
+
+// Whether a file is open, and is a snapshot.
+bool ch_input_is_snapshot(const struct ch_input *input);
+struct ch_error *ch_input_read_snapshot(const struct ch_input *input, bool wants_graph,
+                                        struct ch_snapshot **ret);
+// A snapshot without a heap has every detail, since its dump would give no more.
+bool ch_snapshot_has_detail(const struct ch_snapshot *snapshot, enum ch_detail detail);
+
+// Reads the open file as a heap profile or as a dump.
+struct ch_error *ch_input_read_file(struct ch_input *input);
+
+// These read a running process into a prepared input. Its own root is the default sysroot.
+struct ch_error *ch_input_read_live(struct ch_input *input, uint32_t pid);
+struct ch_error *ch_input_read_capture(struct ch_input *input, struct ch_capture *capture);
+
 // Analyses the process, or the heap profile, whose analysis has only its snapshot.
 struct ch_error *ch_input_analyze(const struct ch_input *input, struct ch_analysis **ret);
 

@@ -36,8 +36,6 @@ static struct ch_error *save_snapshot(const char *path, const struct ch_snapshot
 static struct ch_error *analyze(const struct ch_run_options *options, struct ch_event *event)
 {
 	struct ch_input *input = options->input;
-	if (!input->options.sysroot)
-		input->analysis.symbols.sysroot = input->live->root;
 	input->analysis.detail = options->graph ? CH_DETAIL_GRAPH : CH_DETAIL_TOTALS;
 	CH_AUTO(ch_analysis) *analysis = NULL;
 	CH_TRY(ch_input_analyze(input, &analysis));
@@ -52,7 +50,7 @@ static struct ch_error *save_files(const struct ch_run_options *options, struct 
                                    struct ch_capture *capture)
 {
 	struct ch_input *input = options->input;
-	CH_TRY(ch_capture_read(capture, &input->file, &input->process, &input->live));
+	CH_TRY(ch_input_read_capture(input, capture));
 	// First, so that it is there even if the analysis runs out of memory.
 	if (event->core_path) {
 		struct ch_error *error = save_core(event->core_path, input->file);

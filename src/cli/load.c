@@ -2,9 +2,6 @@
 
 #include "base/parallel.h"
 #include "base/user_error.h"
-#include "formats/dump.h"
-#include "formats/snapshot.h"
-#include "formats/unpack/unpack.h"
 #include "src/cli/commands.h"
 
 #include <string.h>
@@ -32,11 +29,6 @@ static bool is_batch_dump(const struct ch_cli *cli, const char *operand)
 	return cli->batch && operand == cli->batch->operands.items[0];
 }
 
-static bool holds_snapshot(const struct ch_input *input)
-{
-	return input->file && ch_is_snapshot(input->file->bytes, input->file->size);
-}
-
 // Replaces the operand with what messages call it. A process is left for read_dump, so that it is
 // not stopped before the options have been checked.
 static struct ch_error *open_file(const struct ch_cli *cli, const char **operand,
@@ -44,18 +36,14 @@ static struct ch_error *open_file(const struct ch_cli *cli, const char **operand
 {
 	if (*operand == cli->process_operand)
 		return NULL;
-	struct ch_unpack_options options = {input->options.jobs, ch_meter_progress(cli->meter)};
-	struct ch_error *error = ch_unpack_path(*operand, &options, &input->file);
+	struct ch_error *error = ch_input_open(input, *operand, ch_meter_progress(cli->meter));
 	*operand = name_of(*operand);
 	return ch_error_about(*operand, error);
 }
 
 static struct ch_error *read_process(struct ch_cli *cli, struct ch_input *input)
 {
-	CH_TRY(ch_live_read(cli->options.pid.value, input->analysis.jobs, &input->file, &input->process,
-	                    &input->live));
-	if (!cli->options.sysroot)
-		input->analysis.symbols.sysroot = input->live->root;
+	CH_TRY(ch_input_read_live(input, cli->options.pid.value));
 	struct ch_pause pause = cli->pause = input->live->pause;
 	if (!cli->log.is_quiet)
 		ch_cli_say("paused process %u for %.1f ms to copy %s", pause.pid,
@@ -66,10 +54,7 @@ static struct ch_error *read_process(struct ch_cli *cli, struct ch_input *input)
 static struct ch_error *read_dump(struct ch_cli *cli, const char *path, struct ch_input *input)
 {
 	CH_TRY(ch_input_prepare(input));
-	if (input->file && ch_is_profile(input->file->bytes, input->file->size))
-		return ch_error_about(path, ch_profile_read(input->file, &input->profile));
-	return ch_error_about(path, input->file ? ch_dump_read(input->file, &input->process)
-	                                        : read_process(cli, input));
+	return ch_error_about(path, input->file ? ch_input_read_file(input) : read_process(cli, input));
 }
 
 struct ch_error *ch_load_refuse_profile(const struct ch_cli *cli, const char *path)
@@ -85,7 +70,7 @@ static struct ch_error *open_source(struct ch_cli *cli, const char *path)
 {
 	cli->input = ch_cli_create_input(cli);
 	CH_TRY(open_file(cli, &path, cli->input));
-	if (holds_snapshot(cli->input))
+	if (ch_input_is_snapshot(cli->input))
 		return ch_error_create(CH_ERROR_UNSUPPORTED,
 		                       "%s: this is a snapshot, and %s needs the dump itself", path,
 		                       cli->command->name);
@@ -113,24 +98,13 @@ static struct ch_analysis *borrow_from_batch(struct ch_cli *cli, const char *sou
 	return cli->batch->analysis;
 }
 
-static struct ch_error *decode_snapshot(const struct ch_file *file, bool wants_graph,
-                                        struct ch_snapshot **ret)
-{
-	if (file->cut_container)
-		return ch_error_create(CH_ERROR_MISSING, "the %s data around the snapshot is cut short",
-		                       file->cut_container);
-	return ch_snapshot_read(file->bytes, file->size, wants_graph, ret);
-}
-
-static struct ch_error *read_snapshot(const struct ch_cli *cli, const struct ch_file *file,
+static struct ch_error *read_snapshot(const struct ch_cli *cli, const struct ch_input *input,
                                       enum ch_detail least, enum ch_detail most,
                                       struct ch_snapshot **ret)
 {
 	CH_AUTO(ch_snapshot) *snapshot = NULL;
-	CH_TRY(decode_snapshot(file, most != CH_DETAIL_TOTALS, &snapshot));
-	bool has_detail = least == CH_DETAIL_TOTALS || !snapshot->allocators.count ||
-	                  (least == CH_DETAIL_BLOCKS ? snapshot->has_blocks : !!snapshot->edges.first);
-	if (!has_detail)
+	CH_TRY(ch_input_read_snapshot(input, most != CH_DETAIL_TOTALS, &snapshot));
+	if (!ch_snapshot_has_detail(snapshot, least))
 		return ch_error_create(CH_ERROR_MISSING,
 		                       "this snapshot holds only totals; give %s the dump, or a snapshot "
 		                       "made with `coreheap snap --graph DUMP`",
@@ -151,9 +125,9 @@ static struct ch_error *load(struct ch_cli *cli, const char *path, enum ch_detai
 	CH_AUTO(ch_input) *input = ch_cli_create_input(cli);
 	CH_AUTO(ch_snapshot) *snapshot = NULL;
 	CH_TRY(open_file(cli, &path, input));
-	if (holds_snapshot(input)) {
+	if (ch_input_is_snapshot(input)) {
 		most = suppresses_stacks ? CH_DETAIL_GRAPH : most;
-		CH_TRY(ch_error_about(path, read_snapshot(cli, input->file, least, most, &snapshot)));
+		CH_TRY(ch_error_about(path, read_snapshot(cli, input, least, most, &snapshot)));
 		ch_input_say_hints_are_late(input, &cli->log, path);
 	} else {
 		CH_TRY(read_dump(cli, path, input));
@@ -227,9 +201,9 @@ struct ch_error *ch_load_to_browse(struct ch_cli *cli, const char *operand,
 	const char *path = operand;
 	struct ch_input *input = cli->input = ch_cli_create_input(cli);
 	CH_TRY(open_file(cli, &path, input));
-	if (holds_snapshot(input)) {
+	if (ch_input_is_snapshot(input)) {
 		cli->analysis = CH_NEW(struct ch_analysis);
-		CH_TRY(ch_error_about(path, decode_snapshot(input->file, true, &cli->analysis->snapshot)));
+		CH_TRY(ch_error_about(path, ch_input_read_snapshot(input, true, &cli->analysis->snapshot)));
 		ch_input_say_hints_are_late(input, &cli->log, path);
 	} else {
 		CH_TRY(read_dump(cli, path, input));
