@@ -1,6 +1,7 @@
 #include "src/cli/ci.h"
 
 #include "base/user_error.h"
+#include "src/capture/outputs.h"
 #include "src/cli/commands.h"
 #include "src/cli/target.h"
 #include "src/render/ci/junit.h"

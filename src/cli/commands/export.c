@@ -1,5 +1,6 @@
 #include "src/render/export/export.h"
 #include "base/user_error.h"
+#include "src/capture/outputs.h"
 #include "src/cli/commands.h"
 #include "src/cli/key.h"
 #include "src/cli/load.h"
@@ -19,7 +20,7 @@ static struct ch_error *check_usage(const struct ch_cli *cli)
 	if (options->allocated && options->format.value == CH_EXPORT_HEAPSNAPSHOT)
 		return ch_error_usage("a heapsnapshot holds only live blocks, so it has no --allocated");
 	CH_TRY(ch_target_check_inputs(cli, options->output));
-	return ch_target_is_pprof(options->output) ? NULL : ch_report_check(options->output);
+	return ch_is_pprof_export(options->output) ? NULL : ch_report_check(options->output);
 }
 
 static void print_result(const struct ch_cli *cli, const struct ch_export *export)

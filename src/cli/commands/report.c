@@ -1,4 +1,5 @@
 #include "base/user_error.h"
+#include "src/capture/outputs.h"
 #include "src/cli/commands.h"
 #include "src/cli/load.h"
 #include "src/cli/page.h"

@@ -1,5 +1,5 @@
 #include "base/user_error.h"
-#include "formats/unpack/unpack.h"
+#include "src/capture/outputs.h"
 #include "src/cli/ci.h"
 #include "src/cli/commands.h"
 #include "src/cli/load.h"
@@ -11,37 +11,20 @@
 #include "src/render/text/print.h"
 #include "src/render/text/summary.h"
 
-#include <string.h>
-#include <time.h>
-
 static struct ch_error *check_output(const struct ch_cli *cli, const char *path)
 {
 	CH_TRY(ch_target_check_inputs(cli, path));
 	if (ch_target_is_stdout(path)) // the summary goes there
 		return ch_error_usage("a snapshot cannot go to standard output; name a file");
-	return ch_target_check_content(path, true);
-}
-
-static char *usual_output(const struct ch_cli *cli)
-{
-	const char *dump = cli->operands.items[0], *name = ch_base_name(dump);
-	// The time keeps a later snapshot of the process from replacing the one to compare it with.
-	if (dump == cli->process_operand) {
-		char when[32];
-		strftime(when, sizeof(when), "%Y%m%d-%H%M%S", localtime(&(time_t){time(NULL)}));
-		return ch_format("pid-%u-%s.chs", (unsigned)cli->options.pid.value, when);
-	}
-	if (strcmp(dump, "-") == 0)
-		return ch_strdup("stdin.chs");
-	if (ch_starts_with(dump, "/dev/fd/") || ch_starts_with(dump, "/proc/self/fd/"))
-		return ch_strdup("pipe.chs");
-	return ch_format("%.*s.chs", (int)ch_unpack_stem_length(name), name);
+	return ch_overwrite_check(path, true);
 }
 
 static struct ch_error *run_snap(struct ch_cli *cli, struct ch_ci *ci)
 {
 	const char *dump = cli->operands.items[0];
-	CH_AUTO_FREE char *usual_path = usual_output(cli);
+	CH_AUTO_FREE char *usual_path = dump == cli->process_operand
+	                                    ? ch_snapshot_name_for_pid(cli->options.pid.value)
+	                                    : ch_snapshot_name_for_dump(dump);
 	const char *path = cli->options.output ? cli->options.output : usual_path;
 
 	// A path that cannot be written is found out before a pipe is drained or a process stopped.
