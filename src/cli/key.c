@@ -16,14 +16,12 @@ struct ch_error *ch_cli_choose_key(const struct ch_cli *cli,
 	const struct ch_options *options = &cli->options;
 	bool needs_sites =
 	    options->allocated || options->lines || options->library_frames || options->blocks;
-	if (options->by.is_set) {
+	if (options->by.is_set)
 		*key = options->by.value;
-	} else if (options->by_site.is_set) {
+	else if (options->by_site.is_set)
 		*key = options->by_site.value ? CH_KEY_SITE : *key;
-	} else {
-		for (size_t i = 0; i < count; i++)
-			*key = needs_sites || snapshots[i]->sites.is_profile ? CH_KEY_SITE : *key;
-	}
+	else
+		*key = needs_sites ? CH_KEY_SITE : ch_key_default(snapshots, count, *key);
 	if (needs_sites && *key != CH_KEY_SITE)
 		return ch_error_usage("--allocated, --blocks, --lines and --library-frames need --by site");
 	for (size_t i = 0; i < count; i++)

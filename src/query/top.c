@@ -1,5 +1,15 @@
 #include "src/query/top.h"
 
+enum ch_key ch_key_default(const struct ch_snapshot *const *snapshots, size_t count,
+                           enum ch_key usual)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (snapshots[i]->sites.is_profile)
+			return CH_KEY_SITE;
+	}
+	return usual;
+}
+
 struct ch_error *ch_key_check(const struct ch_snapshot *snapshot, enum ch_key key,
                               struct ch_site_view view, bool needs_types)
 {

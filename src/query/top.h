@@ -19,6 +19,10 @@ struct ch_top {
 	struct ch_site_table *sites; // NULL by any other key
 };
 
+// The key to group by when none is asked for: the site if any is a heap profile, or else `usual`.
+enum ch_key ch_key_default(const struct ch_snapshot *const *snapshots, size_t count,
+                           enum ch_key usual);
+
 // An error unless the snapshot can be grouped by the key. `needs_types` is for a query that also
 // asks about types or waste.
 struct ch_error *ch_key_check(const struct ch_snapshot *snapshot, enum ch_key key,

@@ -22,21 +22,14 @@ static const char *folder_of(const struct ch_cli *cli)
 static void add_case(void *context, const struct ch_collected_file *file,
                      const struct ch_snapshot *snapshot)
 {
-	if (snapshot)
-		ch_cases_add_heap(ch_ci_cases(context), file->path, snapshot);
-	else
-		ch_cases_add(ch_ci_cases(context), "input", CH_UNJUDGED, file->path, file->problem, NULL);
+	ch_cases_add_file(ch_ci_cases(context), file, snapshot);
 }
 
 static struct ch_error *write_index(struct ch_ci *ci, const struct ch_collection *collection,
                                     const char *json_path, const char *markdown_path)
 {
-	struct ch_display all_rows = ci->cli->display;
-	all_rows.most_rows = SIZE_MAX;
-	json_auto_t *index = ch_json_with_gates(ch_json_collection(&all_rows, collection), &ci->gates);
-	CH_AUTO_FREE char *dumped = json_dumps(index, JSON_INDENT(2));
 	CH_AUTO_TEXT text = {0};
-	ch_text_format(&text, "%s\n", dumped);
+	ch_json_collection_index(&ci->cli->display, collection, &ci->gates, &text);
 	CH_TRY(ch_report_write(json_path, &text));
 	ch_text_truncate(&text, 0);
 	ch_cases_markdown(ch_ci_cases(ci), "coreheap collect", &text);
@@ -58,12 +51,7 @@ static struct ch_error *run_collect(struct ch_cli *cli, struct ch_ci *ci)
 	struct ch_collect_options options = {input, &ci->gates, &cli->log, add_case, ci};
 	CH_TRY(ch_collect_files(&options, &candidates, collection));
 
-	ch_cases *cases = ch_ci_cases(ci);
-	CH_FOR_EACH (group, &collection->groups)
-		ch_cases_add_crash_group(cases, group);
-	// Some services take a report with no cases for a fault.
-	if (!cases->count)
-		ch_cases_add(cases, "crash", CH_PASSED, "none", "no dump was found", NULL);
+	ch_cases_add_collection(ch_ci_cases(ci), collection);
 	CH_TRY(write_index(ci, collection, json_path, markdown_path));
 	if (cli->options.json) {
 		ch_json_print(

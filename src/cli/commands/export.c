@@ -50,8 +50,9 @@ struct ch_error *ch_run_export(struct ch_cli *cli)
 	CH_TRY(ch_cli_choose_key(cli, &snapshot, 1, &key));
 	struct ch_export export = {snapshot, key == CH_KEY_SITE, ch_cli_site_view(cli)};
 	CH_TRY(ch_error_about(path, ch_export_check(&export, options->format.value)));
-	if (is_graph && snapshot->live.huge_sizes.count && !options->quiet)
-		ch_cli_say("DevTools keep a size in 32 bits, and will show blocks over 4 GiB too small");
+	const char *caveat = ch_export_caveat(&export, options->format.value);
+	if (caveat && !options->quiet)
+		ch_cli_say("%s", caveat);
 	if (ch_cli_is_refused(cli))
 		return NULL;
 

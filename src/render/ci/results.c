@@ -98,7 +98,7 @@ static void add_path(struct ch_text *text, const char *label, const char *path)
 	ch_text_add_safe(text, path, strlen(path));
 }
 
-void ch_cases_add_crash_group(ch_cases *cases, const struct ch_crash_group *group)
+static void add_crash_group(ch_cases *cases, const struct ch_crash_group *group)
 {
 	CH_AUTO_TEXT note = {0};
 	size_t count = group->members.count;
@@ -112,6 +112,24 @@ void ch_cases_add_crash_group(ch_cases *cases, const struct ch_crash_group *grou
 	if (count > SHOWN_FILES)
 		ch_text_format(&note, "\n  (%zu more)", count - SHOWN_FILES);
 	add_crash(cases, group->snapshot, ch_text_string(&note));
+}
+
+void ch_cases_add_file(ch_cases *cases, const struct ch_collected_file *file,
+                       const struct ch_snapshot *snapshot)
+{
+	if (snapshot)
+		ch_cases_add_heap(cases, file->path, snapshot);
+	else
+		ch_cases_add(cases, "input", CH_UNJUDGED, file->path, file->problem, NULL);
+}
+
+void ch_cases_add_collection(ch_cases *cases, const struct ch_collection *collection)
+{
+	CH_FOR_EACH (group, &collection->groups)
+		add_crash_group(cases, group);
+	// Some services take a report with no cases for a fault.
+	if (!cases->count)
+		ch_cases_add(cases, "crash", CH_PASSED, "none", "no dump was found", NULL);
 }
 
 void ch_cases_add_event(ch_cases *cases, const struct ch_event *event,

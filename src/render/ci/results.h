@@ -16,7 +16,12 @@ void ch_cases_add_snapshot(ch_cases *cases, const struct ch_snapshot *snapshot);
 
 void ch_cases_add_leaks(ch_cases *cases, const struct ch_leak_report *report);
 void ch_cases_add_diff(ch_cases *cases, const struct ch_diff *diff, const ch_warnings *warnings);
-void ch_cases_add_crash_group(ch_cases *cases, const struct ch_crash_group *group);
+
+// A collected file that is no crash. `snapshot` is NULL if it could not be read.
+void ch_cases_add_file(ch_cases *cases, const struct ch_collected_file *file,
+                       const struct ch_snapshot *snapshot);
+// A case for each group of crashes, or a passed one if the report would otherwise be empty.
+void ch_cases_add_collection(ch_cases *cases, const struct ch_collection *collection);
 
 // `snapshot` is NULL if it could not be taken.
 void ch_cases_add_event(ch_cases *cases, const struct ch_event *event,

@@ -17,6 +17,13 @@ struct ch_error *ch_export_check(const struct ch_export *export, enum ch_export_
 	return NULL;
 }
 
+const char *ch_export_caveat(const struct ch_export *export, enum ch_export_format format)
+{
+	if (format == CH_EXPORT_HEAPSNAPSHOT && export->snapshot->live.huge_sizes.count)
+		return "DevTools keep a size in 32 bits, and will show blocks over 4 GiB too small";
+	return NULL;
+}
+
 struct ch_error *ch_export_write(const struct ch_export *export, enum ch_export_format format,
                                  const char *path)
 {

@@ -19,6 +19,9 @@ enum ch_export_format {
 // An error if the snapshot lacks the data for this format.
 struct ch_error *ch_export_check(const struct ch_export *export, enum ch_export_format format);
 
+// What the format's viewers will show wrongly, or NULL.
+const char *ch_export_caveat(const struct ch_export *export, enum ch_export_format format);
+
 // The export must have passed ch_export_check. Messages do not repeat the path.
 struct ch_error *ch_export_write(const struct ch_export *export, enum ch_export_format format,
                                  const char *path);

@@ -1,5 +1,6 @@
 #include "src/render/json/collection.h"
 
+#include "src/render/json/gates.h"
 #include "src/render/json/json.h"
 
 static const char *const status_names[CH_FILE_STATUS_COUNT] = {"new", "done", "snapshot",
@@ -41,4 +42,15 @@ json_t *ch_json_collection(const struct ch_display *display, const struct ch_col
 	json_t *result = ch_json_with_output(ch_json_result(display), collection->folder);
 	json_object_update_new(result, json_pack("{so so}", "groups", groups, "files", files));
 	return result;
+}
+
+void ch_json_collection_index(const struct ch_display *display,
+                              const struct ch_collection *collection, const struct ch_gates *gates,
+                              struct ch_text *out)
+{
+	struct ch_display all_rows = *display;
+	all_rows.most_rows = SIZE_MAX;
+	json_auto_t *index = ch_json_with_gates(ch_json_collection(&all_rows, collection), gates);
+	CH_AUTO_FREE char *dumped = json_dumps(index, JSON_INDENT(2));
+	ch_text_format(out, "%s\n", dumped);
 }
