@@ -1,5 +1,6 @@
 #include "src/render/export/export.h"
 #include "base/user_error.h"
+#include "src/capture/outputs.h"
 #include "src/cli/commands.h"
 #include "src/cli/key.h"
 #include "src/cli/load.h"
@@ -19,7 +20,7 @@ static struct ch_error *check_usage(const struct ch_cli *cli)
 	if (options->allocated && options->format.value == CH_EXPORT_HEAPSNAPSHOT)
 		return ch_error_usage("a heapsnapshot holds only live blocks, so it has no --allocated");
 	CH_TRY(ch_target_check_inputs(cli, options->output));
-	return ch_target_is_pprof(options->output) ? NULL : ch_report_check(options->output);
+	return ch_is_pprof_export(options->output) ? NULL : ch_report_check(options->output);
 }
 
 static void print_result(const struct ch_cli *cli, const struct ch_export *export)
@@ -49,8 +50,9 @@ struct ch_error *ch_run_export(struct ch_cli *cli)
 	CH_TRY(ch_cli_choose_key(cli, &snapshot, 1, &key));
 	struct ch_export export = {snapshot, key == CH_KEY_SITE, ch_cli_site_view(cli)};
 	CH_TRY(ch_error_about(path, ch_export_check(&export, options->format.value)));
-	if (is_graph && snapshot->live.huge_sizes.count && !options->quiet)
-		ch_cli_say("DevTools keep a size in 32 bits, and will show blocks over 4 GiB too small");
+	const char *caveat = ch_export_caveat(&export, options->format.value);
+	if (caveat && !options->quiet)
+		ch_cli_say("%s", caveat);
 	if (ch_cli_is_refused(cli))
 		return NULL;
 
