@@ -119,8 +119,11 @@ template <class T, int count> struct Finisher {
 	}
 };
 
+static thread_local std::unique_ptr<User> t_current;
+
 int main()
 {
+	t_current.reset(note("known", new User(), "User|t_current"));
 	for (int i = 0; i < 10; i++)
 		orders.emplace_back(note("known", new Order(), "Order|orders[]"));
 	for (int i = 0; i < 5; i++)

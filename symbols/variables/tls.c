@@ -133,6 +133,15 @@ void ch_tls_locate(struct ch_image *image)
 	                                                  : place_of_library(image, &header);
 }
 
+uint64_t ch_tls_offset(struct ch_image *image, uint64_t location)
+{
+	GElf_Phdr header;
+	bool is_address = location >= image->module->tls_size &&
+	                  ch_elf_next_segment(ch_image_headers(image), PT_TLS, &(size_t){0}, &header) &&
+	                  location - header.p_vaddr < header.p_memsz;
+	return is_address ? location - header.p_vaddr : location;
+}
+
 uint64_t ch_tls_block(const struct ch_image *image, const struct ch_thread *thread)
 {
 	const struct ch_process *process = image->symbols->process;

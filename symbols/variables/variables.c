@@ -41,7 +41,7 @@ static void index_variable(struct ch_image *image, Dwarf_Die die)
 			record->position = place.value;
 			last->constant = record;
 		}
-		uint64_t start = is_tls ? place.value : place.value - image->bias;
+		uint64_t start = is_tls ? ch_tls_offset(image, place.value) : place.value - image->bias;
 		ch_spans_add(is_tls ? &image->tls_variables : &image->variables, start, start + 1, record);
 	}
 }
