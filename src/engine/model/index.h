@@ -17,6 +17,8 @@ enum {
 	CH_ZONE_PAGES = 1024
 };
 
+#define CH_FAR UINT32_MAX
+
 struct ch_index_cell {
 	uint64_t starts;
 	uint32_t before;
@@ -100,11 +102,11 @@ static inline const void *ch_index_cell(const struct ch_index *index, uint64_t a
 }
 
 // The first half of a look-up, which reads no per-block column: the last block that starts at or
-// before the address, or CH_NO_BLOCK.
+// before the address, or CH_NO_BLOCK. The offset from that start is CH_FAR unless it is short.
 __attribute__((always_inline)) static inline ch_block
-ch_index_floor(const struct ch_index *index, uint64_t address, bool *is_start)
+ch_index_floor(const struct ch_index *index, uint64_t address, uint32_t *offset)
 {
-	*is_start = false;
+	*offset = CH_FAR;
 	if (!ch_index_covers(index, address))
 		return CH_NO_BLOCK;
 	const struct ch_index_page *page = ch_index_page(index, address);
@@ -115,16 +117,18 @@ ch_index_floor(const struct ch_index *index, uint64_t address, bool *is_start)
 	uint64_t granule = ch_index_granule(index, address);
 	const struct ch_index_cell *cell = &page->cells[granule / 64];
 	uint64_t up_to_here = cell->starts << (63 - granule % 64);
-	*is_start = up_to_here >> 63 && address % (1U << index->granule_shift) == 0;
+	if (up_to_here)
+		*offset = (__builtin_clzll(up_to_here) << index->granule_shift) +
+		          address % (1U << index->granule_shift);
 	return cell->before + __builtin_popcountll(up_to_here) - 1;
 }
 
 // The second half.
 static inline struct ch_hit ch_index_settle(const struct ch_index *index, uint64_t address,
-                                            ch_block floor, bool is_start)
+                                            ch_block floor, uint32_t offset)
 {
 	if (floor != CH_NO_BLOCK) {
-		uint64_t start = is_start ? address : index->blocks->address[floor];
+		uint64_t start = offset != CH_FAR ? address - offset : index->blocks->address[floor];
 		uint64_t size = ch_blocks_size(index->blocks, floor);
 		if (address - start < size)
 			return (struct ch_hit){floor, start, size, address - start};
@@ -134,9 +138,17 @@ static inline struct ch_hit ch_index_settle(const struct ch_index *index, uint64
 
 static inline struct ch_hit ch_index_find(const struct ch_index *index, uint64_t address)
 {
-	bool is_start;
-	ch_block floor = ch_index_floor(index, address, &is_start);
-	return ch_index_settle(index, address, floor, is_start);
+	uint32_t offset;
+	ch_block floor = ch_index_floor(index, address, &offset);
+	return ch_index_settle(index, address, floor, offset);
+}
+
+// The block that starts at the address, or CH_NO_BLOCK.
+static inline ch_block ch_index_starting_at(const struct ch_index *index, uint64_t address)
+{
+	uint32_t offset;
+	ch_block floor = ch_index_floor(index, address, &offset);
+	return offset ? CH_NO_BLOCK : floor;
 }
 
 static inline struct ch_hit ch_index_block(const struct ch_index *index, ch_block block)

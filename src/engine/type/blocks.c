@@ -58,6 +58,41 @@ static bool is_dense(struct ch_view view, uint64_t size, uint64_t used)
 	return true;
 }
 
+// A long array is scanned in parts, so that few of its pointers wait at once. A container in it
+// could not wait so long, since it goes before any plain pointer.
+static void scan_in_parts(struct ch_scanner *scanner, struct ch_scope *scope, struct ch_view view,
+                          uint64_t count, bool is_doubtful)
+{
+	enum {
+		AT_ONCE = 4096
+	};
+	const struct ch_plan *plan = scope->plan;
+	if (count > AT_ONCE && scanner->is_plain_pass && plan->has_types && !plan->type->is_cxx &&
+	    scanner->options->watched.start == scanner->options->watched.end) {
+		ch_follow(scanner, CH_TURN_TYPED, view.address,
+		          (struct ch_pointer){.address = view.address + AT_ONCE * plan->size,
+		                              .used = count - AT_ONCE,
+		                              .spare = is_doubtful,
+		                              .place = ch_word_place(scanner, scope),
+		                              .way = CH_WAY_MORE_ARRAY});
+		count = AT_ONCE;
+	}
+	ch_scan_elements(scanner, scope, view, count, is_doubtful);
+}
+
+// Its `used` is how many elements are left, and its `spare` whether they are doubtful.
+void ch_reach_more_array(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                         const struct ch_hit *hit)
+{
+	struct ch_scope *scope = pointer->place->scope;
+	const uint8_t *bytes =
+	    ch_index_bytes(scanner->index, pointer->address, pointer->used * scope->plan->size);
+	ch_enter(scanner, hit->block, hit);
+	if (bytes)
+		scan_in_parts(scanner, scope, (struct ch_view){pointer->address, bytes}, pointer->used,
+		              pointer->spare);
+}
+
 // Returns where the scanned part ends.
 static uint64_t scan_array(struct ch_scanner *scanner, const struct ch_reading *reading,
                            struct ch_view view, uint64_t room)
@@ -66,8 +101,8 @@ static uint64_t scan_array(struct ch_scanner *scanner, const struct ch_reading *
 	uint64_t count = CH_MIN(reading->identity.count, room / size);
 	if (used > count || (used < count && !is_dense(view, size, used)))
 		used = count;
-	ch_scan_elements(scanner, reading->scope, view, used,
-	                 reading->identity.evidence < CH_EVIDENCE_OWNED);
+	scan_in_parts(scanner, reading->scope, view, used,
+	              reading->identity.evidence < CH_EVIDENCE_OWNED);
 	if (used < count) {
 		scanner->source.flags |= CH_FROM_SPARE;
 		ch_scan_elements(scanner, reading->scope, ch_view_at(view, used * size), count - used,

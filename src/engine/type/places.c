@@ -207,7 +207,7 @@ void ch_place_resolve(struct ch_scanner *scanner, struct ch_slot_place *place)
 }
 
 static struct ch_slot_place *new_place(struct ch_scanner *scanner, const struct ch_slot *slot,
-                                       const struct ch_scope *scope)
+                                       struct ch_scope *scope)
 {
 	struct ch_slot_place *place = CH_ARENA_NEW(scanner->arena, struct ch_slot_place);
 	*place = (struct ch_slot_place){.slot = slot, .scope = scope};

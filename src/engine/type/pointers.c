@@ -115,10 +115,8 @@ void ch_follow_untyped_instead(struct ch_scanner *scanner, const struct ch_point
 static void follow_one_based(struct ch_scanner *scanner, struct ch_slot_place *place, uint64_t from,
                              uint64_t address)
 {
-	bool is_start, precedes_start;
-	ch_index_floor(scanner->index, address, &is_start);
-	ch_index_floor(scanner->index, address + place->target->size, &precedes_start);
-	if (precedes_start && !is_start)
+	if (ch_index_starting_at(scanner->index, address) == CH_NO_BLOCK &&
+	    ch_index_starting_at(scanner->index, address + place->target->size) != CH_NO_BLOCK)
 		ch_follow_word(scanner, place, from, address + place->target->size);
 }
 

@@ -24,9 +24,8 @@ static bool overlaps_pointer(const struct ch_scanner *scanner, uint64_t address)
 	for (uint64_t at = first; at <= first + scanner->word; at += scanner->word) {
 		if (!ch_memory_word(scanner->index->memory, at, &value))
 			continue;
-		bool is_start;
-		ch_index_floor(scanner->index, value, &is_start);
-		if (is_start || (module && ch_range_contains(module->extent, value)))
+		if (ch_index_starting_at(scanner->index, value) != CH_NO_BLOCK ||
+		    (module && ch_range_contains(module->extent, value)))
 			return true;
 	}
 	return false;
@@ -38,11 +37,10 @@ static void search_between(struct ch_scanner *scanner, struct ch_slot_place *pla
 {
 	const unsigned word = scanner->word;
 	for (; at < end && at + word <= run.size; at++) {
-		bool is_start;
 		uint64_t value = ch_load(run.bytes + at, word);
-		ch_block block = ch_index_floor(scanner->index, value, &is_start);
-		if (is_start && (run.address + at) % word && !scanner->graph->entries[block].arrival &&
-		    !overlaps_pointer(scanner, run.address + at))
+		ch_block block = ch_index_starting_at(scanner->index, value);
+		if (block != CH_NO_BLOCK && (run.address + at) % word &&
+		    !scanner->graph->entries[block].arrival && !overlaps_pointer(scanner, run.address + at))
 			ch_follow_word(scanner, place, run.address + at, value);
 	}
 }

@@ -4,7 +4,8 @@
 
 // Below this size, reading a hole costs less than asking for it.
 enum {
-	LARGE = 256 << 10
+	LARGE = 256 << 10,
+	AT_ONCE = 16 << 20 // bytes of a long range, so that few of its pointers wait at once
 };
 
 void ch_scan_words(struct ch_scanner *scanner, struct ch_slot_place *place, struct ch_view view,
@@ -33,9 +34,32 @@ void ch_scan_range(struct ch_scanner *scanner, struct ch_slot_place *place, uint
 		ch_scan_words(scanner, place, (struct ch_view){start, bytes}, end - start);
 		return;
 	}
+	if (scanner->is_plain_pass && end - start >= LARGE && !(end >> CH_ADDRESS_BITS)) {
+		ch_follow(scanner, CH_TURN_WORDS, start,
+		          (struct ch_pointer){
+		              .address = start, .used = end, .place = place, .way = CH_WAY_MORE_WORDS});
+		return;
+	}
 	struct ch_range rest = {start, end};
 	for (struct ch_run run; ch_memory_next_run(scanner->index->memory, &rest, &run);)
 		ch_scan_words(scanner, place, (struct ch_view){run.address, run.bytes}, run.size);
+}
+
+// Its `used` is where the range ends.
+void ch_reach_more_words(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                         const struct ch_hit *hit)
+{
+	struct ch_range rest = {pointer->address, pointer->used};
+	struct ch_run run;
+	if (!ch_memory_next_run(scanner->index->memory, &rest, &run))
+		return;
+	run.size = CH_MIN(run.size, AT_ONCE - run.address % scanner->word);
+	struct ch_pointer more = *pointer;
+	more.address = run.address + run.size;
+	ch_worklist_put(scanner, CH_TURN_WORDS, more);
+	scanner->source =
+	    (struct ch_source){.vertex = pointer->source, .block = hit->block, .flags = pointer->flags};
+	ch_scan_words(scanner, pointer->place, (struct ch_view){run.address, run.bytes}, run.size);
 }
 
 void ch_scan_untyped(struct ch_scanner *scanner, struct ch_slot_place *place, struct ch_view view)

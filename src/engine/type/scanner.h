@@ -28,7 +28,7 @@ struct ch_edge_facts {
 // A slot, as it is reached by one path from the start of a vertex.
 struct ch_slot_place {
 	const struct ch_slot *slot;
-	const struct ch_scope *scope;
+	struct ch_scope *scope;
 	uint32_t id; // 0 until ch_place_open has set what follows
 	enum ch_rank rank;
 	const struct ch_path_step *path;
@@ -49,7 +49,10 @@ struct ch_slot_place {
 	struct {
 		ch_name name;
 		uint32_t kind, arrival;
-	} usual;        // the last storage that was the plain case; see storage.c
+	} usual; // the last storage that was the plain case; see storage.c
+	struct {
+		uint32_t size, reading;
+	} lone;         // the last block that only the target could be; see typed.c
 	uint32_t nodes; // of a container, counted up to a few thousand
 	uint32_t chain; // that a head or an entry belongs to
 };
@@ -91,6 +94,8 @@ enum ch_way {
 	CH_WAY_STORED,
 	CH_WAY_MORE_ELEMENTS, // the rest of a long buffer
 	CH_WAY_MORE_BUCKETS,
+	CH_WAY_MORE_ARRAY, // the rest of a long array in a block of its own
+	CH_WAY_MORE_WORDS, // the rest of a long untyped range
 	CH_WAY_TYPED,
 	CH_WAY_OPAQUE,
 	CH_WAY_STRIPPED,

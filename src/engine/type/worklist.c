@@ -18,6 +18,8 @@ static ch_reach *const ways[] = {
     [CH_WAY_STORED] = ch_reach_stored,
     [CH_WAY_MORE_ELEMENTS] = ch_reach_more_elements,
     [CH_WAY_MORE_BUCKETS] = ch_reach_more_buckets,
+    [CH_WAY_MORE_ARRAY] = ch_reach_more_array,
+    [CH_WAY_MORE_WORDS] = ch_reach_more_words,
     [CH_WAY_TYPED] = ch_reach_typed,
     [CH_WAY_OPAQUE] = ch_reach_untyped,
     [CH_WAY_STRIPPED] = ch_reach_stripped,
@@ -50,7 +52,7 @@ struct batch {
 	enum ch_turn turn;
 	struct ch_pointer pointers[BATCH];
 	ch_block floors[BATCH];
-	bool is_start[BATCH];
+	uint32_t offsets[BATCH];
 };
 
 static void take(struct ch_scanner *scanner, ch_pointer_stack *stack, struct batch *batch)
@@ -81,12 +83,12 @@ static void fetch_blocks(struct ch_scanner *scanner, struct batch *batch, bool w
 	const struct ch_index *index = scanner->index;
 	for (size_t i = 0; i < batch->count; i++) {
 		uint64_t address = batch->pointers[i].address;
-		ch_block floor = batch->floors[i] = ch_index_floor(index, address, &batch->is_start[i]);
+		ch_block floor = batch->floors[i] = ch_index_floor(index, address, &batch->offsets[i]);
 		if (floor == CH_NO_BLOCK)
 			continue;
 		__builtin_prefetch(&scanner->graph->entries[floor]);
 		__builtin_prefetch(&index->blocks->size[floor]);
-		if (!batch->is_start[i])
+		if (batch->offsets[i] == CH_FAR)
 			__builtin_prefetch(&index->blocks->address[floor]);
 		const uint8_t *bytes = with_content && batch->pointers[i].way != CH_WAY_TEXT
 		                           ? ch_index_bytes(index, address, 1)
@@ -111,7 +113,7 @@ static void reach_batch(struct ch_scanner *scanner, const struct batch *batch, b
 	struct ch_hit hits[BATCH];
 	for (size_t i = 0; i < batch->count; i++)
 		hits[i] = ch_index_settle(scanner->index, batch->pointers[i].address, batch->floors[i],
-		                          batch->is_start[i]);
+		                          batch->offsets[i]);
 	for (size_t i = 0; i < batch->count; i++) {
 		const struct ch_pointer *pointer = &batch->pointers[i];
 		if (only_firm &&
@@ -158,9 +160,14 @@ static void sweep(struct ch_scanner *scanner)
 	size_t before = swept.count;
 	struct pipeline line;
 	pipeline_init(&line);
-	do
+	do {
 		take(scanner, &swept, line.third);
-	while (advance(scanner, &line, false, true));
+		// What is kept must not take its memory twice.
+		if (swept.capacity - swept.count > FIRST_SWEEP) {
+			swept.capacity = swept.count;
+			swept.items = ch_realloc(swept.items, swept.capacity, sizeof(*swept.items));
+		}
+	} while (advance(scanner, &line, false, true));
 	CH_ARRAY_RELEASE(&swept);
 	size_t kept = scanner->waiting[CH_TURN_TYPED].count;
 	scanner->next_sweep = kept + (8 * kept > 7 * before ? kept : kept / 2);

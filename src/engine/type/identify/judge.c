@@ -218,9 +218,8 @@ static bool is_block_start(const struct ch_typer *typer, const uint8_t *bytes)
 {
 	// Less any flags in the low bits, unless it is so small that it may be a number.
 	uint64_t value = ch_load(bytes, typer->word);
-	bool is_start;
-	ch_index_floor(typer->index, value > UINT32_MAX ? value & ~7ULL : value, &is_start);
-	return is_start;
+	return ch_index_starting_at(typer->index, value > UINT32_MAX ? value & ~7ULL : value) !=
+	       CH_NO_BLOCK;
 }
 
 // Small numbers can be addresses by chance; large ones hardly.
