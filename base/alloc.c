@@ -32,6 +32,9 @@ void ch_alloc_prepare(void)
 	skipped = malloc(gap > PAGE ? gap - PAGE : 1);
 	if (skipped)
 		madvise(start + gap, 3 * HUGE_PAGE, MADV_HUGEPAGE);
+	// With room to spare, a thread's arena would serve large requests too, and never give them
+	// back.
+	mallopt(M_TOP_PAD, HUGE_PAGE / 4);
 #endif
 }
 

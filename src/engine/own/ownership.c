@@ -87,73 +87,68 @@ static void search_from_roots(struct ch_ownership *ownership, const struct ch_su
 	ch_search_finish(search);
 }
 
-struct follower {
-	struct ch_ownership *ownership;
-	struct ch_subgraph *settled;
-	struct ch_map classes; // by the holder's class and the arrival
-	struct {
-		uint32_t source, class;
-	} * last; // by arrival
+// What the vertices of one arrival were last given, and how many blocks have been since.
+struct last_class {
+	uint32_t source, class;
+	uint64_t blocks;
 };
 
-static inline uint32_t class_after(struct follower *follower, uint32_t source, uint32_t arrival)
-{
-	if (follower->last[arrival].source != source) {
-		struct ch_arrival first = follower->ownership->graph->arrivals.items[arrival];
-		uint64_t key = ch_key_pair(source, arrival);
-		uint32_t class = ch_map_get(&follower->classes, key).number;
-		if (!class) {
-			class = ch_class_after(follower->ownership, source, first.kind, first.type);
-			ch_map_at(&follower->classes, key)->number = class;
-		}
-		follower->last[arrival].source = source;
-		follower->last[arrival].class = class;
-	}
-	return follower->last[arrival].class;
-}
+struct follower {
+	struct ch_ownership *ownership;
+	struct ch_map classes;   // by the holder's class and the arrival
+	struct last_class *last; // by arrival
+};
 
-// A list may be millions long, so the way up is kept by turning its links round.
-static inline void follow_holders(struct follower *follower, ch_vertex vertex)
+static void change_source(struct follower *follower, uint32_t arrival, uint32_t source)
 {
 	struct ch_ownership *ownership = follower->ownership;
-	const struct ch_graph *graph = ownership->graph;
-	ch_vertex below = CH_NO_VERTEX;
-	while (!ch_subgraph_has(follower->settled, vertex)) {
-		struct ch_vertex_entry *entry = ch_entry(graph, vertex);
-		ch_vertex above = entry->holder;
-		entry->holder = below;
-		below = vertex;
-		vertex = above;
-	}
-	for (uint32_t class = ch_class_number(ownership, vertex); below != CH_NO_VERTEX;) {
-		struct ch_vertex_entry *entry = ch_entry(graph, vertex = below);
-		below = entry->holder;
-		entry->holder = class = class_after(follower, class, entry->arrival);
-		ownership->classes.items[class].count += vertex < graph->blocks->count;
-		ch_subgraph_add(follower->settled, vertex);
-	}
+	struct last_class *last = &follower->last[arrival];
+	ownership->classes.items[last->class].count += last->blocks;
+	uint64_t key = ch_key_pair(source, arrival);
+	*last = (struct last_class){source, ch_map_get(&follower->classes, key).number, 0};
+	if (last->class)
+		return;
+	struct ch_arrival first = ownership->graph->arrivals.items[arrival];
+	last->class = ch_class_after(ownership, source, first.kind, first.type);
+	ch_map_at(&follower->classes, key)->number = last->class;
 }
 
-static void follow_all(struct ch_ownership *ownership, struct ch_subgraph *settled)
+// The graph's columns are copied to locals, which the stores cannot be taken to change.
+static void follow_all(struct ch_ownership *ownership, uint64_t *settled)
 {
-	enum {
-		AHEAD = 32
-	};
 	const struct ch_graph *graph = ownership->graph;
-	size_t blocks = graph->blocks->count;
-	struct follower follower = {ownership, settled, {0}, NULL};
-	follower.last = ch_alloc(graph->arrivals.count, sizeof(*follower.last));
-	for (ch_vertex vertex = 0; vertex < ch_vertex_count(graph); vertex++) {
-		ch_vertex later = vertex + AHEAD < blocks ? graph->entries[vertex + AHEAD].holder : blocks;
-		if (later < blocks) {
-			__builtin_prefetch(&graph->entries[later]);
-			__builtin_prefetch(&settled->members[later / 64]);
+	struct ch_vertex_entry *const entries = graph->entries, *const others = graph->others.items;
+	const size_t blocks = graph->blocks->count, count = ch_vertex_count(graph);
+	CH_AUTO_FREE struct last_class *lasts = ch_alloc(graph->arrivals.count, sizeof(*lasts));
+	struct follower follower = {ownership, {0}, lasts};
+	for (size_t start = 0; start < count; start++) {
+		ch_vertex vertex = start, below = CH_NO_VERTEX;
+		struct ch_vertex_entry *entry =
+		    vertex < blocks ? &entries[vertex] : &others[vertex - blocks];
+		if (entry->is_unreached)
+			continue;
+		// A list may be millions long, so the way up is kept by turning its links round.
+		while (!(settled[vertex / 64] >> vertex % 64 & 1)) {
+			settled[vertex / 64] |= UINT64_C(1) << vertex % 64;
+			ch_vertex above = entry->holder;
+			entry->holder = below;
+			below = vertex;
+			vertex = above;
+			entry = vertex < blocks ? &entries[vertex] : &others[vertex - blocks];
 		}
-		if (!ch_subgraph_has(settled, vertex) && !ch_entry(graph, vertex)->is_unreached)
-			follow_holders(&follower, vertex);
+		for (uint32_t class = entry->holder; below != CH_NO_VERTEX;) {
+			entry = below < blocks ? &entries[below] : &others[below - blocks];
+			struct last_class *last = &lasts[entry->arrival];
+			if (last->source != class)
+				change_source(&follower, entry->arrival, class);
+			last->blocks += below < blocks;
+			below = entry->holder;
+			entry->holder = class = last->class;
+		}
 	}
+	for (size_t i = 0; i < graph->arrivals.count; i++)
+		ownership->classes.items[lasts[i].class].count += lasts[i].blocks;
 	ch_map_release(&follower.classes);
-	free(follower.last);
 }
 
 struct ch_ownership *ch_own(struct ch_graph *graph, struct ch_names *names)
@@ -174,7 +169,7 @@ struct ch_ownership *ch_own(struct ch_graph *graph, struct ch_names *names)
 	ownership->is_tied = ch_alloc(graph->kinds.count, sizeof(*ownership->is_tied));
 	ownership->ranks = ch_learn_ranks(graph, &contested, ownership->is_tied);
 	search_from_roots(ownership, &contested);
-	follow_all(ownership, &contested);
+	follow_all(ownership, contested.members);
 	ch_subgraph_release(&contested);
 	return ownership;
 }
