@@ -10,7 +10,8 @@ bool ch_defer_node(struct ch_scanner *scanner, struct ch_slot_place *container);
 __attribute__((always_inline)) static inline void
 ch_prefetch_deferred(const struct ch_scanner *scanner, ch_block node)
 {
-	__builtin_prefetch(&scanner->deferred.bits[node / 64]);
+	if (scanner->deferred.bits)
+		__builtin_prefetch(&scanner->deferred.bits[node / 64]);
 }
 
 // Scans the elements of the next few nodes, of which there must be one.

@@ -34,6 +34,7 @@ struct ch_slot_place {
 	const struct ch_path_step *path;
 	struct ch_context context;
 	bool is_named;                // the path has a member, or starts at a variable
+	bool leads_to_vtables;        // it has been seen to
 	const struct ch_type *target; // the slot's, or what a hint says
 	struct ch_hint_outcome *hint;
 
@@ -49,10 +50,7 @@ struct ch_slot_place {
 	struct {
 		ch_name name;
 		uint32_t kind, arrival;
-	} usual; // the last storage that was the plain case; see storage.c
-	struct {
-		uint32_t size, reading;
-	} lone;         // the last block that only the target could be; see typed.c
+	} usual;        // the last storage that was the plain case; see storage.c
 	uint32_t nodes; // of a container, counted up to a few thousand
 	uint32_t chain; // that a head or an entry belongs to
 };
@@ -183,6 +181,7 @@ struct ch_scanner {
 	ch_name stripped_names[CH_STRIPPED_PARTS];
 	struct ch_hint_outcome *hints;
 	bool has_long_hints;
+	struct ch_precedent *precedents; // NULL until there is one
 
 	// What earlier passes have settled.
 	uint32_t *verdicts; // by block, the reading where pointers differ; NULL while there is none

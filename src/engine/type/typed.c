@@ -3,6 +3,7 @@
 #include "src/engine/type/identify/headers.h"
 #include "src/engine/type/objects.h"
 #include "src/engine/type/pointers.h"
+#include "src/engine/type/precedents.h"
 
 // A block of no known type is taken for a pool when it has room for this many of what lies in it.
 enum {
@@ -259,33 +260,6 @@ static void note_hint(const struct visit *visit, bool fits, const struct ch_read
 		                                                                : CH_HINT_UNTYPED;
 }
 
-static void remember_lone(struct ch_scanner *scanner, const struct visit *visit, uint32_t reading)
-{
-	struct ch_slot_place *place = visit->pointer->place;
-	if (visit->hit.offset || visit->hit.size > UINT32_MAX || place->hint ||
-	    place->slot->count_count || !scanner->index->sole_allocator ||
-	    !ch_may_be_lone(&scanner->typer, visit->target, &visit->hit))
-		return;
-	place->lone.size = visit->hit.size;
-	place->lone.reading = reading;
-}
-
-// Most blocks of a C heap are new, and just like the last one that their place led to.
-static bool reach_lone(struct ch_scanner *scanner, const struct ch_pointer *pointer,
-                       const struct ch_hit *hit)
-{
-	const struct ch_slot_place *place = pointer->place;
-	if (!place->lone.reading || hit->size != place->lone.size || hit->offset ||
-	    ch_verdict_of(scanner, hit->block) ||
-	    !ch_reads_as_lone(&scanner->typer, place->target, hit))
-		return false;
-	uint32_t reading = place->lone.reading;
-	ch_arrive(scanner, pointer, hit,
-	          ch_typed_kind(scanner, pointer, &scanner->readings.items[reading].identity, 0),
-	          reading);
-	return true;
-}
-
 static void reach_block(struct ch_scanner *scanner, const struct visit *visit)
 {
 	const struct ch_pointer *pointer = visit->pointer;
@@ -307,8 +281,8 @@ static void reach_block(struct ch_scanner *scanner, const struct visit *visit)
 	            (own.name && own.name == held.identity.name && own.evidence != CH_EVIDENCE_VTABLE);
 	uint32_t kind = fits ? ch_typed_kind(scanner, pointer, &held.identity, hit->offset)
 	                     : kind_of_stranger(scanner, visit, &held, &own);
-	if (!entry->arrival && own.evidence == CH_EVIDENCE_POINTER)
-		remember_lone(scanner, visit, reading);
+	if (!entry->arrival && fits && reading)
+		ch_set_precedent(scanner, pointer, hit, kind, reading);
 	ch_arrive(scanner, pointer, hit, kind, reading);
 	if (!fits && is_open)
 		look_for_pool(scanner, visit, &held.identity, &own);
@@ -348,7 +322,7 @@ void ch_reach_typed(struct ch_scanner *scanner, const struct ch_pointer *pointer
 		    !pointer->place->hint && !(held->has_bytes && held->is_storage) &&
 		    ch_add_edge_to_firm(scanner, pointer, hit->block))
 			return;
-	} else if (reach_lone(scanner, pointer, hit)) {
+	} else if (ch_follow_precedent(scanner, pointer, hit)) {
 		return;
 	}
 	// The low bits of a pointer to an aligned type are free for flags.

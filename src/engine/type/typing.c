@@ -243,6 +243,7 @@ static void release_scanner(struct ch_scanner *scanner)
 	ch_typer_release(&scanner->typer);
 	ch_arena_release(&scanner->pass_arena);
 	free(scanner->verdicts);
+	free(scanner->precedents);
 }
 
 struct ch_typing *ch_type_heap(struct ch_type_catalog *catalog, const struct ch_index *index,

@@ -1,6 +1,7 @@
 // Containers of one value, whose presence or type only the running program knows.
 #include "src/engine/type/in_place.h"
 #include "src/engine/type/objects.h"
+#include "src/engine/type/precedents.h"
 #include "src/engine/type/storage.h"
 
 // Where the address lies in the slot, with the bytes from there on that the description allows.
@@ -52,6 +53,8 @@ void ch_reach_polymorphic(struct ch_scanner *scanner, const struct ch_pointer *p
 		return;
 	}
 	bool is_new = !scanner->graph->entries[hit->block].arrival;
+	if (is_new && ch_follow_precedent(scanner, pointer, hit))
+		return;
 	struct ch_identity identity =
 	    is_new ? CH_UNKNOWN : ch_reading_at(scanner, hit->block)->identity;
 	uint32_t reading = CH_READING_UNKNOWN;
@@ -66,6 +69,8 @@ void ch_reach_polymorphic(struct ch_scanner *scanner, const struct ch_pointer *p
 	}
 	uint32_t kind = ch_plain_kind(scanner, pointer,
 	                              pointer->flags & CH_FROM_SPARE ? CH_RANK_WORD : place->rank);
+	if (is_new)
+		ch_set_precedent(scanner, pointer, hit, kind, reading);
 	ch_arrive(scanner, pointer, hit, kind, reading);
 	if (!identity.type && pointer->used)
 		ch_visit_object(scanner, pointer, place->target, hit, pointer->used);

@@ -78,30 +78,41 @@ static void take(struct ch_scanner *scanner, ch_pointer_stack *stack, struct bat
 	stack->count = left;
 }
 
-static void fetch_blocks(struct ch_scanner *scanner, struct batch *batch, bool with_content)
+static void fetch_entries(struct ch_scanner *scanner, struct batch *batch)
 {
 	const struct ch_index *index = scanner->index;
 	for (size_t i = 0; i < batch->count; i++) {
-		uint64_t address = batch->pointers[i].address;
-		ch_block floor = batch->floors[i] = ch_index_floor(index, address, &batch->offsets[i]);
+		ch_block floor = batch->floors[i] =
+		    ch_index_floor(index, batch->pointers[i].address, &batch->offsets[i]);
 		if (floor == CH_NO_BLOCK)
 			continue;
 		__builtin_prefetch(&scanner->graph->entries[floor]);
 		__builtin_prefetch(&index->blocks->size[floor]);
 		if (batch->offsets[i] == CH_FAR)
 			__builtin_prefetch(&index->blocks->address[floor]);
-		const uint8_t *bytes = with_content && batch->pointers[i].way != CH_WAY_TEXT
-		                           ? ch_index_bytes(index, address, 1)
-		                           : NULL;
-		if (bytes) {
-			__builtin_prefetch(bytes);
-			bool is_node = batch->pointers[i].way == CH_WAY_NODE;
-			__builtin_prefetch(bytes + (is_node ? 31 : 63));
-			if (is_node && scanner->deferred.bits)
-				ch_prefetch_deferred(scanner, floor);
-			else if (!is_node)
-				__builtin_prefetch(bytes + 127);
-		}
+	}
+}
+
+// Only the bytes of a new block are read. gcc would drop a call to a function that only prefetches.
+__attribute__((always_inline)) static inline void fetch_bytes(const struct ch_scanner *scanner,
+                                                              const struct batch *batch)
+{
+	for (size_t i = 0; i < batch->count; i++) {
+		const struct ch_pointer *pointer = &batch->pointers[i];
+		ch_block floor = batch->floors[i];
+		if (floor == CH_NO_BLOCK || scanner->graph->entries[floor].arrival ||
+		    pointer->way == CH_WAY_TEXT)
+			continue;
+		const uint8_t *bytes = ch_index_bytes(scanner->index, pointer->address, 1);
+		if (!bytes)
+			continue;
+		bool is_node = pointer->way == CH_WAY_NODE;
+		__builtin_prefetch(bytes);
+		__builtin_prefetch(bytes + (is_node ? 31 : 63));
+		if (is_node)
+			ch_prefetch_deferred(scanner, floor);
+		else
+			__builtin_prefetch(bytes + 127);
 	}
 }
 
@@ -124,31 +135,56 @@ static void reach_batch(struct ch_scanner *scanner, const struct batch *batch, b
 	}
 }
 
+enum {
+	STEPS = 4
+};
+
+// A ring. The batch at `oldest` is reached next, and the one before it is filled next.
 struct pipeline {
-	struct batch batches[3];
-	struct batch *first, *second, *third;
+	struct batch batches[STEPS];
+	unsigned oldest;
+	size_t in_flight;
 };
 
 static void pipeline_init(struct pipeline *line)
 {
-	line->first = &line->batches[0];
-	line->second = &line->batches[1];
-	line->third = &line->batches[2];
-	line->first->count = line->second->count = line->third->count = 0;
+	line->oldest = line->in_flight = 0;
+	for (unsigned i = 0; i < STEPS; i++)
+		line->batches[i].count = 0;
+}
+
+static struct batch *batch_at(struct pipeline *line, unsigned step)
+{
+	return &line->batches[(line->oldest + step) % STEPS];
 }
 
 // False once it is empty.
-static bool advance(struct ch_scanner *scanner, struct pipeline *line, bool with_content,
-                    bool only_firm)
+static bool advance(struct ch_scanner *scanner, struct pipeline *line, bool only_firm)
 {
-	fetch_blocks(scanner, line->second, with_content);
-	reach_batch(scanner, line->first, only_firm);
-	struct batch *done = line->first;
-	line->first = line->second;
-	line->second = line->third;
-	line->third = done;
-	done->count = 0;
-	return line->first->count || line->second->count;
+	struct batch *oldest = batch_at(line, 0), *newest = batch_at(line, STEPS - 1);
+	// Along one chain, there is nothing to overlap with.
+	if (!line->in_flight && newest->count < STEPS) {
+		fetch_entries(scanner, newest);
+		reach_batch(scanner, newest, only_firm);
+		newest->count = 0;
+		return false;
+	}
+	fetch_entries(scanner, batch_at(line, 2));
+	if (!only_firm)
+		fetch_bytes(scanner, batch_at(line, 1));
+	reach_batch(scanner, oldest, only_firm);
+	line->in_flight += newest->count - oldest->count;
+	oldest->count = 0;
+	line->oldest++;
+	return line->in_flight;
+}
+
+static bool has_earlier_turn(const struct pipeline *line, enum ch_turn turn)
+{
+	bool has_any = false;
+	for (unsigned i = 0; line->in_flight && i < STEPS; i++)
+		has_any |= line->batches[i].count && line->batches[i].turn < turn;
+	return has_any;
 }
 
 // Plain pointers wait for every container, and a large heap has millions. Those whose block is
@@ -161,13 +197,13 @@ static void sweep(struct ch_scanner *scanner)
 	struct pipeline line;
 	pipeline_init(&line);
 	do {
-		take(scanner, &swept, line.third);
+		take(scanner, &swept, batch_at(&line, STEPS - 1));
 		// What is kept must not take its memory twice.
 		if (swept.capacity - swept.count > FIRST_SWEEP) {
 			swept.capacity = swept.count;
 			swept.items = ch_realloc(swept.items, swept.capacity, sizeof(*swept.items));
 		}
-	} while (advance(scanner, &line, false, true));
+	} while (advance(scanner, &line, true) || swept.count);
 	CH_ARRAY_RELEASE(&swept);
 	size_t kept = scanner->waiting[CH_TURN_TYPED].count;
 	scanner->next_sweep = kept + (8 * kept > 7 * before ? kept : kept / 2);
@@ -177,12 +213,9 @@ void ch_worklist_run(struct ch_scanner *scanner, enum ch_turn last)
 {
 	struct pipeline line;
 	pipeline_init(&line);
-	// Late in a pass, most pointers lead to blocks that are scanned, and whose bytes are not read.
-	bool with_content = true;
 	for (;;) {
 		// Once the deferred nodes have begun, they keep the batches full.
-		size_t in_flight = line.first->count + line.second->count;
-		while (scanner->deferred.count && (scanner->deferred.is_running || !in_flight) &&
+		while (scanner->deferred.count && (scanner->deferred.is_running || !line.in_flight) &&
 		       scanner->waiting[CH_TURN_OWNING].count <
 		           (scanner->deferred.is_running ? 2 * BATCH : 1)) {
 			scanner->deferred.is_running = true;
@@ -195,19 +228,14 @@ void ch_worklist_run(struct ch_scanner *scanner, enum ch_turn last)
 		while (turn <= last && !scanner->waiting[turn].count)
 			turn++;
 		// A turn is over only when the pointers in flight have added nothing to it.
-		bool is_early = (line.first->count && line.first->turn < turn) ||
-		                (line.second->count && line.second->turn < turn);
-		if (turn <= last && !is_early && (!turn || !scanner->deferred.count)) {
-			take(scanner, &scanner->waiting[turn], line.third);
-			line.third->turn = turn;
-		} else if (!in_flight && !scanner->deferred.count) {
+		if (turn <= last && !has_earlier_turn(&line, turn) && (!turn || !scanner->deferred.count)) {
+			struct batch *newest = batch_at(&line, STEPS - 1);
+			take(scanner, &scanner->waiting[turn], newest);
+			newest->turn = turn;
+		} else if (!line.in_flight && !scanner->deferred.count) {
 			break;
 		}
-		bool has_work = line.first->count;
-		size_t reached = scanner->graph->reached;
-		advance(scanner, &line, with_content, false);
-		if (has_work)
-			with_content = scanner->graph->reached > reached || scanner->is_among_unreached;
+		advance(scanner, &line, false);
 		if (turn == CH_TURN_OWNING &&
 		    scanner->waiting[CH_TURN_TYPED].count > CH_MAX(scanner->next_sweep, FIRST_SWEEP))
 			sweep(scanner);

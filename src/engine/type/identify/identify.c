@@ -254,18 +254,3 @@ struct ch_identity ch_identify(struct ch_typer *typer, const struct ch_type *tar
 	wrapped.evidence = CH_MIN(wrapped.evidence, CH_EVIDENCE_DECLARED);
 	return wrapped.name ? wrapped : identity;
 }
-
-bool ch_may_be_lone(struct ch_typer *typer, const struct ch_type *target, const struct ch_hit *hit)
-{
-	const struct ch_type_facts *facts = ch_facts(typer, target);
-	return target->kind == CH_TYPE_STRUCT && facts->size && !facts->is_polymorphic &&
-	       hit->size >= typer->word && !ch_type_is_prefix(typer, target) &&
-	       ch_index_fit(typer->index, hit, facts->size) == CH_FIT_EXACT;
-}
-
-bool ch_reads_as_lone(struct ch_typer *typer, const struct ch_type *target,
-                      const struct ch_hit *hit)
-{
-	const uint8_t *bytes = ch_index_bytes(typer->index, hit->start, hit->size);
-	return bytes && !ch_typer_vtable(typer, bytes) && ch_is_plausible(typer, target, bytes);
-}

@@ -10,9 +10,3 @@
 struct ch_identity ch_identify(struct ch_typer *typer, const struct ch_type *target,
                                const struct ch_hit *hit, enum ch_claim claim,
                                const struct ch_clues *clues);
-
-// Whether a plain pointer with no count to the start of a block of this size can only lead to one
-// `target`, provided that ch_reads_as_lone says so of its bytes.
-bool ch_may_be_lone(struct ch_typer *typer, const struct ch_type *target, const struct ch_hit *hit);
-bool ch_reads_as_lone(struct ch_typer *typer, const struct ch_type *target,
-                      const struct ch_hit *hit);
