@@ -79,6 +79,12 @@ add_custom_command(OUTPUT web_assets.c DEPENDS src/web/embed.cmake ${page_files}
                            -P ${PROJECT_SOURCE_DIR}/src/web/embed.cmake)
 target_sources(ch_web PRIVATE ${PROJECT_BINARY_DIR}/web_assets.c)
 
+# Every block passes through small functions in many of the engine's files.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT COREHEAP_SANITIZE)
+  set_target_properties(ch_engine PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+  target_link_options(ch_engine INTERFACE -flto=auto)
+endif()
+
 if(COREHEAP_FUZZ)
   # Tracing comparisons helps to guess a file's magic numbers, and only slows a search of memory.
   foreach(layer ch_base ch_heapwalk ch_engine)

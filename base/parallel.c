@@ -8,6 +8,11 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+enum {
+	PAGE = 4096,
+	PIECE = 8 << 20
+};
+
 struct batch {
 	void (*task)(void *context, size_t index);
 	void *context;
@@ -45,4 +50,17 @@ void ch_parallel_for(unsigned jobs, size_t count, void (*task)(void *context, si
 	while (started)
 		pthread_join(threads[--started], NULL);
 	free(threads);
+}
+
+static void touch_piece(void *column, size_t index)
+{
+	for (size_t at = 0; at < PIECE; at += PAGE)
+		((volatile char *)column)[index * PIECE + at] = 0;
+}
+
+void *ch_alloc_column_now(unsigned jobs, size_t count, size_t size)
+{
+	void *column = ch_alloc_column(count, size);
+	ch_parallel_for(jobs, count * size / PIECE, touch_piece, column);
+	return column;
 }

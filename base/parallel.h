@@ -10,3 +10,6 @@ unsigned ch_default_jobs(void);
 // If threads cannot be started, the caller's thread does the work.
 void ch_parallel_for(unsigned jobs, size_t count, void (*task)(void *context, size_t index),
                      void *context);
+
+// As ch_alloc_column, for one that will be written all over. The threads share its page faults.
+void *ch_alloc_column_now(unsigned jobs, size_t count, size_t size);

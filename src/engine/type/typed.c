@@ -297,6 +297,23 @@ static void reach_block(struct ch_scanner *scanner, const struct visit *visit)
 	note_hint(visit, fits, &held);
 }
 
+static bool reach_firm(struct ch_scanner *scanner, const struct ch_pointer *pointer, ch_block block,
+                       const struct ch_reading *held)
+{
+	const struct ch_slot_place *place = pointer->place;
+	return held->identity.evidence >= CH_EVIDENCE_OWNED && place->rank > CH_RANK_SHARED &&
+	       !place->slot->link && !place->hint && !(held->has_bytes && held->is_storage) &&
+	       ch_add_edge_to_firm(scanner, pointer, block);
+}
+
+bool ch_reach_firm_object(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                          ch_block block, uint32_t offset)
+{
+	const struct ch_reading *held = ch_reading_at(scanner, block);
+	return pointer->way == CH_WAY_TYPED && offset != CH_FAR && held->identity.type &&
+	       offset < held->identity.type->size && reach_firm(scanner, pointer, block, held);
+}
+
 void ch_reach_typed(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                     const struct ch_hit *hit)
 {
@@ -317,10 +334,7 @@ void ch_reach_typed(struct ch_scanner *scanner, const struct ch_pointer *pointer
 			            ch_plain_kind(scanner, pointer, CH_RANK_INTERIOR));
 			return;
 		}
-		if (entry->is_firm && held->identity.evidence >= CH_EVIDENCE_OWNED &&
-		    pointer->place->rank > CH_RANK_SHARED && !pointer->place->slot->link &&
-		    !pointer->place->hint && !(held->has_bytes && held->is_storage) &&
-		    ch_add_edge_to_firm(scanner, pointer, hit->block))
+		if (entry->is_firm && reach_firm(scanner, pointer, hit->block, held))
 			return;
 	} else if (ch_follow_precedent(scanner, pointer, hit)) {
 		return;

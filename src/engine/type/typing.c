@@ -1,5 +1,6 @@
 #include "src/engine/type/typing.h"
 
+#include "base/parallel.h"
 #include "src/engine/type/fit.h"
 #include "src/engine/type/hints.h"
 #include "src/engine/type/objects.h"
@@ -201,7 +202,7 @@ static void start_graph(struct ch_scanner *scanner)
 	size_t count = scanner->index->blocks->count;
 	graph->blocks = scanner->index->blocks;
 	graph->root_names = &scanner->roots->names;
-	graph->entries = ch_alloc_column(count, sizeof(*graph->entries));
+	graph->entries = ch_alloc_column_now(scanner->options->jobs, count, sizeof(*graph->entries));
 	graph->has_references = scanner->options->keeps_references;
 	if (graph->has_references)
 		graph->first_references = ch_alloc_column(count, sizeof(*graph->first_references));

@@ -3,7 +3,7 @@
 #include "src/engine/type/deferred.h"
 
 enum {
-	BATCH = 16, // enough look-ups at once to hide the latency of memory
+	BATCH = 32, // enough look-ups at once to hide the latency of memory
 	FIRST_SWEEP = 1 << 14
 };
 
@@ -78,7 +78,7 @@ static void take(struct ch_scanner *scanner, ch_pointer_stack *stack, struct bat
 	stack->count = left;
 }
 
-static void fetch_entries(struct ch_scanner *scanner, struct batch *batch)
+static void fetch_entries(struct ch_scanner *scanner, struct batch *batch, bool with_sizes)
 {
 	const struct ch_index *index = scanner->index;
 	for (size_t i = 0; i < batch->count; i++) {
@@ -87,7 +87,8 @@ static void fetch_entries(struct ch_scanner *scanner, struct batch *batch)
 		if (floor == CH_NO_BLOCK)
 			continue;
 		__builtin_prefetch(&scanner->graph->entries[floor]);
-		__builtin_prefetch(&index->blocks->size[floor]);
+		if (with_sizes)
+			__builtin_prefetch(&index->blocks->size[floor]);
 		if (batch->offsets[i] == CH_FAR)
 			__builtin_prefetch(&index->blocks->address[floor]);
 	}
@@ -116,8 +117,7 @@ __attribute__((always_inline)) static inline void fetch_bytes(const struct ch_sc
 	}
 }
 
-// With `only_firm`, a pointer to any other block goes back to wait.
-static void reach_batch(struct ch_scanner *scanner, const struct batch *batch, bool only_firm)
+static void reach_batch(struct ch_scanner *scanner, const struct batch *batch)
 {
 	// The CPU drops some prefetches. In a loop of their own, the loads that then miss still
 	// overlap.
@@ -125,13 +125,26 @@ static void reach_batch(struct ch_scanner *scanner, const struct batch *batch, b
 	for (size_t i = 0; i < batch->count; i++)
 		hits[i] = ch_index_settle(scanner->index, batch->pointers[i].address, batch->floors[i],
 		                          batch->offsets[i]);
+	for (size_t i = 0; i < batch->count; i++)
+		ways[batch->pointers[i].way](scanner, &batch->pointers[i], &hits[i]);
+}
+
+// A pointer to a block that is not firm goes back to wait.
+static void sweep_batch(struct ch_scanner *scanner, const struct batch *batch)
+{
 	for (size_t i = 0; i < batch->count; i++) {
 		const struct ch_pointer *pointer = &batch->pointers[i];
-		if (only_firm &&
-		    (hits[i].block == CH_NO_BLOCK || !scanner->graph->entries[hits[i].block].is_firm))
+		ch_block floor = batch->floors[i];
+		if (floor == CH_NO_BLOCK || !scanner->graph->entries[floor].is_firm) {
 			ch_worklist_put(scanner, CH_TURN_TYPED, *pointer);
-		else
-			ways[pointer->way](scanner, pointer, &hits[i]);
+		} else if (!ch_reach_firm_object(scanner, pointer, floor, batch->offsets[i])) {
+			struct ch_hit hit =
+			    ch_index_settle(scanner->index, pointer->address, floor, batch->offsets[i]);
+			if (hit.block == CH_NO_BLOCK)
+				ch_worklist_put(scanner, CH_TURN_TYPED, *pointer);
+			else
+				ways[pointer->way](scanner, pointer, &hit);
+		}
 	}
 }
 
@@ -159,20 +172,23 @@ static struct batch *batch_at(struct pipeline *line, unsigned step)
 }
 
 // False once it is empty.
-static bool advance(struct ch_scanner *scanner, struct pipeline *line, bool only_firm)
+static bool advance(struct ch_scanner *scanner, struct pipeline *line, bool is_sweep)
 {
 	struct batch *oldest = batch_at(line, 0), *newest = batch_at(line, STEPS - 1);
 	// Along one chain, there is nothing to overlap with.
-	if (!line->in_flight && newest->count < STEPS) {
-		fetch_entries(scanner, newest);
-		reach_batch(scanner, newest, only_firm);
+	if (!line->in_flight && !is_sweep && newest->count < STEPS) {
+		fetch_entries(scanner, newest, true);
+		reach_batch(scanner, newest);
 		newest->count = 0;
 		return false;
 	}
-	fetch_entries(scanner, batch_at(line, 2));
-	if (!only_firm)
+	fetch_entries(scanner, batch_at(line, 2), !is_sweep);
+	if (is_sweep) {
+		sweep_batch(scanner, oldest);
+	} else {
 		fetch_bytes(scanner, batch_at(line, 1));
-	reach_batch(scanner, oldest, only_firm);
+		reach_batch(scanner, oldest);
+	}
 	line->in_flight += newest->count - oldest->count;
 	oldest->count = 0;
 	line->oldest++;
@@ -203,7 +219,7 @@ static void sweep(struct ch_scanner *scanner)
 			swept.capacity = swept.count;
 			swept.items = ch_realloc(swept.items, swept.capacity, sizeof(*swept.items));
 		}
-	} while (advance(scanner, &line, true) || swept.count);
+	} while (advance(scanner, &line, true));
 	CH_ARRAY_RELEASE(&swept);
 	size_t kept = scanner->waiting[CH_TURN_TYPED].count;
 	scanner->next_sweep = kept + (8 * kept > 7 * before ? kept : kept / 2);

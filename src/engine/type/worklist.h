@@ -21,6 +21,11 @@ ch_reach ch_reach_map, ch_reach_polymorphic, ch_reach_stored, ch_reach_more_elem
 ch_reach ch_reach_more_buckets, ch_reach_more_array, ch_reach_more_words;
 ch_reach ch_reach_typed, ch_reach_untyped, ch_reach_stripped;
 
+// The same without the block's size, for a plain pointer into an object that it cannot take. False
+// if it is not known to be one.
+bool ch_reach_firm_object(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                          ch_block block, uint32_t offset);
+
 void ch_worklist_grow(ch_pointer_stack *stack);
 uint32_t ch_reference_add(struct ch_scanner *scanner, uint64_t from);
 
