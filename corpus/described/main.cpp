@@ -271,6 +271,27 @@ static void fill_holders()
 	memcpy(g_socket.input + 16, &held, sizeof(held));
 }
 
+// Only a `void *` leads to the holder, so none of its words has a type.
+struct Rope {
+	struct Strand *first;
+	long strands, mark;
+};
+struct Strand {
+	Strand *next;
+	long weight;
+};
+void *g_rope;
+
+static void fill_rope()
+{
+	Rope *rope = make<Rope>();
+	for (; rope->strands < 3; rope->strands++)
+		rope->first =
+		    new (note("stripped", make<Strand>(), "rope strand|g_rope")) Strand{rope->first, 1};
+	rope->mark = 0x726f7065;
+	g_rope = rope;
+}
+
 struct Request {
 	uint32_t magic;
 	char *url;
@@ -298,9 +319,9 @@ struct Nest {
 
 int main()
 {
-	for (auto fill :
-	     {fill_ring, fill_history, fill_queue, fill_small_vectors, fill_table, fill_events,
-	      fill_cells, fill_box, fill_headers, fill_prefixed, fill_holders, leak_requests})
+	for (auto fill : {fill_ring, fill_history, fill_queue, fill_small_vectors, fill_table,
+	                  fill_events, fill_cells, fill_box, fill_headers, fill_prefixed, fill_holders,
+	                  fill_rope, leak_requests})
 		apart(fill);
 	dump();
 }

@@ -231,6 +231,17 @@ static void fill()
 	}
 }
 
+// The words of a std::string, in a block of which nothing else is known.
+void *g_opaque_buffer;
+
+static void fill_look_alike()
+{
+	char *bytes =
+	    note("known", static_cast<char *>(std::calloc(1, 4001)), "char[]|g_opaque_buffer");
+	std::memset(bytes, 'b', 4000);
+	g_opaque_buffer = new uintptr_t[4]{reinterpret_cast<uintptr_t>(bytes), 4000, 4000};
+}
+
 // Its frame lies where abort() will have variables that it never initialises.
 __attribute__((noinline)) static void leak_near_abort()
 {
@@ -245,6 +256,7 @@ int main()
 {
 	std::setvbuf(stdout, nullptr, _IONBF, 0);
 	apart(fill);
+	apart(fill_look_alike);
 	leak_near_abort();
 	std::abort();
 }

@@ -110,11 +110,6 @@ static void add_bytes(const uint8_t *bytes, uint64_t size, struct ch_text *value
 	ch_text_add(value, size > BYTES_SHOWN ? " ..." : "");
 }
 
-static bool uses_other_library(const struct ch_type_catalog *catalog)
-{
-	return catalog->uses_cxx && !catalog->has_known_shapes;
-}
-
 // A container is shown by the first block that it leads to, and a string by its text.
 static uint64_t add_container(struct lister *lister, const struct ch_type *type,
                               struct ch_view view, uint64_t size, struct ch_text *value)
@@ -129,10 +124,10 @@ static uint64_t add_container(struct lister *lister, const struct ch_type *type,
 			pointer = word;
 	}
 	if (strcmp(ch_type_name(type), "std::string") == 0) {
-		uint64_t text = uses_other_library(analysis->catalog)
+		uint64_t text = analysis->catalog->uses_other_cxx
 		                    ? view.address + 1
 		                    : ch_load(view.bytes + 0, analysis->catalog->word);
-		if (add_text(lister, uses_other_library(analysis->catalog) && pointer ? pointer : text,
+		if (add_text(lister, analysis->catalog->uses_other_cxx && pointer ? pointer : text,
 		             LONGEST_TEXT, value))
 			return pointer;
 	}

@@ -9,7 +9,7 @@ from notes import containing, notes
 
 DESCRIPTIONS = CORPUS / "described" / "descriptions"
 EXAMPLES = ["ring", "history", "queue", "small", "table", "tag", "union", "box", "header",
-            "payload", "prefix", "borrows", "owns", "bytes", "lost"]
+            "payload", "prefix", "borrows", "owns", "bytes", "lost", "stripped"]
 
 
 def run(folder, compiler, allocator):
@@ -123,7 +123,8 @@ TRUE = ["level == -2", "level > 0", "-level == 2", "2 + 3 * 4 == 14", "(2 + 3) *
         "min(3, level) == 3", "max(3, level) == level", "align(9, 8) == 16", "$word == 8",
         "sizeof(Job) == 16", "sizeof(*reason) == 1", "sizeof(Job *) == 8", "!sizeof(Nothing)",
         "offsetof(Task, hook.before) == 24", "complete(Job)", "trivial(Job)", "!scalar(Job)",
-        "named(Crate B*)", "module(libc.so*)", "!module(libnone*)", "!stateful(0)"]
+        "named(Crate B*)", "module(libc.so*)", "!module(libnone*)", "!stateful(0)",
+        "static($this)", "!static(8)"]
 
 
 def test_expressions(made, hints):
@@ -193,6 +194,12 @@ def test_an_error_names_its_line(made, hints, text, line, problem):
     ("[type Event]; active = data if source", "`data` is not a member of a union"),
     ("[prefix mine]; length = load($this)", "it needs a `size`"),
     ("[prefix mine]; size = 40; length = 99", "no typed pointer leads past such a prefix"),
+    ("[stripped mine]; size = 16", "it needs a `valid`"),
+    ("[stripped mine]; valid = 1; size = 4096", "of at most 64 bytes"),
+    ("[stripped mine]; valid = 1; links = 8; at = 8", "the links must lie before `at`"),
+    ("[stripped mine]; valid = 1; ring = 2", "a `ring` needs `links`"),
+    ("[stripped mine]; valid = 1; block = 8", "needs an address and a size"),
+    ("[stripped mine]; valid = load($this + 8) == 0x1234567", "no pointer in memory without"),
     ("[leaked Nothing]", "the debug information does not define it"),
     ("[leaked Request]; valid = magic == 1", "no leaked block"),
 ])

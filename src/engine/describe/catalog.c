@@ -20,7 +20,7 @@ static const char *const list_keys[CH_NAME_LISTS] = {
     [CH_NAMES_ALLOCATOR_OBJECTS] = "allocator-objects",
     [CH_NAMES_LIBRARY_TYPES] = "library-types",
     [CH_NAMES_HIDDEN_TYPES] = "hidden-types",
-    [CH_NAMES_SHAPE_MODULES] = "shape-modules",
+    [CH_NAMES_CXX_MODULES] = "cxx-modules",
     [CH_NAMES_OTHER_CXX_MODULES] = "other-cxx-modules",
 };
 
@@ -56,10 +56,10 @@ struct ch_type_catalog *ch_type_catalog_create(const struct ch_process *process,
 		CH_PUSH(&catalog->sections, section);
 	for (size_t list = 0; list < CH_NAME_LISTS; list++)
 		catalog->name_lists[list] = joined_list(catalog, list_keys[list]);
-	bool is_known = ch_catalog_has_module(catalog, catalog->name_lists[CH_NAMES_SHAPE_MODULES]);
+	bool is_known = ch_catalog_has_module(catalog, catalog->name_lists[CH_NAMES_CXX_MODULES]);
 	bool is_other = ch_catalog_has_module(catalog, catalog->name_lists[CH_NAMES_OTHER_CXX_MODULES]);
 	catalog->uses_cxx = is_known || is_other;
-	catalog->has_known_shapes = is_known && !is_other;
+	catalog->uses_other_cxx = is_other;
 	return catalog;
 }
 

@@ -30,7 +30,7 @@ enum ch_name_list {
 	CH_NAMES_ALLOCATOR_OBJECTS,
 	CH_NAMES_LIBRARY_TYPES,
 	CH_NAMES_HIDDEN_TYPES,
-	CH_NAMES_SHAPE_MODULES,
+	CH_NAMES_CXX_MODULES,
 	CH_NAMES_OTHER_CXX_MODULES,
 	CH_NAME_LISTS
 };
@@ -74,7 +74,7 @@ struct ch_type_catalog {
 	CH_ARRAY(const struct ch_section *) sections; // the user's first
 	const char *name_lists[CH_NAME_LISTS];
 	bool uses_cxx;
-	bool has_known_shapes; // the C++ library is one whose containers are told without DWARF
+	bool uses_other_cxx;                    // than GCC's library
 	CH_ARRAY(struct ch_type_facts *) facts; // by type id
 	CH_ARRAY(struct ch_application) applications;
 	uint32_t plan_count;

@@ -48,9 +48,11 @@ static const struct key {
      "header hidden shown transparent borrowed uninitialized bytes"},
     {CH_SECTION_PREFIX, "size text length capacity valid", NUMBER, 0, NULL},
     {CH_SECTION_LEAKED, "valid", NUMBER, 0, NULL},
+    {CH_SECTION_STRIPPED, "when size skip at valid text ring", NUMBER, 0, NULL},
+    {CH_SECTION_STRIPPED, "block links", NUMBERS, 0, NULL},
     {CH_SECTION_NAMES,
      "chain branch back-link back end not-end count length size capacity tag tag-filler header "
-     "address stale io-variables allocator-objects library-types hidden-types shape-modules "
+     "address stale io-variables allocator-objects library-types hidden-types cxx-modules "
      "other-cxx-modules",
      TEXT, REPEATS, NULL},
     {CH_SECTION_DEFINE, "*", NUMBER, 0, NULL},
@@ -58,9 +60,10 @@ static const struct key {
 };
 
 static const char *const section_names[] = {
-    [CH_SECTION_HINTS] = "hints",   [CH_SECTION_TYPE] = "type",   [CH_SECTION_PREFIX] = "prefix",
-    [CH_SECTION_LEAKED] = "leaked", [CH_SECTION_NAMES] = "names", [CH_SECTION_DEFINE] = "define",
-    [CH_SECTION_CHAINS] = "chains",
+    [CH_SECTION_HINTS] = "hints",   [CH_SECTION_TYPE] = "type",
+    [CH_SECTION_PREFIX] = "prefix", [CH_SECTION_LEAKED] = "leaked",
+    [CH_SECTION_NAMES] = "names",   [CH_SECTION_DEFINE] = "define",
+    [CH_SECTION_CHAINS] = "chains", [CH_SECTION_STRIPPED] = "stripped",
 };
 
 // The pattern ends at a space. Only the last star is ever tried again, so the time is bounded.
@@ -202,9 +205,10 @@ static char *read_heading(char *text, struct ch_section *section)
 	       strcmp(section_names[section->kind], text) != 0)
 		section->kind++;
 	if (section->kind == CH_LENGTH(section_names))
-		return ch_strdup("a section is one of: hints, type, prefix, leaked, names, define, chains");
+		return ch_strdup(
+		    "a section is one of: hints, type, prefix, leaked, stripped, names, define, chains");
 	bool needs_subject = section->kind == CH_SECTION_TYPE || section->kind == CH_SECTION_PREFIX ||
-	                     section->kind == CH_SECTION_LEAKED;
+	                     section->kind == CH_SECTION_LEAKED || section->kind == CH_SECTION_STRIPPED;
 	if (needs_subject != (section->subject != NULL))
 		return ch_format(needs_subject ? "[%s] needs a name" : "[%s] takes no name", text);
 	return NULL;

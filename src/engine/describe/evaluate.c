@@ -59,9 +59,13 @@ uint64_t ch_evaluate_operation(const struct ch_formula *expression, struct ch_vi
 	if (expression->operation == CH_OP_MEMBER)
 		return member_value(&expression->member, view.bytes);
 	uint64_t left = ch_evaluate(expression->left, view);
+	if (expression->operation == CH_OP_AND)
+		return left && ch_evaluate(expression->right, view);
+	if (expression->operation == CH_OP_IS_STATIC)
+		return ch_process_module(expression->process, left) != NULL;
 	if (expression->operation != CH_OP_LOAD)
 		return ch_operate(expression->operation, left, ch_evaluate(expression->right, view));
 	unsigned size = expression->member.bit_size / 8;
-	const uint8_t *bytes = ch_memory_bytes(expression->memory, left, size);
+	const uint8_t *bytes = ch_memory_bytes(&expression->process->memory, left, size);
 	return bytes ? ch_load(bytes, size) : 0;
 }

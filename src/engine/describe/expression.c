@@ -286,13 +286,20 @@ static node parse_load(struct parser *parser)
 	return keep(parser, (struct ch_formula){.operation = CH_OP_LOAD,
 	                                        .left = address,
 	                                        .member.bit_size = 8 * size,
-	                                        .memory = &parser->catalog->process->memory});
+	                                        .process = parser->catalog->process});
 }
 
 static node parse_call(struct parser *parser, const char *function)
 {
 	if (strcmp(function, "load") == 0)
 		return parse_load(parser);
+	if (strcmp(function, "static") == 0) {
+		node address = parse_level(parser, 0);
+		return keep(parser, (struct ch_formula){
+		                        .operation = CH_OP_IS_STATIC,
+		                        .left = address,
+		                        .process = parser->catalog ? parser->catalog->process : NULL});
+	}
 	if (ch_patterns_match("sizeof offsetof complete trivial scalar", function))
 		return constant(parser, ask_of_type(parser, function));
 	if (ch_patterns_match("named module", function))

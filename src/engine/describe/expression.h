@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "base/model/memory.h"
+#include "base/model/process.h"
 #include "base/ranges.h"
 #include "symbols/type.h"
 
@@ -33,6 +33,7 @@ enum ch_operation {
 	CH_OP_SUM, // constant + address_factor * the value's address + its words, each by a factor
 	CH_OP_MEMBER,
 	CH_OP_LOAD,
+	CH_OP_IS_STATIC,
 	CH_OP_OR,
 	CH_OP_AND,
 	CH_OP_EQUAL,
@@ -60,8 +61,8 @@ struct ch_formula {
 		uint64_t offset, factor;
 	} words[2];
 	const struct ch_formula *left, *right;
-	struct ch_member member;        // for a load, only its `bit_size` is set
-	const struct ch_memory *memory; // for a load
+	struct ch_member member;          // for a load, only its `bit_size` is set
+	const struct ch_process *process; // for a load, and for what is static
 };
 
 struct ch_type_catalog;

@@ -1,39 +1,39 @@
-// Telling libstdc++'s containers by their shapes, in memory that DWARF does not describe. A shape
-// is accepted only when several of its words agree with each other and with the size of a block.
+// Telling containers by their shapes, in memory that DWARF does not describe. A [stripped] section
+// gives a shape, which is accepted only when its words agree with each other and with the heap.
 #pragma once
 
 #include "src/engine/describe/catalog.h"
 #include "src/engine/model/index.h"
 
-enum ch_stripped_part {
-	CH_STRIPPED_STRING,
-	CH_STRIPPED_VECTOR,
-	CH_STRIPPED_TREE_NODE,
-	CH_STRIPPED_LIST_NODE,
-	CH_STRIPPED_BUCKETS,
-	CH_STRIPPED_HASH_NODE,
-	CH_STRIPPED_PARTS
+// A [stripped] section, bound to the process. Sizes and offsets are in bytes.
+struct ch_stripped_shape {
+	const struct ch_section *section;
+	ch_name name;
+	uint64_t size;                 // of the container, from its pointer on
+	uint64_t skip;                 // how much of that needs no following of its own
+	uint64_t at;                   // where the payload of a node starts
+	uint64_t links[CH_MOST_LINKS]; // to more nodes
+	unsigned link_count;
+	const struct ch_formula *valid, *block[2], *text, *ring; // each may be NULL
+	bool was_used;
 };
-
-// Sizes are in words.
-extern const struct ch_stripped_shape {
-	const char *name;
-	unsigned length;            // of the container, from its first pointer on
-	unsigned pointers;          // how many of those need no following of their own
-	unsigned first_link, links; // the words of a node that lead to more nodes
-	unsigned header;            // the words before the payload
-} ch_stripped_shapes[CH_STRIPPED_PARTS];
 
 struct ch_recognizer {
-	const struct ch_type_catalog *catalog;
+	struct ch_type_catalog *catalog;
 	const struct ch_index *index;
-	uint64_t list_steps; // taken so far to tell lists
+	struct ch_stripped_shape *shapes; // in the catalog's arena
+	size_t count;
+	uint64_t ring_steps; // taken so far
 };
 
-// What the word at the start of the view leads to, if a container starts there. The view has
-// `size` bytes.
-bool ch_recognize(struct ch_recognizer *recognizer, struct ch_view view, uint64_t size,
-                  enum ch_stripped_part *part);
+struct ch_recognizer ch_recognizer_for(struct ch_type_catalog *catalog,
+                                       const struct ch_index *index);
 
-// How many words from the address on belong with the pointer there: more than one for a container.
-unsigned ch_stripped_length(struct ch_recognizer *recognizer, uint64_t address);
+// The shape of the container whose pointer the view starts with, or NULL. The view has `size`
+// bytes.
+const struct ch_stripped_shape *ch_recognize(struct ch_recognizer *recognizer, struct ch_view view,
+                                             uint64_t size);
+
+// How many bytes from the address on belong with the pointer there: more than a word for a
+// container.
+uint64_t ch_stripped_size(struct ch_recognizer *recognizer, uint64_t address);

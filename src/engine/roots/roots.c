@@ -232,7 +232,7 @@ static void add_unnamed(struct finder *finder, const struct ch_module *module,
 		              (*address - module->extent.start) / unit * unit);
 		struct ch_owner owner = {.kind = CH_OWNER_MEMORY,
 		                         .label = ch_names_add(finder->names, label)};
-		done = *address + word * ch_stripped_length(&finder->recognizer, *address);
+		done = *address + ch_stripped_size(&finder->recognizer, *address);
 		add_words(finder, name_for(finder, 0, owner, origin), (struct ch_range){*address, done});
 	}
 }
@@ -406,7 +406,7 @@ struct ch_roots *ch_roots_find(struct ch_type_catalog *catalog, const struct ch_
 		return roots;
 	struct finder finder = {.catalog = catalog,
 	                        .index = index,
-	                        .recognizer = {catalog, index, 0},
+	                        .recognizer = ch_recognizer_for(catalog, index),
 	                        .word = catalog->word,
 	                        .process = process,
 	                        .symbols = catalog->symbols,

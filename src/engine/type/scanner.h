@@ -178,7 +178,6 @@ struct ch_scanner {
 	CH_ARRAY(uint64_t) last_arrivals;        // by kind: a type, and the arrival for it
 	struct ch_map scopes, readings_by_hash, kinds_by_hash, arrivals, chains, bases;
 	struct ch_map offset_places, managers, undecoded, noted_sections;
-	ch_name stripped_names[CH_STRIPPED_PARTS];
 	struct ch_hint_outcome *hints;
 	bool has_long_hints;
 	struct ch_precedent *precedents; // NULL until there is one

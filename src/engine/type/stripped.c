@@ -6,71 +6,78 @@ enum {
 	MOST_NAMED_OFFSET = 4096
 };
 
-// Its `spare` is the part, and its `used` is the address that ends a list.
+// Text with its length beside it is common, in C and in buffers of any kind. It is taken for a
+// library's string only in a container or a class that is known by other means.
+static bool is_in_known_object(const struct ch_scanner *scanner, ch_vertex source)
+{
+	const struct ch_graph *graph = scanner->graph;
+	if (ch_is_root(graph, source))
+		return graph->roots.items[source - graph->blocks->count].is_typed;
+	const struct ch_reading *reading = ch_reading_at(scanner, source);
+	return reading->identity.type || reading->is_storage ||
+	       (reading->identity.evidence == CH_EVIDENCE_VTABLE &&
+	        !graph->types.items[ch_arrival_of(graph, source).type].is_library);
+}
+
+static bool is_link(const struct ch_stripped_shape *shape, uint64_t offset)
+{
+	for (unsigned i = 0; i < shape->link_count; i++) {
+		if (shape->links[i] == offset)
+			return true;
+	}
+	return false;
+}
+
+// Its `spare` is the number of the shape, and its `used` is the address that ends a ring.
 void ch_reach_stripped(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                        const struct ch_hit *hit)
 {
-	unsigned word = scanner->word;
-	const struct ch_stripped_shape *shape = &ch_stripped_shapes[pointer->spare];
-	if (hit->block == CH_NO_BLOCK || hit->size < shape->header * word) {
+	const struct ch_stripped_shape *shape = &scanner->recognizer.shapes[pointer->spare];
+	if (hit->block == CH_NO_BLOCK || hit->size < shape->at) {
 		ch_follow_untyped_instead(scanner, pointer);
 		return;
 	}
-	ch_name *name = &scanner->stripped_names[pointer->spare];
-	*name = *name ? *name : ch_names_add(scanner->catalog->names, shape->name);
-	struct ch_storage storage = {.size = hit->size, .name = *name, .is_guessed = true};
+	struct ch_storage storage = {.size = hit->size, .name = shape->name, .is_guessed = true};
+	if (shape->text && !is_in_known_object(scanner, pointer->source))
+		storage.name = ch_names_add(scanner->catalog->names, "char[]");
 	struct ch_view view;
 	if (!ch_enter_storage(scanner, pointer, hit, &storage, &view))
 		return;
-	if (pointer->spare == CH_STRIPPED_STRING) {
+	if (shape->text) {
 		ch_scan_stale_words(scanner, ch_own_words(scanner), view, hit->size);
 		return;
 	}
-	for (unsigned i = 0; i < shape->links; i++) {
+	// Only a word that is no link of this container's own can lead elsewhere.
+	for (uint64_t at = 0; at < shape->at; at += scanner->word) {
 		struct ch_pointer next = *pointer;
-		uint64_t at = (shape->first_link + i) * word;
 		next.address = ch_word_at(scanner, view, at);
-		if (next.address && next.address != pointer->used)
+		if (!is_link(shape, at))
+			ch_follow_word(scanner, ch_own_words(scanner), view.address + at, next.address);
+		else if (next.address && next.address != pointer->used)
 			ch_follow_within(scanner, pointer, view.address + at, next);
 	}
-	// Only a word that is no link of this container's own can lead elsewhere.
-	for (unsigned i = 0; i < shape->header; i++) {
-		if (i - shape->first_link >= shape->links)
-			ch_follow_word(scanner, ch_own_words(scanner), view.address + i * word,
-			               ch_word_at(scanner, view, i * word));
-	}
 	ch_scan_stripped(scanner, ch_own_words(scanner), 0,
-	                 (struct ch_range){hit->start + shape->header * word, hit->start + hit->size});
+	                 (struct ch_range){hit->start + shape->at, hit->start + hit->size});
 }
 
-static void follow_part(struct ch_scanner *scanner, struct ch_slot_place *place,
-                        struct ch_view view, unsigned index, enum ch_stripped_part part)
-{
-	uint64_t at = index * scanner->word;
-	struct ch_pointer pointer = {.address = ch_word_at(scanner, view, at),
-	                             .used = view.address,
-	                             .spare = part,
-	                             .place = place,
-	                             .way = CH_WAY_STRIPPED,
-	                             .flags = CH_FROM_INFERRED};
-	if (pointer.address)
-		ch_follow(scanner, CH_TURN_OPAQUE, view.address + at, pointer);
-}
-
-// Returns the number of words that it has dealt with.
-static unsigned follow(struct ch_scanner *scanner, struct ch_slot_place *place, struct ch_view view,
+// Returns the number of bytes that it has dealt with.
+static uint64_t follow(struct ch_scanner *scanner, struct ch_slot_place *place, struct ch_view view,
                        uint64_t size)
 {
-	enum ch_stripped_part part;
-	if (!scanner->catalog->has_known_shapes ||
-	    !ch_recognize(&scanner->recognizer, view, size, &part)) {
-		ch_follow_word(scanner, place, view.address, ch_word_at(scanner, view, 0));
-		return 1;
+	const struct ch_stripped_shape *shape = ch_recognize(&scanner->recognizer, view, size);
+	uint64_t value = ch_word_at(scanner, view, 0);
+	if (!shape) {
+		ch_follow_word(scanner, place, view.address, value);
+		return scanner->word;
 	}
-	follow_part(scanner, place, view, 0, part);
-	if (part == CH_STRIPPED_BUCKETS)
-		follow_part(scanner, place, view, 2, CH_STRIPPED_HASH_NODE);
-	return ch_stripped_shapes[part].pointers;
+	ch_follow(scanner, CH_TURN_OPAQUE, view.address,
+	          (struct ch_pointer){.address = value,
+	                              .used = view.address,
+	                              .spare = shape - scanner->recognizer.shapes,
+	                              .place = place,
+	                              .way = CH_WAY_STRIPPED,
+	                              .flags = CH_FROM_INFERRED});
+	return shape->skip;
 }
 
 void ch_scan_stripped(struct ch_scanner *scanner, struct ch_slot_place *place, ch_name class,
@@ -91,10 +98,8 @@ void ch_scan_stripped(struct ch_scanner *scanner, struct ch_slot_place *place, c
 				continue;
 			uint64_t offset = run.address + at - range.start;
 			bool is_named = class && offset < MOST_NAMED_OFFSET;
-			done =
-			    at + scanner->word *
-			             follow(scanner, is_named ? ch_offset_place(scanner, class, offset) : place,
-			                    ch_view_at(view, at), run.size - at);
+			done = at + follow(scanner, is_named ? ch_offset_place(scanner, class, offset) : place,
+			                   ch_view_at(view, at), run.size - at);
 		}
 	}
 }

@@ -51,7 +51,7 @@ static void take_back(struct ch_scanner *scanner, struct progress_mark mark)
 	scanner->deferred.is_off = false;
 	scanner->last_watched = (struct ch_range){0};
 	scanner->in_place_bytes = 0;
-	scanner->recognizer.list_steps = scanner->next_sweep = 0;
+	scanner->recognizer.ring_steps = scanner->next_sweep = 0;
 }
 
 static enum ch_band band_of(const struct ch_scanner *scanner, const struct ch_root *root)
@@ -259,7 +259,7 @@ struct ch_typing *ch_type_heap(struct ch_type_catalog *catalog, const struct ch_
 	                             .index = index,
 	                             .roots = roots,
 	                             .options = options,
-	                             .recognizer = {catalog, index, 0},
+	                             .recognizer = ch_recognizer_for(catalog, index),
 	                             .word = cpu->word_size,
 	                             .address_mask = cpu->address_mask,
 	                             .arena = &typing->arena};
