@@ -95,7 +95,7 @@ struct ch_row {
 	enum ch_state state;
 	struct ch_tally tally;
 	uint64_t waste;               // unused capacity of vectors, strings and hash tables
-	uint64_t samples[CH_SAMPLES]; // the lowest addresses, then zeros
+	uint64_t samples[CH_SAMPLES]; // of unreached blocks: the lowest addresses, then zeros
 };
 
 struct ch_size_row {

@@ -106,6 +106,15 @@ static int by_address(const void *left, const void *right)
 	return CH_COMPARE(*a - 1, *b - 1); // 0 stands for none, and comes last
 }
 
+static void add_samples(struct ch_row *row, const struct sums *sums)
+{
+	uint64_t samples[2 * CH_SAMPLES];
+	memcpy(samples, row->samples, sizeof(row->samples));
+	memcpy(samples + CH_SAMPLES, sums->samples, sizeof(sums->samples));
+	qsort(samples, CH_LENGTH(samples), sizeof(*samples), by_address);
+	memcpy(row->samples, samples, sizeof(row->samples));
+}
+
 static void add_class(struct tallier *tallier, struct ch_map *rows, uint32_t number,
                       const struct sums *sums)
 {
@@ -114,15 +123,22 @@ static void add_class(struct tallier *tallier, struct ch_map *rows, uint32_t num
 	struct ch_row *row = &tallier->snapshot->rows.items[tallier->row_of_class[number]];
 	ch_tally_add(&row->tally, sums->tally);
 	row->waste += sums->waste;
-	uint64_t samples[2 * CH_SAMPLES];
-	memcpy(samples, row->samples, sizeof(row->samples));
-	memcpy(samples + CH_SAMPLES, sums->samples, sizeof(sums->samples));
-	qsort(samples, CH_LENGTH(samples), sizeof(*samples), by_address);
-	memcpy(row->samples, samples, sizeof(row->samples));
+	if (class->state != CH_STATE_REACHABLE)
+		add_samples(row, sums);
 	// Stack words are the last roots to be followed, so they own only what nothing else holds.
 	if (class->position.node->origin.band == CH_BAND_STACK_WORDS &&
 	    class->state == CH_STATE_REACHABLE)
 		ch_tally_add(&tallier->snapshot->stack_only, sums->tally);
+}
+
+// Rows in this order compress well.
+static int by_node_and_type(const void *left, const void *right, void *classes)
+{
+	uint32_t x = *(const uint32_t *)left, y = *(const uint32_t *)right;
+	const struct ch_class *a = (struct ch_class *)classes + x, *b = (struct ch_class *)classes + y;
+	int order = CH_COMPARE(a->position.node->id, b->position.node->id);
+	order = order ? order : CH_COMPARE(a->name, b->name);
+	return order ? order : CH_COMPARE(x, y);
 }
 
 static void add_rows(struct tallier *tallier)
@@ -152,6 +168,9 @@ static void add_rows(struct tallier *tallier)
 		if (entries[waste->block].waste == CH_LARGE_WASTE)
 			sums[entries[waste->block].holder].waste += waste->bytes - CH_LARGE_WASTE;
 	}
+	if (seen.count)
+		qsort_r(seen.items, seen.count, sizeof(*seen.items), by_node_and_type,
+		        tallier->ownership->classes.items);
 	CH_AUTO_MAP rows = {0};
 	CH_FOR_EACH (number, &seen)
 		add_class(tallier, &rows, *number, &sums[*number]);
