@@ -18,6 +18,7 @@ ALLOCATORS = {
 # For corpus/bench/heaps.c.
 SHAPES = {"tiny": 15_000_000, "huge": 768, "list": 10_000_000, "graph": 5_000_000,
           "leaks": 5_000_000, "threads": 2000, "reserved": 8}
+CXX_SHAPES = {"types": 1000, "tree": 1_000_000}
 PYTHON_SCRIPT = """
 import json, os
 kept = [json.loads(json.dumps({"id": i, "body": "x" * (600 + i % 900), "tags": [*range(i % 100)]}))
@@ -74,8 +75,9 @@ class Workloads:
         return self.program("heaps", CORPUS / "bench" / "heaps.c")
 
     def shape(self, name: str) -> Path:
-        if name == "types":
-            return self.core(name, [self.program(name, CORPUS / "bench" / "types.cpp"), 1000])
+        if name in CXX_SHAPES:
+            program = self.program(name, CORPUS / "bench" / f"{name}.cpp")
+            return self.core(name, [program, CXX_SHAPES[name]])
         if name == "python":
             return self.core(name, ["/usr/bin/python3", "-c", PYTHON_SCRIPT])
         return self.core(name, [self.heaps(), name, SHAPES[name]])

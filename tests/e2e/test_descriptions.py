@@ -245,6 +245,7 @@ def test_a_second_shape_names_the_first(made, hints):
     "per-segment = 1000; length = 8000",
     "[type Ring]; erased = $this + 23; manager = 1; room = -1",
     "[type Ring]; polymorphic = $this + 23; object = slots",
+    "[stripped all]; valid = 1; links = 0, 8; at = 16; size = 64; skip = 64",
     "[type Nest Nest::*]; value = $this; of = Nest",
     "[type Nest Nest::*]; buffer = $this; of = Nest; length = 1",
     "[type Packet]; is = header; buffer = $this; of = Packet; length = 4",

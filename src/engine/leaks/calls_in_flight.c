@@ -17,7 +17,7 @@ enum {
 struct finder {
 	const struct ch_unreached *unreached;
 	const struct ch_process *process;
-	bool is_in_flux; // a walker has seen a lock held, or a change half made
+	bool is_mid_change; // a walker has seen a lock held, or a change half made
 	CH_ARRAY(uint64_t) words;
 };
 
@@ -91,7 +91,7 @@ static size_t frames_of_call(const struct finder *finder, const struct ch_thread
 		const struct ch_frame *frame = &frames.items[i];
 		if (i ? frame[-1].is_signal : was_running(finder, thread))
 			interrupted = frame->module;
-		else if (!i && finder->is_in_flux && thread->is_in_system_call &&
+		else if (!i && finder->is_mid_change && thread->is_in_system_call &&
 		         !(finder->process->signal && thread == finder->process->threads.items))
 			interrupted =
 			    frame->module && ch_module_is_c_library(frame->module) ? frame->module : NULL;
@@ -168,14 +168,14 @@ void ch_excuse_calls_in_flight(const struct ch_unreached *unreached, ch_warnings
 {
 	struct finder finder = {.unreached = unreached,
 	                        .process = unreached->process,
-	                        .is_in_flux = ch_warnings_have(warnings, CH_WARNING_HEAP_IN_FLUX)};
+	                        .is_mid_change = ch_warnings_have(warnings, CH_WARNING_HEAP_IN_FLUX)};
 	CH_FOR_EACH (thread, &finder.process->threads) {
 		if (thread->has_registers)
 			add_thread(&finder, thread);
 	}
 	ch_block_list blocks = {0};
 	CH_FOR_EACH (allocator, &unreached->index->heap->allocators) {
-		if (finder.words.count || finder.is_in_flux)
+		if (finder.words.count || finder.is_mid_change)
 			add_blocks(&finder, allocator, &blocks);
 	}
 	size_t count =

@@ -1,6 +1,7 @@
 #include "src/engine/type/storage.h"
 
 #include "src/engine/type/deferred.h"
+#include "src/engine/type/in_place.h"
 #include "src/engine/type/objects.h"
 
 void ch_scan_shape(struct ch_scanner *scanner, struct ch_slot_place *place, struct ch_view view)
@@ -55,7 +56,8 @@ static bool enter_pooled(struct ch_scanner *scanner, const struct ch_pointer *po
 {
 	ch_follow_untyped_instead(scanner, pointer);
 	if (!storage->is_pooled || storage->is_text ||
-	    ch_room_at(scanner, hit, view->address) < storage->size)
+	    ch_room_at(scanner, hit, view->address) < storage->size ||
+	    !ch_may_scan_again(scanner, storage->size))
 		return false;
 	view->bytes = ch_index_bytes(scanner->index, view->address, storage->size);
 	return view->bytes &&
