@@ -41,13 +41,14 @@ LAYOUT(frame, FIELD(pc), NAME(function), NAME(file), NAME(module), FIELD(line), 
 #define RECORD struct ch_owner
 LAYOUT(owner, FIELD(parent), FIELD(kind, .limit = CH_OWNER_KIND_COUNT), NAME(label),
        NAME(declared_type), NAME(file), FIELD(line),
-       FIELD(confidence, .limit = CH_CONFIDENCE_COUNT));
+       FIELD(confidence, .limit = CH_CONFIDENCE_COUNT), FIELD(doubt, .limit = CH_DOUBT_COUNT),
+       NAME(library));
 #undef RECORD
 
 #define RECORD struct ch_row
 LAYOUT(row, FIELD(owner), NAME(type), NAME(module), FIELD(thread),
        FIELD(state, .limit = CH_STATE_COUNT), FIELD(tally.count), FIELD(tally.bytes), FIELD(waste),
-       FIELD(samples[0]), FIELD(samples[1]), FIELD(samples[2]));
+       FIELD(samples[0]), FIELD(samples[1]), FIELD(samples[2]), NAME(class));
 #undef RECORD
 
 #define RECORD struct ch_size_row

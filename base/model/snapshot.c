@@ -46,6 +46,7 @@ void ch_snapshot_destroy(struct ch_snapshot *snapshot)
 	CH_ARRAY_RELEASE(&snapshot->sizes);
 	CH_ARRAY_RELEASE(&snapshot->hint_wishes);
 	CH_ARRAY_RELEASE(&snapshot->account.mappings);
+	CH_ARRAY_RELEASE(&snapshot->account.regions);
 	CH_ARRAY_RELEASE(&snapshot->fragmentation.classes);
 	CH_ARRAY_RELEASE(&snapshot->fragmentation.arenas);
 	CH_ARRAY_RELEASE(&snapshot->fragmentation.pinners);

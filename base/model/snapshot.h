@@ -41,6 +41,14 @@ enum ch_confidence {
 	CH_CONFIDENCE_COUNT,
 };
 
+// Why an owner is only a guess.
+enum ch_doubt {
+	CH_DOUBT_NONE,
+	CH_DOUBT_STALE_WORD, // it rests on a word that may be left over, or that points into a block
+	CH_DOUBT_TIE,        // another owner has just as good a claim
+	CH_DOUBT_COUNT,
+};
+
 enum ch_debug_status {
 	CH_DEBUG_NOT_LOADED, // its files were not looked for
 	CH_DEBUG_MISSING,
@@ -83,6 +91,8 @@ struct ch_owner {
 	ch_name file;          // of its declaration
 	uint32_t line;
 	enum ch_confidence confidence;
+	enum ch_doubt doubt;
+	ch_name library; // with no DWARF, that its untyped blocks or those on the way point into; or 0
 };
 
 // Live blocks that are alike. Every live block is in exactly one row, and every table by type,
@@ -90,6 +100,7 @@ struct ch_owner {
 struct ch_row {
 	uint32_t owner;
 	ch_name type;    // 0 when unknown
+	ch_name class;   // then what such blocks have in common, as in "392-byte block"; or 0
 	ch_name module;  // the base name of the module whose variable or code holds them, or 0
 	uint32_t thread; // 1 + the index of the thread whose stack or thread-local holds them, or 0
 	enum ch_state state;
@@ -136,6 +147,33 @@ struct ch_snapshot_allocator {
 struct ch_extent {
 	uint64_t bytes;
 	uint64_t held; // how many of them the dump holds
+	uint64_t used; // see enum ch_used_basis
+};
+
+// Which bytes count as used.
+enum ch_used_basis {
+	CH_USED_UNKNOWN,  // the snapshot does not say
+	CH_USED_NOT_ZERO, // those of pages that the dump holds, and that are not all zeros
+	CH_USED_RESIDENT,
+	CH_USED_BASIS_COUNT,
+};
+
+enum ch_region_kind {
+	CH_REGION_ANONYMOUS, // of CH_USE_OTHER
+	CH_REGION_SHARED,    // of CH_USE_FILES, and so is the next
+	CH_REGION_FILES,
+	CH_REGION_STACKS,
+	CH_REGION_KIND_COUNT,
+};
+
+// Mappings outside the allocators that are alike. Snapshots are matched by kind, owner and label.
+struct ch_region {
+	enum ch_region_kind kind;
+	uint32_t owner; // 0 when nothing is known to hold them
+	ch_name label;  // what they are, with no address, size or count in it
+	enum ch_confidence confidence;
+	uint64_t count;
+	struct ch_extent extent;
 };
 
 // All the mappings of one file, the zero-filled data of one module, or one anonymous mapping.
@@ -152,6 +190,9 @@ struct ch_account {
 	struct ch_extent uses[CH_USE_COUNT];
 	uint64_t stack_in_use;                // above the stack pointers; 0 when not known
 	CH_ARRAY(struct ch_mapping) mappings; // only the largest, and those first
+	enum ch_used_basis used_basis;        // if it is unknown, so is what follows
+	struct ch_extent shared;              // a part of the files
+	CH_ARRAY(struct ch_region) regions; // they add up to the stacks, the files and the other memory
 };
 
 // A slab or page is pinned when live blocks take some of it, but at most one part in this many.

@@ -169,7 +169,7 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
 	ch_catalog_report(analysis->catalog, &snapshot->warnings);
 	if (has_leaks(snapshot))
 		warn_of_absent_memory(process, &snapshot->warnings);
-	ch_describe_process(process, heap, analysis->symbols, snapshot);
+	ch_describe_process(process, heap, analysis->symbols, &analysis->held_ranges, snapshot);
 	ch_symbols_report(analysis->symbols, &snapshot->warnings);
 	if (options->detail >= CH_DETAIL_BLOCKS)
 		hand_over_blocks(analysis);
@@ -189,6 +189,7 @@ void ch_analysis_destroy(struct ch_analysis *analysis)
 	ch_symbols_destroy(analysis->symbols);
 	ch_index_release(&analysis->index);
 	ch_heap_destroy(analysis->heap);
+	CH_ARRAY_RELEASE(&analysis->held_ranges);
 	ch_names_release(&analysis->names);
 	free(analysis->first_value);
 	free(analysis->next_value);

@@ -8,6 +8,7 @@
 #include "src/engine/describe/descriptions.h"
 #include "src/engine/model/detail.h"
 #include "src/engine/model/index.h"
+#include "src/engine/summary/held_ranges.h"
 #include "symbols/symbols.h"
 
 struct ch_analysis_options {
@@ -34,6 +35,7 @@ struct ch_analysis {
 	struct ch_roots *roots;
 	struct ch_typing *typing;
 	struct ch_ownership *ownership;
+	ch_held_ranges held_ranges;
 	// With `watches_all`, each block's watched values as a chain of 1 + their indexes.
 	uint32_t *first_value, *next_value;
 };

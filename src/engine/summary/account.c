@@ -15,6 +15,7 @@ enum {
 struct accountant {
 	const struct ch_process *process;
 	const struct ch_heap *heap;
+	const ch_held_ranges *held_ranges;
 	struct ch_memory whole; // the bounds of mappings, where the dump has them in pieces
 	bool records_no_access; // the writer marks the mappings that cannot be accessed
 	ch_ranges managed, stacks;
@@ -35,7 +36,7 @@ static void add_extent(struct ch_extent *sum, struct ch_extent more)
 static struct ch_extent extent_of(const struct ch_segment *segment, struct ch_range range)
 {
 	uint64_t held_end = CH_MIN(segment->start + segment->present, range.end);
-	return (struct ch_extent){range.end - range.start, held_end - CH_MIN(held_end, range.start)};
+	return (struct ch_extent){range.end - range.start, held_end - CH_MIN(held_end, range.start), 0};
 }
 
 // Takes from the front of `rest` a piece that lies wholly inside the set, or wholly outside it.
@@ -227,7 +228,7 @@ static struct ch_extent take(struct ch_extent *rest, uint64_t bytes, uint64_t lo
 {
 	bytes = CH_MIN(bytes, rest->bytes);
 	lost = CH_MIN(CH_MIN(lost, bytes), rest->bytes - rest->held);
-	struct ch_extent part = {bytes, CH_MIN(bytes - lost, rest->held)};
+	struct ch_extent part = {bytes, CH_MIN(bytes - lost, rest->held), 0};
 	rest->bytes -= part.bytes;
 	rest->held -= part.held;
 	return part;
@@ -271,7 +272,8 @@ static void keep_largest(struct accountant *accountant, struct ch_names *names)
 }
 
 void ch_account_memory(const struct ch_process *process, const struct ch_heap *heap,
-                       struct ch_symbols *symbols, struct ch_snapshot *snapshot)
+                       struct ch_symbols *symbols, const ch_held_ranges *held_ranges,
+                       struct ch_snapshot *snapshot)
 {
 	uint64_t mapped = 0;
 	CH_FOR_EACH (segment, &process->memory.segments)
@@ -280,8 +282,10 @@ void ch_account_memory(const struct ch_process *process, const struct ch_heap *h
 	if (process->lacks_mappings || mapped > CH_MAX_SUM)
 		return;
 
-	struct accountant accountant = {
-	    .process = process, .heap = heap, .account = &snapshot->account};
+	struct accountant accountant = {.process = process,
+	                                .heap = heap,
+	                                .held_ranges = held_ranges,
+	                                .account = &snapshot->account};
 	survey_mappings(&accountant);
 	find_managed(&accountant);
 	find_stacks(&accountant, symbols);

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "base/model/heap.h"
+#include "src/engine/summary/held_ranges.h"
 #include "symbols/symbols.h"
 
 // Fills snapshot->account.
 void ch_account_memory(const struct ch_process *process, const struct ch_heap *heap,
-                       struct ch_symbols *symbols, struct ch_snapshot *snapshot);
+                       struct ch_symbols *symbols, const ch_held_ranges *held_ranges,
+                       struct ch_snapshot *snapshot);
