@@ -4,6 +4,7 @@
 #include "src/engine/describe/explain.h"
 #include "src/engine/leaks/leaks.h"
 #include "src/engine/preload.h"
+#include "src/engine/roots/mappings.h"
 #include "src/engine/summary/facts.h"
 #include "src/engine/summary/findings.h"
 #include "src/engine/summary/fragmentation.h"
@@ -30,7 +31,7 @@ static void run_stages(const struct ch_process *process, const struct ch_analysi
 	analysis->catalog =
 	    ch_type_catalog_create(process, analysis->symbols, &analysis->names, options->descriptions);
 	ch_progress_begin(options->progress, "finding variables", 0);
-	analysis->roots = ch_roots_find(analysis->catalog, index, foreign);
+	analysis->roots = ch_roots_find(analysis->catalog, index, foreign, &analysis->mappings);
 	struct ch_typing_options typing = {.jobs = options->jobs,
 	                                   .progress = options->progress,
 	                                   .is_complete = snapshot->complete,
@@ -96,10 +97,11 @@ static void tally(const struct ch_process *process, const struct ch_recording *r
 	const struct ch_blocks *live = &analysis->heap->live;
 	CH_AUTO_RAW_SITES sites = {0};
 	if (!ch_recording_read(recording, process, live, &snapshot->warnings, &sites)) {
-		ch_tally_heap(analysis->ownership, detail, snapshot);
+		ch_tally_heap(analysis->ownership, detail, snapshot, &analysis->held_ranges);
 		return;
 	}
-	ch_tally_heap(analysis->ownership, CH_MAX(detail, CH_DETAIL_BLOCKS), snapshot);
+	ch_tally_heap(analysis->ownership, CH_MAX(detail, CH_DETAIL_BLOCKS), snapshot,
+	              &analysis->held_ranges);
 	ch_name_sites(&sites, live, analysis->symbols, snapshot);
 	if (detail < CH_DETAIL_BLOCKS) {
 		free(CH_MOVE(snapshot->row));
@@ -151,7 +153,8 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
 	if (options->names_damage)
 		ch_findings_prepare(process, analysis->symbols, analysis->heap);
 	const struct ch_heap *heap = analysis->heap;
-	if (!ch_index_build(heap, &process->memory, &analysis->index))
+	ch_mappings_find(process, heap, &recording.memory, &analysis->mappings);
+	if (!ch_index_build(heap, &process->memory, &analysis->mappings, &analysis->index))
 		return ch_error_create(CH_ERROR_UNSUPPORTED, "the heap lies beyond 48 bits of address");
 
 	struct ch_snapshot *snapshot = analysis->snapshot = ch_snapshot_create();
@@ -189,6 +192,7 @@ void ch_analysis_destroy(struct ch_analysis *analysis)
 	ch_symbols_destroy(analysis->symbols);
 	ch_index_release(&analysis->index);
 	ch_heap_destroy(analysis->heap);
+	CH_ARRAY_RELEASE(&analysis->mappings);
 	CH_ARRAY_RELEASE(&analysis->held_ranges);
 	ch_names_release(&analysis->names);
 	free(analysis->first_value);

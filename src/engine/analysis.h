@@ -28,6 +28,7 @@ struct ch_analysis_options {
 struct ch_analysis {
 	struct ch_snapshot *snapshot;
 	struct ch_heap *heap;
+	ch_ranges mappings;
 	struct ch_index index;
 	struct ch_symbols *symbols;
 	struct ch_names names;

@@ -3,8 +3,6 @@
 #include "src/engine/leaks/components.h"
 #include "src/engine/own/search.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 struct ch_grouper {
@@ -13,7 +11,7 @@ struct ch_grouper {
 	struct ch_subgraph unreached;
 	struct ch_search *search;
 	size_t grouped;
-	struct ch_map classes; // of direct leaks under the latest label, by type and size
+	struct ch_map classes; // of direct leaks under the latest label, by type
 };
 
 struct ch_grouper *ch_grouper_create(struct ch_ownership *ownership)
@@ -63,31 +61,20 @@ static struct ch_owner_node *add_label(struct ch_grouper *grouper, const char *l
 	return ch_owner_tree_add(tree, NULL, owner, (struct ch_origin){0});
 }
 
-static struct ch_owner_node *group_of(struct ch_owner_tree *tree, struct ch_owner_node *top,
-                                      ch_name type, uint64_t size)
-{
-	struct ch_owner owner = {.kind = CH_OWNER_LEAK, .label = type};
-	if (!type) {
-		char label[40];
-		snprintf(label, sizeof(label), "%" PRIu64 "-byte block", size);
-		owner.label = ch_names_add(tree->names, label);
-	}
-	return ch_owner_tree_child(tree, top, owner);
-}
-
 static void start_group(struct ch_grouper *grouper, struct ch_owner_node *top, ch_block block,
                         enum ch_state state)
 {
 	const struct ch_graph *graph = grouper->graph;
 	uint32_t number = ch_arrival_of(graph, block).type;
 	const struct ch_block_type *type = &graph->types.items[number];
-	uint64_t size = ch_blocks_size(graph->blocks, block);
-	union ch_value *class = ch_map_at(&grouper->classes, type->name ? number : (size + 1) << 32);
+	union ch_value *class = ch_map_at(&grouper->classes, number);
 	if (!class->number) {
+		struct ch_owner group = {.kind = CH_OWNER_LEAK,
+		                         .label = type->name ? type->name : type->class};
 		struct ch_owner_node *node =
 		    state == CH_STATE_REACHABLE
 		        ? top
-		        : group_of(&grouper->ownership->tree, top, type->name, size);
+		        : ch_owner_tree_child(&grouper->ownership->tree, top, group);
 		class->number = ch_class_add(
 		    grouper->ownership,
 		    (struct ch_class){.position.node = node,

@@ -40,8 +40,9 @@ typedef CH_ARRAY(struct ch_root_name) ch_root_names;
 
 enum ch_step_kind {
 	CH_STEP_MEMBER,
-	CH_STEP_ELEMENTS, // "[]", "[key]" or ".first"
-	CH_STEP_OFFSET,   // in a class with no DWARF: "Client+0x18"
+	CH_STEP_ELEMENTS,    // "[]", "[key]" or ".first"
+	CH_STEP_OFFSET,      // in a class with no DWARF: "Client+0x18"
+	CH_STEP_BARE_OFFSET, // in a block with no type: "+0x18"
 };
 
 // One step of the way from the start of a vertex to a pointer in it.
@@ -76,6 +77,8 @@ struct ch_edge_kind {
 	bool to_single;  // it leads to one named object, not to an array
 	bool to_derived; // that object is of a type derived from `target`
 
+	bool to_like; // an untyped word that leads from a block with no type to another of its size
+
 	// For links and the heads of chains.
 	bool is_link;
 	bool to_link;      // `target` is a struct with links to its own kind
@@ -99,7 +102,9 @@ struct ch_arrival {
 };
 
 struct ch_block_type {
-	ch_name name; // 0 when unknown
+	ch_name name;    // 0 when unknown
+	ch_name class;   // then what such blocks have in common, or 0
+	ch_name library; // with no DWARF, that they point into; or 0
 	uint8_t evidence;
 	bool is_object;  // a struct or class, not an array, text or a container's storage
 	bool is_library; // a container's own
@@ -161,6 +166,11 @@ struct ch_graph {
 	CH_ARRAY(struct ch_block_type) types; // the first is the unknown type
 	CH_ARRAY(struct ch_chain) chains;
 	CH_ARRAY(struct ch_waste) large_waste;
+	// From where a pointer leads to the end of its mapping. One may start inside another.
+	CH_ARRAY(struct ch_mapping_vertex {
+		struct ch_range range;
+		ch_vertex vertex;
+	}) mappings;
 	size_t reached; // blocks
 
 	// Only when asked for: every reference, and which of them each edge stands for.

@@ -50,7 +50,7 @@ static void fill_zones(struct ch_index *index, size_t count)
 	}
 }
 
-static void mark_touched(struct ch_index *index)
+static void mark_touched(struct ch_index *index, const ch_ranges *mappings)
 {
 	index->touched = ch_alloc(index->zone_count / 64 + 1, sizeof(*index->touched));
 	for (uint64_t z = 0; z < index->zone_count; z++) {
@@ -61,10 +61,16 @@ static void mark_touched(struct ch_index *index)
 		                         index->low + (z << CH_ZONE_SHIFT)))
 			index->touched[z / 64] |= 1ULL << z % 64;
 	}
+	CH_FOR_EACH (mapping, mappings) {
+		uint64_t last = (mapping->end - 1 - index->low) >> CH_ZONE_SHIFT;
+		for (uint64_t z = (mapping->start - index->low) >> CH_ZONE_SHIFT;
+		     mapping->end <= ADDRESS_LIMIT && z <= last; z++)
+			index->touched[z / 64] |= 1ULL << z % 64;
+	}
 }
 
 bool ch_index_build(const struct ch_heap *heap, const struct ch_memory *memory,
-                    struct ch_index *index)
+                    const ch_ranges *mappings, struct ch_index *index)
 {
 	const struct ch_blocks *blocks = &heap->live;
 	*index = (struct ch_index){.heap = heap, .blocks = blocks, .memory = memory};
@@ -82,17 +88,26 @@ bool ch_index_build(const struct ch_heap *heap, const struct ch_memory *memory,
 		last_page = page;
 	}
 	index->granule_shift = __builtin_ctzll(address_bits);
-	if (count) {
-		index->first = blocks->address[0];
-		uint64_t size = CH_MIN(ch_blocks_size(blocks, count - 1), ADDRESS_LIMIT);
-		index->reach = blocks->address[count - 1] + size - index->first + 1;
+	struct ch_range whole = {UINT64_MAX, 0};
+	if (count)
+		whole = (struct ch_range){blocks->address[0],
+		                          blocks->address[count - 1] +
+		                              CH_MIN(ch_blocks_size(blocks, count - 1), ADDRESS_LIMIT)};
+	CH_FOR_EACH (mapping, mappings) {
+		if (mapping->end <= ADDRESS_LIMIT)
+			whole = (struct ch_range){CH_MIN(whole.start, mapping->start),
+			                          CH_MAX(whole.end, mapping->end)};
+	}
+	if (whole.end) {
+		index->first = whole.start;
+		index->reach = whole.end - whole.start + 1;
 		index->low = index->first >> CH_ZONE_SHIFT << CH_ZONE_SHIFT;
 		index->zone_count = ((index->first + index->reach - index->low) >> CH_ZONE_SHIFT) + 1;
 	}
 	index->zones = ch_alloc(index->zone_count, sizeof(*index->zones));
 	index->cells = ch_alloc_column(pages * cells_per_page(index), sizeof(*index->cells));
 	fill_zones(index, count);
-	mark_touched(index);
+	mark_touched(index, mappings);
 	return count == blocks->count;
 }
 

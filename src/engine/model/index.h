@@ -39,12 +39,12 @@ struct ch_index {
 	const struct ch_heap *heap;
 	const struct ch_blocks *blocks;
 	const struct ch_memory *memory;
-	uint64_t first, reach; // from the first block's start to just past the last one's end
+	uint64_t first, reach; // from the lowest block or mapping to just past the highest
 	uint64_t low;          // the start of the first zone
 	uint64_t zone_count;
 	unsigned granule_shift;
 	struct ch_index_zone *zones;
-	uint64_t *touched; // a bit for each zone that some block lies in, or ends just before
+	uint64_t *touched; // a bit for each zone that a block or mapping lies in, or ends just before
 	struct ch_index_cell *cells;
 	const struct ch_allocator *sole_allocator; // NULL when several have blocks
 };
@@ -63,9 +63,10 @@ enum ch_fit {
 	CH_FIT_EXACT,
 };
 
-// False if a block lies above the 48 bits that addresses have: the index then leaves it out.
+// False if a block lies above the 48 bits that addresses have: the index then leaves it out. The
+// mappings, which are in order, have no blocks but are covered too.
 bool ch_index_build(const struct ch_heap *heap, const struct ch_memory *memory,
-                    struct ch_index *index);
+                    const ch_ranges *mappings, struct ch_index *index);
 void ch_index_release(struct ch_index *index);
 
 // The sieve lets through every word that ch_index_covers.

@@ -148,7 +148,10 @@ static void set_keys(struct ch_search *search, struct queue *queue)
 	const uint64_t keys[KEYS] = {
 	    ch_key_pair(level_of(rank, queue->is_outranked, node->origin.band, is_variable),
 	                node->origin.band),
-	    queue->is_outranked ? rank == CH_RANK_OPAQUE : CH_MIN(rank, CH_RANK_LINK),
+	    // A chain of untyped blocks stays whole.
+	    queue->is_outranked ? rank == CH_RANK_OPAQUE
+	    : kind->to_like     ? 0
+	                        : CH_MIN(rank, CH_RANK_LINK),
 	    ch_key_pair(queue->distance, !is_variable),
 	    rank,
 	    node->origin.order,

@@ -4,7 +4,8 @@
 
 // Containers can nest without end through std::any, or through pointers to pointers.
 enum {
-	MOST_LEVELS = 4
+	MOST_LEVELS = 4,
+	MOST_BARE_STEPS = 4 // paths through untyped blocks branch far more than the source does
 };
 
 void ch_owner_tree_init(struct ch_owner_tree *tree, struct ch_names *names)
@@ -34,6 +35,7 @@ struct ch_owner_node *ch_owner_tree_add(struct ch_owner_tree *tree, struct ch_ow
 	    .origin = origin,
 	    .depth = parent->depth + 1,
 	    .hops = parent->hops,
+	    .bare_steps = parent->bare_steps,
 	    .path_hash = parent->path_hash * 31 + ch_hash_bytes(label, strlen(label)),
 	};
 	CH_PUSH(&tree->nodes, node);
@@ -111,8 +113,13 @@ static struct ch_owner_node *hop(struct ch_owner_tree *tree, struct ch_position 
 	struct ch_owner_node *parent = from.beside ? from.beside : ch_node_named(from.node);
 	struct ch_owner_node *earlier = fold(parent, step->holder, false);
 	parent = earlier ? earlier : parent;
+	bool is_bare = step->kind == CH_STEP_BARE_OFFSET;
+	if (is_bare && parent->bare_steps == MOST_BARE_STEPS)
+		return from.node;
 	struct ch_owner_node *child = ch_owner_tree_child(tree, parent, owner);
-	if (child != parent) {
+	// Blocks of several sizes may lie under one owner, and share its offsets.
+	if (child != parent && !(is_bare && child->holder)) {
+		child->bare_steps = parent->bare_steps + is_bare;
 		child->holder = step->holder;
 		child->bases = step->bases;
 		child->hops = parent->hops + 1;

@@ -13,6 +13,7 @@ struct ch_owner_node {
 	const ch_name *bases; // of the holder, ending with 0; or NULL
 	ch_name member;       // "Client.headers" even where the label is ".headers"
 	unsigned depth, hops;
+	unsigned bare_steps; // how many steps on its path are bare offsets
 	uint64_t path_hash;
 	bool is_opaque;  // it names a `void *`, or several
 	bool wants_hint; // it holds blocks through a `void *` with no hint

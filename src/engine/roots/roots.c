@@ -91,7 +91,8 @@ static bool may_lead_to_heap(const struct finder *finder, uint64_t value)
 		if (ch_index_find(finder->index, nearby[i]).block != CH_NO_BLOCK)
 			return true;
 	}
-	return (ch_ranges_contain(&finder->roots->memory, value) &&
+	return ch_ranges_contain(&finder->roots->mappings, value) ||
+	       (ch_ranges_contain(&finder->roots->memory, value) &&
 	        !ch_process_module(finder->process, value));
 }
 
@@ -398,11 +399,11 @@ static size_t add_empty_root(struct finder *finder, const char *label, enum ch_b
 }
 
 struct ch_roots *ch_roots_find(struct ch_type_catalog *catalog, const struct ch_index *index,
-                               const ch_ranges *foreign)
+                               const ch_ranges *foreign, const ch_ranges *mappings)
 {
 	const struct ch_process *process = catalog->process;
 	struct ch_roots *roots = CH_NEW(struct ch_roots);
-	if (!index->blocks->count)
+	if (!index->heap->allocators.count)
 		return roots;
 	struct finder finder = {.catalog = catalog,
 	                        .index = index,
@@ -430,6 +431,14 @@ struct ch_roots *ch_roots_find(struct ch_type_catalog *catalog, const struct ch_
 	CH_AUTO_FREE struct ch_stack *stacks = ch_alloc(process->threads.count, sizeof(*stacks));
 	ch_stacks_find(process, finder.symbols, &roots->memory, stacks, &dead);
 	subtract(&roots->memory, &dead);
+	for (size_t i = 0; i < process->threads.count; i++)
+		ch_ranges_add(&dead, stacks[i].used.start,
+		              CH_MAX(stacks[i].used.end, stacks[i].thread_data.end));
+	CH_FOR_EACH (stack, &dead)
+		stack->end += -stack->end % PAGE;
+	ch_ranges_normalize(&dead);
+	add_all(&roots->mappings, mappings);
+	subtract(&roots->mappings, &dead);
 
 	CH_FOR_EACH (module, &process->modules)
 		add_module(&finder, module, &managed);
@@ -454,6 +463,7 @@ void ch_roots_destroy(struct ch_roots *roots)
 	CH_ARRAY_RELEASE(&roots->list);
 	CH_ARRAY_RELEASE(&roots->names);
 	CH_ARRAY_RELEASE(&roots->memory);
+	CH_ARRAY_RELEASE(&roots->mappings);
 	ch_arena_release(&roots->arena);
 	free(roots);
 }

@@ -18,15 +18,16 @@ struct ch_root {
 struct ch_roots {
 	CH_ARRAY(struct ch_root) list;
 	ch_root_names names;
-	ch_ranges memory; // all that is scanned, less registers
+	ch_ranges memory;   // all that is scanned, less registers
+	ch_ranges mappings; // that can have an owner: see mappings.h. No stack is among them
 	// Two roots of no size, for what is searched only when blocks are left unreached.
 	size_t unaligned, parent_threads;
 	struct ch_arena arena;
 };
 
-// Nothing in `foreign` is a root. An empty heap has none at all.
+// Nothing in `foreign` is a root. A process with no heap has none at all.
 struct ch_roots *ch_roots_find(struct ch_type_catalog *catalog, const struct ch_index *index,
-                               const ch_ranges *foreign);
+                               const ch_ranges *foreign, const ch_ranges *mappings);
 void ch_roots_destroy(struct ch_roots *roots);
 CH_DEFINE_AUTO(ch_roots)
 

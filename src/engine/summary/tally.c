@@ -1,5 +1,6 @@
 #include "src/engine/summary/tally.h"
 
+#include "src/engine/summary/confidence.h"
 #include "src/engine/summary/edges.h"
 
 #include <string.h>
@@ -45,8 +46,8 @@ static uint32_t owner_of(struct tallier *tallier, const struct ch_owner_node *no
 
 static bool same_key(const struct ch_row *a, const struct ch_row *b)
 {
-	return a->owner == b->owner && a->type == b->type && a->module == b->module &&
-	       a->thread == b->thread && a->state == b->state;
+	return a->owner == b->owner && a->type == b->type && a->class == b->class &&
+	       a->module == b->module && a->thread == b->thread && a->state == b->state;
 }
 
 static uint32_t row_for(struct tallier *tallier, struct ch_map *rows, const struct ch_class *class)
@@ -55,11 +56,12 @@ static uint32_t row_for(struct tallier *tallier, struct ch_map *rows, const stru
 	struct ch_row row = {
 	    .owner = owner_of(tallier, class->position.node),
 	    .type = copy_name(tallier, class->name),
+	    .class = copy_name(tallier, tallier->ownership->graph->types.items[class->type].class),
 	    .module = copy_name(tallier, class->position.node->origin.module),
 	    .thread = class->position.node->origin.thread,
 	    .state = class->state,
 	};
-	const uint32_t fields[] = {row.owner, row.type, row.module, row.thread, row.state};
+	const uint32_t fields[] = {row.owner, row.type, row.class, row.module, row.thread, row.state};
 	for (uint64_t key = ch_hash_bytes(fields, sizeof(fields));; key++) {
 		union ch_value *known = ch_map_at(rows, key);
 		if (!known->number) {
@@ -138,6 +140,7 @@ static int by_node_and_type(const void *left, const void *right, void *classes)
 	const struct ch_class *a = (struct ch_class *)classes + x, *b = (struct ch_class *)classes + y;
 	int order = CH_COMPARE(a->position.node->id, b->position.node->id);
 	order = order ? order : CH_COMPARE(a->name, b->name);
+	order = order ? order : CH_COMPARE(a->type, b->type);
 	return order ? order : CH_COMPARE(x, y);
 }
 
@@ -227,48 +230,31 @@ static void add_wishes(struct tallier *tallier)
 	snapshot->hint_wishes.count = CH_MIN(snapshot->hint_wishes.count, MOST_WISHES);
 }
 
-// The confidence that most of an owner's blocks have. One with no blocks of its own is as sure as
-// the surest beneath it, and none is surer than a tie above it.
-static void add_confidence(struct tallier *tallier)
+static int by_start(const void *left, const void *right)
 {
-	struct ch_snapshot *snapshot = tallier->snapshot;
-	const struct ch_ownership *ownership = tallier->ownership;
-	size_t count = snapshot->owners.count;
-	CH_AUTO_FREE struct votes {
-		uint64_t all, ties, of[CH_CONFIDENCE_COUNT];
-	} *votes = ch_alloc(count, sizeof(*votes));
-	CH_FOR_EACH (class, &ownership->classes) {
-		struct votes *own = &votes[tallier->owner_of_node[class->position.node->id]];
-		own->all += class->count;
-		own->of[class->confidence] += class->count;
-	}
-	CH_FOR_EACH (node, &ownership->tree.nodes)
-		votes[tallier->owner_of_node[(*node)->id]].ties += (*node)->ties;
-	struct ch_owner *owners = snapshot->owners.items;
-	for (size_t i = count; i-- > 1;) {
-		if (votes[i].all) {
-			owners[i].confidence = CH_CONFIDENCE_DECLARED;
-			for (uint64_t sum = 0; 2 * (sum += votes[i].of[owners[i].confidence]) <= votes[i].all &&
-			                       owners[i].confidence > CH_CONFIDENCE_GUESS;)
-				owners[i].confidence--;
+	const struct ch_mapping_vertex *a = left, *b = right;
+	return CH_COMPARE(a->range.start, b->range.start);
+}
+
+// A mapping ends where the next starts, unless that rests on a guess and the first does not.
+static void add_held_ranges(struct tallier *tallier, ch_held_ranges *held)
+{
+	struct ch_graph *graph = tallier->ownership->graph;
+	CH_SORT(&graph->mappings, by_start);
+	CH_FOR_EACH (mapping, &graph->mappings) {
+		const struct ch_class *class = ch_class_of(tallier->ownership, mapping->vertex);
+		if (!class->position.node->parent || class->position.node->origin.band >= CH_BAND_MAPPING)
+			continue;
+		struct ch_held_range *last = held->count ? &held->items[held->count - 1] : NULL;
+		if (last && last->range.end > mapping->range.start) {
+			if (class->confidence == CH_CONFIDENCE_GUESS && last->confidence > CH_CONFIDENCE_GUESS)
+				continue;
+			last->range.end = mapping->range.start;
 		}
-		struct ch_owner *parent = &owners[owners[i].parent];
-		parent->confidence = CH_MAX(parent->confidence, owners[i].confidence);
+		CH_PUSH(held,
+		        (struct ch_held_range){mapping->range, owner_of(tallier, class->position.node),
+		                               CH_MIN(class->confidence, CH_CONFIDENCE_INFERRED)});
 	}
-	CH_AUTO_FREE bool *is_tied = ch_alloc(count, sizeof(*is_tied));
-	for (size_t i = 1; i < count; i++) {
-		// Members hang beside the elements of what holds them.
-		if (votes[i].ties && 2 * votes[i].ties >= votes[i].all)
-			is_tied[i] = true;
-		if (is_tied[i] && owners[i].kind == CH_OWNER_ELEMENTS)
-			is_tied[owners[i].parent] = true;
-	}
-	for (size_t i = 1; i < count; i++) {
-		is_tied[i] |= is_tied[owners[i].parent];
-		if (is_tied[i] || !owners[i].confidence)
-			owners[i].confidence = CH_CONFIDENCE_GUESS;
-	}
-	owners[0].confidence = CH_CONFIDENCE_DECLARED;
 }
 
 static void add_edges(struct tallier *tallier)
@@ -286,7 +272,7 @@ static void add_edges(struct tallier *tallier)
 }
 
 void ch_tally_heap(struct ch_ownership *ownership, enum ch_detail detail,
-                   struct ch_snapshot *snapshot)
+                   struct ch_snapshot *snapshot, ch_held_ranges *held)
 {
 	CH_AUTO_FREE uint32_t *row_of_class = ch_alloc(ownership->classes.count, sizeof(uint32_t));
 	struct tallier tallier = {.ownership = ownership,
@@ -298,7 +284,8 @@ void ch_tally_heap(struct ch_ownership *ownership, enum ch_detail detail,
 		snapshot->row = ch_alloc_column(ownership->graph->blocks->count, sizeof(*snapshot->row));
 	add_rows(&tallier);
 	add_wishes(&tallier);
-	add_confidence(&tallier);
+	add_held_ranges(&tallier, held);
+	ch_weigh_owners(ownership, tallier.owner_of_node, snapshot);
 	if (detail >= CH_DETAIL_GRAPH)
 		add_edges(&tallier);
 	ch_map_release(&tallier.owners);

@@ -3,7 +3,8 @@
 
 #include "src/engine/model/detail.h"
 #include "src/engine/own/ownership.h"
+#include "src/engine/summary/held_ranges.h"
 
 // For CH_DETAIL_GRAPH, the graph must have references, and they are used up.
 void ch_tally_heap(struct ch_ownership *ownership, enum ch_detail detail,
-                   struct ch_snapshot *snapshot);
+                   struct ch_snapshot *snapshot, ch_held_ranges *held);

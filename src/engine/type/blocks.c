@@ -135,9 +135,8 @@ void ch_scan_block(struct ch_scanner *scanner, const struct ch_hit *hit)
 	}
 	struct ch_view view = {start, plan ? ch_index_bytes(scanner->index, start, end - start) : NULL};
 	if (!view.bytes || !plan->size || plan->size > end - start) {
-		ch_scan_stripped(scanner, ch_own_words(scanner),
-		                 identity->evidence == CH_EVIDENCE_VTABLE ? identity->name : 0,
-		                 (struct ch_range){hit->start, end});
+		ch_scan_stripped_block(scanner, hit,
+		                       identity->evidence == CH_EVIDENCE_VTABLE ? identity->name : 0);
 		return;
 	}
 	if (!kept->scope) {

@@ -62,6 +62,19 @@ uint32_t ch_plain_kind_add(struct ch_scanner *scanner, const struct ch_pointer *
 	return ch_kind_add(scanner, pointer->place, &kind);
 }
 
+uint32_t ch_like_kind(struct ch_scanner *scanner, const struct ch_pointer *pointer)
+{
+	if (!scanner->like_kind) {
+		struct ch_edge_kind kind;
+		memset(&kind, 0, sizeof(kind));
+		kind.rank = CH_RANK_WORD;
+		kind.confidence = CH_CONFIDENCE_INFERRED;
+		kind.to_like = true;
+		scanner->like_kind = ch_kind_add(scanner, pointer->place, &kind);
+	}
+	return scanner->like_kind;
+}
+
 uint32_t ch_chain_at(struct ch_scanner *scanner, const struct ch_type *type, uint64_t offset)
 {
 	ch_name name = ch_catalog_name(scanner->catalog, type);

@@ -29,6 +29,9 @@ static inline uint32_t ch_plain_kind(struct ch_scanner *scanner, const struct ch
 	return *known >> RANK_BITS;
 }
 
+// For an untyped word that goes on along a chain, and so adds no step.
+uint32_t ch_like_kind(struct ch_scanner *scanner, const struct ch_pointer *pointer);
+
 uint32_t ch_chain_at(struct ch_scanner *scanner, const struct ch_type *type, uint64_t offset);
 
 uint32_t ch_arrival_add(struct ch_scanner *scanner, uint32_t kind, uint32_t type);

@@ -237,6 +237,27 @@ struct ch_slot_place *ch_offset_place(struct ch_scanner *scanner, ch_name class,
 	return known->pointer = ch_word_place(scanner, new_scope(scanner, NULL, at));
 }
 
+struct ch_slot_place *ch_bare_offset_place(struct ch_scanner *scanner, uint32_t size,
+                                           uint32_t offset)
+{
+	union ch_value *known = ch_map_at(&scanner->bare_places, ch_key_pair(size, offset));
+	if (known->pointer)
+		return known->pointer;
+	struct ch_names *names = scanner->catalog->names;
+	CH_AUTO_FREE char *text = ch_format("+0x%" PRIx32, offset);
+	CH_AUTO_FREE char *holder = ch_format("%" PRIu32 "-byte block", size);
+	ch_name label = ch_names_add(names, text);
+	struct position at = {0};
+	add_step(scanner, &at,
+	         (struct ch_path_step){.kind = CH_STEP_BARE_OFFSET,
+	                               .name = label,
+	                               .holder = ch_names_add(names, holder),
+	                               .full_name = label});
+	struct ch_slot_place *place = ch_word_place(scanner, new_scope(scanner, NULL, at));
+	place->block_size = size;
+	return known->pointer = place;
+}
+
 struct ch_slot_place *ch_case_place(struct ch_scanner *scanner, struct ch_slot_place *place,
                                     size_t index)
 {

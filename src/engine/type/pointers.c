@@ -1,5 +1,7 @@
 #include "src/engine/type/pointers.h"
 
+#include "src/engine/type/identify/headers.h"
+#include "src/engine/type/mappings.h"
 #include "src/engine/type/objects.h"
 
 enum {
@@ -77,13 +79,29 @@ static uint32_t reading_of_bytes(struct ch_scanner *scanner)
 	return ch_reading_add(scanner, &reading);
 }
 
+// An allocator may give one kind of object blocks of slightly different sizes.
+static bool leads_to_like(const struct ch_slot_place *place, const struct ch_hit *hit)
+{
+	enum {
+		SMALLEST_UNEVEN = 128,
+		UNEVENNESS = 16
+	};
+	uint64_t size = place->block_size, slack = size >= SMALLEST_UNEVEN ? UNEVENNESS : 0;
+	return size && hit->size + slack - size <= 2 * slack;
+}
+
 void ch_reach_untyped(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                       const struct ch_hit *found)
 {
+	if (found->block == CH_NO_BLOCK)
+		ch_note_mapping_pointer(
+		    scanner, pointer, pointer->way == CH_WAY_OPAQUE ? pointer->place->rank : CH_RANK_WORD);
 	struct ch_hit hit = found->block == CH_NO_BLOCK ? block_beside(scanner, pointer) : *found;
 	if (hit.block == CH_NO_BLOCK)
 		return;
-	enum ch_rank rank = hit.offset ? CH_RANK_INTERIOR : CH_RANK_WORD;
+	bool is_start = !hit.offset || (hit.offset <= 2 * scanner->word &&
+	                                hit.offset == ch_wrapper_header(&scanner->typer, &hit));
+	enum ch_rank rank = is_start ? CH_RANK_WORD : CH_RANK_INTERIOR;
 	if (pointer->way == CH_WAY_OPAQUE && !(pointer->flags & CH_FROM_SPARE))
 		rank = hit.offset < scanner->word ? pointer->place->rank : CH_RANK_WORD;
 	// What glibc leaves in a recycled block points at the last word of its neighbour.
@@ -92,7 +110,10 @@ void ch_reach_untyped(struct ch_scanner *scanner, const struct ch_pointer *point
 	if (pointer->flags & CH_FROM_TEXT || is_left_over)
 		rank = CH_RANK_STALE;
 	bool is_buffer = pointer->place->slot->holds_bytes && !hit.offset && rank != CH_RANK_STALE;
-	ch_arrive(scanner, pointer, &hit, ch_plain_kind(scanner, pointer, rank),
+	uint32_t kind = rank == CH_RANK_WORD && leads_to_like(pointer->place, &hit)
+	                    ? ch_like_kind(scanner, pointer)
+	                    : ch_plain_kind(scanner, pointer, rank);
+	ch_arrive(scanner, pointer, &hit, kind,
 	          is_buffer ? reading_of_bytes(scanner) : CH_READING_UNKNOWN);
 	if (rank == CH_RANK_OPAQUE && !hit.offset && hit.size >= CH_SMALLEST_FIT * scanner->word &&
 	    !ch_arrival_of(scanner->graph, hit.block).type && !scanner->is_among_unreached)

@@ -47,7 +47,9 @@ void ch_scan_stale_words(struct ch_scanner *scanner, struct ch_slot_place *place
 // The same for memory that may be absent or have holes.
 void ch_scan_range(struct ch_scanner *scanner, struct ch_slot_place *place, uint64_t start,
                    uint64_t end);
-// The same, and the containers that can be told there by their shapes. With a class, the range is
-// an object of it, whose words go by their offsets.
-void ch_scan_stripped(struct ch_scanner *scanner, struct ch_slot_place *place, ch_name class,
+// The same, and the containers that can be told there by their shapes.
+void ch_scan_stripped(struct ch_scanner *scanner, struct ch_slot_place *place,
                       struct ch_range range);
+// The same for a whole block, whose words go by their offsets unless it is a table. Its class may
+// be 0.
+void ch_scan_stripped_block(struct ch_scanner *scanner, const struct ch_hit *hit, ch_name class);

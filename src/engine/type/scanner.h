@@ -50,9 +50,11 @@ struct ch_slot_place {
 	struct {
 		ch_name name;
 		uint32_t kind, arrival;
-	} usual;        // the last storage that was the plain case; see storage.c
-	uint32_t nodes; // of a container, counted up to a few thousand
-	uint32_t chain; // that a head or an entry belongs to
+	} usual;             // the last storage that was the plain case; see storage.c
+	int64_t page_starts; // its pointers to the start of a page of a mapping, less its others to one
+	uint32_t block_size; // for a bare offset: of the blocks that it lies in
+	uint32_t nodes;      // of a container, counted up to a few thousand
+	uint32_t chain;      // that a head or an entry belongs to
 };
 
 // A plan, at some path from the start of a vertex.
@@ -145,6 +147,17 @@ struct ch_packed {
 
 typedef CH_ARRAY(struct ch_packed) ch_pointer_stack;
 
+// See mappings.h.
+struct ch_mapping_pointers {
+	CH_ARRAY(struct ch_mapping_pointer {
+		struct ch_pointer pointer;
+		uint32_t mapping;
+		enum ch_rank rank;
+	}) list;
+	uint64_t *inner_counts; // by mapping: the pointers that lead to no start of a page
+	struct ch_map vertices; // by address
+};
+
 // See deferred.h.
 struct ch_deferred {
 	uint64_t *bits; // by block
@@ -177,7 +190,8 @@ struct ch_scanner {
 	CH_ARRAY(struct ch_reading) readings;    // as the graph's types
 	CH_ARRAY(uint64_t) last_arrivals;        // by kind: a type, and the arrival for it
 	struct ch_map scopes, readings_by_hash, kinds_by_hash, arrivals, chains, bases;
-	struct ch_map offset_places, managers, undecoded, noted_sections;
+	struct ch_map offset_places, bare_places, managers, undecoded, noted_sections;
+	uint32_t like_kind;
 	struct ch_hint_outcome *hints;
 	bool has_long_hints;
 	struct ch_precedent *precedents; // NULL until there is one
@@ -195,6 +209,7 @@ struct ch_scanner {
 	ch_pointer_stack waiting[CH_TURNS];
 	size_t next_sweep;
 	struct ch_deferred deferred;
+	struct ch_mapping_pointers mapping_pointers;
 	CH_ARRAY(ch_block) opaque_targets; // that had no type when a `void *` led to them
 	struct ch_source source;
 	unsigned nesting;

@@ -1,6 +1,8 @@
 // Scanning memory that DWARF does not describe. Spare capacity is still scanned: a shape may name a
 // block, but never makes one leaked.
+#include "src/engine/type/identify/headers.h"
 #include "src/engine/type/storage.h"
+#include "src/engine/type/tables.h"
 
 enum {
 	MOST_NAMED_OFFSET = 4096
@@ -56,7 +58,7 @@ void ch_reach_stripped(struct ch_scanner *scanner, const struct ch_pointer *poin
 		else if (next.address && next.address != pointer->used)
 			ch_follow_within(scanner, pointer, view.address + at, next);
 	}
-	ch_scan_stripped(scanner, ch_own_words(scanner), 0,
+	ch_scan_stripped(scanner, ch_own_words(scanner),
 	                 (struct ch_range){hit->start + shape->at, hit->start + hit->size});
 }
 
@@ -80,8 +82,22 @@ static uint64_t follow(struct ch_scanner *scanner, struct ch_slot_place *place, 
 	return shape->skip;
 }
 
-void ch_scan_stripped(struct ch_scanner *scanner, struct ch_slot_place *place, ch_name class,
-                      struct ch_range range)
+// What the words of a range go by. With neither a class nor a size, all have the one place.
+struct naming {
+	struct ch_slot_place *place;
+	ch_name class;
+	uint32_t size;
+};
+
+static struct ch_slot_place *place_at(struct ch_scanner *scanner, struct naming naming,
+                                      uint64_t offset)
+{
+	if (naming.class && offset < MOST_NAMED_OFFSET)
+		return ch_offset_place(scanner, naming.class, offset);
+	return naming.size ? ch_bare_offset_place(scanner, naming.size, offset) : naming.place;
+}
+
+static void scan_named(struct ch_scanner *scanner, struct naming naming, struct ch_range range)
 {
 	struct ch_range rest = range;
 	struct ch_run run = {range.start, range.end - range.start, NULL};
@@ -96,19 +112,34 @@ void ch_scan_stripped(struct ch_scanner *scanner, struct ch_slot_place *place, c
 			uint64_t value = ch_word_at(scanner, view, at) & scanner->address_mask;
 			if (at < done || !ch_index_covers(scanner->index, value))
 				continue;
-			uint64_t offset = run.address + at - range.start;
-			bool is_named = class && offset < MOST_NAMED_OFFSET;
-			done = at + follow(scanner, is_named ? ch_offset_place(scanner, class, offset) : place,
+			done = at + follow(scanner, place_at(scanner, naming, run.address + at - range.start),
 			                   ch_view_at(view, at), run.size - at);
 		}
 	}
+}
+
+void ch_scan_stripped(struct ch_scanner *scanner, struct ch_slot_place *place,
+                      struct ch_range range)
+{
+	scan_named(scanner, (struct naming){.place = place}, range);
+}
+
+void ch_scan_stripped_block(struct ch_scanner *scanner, const struct ch_hit *hit, ch_name class)
+{
+	struct naming naming = {ch_own_words(scanner), class,
+	                        class || ch_reads_as_table(scanner, hit) ? 0 : hit->size};
+	// Offsets count from where the program's pointers lead.
+	uint64_t start = hit->start + (naming.size ? ch_wrapper_header(&scanner->typer, hit) : 0);
+	if (start > hit->start)
+		ch_scan_range(scanner, naming.place, hit->start, start);
+	scan_named(scanner, naming, (struct ch_range){start, hit->start + hit->size});
 }
 
 void ch_scan_undescribed(struct ch_scanner *scanner, struct ch_slot_place *place,
                          struct ch_view view)
 {
 	if (view.address)
-		ch_scan_stripped(scanner, place, 0,
+		ch_scan_stripped(scanner, place,
 		                 (struct ch_range){view.address, view.address + place->slot->size});
 	else
 		ch_scan_untyped(scanner, place, view);

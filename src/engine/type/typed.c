@@ -1,6 +1,7 @@
 // What a typed pointer says of the block that it leads to, and how strong an edge it makes.
 #include "src/engine/type/hints.h"
 #include "src/engine/type/identify/headers.h"
+#include "src/engine/type/mappings.h"
 #include "src/engine/type/objects.h"
 #include "src/engine/type/pointers.h"
 #include "src/engine/type/precedents.h"
@@ -319,6 +320,7 @@ void ch_reach_typed(struct ch_scanner *scanner, const struct ch_pointer *pointer
 {
 	struct visit visit = {pointer, pointer->place->target, *hit};
 	if (hit->block == CH_NO_BLOCK) {
+		ch_note_mapping_pointer(scanner, pointer, pointer->place->rank);
 		ch_follow_untyped_instead(scanner, pointer);
 		if (ch_visit_object(scanner, pointer, visit.target, hit, pointer->address))
 			note_hint(&visit, true, NULL);

@@ -1,8 +1,10 @@
 #include "src/engine/type/typing.h"
 
 #include "base/parallel.h"
+#include "src/engine/type/classes.h"
 #include "src/engine/type/fit.h"
 #include "src/engine/type/hints.h"
+#include "src/engine/type/mappings.h"
 #include "src/engine/type/objects.h"
 #include "src/engine/type/pointers.h"
 #include "src/engine/type/rescan.h"
@@ -47,6 +49,7 @@ static void take_back(struct ch_scanner *scanner, struct progress_mark mark)
 		graph->reached = 0;
 	}
 	ch_map_release(&scanner->objects[scanner->is_among_unreached]);
+	ch_forget_mapping_pointers(scanner);
 	ch_arena_release(&scanner->pass_arena);
 	scanner->deferred.is_off = false;
 	scanner->last_watched = (struct ch_range){0};
@@ -81,7 +84,7 @@ static void scan_root(struct ch_scanner *scanner, const struct ch_root *root)
 	else if (!range.start)
 		ch_scan_words(scanner, ch_word_place(scanner, scope), root->view, root->size);
 	else if (band_of(scanner, root) <= CH_BAND_LOCAL && !root->holds_io)
-		ch_scan_stripped(scanner, ch_word_place(scanner, scope), 0, range);
+		ch_scan_stripped(scanner, ch_word_place(scanner, scope), range);
 	else
 		ch_scan_range(scanner, ch_word_place(scanner, scope), range.start, range.end);
 }
@@ -156,10 +159,11 @@ static bool run_passes(struct ch_scanner *scanner)
 			ch_rescan_conservatively(scanner);
 			scan_parent_stacks(scanner);
 		}
-		if (!has_learnt(scanner))
-			return true;
-		if (pass == MOST_PASSES)
-			return false;
+		bool is_settled = !has_learnt(scanner);
+		if (is_settled || pass == MOST_PASSES) {
+			ch_add_mapping_edges(scanner);
+			return is_settled;
+		}
 		take_back(scanner, mark);
 	}
 }
@@ -228,6 +232,7 @@ static void release_scanner(struct ch_scanner *scanner)
 	    &scanner->noted_sections, &scanner->undecoded,
 	    &scanner->polls,          &scanner->dissent,
 	    &scanner->objects[0],     &scanner->objects[1],
+	    &scanner->bare_places,    &scanner->mapping_pointers.vertices,
 	};
 	for (size_t i = 0; i < CH_LENGTH(maps); i++)
 		ch_map_release(maps[i]);
@@ -271,6 +276,7 @@ struct ch_typing *ch_type_heap(struct ch_type_catalog *catalog, const struct ch_
 	scanner.is_among_unreached = true;
 	if (typing->graph.reached < index->blocks->count)
 		is_settled &= run_passes(&scanner);
+	ch_classify_untyped(&scanner);
 	if (!is_settled)
 		ch_warn(&typing->warnings, CH_WARNING_UNSETTLED_TYPES,
 		        "pointers still disagreed on the types of some blocks after %d passes; every block "

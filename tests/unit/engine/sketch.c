@@ -115,18 +115,21 @@ static uint32_t *shuffled(uint64_t *seed, size_t count)
 	return order;
 }
 
-static uint32_t type_for(struct layout *layout, ch_name name)
+static uint32_t type_for(struct layout *layout, const struct sketch_vertex *vertex)
 {
 	struct ch_graph *graph = &layout->graph;
+	CH_AUTO_FREE char *sized = ch_format("%d-byte block", (int)vertex->size);
+	ch_name name = vertex->name, class = name ? 0 : ch_names_add(&layout->sketch->names, sized);
 	for (uint32_t i = 0; i < graph->types.count; i++) {
-		if (graph->types.items[i].name == name)
+		if (graph->types.items[i].name == name && graph->types.items[i].class == class)
 			return i;
 	}
 	const char *text = ch_names_text(&layout->sketch->names, name);
 	bool is_library = ch_starts_with(text, "std::");
 	CH_PUSH(&graph->types,
 	        (struct ch_block_type){.name = name,
-	                               .is_object = !is_library && !ch_ends_with(text, "[]"),
+	                               .class = class,
+	                               .is_object = name && !is_library && !ch_ends_with(text, "[]"),
 	                               .is_library = is_library});
 	return graph->types.count - 1;
 }
@@ -182,7 +185,7 @@ static void place_vertices(struct layout *layout, uint64_t *seed)
 			continue;
 		ch_block block = layout->places[order[i]] = layout->blocks.count;
 		ch_blocks_add(&layout->blocks, (i + 1) << 20, vertex->size);
-		layout->types[order[i]] = type_for(layout, vertex->name);
+		layout->types[order[i]] = type_for(layout, vertex);
 		graph->entries[block] =
 		    (struct ch_vertex_entry){.arrival = arrival_for(graph, 0, layout->types[order[i]]),
 		                             .is_unreached = true,

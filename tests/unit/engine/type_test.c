@@ -49,7 +49,7 @@ static void run_stage(const struct ch_process *process, const struct ch_index *i
 	struct ch_names names = {0};
 	struct ch_symbols *symbols = ch_symbols_create(process, &(struct ch_symbols_options){0});
 	struct ch_type_catalog *catalog = ch_type_catalog_create(process, symbols, &names, NULL);
-	struct ch_roots *roots = ch_roots_find(catalog, index, &(ch_ranges){0});
+	struct ch_roots *roots = ch_roots_find(catalog, index, &(ch_ranges){0}, &(ch_ranges){0});
 	struct ch_typing *typing = ch_type_heap(
 	    catalog, index, roots, &(struct ch_typing_options){.jobs = 1, .is_complete = true});
 	const struct ch_graph *graph = &typing->graph;
@@ -81,7 +81,7 @@ static void type_heap(void)
 	for (ch_block block = 0; block < BLOCKS; block++)
 		ch_blocks_add(&heap->live, address_of(block), BLOCK_SIZE);
 	struct ch_index index;
-	cr_assert(ch_index_build(heap, &process.memory, &index));
+	cr_assert(ch_index_build(heap, &process.memory, &(ch_ranges){0}, &index));
 	run_stage(&process, &index);
 	ch_index_release(&index);
 	ch_memory_release(&process.memory);

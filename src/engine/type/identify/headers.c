@@ -37,6 +37,14 @@ uint64_t ch_stated_size(struct ch_typer *typer, const struct ch_hit *hit, const 
 	return 0;
 }
 
+uint64_t ch_wrapper_header(struct ch_typer *typer, const struct ch_hit *hit)
+{
+	uint64_t header = hit->offset == 2 * typer->word ? hit->offset : typer->word;
+	const uint8_t *bytes =
+	    hit->offset >= header ? ch_index_bytes(typer->index, hit->start, header) : NULL;
+	return bytes && ch_stated_size(typer, hit, bytes, header) ? header : 0;
+}
+
 // A [prefix] description, bound to the size of one element.
 struct prefix {
 	const struct ch_section *section;

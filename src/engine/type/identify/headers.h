@@ -28,3 +28,7 @@ struct ch_identity ch_identify_text_after_header(const struct ch_sighting *seen)
 // The struct at the start of the block says that something else follows it: it states the size or
 // the offset of a payload, or points to bytes there.
 bool ch_heads_payload(const struct ch_sighting *seen);
+
+// The size of the header that a wrapper around malloc has put before the object, if the pointer of
+// the hit leads past one; or 0.
+uint64_t ch_wrapper_header(struct ch_typer *typer, const struct ch_hit *hit);

@@ -1,0 +1,78 @@
+#include "src/engine/type/mappings.h"
+
+#include "src/engine/type/readings.h"
+
+enum {
+	PAGE = 4096,
+	MOST_INNER_POINTERS = 64 // into one mapping that is no pool
+};
+
+// Such a root is a mapping itself, or words on a stack.
+static bool names_no_owner(const struct ch_scanner *scanner, ch_vertex source)
+{
+	const struct ch_graph *graph = scanner->graph;
+	if (!ch_is_root(graph, source))
+		return false;
+	uint32_t name = graph->roots.items[source - graph->blocks->count].name;
+	return graph->root_names->items[name].origin.band >= CH_BAND_MAPPING;
+}
+
+void ch_note_mapping_pointer(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                             enum ch_rank rank)
+{
+	const ch_ranges *all = &scanner->roots->mappings;
+	if (pointer->flags & (CH_FROM_TEXT | CH_FROM_SPARE) || names_no_owner(scanner, pointer->source))
+		return;
+	const struct ch_range *mapping = ch_ranges_after(all, pointer->address);
+	if (!mapping || mapping->start > pointer->address)
+		return;
+	struct ch_mapping_pointers *noted = &scanner->mapping_pointers;
+	if (!noted->inner_counts)
+		noted->inner_counts = ch_alloc(all->count, sizeof(*noted->inner_counts));
+	bool is_aligned = pointer->address % PAGE == 0;
+	pointer->place->page_starts += is_aligned ? 1 : -1;
+	if (is_aligned || ++noted->inner_counts[mapping - all->items] <= MOST_INNER_POINTERS)
+		CH_PUSH(&noted->list, (struct ch_mapping_pointer){*pointer, mapping - all->items, rank});
+}
+
+void ch_forget_mapping_pointers(struct ch_scanner *scanner)
+{
+	CH_ARRAY_RELEASE(&scanner->mapping_pointers.list);
+	free(CH_MOVE(scanner->mapping_pointers.inner_counts));
+}
+
+static void add_edge(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                     enum ch_rank rank, struct ch_range piece)
+{
+	uint32_t kind = ch_plain_kind(scanner, pointer, rank);
+	union ch_value *known = ch_map_at(&scanner->mapping_pointers.vertices, piece.start);
+	if (known->number) {
+		ch_add_edge(scanner, pointer, known->number, kind);
+		return;
+	}
+	ch_vertex vertex = known->number = ch_add_vertex(scanner);
+	ch_add_first_edge(scanner, pointer, vertex, kind, CH_READING_UNKNOWN);
+	CH_PUSH(&scanner->graph->mappings, (struct ch_mapping_vertex){piece, vertex});
+}
+
+void ch_add_mapping_edges(struct ch_scanner *scanner)
+{
+	const struct ch_mapping_pointers *noted = &scanner->mapping_pointers;
+	CH_FOR_EACH (each, &noted->list) {
+		const struct ch_pointer *pointer = &each->pointer;
+		struct ch_range mapping = scanner->roots->mappings.items[each->mapping];
+		const struct ch_segment *segment = ch_memory_segment(scanner->index->memory, mapping.start);
+		uint64_t offset = pointer->address - mapping.start;
+		if (!offset ||
+		    (pointer->address % PAGE == 0 && pointer->place->page_starts > 0 && !segment->path))
+			add_edge(scanner, pointer, each->rank,
+			         (struct ch_range){pointer->address, mapping.end});
+		else if (noted->inner_counts[each->mapping] <= MOST_INNER_POINTERS)
+			add_edge(scanner, pointer,
+			         each->rank >= CH_RANK_WORD ? CH_RANK_INTERIOR
+			         : offset < PAGE            ? CH_RANK_REFERENCE
+			                                    : CH_RANK_WORD,
+			         mapping);
+	}
+	ch_forget_mapping_pointers(scanner);
+}

@@ -1,0 +1,16 @@
+// Edges to mappings, so that they get owners as blocks do.
+//
+// The kernel joins anonymous mappings that touch, so a pointer to a page in the middle of one may
+// well be to the start of another. It is taken so if the pointers in its place mostly lead to the
+// starts of pages. The many pointers to the objects of a pool say nothing of who owns the pool.
+#pragma once
+
+#include "src/engine/type/scanner.h"
+
+// For a pointer that leads to no block.
+void ch_note_mapping_pointer(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                             enum ch_rank rank);
+// Drops what has been noted.
+void ch_forget_mapping_pointers(struct ch_scanner *scanner);
+// Turns what has been noted into vertices and edges.
+void ch_add_mapping_edges(struct ch_scanner *scanner);

@@ -1,0 +1,53 @@
+#include "src/engine/type/tables.h"
+
+enum {
+	LARGEST_STRUCT = 8192,
+	FEWEST_ALIKE = 4,     // pointers to blocks of one size
+	FEWEST_POINTERS = 12, // to blocks of any size
+	LONGEST_ELEMENT = 16, // words
+	FEWEST_REPEATS = 8
+};
+
+// Some word of every element is never a pointer.
+static bool has_period(const uint16_t *places, unsigned count)
+{
+	for (unsigned period = 2; period <= LONGEST_ELEMENT && period * FEWEST_REPEATS <= count;
+	     period++) {
+		unsigned taken = 0;
+		for (unsigned i = 0; i < count; i++)
+			taken |= 1U << places[i] % period;
+		if (taken != (1U << period) - 1)
+			return true;
+	}
+	return false;
+}
+
+bool ch_reads_as_table(const struct ch_scanner *scanner, const struct ch_hit *hit)
+{
+	unsigned word = scanner->word;
+	if (hit->size < FEWEST_ALIKE * word)
+		return false;
+	const uint8_t *bytes =
+	    hit->size <= LARGEST_STRUCT ? ch_index_bytes(scanner->index, hit->start, hit->size) : NULL;
+	if (!bytes)
+		return true;
+	uint16_t places[LARGEST_STRUCT / 4];
+	unsigned pointers = 0, others = 0, alike = 0;
+	uint64_t first_size = 0;
+	for (unsigned i = 0; i < hit->size / word; i++) {
+		uint64_t value = ch_load(bytes + (size_t)i * word, word);
+		struct ch_hit target = ch_index_find(scanner->index, value);
+		if (target.block == CH_NO_BLOCK) {
+			others += value != 0;
+			continue;
+		}
+		first_size = pointers ? first_size : target.size;
+		alike += target.size == first_size;
+		places[pointers++] = i;
+	}
+	// The allocator's rounding may leave a word or two of anything.
+	bool has_only_pointers = others <= 1 + pointers / 8;
+	return (has_only_pointers &&
+	        (pointers >= FEWEST_POINTERS || (alike == pointers && alike >= FEWEST_ALIKE))) ||
+	       has_period(places, pointers);
+}
