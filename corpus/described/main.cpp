@@ -286,8 +286,8 @@ static void fill_rope()
 {
 	Rope *rope = make<Rope>();
 	for (; rope->strands < 3; rope->strands++)
-		rope->first =
-		    new (note("stripped", make<Strand>(), "rope strand|g_rope")) Strand{rope->first, 1};
+		rope->first = new (note("stripped", make<Strand>(), "rope strand|g_rope → +0x0"))
+		    Strand{rope->first, 1};
 	rope->mark = 0x726f7065;
 	g_rope = rope;
 }

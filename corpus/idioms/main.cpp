@@ -174,7 +174,7 @@ static void fill_wrappers()
 	auto *motto = new (&g_app.motto.storage) std::string(50, 'm');
 	note("known", motto->data(), "std::string buffer|g_app.motto");
 	// A stale pointer after the text does not own what another word leads to, however far that is.
-	void *held = note("known", std::calloc(1, 200), "?|g_app.far");
+	void *held = note("known", std::calloc(1, 200), "?|g_app.far → +0x0");
 	motto->resize(8);
 	std::memcpy(motto->data() + 32, &held, sizeof(held));
 	for (int i = 0; i < 4; i++)
@@ -237,7 +237,7 @@ void *g_opaque_buffer;
 static void fill_look_alike()
 {
 	char *bytes =
-	    note("known", static_cast<char *>(std::calloc(1, 4001)), "char[]|g_opaque_buffer");
+	    note("known", static_cast<char *>(std::calloc(1, 4001)), "char[]|g_opaque_buffer → +0x0");
 	std::memset(bytes, 'b', 4000);
 	g_opaque_buffer = new uintptr_t[4]{reinterpret_cast<uintptr_t>(bytes), 4000, 4000};
 }

@@ -147,6 +147,12 @@ static void build_stale_words(void)
 {
 	if (getchar() != EOF)
 		_exit(1);
+	// A stale word takes nothing from a leak either.
+	void **lost = (void **)shuffled_calloc(320);
+	*lost = shuffled_calloc(640);
+	memcpy(stdin->_IO_buf_base + 512, (void *)lost, sizeof(*lost));
+	expect("leaked", lost, "?", "(leaked) → N-byte block");
+	expect("leaked-indirect", *lost, "?", "(leaked) → N-byte block → +0x0");
 	leave_stale_words("stdin", stdin->_IO_buf_base + 256, &g_desk_of_input,
 	                  "g_desk_of_input → desk.ticket → ticket.cookie");
 	g_banner = copy_of("a line that is shorter than the last", 128);
@@ -221,7 +227,7 @@ static void build_leaks(void)
 	*large = (void *)small;
 	*small = (void *)large;
 	expect("leaked", large, "?", "(leaked) → N-byte block");
-	expect("leaked-indirect", small, "?", "(leaked) → N-byte block");
+	expect("leaked-indirect", small, "?", "(leaked) → N-byte block → +0x0");
 }
 
 int main(int argc, char **argv)

@@ -11,8 +11,28 @@ struct ch_grouper {
 	struct ch_subgraph unreached;
 	struct ch_search *search;
 	size_t grouped;
-	struct ch_map classes; // of direct leaks under the latest label, by type
+	bool *is_behind_stale_word; // by member
+	struct ch_map classes;      // of direct leaks under the latest label, by type
 };
+
+static void mark_behind_stale_words(struct ch_grouper *grouper)
+{
+	const struct ch_subgraph *all = &grouper->unreached;
+	bool *is_marked = grouper->is_behind_stale_word = ch_alloc(all->count, sizeof(bool));
+	CH_ARRAY(uint32_t) waiting = {0};
+	CH_FOR_EACH (word, &grouper->graph->stale_words) {
+		if (ch_subgraph_has(all, word->edge.target))
+			CH_PUSH(&waiting, ch_subgraph_index(all, word->edge.target));
+	}
+	while (waiting.count) {
+		uint32_t vertex = waiting.items[--waiting.count];
+		for (uint32_t edge = all->first[vertex];
+		     !is_marked[vertex] && edge < all->first[vertex + 1]; edge++)
+			CH_PUSH(&waiting, all->edges[edge].target);
+		is_marked[vertex] = true;
+	}
+	CH_ARRAY_RELEASE(&waiting);
+}
 
 struct ch_grouper *ch_grouper_create(struct ch_ownership *ownership)
 {
@@ -29,13 +49,19 @@ struct ch_grouper *ch_grouper_create(struct ch_ownership *ownership)
 	}
 	ch_subgraph_build(&grouper->unreached, graph);
 	grouper->search = ch_search_create(ownership, &grouper->unreached);
+	mark_behind_stale_words(grouper);
 	return grouper;
+}
+
+static bool is_open(const struct ch_grouper *grouper, uint32_t vertex)
+{
+	return !ch_search_has(grouper->search, vertex) && !grouper->is_behind_stale_word[vertex];
 }
 
 bool ch_is_ungrouped(const struct ch_grouper *grouper, ch_block block)
 {
 	return ch_subgraph_has(&grouper->unreached, block) &&
-	       !ch_search_has(grouper->search, ch_subgraph_index(&grouper->unreached, block));
+	       is_open(grouper, ch_subgraph_index(&grouper->unreached, block));
 }
 
 void ch_add_ungrouped(const struct ch_grouper *grouper, struct ch_range range, ch_block_list *list)
@@ -50,7 +76,10 @@ void ch_add_ungrouped(const struct ch_grouper *grouper, struct ch_range range, c
 
 size_t ch_ungrouped_count(const struct ch_grouper *grouper)
 {
-	return grouper->graph->blocks->count - grouper->graph->reached - grouper->grouped;
+	size_t count = 0;
+	for (uint32_t vertex = 0; vertex < grouper->unreached.blocks; vertex++)
+		count += is_open(grouper, vertex);
+	return count;
 }
 
 static struct ch_owner_node *add_label(struct ch_grouper *grouper, const char *label)
@@ -160,9 +189,30 @@ static void choose_direct(const struct ch_grouper *grouper, ch_block_list *direc
 	for (uint32_t vertex = 0; vertex < count; vertex++) {
 		ch_vertex block = grouper->unreached.vertices[vertex];
 		if (chosen[component[vertex]] == vertex + 1 && block < grouper->graph->blocks->count &&
-		    !ch_search_has(grouper->search, vertex))
+		    is_open(grouper, vertex))
 			CH_PUSH(direct, block);
 	}
+}
+
+static void group_behind_stale_words(struct ch_grouper *grouper)
+{
+	struct ch_ownership *ownership = grouper->ownership;
+	const struct ch_subgraph *all = &grouper->unreached;
+	CH_FOR_EACH (word, &grouper->graph->stale_words) {
+		struct ch_edge edge = word->edge;
+		if (!ch_subgraph_has(all, edge.target) ||
+		    ch_search_has(grouper->search, ch_subgraph_index(all, edge.target)))
+			continue;
+		uint32_t class = ch_class_after(ownership, ch_class_number(ownership, edge.source),
+		                                edge.kind, ch_arrival_of(grouper->graph, edge.target).type);
+		ch_search_start_at(grouper->search, ch_subgraph_index(all, edge.target), class);
+		if (ownership->winners) {
+			ownership->winners[edge.target].source = edge.source;
+			ownership->winners[edge.target].reference = word->reference;
+		}
+	}
+	grouper->grouped = ch_search_run(grouper->search);
+	memset(grouper->is_behind_stale_word, 0, all->count);
 }
 
 void ch_group_leaks(struct ch_grouper *grouper, bool are_leaks)
@@ -172,7 +222,8 @@ void ch_group_leaks(struct ch_grouper *grouper, bool are_leaks)
 	ch_block_list direct = {0};
 	choose_direct(grouper, &direct);
 	ch_group_apart(grouper, label, &direct, state);
-	// What only an object in a grouped pool held.
+	group_behind_stale_words(grouper);
+	// What only an object in a grouped pool held, or a stale word in a leak.
 	direct.count = 0;
 	if (ch_ungrouped_count(grouper))
 		ch_add_ungrouped(grouper, (struct ch_range){0, UINT64_MAX}, &direct);
@@ -181,5 +232,6 @@ void ch_group_leaks(struct ch_grouper *grouper, bool are_leaks)
 	ch_search_finish(grouper->search);
 	ch_subgraph_release(&grouper->unreached);
 	ch_map_release(&grouper->classes);
+	free(grouper->is_behind_stale_word);
 	free(grouper);
 }

@@ -3,6 +3,9 @@
 // A leak is direct when no other unreached block holds it. Of a cycle that nothing holds, the block
 // that best explains it stands for the rest. The direct ones are grouped by type, and own what they
 // hold as roots do. A word in text holds nothing here.
+//
+// A block that a stale word in reached memory leads to, however indirectly, is never a direct leak.
+// If no leak holds it either, it goes under "(stale pointer)".
 #pragma once
 
 #include "src/engine/own/ownership.h"
@@ -14,6 +17,7 @@ struct ch_grouper;
 // NULL if every block is reached.
 struct ch_grouper *ch_grouper_create(struct ch_ownership *ownership);
 
+// Nor is it behind a stale word.
 bool ch_is_ungrouped(const struct ch_grouper *grouper, ch_block block);
 // Adds the blocks that overlap the range and are in no group yet.
 void ch_add_ungrouped(const struct ch_grouper *grouper, struct ch_range range, ch_block_list *list);

@@ -13,6 +13,7 @@ void ch_graph_release(struct ch_graph *graph)
 	CH_ARRAY_RELEASE(&graph->types);
 	CH_ARRAY_RELEASE(&graph->chains);
 	CH_ARRAY_RELEASE(&graph->large_waste);
+	CH_ARRAY_RELEASE(&graph->stale_words);
 	CH_ARRAY_RELEASE(&graph->mappings);
 	CH_ARRAY_RELEASE(&graph->references);
 	CH_ARRAY_RELEASE(&graph->other_references);

@@ -166,6 +166,11 @@ struct ch_graph {
 	CH_ARRAY(struct ch_block_type) types; // the first is the unknown type
 	CH_ARRAY(struct ch_chain) chains;
 	CH_ARRAY(struct ch_waste) large_waste;
+	// Stale words in reached memory that lead to unreached blocks. They are no edges.
+	CH_ARRAY(struct ch_stale_word {
+		struct ch_edge edge;
+		uint32_t reference;
+	}) stale_words;
 	// From where a pointer leads to the end of its mapping. One may start inside another.
 	CH_ARRAY(struct ch_mapping_vertex {
 		struct ch_range range;

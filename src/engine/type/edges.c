@@ -188,6 +188,18 @@ void ch_add_edge(struct ch_scanner *scanner, const struct ch_pointer *pointer, c
 		CH_PUSH(&graph->edge_references, pointer->reference);
 }
 
+void ch_add_stale_word(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                       ch_block target)
+{
+	uint32_t kind = ch_plain_kind(scanner, pointer, CH_RANK_STALE);
+	ch_note_reference(scanner, pointer, target, kind);
+	if (scanner->graph->entries[target].arrival)
+		return;
+	CH_PUSH(&scanner->graph->stale_words,
+	        (struct ch_stale_word){{pointer->source, target, kind}, pointer->reference});
+	ch_map_add(&scanner->stale_words, ch_key_pair(pointer->source, target));
+}
+
 ch_vertex ch_add_vertex(struct ch_scanner *scanner)
 {
 	struct ch_graph *graph = scanner->graph;

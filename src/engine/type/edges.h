@@ -69,5 +69,9 @@ void ch_add_edge(struct ch_scanner *scanner, const struct ch_pointer *pointer, c
 bool ch_add_edge_to_firm(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                          ch_block target);
 
+// A stale word reaches nothing. If nothing else does either, the leak stage decides what it holds.
+void ch_add_stale_word(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                       ch_block target);
+
 ch_vertex ch_add_vertex(struct ch_scanner *scanner);
 void ch_set_waste(struct ch_scanner *scanner, ch_block block, uint64_t bytes);

@@ -109,6 +109,10 @@ void ch_reach_untyped(struct ch_scanner *scanner, const struct ch_pointer *point
 	                    hit.size - hit.offset == scanner->word;
 	if (pointer->flags & CH_FROM_TEXT || is_left_over)
 		rank = CH_RANK_STALE;
+	if (rank == CH_RANK_STALE && !scanner->is_among_unreached) {
+		ch_add_stale_word(scanner, pointer, hit.block);
+		return;
+	}
 	bool is_buffer = pointer->place->slot->holds_bytes && !hit.offset && rank != CH_RANK_STALE;
 	uint32_t kind = rank == CH_RANK_WORD && leads_to_like(pointer->place, &hit)
 	                    ? ch_like_kind(scanner, pointer)

@@ -11,7 +11,8 @@ static void search_aligned(struct ch_scanner *scanner, struct ch_slot_place *pla
 	for (uint64_t at; ch_sifting_next(&words, &at);) {
 		uint64_t value = ch_load(run.bytes + at, scanner->word) & scanner->address_mask;
 		ch_block block = ch_index_find(scanner->index, value).block;
-		if (block != CH_NO_BLOCK && !scanner->graph->entries[block].arrival)
+		if (block != CH_NO_BLOCK && !scanner->graph->entries[block].arrival &&
+		    !ch_map_get(&scanner->stale_words, ch_key_pair(scanner->source.vertex, block)).number)
 			ch_follow_word(scanner, place, run.address + at, value);
 	}
 }

@@ -215,7 +215,8 @@ struct ch_scanner {
 	unsigned nesting;
 	unsigned in_place_depth; // see in_place.h
 	uint64_t in_place_bytes, most_in_place_bytes;
-	struct ch_map dissent; // blocks, each with a reading that it is not scanned by
+	struct ch_map dissent;     // blocks, each with a reading that it is not scanned by
+	struct ch_map stale_words; // by source and target
 	struct ch_map objects[2];
 	CH_ARRAY(ch_block) awaited; // storage that a pointer has reached before its container
 	CH_ARRAY(ch_block) *newly_reached;

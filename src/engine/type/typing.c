@@ -46,7 +46,8 @@ static void take_back(struct ch_scanner *scanner, struct progress_mark mark)
 	}
 	if (!scanner->is_among_unreached) {
 		memset(graph->counts.items, 0, graph->counts.count * sizeof(*graph->counts.items));
-		graph->reached = 0;
+		graph->reached = graph->stale_words.count = 0;
+		ch_map_release(&scanner->stale_words);
 	}
 	ch_map_release(&scanner->objects[scanner->is_among_unreached]);
 	ch_forget_mapping_pointers(scanner);
@@ -225,14 +226,23 @@ static void start_graph(struct ch_scanner *scanner)
 static void release_scanner(struct ch_scanner *scanner)
 {
 	struct ch_map *maps[] = {
-	    &scanner->scopes,         &scanner->readings_by_hash,
-	    &scanner->kinds_by_hash,  &scanner->arrivals,
-	    &scanner->chains,         &scanner->bases,
-	    &scanner->managers,       &scanner->offset_places,
-	    &scanner->noted_sections, &scanner->undecoded,
-	    &scanner->polls,          &scanner->dissent,
-	    &scanner->objects[0],     &scanner->objects[1],
-	    &scanner->bare_places,    &scanner->mapping_pointers.vertices,
+	    &scanner->scopes,
+	    &scanner->readings_by_hash,
+	    &scanner->kinds_by_hash,
+	    &scanner->arrivals,
+	    &scanner->chains,
+	    &scanner->bases,
+	    &scanner->managers,
+	    &scanner->offset_places,
+	    &scanner->noted_sections,
+	    &scanner->undecoded,
+	    &scanner->polls,
+	    &scanner->dissent,
+	    &scanner->objects[0],
+	    &scanner->objects[1],
+	    &scanner->bare_places,
+	    &scanner->stale_words,
+	    &scanner->mapping_pointers.vertices,
 	};
 	for (size_t i = 0; i < CH_LENGTH(maps); i++)
 		ch_map_release(maps[i]);
