@@ -134,3 +134,7 @@ const struct ch_type *ch_symbols_find_type(struct ch_symbols *symbols, const cha
 
 // The executable's structs whose last member is an array of scalars. The caller frees the items.
 struct ch_types ch_symbols_array_ended_types(struct ch_symbols *symbols);
+// The named structs of these sizes outside the standard library, in the executable's DWARF and any
+// other that has been loaded; none if there are more than `most`. The caller frees the items.
+struct ch_types ch_symbols_structs_of_size(struct ch_symbols *symbols, uint64_t least,
+                                           uint64_t greatest, size_t most);

@@ -36,7 +36,7 @@ struct ch_image {
 
 	struct {
 		bool files, dwarf, symtab, units, outlines, code, catalog, variables, thread_locals;
-		bool typedefs, aliases, embedders, vtables, exports;
+		bool typedefs, aliases, embedders, sizes, vtables, exports;
 	} loaded;
 
 	ch_spans symtab, tls_symtab; // of ch_symbol
@@ -50,10 +50,10 @@ struct ch_image {
 	ch_spans code;                     // of ch_unit
 	ch_spans variables, tls_variables; // of the records of variables.c
 	struct ch_map variables_by_name;
-	struct ch_map by_stem, by_name;   // names/catalog.c
-	struct ch_map aliases, embedders; // types/relations.c
-	struct ch_map vtables;            // vtable symbols, by the hash of their class's name
-	struct ch_map exports;            // variables in .dynsym, by the hash of their name
+	struct ch_map by_stem, by_name;            // names/catalog.c
+	struct ch_map aliases, embedders, by_size; // types/relations.c
+	struct ch_map vtables;                     // vtable symbols, by the hash of their class's name
+	struct ch_map exports;                     // variables in .dynsym, by the hash of their name
 
 	struct ch_tls_place tls;
 	CH_ARRAY(struct ch_variable) thread_locals; // with offsets for addresses

@@ -206,3 +206,43 @@ struct ch_types ch_symbols_array_ended_types(struct ch_symbols *symbols)
 	}
 	return (struct ch_types){found.items, found.count};
 }
+
+static void file_by_size(struct ch_unit *unit, const struct ch_node *node)
+{
+	Dwarf_Die die = ch_node_die(unit, node);
+	ch_node_list_add(&unit->image->by_size, ch_die_number(&die, DW_AT_byte_size, 0), unit, node);
+}
+
+// False once there are too many.
+static bool add_structs_of_size(struct ch_image *image, uint64_t size, size_t most,
+                                struct ch_map *seen, type_list *found)
+{
+	if (!image->loaded.sizes) {
+		image->loaded.sizes = true;
+		index_nodes(image, is_struct_definition, file_by_size);
+	}
+	const struct ch_node_list *item = ch_map_get(&image->by_size, size).constant;
+	for (; item && found->count <= most; item = item->next) {
+		Dwarf_Die die = ch_node_die(item->unit, item->node);
+		const struct ch_type *type = ch_type_from_die(image->symbols, &die);
+		if (type->size == size && *type->bare_name && ch_map_add(seen, type->id))
+			CH_PUSH(found, type);
+	}
+	return found->count <= most;
+}
+
+struct ch_types ch_symbols_structs_of_size(struct ch_symbols *symbols, uint64_t least,
+                                           uint64_t greatest, size_t most)
+{
+	type_list found = {0};
+	CH_AUTO_MAP seen = {0};
+	bool has_room = true;
+	CH_FOR_EACH (module, &symbols->process->modules) {
+		if (module != symbols->process->executable &&
+		    ch_symbols_status(symbols, module) != CH_DEBUG_DWARF)
+			continue;
+		for (uint64_t size = CH_MAX(least, 1); has_room && size <= greatest; size++)
+			has_room = add_structs_of_size(ch_image_of(symbols, module), size, most, &seen, &found);
+	}
+	return (struct ch_types){found.items, has_room ? found.count : 0};
+}

@@ -139,11 +139,12 @@ static uint64_t merit(const struct ch_grouper *grouper, uint32_t vertex)
 	if (block >= graph->blocks->count)
 		return 0;
 	const struct ch_block_type *type = &graph->types.items[ch_arrival_of(graph, block).type];
-	const char *name = ch_names_text(grouper->ownership->tree.names, type->name);
+	const char *name =
+	    ch_names_text(grouper->ownership->tree.names, type->name ? type->name : type->class);
 	uint64_t kind = type->is_object                   ? 3 + !type->is_library
 	                : type->name && !type->is_library ? 1
 	                                                  : 2;
-	uint64_t looseness = CH_MIN(ch_search_strongest(grouper->search, vertex), CH_RANK_WORD);
+	uint64_t looseness = CH_MIN(ch_search_strongest(grouper->search, vertex), CH_RANK_INTERIOR);
 	return kind << 60 | looseness << 56 |
 	       CH_MIN(ch_blocks_size(graph->blocks, block), UINT32_MAX) << 16 |
 	       (uint16_t)ch_hash_bytes(name, strlen(name));

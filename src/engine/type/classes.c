@@ -1,5 +1,6 @@
 #include "src/engine/type/classes.h"
 
+#include "src/engine/type/class_fit.h"
 #include "src/engine/type/edges.h"
 
 #include <elf.h>
@@ -7,7 +8,8 @@
 
 enum {
 	WORDS_READ = 32,
-	WORDS_COMPARED = 8,
+	WORDS_COMPARED = 6,
+	FEWEST_FITTED = 64,   // reached blocks that are worth a search of the DWARF
 	LARGEST_EXACT = 4096, // above this, the sizes of reached blocks are told only roughly
 	SMALLEST_PLAIN =
 	    128, // below this, blocks of zeros that are nearly of one size are not one kind
@@ -18,9 +20,18 @@ struct class_key {
 	uint64_t size;
 	const struct ch_module *module; // that it points into, or NULL
 	const char *symbol;             // that it points to, or NULL
-	uint32_t pattern;               // of its first words, if it is unreached
+	uint32_t pattern; // which of its first words are pointers, other numbers and zeros
 	uint32_t reading;
 	uint64_t is_unreached;
+};
+
+struct class
+{
+	struct class_key key;
+	uint32_t number, type;
+	uint64_t count;
+	struct ch_samples samples;
+	const struct ch_type *fit; // or NULL
 };
 
 struct classifier {
@@ -28,9 +39,11 @@ struct classifier {
 	const struct ch_process *process;
 	const struct ch_module *loader;
 	struct ch_map symbols; // by address; the classifier stands for none
-	struct ch_map types;   // by the hash of a key
-	struct ch_map by_name; // and reading
-	struct ch_map seen;    // the keys of unreached blocks
+	struct ch_map classes; // by the hash of a key
+	CH_ARRAY(struct class *) all;
+	uint32_t first_type;   // that the graph does not have yet
+	struct ch_map by_name; // types, by their class and reading
+	struct ch_arena arena;
 };
 
 // The allocator leaves pointers into the C library in every block that it has had on a list.
@@ -59,13 +72,15 @@ static struct class_key key_of(struct classifier *classifier, ch_block block)
 	struct class_key key = {.size = hit.size,
 	                        .reading = ch_arrival_of(scanner->graph, block).type,
 	                        .is_unreached = scanner->graph->entries[block].is_unreached};
+	if (!key.is_unreached && key.size > LARGEST_EXACT)
+		key.size = UINT64_C(2) << (63 - __builtin_clzll(key.size - 1));
 	uint64_t count = CH_MIN(hit.size / scanner->word, WORDS_READ);
 	const uint8_t *bytes = ch_index_bytes(scanner->index, hit.start, count * scanner->word);
 	for (uint64_t i = 0; bytes && i < count; i++) {
 		uint64_t value = ch_load(bytes + i * scanner->word, scanner->word);
 		if (!value)
 			continue;
-		bool is_compared = key.is_unreached && i < WORDS_COMPARED;
+		bool is_compared = i < WORDS_COMPARED;
 		if (ch_index_starting_at(scanner->index, value) != CH_NO_BLOCK) {
 			key.pattern |= is_compared << (2 * i % 32);
 			continue;
@@ -83,25 +98,36 @@ static uint64_t hash_of(struct class_key key)
 	return ch_hash_bytes(&key, sizeof(key));
 }
 
-// An allocator may hand out a larger block than usual, rather than leave a useless remainder.
-static uint64_t usual_size(const struct classifier *classifier, struct class_key key)
+static struct class *class_with(const struct classifier *classifier, struct class_key key)
 {
-	const struct ch_allocator *allocator = classifier->scanner->index->sole_allocator;
-	uint64_t size = key.size, step = 2 * classifier->scanner->word;
-	if (!allocator || !allocator->rare_slack || size <= step ||
-	    (!key.pattern && size < SMALLEST_PLAIN))
-		return size;
-	key.size -= step;
-	if (!ch_map_get(&classifier->seen, hash_of(key)).number)
-		return size;
-	// A whole run of sizes is not one struct's.
-	key.size -= step;
-	return ch_map_get(&classifier->seen, hash_of(key)).number ? size : size - step;
+	return ch_map_get(&classifier->classes, hash_of(key)).pointer;
 }
 
-static char *name_of(const struct class_key *key)
+// An allocator may hand out a larger block than usual, rather than leave a useless remainder. This
+// gives the class that such blocks belong with, or the class itself.
+static struct class *usual_class(const struct classifier *classifier, struct class *class)
 {
+	const struct ch_allocator *allocator = classifier->scanner->index->sole_allocator;
+	struct class_key key = class->key;
+	uint64_t step = 2 * classifier->scanner->word;
+	if (!allocator || !allocator->rare_slack || key.size <= step ||
+	    (!key.pattern && key.size < SMALLEST_PLAIN))
+		return class;
+	key.size -= step;
+	struct class *smaller = class_with(classifier, key);
+	// A whole run of sizes is not one struct's.
+	key.size -= step;
+	return smaller && !class_with(classifier, key) ? smaller : class;
+}
+
+static char *name_of(struct classifier *classifier, const struct class *class)
+{
+	const struct class_key *key = &class->key;
 	const char *file = key->module ? ch_base_name(key->module->path) : NULL;
+	if (class->fit)
+		return ch_format("block that fits %s",
+		                 ch_names_text(classifier->scanner->catalog->names,
+		                               ch_catalog_name(classifier->scanner->catalog, class->fit)));
 	if (key->symbol)
 		return ch_format("block that points to %s in %s", key->symbol, file);
 	CH_AUTO_FREE char *sized = key->is_unreached || key->size <= LARGEST_EXACT
@@ -111,33 +137,80 @@ static char *name_of(const struct class_key *key)
 	return file ? ch_format("%s that points into %s", sized, file) : CH_MOVE(sized);
 }
 
-static uint32_t add_type(struct classifier *classifier, const struct class_key *key)
+static uint32_t type_for(struct classifier *classifier, const struct class *class)
 {
 	struct ch_scanner *scanner = classifier->scanner;
 	struct ch_type_catalog *catalog = scanner->catalog;
+	const struct class_key *key = &class->key;
 	struct ch_block_type type = scanner->graph->types.items[key->reading];
-	CH_AUTO_FREE char *name = name_of(key);
+	CH_AUTO_FREE char *name = name_of(classifier, class);
 	type.class = ch_names_add_safe(catalog->names, name);
 	union ch_value *known = ch_map_at(&classifier->by_name, ch_key_pair(type.class, key->reading));
 	if (known->number)
 		return known->number;
-	if (key->module && ch_symbols_survey(catalog->symbols, key->module) != CH_DEBUG_DWARF)
+	if (key->module && !class->fit &&
+	    ch_symbols_survey(catalog->symbols, key->module) != CH_DEBUG_DWARF)
 		type.library = ch_names_add_safe(catalog->names, ch_base_name(key->module->path));
 	CH_PUSH(&scanner->graph->types, type);
 	return known->number = scanner->graph->types.count - 1;
 }
 
-static uint32_t type_of(struct classifier *classifier, ch_block block)
+// Until the classes have their names, each is a type of its own.
+static void add_to_class(struct classifier *classifier, ch_block block)
 {
+	struct ch_scanner *scanner = classifier->scanner;
 	struct class_key key = key_of(classifier, block);
-	if (!key.is_unreached && key.size > LARGEST_EXACT)
-		key.size = UINT64_C(2) << (63 - __builtin_clzll(key.size - 1));
-	union ch_value *known = ch_map_at(&classifier->types, hash_of(key));
-	if (!known->number) {
-		key.size = key.is_unreached ? usual_size(classifier, key) : key.size;
-		known->number = add_type(classifier, &key);
+	union ch_value *known = ch_map_at(&classifier->classes, hash_of(key));
+	if (!known->pointer) {
+		struct class *class = known->pointer = CH_ARENA_NEW(&classifier->arena, struct class);
+		*class = (struct class){.key = key, .number = classifier->all.count};
+		CH_PUSH(&classifier->all, class);
 	}
-	return known->number;
+	struct class *class = known->pointer;
+	if (class->count++ < CH_CLASS_SAMPLES)
+		class->samples.blocks[class->samples.count++] = block;
+	struct ch_vertex_entry *entry = &scanner->graph->entries[block];
+	entry->arrival = ch_arrival_for(scanner, scanner->graph->arrivals.items[entry->arrival].kind,
+	                                classifier->first_type + class->number);
+}
+
+typedef CH_ARRAY(const struct class *) class_list;
+
+// Blocks whose pointers are null where others have them say less, but may be of the same kind.
+static const struct ch_type *fit_of_like(struct classifier *classifier, const struct class *class,
+                                         const class_list *fitted)
+{
+	const struct ch_type *found = NULL;
+	CH_FOR_EACH (other, fitted) {
+		if ((*other)->key.size != class->key.size ||
+		    (*other)->key.is_unreached != class->key.is_unreached ||
+		    (*other)->key.module != class->key.module || (*other)->fit == found ||
+		    !ch_samples_allow(classifier->scanner, &class->samples, (*other)->fit))
+			continue;
+		if (found)
+			return NULL;
+		found = (*other)->fit;
+	}
+	return found;
+}
+
+static void fit_classes(struct classifier *classifier)
+{
+	class_list fitted = {0};
+	CH_FOR_EACH (each, &classifier->all) {
+		struct class *class = *each;
+		bool is_worth_it = class->key.is_unreached ||
+		                   (class->count >= FEWEST_FITTED && class->key.size <= LARGEST_EXACT);
+		if (class->key.pattern && is_worth_it)
+			class->fit = ch_fit_samples(classifier->scanner, &class->samples);
+		if (class->fit)
+			CH_PUSH(&fitted, class);
+	}
+	CH_FOR_EACH (class, &classifier->all) {
+		if (!(*class)->fit && (*class)->key.pattern)
+			(*class)->fit = fit_of_like(classifier, *class, &fitted);
+	}
+	CH_ARRAY_RELEASE(&fitted);
 }
 
 void ch_classify_untyped(struct ch_scanner *scanner)
@@ -147,23 +220,26 @@ void ch_classify_untyped(struct ch_scanner *scanner)
 	struct classifier classifier = {
 	    .scanner = scanner,
 	    .process = process,
-	    .loader = ch_process_module(process, ch_process_auxv(process, AT_BASE))};
-	CH_AUTO_FREE bool *is_untyped = ch_alloc(graph->arrivals.count, sizeof(*is_untyped));
-	for (size_t i = 0; i < graph->arrivals.count; i++)
+	    .loader = ch_process_module(process, ch_process_auxv(process, AT_BASE)),
+	    .first_type = graph->types.count};
+	size_t arrivals = graph->arrivals.count;
+	CH_AUTO_FREE bool *is_untyped = ch_alloc(arrivals, sizeof(*is_untyped));
+	for (size_t i = 0; i < arrivals; i++)
 		is_untyped[i] = !graph->types.items[graph->arrivals.items[i].type].name;
-	for (ch_block block = 0; graph->reached < graph->blocks->count && block < graph->blocks->count;
-	     block++) {
-		if (graph->entries[block].is_unreached && is_untyped[graph->entries[block].arrival])
-			ch_map_add(&classifier.seen, hash_of(key_of(&classifier, block)));
-	}
 	for (ch_block block = 0; block < graph->blocks->count; block++) {
-		struct ch_vertex_entry *entry = &graph->entries[block];
-		if (is_untyped[entry->arrival])
-			entry->arrival = ch_arrival_for(scanner, graph->arrivals.items[entry->arrival].kind,
-			                                type_of(&classifier, block));
+		if (is_untyped[graph->entries[block].arrival])
+			add_to_class(&classifier, block);
 	}
+	fit_classes(&classifier);
+	CH_FOR_EACH (class, &classifier.all)
+		(*class)->type =
+		    type_for(&classifier, (*class)->fit ? *class : usual_class(&classifier, *class));
+	for (struct ch_arrival *arrival = graph->arrivals.items + arrivals;
+	     arrival < graph->arrivals.items + graph->arrivals.count; arrival++)
+		arrival->type = classifier.all.items[arrival->type - classifier.first_type]->type;
 	ch_map_release(&classifier.symbols);
-	ch_map_release(&classifier.types);
+	ch_map_release(&classifier.classes);
 	ch_map_release(&classifier.by_name);
-	ch_map_release(&classifier.seen);
+	CH_ARRAY_RELEASE(&classifier.all);
+	ch_arena_release(&classifier.arena);
 }

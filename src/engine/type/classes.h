@@ -1,7 +1,8 @@
 // Gives each block that has no type a class: what it has in common with others.
 //
-// The best evidence names it. That is the symbol that one of its first words points to, or else its
-// size and the library that such a word points into, or else its size alone.
+// The best evidence names it. That is the struct that alone fits its blocks, or else the symbol
+// that one of their first words points to, or else their size and the library that such a word
+// points into, or else their size alone.
 #pragma once
 
 #include "src/engine/type/scanner.h"

@@ -1,0 +1,52 @@
+"""Owners and names in a library with no DWARF, and the owners of mappings."""
+
+import subprocess
+
+import pytest
+
+from harness import CORPUS, blocks, build, dump
+from notes import containing, notes
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stripped")
+    library = folder / "libstore.so"
+    subprocess.run(["gcc", "-O1", "-s", "-shared", "-fPIC", CORPUS / "stripped" / "library.c",
+                    "-o", library], check=True)
+    return build("stripped/main.c", folder / "main", library)
+
+
+@pytest.fixture(scope="module")
+def made(program):
+    return dump(program, program.parent / "plain")
+
+
+def mistakes(made, kind):
+    block_at = containing(blocks(made.core))
+    pairs = {(note.what, block_at(note.address).owner) for note in notes(made, kind)}
+    return {(true, given) for true, given in pairs if true != given}
+
+
+def test_paths_go_on_by_offset_and_chains_fold(made):
+    assert mistakes(made, "offset") == set()
+
+
+def test_offsets_leave_out_a_header_of_the_allocation(program, tmp_path):
+    assert mistakes(dump([program, "header"], tmp_path / "run"), "offset") == set()
+
+
+@pytest.mark.parametrize("evidence", ["struct", "symbol", "library"])
+def test_a_leak_is_named_by_the_best_evidence(made, evidence):
+    assert mistakes(made, evidence) == set()
+
+
+def test_one_kind_is_one_group_though_usable_sizes_differ(made):
+    rows = blocks(made.core)
+    assert {rows[note.address].size for note in notes(made, "uneven")} == {2008, 2024}
+    assert mistakes(made, "uneven") == set()
+
+
+def test_a_name_from_a_fit_is_no_type(made):
+    rows = blocks(made.core)
+    assert {rows[note.address].type for note in notes(made, "struct")} == {"?"}
