@@ -297,6 +297,33 @@ static void reuse_answers(void)
 	}
 }
 
+struct peer {
+	char *user, *host, *port, *realm, *agent, *token, *path;
+	struct zone *zone, *old_zone;
+};
+struct {
+	struct peer *current;
+	char *name;
+} g_server;
+void *g_peers[2];
+
+// The second has odd fields, as one that is only half set up does.
+static void connect_peers(void)
+{
+	g_server.name = TEXT("g_server.name");
+	for (int i = 0; i < 2; i++) {
+		struct peer *peer = g_peers[i] = NEW(peer, "g_peers[]");
+		peer->user = TEXT("g_peers → peer.user");
+		peer->host = TEXT("g_peers → peer.host");
+		peer->port = TEXT("g_peers → peer.port");
+		peer->realm = TEXT("g_peers → peer.realm");
+		peer->agent = TEXT("g_peers → peer.agent");
+		peer->token = TEXT("g_peers → peer.token");
+		peer->path = TEXT("g_peers → peer.path");
+		peer->zone = peer->old_zone = i ? (struct zone *)1 : NULL;
+	}
+}
+
 // The gap leaves the copies of the address far below the stack pointer.
 __attribute__((noinline)) static void leak(void)
 {
@@ -319,6 +346,7 @@ int main(void)
 	fill_headed();
 	reuse_packets();
 	reuse_answers();
+	connect_peers();
 	g_setting.text = TEXT("g_setting.text");
 	abort();
 }

@@ -15,14 +15,13 @@ enum {
 	    128, // below this, blocks of zeros that are nearly of one size are not one kind
 };
 
-// It has no padding, and is hashed whole.
 struct class_key {
 	uint64_t size;
 	const struct ch_module *module; // that it points into, or NULL
 	const char *symbol;             // that it points to, or NULL
 	uint32_t pattern; // which of its first words are pointers, other numbers and zeros
 	uint32_t reading;
-	uint64_t is_unreached;
+	bool is_unreached;
 };
 
 struct class
@@ -37,7 +36,7 @@ struct class
 struct classifier {
 	struct ch_scanner *scanner;
 	const struct ch_process *process;
-	const struct ch_module *loader;
+	bool *says_nothing;    // by module
 	struct ch_map symbols; // by address; the classifier stands for none
 	struct ch_map classes; // by the hash of a key
 	CH_ARRAY(struct class *) all;
@@ -46,13 +45,13 @@ struct classifier {
 	struct ch_arena arena;
 };
 
-// The allocator leaves pointers into the C library in every block that it has had on a list.
 static const struct ch_module *module_at(const struct classifier *classifier, uint64_t value)
 {
-	const struct ch_module *module =
-	    value >= CH_LOWEST_ADDRESS ? ch_process_module(classifier->process, value) : NULL;
-	return module && module != classifier->loader && !ch_module_is_c_library(module) ? module
-	                                                                                 : NULL;
+	const struct ch_module *module = value - CH_LOWEST_ADDRESS < classifier->scanner->address_mask
+	                                     ? ch_process_module(classifier->process, value)
+	                                     : NULL;
+	return module && !classifier->says_nothing[module - classifier->process->modules.items] ? module
+	                                                                                        : NULL;
 }
 
 static const char *symbol_at(struct classifier *classifier, uint64_t address)
@@ -95,7 +94,9 @@ static struct class_key key_of(struct classifier *classifier, ch_block block)
 
 static uint64_t hash_of(struct class_key key)
 {
-	return ch_hash_bytes(&key, sizeof(key));
+	const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+	uint64_t hash = (2 * key.size + key.is_unreached) * odd + ch_key_pair(key.pattern, key.reading);
+	return ((hash * odd + (uintptr_t)key.module) * odd + (uintptr_t)key.symbol);
 }
 
 static struct class *class_with(const struct classifier *classifier, struct class_key key)
@@ -217,11 +218,16 @@ void ch_classify_untyped(struct ch_scanner *scanner)
 {
 	struct ch_graph *graph = scanner->graph;
 	const struct ch_process *process = scanner->catalog->process;
-	struct classifier classifier = {
-	    .scanner = scanner,
-	    .process = process,
-	    .loader = ch_process_module(process, ch_process_auxv(process, AT_BASE)),
-	    .first_type = graph->types.count};
+	// The allocator leaves pointers into the C library in every block that it has had on a list.
+	CH_AUTO_FREE bool *says_nothing = ch_alloc(process->modules.count, sizeof(*says_nothing));
+	CH_FOR_EACH (module, &process->modules)
+		says_nothing[module - process->modules.items] =
+		    ch_module_is_c_library(module) ||
+		    ch_range_contains(module->extent, ch_process_auxv(process, AT_BASE));
+	struct classifier classifier = {.scanner = scanner,
+	                                .process = process,
+	                                .says_nothing = says_nothing,
+	                                .first_type = graph->types.count};
 	size_t arrivals = graph->arrivals.count;
 	CH_AUTO_FREE bool *is_untyped = ch_alloc(arrivals, sizeof(*is_untyped));
 	for (size_t i = 0; i < arrivals; i++)

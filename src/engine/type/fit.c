@@ -167,19 +167,63 @@ struct ch_identity ch_identify_by_fit(struct ch_fitter *fitter, const struct ch_
 	return found ? ch_identity_object(&scanner->typer, found, 0, CH_EVIDENCE_FIT) : CH_UNKNOWN;
 }
 
+static bool is_open(const struct ch_scanner *scanner, ch_block block)
+{
+	return !ch_arrival_of(scanner->graph, block).type && !ch_verdict_of(scanner, block);
+}
+
+static void set_fit(struct ch_scanner *scanner, const struct ch_hit *hit,
+                    const struct ch_type *type)
+{
+	struct ch_identity identity = ch_identity_object(&scanner->typer, type, 0, CH_EVIDENCE_FIT);
+	ch_set_verdict(scanner, hit->block,
+	               ch_reading_for(scanner, NULL, hit, identity, CH_ALL_ELEMENTS));
+}
+
+static uint64_t key_of(const struct ch_scanner *scanner, struct ch_opaque_target target)
+{
+	return ch_key_pair(target.member, ch_blocks_size(scanner->graph->blocks, target.block));
+}
+
+// A block may have more odd fields where the same member leads to another of its size that fits.
+static void fit_by_siblings(struct ch_scanner *scanner, const struct ch_map *fitted)
+{
+	CH_FOR_EACH (target, &scanner->opaque_targets) {
+		const void *type = ch_map_get(fitted, key_of(scanner, *target)).constant;
+		struct ch_hit hit = ch_index_block(scanner->index, target->block);
+		const uint8_t *bytes = ch_index_bytes(scanner->index, hit.start, hit.size);
+		if (!type || type == scanner || !bytes || !is_open(scanner, target->block))
+			continue;
+		struct ch_score score = ch_judge(&scanner->typer, type, bytes, true);
+		if (score.good >= LEAST_GOOD && 3 * (score.odd + score.bad) <= score.good)
+			set_fit(scanner, &hit, type);
+	}
+}
+
 bool ch_fit_opaque_targets(struct ch_scanner *scanner)
 {
 	CH_AUTO(ch_fitter) *fitter = scanner->opaque_targets.count ? ch_fitter_create(scanner) : NULL;
-	bool has_any = false;
-	CH_FOR_EACH (block, &scanner->opaque_targets) {
-		if (ch_arrival_of(scanner->graph, *block).type || ch_verdict_of(scanner, *block))
-			continue;
-		struct ch_hit hit = ch_index_block(scanner->index, *block);
-		struct ch_identity identity = ch_identify_by_fit(fitter, &hit);
-		if (identity.name)
-			ch_set_verdict(scanner, *block,
-			               ch_reading_for(scanner, NULL, &hit, identity, CH_ALL_ELEMENTS));
-		has_any |= identity.name != 0;
+	CH_AUTO_MAP fitted = {0}; // the scanner stands for several types
+	CH_FOR_EACH (target, &scanner->opaque_targets) {
+		struct ch_hit hit = ch_index_block(scanner->index, target->block);
+		const struct ch_type *type =
+		    is_open(scanner, target->block) ? ch_identify_by_fit(fitter, &hit).type : NULL;
+		if (type)
+			set_fit(scanner, &hit, type);
 	}
+	bool has_any = false;
+	CH_FOR_EACH (target, &scanner->opaque_targets) {
+		uint32_t verdict = ch_verdict_of(scanner, target->block);
+		const struct ch_identity *identity = &scanner->readings.items[verdict].identity;
+		if (identity->evidence != CH_EVIDENCE_FIT)
+			continue;
+		union ch_value *known = ch_map_at(&fitted, key_of(scanner, *target));
+		known->constant = !known->constant || known->constant == identity->type
+		                      ? (const void *)identity->type
+		                      : scanner;
+		has_any = true;
+	}
+	if (has_any)
+		fit_by_siblings(scanner, &fitted);
 	return has_any;
 }

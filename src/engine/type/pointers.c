@@ -121,7 +121,8 @@ void ch_reach_untyped(struct ch_scanner *scanner, const struct ch_pointer *point
 	          is_buffer ? reading_of_bytes(scanner) : CH_READING_UNKNOWN);
 	if (rank == CH_RANK_OPAQUE && !hit.offset && hit.size >= CH_SMALLEST_FIT * scanner->word &&
 	    !ch_arrival_of(scanner->graph, hit.block).type && !scanner->is_among_unreached)
-		CH_PUSH(&scanner->opaque_targets, hit.block);
+		CH_PUSH(&scanner->opaque_targets,
+		        (struct ch_opaque_target){hit.block, pointer->place->context.member});
 	// An untyped pointer may know the block as something else.
 	scanner->graph->entries[hit.block].is_doubted |=
 	    !hit.offset && ch_reading_at(scanner, hit.block)->identity.evidence == CH_EVIDENCE_POINTER;

@@ -210,7 +210,11 @@ struct ch_scanner {
 	size_t next_sweep;
 	struct ch_deferred deferred;
 	struct ch_mapping_pointers mapping_pointers;
-	CH_ARRAY(ch_block) opaque_targets; // that had no type when a `void *` led to them
+	// Blocks that had no type when a `void *` led to them.
+	CH_ARRAY(struct ch_opaque_target {
+		ch_block block;
+		ch_name member;
+	}) opaque_targets;
 	struct ch_source source;
 	unsigned nesting;
 	unsigned in_place_depth; // see in_place.h

@@ -82,19 +82,25 @@ static uint64_t follow(struct ch_scanner *scanner, struct ch_slot_place *place, 
 	return shape->skip;
 }
 
-// What the words of a range go by. With neither a class nor a size, all have the one place.
+// What the words of a range go by. With neither a class nor a block, all have the one place.
 struct naming {
 	struct ch_slot_place *place;
 	ch_name class;
-	uint32_t size;
+	const struct ch_hit *block; // with no type
+	bool is_struct;             // that block has been found to be no table
 };
 
-static struct ch_slot_place *place_at(struct ch_scanner *scanner, struct naming naming,
+static struct ch_slot_place *place_at(struct ch_scanner *scanner, struct naming *naming,
                                       uint64_t offset)
 {
-	if (naming.class && offset < MOST_NAMED_OFFSET)
-		return ch_offset_place(scanner, naming.class, offset);
-	return naming.size ? ch_bare_offset_place(scanner, naming.size, offset) : naming.place;
+	if (naming->class)
+		return offset < MOST_NAMED_OFFSET ? ch_offset_place(scanner, naming->class, offset)
+		                                  : naming->place;
+	if (naming->block && !naming->is_struct && ch_reads_as_table(scanner, naming->block))
+		naming->block = NULL;
+	naming->is_struct = naming->block;
+	return naming->block ? ch_bare_offset_place(scanner, naming->block->size, offset)
+	                     : naming->place;
 }
 
 static void scan_named(struct ch_scanner *scanner, struct naming naming, struct ch_range range)
@@ -112,7 +118,7 @@ static void scan_named(struct ch_scanner *scanner, struct naming naming, struct 
 			uint64_t value = ch_word_at(scanner, view, at) & scanner->address_mask;
 			if (at < done || !ch_index_covers(scanner->index, value))
 				continue;
-			done = at + follow(scanner, place_at(scanner, naming, run.address + at - range.start),
+			done = at + follow(scanner, place_at(scanner, &naming, run.address + at - range.start),
 			                   ch_view_at(view, at), run.size - at);
 		}
 	}
@@ -126,10 +132,9 @@ void ch_scan_stripped(struct ch_scanner *scanner, struct ch_slot_place *place,
 
 void ch_scan_stripped_block(struct ch_scanner *scanner, const struct ch_hit *hit, ch_name class)
 {
-	struct naming naming = {ch_own_words(scanner), class,
-	                        class || ch_reads_as_table(scanner, hit) ? 0 : hit->size};
+	struct naming naming = {ch_own_words(scanner), class, hit, false};
 	// Offsets count from where the program's pointers lead.
-	uint64_t start = hit->start + (naming.size ? ch_wrapper_header(&scanner->typer, hit) : 0);
+	uint64_t start = hit->start + (class ? 0 : ch_wrapper_header(&scanner->typer, hit));
 	if (start > hit->start)
 		ch_scan_range(scanner, naming.place, hit->start, start);
 	scan_named(scanner, naming, (struct ch_range){start, hit->start + hit->size});
