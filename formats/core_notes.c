@@ -165,9 +165,11 @@ static bool read_files(struct ch_cursor in, struct ch_process *process)
 			continue;
 		}
 		file.path = keep_path(process, path);
+		file.is_deleted = ch_ends_with(path, " (deleted)");
 		struct ch_segment *segment = (struct ch_segment *)ch_memory_segment(memory, file.start);
 		if (segment && segment->start == file.start) {
 			segment->path = file.path;
+			segment->is_deleted = file.is_deleted;
 			segment->file_offset = file.file_offset;
 		} else if (!segment) {
 			CH_PUSH(&omitted, file);

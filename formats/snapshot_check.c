@@ -74,17 +74,55 @@ static struct ch_error *check_totals(const struct ch_snapshot *snapshot)
 	return NULL;
 }
 
+static bool is_sound(struct ch_extent extent)
+{
+	return extent.held <= extent.bytes && extent.used <= extent.bytes;
+}
+
+static bool add_extent(struct ch_extent *sum, struct ch_extent more)
+{
+	return is_sound(more) && add(&sum->bytes, more.bytes) && add(&sum->held, more.held) &&
+	       add(&sum->used, more.used);
+}
+
+static bool are_equal_extents(struct ch_extent a, struct ch_extent b)
+{
+	return a.bytes == b.bytes && a.held == b.held && a.used == b.used;
+}
+
+static struct ch_error *check_regions(const struct ch_snapshot *snapshot)
+{
+	const struct ch_account *account = &snapshot->account;
+	struct ch_extent sums[CH_REGION_KIND_COUNT] = {0};
+	uint64_t count = 0;
+	CH_FOR_EACH (region, &account->regions) {
+		REQUIRE(region->owner < snapshot->owners.count, "a region has no owner");
+		REQUIRE(region->label, "a region has no label");
+		REQUIRE(add_extent(&sums[region->kind], region->extent) && add(&count, region->count),
+		        "regions overflow");
+	}
+	REQUIRE(are_equal_extents(sums[CH_REGION_ANONYMOUS], account->uses[CH_USE_OTHER]) &&
+	            are_equal_extents(sums[CH_REGION_STACKS], account->uses[CH_USE_STACKS]) &&
+	            are_equal_extents(sums[CH_REGION_SHARED], account->shared) &&
+	            add_extent(&sums[CH_REGION_FILES], account->shared) &&
+	            are_equal_extents(sums[CH_REGION_FILES], account->uses[CH_USE_FILES]),
+	        "regions do not add up to the account");
+	return NULL;
+}
+
 static struct ch_error *check_account(const struct ch_account *account)
 {
 	uint64_t mapped = 0;
 	for (const struct ch_extent *use = account->uses; use < account->uses + CH_USE_COUNT; use++)
-		REQUIRE(add(&mapped, use->bytes) && use->held <= use->bytes, "the account overflows");
+		REQUIRE(add(&mapped, use->bytes) && is_sound(*use), "the account overflows");
 	REQUIRE(account->stack_in_use <= mapped, "more stack is in use than is mapped");
 	CH_FOR_EACH (mapping, &account->mappings) {
-		REQUIRE(mapping->extent.held <= mapping->extent.bytes &&
+		REQUIRE(is_sound(mapping->extent) &&
 		            mapping->extent.bytes <= account->uses[mapping->use].bytes,
 		        "a mapping is larger than the account allows");
 	}
+	REQUIRE(is_sound(account->shared) && account->shared.bytes <= account->uses[CH_USE_FILES].bytes,
+	        "more is shared than the files allow");
 	return NULL;
 }
 
@@ -98,7 +136,8 @@ static struct ch_error *check_usages(const struct ch_snapshot *snapshot, const c
 		struct ch_usage *sum = &sums[row->allocator];
 		REQUIRE(add_tally(&sum->live, row->live) && add_tally(&sum->cached, row->cached) &&
 		            add_tally(&sum->free, row->free) && add_tally(&pages, row->pinned) &&
-		            row->returned <= row->free.bytes && row->key <= CH_MAX_SUM,
+		            row->returned <= row->free.bytes && row->released <= row->free.bytes &&
+		            row->key <= CH_MAX_SUM,
 		        "classes or arenas overflow");
 	}
 	for (size_t i = 0; i < snapshot->allocators.count; i++) {
@@ -239,6 +278,8 @@ struct ch_error *ch_snapshot_check(const struct ch_snapshot *snapshot)
 	CH_TRY(check_owners(snapshot));
 	CH_TRY(check_totals(snapshot));
 	CH_TRY(check_account(&snapshot->account));
+	if (snapshot->account.used_basis)
+		CH_TRY(check_regions(snapshot));
 	if (snapshot->fragmentation.is_known)
 		CH_TRY(check_fragmentation(snapshot));
 	if (snapshot->sites.is_known)

@@ -61,23 +61,31 @@ LAYOUT(wish, NAME(member), FIELD(untyped.count), FIELD(untyped.bytes));
 
 #define RECORD struct ch_snapshot
 LAYOUT(account, FLAG(account.is_known), FIELD(account.stack_in_use), FLAG(has_stack_only),
-       FIELD(stack_only.count), FIELD(stack_only.bytes));
+       FIELD(stack_only.count), FIELD(stack_only.bytes),
+       FIELD(account.used_basis, .limit = CH_USED_BASIS_COUNT), FIELD(account.shared.bytes),
+       FIELD(account.shared.held), FIELD(account.shared.used));
 #undef RECORD
 
 #define RECORD struct ch_extent
-LAYOUT(extent, FIELD(bytes), FIELD(held));
+LAYOUT(extent, FIELD(bytes), FIELD(held), FIELD(used));
 #undef RECORD
 
 #define RECORD struct ch_mapping
 LAYOUT(mapping, FIELD(use, .limit = CH_USE_COUNT), NAME(path), FIELD(start), FIELD(extent.bytes),
-       FIELD(extent.held));
+       FIELD(extent.held), FIELD(extent.used));
+#undef RECORD
+
+#define RECORD struct ch_region
+LAYOUT(region, FIELD(kind, .limit = CH_REGION_KIND_COUNT), FIELD(owner), NAME(label),
+       FIELD(confidence, .limit = CH_CONFIDENCE_COUNT), FIELD(count), FIELD(extent.bytes),
+       FIELD(extent.held), FIELD(extent.used));
 #undef RECORD
 
 #define RECORD struct ch_usage
 LAYOUT(usage, FIELD(allocator), FIELD(kind, .limit = CH_RUN_KIND_COUNT), FIELD(key),
        FIELD(live.count), FIELD(live.bytes), FIELD(cached.count), FIELD(cached.bytes),
-       FIELD(free.count), FIELD(free.bytes), FLAG(is_returned_known), FIELD(returned),
-       FIELD(pinned.count), FIELD(pinned.bytes));
+       FIELD(free.count), FIELD(free.bytes), FLAG(is_released_known), FIELD(released),
+       FIELD(pinned.count), FIELD(pinned.bytes), FLAG(is_returned_known), FIELD(returned));
 #undef RECORD
 
 #define RECORD struct ch_pinner

@@ -28,8 +28,8 @@ struct ch_layout {
 
 extern const struct ch_layout ch_process_layout, ch_allocator_layout, ch_module_layout,
     ch_thread_layout, ch_frame_layout, ch_owner_layout, ch_row_layout, ch_size_layout,
-    ch_wish_layout, ch_account_layout, ch_extent_layout, ch_mapping_layout, ch_usage_layout,
-    ch_pinner_layout, ch_sites_layout, ch_call_layout, ch_site_row_layout;
+    ch_wish_layout, ch_account_layout, ch_extent_layout, ch_mapping_layout, ch_region_layout,
+    ch_usage_layout, ch_pinner_layout, ch_sites_layout, ch_call_layout, ch_site_row_layout;
 
 void ch_varint_put(struct ch_text *out, uint64_t value);
 // Sets `overrun` if the number is cut short or above `most`.

@@ -99,13 +99,27 @@ static void read_account(struct ch_cursor *in, struct ch_snapshot *snapshot)
 	for (size_t use = 0; use < CH_USE_COUNT; use++)
 		ch_record_get(in, &ch_extent_layout, 0, &snapshot->account.uses[use]);
 	GET_TABLE(in, snapshot, &ch_mapping_layout, &snapshot->account.mappings)
+	if (snapshot->account.used_basis) {
+		GET_TABLE(in, snapshot, &ch_region_layout, &snapshot->account.regions)
+	}
+}
+
+static void get_usages(struct ch_cursor *in, const struct ch_snapshot *snapshot, ch_usages *rows)
+{
+	GET_TABLE(in, snapshot, &ch_usage_layout, rows)
+	CH_FOR_EACH (row, rows) {
+		if (!row->is_returned_known && !row->returned) {
+			row->is_returned_known = row->is_released_known;
+			row->returned = row->released;
+		}
+	}
 }
 
 static void read_fragmentation(struct ch_cursor *in, struct ch_snapshot *snapshot)
 {
 	snapshot->fragmentation.is_known = true;
-	GET_TABLE(in, snapshot, &ch_usage_layout, &snapshot->fragmentation.classes)
-	GET_TABLE(in, snapshot, &ch_usage_layout, &snapshot->fragmentation.arenas)
+	get_usages(in, snapshot, &snapshot->fragmentation.classes);
+	get_usages(in, snapshot, &snapshot->fragmentation.arenas);
 	GET_TABLE(in, snapshot, &ch_pinner_layout, &snapshot->fragmentation.pinners)
 }
 

@@ -90,7 +90,9 @@ static void write_totals(struct writer *writer, const struct ch_snapshot *snapsh
 
 	ch_record_put(out, &ch_account_layout, snapshot);
 	put_table(out, &ch_extent_layout, snapshot->account.uses, CH_USE_COUNT);
-	WRITE_TABLE(writer, "ACCT", &ch_mapping_layout, &snapshot->account.mappings);
+	put_table(out, &ch_mapping_layout, snapshot->account.mappings.items,
+	          snapshot->account.mappings.count);
+	WRITE_TABLE(writer, "ACCT", &ch_region_layout, &snapshot->account.regions);
 }
 
 static void write_fragmentation(struct writer *writer, const struct ch_fragmentation *known)

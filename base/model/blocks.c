@@ -55,3 +55,13 @@ ch_block ch_blocks_search(const struct ch_blocks *blocks, uint64_t address)
 	size_t block = ch_blocks_after(blocks, address);
 	return block < blocks->count && blocks->address[block] <= address ? block : CH_NO_BLOCK;
 }
+
+uint64_t ch_blocks_bytes_in(const struct ch_blocks *blocks, struct ch_range range)
+{
+	uint64_t bytes = 0;
+	for (size_t i = ch_blocks_after(blocks, range.start);
+	     i < blocks->count && blocks->address[i] < range.end; i++)
+		bytes += CH_MIN(blocks->address[i] + ch_blocks_size(blocks, i), range.end) -
+		         CH_MAX(blocks->address[i], range.start);
+	return bytes;
+}

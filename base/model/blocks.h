@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/ranges.h"
 
 typedef uint32_t ch_block;
 
@@ -53,3 +54,5 @@ ch_block ch_blocks_search(const struct ch_blocks *blocks, uint64_t address);
 size_t ch_blocks_after(const struct ch_blocks *blocks, uint64_t address);
 // How many blocks of a sorted table start before the address.
 size_t ch_blocks_count_before(const struct ch_blocks *blocks, uint64_t address);
+// How many bytes of a sorted table's blocks lie in the range.
+uint64_t ch_blocks_bytes_in(const struct ch_blocks *blocks, struct ch_range range);

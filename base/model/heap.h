@@ -24,7 +24,8 @@ enum ch_run_kind {
 #define CH_NO_ARENA UINT32_MAX
 
 // What one slab, span or page of an allocator holds. Over all of an allocator's runs, the tallies
-// add up to its own. A run with an empty extent only adds its tallies to its arena and class.
+// add up to its own. A run with an empty extent only adds its tallies to its arena and class. A
+// free block that ends where a mixed run does is tallied as spare.
 struct ch_heap_run {
 	struct ch_range extent;
 	enum ch_run_kind kind;

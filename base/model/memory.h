@@ -26,6 +26,7 @@ struct ch_segment {
 	unsigned access;
 	const char *path; // the mapped file; NULL for anonymous memory
 	uint64_t file_offset;
+	bool is_deleted;      // the file has no name any more, or never had one
 	bool is_continuation; // of the mapping before it, which the dump holds in pieces
 	bool is_unused_stack; // left out because it lies below a stack pointer
 };

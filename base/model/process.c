@@ -15,6 +15,7 @@ void ch_process_destroy(struct ch_process *process)
 	CH_ARRAY_RELEASE(&process->threads);
 	CH_ARRAY_RELEASE(&process->modules);
 	ch_memory_release(&process->memory);
+	CH_ARRAY_RELEASE(&process->resident);
 	ch_warnings_release(&process->warnings);
 	ch_arena_release(&process->arena);
 	free(process);

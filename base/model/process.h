@@ -61,6 +61,8 @@ struct ch_process {
 	uint64_t fault_address;
 	uint64_t page_size;
 	struct ch_memory memory;
+	bool knows_resident;                // only of a running process
+	ch_ranges resident;                 // normalized
 	CH_ARRAY(struct ch_thread) threads; // the one that took the signal is first
 	// By address, and disjoint but for the vdso, which may lie between the loader's code and data.
 	CH_ARRAY(struct ch_module) modules;

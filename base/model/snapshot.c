@@ -17,12 +17,20 @@ void ch_edges_release(struct ch_edges *edges)
 	*edges = (struct ch_edges){0};
 }
 
+void ch_extent_add(struct ch_extent *sum, struct ch_extent more)
+{
+	sum->bytes += more.bytes;
+	sum->held += more.held;
+	sum->used += more.used;
+}
+
 void ch_usage_add(struct ch_usage *sum, const struct ch_usage *more)
 {
 	ch_tally_add(&sum->live, more->live);
 	ch_tally_add(&sum->cached, more->cached);
 	ch_tally_add(&sum->free, more->free);
 	sum->returned += more->returned;
+	sum->released += more->released;
 	ch_tally_add(&sum->pinned, more->pinned);
 }
 

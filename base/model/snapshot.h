@@ -206,8 +206,12 @@ struct ch_usage {
 	enum ch_run_kind kind; // for an arena, CH_RUN_MIXED or CH_RUN_OTHER
 	uint64_t key;          // the class's largest size, or the arena's number
 	struct ch_tally live, cached, free;
+	// Of the free bytes, those in no used page. Where pages cannot tell, it is `released`.
 	bool is_returned_known;
-	uint64_t returned;      // of the free bytes
+	uint64_t returned;
+	// Of the free bytes, those that the allocator itself counts as given back or never touched.
+	bool is_released_known;
+	uint64_t released;
 	struct ch_tally pinned; // slabs or pages
 };
 
@@ -314,6 +318,7 @@ CH_DEFINE_AUTO(ch_snapshot)
 void ch_edges_release(struct ch_edges *edges);
 
 // These add the figures, and leave the rest alone.
+void ch_extent_add(struct ch_extent *sum, struct ch_extent more);
 void ch_usage_add(struct ch_usage *sum, const struct ch_usage *more);
 void ch_pinner_add(struct ch_pinner *sum, const struct ch_pinner *more);
 

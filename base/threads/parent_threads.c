@@ -1,5 +1,6 @@
 // fork() clears a thread's id just as its end does, and puts its stack on the same list. But only
-// the end sets the flag EXITING in `cancelhandling`.
+// the end sets the flag EXITING in `cancelhandling`. TERMINATED follows when the thread is joined,
+// or at once if it was detached.
 #include "base/threads/parent_threads.h"
 
 #include <elf.h>
@@ -11,6 +12,7 @@ enum {
 	JUMP_BUFFER_WORD = 3,
 	CANCEL_HANDLING_WORD = 4,
 	EXITING = 1 << 4,
+	TERMINATED = 1 << 5,
 
 	MOST_TLS_WORDS = 1 << 26, // that are read for all threads
 };
@@ -25,18 +27,35 @@ bool ch_collect_thread_pointers(const struct ch_process *process, struct ch_map 
 	return knows_all;
 }
 
-// The place from which the thread would unwind, or 0 if it has ended.
-static uint64_t jump_buffer_of(const struct ch_memory *memory, uint64_t descriptor)
+struct state {
+	uint64_t jump_buffer, flags;
+};
+
+// All zero if it cannot be read.
+static struct state state_of(const struct ch_memory *memory, uint64_t descriptor)
 {
 	uint64_t word = memory->word_size, mark = word == 8 ? (uint64_t)-32 : (uint32_t)-20;
 	for (unsigned i = FIRST_MARK_WORD; i <= LAST_MARK_WORD; i++) {
-		uint64_t at = descriptor + i * word, value, buffer, flags;
+		uint64_t at = descriptor + i * word, value;
+		struct state state;
 		if (ch_memory_word(memory, at, &value) && value == mark &&
-		    ch_memory_word(memory, at + JUMP_BUFFER_WORD * word, &buffer) &&
-		    ch_memory_word(memory, at + CANCEL_HANDLING_WORD * word, &flags))
-			return flags & EXITING ? 0 : buffer;
+		    ch_memory_word(memory, at + JUMP_BUFFER_WORD * word, &state.jump_buffer) &&
+		    ch_memory_word(memory, at + CANCEL_HANDLING_WORD * word, &state.flags))
+			return state;
 	}
-	return 0;
+	return (struct state){0};
+}
+
+// The place from which the thread would unwind, or 0 if it has ended.
+static uint64_t jump_buffer_of(const struct ch_memory *memory, uint64_t descriptor)
+{
+	struct state state = state_of(memory, descriptor);
+	return state.flags & EXITING ? 0 : state.jump_buffer;
+}
+
+bool ch_thread_awaits_join(const struct ch_memory *memory, uint64_t descriptor)
+{
+	return (state_of(memory, descriptor).flags & (EXITING | TERMINATED)) == EXITING;
 }
 
 // A stack that is about to be used again has its flags cleared, and its thread-locals made anew. A

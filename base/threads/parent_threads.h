@@ -12,3 +12,5 @@ bool ch_collect_thread_pointers(const struct ch_process *process, struct ch_map 
 // Adds the parent's other threads whose descriptors start in the ranges, which must be disjoint.
 void ch_find_parent_threads(const struct ch_process *process, const ch_ranges *where,
                             ch_descriptors *found);
+// The thread has ended, and nothing has joined or detached it.
+bool ch_thread_awaits_join(const struct ch_memory *memory, uint64_t descriptor);

@@ -7,6 +7,7 @@
 #include "formats/live/copy.h"
 #include "formats/live/headers.h"
 #include "formats/live/proc.h"
+#include "formats/live/resident.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -17,6 +18,8 @@ struct ch_capture {
 	int memory; // /proc/N/mem, or -1
 	struct ch_scratch *core;
 	uint64_t size, unread;
+	bool knows_resident;
+	ch_ranges resident;
 	pid_t thread; // one that lives: /proc shows little of a main thread that has ended
 };
 
@@ -68,6 +71,8 @@ struct ch_error *ch_capture_create(const struct ch_stop *stop, struct ch_capture
 
 struct ch_error *ch_capture_copy(struct ch_capture *capture, unsigned jobs)
 {
+	capture->knows_resident =
+	    ch_resident_find(capture->thread, &capture->mappings, &capture->resident);
 	struct ch_error *error = ch_copy_memory(capture->thread, capture->memory, &capture->mappings,
 	                                        jobs, capture->core, &capture->unread);
 	capture->live->pause.bytes = capture->core->stored;
@@ -97,6 +102,9 @@ struct ch_error *ch_capture_read(struct ch_capture *capture, struct ch_file **fi
 	CH_TRY(ch_scratch_finish(capture->core, capture->size, file));
 	CH_TRY(ch_dump_read(*file, process));
 	(*process)->format = "live";
+	(*process)->knows_resident = capture->knows_resident;
+	(*process)->resident = capture->resident;
+	capture->resident = (ch_ranges){0};
 	point_to_files(capture, *process);
 	if (capture->unread) {
 		(*process)->partial = true;
@@ -115,6 +123,7 @@ void ch_capture_destroy(struct ch_capture *capture)
 	if (capture->memory >= 0)
 		close(capture->memory);
 	ch_live_mappings_release(&capture->mappings);
+	CH_ARRAY_RELEASE(&capture->resident);
 	ch_scratch_destroy(capture->core);
 	ch_live_destroy(capture->live);
 	free(capture);

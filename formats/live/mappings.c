@@ -71,6 +71,9 @@ struct ch_error *ch_live_mappings_read(pid_t thread, struct ch_live_mappings *ma
 	for (char *rest = mappings->text, *line; (line = strsep(&rest, "\n"));) {
 		if (ch_starts_with(line, "Anonymous:") || ch_starts_with(line, "Swap:")) {
 			record.is_written |= strtoull(strchr(line, ':') + 1, NULL, 10) != 0;
+		} else if (ch_starts_with(line, "Rss:") || ch_starts_with(line, "Shared_Hugetlb:") ||
+		           ch_starts_with(line, "Private_Hugetlb:")) {
+			record.mapping.resident += strtoull(strchr(line, ':') + 1, NULL, 10) << 10;
 		} else if (ch_starts_with(line, "VmFlags:")) {
 			record.mapping.scope = scope_of(&record, line);
 			record.mapping.has_guards = strstr(line, " gu");

@@ -21,6 +21,7 @@ struct ch_live_mapping {
 	unsigned flags;   // PF_R, PF_W and PF_X
 	const char *path; // NULL for anonymous memory
 	uint64_t file_offset;
+	uint64_t resident; // bytes
 	enum ch_copy_scope scope;
 	bool has_guards; // pages of MADV_GUARD_INSTALL, as glibc puts below thread stacks
 	uint64_t core_offset, core_size; // left for the writer of the core

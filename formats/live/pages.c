@@ -25,13 +25,17 @@ struct scan_region {
 };
 
 #define SCAN_PAGES _IOWR('f', 16, struct scan_request)
+#define SCAN_PRESENT (1 << 3)
 #define SCAN_PRESENT_OR_SWAPPED (1 << 3 | 1 << 4)
-#define SCAN_GUARD (1 << 8) // it passes for swapped
+#define SCAN_ZERO_PAGE (1 << 5) // the one that the kernel shows for memory that was only read
+#define SCAN_GUARD (1 << 8)     // it passes for swapped
+#define ENTRY_PRESENT (1ULL << 63)
 #define ENTRY_PRESENT_OR_SWAPPED (3ULL << 62)
 #define ENTRY_GUARD (1ULL << 58)
 
 // Passes over empty page tables at once, so that terabytes of reserved space cost nothing.
-static void scan_tables(int pagemap, uint64_t excluded, struct ch_range *rest, ch_ranges *pages)
+static void scan_tables(int pagemap, uint64_t wanted, uint64_t excluded, struct ch_range *rest,
+                        ch_ranges *pages)
 {
 	struct scan_region regions[BATCH];
 	while (rest->start < rest->end) {
@@ -43,7 +47,7 @@ static void scan_tables(int pagemap, uint64_t excluded, struct ch_range *rest, c
 		    .region_count = BATCH,
 		    .inverted = excluded,
 		    .all_of = excluded,
-		    .any_of = SCAN_PRESENT_OR_SWAPPED,
+		    .any_of = wanted,
 		};
 		int count = ioctl(pagemap, SCAN_PAGES, &request);
 		if (count < 0 || request.walk_end <= rest->start)
@@ -54,17 +58,17 @@ static void scan_tables(int pagemap, uint64_t excluded, struct ch_range *rest, c
 	}
 }
 
-static void list_entries(int pagemap, struct ch_range *rest, ch_ranges *pages)
+static void list_entries(int pagemap, uint64_t wanted, struct ch_range *rest, ch_ranges *pages)
 {
 	uint64_t page = getpagesize(), entries[BATCH];
 	while (rest->start < rest->end) {
-		size_t wanted = CH_MIN((rest->end - rest->start) / page, BATCH) * sizeof(*entries);
-		ssize_t size = pread(pagemap, entries, wanted, rest->start / page * sizeof(*entries));
+		size_t most = CH_MIN((rest->end - rest->start) / page, BATCH) * sizeof(*entries);
+		ssize_t size = pread(pagemap, entries, most, rest->start / page * sizeof(*entries));
 		if (size < (ssize_t)sizeof(*entries))
 			return;
 		uint64_t run = rest->start;
 		for (size_t i = 0; i < size / sizeof(*entries); i++, rest->start += page) {
-			if (entries[i] & ENTRY_PRESENT_OR_SWAPPED && !(entries[i] & ENTRY_GUARD))
+			if (entries[i] & wanted && !(entries[i] & ENTRY_GUARD))
 				continue;
 			ch_ranges_add(pages, run, rest->start);
 			run = rest->start + page;
@@ -76,11 +80,11 @@ static void list_entries(int pagemap, struct ch_range *rest, ch_ranges *pages)
 static void find_touched(int pagemap, struct ch_range rest, ch_ranges *pages)
 {
 	if (rest.end - rest.start > LARGEST_LISTED) {
-		scan_tables(pagemap, SCAN_GUARD, &rest, pages);
+		scan_tables(pagemap, SCAN_PRESENT_OR_SWAPPED, SCAN_GUARD, &rest, pages);
 		// A kernel that has no such category refuses the whole request.
-		scan_tables(pagemap, 0, &rest, pages);
+		scan_tables(pagemap, SCAN_PRESENT_OR_SWAPPED, 0, &rest, pages);
 	}
-	list_entries(pagemap, &rest, pages);
+	list_entries(pagemap, ENTRY_PRESENT_OR_SWAPPED, &rest, pages);
 	ch_ranges_add(pages, rest.start, rest.end);
 }
 
@@ -122,4 +126,11 @@ bool ch_pages_find(pid_t thread, int pagemap, const struct ch_live_mapping *mapp
 	else
 		ch_ranges_add(pages, all.start, all.end);
 	return !is_too_large;
+}
+
+bool ch_pages_find_resident(int pagemap, struct ch_range range, ch_ranges *pages)
+{
+	scan_tables(pagemap, SCAN_PRESENT, SCAN_ZERO_PAGE, &range, pages);
+	list_entries(pagemap, ENTRY_PRESENT, &range, pages);
+	return range.start >= range.end;
 }

@@ -7,3 +7,5 @@
 // Appends to `pages`. `pagemap` is that file of the thread, or -1. False if some may be left out.
 bool ch_pages_find(pid_t thread, int pagemap, const struct ch_live_mapping *mapping,
                    ch_ranges *pages);
+// Appends those that are in memory. False if the page tables cannot be read.
+bool ch_pages_find_resident(int pagemap, struct ch_range range, ch_ranges *pages);

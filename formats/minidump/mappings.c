@@ -51,7 +51,8 @@ static bool read_line(struct ch_minidump *dump, char *at)
 		return false;
 
 	char *name = skip_field(skip_field(at));
-	if (ch_ends_with(name, " (deleted)"))
+	mapping.is_deleted = ch_ends_with(name, " (deleted)");
+	if (mapping.is_deleted)
 		name[strlen(name) - strlen(" (deleted)")] = '\0';
 	if (*name && *name != '[') {
 		mapping.path = ch_arena_strdup(&dump->process->arena, name);

@@ -164,12 +164,14 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
 		chain_values(analysis);
 	ch_progress_begin(options->progress, "adding up", 0);
 	tally(process, &recording, options->detail, analysis);
-	ch_measure_fragmentation(process, heap, analysis->ownership, snapshot);
+	CH_AUTO_USED_PAGES used;
+	ch_used_pages_find(process, options->jobs, &used);
+	ch_measure_fragmentation(process, heap, &used, analysis->ownership, snapshot);
 	ch_warnings_append(&snapshot->warnings, &analysis->typing->warnings);
 	ch_catalog_report(analysis->catalog, &snapshot->warnings);
 	if (has_leaks(snapshot))
 		warn_of_absent_memory(process, &snapshot->warnings);
-	ch_describe_process(process, heap, analysis->symbols, &analysis->held_ranges, snapshot);
+	ch_describe_process(process, heap, analysis->symbols, &analysis->held_ranges, &used, snapshot);
 	ch_symbols_report(analysis->symbols, &snapshot->warnings);
 	if (options->detail >= CH_DETAIL_BLOCKS)
 		hand_over_blocks(analysis);

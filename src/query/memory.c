@@ -12,10 +12,8 @@ bool ch_use_is_known(const struct ch_snapshot *snapshot, enum ch_use use)
 struct ch_extent ch_account_total(const struct ch_account *account)
 {
 	struct ch_extent total = {0};
-	for (enum ch_use use = 0; use < CH_USE_RESERVED; use++) {
-		total.bytes += account->uses[use].bytes;
-		total.held += account->uses[use].held;
-	}
+	for (enum ch_use use = 0; use < CH_USE_RESERVED; use++)
+		ch_extent_add(&total, account->uses[use]);
 	return total;
 }
 
@@ -29,12 +27,13 @@ enum ch_use ch_account_largest_use(const struct ch_account *account)
 
 struct ch_usage ch_usage_total(const struct ch_snapshot *snapshot, int64_t allocator)
 {
-	struct ch_usage total = {.is_returned_known = true};
+	struct ch_usage total = {.is_returned_known = true, .is_released_known = true};
 	CH_FOR_EACH (row, &snapshot->fragmentation.classes) {
 		if (allocator != CH_ALL_ALLOCATORS && row->allocator != allocator)
 			continue;
 		ch_usage_add(&total, row);
 		total.is_returned_known &= row->is_returned_known;
+		total.is_released_known &= row->is_released_known;
 	}
 	return total;
 }

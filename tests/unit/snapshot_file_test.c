@@ -35,9 +35,17 @@ static struct ch_snapshot *sample(void)
 	CH_PUSH(&model->threads.items[0].frames,
 	        (struct ch_snapshot_frame){.pc = 0x401000, .line = 14, .inlined = true});
 	model->account.is_known = model->has_stack_only = true;
-	model->account.uses[CH_USE_FILES] = (struct ch_extent){5ULL << 30, 4096};
+	model->account.uses[CH_USE_FILES] = (struct ch_extent){5ULL << 30, 4096, 4096};
+	model->account.used_basis = CH_USED_RESIDENT;
+	model->account.shared = (struct ch_extent){1 << 30, 4096, 4096};
+	CH_PUSH(&model->account.regions,
+	        (struct ch_region){CH_REGION_SHARED, 2, model->program, CH_CONFIDENCE_INFERRED, 3,
+	                           model->account.shared});
+	CH_PUSH(&model->account.regions,
+	        (struct ch_region){
+	            CH_REGION_FILES, 0, model->program, CH_CONFIDENCE_DECLARED, 7, {4ULL << 30, 0, 0}});
 	CH_PUSH(&model->account.mappings,
-	        (struct ch_mapping){CH_USE_FILES, model->program, 0x400000, {8192, 4096}});
+	        (struct ch_mapping){CH_USE_FILES, model->program, 0x400000, {8192, 4096, 4096}});
 	return model;
 }
 
@@ -94,6 +102,10 @@ Test(snapshot_file, what_is_written_is_read_back)
 	cr_assert_arr_eq(copy->account.uses, model->account.uses, sizeof(model->account.uses));
 	cr_assert_arr_eq(copy->account.mappings.items, model->account.mappings.items,
 	                 sizeof(struct ch_mapping));
+	cr_assert_eq(copy->account.used_basis, CH_USED_RESIDENT);
+	cr_assert_eq(copy->account.regions.count, 2);
+	cr_assert_arr_eq(copy->account.regions.items, model->account.regions.items,
+	                 2 * sizeof(struct ch_region));
 	cr_assert_eq(ch_blocks_size(&copy->free, 0), 5ULL << 30);
 	cr_assert_arr_eq(copy->owners.items, model->owners.items, 4 * sizeof(struct ch_owner));
 	cr_assert_arr_eq(copy->live.address, model->live.address, 5 * sizeof(uint64_t));
@@ -114,6 +126,24 @@ Test(snapshot_file, an_account_that_contradicts_itself_is_refused)
 	assert_fails(ch_snapshot_check(model), "account overflows");
 	files->bytes = UINT64_MAX;
 	assert_fails(ch_snapshot_check(model), "account overflows");
+}
+
+Test(snapshot_file, regions_that_contradict_the_account_are_refused)
+{
+	CH_AUTO(ch_snapshot) *model = sample();
+	struct ch_region *region = model->account.regions.items, sound = *region;
+	region->owner = model->owners.count;
+	assert_fails(ch_snapshot_check(model), "a region has no owner");
+	*region = sound;
+	region->extent.used++;
+	assert_fails(ch_snapshot_check(model), "do not add up");
+	region->extent.used = region->extent.bytes + 1;
+	assert_fails(ch_snapshot_check(model), "regions overflow");
+	*region = sound;
+	region->kind = CH_REGION_FILES;
+	assert_fails(ch_snapshot_check(model), "do not add up");
+	region->count = UINT64_MAX;
+	assert_fails(ch_snapshot_check(model), "regions overflow");
 }
 
 Test(snapshot_file, every_cut_and_every_changed_bit_is_refused)

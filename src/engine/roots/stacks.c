@@ -3,8 +3,6 @@
 // itself. The stacks of ended threads are found by their descriptors too.
 #include "src/engine/roots/stacks.h"
 
-#include "base/threads/descriptor.h"
-
 #include <elf.h>
 
 enum {
@@ -85,12 +83,13 @@ static struct ch_stack find_stack(const struct ch_process *process, struct ch_sy
 	memcpy(stack.registers, thread->registers, sizeof(stack.registers));
 	struct ch_range block;
 	if (first && pointer >= first->start && pointer < first->end) {
-		block = (struct ch_range){first->start, first->end};
+		stack.whole = block = (struct ch_range){first->start, first->end};
 	} else if (descriptor && ch_descriptor_stack(process, descriptor, &block) &&
 	           ch_range_contains(block, pointer) && pointer < descriptor) {
 		uint64_t below = process->cpu->tls_below_thread_pointer
 		                     ? CH_MIN(ch_static_tls_size(process), descriptor - pointer)
 		                     : 0;
+		stack.whole = block;
 		stack.thread_data = (struct ch_range){(descriptor - below) & ~7ULL, block.end};
 		block.end = stack.thread_data.start;
 	} else {
@@ -115,16 +114,26 @@ static bool is_in_use(const struct ch_process *process, struct ch_range block)
 	return false;
 }
 
-// The descriptor itself stays a root: it holds the thread's result, and its table of TLS blocks.
-static void find_ended(const struct ch_process *process, struct ch_run run, ch_ranges *dead)
+static void find_ended(const struct ch_process *process, struct ch_run run, ch_ended_stacks *found)
 {
-	for (struct ch_descriptor found; ch_descriptor_next(process, &run, &found);) {
-		struct ch_range block;
-		if (!ch_descriptor_stack(process, found.address, &block) || is_in_use(process, block))
-			continue;
-		ch_ranges_add(dead, block.start, found.address);
-		if (!process->cpu->tls_below_thread_pointer)
-			ch_ranges_add(dead, found.thread_pointer + process->cpu->word_size, block.end);
+	for (struct ch_ended_stack next; ch_descriptor_next(process, &run, &next.descriptor);) {
+		if (ch_descriptor_stack(process, next.descriptor.address, &next.whole) &&
+		    !is_in_use(process, next.whole))
+			CH_PUSH(found, next);
+	}
+}
+
+void ch_stacks_find_ended(const struct ch_process *process, const ch_ranges *candidates,
+                          const ch_ranges *skipped, ch_ended_stacks *found)
+{
+	if (process->partial)
+		return;
+	CH_FOR_EACH (range, candidates) {
+		struct ch_run run;
+		for (struct ch_range rest = *range, gap; ch_ranges_next_gap(skipped, &rest, &gap);) {
+			while (ch_memory_next_run(&process->memory, &gap, &run))
+				find_ended(process, run, found);
+		}
 	}
 }
 
@@ -144,19 +153,17 @@ void ch_stacks_find(const struct ch_process *process, struct ch_symbols *symbols
 			budget -= CH_MIN(budget, run.size);
 	}
 	ch_ranges_normalize(dead);
-	if (process->partial)
-		return;
 
-	ch_ranges ended = {0};
-	CH_FOR_EACH (range, candidates) {
-		struct ch_run run;
-		for (struct ch_range rest = *range, gap; ch_ranges_next_gap(dead, &rest, &gap);) {
-			while (ch_memory_next_run(&process->memory, &gap, &run))
-				find_ended(process, run, &ended);
-		}
+	ch_ended_stacks ended = {0};
+	ch_stacks_find_ended(process, candidates, dead, &ended);
+	// The descriptor itself stays a root: it holds the thread's result, and its table of TLS
+	// blocks.
+	CH_FOR_EACH (stack, &ended) {
+		ch_ranges_add(dead, stack->whole.start, stack->descriptor.address);
+		if (!process->cpu->tls_below_thread_pointer)
+			ch_ranges_add(dead, stack->descriptor.thread_pointer + process->cpu->word_size,
+			              stack->whole.end);
 	}
-	CH_FOR_EACH (range, &ended)
-		CH_PUSH(dead, *range);
 	CH_ARRAY_RELEASE(&ended);
 	ch_ranges_normalize(dead);
 }

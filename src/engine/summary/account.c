@@ -1,9 +1,11 @@
 // Mappings are cut up by address, so the parts cannot but add up. What an allocator manages is set
 // aside first, then what is reserved, the files and the stacks; the rest is "other". The
 // allocators' share is divided by the tallies of their blocks, and what no block takes is overhead.
+// Its used bytes are divided by where the blocks lie: only the pages that are not used are looked
+// at, so a dense heap costs nothing.
 #include "src/engine/summary/account.h"
 
-#include "src/engine/roots/stacks.h"
+#include "src/engine/summary/regions.h"
 
 #include <elf.h>
 
@@ -15,10 +17,11 @@ enum {
 struct accountant {
 	const struct ch_process *process;
 	const struct ch_heap *heap;
-	const ch_held_ranges *held_ranges;
-	struct ch_memory whole; // the bounds of mappings, where the dump has them in pieces
+	const struct ch_used_pages *used;
 	bool records_no_access; // the writer marks the mappings that cannot be accessed
-	ch_ranges managed, stacks;
+	ch_ranges managed;
+	struct ch_stack_list stacks;
+	struct ch_region_table regions;
 	struct ch_account *account;
 	struct ch_extent of_allocators;
 	uint64_t live_lost, free_lost; // bytes of blocks that the dump lacks
@@ -26,18 +29,6 @@ struct accountant {
 	CH_ARRAY(struct ch_mapping) mappings;
 	struct ch_map by_name; // 1 + an index in `mappings`
 };
-
-static void add_extent(struct ch_extent *sum, struct ch_extent more)
-{
-	sum->bytes += more.bytes;
-	sum->held += more.held;
-}
-
-static struct ch_extent extent_of(const struct ch_segment *segment, struct ch_range range)
-{
-	uint64_t held_end = CH_MIN(segment->start + segment->present, range.end);
-	return (struct ch_extent){range.end - range.start, held_end - CH_MIN(held_end, range.start), 0};
-}
 
 // Takes from the front of `rest` a piece that lies wholly inside the set, or wholly outside it.
 static struct ch_range next_piece(const ch_ranges *set, struct ch_range *rest, bool *is_inside)
@@ -48,28 +39,6 @@ static struct ch_range next_piece(const ch_ranges *set, struct ch_range *rest, b
 	struct ch_range piece = {rest->start, CH_MIN(edge, rest->end)};
 	rest->start = piece.end;
 	return piece;
-}
-
-static uint64_t block_bytes_in(const struct ch_blocks *blocks, struct ch_range range)
-{
-	uint64_t bytes = 0;
-	for (size_t i = ch_blocks_after(blocks, range.start);
-	     i < blocks->count && blocks->address[i] < range.end; i++)
-		bytes += CH_MIN(blocks->address[i] + ch_blocks_size(blocks, i), range.end) -
-		         CH_MAX(blocks->address[i], range.start);
-	return bytes;
-}
-
-static void survey_mappings(struct accountant *accountant)
-{
-	__auto_type whole = &accountant->whole.segments;
-	CH_FOR_EACH (segment, &accountant->process->memory.segments) {
-		accountant->records_no_access |= !segment->access;
-		if (segment->is_continuation && whole->count)
-			whole->items[whole->count - 1].end = segment->end;
-		else
-			CH_PUSH(whole, (struct ch_segment){.start = segment->start, .end = segment->end});
-	}
 }
 
 // An allocator's own variables count with the rest of its library.
@@ -91,49 +60,6 @@ static void find_managed(struct accountant *accountant)
 	CH_ARRAY_RELEASE(&statics);
 }
 
-static void add_stack_around(struct accountant *accountant, uint64_t address)
-{
-	const struct ch_process *process = accountant->process;
-	const struct ch_segment *segment = ch_memory_segment(&accountant->whole, address);
-	if (segment && !ch_process_module(process, address) &&
-	    !ch_ranges_contain(&accountant->managed, address))
-		ch_ranges_add(&accountant->stacks, segment->start, segment->end);
-}
-
-static void find_stacks(struct accountant *accountant, struct ch_symbols *symbols)
-{
-	const struct ch_process *process = accountant->process;
-	ch_ranges candidates = {0};
-	CH_FOR_EACH (segment, &process->memory.segments) {
-		struct ch_range rest = {segment->start, segment->end}, gap;
-		while (!segment->path && segment->access & CH_WRITE &&
-		       ch_ranges_next_gap(&accountant->managed, &rest, &gap))
-			CH_PUSH(&candidates, gap);
-	}
-	ch_ranges_normalize(&candidates);
-	CH_AUTO_FREE struct ch_stack *stacks = ch_alloc(process->threads.count, sizeof(*stacks));
-	ch_stacks_find(process, symbols, &candidates, stacks, &accountant->stacks);
-	CH_ARRAY_RELEASE(&candidates);
-	// The stack of an ended thread is found without the descriptor that fills its last page.
-	CH_FOR_EACH (dead, &accountant->stacks)
-		dead->end += -dead->end % CH_MAX(process->page_size, 1);
-
-	bool is_use_known = true;
-	for (size_t i = 0; i < process->threads.count; i++) {
-		const struct ch_thread *thread = &process->threads.items[i];
-		struct ch_range used = stacks[i].used;
-		ch_ranges_add(&accountant->stacks, used.start, CH_MAX(used.end, stacks[i].thread_data.end));
-		accountant->account->stack_in_use += used.end - CH_MIN(used.start, used.end);
-		is_use_known &= used.start < used.end;
-		if (!stacks[i].thread_data.end && thread->has_registers)
-			add_stack_around(accountant, thread->registers[process->cpu->stack_pointer]);
-	}
-	if (!is_use_known)
-		accountant->account->stack_in_use = 0;
-	add_stack_around(accountant, ch_process_auxv(process, AT_RANDOM));
-	ch_ranges_normalize(&accountant->stacks);
-}
-
 // gcore writes inaccessible memory out as read-only zeros. The kernel's pages below the vdso can
 // look the same.
 static bool is_reserved(const struct accountant *accountant, const struct ch_segment *segment)
@@ -152,14 +78,6 @@ static bool is_reserved(const struct accountant *accountant, const struct ch_seg
 	return true;
 }
 
-// A qemu-user core names no files, but what a module cannot write comes from its file.
-static bool is_file(const struct ch_process *process, const struct ch_segment *segment)
-{
-	return segment->path ||
-	       (!(segment->access & CH_WRITE) && ch_process_module(process, segment->start) &&
-	        segment->start != ch_process_auxv(process, AT_SYSINFO_EHDR));
-}
-
 // The mappings of one file count as one, and so do those of one module's zero-filled data.
 static void add_mapping(struct accountant *accountant, const struct ch_segment *segment,
                         struct ch_range range, enum ch_use use)
@@ -167,14 +85,14 @@ static void add_mapping(struct accountant *accountant, const struct ch_segment *
 	const struct ch_module *module = ch_process_module(accountant->process, range.start);
 	const char *path = segment->path ? segment->path : module ? module->path : NULL;
 	struct ch_mapping mapping = {use, ch_names_add_safe(&accountant->names, path), range.start,
-	                             extent_of(segment, range)};
-	add_extent(&accountant->account->uses[use], mapping.extent);
+	                             ch_extent_of(accountant->used, segment, range)};
+	ch_extent_add(&accountant->account->uses[use], mapping.extent);
 	union ch_value *known = ch_map_at(&accountant->by_name, ch_key_pair(use, mapping.path));
 	if (known->number) {
 		struct ch_mapping *last = &accountant->mappings.items[known->number - 1];
 		if (mapping.path ||
 		    (segment->is_continuation && last->start + last->extent.bytes == range.start)) {
-			add_extent(&last->extent, mapping.extent);
+			ch_extent_add(&last->extent, mapping.extent);
 			return;
 		}
 	}
@@ -185,25 +103,36 @@ static void add_mapping(struct accountant *accountant, const struct ch_segment *
 static void add_managed(struct accountant *accountant, const struct ch_segment *segment,
                         struct ch_range range)
 {
-	struct ch_extent extent = extent_of(segment, range);
-	add_extent(&accountant->of_allocators, extent);
+	struct ch_extent extent = ch_extent_of(accountant->used, segment, range);
+	ch_extent_add(&accountant->of_allocators, extent);
 	range.start += extent.held;
 	if (range.start < range.end) {
-		accountant->live_lost += block_bytes_in(&accountant->heap->live, range);
-		accountant->free_lost += block_bytes_in(&accountant->heap->free, range);
+		accountant->live_lost += ch_blocks_bytes_in(&accountant->heap->live, range);
+		accountant->free_lost += ch_blocks_bytes_in(&accountant->heap->free, range);
 	}
 }
 
 static void add_unmanaged(struct accountant *accountant, const struct ch_segment *segment,
                           struct ch_range rest)
 {
-	enum ch_use use = is_file(accountant->process, segment) ? CH_USE_FILES : CH_USE_OTHER;
-	for (bool is_stack; rest.start < rest.end;) {
-		struct ch_range piece = next_piece(&accountant->stacks, &rest, &is_stack);
-		if (is_stack)
-			add_extent(&accountant->account->uses[CH_USE_STACKS], extent_of(segment, piece));
-		else
-			add_mapping(accountant, segment, piece, use);
+	struct ch_account *account = accountant->account;
+	while (rest.start < rest.end) {
+		const struct ch_listed_stack *next = ch_stack_list_after(&accountant->stacks, rest.start);
+		bool is_stack = next && next->range.start <= rest.start;
+		uint64_t edge = !next ? rest.end : is_stack ? next->range.end : next->range.start;
+		struct ch_range piece = {rest.start, CH_MIN(edge, rest.end)};
+		struct ch_extent extent = ch_extent_of(accountant->used, segment, piece);
+		rest.start = piece.end;
+		if (is_stack) {
+			ch_regions_add_stack(&accountant->regions, next, extent);
+			ch_extent_add(&account->uses[CH_USE_STACKS], extent);
+			continue;
+		}
+		enum ch_region_kind kind = ch_regions_add(&accountant->regions, segment, piece);
+		if (kind == CH_REGION_SHARED)
+			ch_extent_add(&account->shared, extent);
+		add_mapping(accountant, segment, piece,
+		            kind == CH_REGION_ANONYMOUS ? CH_USE_OTHER : CH_USE_FILES);
 	}
 }
 
@@ -213,42 +142,72 @@ static void add_segment(struct accountant *accountant, const struct ch_segment *
 	for (struct ch_range rest = {segment->start, segment->end}; rest.start < rest.end;) {
 		struct ch_range piece = next_piece(&accountant->managed, &rest, &is_managed);
 		// The program may take away the access to a block, and it is still a block.
-		if (is_managed && (!is_unusable || block_bytes_in(&accountant->heap->live, piece) ||
-		                   block_bytes_in(&accountant->heap->free, piece)))
+		if (is_managed && (!is_unusable || ch_blocks_bytes_in(&accountant->heap->live, piece) ||
+		                   ch_blocks_bytes_in(&accountant->heap->free, piece)))
 			add_managed(accountant, segment, piece);
 		else if (is_unusable)
-			add_extent(&accountant->account->uses[CH_USE_RESERVED], extent_of(segment, piece));
+			ch_extent_add(&accountant->account->uses[CH_USE_RESERVED],
+			              ch_extent_of(accountant->used, segment, piece));
 		else
 			add_unmanaged(accountant, segment, piece);
 	}
 }
 
-// Takes up to `bytes` from `rest`. The dump lacks `lost` of them, as far as `rest` allows that.
-static struct ch_extent take(struct ch_extent *rest, uint64_t bytes, uint64_t lost)
+// How many of the `bytes` that are taken from `all` have some property, if `lacking` of them should
+// lack it and `having` of all have it.
+static uint64_t share_of(uint64_t all, uint64_t having, uint64_t bytes, uint64_t lacking)
+{
+	return CH_MIN(bytes - CH_MIN(CH_MIN(lacking, bytes), all - having), having);
+}
+
+// Takes up to `bytes` from `rest`. As far as `rest` allows it, the dump lacks `lost` of them, and
+// `idle` lie in no used page.
+static struct ch_extent take(struct ch_extent *rest, uint64_t bytes, uint64_t lost, uint64_t idle)
 {
 	bytes = CH_MIN(bytes, rest->bytes);
-	lost = CH_MIN(CH_MIN(lost, bytes), rest->bytes - rest->held);
-	struct ch_extent part = {bytes, CH_MIN(bytes - lost, rest->held), 0};
+	struct ch_extent part = {bytes, share_of(rest->bytes, rest->held, bytes, lost),
+	                         share_of(rest->bytes, rest->used, bytes, idle)};
 	rest->bytes -= part.bytes;
 	rest->held -= part.held;
+	rest->used -= part.used;
 	return part;
+}
+
+// The table of free blocks does not tell the cached ones. In a run, they are the last to be idle.
+static uint64_t idle_cached_bytes(const struct accountant *accountant,
+                                  const struct ch_allocator *allocator)
+{
+	uint64_t bytes = 0;
+	CH_FOR_EACH (run, &allocator->runs) {
+		if (!run->cached.bytes)
+			continue;
+		uint64_t idle = ch_idle_block_bytes(accountant->used, &accountant->heap->free, run->extent);
+		bytes += CH_MIN(idle - CH_MIN(idle, run->free.bytes), run->cached.bytes);
+	}
+	return bytes;
 }
 
 static void divide_managed(struct accountant *accountant)
 {
+	const struct ch_heap *heap = accountant->heap;
+	struct ch_range all = {0, UINT64_MAX};
+	uint64_t live_idle = ch_idle_block_bytes(accountant->used, &heap->live, all);
+	uint64_t free_idle = ch_idle_block_bytes(accountant->used, &heap->free, all), cached_idle = 0;
 	uint64_t live = 0, cached = 0, uncached = 0, overhead = 0;
-	CH_FOR_EACH (allocator, &accountant->heap->allocators) {
+	CH_FOR_EACH (allocator, &heap->allocators) {
+		cached_idle += idle_cached_bytes(accountant, allocator);
 		live += allocator->live.bytes;
 		cached += allocator->cached.bytes;
 		uncached += allocator->free.bytes;
 		overhead += allocator->overhead;
 	}
 	struct ch_extent *uses = accountant->account->uses, rest = accountant->of_allocators;
-	uses[CH_USE_LIVE] = take(&rest, live, accountant->live_lost);
+	uses[CH_USE_LIVE] = take(&rest, live, accountant->live_lost, live_idle);
 	// A cached block is found through its own link, so the dump has it.
-	uses[CH_USE_CACHED] = take(&rest, cached, 0);
-	uses[CH_USE_FREE] = take(&rest, uncached, accountant->free_lost);
-	uses[CH_USE_OVERHEAD] = take(&rest, accountant->heap->partial ? overhead : rest.bytes, 0);
+	uses[CH_USE_CACHED] = take(&rest, cached, 0, cached_idle);
+	uses[CH_USE_FREE] =
+	    take(&rest, uncached, accountant->free_lost, free_idle - CH_MIN(cached_idle, free_idle));
+	uses[CH_USE_OVERHEAD] = take(&rest, heap->partial ? overhead : rest.bytes, 0, 0);
 	uses[CH_USE_UNWALKED] = rest;
 }
 
@@ -273,7 +232,7 @@ static void keep_largest(struct accountant *accountant, struct ch_names *names)
 
 void ch_account_memory(const struct ch_process *process, const struct ch_heap *heap,
                        struct ch_symbols *symbols, const ch_held_ranges *held_ranges,
-                       struct ch_snapshot *snapshot)
+                       const struct ch_used_pages *used, struct ch_snapshot *snapshot)
 {
 	uint64_t mapped = 0;
 	CH_FOR_EACH (segment, &process->memory.segments)
@@ -282,23 +241,27 @@ void ch_account_memory(const struct ch_process *process, const struct ch_heap *h
 	if (process->lacks_mappings || mapped > CH_MAX_SUM)
 		return;
 
-	struct accountant accountant = {.process = process,
-	                                .heap = heap,
-	                                .held_ranges = held_ranges,
-	                                .account = &snapshot->account};
-	survey_mappings(&accountant);
+	struct accountant accountant = {
+	    .process = process,
+	    .heap = heap,
+	    .used = used,
+	    .regions = {.process = process, .used = used, .held_ranges = held_ranges},
+	    .account = &snapshot->account};
+	CH_FOR_EACH (segment, &process->memory.segments)
+		accountant.records_no_access |= !segment->access;
 	find_managed(&accountant);
-	find_stacks(&accountant, symbols);
+	ch_stack_list_find(process, symbols, &accountant.managed, &accountant.stacks);
 	CH_FOR_EACH (segment, &process->memory.segments)
 		add_segment(&accountant, segment);
 	divide_managed(&accountant);
 	keep_largest(&accountant, &snapshot->names);
+	ch_regions_finish(&accountant.regions, snapshot);
 	snapshot->account.is_known = true;
-	snapshot->account.stack_in_use = CH_MIN(snapshot->account.stack_in_use, mapped);
+	snapshot->account.used_basis = used->basis;
+	snapshot->account.stack_in_use = CH_MIN(accountant.stacks.in_use, mapped);
 
-	ch_memory_release(&accountant.whole);
 	CH_ARRAY_RELEASE(&accountant.managed);
-	CH_ARRAY_RELEASE(&accountant.stacks);
+	CH_ARRAY_RELEASE(&accountant.stacks.stacks);
 	CH_ARRAY_RELEASE(&accountant.mappings);
 	ch_map_release(&accountant.by_name);
 	ch_names_release(&accountant.names);

@@ -9,7 +9,6 @@
 enum {
 	MOST_ROWS = 256, // of classes, and of arenas, for each allocator
 	MOST_PINNERS = 64,
-	LEAST_PAGE = 4096,
 };
 
 // Rows by class or by arena.
@@ -20,6 +19,7 @@ struct table {
 
 struct survey {
 	const struct ch_heap *heap;
+	const struct ch_used_pages *used;
 	const struct ch_ownership *ownership;
 	uint64_t page;
 	struct ch_pinner *by_class; // of the classes; names are left for the end
@@ -66,7 +66,7 @@ static struct ch_usage usage_of(const struct ch_heap_run *run)
 	return (struct ch_usage){.live = run->live,
 	                         .cached = run->cached,
 	                         .free = run->free,
-	                         .returned = CH_MIN(run->returned, run->free.bytes)};
+	                         .released = CH_MIN(run->returned, run->free.bytes)};
 }
 
 static bool subtract(struct ch_tally *rest, struct ch_tally part)
@@ -178,6 +178,34 @@ static void judge_pages(struct survey *survey, const struct ch_heap_run *run)
 	}
 }
 
+static void add_returned_mixed(struct survey *survey, const struct ch_heap_run *run)
+{
+	const struct ch_blocks *blocks = &survey->heap->free;
+	for (struct ch_range rest = run->extent, gap;
+	     ch_ranges_next_gap(&survey->used->ranges, &rest, &gap);) {
+		for (size_t i = ch_blocks_after(blocks, gap.start);
+		     i < blocks->count && blocks->address[i] < gap.end; i++) {
+			uint64_t size = ch_blocks_size(blocks, i), bytes = overlap(blocks, i, gap);
+			struct ch_usage *row = blocks->address[i] + size == run->extent.end
+			                           ? row_of(&survey->sizes, CH_RUN_SPARE, 0)
+			                           : mixed_class_row(survey, size);
+			row->returned += bytes;
+			arena_row(survey, run)->returned += bytes;
+		}
+	}
+}
+
+static void add_returned(struct survey *survey, const struct ch_heap_run *run)
+{
+	if (run->kind == CH_RUN_MIXED) {
+		add_returned_mixed(survey, run);
+	} else if (run->free.bytes) {
+		uint64_t idle = ch_idle_block_bytes(survey->used, &survey->heap->free, run->extent);
+		class_row(survey, run)->returned += CH_MIN(idle, run->free.bytes);
+		arena_row(survey, run)->returned += CH_MIN(idle, run->free.bytes);
+	}
+}
+
 static int by_value(const void *left, const void *right)
 {
 	return CH_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
@@ -199,8 +227,9 @@ static void add_runs(struct survey *survey, const ch_heap_runs *runs)
 	}
 	CH_SORT(&survey->mixed_sizes, by_value);
 	CH_FOR_EACH (run, runs) {
+		add_returned(survey, run);
 		uint64_t bytes = run->extent.end - run->extent.start;
-		bytes -= CH_MIN(bytes, usage_of(run).returned);
+		bytes -= CH_MIN(bytes, usage_of(run).released);
 		if (run->kind == CH_RUN_MIXED && bytes)
 			judge_pages(survey, run);
 		else if (run->kind == CH_RUN_SLAB && run->live.count &&
@@ -219,12 +248,17 @@ static int by_unused_bytes(const void *left, const void *right)
 }
 
 // Empties the table into the snapshot's. `rest` takes in the rows that there is no room for.
-static void keep_largest(struct table *table, struct ch_usage rest, ch_usages *kept)
+static void keep_largest(const struct survey *survey, struct table *table, struct ch_usage rest,
+                         ch_usages *kept)
 {
+	CH_FOR_EACH (row, &table->rows)
+		row->returned =
+		    survey->used->is_complete ? CH_MIN(row->returned, row->free.bytes) : row->released;
 	CH_SORT(&table->rows, by_unused_bytes);
 	CH_FOR_EACH (row, &table->rows) {
 		row->allocator = rest.allocator;
 		row->is_returned_known = rest.is_returned_known;
+		row->is_released_known = rest.is_released_known;
 		if (row->kind == CH_RUN_OTHER || row - table->rows.items >= MOST_ROWS)
 			ch_usage_add(&rest, row);
 		else
@@ -245,9 +279,10 @@ static void add_allocator(struct survey *survey, uint32_t number, struct ch_frag
 		add_runs(survey, &allocator->runs);
 	rest.allocator = number;
 	rest.kind = CH_RUN_OTHER;
-	rest.is_returned_known = !allocator->forgets_returned && !rest.free.bytes;
-	keep_largest(&survey->sizes, rest, &result->classes);
-	keep_largest(&survey->arenas, rest, &result->arenas);
+	rest.is_released_known = !allocator->forgets_returned && !rest.free.bytes;
+	rest.is_returned_known = survey->used->is_complete ? !rest.free.bytes : rest.is_released_known;
+	keep_largest(survey, &survey->sizes, rest, &result->classes);
+	keep_largest(survey, &survey->arenas, rest, &result->arenas);
 }
 
 static int by_pinned_bytes(const void *left, const void *right, void *names)
@@ -298,15 +333,16 @@ static void add_pinners(const struct survey *survey, struct ch_snapshot *snapsho
 }
 
 void ch_measure_fragmentation(const struct ch_process *process, const struct ch_heap *heap,
+                              const struct ch_used_pages *used,
                               const struct ch_ownership *ownership, struct ch_snapshot *snapshot)
 {
-	uint64_t page = process->page_size;
 	CH_AUTO_FREE struct ch_pinner *by_class = ch_alloc(ownership->classes.count, sizeof(*by_class));
 	CH_AUTO_FREE const struct ch_class **classes =
 	    ch_alloc(ownership->classes.count, sizeof(void *));
 	struct survey survey = {.heap = heap,
+	                        .used = used,
 	                        .ownership = ownership,
-	                        .page = page < LEAST_PAGE || page & (page - 1) ? LEAST_PAGE : page,
+	                        .page = ch_page_size(process),
 	                        .by_class = by_class,
 	                        .classes = classes,
 	                        .last_counted = CH_NO_BLOCK};

@@ -5,7 +5,9 @@
 #include "base/model/process.h"
 #include "base/model/snapshot.h"
 #include "src/engine/own/ownership.h"
+#include "src/engine/summary/used_pages.h"
 
 // The traversal must be over. The snapshot's allocators are numbered as the heap's are.
 void ch_measure_fragmentation(const struct ch_process *process, const struct ch_heap *heap,
+                              const struct ch_used_pages *used,
                               const struct ch_ownership *ownership, struct ch_snapshot *snapshot);

@@ -9,12 +9,23 @@ static const char *const kind_names[CH_RUN_KIND_COUNT] = {
     [CH_RUN_MIXED] = "mixed", [CH_RUN_OTHER] = "other",
 };
 
-static json_t *json_usage(const struct ch_usage *row)
+// Where an allocator keeps no record, only resident pages prove that memory was given back.
+static json_t *json_returned(const struct ch_snapshot *snapshot, const struct ch_usage *row)
 {
-	return json_pack("{so so so so so}", "live", ch_json_tally(row->live), "cached",
+	if (row->is_released_known)
+		return json_integer(row->released);
+	bool is_proved = row->is_returned_known && snapshot->account.used_basis == CH_USED_RESIDENT;
+	return is_proved ? json_integer(row->returned) : json_null();
+}
+
+static json_t *json_usage(const struct ch_snapshot *snapshot, const struct ch_usage *row)
+{
+	return json_pack("{so so so so so so}", "live", ch_json_tally(row->live), "cached",
 	                 ch_json_tally(row->cached), "free", ch_json_tally(row->free), "returned",
-	                 row->is_returned_known ? json_integer(row->returned) : json_null(), "pinned",
-	                 ch_json_tally(row->pinned));
+	                 json_returned(snapshot, row), "kept",
+	                 row->is_returned_known ? json_integer(row->free.bytes - row->returned)
+	                                        : json_null(),
+	                 "pinned", ch_json_tally(row->pinned));
 }
 
 static json_t *json_class(const struct ch_usage *row)
@@ -32,8 +43,9 @@ static json_t *json_arena(const struct ch_usage *row)
 	                 has_number ? json_integer(row->key) : json_null());
 }
 
-static json_t *json_table(const struct ch_display *display, const ch_usages *rows,
-                          uint32_t allocator, json_t *(*key_of)(const struct ch_usage *))
+static json_t *json_table(const struct ch_display *display, const struct ch_snapshot *snapshot,
+                          const ch_usages *rows, uint32_t allocator,
+                          json_t *(*key_of)(const struct ch_usage *))
 {
 	json_t *table = json_array();
 	size_t shown = ch_display_limit(display, rows->count);
@@ -41,7 +53,7 @@ static json_t *json_table(const struct ch_display *display, const ch_usages *row
 		if (row->allocator != allocator || json_array_size(table) == shown)
 			continue;
 		json_t *object = key_of(row);
-		json_object_update_new(object, json_usage(row));
+		json_object_update_new(object, json_usage(snapshot, row));
 		json_array_append_new(table, object);
 	}
 	return table;
@@ -59,9 +71,9 @@ json_t *ch_json_fragmentation(const struct ch_display *display, const struct ch_
 		    allocators,
 		    json_pack("{ss so so so}", "name",
 		              ch_snapshot_text(snapshot, snapshot->allocators.items[number].name), "total",
-		              json_usage(&total), "classes",
-		              json_table(display, &known->classes, number, json_class), "arenas",
-		              json_table(display, &known->arenas, number, json_arena)));
+		              json_usage(snapshot, &total), "classes",
+		              json_table(display, snapshot, &known->classes, number, json_class), "arenas",
+		              json_table(display, snapshot, &known->arenas, number, json_arena)));
 	}
 	for (size_t i = 0; i < ch_display_limit(display, known->pinners.count); i++) {
 		const struct ch_pinner *pinner = &known->pinners.items[i];
@@ -72,8 +84,8 @@ json_t *ch_json_fragmentation(const struct ch_display *display, const struct ch_
 		json_array_append_new(owners, row);
 	}
 	struct ch_usage total = ch_usage_total(snapshot, CH_ALL_ALLOCATORS);
-	return json_pack("{so so so}", "total", json_usage(&total), "allocators", allocators, "owners",
-	                 owners);
+	return json_pack("{so so so}", "total", json_usage(snapshot, &total), "allocators", allocators,
+	                 "owners", owners);
 }
 
 json_t *ch_json_frag(const struct ch_display *display, const struct ch_snapshot *snapshot)
