@@ -25,6 +25,34 @@ enum ch_use ch_account_largest_use(const struct ch_account *account)
 	return largest;
 }
 
+enum ch_use ch_account_most_used(const struct ch_account *account)
+{
+	enum ch_use most = CH_USE_LIVE;
+	for (enum ch_use use = 0; use < CH_USE_RESERVED; use++)
+		most = account->uses[use].used > account->uses[most].used ? use : most;
+	return most;
+}
+
+const struct ch_region *ch_account_leading_region(const struct ch_account *account, enum ch_use use)
+{
+	static const enum ch_use use_of[CH_REGION_KIND_COUNT] = {
+	    [CH_REGION_ANONYMOUS] = CH_USE_OTHER,
+	    [CH_REGION_SHARED] = CH_USE_FILES,
+	    [CH_REGION_FILES] = CH_USE_FILES,
+	    [CH_REGION_STACKS] = CH_USE_STACKS,
+	};
+	CH_FOR_EACH (region, &account->regions) {
+		if (use_of[region->kind] == use && region->extent.used > account->uses[use].used / 2)
+			return region;
+	}
+	return NULL;
+}
+
+uint64_t ch_used_free_bytes(const struct ch_account *account)
+{
+	return account->uses[CH_USE_CACHED].used + account->uses[CH_USE_FREE].used;
+}
+
 struct ch_usage ch_usage_total(const struct ch_snapshot *snapshot, int64_t allocator)
 {
 	struct ch_usage total = {.is_returned_known = true, .is_released_known = true};

@@ -14,6 +14,14 @@ bool ch_use_is_known(const struct ch_snapshot *snapshot, enum ch_use use);
 struct ch_extent ch_account_total(const struct ch_account *account);
 
 enum ch_use ch_account_largest_use(const struct ch_account *account);
+enum ch_use ch_account_most_used(const struct ch_account *account);
+
+// The region that takes over half of the use's used bytes, or NULL.
+const struct ch_region *ch_account_leading_region(const struct ch_account *account,
+                                                  enum ch_use use);
+
+// Of cached and free blocks.
+uint64_t ch_used_free_bytes(const struct ch_account *account);
 
 // Of the allocator with this index, or of CH_ALL_ALLOCATORS.
 struct ch_usage ch_usage_total(const struct ch_snapshot *snapshot, int64_t allocator);

@@ -21,6 +21,9 @@ struct ch_outline *ch_outline_create(const struct ch_snapshot *snapshot,
 		outline->smallest =
 		    ch_limit_bytes(query.threshold.is_set ? query.threshold : USUAL_THRESHOLD,
 		                   outline->top->sums->total.bytes);
+	outline->has_holders = snapshot->account.used_basis && !query.by_site && !query.is_inverted;
+	if (outline->has_holders)
+		ch_region_holders_find(snapshot, query.filter, &outline->holders);
 	return outline;
 }
 
@@ -29,6 +32,7 @@ void ch_outline_destroy(struct ch_outline *outline)
 	if (!outline)
 		return;
 	ch_tree_destroy(outline->tree);
+	ch_region_holders_release(&outline->holders);
 	free(outline);
 }
 

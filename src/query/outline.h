@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "src/query/tree.h"
+#include "src/query/held_regions.h"
 
 struct ch_outline_query {
 	bool by_site;
@@ -21,6 +21,8 @@ struct ch_outline {
 	struct ch_tree *tree;
 	const struct ch_tree_node *top;
 	uint64_t smallest; // the bytes that a node needs to be shown
+	bool has_holders;  // if not, the snapshot has no regions, or this is no tree of owners
+	ch_region_holders holders;
 };
 
 // The children of a node: how many of the first to show, and the sum of the others.

@@ -7,7 +7,7 @@
 const struct ch_use_name ch_use_names[CH_USE_COUNT] = {
     [CH_USE_LIVE] = {"live", "live heap"},
     [CH_USE_CACHED] = {"cached", "free, in the allocator's caches"},
-    [CH_USE_FREE] = {"free", "free, kept by the allocator"},
+    [CH_USE_FREE] = {"free", "free in the allocator"},
     [CH_USE_OVERHEAD] = {"overhead", "allocator overhead"},
     [CH_USE_UNWALKED] = {"unwalked", "heap that could not be walked"},
     [CH_USE_STACKS] = {"stacks", "thread stacks"},
@@ -41,6 +41,9 @@ char *ch_account_summary(const struct ch_snapshot *snapshot)
 		return ch_text_take(&text);
 	ch_text_format(&text, "; %s is %s", ch_percent_figure(account->uses[largest].bytes, total).text,
 	               ch_use_names[largest].label);
+	if (largest == CH_USE_FREE && account->used_basis)
+		ch_text_format(&text, ", with %s of that in memory",
+		               ch_size_figure(account->uses[largest].used).text);
 	if (largest == CH_USE_STACKS && account->stack_in_use)
 		ch_text_format(&text, ", with only %s in use", ch_size_figure(account->stack_in_use).text);
 	CH_FOR_EACH (mapping, &account->mappings) {

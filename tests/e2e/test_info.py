@@ -43,7 +43,7 @@ def mapped(dumped, is_wanted):
 
 
 def assert_adds_up(memory):
-    for column in ("bytes", "in_dump"):
+    for column in ("bytes", "in_dump", "used"):
         assert sum(memory[use][column] for use in USES if memory[use]) == memory["total"][column]
 
 
@@ -161,8 +161,10 @@ def test_other_allocators_add_up(library, program, tmp_path):
     dumped = run(program, tmp_path / "run", preload=[library])
     assert_matches_maps(dumped)
     live = dumped.info["live"]
-    assert dumped.info["memory"]["live"] == (
-        live and {"bytes": live["bytes"], "in_dump": live["bytes"]})
+    extent = dumped.info["memory"]["live"]
+    assert extent["bytes"] == extent["in_dump"] == live["bytes"]
+    # The program never writes to its block of a megabyte.
+    assert 0 < extent["used"] <= live["bytes"] - MIB + 2 * 4096
 
 
 def test_a_cut_core_adds_up_and_holds_less(dumped, tmp_path):

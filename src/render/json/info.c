@@ -1,40 +1,8 @@
 #include "src/render/json/info.h"
 
-#include "src/query/memory.h"
+#include "src/query/totals.h"
+#include "src/render/json/account.h"
 #include "src/render/json/json.h"
-#include "src/render/wording.h"
-
-static json_t *json_extent(struct ch_extent extent)
-{
-	return json_pack("{sI sI}", "bytes", (json_int_t)extent.bytes, "in_dump",
-	                 (json_int_t)extent.held);
-}
-
-static json_t *json_account(const struct ch_snapshot *snapshot)
-{
-	const struct ch_account *account = &snapshot->account;
-	if (!account->is_known)
-		return json_null();
-	CH_AUTO_FREE char *summary = ch_account_summary(snapshot);
-	json_t *result =
-	    json_pack("{ss so}", "summary", summary, "total", json_extent(ch_account_total(account)));
-	for (enum ch_use use = 0; use < CH_USE_COUNT; use++)
-		json_object_set_new(result, ch_use_names[use].key,
-		                    ch_use_is_known(snapshot, use) ? json_extent(account->uses[use])
-		                                                   : json_null());
-	json_object_set_new(json_object_get(result, "stacks"), "in_use",
-	                    account->stack_in_use ? json_integer(account->stack_in_use) : json_null());
-	json_t *mappings = json_array();
-	CH_FOR_EACH (mapping, &account->mappings) {
-		json_t *row = json_pack("{ss so so}", "use", ch_use_names[mapping->use].key, "path",
-		                        ch_json_text(ch_snapshot_text(snapshot, mapping->path)), "start",
-		                        ch_json_address(mapping->start));
-		json_object_update_new(row, json_extent(mapping->extent));
-		json_array_append_new(mappings, row);
-	}
-	json_object_set_new(result, "largest_mappings", mappings);
-	return result;
-}
 
 static json_t *json_name(const struct ch_snapshot *snapshot, ch_name name)
 {
@@ -79,7 +47,7 @@ json_t *ch_json_info(const struct ch_display *display, const struct ch_snapshot 
 	json_object_set_new(result, "fault_address",
 	                    snapshot->has_fault_address ? ch_json_address(snapshot->fault_address)
 	                                                : json_null());
-	json_object_set_new(result, "memory", json_account(snapshot));
+	json_object_set_new(result, "memory", ch_json_account(snapshot));
 	json_t *threads = json_array(), *modules = json_array();
 	CH_FOR_EACH (thread, &snapshot->threads)
 		json_array_append_new(threads, json_thread(display, snapshot, thread));

@@ -1,5 +1,6 @@
 #include "src/render/json/summary.h"
 
+#include "src/render/json/account.h"
 #include "src/render/json/json.h"
 
 json_t *ch_json_summary(const struct ch_display *display, const struct ch_snapshot *snapshot)
@@ -9,5 +10,6 @@ json_t *ch_json_summary(const struct ch_display *display, const struct ch_snapsh
 		json_array_append_new(hints,
 		                      ch_json_row(ch_snapshot_text(snapshot, hint->member), hint->untyped));
 	json_object_set_new(result, "suggested_hints", hints);
+	json_object_set_new(result, "used", ch_json_used(snapshot));
 	return result;
 }

@@ -14,9 +14,11 @@ void ch_print_fragmentation_hint(const struct ch_snapshot *snapshot)
 {
 	uint64_t unused = ch_notable_unused_bytes(snapshot);
 	if (unused)
-		printf("unused     %s of the heap is free and not known to be returned; `coreheap frag` "
-		       "says why\n",
-		       ch_size_figure(unused).text);
+		printf("unused     %s of the heap is free and %s; `coreheap frag` says why\n",
+		       ch_size_figure(unused).text,
+		       ch_usage_total(snapshot, CH_ALL_ALLOCATORS).is_returned_known
+		           ? "still in memory"
+		           : "not known to be returned");
 }
 
 static void print_usage(const struct ch_display *display, enum ch_style style,
@@ -32,7 +34,7 @@ static void print_usage(const struct ch_display *display, enum ch_style style,
 static void print_table(const struct ch_display *display, const ch_usages *rows, uint32_t allocator,
                         const char *heading, char *(*name_of)(const struct ch_usage *))
 {
-	ch_print(display, CH_DIM, "\n%10s %10s %10s %10s %10s  %s\n", "live", "cached", "free",
+	ch_print(display, CH_DIM, "\n%10s %10s %10s %10s %10s  %s\n", "live", "cached", "kept",
 	         "returned", "pinned", heading);
 	size_t shown = ch_display_rows(display, rows->count, USUAL_ROWS), seen = 0;
 	struct ch_usage rest = {0};
@@ -108,6 +110,11 @@ void ch_print_fragmentation(const struct ch_display *display, const struct ch_sn
 	uint64_t unused = ch_usage_unused(&total);
 	printf("unused     %s cached or free, %s of the heap\n", ch_size_figure(unused).text,
 	       ch_percent_figure(unused, unused + total.live.bytes).text);
+	if (total.returned)
+		printf("returned   %s more is free, and %s\n", ch_size_figure(total.returned).text,
+		       snapshot->account.used_basis == CH_USED_NOT_ZERO
+		           ? "holds no data: given back, never touched, or zeroed"
+		           : "was given back or never touched");
 	printf("pinned     %s in %s page%s that live blocks fill to a quarter or less\n",
 	       ch_size_figure(total.pinned.bytes).text, ch_count_figure(total.pinned.count).text,
 	       total.pinned.count == 1 ? "" : "s");

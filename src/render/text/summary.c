@@ -1,6 +1,8 @@
 #include "src/render/text/summary.h"
 
 #include "base/units.h"
+#include "src/query/memory.h"
+#include "src/render/text/account.h"
 #include "src/render/text/frag.h"
 #include "src/render/text/print.h"
 #include "src/render/text/top.h"
@@ -30,7 +32,11 @@ static void print_process(const struct ch_snapshot *snapshot)
 static void print_totals(const struct ch_display *display, const struct ch_snapshot *snapshot)
 {
 	struct ch_totals totals = ch_totals_of(snapshot);
-	ch_print_tally(display, CH_PLAIN, "free", totals.free, ", kept by the allocator");
+	CH_AUTO_TEXT kept = {0};
+	if (snapshot->account.used_basis && totals.free.bytes)
+		ch_text_format(&kept, ", of which the allocator keeps %s in memory",
+		               ch_size_figure(ch_used_free_bytes(&snapshot->account)).text);
+	ch_print_tally(display, CH_PLAIN, "free", totals.free, ch_text_string(&kept));
 	ch_print_fragmentation_hint(snapshot);
 	ch_print_leaked(display, totals.has_verdict, totals.leaked);
 	if (totals.waste)
@@ -78,6 +84,7 @@ void ch_print_summary(const struct ch_display *display, const struct ch_summary 
 	bool has_heap = ch_print_headline(display, snapshot);
 	if (has_heap)
 		print_totals(display, snapshot);
+	ch_print_used(display, CH_PLAIN, snapshot);
 	print_warning_codes(display);
 	if (!has_heap)
 		return;

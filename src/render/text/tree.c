@@ -1,9 +1,13 @@
 // Recursion in this file is bounded by the depth of the tree.
 #include "src/render/text/tree.h"
 
-#include "src/render/text/print.h"
+#include "src/render/text/account.h"
 
 #include <stdio.h>
+
+enum {
+	USUAL_HOLDERS = 10
+};
 
 static void print_figures(const struct ch_outline *outline, struct ch_tally total,
                           struct ch_tally self, size_t depth)
@@ -32,7 +36,44 @@ static void print_children(const struct ch_display *display, const struct ch_out
 	}
 }
 
-void ch_print_outline(const struct ch_display *display, const struct ch_outline *outline)
+static void print_holder(const struct ch_display *display, const struct ch_snapshot *snapshot,
+                         const struct ch_region_holder *holder)
+{
+	const struct ch_owner *owner = &snapshot->owners.items[holder->owner];
+	CH_AUTO_TEXT path = {0};
+	ch_print_region_figures(holder->extent, holder->count);
+	ch_print(display, CH_BOLD, "%s", ch_owner_name(snapshot, holder->owner, &path));
+	ch_print_declaration(display, ch_snapshot_text(snapshot, owner->declared_type),
+	                     ch_snapshot_text(snapshot, owner->file), owner->line);
+	CH_FOR_EACH (region, &holder->regions) {
+		ch_print_region_figures((*region)->extent, (*region)->count);
+		printf("  %s%s\n", ch_snapshot_text(snapshot, (*region)->label),
+		       (*region)->confidence == CH_CONFIDENCE_GUESS ? " (a guess)" : "");
+	}
+}
+
+static void print_holders(const struct ch_display *display, const struct ch_outline *outline)
+{
+	const ch_region_holders *holders = &outline->holders;
+	if (holders->count)
+		ch_print_region_heading(display, "owner, outside the heap");
+	size_t shown = ch_display_rows(display, holders->count, USUAL_HOLDERS);
+	struct ch_region_holder rest = {0};
+	CH_FOR_EACH (holder, holders) {
+		if (holder < holders->items + shown) {
+			print_holder(display, outline->snapshot, holder);
+			continue;
+		}
+		rest.count += holder->count;
+		ch_extent_add(&rest.extent, holder->extent);
+	}
+	if (shown < holders->count) {
+		ch_print_region_figures(rest.extent, rest.count);
+		ch_print(display, CH_DIM, "(%s more)\n", ch_count_figure(holders->count - shown).text);
+	}
+}
+
+static void print_heap(const struct ch_display *display, const struct ch_outline *outline)
 {
 	const struct ch_outline_query *query = &outline->query;
 	const struct ch_tree_node *top = outline->top;
@@ -51,4 +92,10 @@ void ch_print_outline(const struct ch_display *display, const struct ch_outline 
 		print_figures(outline, top->sums->self, top->sums->self, 0);
 		puts("?");
 	}
+}
+
+void ch_print_outline(const struct ch_display *display, const struct ch_outline *outline)
+{
+	print_heap(display, outline);
+	print_holders(display, outline);
 }

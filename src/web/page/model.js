@@ -5,9 +5,10 @@
 /** @typedef {{function: ?string, file: ?string, line: ?number, module: ?string, inlined: boolean}} Frame */
 /** @typedef {{name: string, bytes_delta: number, count_delta: number}} Change */
 /** @typedef {Change & {declared_type: ?string, file: ?string, line: ?number}} Suspect */
-/** @typedef {{bytes: number, in_dump: number}} Extent */
+/** @typedef {{bytes: number, in_dump: number, used: ?number}} Extent */
+/** @typedef {Extent & {kind: string, label: string, owner: ?string, confidence: ?string, count: number}} Region */
 /**
- * @typedef {{name: string, returned: ?number} &
+ * @typedef {{name: string, kept: ?number} &
  *   Record<'live' | 'cached' | 'free' | 'pinned', Tally>} Usage
  */
 /** @typedef {Named & {direct: Tally, indirect: Tally, samples: string[], holds: Named[]}} Leak */
@@ -40,6 +41,7 @@
  * @property {?{by: string, suspects: Suspect[], rows: Change[], total: ?(Change & {old: Tally})}} diff
  * @property {?number} growth
  * @property {?(Record<string, ?Extent> & {summary: string, total: Extent,
+ *   used_summary: ?string, used_basis: ?string, regions: ?Region[],
  *   largest_mappings: (Extent & {path: ?string, start: string})[]})} memory
  * @property {?{owners: (Named & {type: ?string, pinned: number})[],
  *   allocators: {name: string, classes: Usage[], arenas: Usage[]}[]}} fragmentation

@@ -9,17 +9,28 @@ import {treeView} from './tree.js';
 
 const ANSWER_ROWS = 5;
 
+/** @param {import('./model.js').Tally} free */
+function freeFigure(free) {
+  const {memory} = data;
+  const allocators = data.allocators.join(' and ');
+  if (!memory?.used_basis) return figure('Free', formatSize(free.bytes), `in ${allocators}`);
+  const kept = (memory.cached?.used ?? 0) + (memory.free?.used ?? 0);
+  return figure('Free', formatSize(kept), `kept in memory by ${allocators}`);
+}
+
 /** @param {import('./model.js').Tally} live */
 function headline(live) {
   const {free, leaked, typed} = data;
   const total = data.diff?.total;
+  const used = data.memory?.total.used;
   return element('div', 'figures',
     figure('Live heap', formatSize(live.bytes), formatBlocks(live.count)),
     total ? figure(`Growth from ${formatSize(total.old.bytes)}`, changeText(total.bytes_delta),
       formatChange(total.count_delta, formatBlocks)) : '',
     leaked ? figure('Leaked', formatSize(leaked.bytes), formatBlocks(leaked.count)) :
       figure('Leaked', 'unknown', 'not all pointers are known'),
-    free ? figure('Free', formatSize(free.bytes), `in ${data.allocators.join(' and ')}`) : '',
+    free ? freeFigure(free) : '',
+    used ? figure('Used', formatSize(used), 'by the whole process') : '',
     typed && live.bytes ? figure('Typed', formatShare(typed.bytes, live.bytes), 'of the live bytes') : '');
 }
 

@@ -10,13 +10,32 @@ const NAMED_THREADS = 12;
 const USES = {
   live: 'live heap',
   cached: 'free, in the allocator\'s caches',
-  free: 'free, kept by the allocator',
+  free: 'free in the allocator',
   overhead: 'allocator overhead',
   unwalked: 'heap that could not be walked',
   stacks: 'thread stacks',
   files: 'mapped files',
+  shared: 'of the mapped files, shared memory',
   other: 'other mappings',
 };
+
+/** @type {Record<string, string>} */
+const BASES = {
+  'resident': 'Used bytes are those of resident pages.',
+  'not-zero': 'Used bytes are those of pages that the dump holds, and that are not all zeros.',
+};
+
+/** @param {import('./model.js').Region[]} regions */
+function regionTable(regions) {
+  return sortableTable(regions, [
+    textColumn('Mappings', (row) => row.label),
+    textColumn('Owner', (row) => row.owner ?? '',
+      (row) => row.owner ? [row.owner, note(row.confidence)] : []),
+    numberColumn('Used', (row) => row.used),
+    numberColumn('Mapped', (row) => row.bytes),
+    numberColumn('Count', (row) => row.count, formatCount),
+  ]);
+}
 
 export function memoryView() {
   const {memory} = data;
@@ -27,16 +46,19 @@ export function memoryView() {
    */
   const extents = (title, rows) => sortableTable(rows, [
     textColumn(title, (row) => row.name),
-    numberColumn('Bytes', (row) => row.bytes),
-    shareColumn((row) => row.bytes, memory.total.bytes),
+    numberColumn('Used', (row) => row.used),
+    shareColumn((row) => row.used ?? row.bytes, memory.total.used ?? memory.total.bytes),
+    numberColumn('Mapped', (row) => row.bytes),
     numberColumn('In the dump', (row) => row.in_dump),
   ]);
-  return combine(heading(memory.summary),
-    remark('These are sizes of mappings: a dump does not tell which pages were resident.'),
+  return combine(heading(memory.used_summary ?? memory.summary),
+    remark(memory.used_basis ? `${BASES[memory.used_basis]} ${memory.summary}.` :
+      'These are sizes of mappings: this snapshot does not tell which pages were used.'),
     extents('Use', Object.entries(USES).flatMap(([key, name]) => {
       const extent = memory[key];
       return extent?.bytes ? [{name, ...extent}] : [];
     })),
+    ...memory.regions ? [heading('Outside the heap'), regionTable(memory.regions)] : [],
     heading('Largest mappings outside the heap and the stacks'),
     extents('Mapping', memory.largest_mappings.map((row) =>
       ({...row, name: row.path ?? `anonymous memory at ${row.start}`}))));
@@ -51,8 +73,8 @@ function usageTable(title, rows) {
     textColumn(title, (row) => row.name),
     numberColumn('Live', (row) => row.live.bytes),
     numberColumn('Cached', (row) => row.cached.bytes),
-    numberColumn('Free', (row) => row.free.bytes - (row.returned ?? 0)),
-    numberColumn('Returned', (row) => row.returned),
+    numberColumn('Kept', (row) => row.kept ?? row.free.bytes),
+    numberColumn('Returned', (row) => row.kept === null ? null : row.free.bytes - row.kept),
     numberColumn('Pinned', (row) => row.pinned.bytes),
   ]);
 }

@@ -1,0 +1,157 @@
+"""Used memory and regions, against what the program did and what /proc says of it."""
+
+import re
+import subprocess
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+import harness
+from harness import ALLOCATORS, coreheap, report
+
+KIB, MIB, PAGE = 1 << 10, 1 << 20, 4096
+STACK = 256 * KIB
+SOURCES = ["kernel", "gcore", "pid"]
+HEAPS = ["glibc", "tcmalloc_minimal", "jemalloc", "mimalloc"]
+UNJOINED = "stacks of threads that ended and were never joined"
+
+
+def read_running(command, folder, preload, output):
+    """Returns what the program printed, and its resident size by its page tables."""
+    folder.mkdir()
+    with subprocess.Popen([*map(str, command), "wait"], cwd=folder, text=True,
+                          env={"LD_PRELOAD": ":".join(preload)}, stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as process:
+        try:
+            lines = [process.stdout.readline() for _ in range(4)]
+            assert lines[-1] == "ready 1\n"
+            rollup = Path(f"/proc/{process.pid}/smaps_rollup").read_text()
+            coreheap("snap", "--pid", process.pid, "-o", output)
+        finally:
+            process.kill()
+    return "".join(lines), int(re.search(r"^Rss: +(\d+)", rollup, re.M)[1]) * KIB
+
+
+@pytest.fixture(scope="module")
+def look(workdir):
+    program = harness.build("whole_process.c", workdir / "whole_process")
+
+    def look(source, way, steps, allocator="glibc"):
+        folder = workdir / f"{source}-{way}-{allocator}-{steps}"
+        command, path, exact = [program, way, steps], folder / "snapshot", None
+        if source == "pid":
+            output, exact = read_running(command, folder, ALLOCATORS[allocator], path)
+        else:
+            made = harness.dump(command, folder, preload=ALLOCATORS[allocator], writer=source)
+            coreheap("snap", made.core, "-o", path)
+            made.core.unlink()
+            output = made.output
+        said = {key: int(value) for key, value in map(str.split, output.splitlines())}
+        return SimpleNamespace(path=path, memory=report("info", path)["memory"], exact=exact,
+                               **said)
+
+    return look
+
+
+def regions(seen, kind, label):
+    """The sum of the rows with that label, whatever their owners."""
+    rows = [row for row in seen.memory["regions"] if (row["kind"], row["label"]) == (kind, label)]
+    return {key: sum(row[key] for row in rows) for key in ("count", "bytes", "used")}
+
+
+@pytest.mark.parametrize("allocator", HEAPS)
+@pytest.mark.parametrize("source", SOURCES)
+def test_used_memory_changes_as_the_resident_size_does(look, source, allocator):
+    old, new = (look(source, "all", steps, allocator) for steps in (4, 24))
+    grown = new.memory["total"]["used"] - old.memory["total"]["used"]
+    assert new.resident - old.resident > 30 * MIB
+    assert grown == pytest.approx(new.resident - old.resident, rel=0.05)
+    assert new.memory["used_basis"] == ("resident" if source == "pid" else "not-zero")
+    if source == "pid":
+        assert new.memory["total"]["used"] == pytest.approx(new.exact, abs=64 * KIB)
+
+    # Seven eighths of one block were never touched.
+    assert new.memory["live"]["used"] < new.memory["live"]["bytes"] - 20 * MIB
+    fragmentation = report("frag", new.path)["fragmentation"]
+    arenas = [row for heap in fragmentation["allocators"] for row in heap["arenas"]]
+    assert sum(row["kept"] for row in arenas) == fragmentation["total"]["kept"]
+    assert fragmentation["total"]["kept"] == new.memory["free"]["used"]
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_leaked_mappings_count_for_the_pages_that_were_written(look, source):
+    old, new = (regions(look(source, "mappings", steps), "anonymous", "anonymous memory")
+                for steps in (2, 22))
+    assert new["bytes"] - old["bytes"] == 20 * MIB
+    assert new["used"] - old["used"] == pytest.approx(10 * MIB, abs=2 * PAGE)
+
+
+@pytest.mark.parametrize("source", ["kernel", "pid"])
+def test_thousands_of_mapped_files_are_one_row(look, source):
+    seen = look(source, "files", 3000)
+    rows = [row for row in seen.memory["regions"] if row["kind"] == "files"]
+    assert len(rows) < 6
+    row, = (row for row in rows if row["label"].endswith(f"/{source}-files-glibc-*/*.seg"))
+    assert (row["count"], row["bytes"]) == (3000, 3000 * PAGE)
+    # A core leaves out what can be read from a file again.
+    assert row["used"] == (3000 * PAGE if source == "pid" else 0)
+    assert re.search(r" 3,000  /.*/\*\.seg$", coreheap("info", seen.path).stdout, re.M)
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_shared_memory_that_fills_in_place(look, source):
+    for steps in (1, 8):
+        seen = look(source, "shared", steps)
+        assert seen.memory["shared"]["bytes"] == 24 * MIB
+        assert seen.memory["shared"]["used"] == steps * MIB * 7 // 4
+        for label, used in [("shared anonymous memory", MIB), ("memfd:frames-*", MIB // 2),
+                            ("System V shared memory", MIB // 4)]:
+            assert regions(seen, "shared", label) == {
+                "count": 1, "bytes": 8 * MIB, "used": steps * used}
+    assert seen.memory["shared"]["used"] == pytest.approx(seen.shared, rel=0.05)
+    assert "shared anonymous memory" in seen.memory["used_summary"]
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_unjoined_threads_are_told_from_running_and_joined_ones(look, source):
+    seen = look(source, "threads", 30)
+    unjoined = regions(seen, "stacks", UNJOINED)
+    assert (unjoined["count"], unjoined["bytes"]) == (30, 30 * STACK)
+    assert 30 * STACK // 2 < unjoined["used"] < 30 * (STACK // 2 + 6 * PAGE)
+    assert regions(seen, "stacks", "stacks of running threads")["count"] == 2
+    assert regions(seen, "stacks", "stacks kept for new threads")["count"] == 4
+    assert regions(seen, "stacks", "stack of the main thread")["count"] == 1
+    assert UNJOINED in seen.memory["used_summary"]
+
+
+@pytest.mark.parametrize("source", ["kernel", "pid"])
+def test_a_trim_shows(look, source):
+    old, new = (look(source, "trim", trims) for trims in (0, 1))
+    given_back = pytest.approx(old.anonymous - new.anonymous, rel=0.05)
+    assert old.anonymous - new.anonymous > 6 * MIB
+    assert old.memory["free"]["used"] - new.memory["free"]["used"] == given_back
+    before, after = (report("frag", seen.path)["fragmentation"]["allocators"][0]["arenas"][0]
+                     for seen in (old, new))
+    assert before["arena"] == 0 and before["kept"] - after["kept"] == given_back
+    if source == "pid":
+        assert after["returned"] == after["free"]["bytes"] - after["kept"]
+    assert "coreheap frag" in coreheap("info", old.path).stdout
+    assert "coreheap frag" not in coreheap("info", new.path).stdout
+
+
+@pytest.mark.parametrize("allocator", HEAPS)
+def test_an_allocator_is_not_said_to_keep_more_than_is_resident(look, allocator):
+    seen = look("pid", "threads", 8, allocator)
+    used = report("snap", seen.path, "-o", "/dev/null")["used"]
+    assert used["free"] == seen.memory["cached"]["used"] + seen.memory["free"]["used"]
+    assert used["free"] + seen.memory["live"]["used"] < seen.anonymous
+
+
+def test_run_knows_what_is_resident(workdir, look, tmp_path):
+    coreheap("run", "-o", tmp_path / "out", "--", workdir / "whole_process", "mappings", 8,
+             status=(0, 1, 134), cwd=tmp_path)
+    path, = (tmp_path / "out").glob("*.chs")
+    memory = report("info", path)["memory"]
+    assert memory["used_basis"] == "resident"
+    assert 4 * MIB <= memory["other"]["used"] < 4 * MIB + 256 * KIB
