@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/shm.h>
 
 enum {
@@ -167,6 +168,7 @@ int main(int argc, char **argv)
 	say("resident", status("VmRSS:") * KIB);
 	if (argc < 4)
 		abort();
+	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	say("ready", 1);
 	return read(STDIN_FILENO, text, 1) < 0;
 }

@@ -4,6 +4,12 @@
 
 #include <stdio.h>
 
+void ch_residency_release(struct ch_residency *residency)
+{
+	CH_ARRAY_RELEASE(&residency->pages);
+	CH_ARRAY_RELEASE(&residency->forced);
+}
+
 void ch_process_destroy(struct ch_process *process)
 {
 	if (!process)
@@ -15,7 +21,7 @@ void ch_process_destroy(struct ch_process *process)
 	CH_ARRAY_RELEASE(&process->threads);
 	CH_ARRAY_RELEASE(&process->modules);
 	ch_memory_release(&process->memory);
-	CH_ARRAY_RELEASE(&process->resident);
+	ch_residency_release(&process->residency);
 	ch_warnings_release(&process->warnings);
 	ch_arena_release(&process->arena);
 	free(process);

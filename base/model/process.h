@@ -48,6 +48,15 @@ struct ch_module {
 	uint32_t pdb_age;       // on Windows, where the build-id is the GUID of the PDB file
 };
 
+// Only a running process tells which of its pages are in memory. The ranges are normalized.
+struct ch_residency {
+	bool is_known;
+	ch_ranges pages;
+	ch_ranges forced; // mappings that copying brought in whole; they are not among the pages
+};
+
+void ch_residency_release(struct ch_residency *residency);
+
 struct ch_process {
 	const struct ch_cpu *cpu;
 	enum ch_os os;
@@ -61,8 +70,7 @@ struct ch_process {
 	uint64_t fault_address;
 	uint64_t page_size;
 	struct ch_memory memory;
-	bool knows_resident;                // only of a running process
-	ch_ranges resident;                 // normalized
+	struct ch_residency residency;
 	CH_ARRAY(struct ch_thread) threads; // the one that took the signal is first
 	// By address, and disjoint but for the vdso, which may lie between the loader's code and data.
 	CH_ARRAY(struct ch_module) modules;

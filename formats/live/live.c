@@ -18,8 +18,7 @@ struct ch_capture {
 	int memory; // /proc/N/mem, or -1
 	struct ch_scratch *core;
 	uint64_t size, unread;
-	bool knows_resident;
-	ch_ranges resident;
+	struct ch_residency residency;
 	pid_t thread; // one that lives: /proc shows little of a main thread that has ended
 };
 
@@ -71,10 +70,9 @@ struct ch_error *ch_capture_create(const struct ch_stop *stop, struct ch_capture
 
 struct ch_error *ch_capture_copy(struct ch_capture *capture, unsigned jobs)
 {
-	capture->knows_resident =
-	    ch_resident_find(capture->thread, &capture->mappings, &capture->resident);
 	struct ch_error *error = ch_copy_memory(capture->thread, capture->memory, &capture->mappings,
 	                                        jobs, capture->core, &capture->unread);
+	ch_resident_find(capture->thread, &capture->mappings, &capture->residency);
 	capture->live->pause.bytes = capture->core->stored;
 	struct ch_proc_status status;
 	ch_proc_status(capture->thread, &status);
@@ -102,9 +100,8 @@ struct ch_error *ch_capture_read(struct ch_capture *capture, struct ch_file **fi
 	CH_TRY(ch_scratch_finish(capture->core, capture->size, file));
 	CH_TRY(ch_dump_read(*file, process));
 	(*process)->format = "live";
-	(*process)->knows_resident = capture->knows_resident;
-	(*process)->resident = capture->resident;
-	capture->resident = (ch_ranges){0};
+	(*process)->residency = capture->residency;
+	capture->residency = (struct ch_residency){0};
 	point_to_files(capture, *process);
 	if (capture->unread) {
 		(*process)->partial = true;
@@ -123,7 +120,7 @@ void ch_capture_destroy(struct ch_capture *capture)
 	if (capture->memory >= 0)
 		close(capture->memory);
 	ch_live_mappings_release(&capture->mappings);
-	CH_ARRAY_RELEASE(&capture->resident);
+	ch_residency_release(&capture->residency);
 	ch_scratch_destroy(capture->core);
 	ch_live_destroy(capture->live);
 	free(capture);

@@ -134,3 +134,13 @@ bool ch_pages_find_resident(int pagemap, struct ch_range range, ch_ranges *pages
 	list_entries(pagemap, ENTRY_PRESENT, &range, pages);
 	return range.start >= range.end;
 }
+
+bool ch_pages_are_forced(pid_t thread, const struct ch_live_mapping *mapping)
+{
+	if (mapping->scope != CH_COPY_SHARED || mapping->core_size > LARGEST_READ_BLINDLY)
+		return false;
+	ch_ranges pages = {0};
+	bool is_known = find_in_file(thread, mapping, &pages);
+	CH_ARRAY_RELEASE(&pages);
+	return !is_known;
+}

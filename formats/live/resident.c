@@ -7,20 +7,30 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-bool ch_resident_find(pid_t thread, const struct ch_live_mappings *mappings, ch_ranges *pages)
+// Its figure in smaps dates from before the copy.
+static bool may_be_resident(const struct ch_live_mapping *mapping)
+{
+	return mapping->resident ||
+	       (mapping->scope != CH_COPY_NONE && mapping->scope != CH_COPY_TOUCHED);
+}
+
+void ch_resident_find(pid_t thread, const struct ch_live_mappings *mappings,
+                      struct ch_residency *ret)
 {
 	int pagemap = ch_proc_open(thread, "pagemap", O_RDONLY);
+	*ret = (struct ch_residency){.is_known = pagemap >= 0};
 	if (pagemap < 0)
-		return false;
-	bool is_known = true;
+		return;
 	CH_FOR_EACH (mapping, &mappings->list) {
 		struct ch_range all = {mapping->start, mapping->end};
-		if (mapping->resident == all.end - all.start)
-			CH_PUSH(pages, all);
-		else if (mapping->resident && is_known)
-			is_known = ch_pages_find_resident(pagemap, all, pages);
+		if (ch_pages_are_forced(thread, mapping))
+			CH_PUSH(&ret->forced, all);
+		else if (mapping->resident == all.end - all.start)
+			CH_PUSH(&ret->pages, all);
+		else if (may_be_resident(mapping) && ret->is_known)
+			ret->is_known = ch_pages_find_resident(pagemap, all, &ret->pages);
 	}
 	close(pagemap);
-	ch_ranges_normalize(pages);
-	return is_known;
+	ch_ranges_normalize(&ret->pages);
+	ch_ranges_normalize(&ret->forced);
 }

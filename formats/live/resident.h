@@ -1,7 +1,10 @@
 // Which pages of a stopped process count in its resident size.
 #pragma once
 
+#include "base/model/process.h"
 #include "formats/live/mappings.h"
 
-// Call it before any memory is read, which would bring pages in. False if /proc does not tell.
-bool ch_resident_find(pid_t thread, const struct ch_live_mappings *mappings, ch_ranges *pages);
+// Call it once the memory is copied. Copying brings some pages in, and they would otherwise pass
+// for growth at the next snapshot.
+void ch_resident_find(pid_t thread, const struct ch_live_mappings *mappings,
+                      struct ch_residency *ret);

@@ -33,7 +33,8 @@ enum ch_use ch_account_most_used(const struct ch_account *account)
 	return most;
 }
 
-const struct ch_region *ch_account_leading_region(const struct ch_account *account, enum ch_use use)
+const struct ch_region *ch_account_leading_region(const struct ch_account *account, enum ch_use use,
+                                                  bool by_used)
 {
 	static const enum ch_use use_of[CH_REGION_KIND_COUNT] = {
 	    [CH_REGION_ANONYMOUS] = CH_USE_OTHER,
@@ -42,7 +43,9 @@ const struct ch_region *ch_account_leading_region(const struct ch_account *accou
 	    [CH_REGION_STACKS] = CH_USE_STACKS,
 	};
 	CH_FOR_EACH (region, &account->regions) {
-		if (use_of[region->kind] == use && region->extent.used > account->uses[use].used / 2)
+		if (use_of[region->kind] == use &&
+		    (by_used ? region->extent.used > account->uses[use].used / 2
+		             : region->extent.bytes > account->uses[use].bytes / 2))
 			return region;
 	}
 	return NULL;

@@ -16,9 +16,9 @@ struct ch_extent ch_account_total(const struct ch_account *account);
 enum ch_use ch_account_largest_use(const struct ch_account *account);
 enum ch_use ch_account_most_used(const struct ch_account *account);
 
-// The region that takes over half of the use's used bytes, or NULL.
-const struct ch_region *ch_account_leading_region(const struct ch_account *account,
-                                                  enum ch_use use);
+// The region that takes over half of the use's used bytes, or of its mapped ones; or NULL.
+const struct ch_region *ch_account_leading_region(const struct ch_account *account, enum ch_use use,
+                                                  bool by_used);
 
 // Of cached and free blocks.
 uint64_t ch_used_free_bytes(const struct ch_account *account);

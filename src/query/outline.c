@@ -1,5 +1,10 @@
 #include "src/query/outline.h"
 
+// The loader and libc keep a few pages in every process.
+enum {
+	USUAL_SMALLEST_HOLDER = 64 << 10
+};
+
 #define USUAL_THRESHOLD ((struct ch_limit){.is_percent = true, .percent = 1})
 
 static struct ch_tree *tree_of(const struct ch_snapshot *snapshot, struct ch_outline_query query)
@@ -22,6 +27,9 @@ struct ch_outline *ch_outline_create(const struct ch_snapshot *snapshot,
 		    ch_limit_bytes(query.threshold.is_set ? query.threshold : USUAL_THRESHOLD,
 		                   outline->top->sums->total.bytes);
 	outline->has_holders = snapshot->account.used_basis && !query.by_site && !query.is_inverted;
+	outline->smallest_holder = query.threshold.is_set ? outline->smallest
+	                           : query.folds_small    ? USUAL_SMALLEST_HOLDER
+	                                                  : 0;
 	if (outline->has_holders)
 		ch_region_holders_find(snapshot, query.filter, &outline->holders);
 	return outline;

@@ -23,6 +23,7 @@ struct ch_outline {
 	uint64_t smallest; // the bytes that a node needs to be shown
 	bool has_holders;  // if not, the snapshot has no regions, or this is no tree of owners
 	ch_region_holders holders;
+	uint64_t smallest_holder; // the mapped bytes that one needs to be shown
 };
 
 // The children of a node: how many of the first to show, and the sum of the others.

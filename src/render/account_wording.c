@@ -31,7 +31,7 @@ char *ch_used_summary(const struct ch_snapshot *snapshot)
 	enum ch_use most = ch_account_most_used(account);
 	if (most == CH_USE_LIVE)
 		return ch_text_take(&text);
-	const struct ch_region *region = ch_account_leading_region(account, most);
+	const struct ch_region *region = ch_account_leading_region(account, most, true);
 	uint64_t bytes = region ? region->extent.used : account->uses[most].used;
 	ch_text_format(&text, "; %s is %s", ch_percent_figure(bytes, total).text,
 	               region ? ch_snapshot_text(snapshot, region->label) : ch_use_names[most].label);

@@ -27,6 +27,24 @@ char *ch_mapping_name(const struct ch_snapshot *snapshot, const struct ch_mappin
 	           : ch_format("static data of %s", ch_base_name(path));
 }
 
+// The use's largest mapping, unless many alike far outweigh it.
+static void add_leader(const struct ch_snapshot *snapshot, enum ch_use use, struct ch_text *text)
+{
+	const struct ch_mapping *largest = NULL;
+	CH_FOR_EACH (mapping, &snapshot->account.mappings)
+		largest = !largest && mapping->use == use ? mapping : largest;
+	const struct ch_region *region = ch_account_leading_region(&snapshot->account, use, false);
+	if (region && region->count > 1 &&
+	    (!largest || region->extent.bytes / 2 > largest->extent.bytes)) {
+		ch_text_format(
+		    text, ", led by %s (%s in %s mappings)", ch_snapshot_text(snapshot, region->label),
+		    ch_size_figure(region->extent.bytes).text, ch_count_figure(region->count).text);
+	} else if (largest) {
+		CH_AUTO_FREE char *name = ch_mapping_name(snapshot, largest);
+		ch_text_format(text, ", led by %s (%s)", name, ch_size_figure(largest->extent.bytes).text);
+	}
+}
+
 char *ch_account_summary(const struct ch_snapshot *snapshot)
 {
 	const struct ch_account *account = &snapshot->account;
@@ -46,13 +64,7 @@ char *ch_account_summary(const struct ch_snapshot *snapshot)
 		               ch_size_figure(account->uses[largest].used).text);
 	if (largest == CH_USE_STACKS && account->stack_in_use)
 		ch_text_format(&text, ", with only %s in use", ch_size_figure(account->stack_in_use).text);
-	CH_FOR_EACH (mapping, &account->mappings) {
-		if (mapping->use != largest)
-			continue;
-		CH_AUTO_FREE char *name = ch_mapping_name(snapshot, mapping);
-		ch_text_format(&text, ", led by %s (%s)", name, ch_size_figure(mapping->extent.bytes).text);
-		break;
-	}
+	add_leader(snapshot, largest, &text);
 	return ch_text_take(&text);
 }
 

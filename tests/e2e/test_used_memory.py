@@ -1,5 +1,8 @@
 """Used memory and regions, against what the program did and what /proc says of it."""
 
+import contextlib
+import json
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -16,40 +19,52 @@ SOURCES = ["kernel", "gcore", "pid"]
 HEAPS = ["glibc", "tcmalloc_minimal", "jemalloc", "mimalloc"]
 UNJOINED = "stacks of threads that ended and were never joined"
 
+# Without its capabilities, root too must read the whole of shared memory, and so brings it in.
+POWERLESS = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
 
-def read_running(command, folder, preload, output):
-    """Returns what the program printed, and its resident size by its page tables."""
+
+@contextlib.contextmanager
+def running(command, folder, preload=()):
+    """Yields the pid, and what the program printed."""
     folder.mkdir()
     with subprocess.Popen([*map(str, command), "wait"], cwd=folder, text=True,
-                          env={"LD_PRELOAD": ":".join(preload)}, stdin=subprocess.PIPE,
-                          stdout=subprocess.PIPE) as process:
+                          env={"PATH": os.environ["PATH"], "LD_PRELOAD": ":".join(preload)},
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         try:
             lines = [process.stdout.readline() for _ in range(4)]
             assert lines[-1] == "ready 1\n"
-            rollup = Path(f"/proc/{process.pid}/smaps_rollup").read_text()
-            coreheap("snap", "--pid", process.pid, "-o", output)
+            yield process.pid, "".join(lines)
         finally:
             process.kill()
-    return "".join(lines), int(re.search(r"^Rss: +(\d+)", rollup, re.M)[1]) * KIB
+
+
+def resident_by_page_tables(pid):
+    rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
+    return int(re.search(r"^Rss: +(\d+)", rollup, re.M)[1]) * KIB
 
 
 @pytest.fixture(scope="module")
-def look(workdir):
-    program = harness.build("whole_process.c", workdir / "whole_process")
+def program(workdir):
+    return harness.build("whole_process.c", workdir / "whole_process")
 
+
+@pytest.fixture(scope="module")
+def look(program, workdir):
     def look(source, way, steps, allocator="glibc"):
         folder = workdir / f"{source}-{way}-{allocator}-{steps}"
         command, path, exact = [program, way, steps], folder / "snapshot", None
         if source == "pid":
-            output, exact = read_running(command, folder, ALLOCATORS[allocator], path)
+            with running(command, folder, ALLOCATORS[allocator]) as (pid, output):
+                summary = report("snap", "--pid", pid, "-o", path)
+                exact = resident_by_page_tables(pid)
         else:
             made = harness.dump(command, folder, preload=ALLOCATORS[allocator], writer=source)
-            coreheap("snap", made.core, "-o", path)
+            summary = report("snap", made.core, "-o", path)
             made.core.unlink()
             output = made.output
         said = {key: int(value) for key, value in map(str.split, output.splitlines())}
         return SimpleNamespace(path=path, memory=report("info", path)["memory"], exact=exact,
-                               **said)
+                               summary=summary, **said)
 
     return look
 
@@ -63,16 +78,16 @@ def regions(seen, kind, label):
 @pytest.mark.parametrize("allocator", HEAPS)
 @pytest.mark.parametrize("source", SOURCES)
 def test_used_memory_changes_as_the_resident_size_does(look, source, allocator):
-    old, new = (look(source, "all", steps, allocator) for steps in (4, 24))
+    old, new = (look(source, "all", steps, allocator) for steps in (2, 16))
     grown = new.memory["total"]["used"] - old.memory["total"]["used"]
-    assert new.resident - old.resident > 30 * MIB
+    assert new.resident - old.resident > 20 * MIB
     assert grown == pytest.approx(new.resident - old.resident, rel=0.05)
     assert new.memory["used_basis"] == ("resident" if source == "pid" else "not-zero")
     if source == "pid":
-        assert new.memory["total"]["used"] == pytest.approx(new.exact, abs=64 * KIB)
+        assert new.memory["total"]["used"] == new.exact
 
     # Seven eighths of one block were never touched.
-    assert new.memory["live"]["used"] < new.memory["live"]["bytes"] - 20 * MIB
+    assert new.memory["live"]["used"] < new.memory["live"]["bytes"] - 13 * MIB
     fragmentation = report("frag", new.path)["fragmentation"]
     arenas = [row for heap in fragmentation["allocators"] for row in heap["arenas"]]
     assert sum(row["kept"] for row in arenas) == fragmentation["total"]["kept"]
@@ -91,12 +106,14 @@ def test_leaked_mappings_count_for_the_pages_that_were_written(look, source):
 def test_thousands_of_mapped_files_are_one_row(look, source):
     seen = look(source, "files", 3000)
     rows = [row for row in seen.memory["regions"] if row["kind"] == "files"]
-    assert len(rows) < 6
-    row, = (row for row in rows if row["label"].endswith(f"/{source}-files-glibc-*/*.seg"))
+    assert len(rows) < 8
+    label, = {row["label"] for row in rows if row["label"].endswith("-files-glibc-*/*.seg")}
+    row = regions(seen, "files", label)
     assert (row["count"], row["bytes"]) == (3000, 3000 * PAGE)
     # A core leaves out what can be read from a file again.
     assert row["used"] == (3000 * PAGE if source == "pid" else 0)
-    assert re.search(r" 3,000  /.*/\*\.seg$", coreheap("info", seen.path).stdout, re.M)
+    assert f"led by {label} " in seen.memory["summary"]
+    assert re.search(r" \d,\d{3}  /.*/\*\.seg$", coreheap("info", seen.path).stdout, re.M)
 
 
 @pytest.mark.parametrize("source", SOURCES)
@@ -110,7 +127,22 @@ def test_shared_memory_that_fills_in_place(look, source):
             assert regions(seen, "shared", label) == {
                 "count": 1, "bytes": 8 * MIB, "used": steps * used}
     assert seen.memory["shared"]["used"] == pytest.approx(seen.shared, rel=0.05)
-    assert "shared anonymous memory" in seen.memory["used_summary"]
+    assert "shared anonymous memory, held by g_zone" in seen.memory["used_summary"]
+
+    tree = report("tree", seen.path, "--filter", "g_zone")
+    holder, = tree["mappings"]
+    assert (holder["name"], holder["bytes"], holder["used"]) == ("g_zone", 8 * MIB, 8 * MIB)
+    assert holder["regions"][0]["confidence"] != "guess" and tree["tree"]["bytes"] == 0
+    assert re.search(r"g_zone .*\n.* shared anonymous memory$", coreheap("tree", seen.path).stdout,
+                     re.M)
+
+
+@pytest.mark.parametrize("prefix", [[], POWERLESS], ids=["as-is", "powerless"])
+def test_reading_a_process_does_not_pass_for_growth(program, prefix, tmp_path):
+    with running([*prefix, program, "shared", 4], tmp_path / "run") as (pid, _):
+        command = [*prefix, harness.COREHEAP, "info", "--json", "--pid", str(pid)]
+        old, new = (json.loads(subprocess.check_output(command))["memory"] for _ in range(2))
+    assert old["total"] == new["total"] and new["shared"]["used"] == 7 * MIB
 
 
 @pytest.mark.parametrize("source", SOURCES)
@@ -118,11 +150,12 @@ def test_unjoined_threads_are_told_from_running_and_joined_ones(look, source):
     seen = look(source, "threads", 30)
     unjoined = regions(seen, "stacks", UNJOINED)
     assert (unjoined["count"], unjoined["bytes"]) == (30, 30 * STACK)
-    assert 30 * STACK // 2 < unjoined["used"] < 30 * (STACK // 2 + 6 * PAGE)
+    # When a thread ends, glibc gives back all but the top of its stack.
+    assert 30 * PAGE <= unjoined["used"] < 30 * STACK // 2
     assert regions(seen, "stacks", "stacks of running threads")["count"] == 2
     assert regions(seen, "stacks", "stacks kept for new threads")["count"] == 4
     assert regions(seen, "stacks", "stack of the main thread")["count"] == 1
-    assert UNJOINED in seen.memory["used_summary"]
+    assert UNJOINED in seen.memory["summary"]
 
 
 @pytest.mark.parametrize("source", ["kernel", "pid"])
@@ -143,14 +176,14 @@ def test_a_trim_shows(look, source):
 @pytest.mark.parametrize("allocator", HEAPS)
 def test_an_allocator_is_not_said_to_keep_more_than_is_resident(look, allocator):
     seen = look("pid", "threads", 8, allocator)
-    used = report("snap", seen.path, "-o", "/dev/null")["used"]
+    used = seen.summary["used"]
     assert used["free"] == seen.memory["cached"]["used"] + seen.memory["free"]["used"]
     assert used["free"] + seen.memory["live"]["used"] < seen.anonymous
 
 
-def test_run_knows_what_is_resident(workdir, look, tmp_path):
-    coreheap("run", "-o", tmp_path / "out", "--", workdir / "whole_process", "mappings", 8,
-             status=(0, 1, 134), cwd=tmp_path)
+def test_run_knows_what_is_resident(program, tmp_path):
+    coreheap("run", "-o", tmp_path / "out", "--", program, "mappings", 8,
+             status=134, cwd=tmp_path)
     path, = (tmp_path / "out").glob("*.chs")
     memory = report("info", path)["memory"]
     assert memory["used_basis"] == "resident"

@@ -96,6 +96,7 @@ void ch_name_region(const struct ch_process *process, const struct ch_segment *s
 	ch_text_truncate(&name->label, 0);
 	name->kind = is_file ? CH_REGION_FILES : CH_REGION_ANONYMOUS;
 	name->confidence = CH_CONFIDENCE_DECLARED;
+	name->is_of_module = module;
 	if (segment->path && name_shared(segment, name))
 		return;
 	if (is_file && module) {

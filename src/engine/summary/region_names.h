@@ -8,6 +8,7 @@
 struct ch_region_name {
 	enum ch_region_kind kind;
 	enum ch_confidence confidence; // of a row that has this name and no owner
+	bool is_of_module;             // its name says whose it is, whatever points to it
 	struct ch_text label;          // not yet safe to print
 };
 

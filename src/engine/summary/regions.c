@@ -78,7 +78,8 @@ enum ch_region_kind ch_regions_add(struct ch_region_table *table, const struct c
 	                           .confidence = name.confidence};
 	ch_text_release(&name.label);
 	while (range.start < range.end) {
-		const struct ch_held_range *next = held_after(table->held_ranges, range.start);
+		const struct ch_held_range *next =
+		    name.is_of_module ? NULL : held_after(table->held_ranges, range.start);
 		bool is_held = next && next->range.start <= range.start;
 		uint64_t edge = !next ? range.end : is_held ? next->range.end : next->range.start;
 		struct ch_range piece = {range.start, CH_MIN(edge, range.end)};

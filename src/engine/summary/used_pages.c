@@ -55,11 +55,15 @@ static void search_piece(void *context, size_t index)
 	piece->used = used;
 }
 
-static void find_not_zero(const struct ch_process *process, unsigned jobs, ch_ranges *used)
+// In the mappings that start in `only`, or in all if that is NULL.
+static void find_not_zero(const struct ch_process *process, unsigned jobs, const ch_ranges *only,
+                          ch_ranges *used)
 {
 	struct search search = {.page = ch_page_size(process)};
 	uint64_t total = 0;
 	CH_FOR_EACH (segment, &process->memory.segments) {
+		if (only && !ch_ranges_contain(only, segment->start))
+			continue;
 		struct ch_range held = {segment->start, segment->start + segment->present}, rest = held;
 		for (struct ch_run run; ch_memory_next_run(&process->memory, &rest, &run);) {
 			total += run.size;
@@ -82,15 +86,16 @@ static void find_not_zero(const struct ch_process *process, unsigned jobs, ch_ra
 void ch_used_pages_find(const struct ch_process *process, unsigned jobs, struct ch_used_pages *ret)
 {
 	*ret = (struct ch_used_pages){0};
-	if (process->knows_resident) {
+	if (process->residency.is_known) {
 		ret->basis = CH_USED_RESIDENT;
 		ret->is_complete = true;
-		CH_FOR_EACH (range, &process->resident)
+		CH_FOR_EACH (range, &process->residency.pages)
 			CH_PUSH(&ret->ranges, *range);
+		find_not_zero(process, jobs, &process->residency.forced, &ret->ranges);
 	} else {
 		ret->basis = CH_USED_NOT_ZERO;
 		ret->is_complete = !process->partial && !process->lacks_mappings;
-		find_not_zero(process, jobs, &ret->ranges);
+		find_not_zero(process, jobs, NULL, &ret->ranges);
 	}
 	ch_ranges_normalize(&ret->ranges);
 }

@@ -50,10 +50,10 @@ static void print_uses(const struct ch_display *display, const struct ch_snapsho
 		if (ch_use_is_known(snapshot, use) && (use != CH_USE_UNWALKED || account->uses[use].bytes))
 			print_row(display, account, CH_PLAIN, account->uses[use], &total,
 			          ch_use_names[use].label);
+		print_mappings(display, snapshot, use);
 		if (use == CH_USE_FILES && account->shared.bytes)
 			print_row(display, account, CH_PLAIN, account->shared, &total,
-			          "  of which shared memory");
-		print_mappings(display, snapshot, use);
+			          "  (shared memory, in all)");
 	}
 	print_row(display, account, CH_BOLD, total, NULL, "total");
 	print_row(display, account, CH_PLAIN, account->uses[CH_USE_RESERVED], NULL,

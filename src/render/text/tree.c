@@ -55,19 +55,19 @@ static void print_holder(const struct ch_display *display, const struct ch_snaps
 static void print_holders(const struct ch_display *display, const struct ch_outline *outline)
 {
 	const ch_region_holders *holders = &outline->holders;
-	if (holders->count)
-		ch_print_region_heading(display, "owner, outside the heap");
-	size_t shown = ch_display_rows(display, holders->count, USUAL_HOLDERS);
+	size_t most = ch_display_rows(display, holders->count, USUAL_HOLDERS), shown = 0;
 	struct ch_region_holder rest = {0};
 	CH_FOR_EACH (holder, holders) {
-		if (holder < holders->items + shown) {
-			print_holder(display, outline->snapshot, holder);
+		if (shown == most || holder->extent.bytes < outline->smallest_holder) {
+			rest.count += holder->count;
+			ch_extent_add(&rest.extent, holder->extent);
 			continue;
 		}
-		rest.count += holder->count;
-		ch_extent_add(&rest.extent, holder->extent);
+		if (!shown++)
+			ch_print_region_heading(display, "owner, outside the heap");
+		print_holder(display, outline->snapshot, holder);
 	}
-	if (shown < holders->count) {
+	if (shown && shown < holders->count) {
 		ch_print_region_figures(rest.extent, rest.count);
 		ch_print(display, CH_DIM, "(%s more)\n", ch_count_figure(holders->count - shown).text);
 	}
