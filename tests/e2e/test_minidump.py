@@ -185,7 +185,7 @@ def test_a_windows_heap_is_unsupported(info):
     result = info(dump)
     assert codes(result) == {"unsupported-allocator"} and result["live"] is None
     assert "Windows" in result["warnings"][0]["message"]
-    assert result["memory"]["total"] == {"bytes": 0x21000, "in_dump": 0x21000}
+    assert result["memory"]["total"] == {"bytes": 0x21000, "in_dump": 0x21000, "used": 0}
     assert result["memory"]["reserved"]["bytes"] == 0x50000
 
 

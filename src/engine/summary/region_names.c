@@ -64,6 +64,8 @@ static bool name_shared(const struct ch_segment *segment, struct ch_region_name 
 static void name_file(const char *path, struct ch_text *label)
 {
 	const char *base = ch_base_name(path), *dot = strrchr(base, '.');
+	if (!*path)
+		ch_text_add(label, "files with no name");
 	// Devices, and the kernel's own objects, which lie in no folder.
 	if (base <= path + 1 || ch_starts_with(path, "/dev/")) {
 		add_folded(label, path, path + strlen(path));

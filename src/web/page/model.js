@@ -6,7 +6,7 @@
 /** @typedef {{name: string, bytes_delta: number, count_delta: number}} Change */
 /** @typedef {Change & {declared_type: ?string, file: ?string, line: ?number}} Suspect */
 /** @typedef {{bytes: number, in_dump: number, used: ?number}} Extent */
-/** @typedef {Extent & {kind: string, label: string, owner: ?string, confidence: ?string, count: number}} Region */
+/** @typedef {Extent & {label: string, owner: ?string, confidence: ?string, count: number}} Region */
 /**
  * @typedef {{name: string, kept: ?number} &
  *   Record<'live' | 'cached' | 'free' | 'pinned', Tally>} Usage

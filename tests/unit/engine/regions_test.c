@@ -90,6 +90,7 @@ Test(regions, names_leave_out_what_is_generated)
 	    {"/data/shard12/000345.ldb", "/data/shard*/*.ldb", false, CH_REGION_FILES},
 	    {"/cache/9f3ab1/index", "/cache/*/*", false, CH_REGION_FILES},
 	    {"/tmp/sort.qwerty", "/tmp/*", true, CH_REGION_FILES},
+	    {"", "files with no name", false, CH_REGION_FILES},
 	    {"/dev/dri/card0", "/dev/dri/card*", false, CH_REGION_FILES},
 	    {"anon_inode:[io_uring]", "anon_inode:[io_uring]", false, CH_REGION_FILES},
 	    {"/dev/zero", "/dev/zero", false, CH_REGION_FILES},
