@@ -1,5 +1,10 @@
 #include "src/query/outline.h"
 
+// The loader and libc keep a few pages in every process.
+enum {
+	USUAL_SMALLEST_HOLDER = 64 << 10
+};
+
 #define USUAL_THRESHOLD ((struct ch_limit){.is_percent = true, .percent = 1})
 
 static struct ch_tree *tree_of(const struct ch_snapshot *snapshot, struct ch_outline_query query)
@@ -21,6 +26,12 @@ struct ch_outline *ch_outline_create(const struct ch_snapshot *snapshot,
 		outline->smallest =
 		    ch_limit_bytes(query.threshold.is_set ? query.threshold : USUAL_THRESHOLD,
 		                   outline->top->sums->total.bytes);
+	outline->has_holders = snapshot->account.used_basis && !query.by_site && !query.is_inverted;
+	outline->smallest_holder = query.threshold.is_set ? outline->smallest
+	                           : query.folds_small    ? USUAL_SMALLEST_HOLDER
+	                                                  : 0;
+	if (outline->has_holders)
+		ch_region_holders_find(snapshot, query.filter, &outline->holders);
 	return outline;
 }
 
@@ -29,6 +40,7 @@ void ch_outline_destroy(struct ch_outline *outline)
 	if (!outline)
 		return;
 	ch_tree_destroy(outline->tree);
+	ch_region_holders_release(&outline->holders);
 	free(outline);
 }
 

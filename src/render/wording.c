@@ -7,7 +7,7 @@
 const struct ch_use_name ch_use_names[CH_USE_COUNT] = {
     [CH_USE_LIVE] = {"live", "live heap"},
     [CH_USE_CACHED] = {"cached", "free, in the allocator's caches"},
-    [CH_USE_FREE] = {"free", "free, kept by the allocator"},
+    [CH_USE_FREE] = {"free", "free in the allocator"},
     [CH_USE_OVERHEAD] = {"overhead", "allocator overhead"},
     [CH_USE_UNWALKED] = {"unwalked", "heap that could not be walked"},
     [CH_USE_STACKS] = {"stacks", "thread stacks"},
@@ -27,6 +27,24 @@ char *ch_mapping_name(const struct ch_snapshot *snapshot, const struct ch_mappin
 	           : ch_format("static data of %s", ch_base_name(path));
 }
 
+// The use's largest mapping, unless many alike far outweigh it.
+static void add_leader(const struct ch_snapshot *snapshot, enum ch_use use, struct ch_text *text)
+{
+	const struct ch_mapping *largest = NULL;
+	CH_FOR_EACH (mapping, &snapshot->account.mappings)
+		largest = !largest && mapping->use == use ? mapping : largest;
+	const struct ch_region *region = ch_account_leading_region(&snapshot->account, use, false);
+	if (region && region->count > 1 &&
+	    (!largest || region->extent.bytes / 2 > largest->extent.bytes)) {
+		ch_text_format(
+		    text, ", led by %s (%s in %s mappings)", ch_snapshot_text(snapshot, region->label),
+		    ch_size_figure(region->extent.bytes).text, ch_count_figure(region->count).text);
+	} else if (largest) {
+		CH_AUTO_FREE char *name = ch_mapping_name(snapshot, largest);
+		ch_text_format(text, ", led by %s (%s)", name, ch_size_figure(largest->extent.bytes).text);
+	}
+}
+
 char *ch_account_summary(const struct ch_snapshot *snapshot)
 {
 	const struct ch_account *account = &snapshot->account;
@@ -41,15 +59,12 @@ char *ch_account_summary(const struct ch_snapshot *snapshot)
 		return ch_text_take(&text);
 	ch_text_format(&text, "; %s is %s", ch_percent_figure(account->uses[largest].bytes, total).text,
 	               ch_use_names[largest].label);
+	if (largest == CH_USE_FREE && account->used_basis)
+		ch_text_format(&text, ", with %s of that in memory",
+		               ch_size_figure(account->uses[largest].used).text);
 	if (largest == CH_USE_STACKS && account->stack_in_use)
 		ch_text_format(&text, ", with only %s in use", ch_size_figure(account->stack_in_use).text);
-	CH_FOR_EACH (mapping, &account->mappings) {
-		if (mapping->use != largest)
-			continue;
-		CH_AUTO_FREE char *name = ch_mapping_name(snapshot, mapping);
-		ch_text_format(&text, ", led by %s (%s)", name, ch_size_figure(mapping->extent.bytes).text);
-		break;
-	}
+	add_leader(snapshot, largest, &text);
 	return ch_text_take(&text);
 }
 

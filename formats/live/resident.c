@@ -1,0 +1,36 @@
+// smaps settles the mappings that are resident wholly or not at all, and the page tables the rest.
+#include "formats/live/resident.h"
+
+#include "formats/live/pages.h"
+#include "formats/live/proc.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+// Its figure in smaps dates from before the copy.
+static bool may_be_resident(const struct ch_live_mapping *mapping)
+{
+	return mapping->resident ||
+	       (mapping->scope != CH_COPY_NONE && mapping->scope != CH_COPY_TOUCHED);
+}
+
+void ch_resident_find(pid_t thread, const struct ch_live_mappings *mappings,
+                      struct ch_residency *ret)
+{
+	int pagemap = ch_proc_open(thread, "pagemap", O_RDONLY);
+	*ret = (struct ch_residency){.is_known = pagemap >= 0};
+	if (pagemap < 0)
+		return;
+	CH_FOR_EACH (mapping, &mappings->list) {
+		struct ch_range all = {mapping->start, mapping->end};
+		if (ch_pages_are_forced(thread, mapping))
+			CH_PUSH(&ret->forced, all);
+		else if (mapping->resident == all.end - all.start)
+			CH_PUSH(&ret->pages, all);
+		else if (may_be_resident(mapping) && ret->is_known)
+			ret->is_known = ch_pages_find_resident(pagemap, all, &ret->pages);
+	}
+	close(pagemap);
+	ch_ranges_normalize(&ret->pages);
+	ch_ranges_normalize(&ret->forced);
+}
