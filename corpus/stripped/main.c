@@ -52,10 +52,11 @@ static void *map(size_t size)
 	              size);
 }
 
-// The kernel joins all these into one mapping.
+// The kernel joins all these into one mapping. A guard keeps those of the loader apart.
 static void map_memory(void)
 {
-	g_store.log = map(5 * MIB);
+	g_store.log = map(6 * MIB);
+	mprotect(g_store.log + 5 * MIB, MIB, PROT_NONE);
 	for (int i = 0; i < 3; i++)
 		g_store.tables[i] = map(2 * MIB);
 }

@@ -63,7 +63,7 @@ def test_leaks_are_grouped_and_typed_from_their_own_bytes(program, tmp_path):
 
     assert counts("Handler") == (200, 200)
     assert counts("Peer") == (200, 200)
-    assert counts("40-byte block") == (1, 199)
+    assert counts("block that fits Node") == (1, 199)
     block_at = containing(blocks(made.core))
     names = [block_at(note.address) for note in notes(made, "indirect") if note.what == "its name"]
     assert {(row.type, row.owner) for row in names} == {

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness import CORPUS, blocks, build, dump
+from harness import CORPUS, blocks, build, dump, report
 from notes import containing, notes
 
 
@@ -50,3 +50,10 @@ def test_one_kind_is_one_group_though_usable_sizes_differ(made):
 def test_a_name_from_a_fit_is_no_type(made):
     rows = blocks(made.core)
     assert {rows[note.address].type for note in notes(made, "struct")} == {"?"}
+
+
+def test_mappings_that_the_kernel_joined_have_their_own_owners(made):
+    regions = {row["owner"]: (row["count"], row["bytes"])
+               for row in report("info", made.core)["memory"]["regions"]}
+    assert regions["g_store.log"] == (1, 5 << 20)
+    assert regions["g_store.tables[]"] == (3, 6 << 20)
