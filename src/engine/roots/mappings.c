@@ -21,9 +21,9 @@ void ch_mappings_find(const struct ch_process *process, const struct ch_heap *he
 		    ch_range_contains(rest, ch_process_auxv(process, AT_RANDOM)))
 			continue;
 		while (ch_ranges_next_gap(&excluded, &rest, &gap)) {
-			struct ch_range *last = mappings->count ? &mappings->items[mappings->count - 1] : NULL;
-			if (last && segment->is_continuation && last->end == gap.start)
-				last->end = gap.end;
+			if (segment->is_continuation && mappings->count &&
+			    mappings->items[mappings->count - 1].end == gap.start)
+				mappings->items[mappings->count - 1].end = gap.end;
 			else
 				CH_PUSH(mappings, gap);
 		}

@@ -245,8 +245,8 @@ static void add_held_ranges(struct tallier *tallier, ch_held_ranges *held)
 		const struct ch_class *class = ch_class_of(tallier->ownership, mapping->vertex);
 		if (!class->position.node->parent || class->position.node->origin.band >= CH_BAND_MAPPING)
 			continue;
-		struct ch_held_range *last = held->count ? &held->items[held->count - 1] : NULL;
-		if (last && last->range.end > mapping->range.start) {
+		if (held->count && held->items[held->count - 1].range.end > mapping->range.start) {
+			struct ch_held_range *last = &held->items[held->count - 1];
 			if (class->confidence == CH_CONFIDENCE_GUESS && last->confidence > CH_CONFIDENCE_GUESS)
 				continue;
 			last->range.end = mapping->range.start;
