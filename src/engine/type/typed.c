@@ -329,6 +329,10 @@ void ch_reach_typed(struct ch_scanner *scanner, const struct ch_pointer *pointer
 	const struct ch_vertex_entry *entry = &scanner->graph->entries[hit->block];
 	if (entry->arrival) {
 		const struct ch_reading *held = ch_reading_at(scanner, hit->block);
+		// In another pass this pointer could come before the container, and ask for yet another.
+		if (scanner->verdicts && held->is_storage && entry->is_confirmed &&
+		    !ch_is_settled(scanner, entry) && !scanner->verdicts[hit->block])
+			ch_set_verdict(scanner, hit->block, ch_arrival_of(scanner->graph, hit->block).type);
 		// A pointer that is probably stale may type only what nothing else explains.
 		if (pointer->flags & CH_FROM_SPARE && held->identity.name &&
 		    (entry->is_confirmed || !ch_verdict_of(scanner, hit->block))) {
