@@ -57,10 +57,12 @@ def score(dump: Dump, blocks: Iterable[tuple[int, int, str]]) -> Score:
 
 
 def list_blocks(coreheap: str, dump: Dump) -> list[tuple[int, int, str]]:
-    listing = subprocess.check_output([coreheap, "list", dump.core, "--rows", "0",
-                                       "--format", "ndjson"])
+    result = subprocess.run([coreheap, "list", dump.core, "--rows", "0", "--format", "ndjson"],
+                            capture_output=True, text=True)
+    if result.returncode or "[unsettled-types]" in result.stderr:
+        raise SystemExit(f"{dump.core}: {result.stderr}")
     return [(int(row["address"], 16), row["size"], row["type"] or "?")
-            for row in map(json.loads, listing.splitlines())]
+            for row in map(json.loads, result.stdout.splitlines())]
 
 
 def better(name: str, one: float, other: float) -> float:
