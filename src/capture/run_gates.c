@@ -65,11 +65,11 @@ static void judge_leaks(struct ch_gates *gates, struct leak_sum sum)
 	                     sum.live);
 }
 
-// A budget is for the last snapshot of each process, and growth counts from its first. False if
-// this is not the last.
-static bool judge_budget(struct ch_gates *gates, const struct ch_run_result *result,
-                         const struct ch_event *event, const struct ch_snapshot *snapshot,
-                         const struct ch_leaks *leaks)
+// A budget and --fail-over-used are for the last snapshot of each process, and growth counts from
+// its first. False if this is not the last.
+static bool judge_process(struct ch_gates *gates, const struct ch_run_result *result,
+                          const struct ch_event *event, const struct ch_snapshot *snapshot,
+                          const struct ch_leaks *leaks)
 {
 	const struct ch_event *first = event;
 	CH_FOR_EACH (other, &result->events) {
@@ -81,6 +81,7 @@ static bool judge_budget(struct ch_gates *gates, const struct ch_run_result *res
 	}
 	CH_AUTO(ch_snapshot) *before = first == event ? NULL : load(gates->log, first, false);
 	CH_AUTO_FREE char *subject = ch_format("%s (pid %d)", event->program, event->pid);
+	ch_gates_judge_used(gates, subject, snapshot);
 	ch_gates_judge_budget(gates, subject, before, snapshot, leaks);
 	return true;
 }
@@ -90,7 +91,7 @@ void ch_run_judge(const struct ch_run_options *options, const struct ch_run_resu
 	struct ch_gates *gates = options->gates;
 	struct ch_log *log = options->log;
 	struct leak_sum sum = {0};
-	bool is_judged = !gates->budget.count;
+	bool judges_processes = gates->budget.count || gates->fail_over_used.is_set, is_judged = false;
 	CH_FOR_EACH (event, &result->events) {
 		CH_AUTO(ch_snapshot) *snapshot = load(log, event, options->input->suppresses_stacks);
 		log->is_partial |= !snapshot || ch_gate_lack(snapshot);
@@ -103,11 +104,13 @@ void ch_run_judge(const struct ch_run_options *options, const struct ch_run_resu
 		    snapshot ? ch_gates_find_leaks(gates, event->path, snapshot) : NULL;
 		if (event->cause == CH_CAUSE_EXIT)
 			add_leaks(log, event, snapshot, leaks, &sum);
-		if (gates->budget.count)
-			is_judged |= judge_budget(gates, result, event, snapshot, leaks);
+		if (judges_processes)
+			is_judged |= judge_process(gates, result, event, snapshot, leaks);
 	}
-	if (!is_judged)
+	if (!is_judged) {
+		ch_gates_judge_used(gates, NULL, NULL);
 		ch_gates_judge_budget(gates, NULL, NULL, NULL, NULL);
+	}
 	ch_gates_warn_of_unused_suppressions(gates);
 	judge_leaks(gates, sum);
 }

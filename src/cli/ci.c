@@ -80,7 +80,10 @@ struct ch_error *ch_ci_run(struct ch_cli *cli,
 	CH_TRY(check_report(cli, options->junit, options->output));
 	CH_TRY(check_report(cli, options->junit, options->markdown));
 	__attribute__((cleanup(ci_release))) struct ch_ci ci = {
-	    .cli = cli, .gates = {.log = &cli->log, .fail_over = options->fail_over}};
+	    .cli = cli,
+	    .gates = {.log = &cli->log,
+	              .fail_over = options->fail_over,
+	              .fail_over_used = options->fail_over_used}};
 	struct ch_error *error = ch_gates_read(&ci.gates, &options->budgets, &options->suppress);
 	if (!error)
 		error = work(cli, &ci);

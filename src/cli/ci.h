@@ -1,5 +1,6 @@
-// The options --budget, --fail-over, --suppress, --markdown and --junit, for every command that has
-// them. Such a command has CI_OPTIONS in its row, and does its work through ch_ci_run.
+// The options --budget, --fail-over, --fail-over-used, --suppress, --markdown and --junit, for
+// every command that has them. Such a command has CI_OPTIONS in its row, and does its work through
+// ch_ci_run.
 #pragma once
 
 #include "src/cli/cli.h"

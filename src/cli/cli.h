@@ -30,7 +30,7 @@ struct ch_options {
 
 	const char *output, *markdown, *junit, *filter, *type, *owner;
 	struct ch_number by, depth, port, state, format;
-	struct ch_limit fail_over, threshold;
+	struct ch_limit fail_over, fail_over_used, threshold;
 	bool graph, invert, waste;
 
 	const char *mark;

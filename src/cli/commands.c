@@ -15,7 +15,7 @@
 	{"junit", 0, TAKES(TEXT, junit, "FILE"), "Also write a report in JUnit XML", NULL}
 #define SITE_OPTIONS \
 	{"lines", 0, FLAG(lines), "Tell sites apart by line, not only by function", NULL}, \
-	{"library-frames", 0, FLAG(library_frames), "Count std:: functions as sites too", NULL}
+	{"library-frames", 0, FLAG(library_frames), "Count libraries and wrappers as sites too", NULL}
 #define ALLOCATED_OPTION \
 	{"allocated", 0, FLAG(allocated), "Count all that sites ever allocated", NULL}
 // clang-format on
@@ -62,6 +62,8 @@ static const struct ch_option diff_options[] = {
     SITE_OPTIONS,
     {"fail-over", 0, TAKES(LIMIT, fail_over, "SIZE"),
      "Exit with 1 if the heap grew by more than SIZE, or N%", NULL},
+    {"fail-over-used", 0, TAKES(LIMIT, fail_over_used, "SIZE"),
+     "The same for the used memory of the whole process", NULL},
     CI_OPTIONS,
     {0},
 };
@@ -97,6 +99,8 @@ static const struct ch_option leaks_options[] = {
     {"suppress", 0, TAKES(TEXTS, suppress, "FILE"), "Ignore the leaks that FILE lists", NULL},
     {"fail-over", 0, TAKES(LIMIT, fail_over, "SIZE"),
      "Exit with 1 if more than SIZE, or N%, is leaked", NULL},
+    {"fail-over-used", 0, TAKES(LIMIT, fail_over_used, "SIZE"),
+     "Exit with 1 if the whole process uses more than SIZE", NULL},
     CI_OPTIONS,
     {0},
 };
@@ -164,6 +168,8 @@ static const struct ch_option run_options[] = {
     {"suppress", 0, TAKES(TEXTS, suppress, "FILE"), "Ignore the leaks that FILE lists", NULL},
     {"fail-over", 0, TAKES(LIMIT, fail_over, "SIZE"),
      "Exit with 1 if more than SIZE, or N%, is leaked at exit", NULL},
+    {"fail-over-used", 0, TAKES(LIMIT, fail_over_used, "SIZE"),
+     "Exit with 1 if a process uses more than SIZE at exit", NULL},
     CI_OPTIONS,
     {0},
 };
@@ -200,11 +206,13 @@ const struct ch_command ch_commands[] = {
         2,
         SIZE_MAX,
         "Show what grew, with the prime suspects",
-        "Takes any mix of dumps and snapshots, of one run or of several. With three or more\n"
-        "inputs, oldest first, it tells steady growth from noise.\n",
+        "Takes any mix of dumps and snapshots, of one run or of several. Suspects come from the\n"
+        "whole process: the heap, free memory, stacks and mappings. Each says how sure it is.\n"
+        "With three or more inputs, oldest first, it tells steady growth from noise.\n",
         "diff before.core after.core\n"
         "diff mon.chs tue.chs wed.chs --by type\n"
-        "diff base.chs new.core --fail-over 10MiB\n",
+        "diff base.chs new.core --fail-over 10MiB\n"
+        "diff base.chs new.core --fail-over-used 20%\n",
         diff_options,
         ch_run_diff,
     },

@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 static bool wants_color(const struct ch_options *options)
@@ -15,6 +16,17 @@ static bool wants_color(const struct ch_options *options)
 	const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");
 	return isatty(STDOUT_FILENO) && !(no_color && *no_color) &&
 	       !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+// 0 if standard output is no terminal, and COLUMNS does not say.
+static size_t count_columns(void)
+{
+	const char *given = getenv("COLUMNS");
+	uint64_t columns;
+	if (given && ch_count_parse(given, &columns))
+		return columns;
+	struct winsize window;
+	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 ? window.ws_col : 0;
 }
 
 // -n if it was given; otherwise all for JSON.
@@ -30,7 +42,7 @@ static struct ch_error *run(char *const *words, struct ch_cli *cli)
 	CH_TRY(ch_cli_parse(words, cli));
 	cli->log = (struct ch_log){.say = ch_cli_say, .is_quiet = cli->options.quiet};
 	cli->display = (struct ch_display){wants_color(&cli->options), most_rows(&cli->options),
-	                                   &cli->log, &cli->pause};
+	                                   &cli->log, &cli->pause, count_columns()};
 	bool draws_bar = !cli->log.is_quiet && isatty(STDERR_FILENO);
 	if (draws_bar || cli->options.timings)
 		cli->meter = ch_meter_create(draws_bar, cli->options.timings);

@@ -1,10 +1,11 @@
 #include "src/query/budget.h"
 
 #include "base/lines.h"
+#include "src/query/footprint.h"
 
 #include <string.h>
 
-static const char *const measure_names[CH_MEASURE_COUNT] = {"live", "leaked", "growth"};
+static const char *const measure_names[] = {"live", "leaked", "growth", "used"};
 
 // Takes the word from the front of the text, with any colon after it.
 static bool take_word(const char **text, const char *word)
@@ -44,15 +45,22 @@ static const char *parse_rule(const char *line, struct ch_rule *rule)
 	if (!ch_limit_parse(limit, &rule->limit))
 		return "the limit is not a size like `1.5 MiB` or a share like `5%`";
 	const char *rest = subject;
-	for (int measure = 0; rest == subject && measure < CH_MEASURE_COUNT; measure++) {
+	for (size_t measure = 0; rest == subject && measure < CH_LENGTH(measure_names); measure++) {
 		if (take_word(&rest, measure_names[measure]))
 			rule->measure = measure;
 	}
+	if ((rule->measure == CH_MEASURE_GROWTH && take_word(&rest, "used")) ||
+	    (rule->measure == CH_MEASURE_USED && take_word(&rest, "growth")))
+		rule->measure = CH_MEASURE_USED_GROWTH;
+	if (rule->measure >= CH_MEASURE_USED && *rest)
+		return "`used` is of the whole process, and takes no type or owner";
+	if (rule->measure == CH_MEASURE_USED && rule->limit.is_percent)
+		return "`used` takes a size; a share is for `growth used`";
 	if (!*rest)
 		return NULL;
 	bool is_type = take_word(&rest, "type");
 	if ((!is_type && !take_word(&rest, "owner")) || !*rest)
-		return "expected `live`, `leaked` or `growth`, or `type` or `owner` with a pattern";
+		return "expected `live`, `leaked`, `growth` or `used`, or `type` or `owner` with a pattern";
 	*(is_type ? &rule->type : &rule->owner) = ch_strdup(rest);
 	return NULL;
 }
@@ -121,6 +129,7 @@ struct ch_budget_input *ch_budget_input_create(const struct ch_snapshot *snapsho
 	*input = (struct ch_budget_input){
 	    .lack = ch_gate_lack(snapshot),
 	    .total_lack = ch_total_gate_lack(snapshot),
+	    .snapshot = snapshot,
 	    .lacks_names = lacks_names(snapshot),
 	    .live = ch_totals_of(snapshot).live.bytes,
 	    .measures = ch_measures_create(snapshot, leaks),
@@ -153,14 +162,57 @@ static const char *lack_of(const struct ch_rule *rule, const struct ch_budget_in
 	return needs_blocks ? input->lack : input->total_lack;
 }
 
+static bool has_used(const struct ch_snapshot *snapshot)
+{
+	return snapshot->account.is_known && snapshot->account.used_basis != CH_USED_UNKNOWN;
+}
+
+static bool lacks_memory(const struct ch_snapshot *snapshot)
+{
+	return ch_warnings_have(&snapshot->warnings, CH_WARNING_TRUNCATED) ||
+	       ch_warnings_have(&snapshot->warnings, CH_WARNING_CORRUPT_DUMP) ||
+	       ch_warnings_have(&snapshot->warnings, CH_WARNING_MISSING_MEMORY);
+}
+
+struct ch_verdict ch_judge_used(struct ch_limit limit, const struct ch_snapshot *before,
+                                const struct ch_snapshot *after)
+{
+	static const struct ch_verdict partial = {.lack = "an input lacks some of its memory"};
+	if (!has_used(after) || (before && !has_used(before)))
+		return (struct ch_verdict){.lack = "an input does not tell how much memory was used"};
+	if (!before && limit.is_percent)
+		return (struct ch_verdict){.lack = "a share of used memory takes two inputs"};
+	if (before && lacks_memory(before))
+		return partial;
+	uint64_t then = before ? ch_used_bytes(before) : 0, now = ch_used_bytes(after);
+	struct ch_verdict verdict = {.limit = ch_limit_bytes(limit, then)};
+	// The pages of files differ the most between the two ways of counting.
+	bool is_mixed = before && before->account.used_basis != after->account.used_basis;
+	if (is_mixed) {
+		then -= ch_part_extent(&before->account, CH_PART_FILES).used;
+		now -= ch_part_extent(&after->account, CH_PART_FILES).used;
+	}
+	verdict.bytes = now - CH_MIN(then, now);
+	// What is missing could only add to it.
+	if (verdict.bytes > verdict.limit)
+		return verdict;
+	if (is_mixed)
+		return (struct ch_verdict){.lack = "the inputs count used memory in different ways"};
+	return lacks_memory(after) ? partial : verdict;
+}
+
 struct ch_verdict ch_rule_judge(const struct ch_rule *rule, const struct ch_budget_input *before,
                                 const struct ch_budget_input *after)
 {
 	static const struct ch_verdict nameless = {
 	    .lack = "an input lacks the debug information that types and owners need"};
 	bool is_growth = rule->measure == CH_MEASURE_GROWTH, has_pattern = rule->type || rule->owner;
-	if (is_growth && !before)
+	if ((is_growth || rule->measure == CH_MEASURE_USED_GROWTH) && !before)
 		return (struct ch_verdict){.lack = "growth takes two inputs, as in `coreheap diff`"};
+	if (rule->measure >= CH_MEASURE_USED)
+		return ch_judge_used(rule->limit,
+		                     rule->measure == CH_MEASURE_USED ? NULL : before->snapshot,
+		                     after->snapshot);
 	const char *lack = lack_of(rule, is_growth && !lack_of(rule, after) ? before : after);
 	if (lack)
 		return (struct ch_verdict){.lack = lack};

@@ -11,10 +11,13 @@ enum ch_measure {
 	CH_MEASURE_LIVE,
 	CH_MEASURE_LEAKED,
 	CH_MEASURE_GROWTH,
+	CH_MEASURE_USED, // of the whole process, and so is the next
+	CH_MEASURE_USED_GROWTH,
 	CH_MEASURE_COUNT,
 };
 
-// One line of a budget file: `[live|leaked|growth] [type GLOB|owner GLOB] <= LIMIT`.
+// One line of a budget file: `[live|leaked|growth] [type GLOB|owner GLOB] <= LIMIT`, or
+// `[growth] used <= LIMIT`.
 struct ch_rule {
 	enum ch_measure measure;
 	char *type, *owner; // at most one; neither for the whole heap
@@ -43,6 +46,7 @@ struct ch_verdict {
 // A snapshot, with what every rule would otherwise work out anew.
 struct ch_budget_input {
 	const char *lack, *total_lack; // see ch_gate_lack and ch_total_gate_lack
+	const struct ch_snapshot *snapshot;
 	bool lacks_names;
 	uint64_t live;
 	struct ch_measures *measures;
@@ -59,6 +63,9 @@ CH_DEFINE_AUTO(ch_budget_input)
 const char *ch_gate_lack(const struct ch_snapshot *snapshot);
 // The same for a gate on the whole live heap, which a heap profile can answer too.
 const char *ch_total_gate_lack(const struct ch_snapshot *snapshot);
+// Judges the used bytes of the whole process in `after`, or their growth unless `before` is NULL.
+struct ch_verdict ch_judge_used(struct ch_limit limit, const struct ch_snapshot *before,
+                                const struct ch_snapshot *after);
 // Sizes are those of `after`. Without `before`, growth cannot be judged.
 struct ch_verdict ch_rule_judge(const struct ch_rule *rule, const struct ch_budget_input *before,
                                 const struct ch_budget_input *after);

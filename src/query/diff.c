@@ -1,9 +1,21 @@
 #include "src/query/diff.h"
 
+#include "src/query/doubts.h"
+#include "src/query/free_suspect.h"
+#include "src/query/mapping_suspects.h"
 #include "src/query/renamed_paths.h"
+#include "src/query/suspects.h"
 #include "src/query/tables.h"
 
 #include <string.h>
+
+enum {
+	// A move brings a little with it, such as the records of the thread that borrowed the blocks.
+	SIDE_EFFECT_PART = 100,
+	LARGEST_SIDE_EFFECT = 4096,
+	WORTH_A_HINT = 10, // one part in this many of the growth
+	MOST_HINTS = 10,
+};
 
 static const char *module_name(const struct ch_snapshot *snapshot, ch_name path)
 {
@@ -146,6 +158,67 @@ static void keep_changed_rows(struct ch_diff *diff)
 	CH_SORT(&diff->rows, compare_changes);
 }
 
+// A heap that is no larger has a suspect only where that is leaked, or rose from dump to dump.
+static bool is_growth(const struct ch_diff *diff, const struct ch_suspect *suspect)
+{
+	if (ch_node_is_leaked(suspect->node) ||
+	    (ch_diff_has_trends(diff) && suspect->trend == CH_TREND_STEADY))
+		return true;
+	uint64_t least = CH_MIN(diff->moved.total.bytes / SIDE_EFFECT_PART, LARGEST_SIDE_EFFECT);
+	return diff->live.delta.bytes > (int64_t)least;
+}
+
+static void find_heap_suspects(struct ch_diff *diff, const struct ch_snapshot *const *snapshots,
+                               struct ch_site_view view)
+{
+	diff->growth = ch_suspects_find(diff->tree, &diff->suspects);
+	size_t kept = 0;
+	CH_FOR_EACH (suspect, &diff->suspects) {
+		if (is_growth(diff, suspect))
+			diff->suspects.items[kept++] = *suspect;
+		else
+			diff->growth -= suspect->weight;
+	}
+	diff->suspects.count = kept;
+	ch_suspects_rank(&diff->suspects);
+	CH_AUTO_FREE struct ch_evidence *evidence = ch_gather_evidence(diff, snapshots, view);
+	ch_judge_heap_suspects(diff, snapshots, evidence);
+}
+
+static void add_wishes(struct ch_diff *diff, const struct ch_snapshot *snapshot, int64_t sign)
+{
+	CH_FOR_EACH (wish, &snapshot->hint_wishes) {
+		struct ch_delta delta = {sign * (int64_t)wish->untyped.count,
+		                         sign * (int64_t)wish->untyped.bytes};
+		CH_PUSH(&diff->hints,
+		        (struct ch_named_delta){ch_snapshot_text(snapshot, wish->member), delta});
+	}
+}
+
+static void find_hints(struct ch_diff *diff, const struct ch_snapshot *const *snapshots)
+{
+	ch_named_deltas *hints = &diff->hints;
+	add_wishes(diff, snapshots[0], -1);
+	add_wishes(diff, snapshots[diff->count - 1], 1);
+	ch_named_deltas_conclude(hints, diff->suspects.count ? MOST_HINTS : 0);
+	while (hints->count &&
+	       (uint64_t)hints->items[hints->count - 1].delta.bytes < diff->growth / WORTH_A_HINT)
+		hints->count--;
+}
+
+static void find_suspects(struct ch_diff *diff, const struct ch_snapshot *const *snapshots,
+                          struct ch_site_view view)
+{
+	find_heap_suspects(diff, snapshots, view);
+	if (diff->footprint.has_used) {
+		diff->outside = ch_find_mapping_suspects(diff, snapshots);
+		diff->outside += ch_find_free_suspect(diff, snapshots);
+		diff->growth += diff->outside;
+		ch_suspects_rank(&diff->suspects);
+	}
+	find_hints(diff, snapshots);
+}
+
 struct ch_diff *ch_diff_create(const struct ch_snapshot *const *snapshots, size_t count,
                                enum ch_key key)
 {
@@ -174,6 +247,11 @@ struct ch_diff *ch_diff_create_viewed(const struct ch_snapshot *const *snapshots
 			compare_names(snapshots[i - 1], snapshots[i], &diff->warnings);
 		}
 	}
+	diff->footprint = ch_footprint_of(snapshots, count);
+	if (diff->footprint.is_mixed)
+		ch_warn(&diff->warnings, CH_WARNING_DIFFERENT_USED,
+		        "one input counts resident pages as used, and another the pages in its dump that "
+		        "are not all zeros, so used memory may seem to change; take all in the same way");
 	if (!diff->has_heap)
 		return diff;
 	conclude(&diff->live, count);
@@ -193,9 +271,13 @@ struct ch_diff *ch_diff_create_viewed(const struct ch_snapshot *const *snapshots
 	else
 		record_groups(diff, snapshots, view);
 	keep_changed_rows(diff);
-	if (!diff->has_profile)
+	if (!diff->has_profile) {
+		ch_shares_collect(diff->tree, snapshots, &diff->shares);
+		if (!is_matched)
+			diff->moved = ch_net_moves(&diff->shares);
 		ch_join_tables(diff->tree);
-	diff->growth = ch_suspects_find(diff->tree, &diff->suspects);
+	}
+	find_suspects(diff, snapshots, view);
 	return diff;
 }
 
@@ -205,7 +287,9 @@ void ch_diff_destroy(struct ch_diff *diff)
 		return;
 	ch_warnings_release(&diff->warnings);
 	CH_ARRAY_RELEASE(&diff->rows);
-	CH_ARRAY_RELEASE(&diff->suspects);
+	ch_suspects_release(&diff->suspects);
+	CH_ARRAY_RELEASE(&diff->hints);
+	ch_shares_release(&diff->shares);
 	ch_tree_destroy(diff->tree);
 	ch_names_release(&diff->names);
 	ch_arena_release(&diff->arena);

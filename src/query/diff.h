@@ -2,11 +2,13 @@
 #pragma once
 
 #include "src/query/groups.h"
-#include "src/query/suspects.h"
+#include "src/query/moves.h"
+#include "src/query/suspect.h"
 
 #define CH_WARNING_DIFFERENT_PROGRAMS "different-programs"
 #define CH_WARNING_DIFFERENT_MEASURES "different-measures"
 #define CH_WARNING_DIFFERENT_NAMES "different-names"
+#define CH_WARNING_DIFFERENT_USED "different-used"
 
 struct ch_change {
 	const char *name;
@@ -21,17 +23,22 @@ struct ch_diff {
 	enum ch_key key; // of the rows
 	// If all are profiles of this kind, its measure stands in for the live heap; or NULL.
 	const struct ch_profile_kind *kind;
-	bool has_heap;    // in every snapshot; if not, there are only warnings
+	bool has_heap;    // in every snapshot; if not, there are only warnings and the footprint
 	bool has_profile; // then the tree and the suspects are allocating functions
 	bool complete;
-	ch_warnings warnings; // about the comparison; each snapshot has its own
+	ch_warnings warnings;          // about the comparison; each snapshot has its own
+	struct ch_footprint footprint; // it may be known without a heap
 	struct ch_change live;
 	// The groups that changed: those that grew, then those that shrank, the largest change first.
 	// They add up to `live`.
 	CH_ARRAY(struct ch_change) rows;
-	struct ch_tree *tree;
-	ch_suspects suspects; // owners, whatever the key
-	uint64_t growth;      // what the suspects' shares are taken of
+	struct ch_tree *tree; // blocks that moved are with their last owner throughout
+	struct ch_shares shares;
+	struct ch_moves moved;
+	ch_suspects suspects;  // the likeliest first; in the heap they are owners, whatever the key
+	uint64_t growth;       // of the whole process: what the suspects' shares are taken of
+	uint64_t outside;      // of that, what lies outside the live heap
+	ch_named_deltas hints; // `void *` members, by the growth of the untyped blocks beneath them
 	struct ch_names names;
 	struct ch_arena arena;
 };

@@ -22,7 +22,7 @@ void ch_gates_release(struct ch_gates *gates)
 
 bool ch_gates_are_set(const struct ch_gates *gates)
 {
-	return gates->budget.count || gates->fail_over.is_set;
+	return gates->budget.count || gates->fail_over.is_set || gates->fail_over_used.is_set;
 }
 
 bool ch_gates_have_tripped(const struct ch_gates *gates)
@@ -82,6 +82,42 @@ static void judge_fail_over(struct ch_gates *gates, const char *lack, enum ch_me
 	                                       .outcome = outcome_of(verdict)});
 }
 
+static void add_used_gate(struct ch_gates *gates, const char *subject, enum ch_measure measure,
+                          struct ch_verdict verdict)
+{
+	CH_PUSH(&gates->list, (struct ch_gate){.name = ch_format("%s%s--fail-over-used", subject ?: "",
+	                                                         subject ? ": " : ""),
+	                                       .measure = measure,
+	                                       .verdict = verdict,
+	                                       .outcome = outcome_of(verdict)});
+}
+
+void ch_gates_judge_used(struct ch_gates *gates, const char *subject,
+                         const struct ch_snapshot *snapshot)
+{
+	if (gates->fail_over_used.is_set)
+		add_used_gate(gates, subject, CH_MEASURE_USED,
+		              snapshot ? ch_judge_used(gates->fail_over_used, NULL, snapshot)
+		                       : (struct ch_verdict){.lack = "there is no snapshot"});
+}
+
+// `gate` is --fail-over.
+static void tell_of_unseen_growth(const struct ch_gates *gates, const struct ch_diff *diff,
+                                  struct ch_gate *gate)
+{
+	bool has_suspect = false;
+	CH_FOR_EACH (suspect, &diff->suspects)
+		has_suspect |= suspect->kind != CH_SUSPECT_HEAP;
+	if (!has_suspect || diff->outside <= diff->growth / 2)
+		return;
+	gate->unseen = diff->outside;
+	CH_AUTO_FREE char *message =
+	    ch_format("most of the growth, %s, lies outside the live heap, and --fail-over does not "
+	              "count it; --fail-over-used does",
+	              ch_size_figure(diff->outside).text);
+	ch_log_warn(gates->log, NULL, CH_WARNING_GROWTH_OUTSIDE_HEAP, message);
+}
+
 void ch_gates_judge_growth(struct ch_gates *gates, const struct ch_diff *diff,
                            const struct ch_snapshot *const *snapshots)
 {
@@ -91,6 +127,12 @@ void ch_gates_judge_growth(struct ch_gates *gates, const struct ch_diff *diff,
 	int64_t in_flight = (int64_t)ch_totals_of(snapshots[diff->count - 1]).in_flight.bytes;
 	judge_fail_over(gates, lack, CH_MEASURE_GROWTH, CH_MAX(diff->live.delta.bytes - in_flight, 0),
 	                diff->live.before.bytes);
+	if (gates->fail_over.is_set)
+		tell_of_unseen_growth(gates, diff, &gates->list.items[gates->list.count - 1]);
+	if (gates->fail_over_used.is_set)
+		add_used_gate(
+		    gates, NULL, CH_MEASURE_USED_GROWTH,
+		    ch_judge_used(gates->fail_over_used, snapshots[0], snapshots[diff->count - 1]));
 	ch_gates_judge_budget(gates, NULL, snapshots[0], snapshots[diff->count - 1], NULL);
 }
 

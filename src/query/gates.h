@@ -1,10 +1,12 @@
-// The gates of a command: the rules of its budgets, and --fail-over.
+// The gates of a command: the rules of its budgets, --fail-over and --fail-over-used.
 #pragma once
 
 #include "base/log.h"
 #include "base/words.h"
 #include "src/query/budget.h"
 #include "src/query/diff.h"
+
+#define CH_WARNING_GROWTH_OUTSIDE_HEAP "growth-outside-heap"
 
 enum ch_outcome {
 	CH_PASSED,
@@ -19,12 +21,13 @@ struct ch_gate {
 	bool is_from_budget;
 	struct ch_verdict verdict;
 	enum ch_outcome outcome;
+	uint64_t unseen; // growth outside the live heap, if that is most and the gate does not count it
 };
 
-// Set `log` and `fail_over`, and leave the rest zero. It keeps no snapshot.
+// Set `log` and the limits, and leave the rest zero. It keeps no snapshot.
 struct ch_gates {
 	struct ch_log *log; // for rules and suppressions that match nothing
-	struct ch_limit fail_over;
+	struct ch_limit fail_over, fail_over_used;
 	ch_budget budget;
 	ch_suppressions suppressions;
 	bool has_suppression_files;
@@ -37,7 +40,7 @@ struct ch_error *ch_gates_read(struct ch_gates *gates, const ch_words *budgets,
                                const ch_words *suppressions);
 void ch_gates_release(struct ch_gates *gates);
 
-// Whether there is a budget or --fail-over.
+// Whether there is a budget or a limit.
 bool ch_gates_are_set(const struct ch_gates *gates);
 
 bool ch_gates_have_tripped(const struct ch_gates *gates);
@@ -49,7 +52,12 @@ void ch_gates_judge_budget(struct ch_gates *gates, const char *subject,
                            const struct ch_snapshot *before, const struct ch_snapshot *after,
                            const struct ch_leaks *leaks);
 
-// Judges --fail-over and the budgets on the snapshots that the diff was made of.
+// Judges --fail-over-used on one snapshot, which is NULL if it could not be had. `subject` tells
+// several apart, or is NULL.
+void ch_gates_judge_used(struct ch_gates *gates, const char *subject,
+                         const struct ch_snapshot *snapshot);
+
+// Judges both limits and the budgets on the snapshots that the diff was made of.
 void ch_gates_judge_growth(struct ch_gates *gates, const struct ch_diff *diff,
                            const struct ch_snapshot *const *snapshots);
 

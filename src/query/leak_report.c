@@ -10,6 +10,7 @@ struct ch_leak_report *ch_leak_report_create(const struct ch_snapshot *snapshot,
 	ch_gates_warn_of_unused_suppressions(gates);
 	ch_gates_judge_leaks(gates, ch_gate_lack(snapshot), leaks->total.bytes, leaks->undecided.bytes,
 	                     totals.live.bytes);
+	ch_gates_judge_used(gates, NULL, snapshot);
 	ch_gates_judge_budget(gates, NULL, NULL, snapshot, leaks);
 
 	struct ch_leak_report *report = CH_NEW(struct ch_leak_report);

@@ -24,24 +24,6 @@ const char *ch_call_name(const struct ch_snapshot *snapshot, uint32_t call, bool
 	return ch_text_string(name);
 }
 
-static bool is_library(const struct ch_snapshot *snapshot, const struct ch_snapshot_frame *frame)
-{
-	const char *function = ch_snapshot_text(snapshot, frame->function);
-	const char *module = ch_snapshot_text(snapshot, frame->module);
-	return ch_starts_with(function, "std::") || ch_starts_with(function, "__gnu_cxx::") ||
-	       ch_starts_with(module, "libstdc++.so") || ch_starts_with(module, "libc++.so");
-}
-
-uint32_t ch_allocating_call(const struct ch_snapshot *snapshot, uint32_t call,
-                            struct ch_site_view view)
-{
-	const struct ch_call *calls = snapshot->sites.calls.items;
-	uint32_t caller = call;
-	while (!view.library_frames && caller && is_library(snapshot, &calls[caller].frame))
-		caller = calls[caller].caller;
-	return caller ? caller : call;
-}
-
 ch_name *ch_name_calls(const struct ch_snapshot *snapshot, struct ch_site_view view,
                        struct ch_names *names)
 {

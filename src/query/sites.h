@@ -3,11 +3,12 @@
 
 #include "src/query/totals.h"
 
-// Zero-initialised: what is in use, by function, with the C++ library's share given to its callers.
+// Zero-initialised: what is in use, by function, with the share of libraries and of wrappers around
+// malloc given to their callers.
 struct ch_site_view {
 	bool allocated;      // all that was ever allocated
 	bool by_line;        // "parse (config.c:12)"
-	bool library_frames; // std::allocator and the like count as allocating functions
+	bool library_frames; // libraries and wrappers count as allocating functions
 };
 
 // The name of a call, or of call 0. It holds no address that differs between runs, unless the code
@@ -21,7 +22,7 @@ static inline uint32_t ch_call_of(const struct ch_snapshot *snapshot, ch_block b
 	return calls && block != CH_NO_BLOCK ? calls[block] : 0;
 }
 
-// The call of this stack that counts as having allocated.
+// The call of this stack that counts as having allocated: the innermost in the user's own code.
 uint32_t ch_allocating_call(const struct ch_snapshot *snapshot, uint32_t call,
                             struct ch_site_view view);
 // The name of each call in `names`. Release with free().

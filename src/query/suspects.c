@@ -16,7 +16,6 @@
 #define IN_STEP 0.6
 #define MANY_TIMES 4
 #define REALLOCATION 1.4
-#define WORTH_NAMING 0.05
 
 enum {
 	MOST_BIG_MEMBERS = 5
@@ -243,6 +242,18 @@ static bool choose_members(const struct search *search, const struct ch_tree_nod
 	return true;
 }
 
+static void accuse(struct search *search, const struct ch_tree_node *node, struct ch_delta delta)
+{
+	struct ch_suspect suspect = ch_suspect_named(CH_SUSPECT_HEAP, node->path);
+	suspect.node = node;
+	suspect.delta = delta;
+	suspect.weight = delta.bytes;
+	suspect.trend = suspect_trend(search, node);
+	suspect.declared_type = node->declared_type;
+	suspect.declaration = (struct ch_source_line){node->file, node->line};
+	CH_PUSH(search->found, suspect);
+}
+
 // Recursion is bounded by the depth of the tree.
 static void descend(struct search *search, const struct ch_tree_node *node)
 {
@@ -256,20 +267,10 @@ static void descend(struct search *search, const struct ch_tree_node *node)
 		CH_FOR_EACH (member, &chosen)
 			descend(search, *member);
 	} else if (delta.bytes > 0) {
-		CH_PUSH(search->found, (struct ch_suspect){node, delta, suspect_trend(search, node)});
+		accuse(search, node, delta);
 	}
 	CH_ARRAY_RELEASE(&chosen);
 	CH_ARRAY_RELEASE(&holding.members);
-}
-
-static int compare_suspects(const void *left, const void *right)
-{
-	const struct ch_suspect *a = left, *b = right;
-	if (a->trend != b->trend)
-		return CH_COMPARE(a->trend, b->trend);
-	if (a->delta.bytes != b->delta.bytes)
-		return CH_COMPARE(b->delta.bytes, a->delta.bytes);
-	return strcmp(a->node->path, b->node->path);
 }
 
 uint64_t ch_suspects_find(const struct ch_tree *tree, ch_suspects *suspects)
@@ -279,18 +280,8 @@ uint64_t ch_suspects_find(const struct ch_tree *tree, ch_suspects *suspects)
 	struct search search = {tree, tree->width - 1, gain, series, suspects};
 	weigh(&search);
 	descend(&search, tree->nodes.items[0]);
-	CH_SORT(suspects, compare_suspects);
-
-	// Each is measured against the largest that is at least as steady, so that a jump elsewhere
-	// does not drown a slow leak.
-	int64_t growth = 0, largest = 0;
-	size_t kept = 0;
-	CH_FOR_EACH (suspect, suspects) {
+	int64_t growth = 0;
+	CH_FOR_EACH (suspect, suspects)
 		growth += suspect->delta.bytes;
-		largest = CH_MAX(largest, suspect->delta.bytes);
-		if ((double)suspect->delta.bytes >= WORTH_NAMING * (double)largest)
-			suspects->items[kept++] = *suspect;
-	}
-	suspects->count = kept;
 	return CH_MAX(growth, ch_node_delta(tree, tree->nodes.items[0]).bytes);
 }

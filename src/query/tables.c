@@ -1,7 +1,5 @@
 #include "src/query/tables.h"
 
-#include "src/query/suspects.h"
-
 #include <inttypes.h>
 #include <string.h>
 

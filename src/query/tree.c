@@ -59,7 +59,7 @@ static struct ch_tree_node *add_node(struct ch_tree *tree, struct ch_tree_node *
 	struct ch_tree_node *node = ch_alloc(1, sizeof(*node) + tree->width * sizeof(*node->sums));
 	node->label = label;
 	node->path = path;
-	node->declared_type = node->file = node->type = "";
+	node->declared_type = node->file = node->library = node->type = "";
 	node->parent = parent;
 	node->index = tree->nodes.count;
 	CH_PUSH(&tree->nodes, node);
@@ -92,6 +92,9 @@ static void describe(struct ch_tree_node *node, const struct ch_snapshot *snapsh
 {
 	node->kind = owner->kind;
 	node->confidence = owner->confidence;
+	node->doubt = owner->doubt;
+	if (owner->library)
+		node->library = ch_snapshot_text(snapshot, owner->library);
 	if (owner->declared_type)
 		node->declared_type = ch_snapshot_text(snapshot, owner->declared_type);
 	if (owner->file) {
@@ -127,7 +130,8 @@ static void add_snapshot(struct ch_tree *tree, const struct ch_snapshot *snapsho
                          struct ch_filter filter)
 {
 	CH_AUTO_FREE bool *chosen = ch_filter_rows(snapshot, filter);
-	CH_AUTO_FREE struct ch_tree_node **nodes = ch_alloc(snapshot->owners.count, sizeof(*nodes));
+	struct ch_tree_node **nodes = ch_alloc(snapshot->owners.count, sizeof(*nodes));
+	CH_PUSH(&tree->by_owner, nodes);
 	nodes[0] = tree->nodes.items[0];
 	CH_FOR_EACH (row, &snapshot->rows) {
 		if (!chosen[row - snapshot->rows.items])
@@ -293,6 +297,28 @@ struct ch_tree_node *ch_tree_add_root(struct ch_tree *tree, const char *label)
 	return root;
 }
 
+const struct ch_tree_node *ch_node_root(const struct ch_tree_node *node)
+{
+	while (node->parent && node->parent->parent)
+		node = node->parent;
+	return node;
+}
+
+bool ch_node_is_leaked(const struct ch_tree_node *node)
+{
+	return strcmp(ch_node_root(node)->label, "(leaked)") == 0;
+}
+
+bool ch_node_is_offset(const struct ch_tree_node *node)
+{
+	return node->parent && ch_starts_with(node->label, "+0x");
+}
+
+bool ch_node_is_void_pointer(const struct ch_tree_node *node)
+{
+	return strcmp(node->declared_type, "void *") == 0;
+}
+
 void ch_tree_destroy(struct ch_tree *tree)
 {
 	if (!tree)
@@ -302,6 +328,9 @@ void ch_tree_destroy(struct ch_tree *tree)
 		free(*node);
 	}
 	CH_ARRAY_RELEASE(&tree->nodes);
+	CH_FOR_EACH (nodes, &tree->by_owner)
+		free(*nodes);
+	CH_ARRAY_RELEASE(&tree->by_owner);
 	ch_names_release(&tree->paths);
 	free(tree);
 }

@@ -17,6 +17,8 @@ struct ch_tree_node {
 	const char *declared_type, *file; // empty when not known
 	uint32_t line;
 	enum ch_confidence confidence; // in the last snapshot that has it
+	enum ch_doubt doubt;           // the same
+	const char *library;           // see ch_owner; or empty
 	const char *type;              // that of its own blocks which take the most bytes, or empty
 	uint64_t type_bytes;
 	struct ch_tree_node *parent;
@@ -31,12 +33,31 @@ static inline const char *ch_node_type(const struct ch_tree_node *node)
 	return node->kind == CH_OWNER_ELEMENTS && *node->type ? node->type : node->declared_type;
 }
 
+// The node's ancestor that lies just under the top, which may be itself.
+const struct ch_tree_node *ch_node_root(const struct ch_tree_node *node);
+// Whether the node is "(leaked)" or lies beneath it.
+bool ch_node_is_leaked(const struct ch_tree_node *node);
+// Whether it is a step such as "+0x8" through a block without a type.
+bool ch_node_is_offset(const struct ch_tree_node *node);
+bool ch_node_is_void_pointer(const struct ch_tree_node *node);
+
+#define CH_GROUP_ANONYMOUS "(anonymous memory)"
+
 struct ch_tree {
 	CH_ARRAY(struct ch_tree_node *)
 	nodes;        // the top is first, and a parent comes before its children
 	size_t width; // the number of snapshots
 	struct ch_names paths;
+	// In a tree of owners: by snapshot, the node of each owner that has one.
+	CH_ARRAY(struct ch_tree_node **) by_owner;
 };
+
+// With everything beneath it, from the first snapshot to the last.
+static inline struct ch_delta ch_node_delta(const struct ch_tree *tree,
+                                            const struct ch_tree_node *node)
+{
+	return ch_delta_of(node->sums[0].total, node->sums[tree->width - 1].total);
+}
 
 // Globs that choose the blocks to count; NULL lets all through.
 struct ch_filter {

@@ -82,15 +82,21 @@ char *ch_arena_name(const struct ch_usage *row)
 char *ch_gate_message(const struct ch_gate *gate)
 {
 	static const char *const subjects[CH_MEASURE_COUNT] = {
-	    "the live blocks take", "the leaks come to", "the live blocks grew by"};
+	    "the live blocks take", "the leaks come to", "the live blocks grew by", "the process uses",
+	    "the used memory grew by"};
 	struct ch_verdict verdict = gate->verdict;
 	if (verdict.lack)
 		return ch_format("cannot judge, since %s", verdict.lack);
 	bool is_heap_growth = gate->measure == CH_MEASURE_GROWTH && !gate->is_from_budget;
+	CH_AUTO_TEXT remark = {0};
+	if (verdict.matches_nothing)
+		ch_text_add(&remark, "; the pattern matches nothing");
+	if (gate->unseen)
+		ch_text_format(&remark, "; most of the growth, %s, lies outside it, see --fail-over-used",
+		               ch_size_figure(gate->unseen).text);
 	return ch_format("%s %s bytes, %s the limit of %s%s",
 	                 is_heap_growth ? "the live heap grew by" : subjects[gate->measure],
 	                 ch_count_figure(verdict.bytes).text,
 	                 gate->outcome == CH_FAILED ? "over" : "within",
-	                 ch_count_figure(verdict.limit).text,
-	                 verdict.matches_nothing ? "; the pattern matches nothing" : "");
+	                 ch_count_figure(verdict.limit).text, ch_text_string(&remark));
 }

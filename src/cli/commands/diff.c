@@ -3,10 +3,30 @@
 #include "src/cli/commands.h"
 #include "src/cli/key.h"
 #include "src/cli/load.h"
-#include "src/render/ci/results.h"
+#include "src/render/ci/diff.h"
+#include "src/render/diff_wording.h"
 #include "src/render/json/gates.h"
 #include "src/render/json/json.h"
 #include "src/render/text/diff.h"
+
+#include <inttypes.h>
+
+static void print_text(const struct ch_cli *cli, const struct ch_diff *diff)
+{
+	struct ch_arena arena = {0};
+	const char **inputs = ch_arena_alloc(&arena, diff->count, sizeof(*inputs));
+	for (size_t i = 0; i < diff->count; i++) {
+		const char *operand = cli->operands.items[i];
+		CH_AUTO_TEXT words = {0};
+		if (operand == cli->process_operand)
+			ch_text_format(&words, "--pid %" PRIu64, cli->options.pid.value);
+		else
+			ch_text_add_quoted(&words, operand);
+		inputs[i] = ch_arena_strdup(&arena, ch_text_string(&words));
+	}
+	ch_print_diff(&cli->display, diff, inputs);
+	ch_arena_release(&arena);
+}
 
 static struct ch_error *run_diff(struct ch_cli *cli, struct ch_ci *ci)
 {
@@ -25,7 +45,7 @@ static struct ch_error *run_diff(struct ch_cli *cli, struct ch_ci *ci)
 	if (cli->options.json)
 		ch_json_print(ch_json_with_gates(ch_json_diff(&cli->display, diff), &ci->gates));
 	else
-		ch_print_diff(&cli->display, diff);
+		print_text(cli, diff);
 	return NULL;
 }
 

@@ -7,8 +7,6 @@
 
 enum {
 	SHOWN_LEAKS = 20,
-	SHOWN_SUSPECTS = 5,
-	SHOWN_CHANGES = 15,
 	SHOWN_FILES = 10
 };
 
@@ -67,29 +65,6 @@ void ch_cases_add_leaks(ch_cases *cases, const struct ch_leak_report *report)
 	                                       ch_blocks_figure(leaks->total.count).text);
 	ch_cases_add(cases, "heap", CH_PASSED, "leaks",
 	             report->totals.has_verdict ? message : "unknown", ch_text_string(&details));
-}
-
-void ch_cases_add_diff(ch_cases *cases, const struct ch_diff *diff, const ch_warnings *warnings)
-{
-	CH_AUTO_TEXT details = {0};
-	CH_FOR_EACH (warning, warnings)
-		ch_text_format(&details, "warning: %s [%s]\n", warning->message, warning->code);
-	for (size_t i = 0; i < CH_MIN(diff->suspects.count, SHOWN_SUSPECTS); i++) {
-		const struct ch_suspect *suspect = &diff->suspects.items[i];
-		ch_text_format(&details, "suspect: %s, %s\n", suspect->node->path,
-		               ch_size_delta_figure(suspect->delta.bytes).text);
-	}
-	if (diff->rows.count)
-		ch_text_format(&details, "\n%11s %11s  %s\n", "bytes", "blocks", ch_key_names[diff->key]);
-	for (size_t i = 0; i < CH_MIN(diff->rows.count, SHOWN_CHANGES); i++) {
-		const struct ch_change *row = &diff->rows.items[i];
-		ch_text_format(&details, "%11s %11s  %s\n", ch_size_delta_figure(row->delta.bytes).text,
-		               ch_count_delta_figure(row->delta.count).text, row->name);
-	}
-	CH_AUTO_FREE char *message = ch_format("%s -> %s", ch_size_figure(diff->live.before.bytes).text,
-	                                       ch_size_figure(diff->live.after.bytes).text);
-	ch_cases_add(cases, "heap", CH_PASSED, "growth", diff->has_heap ? message : "no heap",
-	             ch_text_string(&details));
 }
 
 static void add_path(struct ch_text *text, const char *label, const char *path)

@@ -15,7 +15,6 @@ void ch_cases_add_heap(ch_cases *cases, const char *name, const struct ch_snapsh
 void ch_cases_add_snapshot(ch_cases *cases, const struct ch_snapshot *snapshot);
 
 void ch_cases_add_leaks(ch_cases *cases, const struct ch_leak_report *report);
-void ch_cases_add_diff(ch_cases *cases, const struct ch_diff *diff, const ch_warnings *warnings);
 
 // A collected file that is no crash. `snapshot` is NULL if it could not be read.
 void ch_cases_add_file(ch_cases *cases, const struct ch_collected_file *file,

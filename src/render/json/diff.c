@@ -1,6 +1,8 @@
 #include "src/render/json/diff.h"
 
+#include "src/render/diff_wording.h"
 #include "src/render/json/json.h"
+#include "src/render/wording.h"
 
 static void set_delta(json_t *object, struct ch_delta delta)
 {
@@ -30,14 +32,88 @@ static json_t *set_change(const struct ch_diff *diff, json_t *object,
 	return object;
 }
 
+static json_t *json_deltas(const ch_named_deltas *list)
+{
+	json_t *rows = json_array();
+	CH_FOR_EACH (item, list) {
+		json_t *row = json_pack("{so}", "name", ch_json_text(item->name));
+		set_delta(row, item->delta);
+		json_array_append_new(rows, row);
+	}
+	return rows;
+}
+
+static json_t *json_doubt(enum ch_reason reason)
+{
+	struct ch_reason_words words = ch_reason_words[reason];
+	return words.code ? json_pack("{ss ss ss}", "code", words.code, "why", words.why, "remedy",
+	                              words.remedy)
+	                  : json_null();
+}
+
+static json_t *json_source(struct ch_source_line source)
+{
+	return *source.file ? json_pack("{so so}", "file", ch_json_text(source.file), "line",
+	                                ch_json_unless_zero(source.line))
+	                    : json_null();
+}
+
 static json_t *json_suspect(const struct ch_diff *diff, const struct ch_suspect *suspect)
 {
-	const struct ch_tree_node *node = suspect->node;
-	json_t *object = json_pack("{ss}", "name", node->path);
+	json_t *object = json_pack("{ss}", "name", suspect->name);
 	set_delta(object, suspect->delta);
-	ch_json_set_declaration(object, node->declared_type, node->file, node->line);
+	ch_json_set_declaration(object, suspect->declared_type, suspect->declaration.file,
+	                        suspect->declaration.line);
 	set_trend(diff, object, suspect->trend);
+	bool is_heap = suspect->kind == CH_SUSPECT_HEAP;
+	json_object_set_new(object, "kind", json_string(ch_suspect_kind_names[suspect->kind]));
+	json_object_set_new(object, "confidence", json_string(ch_suspect_confidence(suspect)));
+	json_object_set_new(object, "doubt", json_doubt(suspect->reason));
+	json_object_set_new(object, "growth", json_integer((json_int_t)suspect->weight));
+	json_object_set_new(object, "mapped_delta",
+	                    is_heap ? json_null() : json_integer(suspect->extent.mapped));
+	json_object_set_new(object, "used_delta",
+	                    is_heap ? json_null() : json_integer(suspect->extent.used));
+	json_object_set_new(object, "source", json_source(suspect->source));
+	json_object_set_new(object, "library", ch_json_text(suspect->library));
+	json_object_set_new(object, "site", ch_json_text(suspect->site));
+	json_object_set_new(object, "grew", json_deltas(&suspect->grew));
+	json_object_set_new(object, "pinned_by", json_deltas(&suspect->pinners));
 	return object;
+}
+
+static json_t *json_extent_delta(const struct ch_footprint *footprint, struct ch_extent_delta delta)
+{
+	return json_pack("{sI so}", "bytes_delta", (json_int_t)delta.mapped, "used_delta",
+	                 footprint->has_used ? json_integer(delta.used) : json_null());
+}
+
+static json_t *json_footprint(const struct ch_diff *diff)
+{
+	const struct ch_footprint *footprint = &diff->footprint;
+	if (!footprint->is_known)
+		return json_null();
+	json_t *memory = json_pack("{so}", "total", json_extent_delta(footprint, footprint->total));
+	for (enum ch_use use = 0; use < CH_USE_COUNT; use++)
+		json_object_set_new(memory, ch_use_names[use].key,
+		                    diff->has_heap || use > CH_USE_UNWALKED
+		                        ? json_extent_delta(footprint, footprint->uses[use])
+		                        : json_null());
+	json_object_set_new(memory, "shared",
+	                    footprint->has_used
+	                        ? json_extent_delta(footprint, footprint->parts[CH_PART_SHARED])
+	                        : json_null());
+	return memory;
+}
+
+static json_t *json_hints(const struct ch_diff *diff)
+{
+	json_t *hints = json_array();
+	CH_FOR_EACH (hint, &diff->hints) {
+		struct ch_tally gain = {CH_MAX(hint->delta.count, 0), hint->delta.bytes};
+		json_array_append_new(hints, ch_json_row(hint->name, gain));
+	}
+	return hints;
 }
 
 json_t *ch_json_diff(const struct ch_display *display, const struct ch_diff *diff)
@@ -60,5 +136,10 @@ json_t *ch_json_diff(const struct ch_display *display, const struct ch_diff *dif
 	json_object_set_new(result, "total",
 	                    diff->has_heap ? set_change(diff, json_object(), &diff->live)
 	                                   : json_null());
+	json_object_set_new(result, "memory", json_footprint(diff));
+	ch_json_set_tally(result, "moved", diff->has_heap && !diff->has_profile, diff->moved.total);
+	json_object_set_new(result, "growth",
+	                    diff->has_heap ? json_integer((json_int_t)diff->growth) : json_null());
+	json_object_set_new(result, "suggested_hints", json_hints(diff));
 	return result;
 }

@@ -8,14 +8,17 @@
 
 enum {
 	USUAL_REFERRERS = 10,
-	USUAL_FRAMES = 16
+	USUAL_FRAMES = 16,
+	BESIDE_TYPE = 64, // the columns that the rest of a block's line usually takes
 };
 
-void ch_print_block(const struct ch_snapshot *snapshot, ch_block block)
+void ch_print_block(const struct ch_display *display, const struct ch_snapshot *snapshot,
+                    ch_block block)
 {
-	printf("0x%" PRIx64 "  %s, %s", snapshot->live.address[block],
-	       ch_row_type(snapshot, ch_row_of(snapshot, block)),
-	       ch_size_figure(ch_blocks_size(&snapshot->live, block)).text);
+	printf("0x%" PRIx64 "  ", snapshot->live.address[block]);
+	ch_print_name(display, CH_PLAIN, BESIDE_TYPE,
+	              ch_row_type(snapshot, ch_row_of(snapshot, block)));
+	printf(", %s", ch_size_figure(ch_blocks_size(&snapshot->live, block)).text);
 }
 
 void ch_print_owner(const struct ch_display *display, const struct ch_snapshot *snapshot,
@@ -23,9 +26,9 @@ void ch_print_owner(const struct ch_display *display, const struct ch_snapshot *
 {
 	const struct ch_owner *owner = &snapshot->owners.items[index];
 	CH_AUTO_TEXT path = {0};
-	printf("%s%s", prefix, ch_owner_name(snapshot, index, &path));
-	ch_print_declaration(display, ch_snapshot_text(snapshot, owner->declared_type),
-	                     ch_snapshot_text(snapshot, owner->file), owner->line);
+	ch_print_named(display, printf("%s", prefix), ch_owner_name(snapshot, index, &path),
+	               ch_snapshot_text(snapshot, owner->declared_type),
+	               ch_snapshot_text(snapshot, owner->file), owner->line);
 }
 
 void ch_print_stack(const struct ch_display *display, const struct ch_snapshot *snapshot,
@@ -43,8 +46,8 @@ void ch_print_stack(const struct ch_display *display, const struct ch_snapshot *
 	for (; call; call = sites->calls.items[call].caller, depth++) {
 		CH_AUTO_TEXT name = {0};
 		if (depth < shown)
-			printf("%-11s%s\n", depth ? "" : "allocated",
-			       ch_call_name(snapshot, call, true, &name));
+			ch_print_named(display, printf("%-11s", depth ? "" : "allocated"),
+			               ch_call_name(snapshot, call, true, &name), "", "", 0);
 	}
 	if (depth > shown)
 		ch_print(display, CH_DIM, "%-11s(%zu more; -n 0 shows all)\n", "", depth - shown);
@@ -59,7 +62,7 @@ void ch_print_referrers(const struct ch_display *display, const struct ch_snapsh
 		ch_block source = ch_edge_source(snapshot, edge);
 		if (source != CH_NO_BLOCK) {
 			fputs("  ", stdout);
-			ch_print_block(snapshot, source);
+			ch_print_block(display, snapshot, source);
 			printf(", at +%u:", snapshot->edges.offset[edge]);
 		}
 		ch_print_owner(display, snapshot, "  ", snapshot->edges.via[edge]);

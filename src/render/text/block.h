@@ -5,7 +5,8 @@
 #include "src/render/display.h"
 
 // "0x5581c0a012a0  Session, 96 B", with no end of line.
-void ch_print_block(const struct ch_snapshot *snapshot, ch_block block);
+void ch_print_block(const struct ch_display *display, const struct ch_snapshot *snapshot,
+                    ch_block block);
 
 // A line with the owner's path and declaration.
 void ch_print_owner(const struct ch_display *display, const struct ch_snapshot *snapshot,

@@ -27,7 +27,7 @@ static void print_involved(const struct ch_display *display, const struct ch_sna
 		return;
 	printf("  %-10s ", label);
 	if (block.named != CH_NO_BLOCK)
-		ch_print_block(snapshot, block.named);
+		ch_print_block(display, snapshot, block.named);
 	else if (block.extent.end > block.extent.start)
 		printf("0x%" PRIx64 "  %s", block.extent.start,
 		       ch_size_figure(block.extent.end - block.extent.start).text);

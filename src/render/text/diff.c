@@ -1,97 +1,49 @@
 #include "src/render/text/diff.h"
 
 #include "base/units.h"
+#include "src/render/diff_wording.h"
 #include "src/render/text/print.h"
+#include "src/render/text/suspects.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum {
 	USUAL_ROWS = 15,
-	SHOWN_SUSPECTS = 5,
-	SHOWN_LEVELS = 3, // beneath a suspect
-	SHOWN_PARTS = 10, // a node beneath a suspect is shown if it has this part of the growth
+	USUAL_OTHER_ROWS = 5, // beside suspects
+	SHOWN_HINTS = 3,
+	LABEL_WIDTH = 11,
 };
 
-static void print_heading(const struct ch_display *display, const struct ch_diff *diff,
-                          const char *name)
+// Returns whether any part changed.
+static bool print_footprint(const struct ch_display *display, const struct ch_footprint *footprint)
 {
-	ch_print(display, CH_DIM, "\n%11s %11s  %s%s\n", "bytes", "blocks",
-	         ch_diff_has_trends(diff) ? "trend      " : "", name);
-}
-
-static void print_delta(const struct ch_display *display, const struct ch_diff *diff,
-                        struct ch_delta delta, const char *trend)
-{
-	enum ch_style style = delta.bytes > 0 ? CH_RED : delta.bytes < 0 ? CH_GREEN : CH_PLAIN;
-	ch_print(display, style, "%11s", ch_size_delta_figure(delta.bytes).text);
-	printf(" %11s  ", ch_count_delta_figure(delta.count).text);
-	if (ch_diff_has_trends(diff))
-		printf("%-11s", trend);
-}
-
-static void print_parts(const struct ch_display *display, const struct ch_diff *diff,
-                        const struct ch_tree_node *node, int64_t whole, int level)
-{
-	CH_FOR_EACH (child, &node->children) {
-		struct ch_delta delta = ch_node_delta(diff->tree, *child);
-		if (level > SHOWN_LEVELS || delta.bytes <= whole / SHOWN_PARTS)
+	if (!footprint->is_known)
+		return false;
+	bool has_used = footprint->has_used, has_changed = false;
+	printf("%-11s%s -> %s", has_used ? "used" : "mapped",
+	       ch_size_figure(has_used ? footprint->before.used : footprint->before.bytes).text,
+	       ch_size_figure(has_used ? footprint->after.used : footprint->after.bytes).text);
+	ch_print(display, CH_BOLD, "   %s",
+	         ch_size_delta_figure(has_used ? footprint->total.used : footprint->total.mapped).text);
+	puts(has_used ? " in the whole process" : "; an input does not tell how much was used");
+	for (enum ch_part part = 0; part < CH_PART_COUNT; part++) {
+		struct ch_extent_delta delta = footprint->parts[part];
+		int64_t bytes = has_used ? delta.used : delta.mapped;
+		if (!bytes && !delta.mapped)
 			continue;
-		print_delta(display, diff, delta, "");
-		printf("%*s%s", 2 * level, "", (*child)->label);
-		ch_print_declaration(display, ch_node_type(*child), "", 0);
-		print_parts(display, diff, *child, whole, level + 1);
+		has_changed = true;
+		printf("%*s%11s  %s", LABEL_WIDTH - 2, "", ch_size_delta_figure(bytes).text,
+		       ch_part_labels[part]);
+		if (llabs(delta.mapped - bytes) > CH_MAX(llabs(bytes) / 10, 1 << 20))
+			ch_print(display, CH_DIM, "   %s mapped", ch_size_delta_figure(delta.mapped).text);
+		putchar('\n');
 	}
+	return has_changed;
 }
 
-static void print_suspects(const struct ch_display *display, const struct ch_diff *diff)
+static void print_heap(const struct ch_display *display, const struct ch_diff *diff)
 {
-	const ch_suspects *suspects = &diff->suspects;
-	size_t shown = CH_MIN(suspects->count, SHOWN_SUSPECTS);
-	for (size_t i = 0; i < shown; i++) {
-		const struct ch_suspect *suspect = &suspects->items[i];
-		const struct ch_tree_node *node = suspect->node;
-		ch_print(display, i ? CH_PLAIN : CH_BOLD, "%s %s",
-		         i ? "Also:         " : "\nPrime suspect:", node->path);
-		if (*node->file)
-			printf(" (%s:%u)", ch_base_name(node->file), node->line);
-		printf(", %s of the growth\n", ch_percent_figure(suspect->delta.bytes, diff->growth).text);
-	}
-	print_heading(display, diff, diff->has_profile ? "site" : "owner");
-	for (size_t i = 0; i < shown; i++) {
-		const struct ch_suspect *suspect = &suspects->items[i];
-		print_delta(display, diff, suspect->delta, ch_trend_name(suspect->trend));
-		fputs(suspect->node->path, stdout);
-		ch_print_declaration(display, suspect->node->declared_type, "", 0);
-		print_parts(display, diff, suspect->node, suspect->delta.bytes, 1);
-	}
-}
-
-static void print_rows(const struct ch_display *display, const struct ch_diff *diff)
-{
-	size_t shown = ch_display_rows(display, diff->rows.count, USUAL_ROWS);
-	printf("\nAll changes by %s, each block counted once:", ch_key_names[diff->key]);
-	print_heading(display, diff, ch_key_names[diff->key]);
-	struct ch_delta rest = diff->live.delta;
-	for (size_t i = 0; i < shown; i++) {
-		const struct ch_change *row = &diff->rows.items[i];
-		print_delta(display, diff, row->delta, ch_trend_name(row->trend));
-		puts(row->name);
-		rest.count -= row->delta.count;
-		rest.bytes -= row->delta.bytes;
-	}
-	if (shown < diff->rows.count) {
-		print_delta(display, diff, rest, "");
-		ch_print(display, CH_DIM, "(%s more)\n", ch_count_figure(diff->rows.count - shown).text);
-	}
-}
-
-void ch_print_diff(const struct ch_display *display, const struct ch_diff *diff)
-{
-	if (!diff->has_heap) {
-		ch_print(display, CH_YELLOW,
-		         "live heap  cannot be compared: an input has no heap that could be read\n");
-		return;
-	}
 	printf("%-11s", diff->live.name);
 	for (size_t i = 0; i < diff->count; i++)
 		printf("%s%s", i ? " -> " : "", ch_size_figure(diff->live.bytes[i]).text);
@@ -100,11 +52,94 @@ void ch_print_diff(const struct ch_display *display, const struct ch_diff *diff)
 	         ch_count_delta_figure(diff->live.delta.count).text,
 	         llabs(diff->live.delta.count) == 1 ? "" : "s");
 	putchar('\n');
+	if (!diff->moved.total.count)
+		return;
+	CH_AUTO_FREE char *moved = ch_moves_summary(&diff->moved);
+	ch_print_named(display, printf("%-11s", "moved"), moved, "", "", 0);
+}
+
+// Whether the owner is a suspect that was shown, or lies beneath one.
+static bool was_shown(const struct ch_diff *diff, const char *path)
+{
+	for (size_t i = 0; i < CH_MIN(diff->suspects.count, CH_SHOWN_SUSPECTS); i++) {
+		const struct ch_suspect *suspect = &diff->suspects.items[i];
+		if (!suspect->node || !ch_starts_with(path, suspect->name))
+			continue;
+		const char *rest = path + strlen(suspect->name);
+		if (strchr(".[", *rest) || ch_starts_with(rest, " → "))
+			return true;
+	}
+	return false;
+}
+
+static void print_row(const struct ch_display *display, const struct ch_diff *diff,
+                      struct ch_delta delta, const char *trend, const char *name)
+{
+	size_t column = ch_print_delta(display, delta);
+	if (ch_diff_has_trends(diff))
+		column += printf("%-11s", trend);
+	ch_print_named(display, column, name, "", "", 0);
+}
+
+// By owner, and unless -n asks for rows, those that the suspects have told of are left out.
+static void print_rows(const struct ch_display *display, const struct ch_diff *diff)
+{
+	bool skips = diff->key == CH_KEY_OWNER && diff->suspects.count && !display->most_rows;
+	size_t most = ch_display_rows(display, SIZE_MAX, skips ? USUAL_OTHER_ROWS : USUAL_ROWS);
+	size_t count = 0;
+	struct ch_delta rest = {0};
+	CH_FOR_EACH (row, &diff->rows) {
+		if (skips && was_shown(diff, row->name))
+			continue;
+		if (!count) {
+			printf("\n%s changes by %s, each block counted once:\n", skips ? "Other" : "All",
+			       ch_key_names[diff->key]);
+			ch_print(display, CH_DIM, "%11s %11s  %s%s\n", "bytes", "blocks",
+			         ch_diff_has_trends(diff) ? "trend      " : "", ch_key_names[diff->key]);
+		}
+		if (count++ < most) {
+			print_row(display, diff, row->delta, ch_trend_name(row->trend), row->name);
+		} else {
+			rest.count += row->delta.count;
+			rest.bytes += row->delta.bytes;
+		}
+	}
+	if (count > most) {
+		CH_AUTO_FREE char *name = ch_format("(%s more)", ch_count_figure(count - most).text);
+		print_row(display, diff, rest, "", name);
+	}
+}
+
+static void print_hints(const struct ch_display *display, const ch_named_deltas *hints)
+{
+	if (hints->count)
+		puts("\nTo see further, put the real types in these lines and pass them as --hints FILE:");
+	for (size_t i = 0; i < CH_MIN(hints->count, SHOWN_HINTS); i++) {
+		const struct ch_named_delta *hint = &hints->items[i];
+		printf("  %s = TYPE *", hint->name);
+		ch_print(display, CH_DIM, "   # %s untyped\n",
+		         ch_size_delta_figure(hint->delta.bytes).text);
+	}
+}
+
+void ch_print_diff(const struct ch_display *display, const struct ch_diff *diff,
+                   const char *const *inputs)
+{
+	bool has_changed = print_footprint(display, &diff->footprint);
+	if (!diff->has_heap) {
+		ch_print(display, CH_YELLOW,
+		         "live heap  cannot be compared: an input has no heap that could be read\n");
+		return;
+	}
+	print_heap(display, diff);
 	ch_print_partial(display);
-	if (diff->suspects.count)
-		print_suspects(display, diff);
-	else
-		puts(diff->rows.count ? "\nNo suspect: nothing kept growing." : "\nNo change.");
-	if (diff->rows.count)
-		print_rows(display, diff);
+	ch_print_suspects(display, diff);
+	if (!diff->suspects.count)
+		puts(has_changed || diff->rows.count ? "\nNo suspect: nothing kept growing."
+		                                     : "\nNo change.");
+	print_rows(display, diff);
+	print_hints(display, &diff->hints);
+	CH_AUTO_FREE char *next = ch_next_command(diff, inputs);
+	if (next)
+		printf("\nNext: %s\n", next);
 }

@@ -4,4 +4,6 @@
 #include "src/query/diff.h"
 #include "src/render/display.h"
 
-void ch_print_diff(const struct ch_display *display, const struct ch_diff *diff);
+// `inputs` are those of the diff, each as words for a shell.
+void ch_print_diff(const struct ch_display *display, const struct ch_diff *diff,
+                   const char *const *inputs);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 enum {
+	PINNER_FIGURES_WIDTH = 35,
 	USUAL_ROWS = 10
 };
 
@@ -89,8 +90,8 @@ static void print_pinners(const struct ch_display *display, const struct ch_snap
 			continue;
 		}
 		print_pinner(pinner);
-		fputs(ch_snapshot_text(snapshot, pinner->owner), stdout);
-		ch_print_declaration(display, ch_snapshot_text(snapshot, pinner->type), "", 0);
+		ch_print_named(display, PINNER_FIGURES_WIDTH, ch_snapshot_text(snapshot, pinner->owner),
+		               ch_snapshot_text(snapshot, pinner->type), "", 0);
 	}
 	if (rest.pinned) {
 		print_pinner(&rest);

@@ -4,10 +4,13 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 enum {
 	USUAL_ROWS = 20,
-	SHOWN_PARTS = 3
+	SHOWN_PARTS = 3,
+	FIGURES_WIDTH = 45,
+	SAMPLES_WIDTH = 52,
 };
 
 static void print_figures(struct ch_tally direct, struct ch_tally indirect)
@@ -20,14 +23,16 @@ static void print_figures(struct ch_tally direct, struct ch_tally indirect)
 static void print_group(const struct ch_display *display, const struct ch_leak *group)
 {
 	print_figures(group->direct, group->indirect);
-	fputs(group->name, stdout);
+	ch_print_name(display, CH_PLAIN, FIGURES_WIDTH + SAMPLES_WIDTH, group->name);
 	for (size_t i = 0; i < CH_SAMPLES && group->samples[i]; i++)
 		ch_print(display, CH_DIM, "%s0x%" PRIx64, i ? ", " : "   at ", group->samples[i]);
 	putchar('\n');
 	for (size_t i = 0; i < CH_MIN(group->holds.count, SHOWN_PARTS); i++) {
 		const struct ch_leak_part *part = &group->holds.items[i];
-		ch_print(display, CH_DIM, "%32s %10s    holds %s\n", ch_size_figure(part->tally.bytes).text,
-		         ch_count_figure(part->tally.count).text, part->type);
+		ch_print(display, CH_DIM, "%32s %10s    holds ", ch_size_figure(part->tally.bytes).text,
+		         ch_count_figure(part->tally.count).text);
+		ch_print_name(display, CH_DIM, FIGURES_WIDTH + strlen("  holds "), part->type);
+		putchar('\n');
 	}
 }
 

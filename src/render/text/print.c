@@ -1,6 +1,7 @@
 #include "src/render/text/print.h"
 
 #include "base/units.h"
+#include "src/render/shorten.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -18,14 +19,33 @@ void ch_print(const struct ch_display *display, enum ch_style style, const char 
 		fputs("\033[0m", stdout);
 }
 
-void ch_print_declaration(const struct ch_display *display, const char *type, const char *file,
-                          uint32_t line)
+void ch_print_declaration(const struct ch_display *display, size_t taken, const char *type,
+                          const char *file, uint32_t line)
 {
+	CH_AUTO_FREE char *place =
+	    *file ? ch_format("  (%s:%u)", ch_base_name(file), line) : ch_strdup("");
+	CH_AUTO_FREE char *fitted =
+	    ch_shorten(type, ch_display_room(display, taken + strlen("   ") + ch_width_of(place)));
 	if (*type)
-		ch_print(display, CH_DIM, "   %s", type);
+		ch_print(display, CH_DIM, "   %s", fitted);
 	if (*file)
-		ch_print(display, CH_DIM, "  (%s:%u)", ch_base_name(file), line);
+		ch_print(display, CH_DIM, "%s", place);
 	putchar('\n');
+}
+
+size_t ch_print_name(const struct ch_display *display, enum ch_style style, size_t taken,
+                     const char *name)
+{
+	CH_AUTO_FREE char *fitted = ch_shorten_templates(name, ch_display_room(display, taken));
+	ch_print(display, style, "%s", fitted);
+	return ch_width_of(fitted);
+}
+
+void ch_print_named(const struct ch_display *display, size_t taken, const char *name,
+                    const char *type, const char *file, uint32_t line)
+{
+	taken += ch_print_name(display, CH_PLAIN, taken + (*type ? CH_LEAST_ROOM : 0), name);
+	ch_print_declaration(display, taken, type, file, line);
 }
 
 void ch_print_partial(const struct ch_display *display)

@@ -17,9 +17,18 @@ enum ch_style {
 void ch_print(const struct ch_display *display, enum ch_style style, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-// Ends a row with what is known of its declaration: "   std::vector<Job>  (queue.h:14)".
-void ch_print_declaration(const struct ch_display *display, const char *type, const char *file,
-                          uint32_t line);
+// Ends a row with what is known of its declaration: "   std::vector<Job>  (queue.h:14)". The type
+// is shortened to fit after the `taken` columns before it.
+void ch_print_declaration(const struct ch_display *display, size_t taken, const char *type,
+                          const char *file, uint32_t line);
+
+// Prints a name that loses its template arguments if it is too wide. Returns its width.
+size_t ch_print_name(const struct ch_display *display, enum ch_style style, size_t taken,
+                     const char *name);
+
+// Ends a row with both.
+void ch_print_named(const struct ch_display *display, size_t taken, const char *name,
+                    const char *type, const char *file, uint32_t line);
 
 // A line that says that the result is partial, if it is.
 void ch_print_partial(const struct ch_display *display);

@@ -44,7 +44,7 @@ static void print_fields(const struct ch_display *display, const struct ch_show 
 		printf(" %s", field->value);
 		if (field->target != CH_NO_BLOCK) {
 			fputs("  → ", stdout);
-			ch_print_block(show->snapshot, field->target);
+			ch_print_block(display, show->snapshot, field->target);
 		}
 		putchar('\n');
 	}
@@ -60,7 +60,7 @@ static void print_pointers(const struct ch_display *display, const struct ch_sho
 		puts("\nPoints to");
 	for (uint32_t i = 0; i < shown; i++) {
 		printf("  +%-5u ", snapshot->edges.offset[show->first_reference + i]);
-		ch_print_block(snapshot, snapshot->edges.target[show->first_reference + i]);
+		ch_print_block(display, snapshot, snapshot->edges.target[show->first_reference + i]);
 		putchar('\n');
 	}
 	if (shown < show->reference_count)

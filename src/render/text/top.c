@@ -6,7 +6,9 @@
 #include <stdio.h>
 
 enum {
-	USUAL_ROWS = 20
+	USUAL_ROWS = 20,
+	GROUP_FIGURES_WIDTH = 42, // at most
+	SITE_FIGURES_WIDTH = 58,
 };
 
 static void print_group(const struct ch_top *top, const struct ch_group *group, uint64_t whole)
@@ -21,7 +23,7 @@ static void print_group(const struct ch_top *top, const struct ch_group *group, 
 static void print_name(const struct ch_display *display, const struct ch_snapshot *snapshot,
                        const struct ch_group *group, enum ch_key key)
 {
-	fputs(group->name, stdout);
+	size_t width = ch_print_name(display, CH_PLAIN, GROUP_FIGURES_WIDTH, group->name);
 	const struct ch_row *row = group->largest;
 	if (key == CH_KEY_THREAD && row->thread)
 		ch_print(display, CH_DIM, "   id %u", snapshot->threads.items[row->thread - 1].id);
@@ -31,7 +33,7 @@ static void print_name(const struct ch_display *display, const struct ch_snapsho
 	}
 	const struct ch_owner *owner = &snapshot->owners.items[group->owner];
 	ch_name type = owner->kind == CH_OWNER_ELEMENTS ? row->type : owner->declared_type;
-	ch_print_declaration(display, ch_snapshot_text(snapshot, type),
+	ch_print_declaration(display, GROUP_FIGURES_WIDTH + width, ch_snapshot_text(snapshot, type),
 	                     ch_snapshot_text(snapshot, owner->file), owner->line);
 }
 
@@ -99,7 +101,7 @@ static void print_sites(const struct ch_display *display, const struct ch_top *t
 		if (sum < table->list.items + shown) {
 			so_far += amount(by_blocks, sum->flat);
 			print_site(by_blocks, sum->flat, so_far, &sum->cumulative, whole);
-			puts(sum->name);
+			ch_print_named(display, SITE_FIGURES_WIDTH, sum->name, "", "", 0);
 		} else {
 			ch_tally_add(&rest, sum->flat);
 		}

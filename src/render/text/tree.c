@@ -6,7 +6,8 @@
 #include <stdio.h>
 
 enum {
-	USUAL_HOLDERS = 10
+	USUAL_HOLDERS = 10,
+	FIGURES_WIDTH = 54, // at most
 };
 
 static void print_figures(const struct ch_outline *outline, struct ch_tally total,
@@ -25,9 +26,11 @@ static void print_children(const struct ch_display *display, const struct ch_out
 	for (size_t i = 0; i < cut.shown; i++) {
 		const struct ch_tree_node *child = node->children.items[i];
 		print_figures(outline, child->sums->total, child->sums->self, depth);
-		ch_print(display, depth ? CH_PLAIN : CH_BOLD, "%s%s",
-		         depth && outline->query.is_inverted ? "← " : "", child->label);
-		ch_print_declaration(display, ch_node_type(child), child->file, child->line);
+		bool has_arrow = depth && outline->query.is_inverted;
+		size_t taken = FIGURES_WIDTH + 2 * (depth + has_arrow);
+		fputs(has_arrow ? "← " : "", stdout);
+		taken += ch_print_name(display, depth ? CH_PLAIN : CH_BOLD, taken, child->label);
+		ch_print_declaration(display, taken, ch_node_type(child), child->file, child->line);
 		print_children(display, outline, child, depth + 1);
 	}
 	if (cut.rest_count) {
@@ -42,8 +45,10 @@ static void print_holder(const struct ch_display *display, const struct ch_snaps
 	const struct ch_owner *owner = &snapshot->owners.items[holder->owner];
 	CH_AUTO_TEXT path = {0};
 	ch_print_region_figures(holder->extent, holder->count);
-	ch_print(display, CH_BOLD, "%s", ch_owner_name(snapshot, holder->owner, &path));
-	ch_print_declaration(display, ch_snapshot_text(snapshot, owner->declared_type),
+	size_t width = ch_print_name(display, CH_BOLD, FIGURES_WIDTH,
+	                             ch_owner_name(snapshot, holder->owner, &path));
+	ch_print_declaration(display, FIGURES_WIDTH + width,
+	                     ch_snapshot_text(snapshot, owner->declared_type),
 	                     ch_snapshot_text(snapshot, owner->file), owner->line);
 	CH_FOR_EACH (region, &holder->regions) {
 		ch_print_region_figures((*region)->extent, (*region)->count);

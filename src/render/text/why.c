@@ -1,10 +1,29 @@
 #include "src/render/text/why.h"
 
 #include "base/units.h"
+#include "src/render/shorten.h"
 #include "src/render/text/block.h"
 #include "src/render/text/print.h"
 
 #include <stdio.h>
+
+enum {
+	BESIDE_HOLDER = 48 // the columns that the rest of its line takes
+};
+
+// A word of an untyped block is no member: its owner only names a pointer further up.
+static void print_pointer(const struct ch_display *display, const struct ch_snapshot *snapshot,
+                          uint32_t edge)
+{
+	const struct ch_edges *edges = &snapshot->edges;
+	const char *label = ch_snapshot_text(snapshot, snapshot->owners.items[edges->via[edge]].label);
+	fputs("   ", stdout);
+	if (ch_row_of(snapshot, ch_edge_source(snapshot, edge))->type) {
+		CH_AUTO_FREE char *fitted = ch_shorten_templates(label, CH_LEAST_ROOM);
+		ch_print(display, CH_DIM, "via %s, ", fitted);
+	}
+	ch_print(display, CH_DIM, "at +%u", edges->offset[edge]);
+}
 
 static void print_step(const struct ch_display *display, const struct ch_why *why,
                        const struct ch_step *step)
@@ -17,13 +36,11 @@ static void print_step(const struct ch_display *display, const struct ch_why *wh
 	else if (!is_from_block)
 		ch_print_owner(display, snapshot, "  ", edges->via[step->edge]);
 	fputs("  → ", stdout);
-	ch_print_block(snapshot, step->block);
+	ch_print_block(display, snapshot, step->block);
 	if (step->count > 1)
 		printf(", and %s more like it", ch_count_figure(step->count - 1).text);
 	if (is_from_block)
-		ch_print(display, CH_DIM, "   via %s, at +%u",
-		         ch_snapshot_text(snapshot, snapshot->owners.items[edges->via[step->edge]].label),
-		         edges->offset[step->edge]);
+		print_pointer(display, snapshot, step->edge);
 	putchar('\n');
 }
 
@@ -32,8 +49,9 @@ static void print_holders(const struct ch_display *display, const struct ch_why 
 	CH_FOR_EACH (holder, &why->holders) {
 		CH_AUTO_TEXT name = {0};
 		putchar('\n');
-		ch_print(display, CH_BOLD, "Held by %s",
-		         ch_owner_name(why->snapshot, holder->owner, &name));
+		ch_print(display, CH_BOLD, "Held by ");
+		ch_print_name(display, CH_BOLD, BESIDE_HOLDER,
+		              ch_owner_name(why->snapshot, holder->owner, &name));
 		if (why->block == CH_NO_BLOCK)
 			printf(": %s in %s, such as", ch_size_figure(holder->tally.bytes).text,
 			       ch_blocks_figure(holder->tally.count).text);
@@ -54,7 +72,7 @@ void ch_print_why(const struct ch_display *display, const struct ch_why *why)
 		ch_print_tally(display, CH_PLAIN, "matching", why->matched, "");
 	} else {
 		fputs("block      ", stdout);
-		ch_print_block(why->snapshot, why->block);
+		ch_print_block(display, why->snapshot, why->block);
 		printf(", %s\n", ch_state_name(ch_row_of(why->snapshot, why->block)->state));
 	}
 	ch_print_tally(display, CH_BOLD, "retained", why->retained, "");

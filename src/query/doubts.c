@@ -1,0 +1,112 @@
+// A suspect is as sure as the owners that carry most of its growth. It is only a guess when there
+// is a sign that it is the wrong owner, that it stops short of the cause, or that the growth is
+// noise.
+#include "src/query/doubts.h"
+
+#include "src/query/churn.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define MOST 0.5
+#define NEARLY_ALL 0.6
+
+static bool lies_in_local(const struct ch_tree_node *node)
+{
+	while (node && node->kind != CH_OWNER_LOCAL)
+		node = node->parent;
+	return node;
+}
+
+static enum ch_reason doubt_group(const struct ch_tree_node *node)
+{
+	const char *label = ch_node_root(node)->label;
+	if (strcmp(label, "stack") == 0)
+		return lies_in_local(node) ? CH_REASON_NONE : CH_REASON_STACK_WORD;
+	if (strcmp(label, "(stale pointer)") == 0 || strcmp(label, "(unaligned pointer)") == 0)
+		return CH_REASON_STALE_WORD;
+	if (strcmp(label, CH_GROUP_ANONYMOUS) == 0 || strcmp(label, "(thread data)") == 0)
+		return CH_REASON_UNNAMED_MEMORY;
+	return ch_node_is_leaked(node) ? CH_REASON_NONE : CH_REASON_NO_VERDICT;
+}
+
+// A library's own variable often keeps a list or a cache of what the user's variables hold.
+static enum ch_reason doubt_root(struct ch_suspect *suspect, const struct ch_evidence *evidence,
+                                 const struct ch_snapshot *snapshot)
+{
+	const struct ch_tree_node *root = ch_node_root(suspect->node);
+	if (root->kind == CH_OWNER_GROUP)
+		return doubt_group(suspect->node);
+	const char *program = ch_base_name(ch_snapshot_text(snapshot, snapshot->program));
+	bool is_in_library = *evidence->module && strcmp(evidence->module, program) != 0;
+	if (*root->declared_type || (root->kind != CH_OWNER_MEMORY && !is_in_library))
+		return CH_REASON_NONE;
+	if (is_in_library && !*suspect->library)
+		suspect->library = evidence->module;
+	return CH_REASON_UNTYPED_GLOBAL;
+}
+
+static enum ch_confidence confidence_of_most(const struct ch_evidence *evidence)
+{
+	// A snapshot that does not say has no owner that is known to be declared.
+	const double *bytes = evidence->by_confidence;
+	if (bytes[CH_CONFIDENCE_GUESS] > MOST * evidence->gain)
+		return CH_CONFIDENCE_GUESS;
+	return bytes[CH_CONFIDENCE_DECLARED] > MOST * evidence->gain ? CH_CONFIDENCE_DECLARED
+	                                                             : CH_CONFIDENCE_INFERRED;
+}
+
+static enum ch_reason doubt_path(const struct ch_suspect *suspect,
+                                 const struct ch_evidence *evidence)
+{
+	// Whichever leaked block holds another, both are leaked.
+	if (confidence_of_most(evidence) != CH_CONFIDENCE_GUESS || ch_node_is_leaked(suspect->node))
+		return CH_REASON_NONE;
+	double stale = evidence->by_doubt[CH_DOUBT_STALE_WORD], tied = evidence->by_doubt[CH_DOUBT_TIE];
+	if (stale <= 0 && tied <= 0)
+		return CH_REASON_WEAK_PATH;
+	return stale > tied ? CH_REASON_STALE_WORD : CH_REASON_TIE;
+}
+
+static enum ch_reason doubt_depth(const struct ch_suspect *suspect,
+                                  const struct ch_evidence *evidence)
+{
+	const struct ch_tree_node *node = suspect->node;
+	// Which of the blocks heads a leaked structure is not known unless one of them has a name.
+	if (ch_node_is_leaked(node)) {
+		while (node->kind != CH_OWNER_LEAK && node->parent->parent)
+			node = node->parent;
+		bool has_name = !isdigit((unsigned char)node->label[0]) || *suspect->site;
+		return !has_name && evidence->indirect_leaks > evidence->gain / 4 ? CH_REASON_UNNAMED_LEAK
+		                                                                  : CH_REASON_NONE;
+	}
+	if (evidence->untyped_own <= NEARLY_ALL * evidence->gain)
+		return CH_REASON_NONE;
+	while (ch_node_is_offset(node))
+		node = node->parent;
+	// A variable that the user declared is an answer, whatever it points to.
+	if (node->kind != CH_OWNER_MEMBER || *suspect->library ||
+	    strcmp(node->file, ch_node_root(node)->file) == 0)
+		return CH_REASON_NONE;
+	return ch_node_is_void_pointer(node) ? CH_REASON_VOID_POINTER : CH_REASON_UNTYPED_BLOCKS;
+}
+
+void ch_judge_heap_suspects(struct ch_diff *diff, const struct ch_snapshot *const *snapshots,
+                            const struct ch_evidence *evidence)
+{
+	const struct ch_snapshot *last = snapshots[diff->count - 1];
+	struct ch_churn churn = ch_churn_of(diff, snapshots);
+	bool names_differ = ch_warnings_have(&diff->warnings, CH_WARNING_DIFFERENT_NAMES) ||
+	                    ch_warnings_have(&diff->warnings, CH_WARNING_DIFFERENT_PROGRAMS);
+	CH_FOR_EACH (suspect, &diff->suspects) {
+		const struct ch_evidence *own = &evidence[suspect - diff->suspects.items];
+		suspect->confidence = CH_MAX(confidence_of_most(own), CH_CONFIDENCE_INFERRED);
+		ch_suspect_doubt(suspect, ch_churn_doubt(&churn, diff, suspect));
+		if (diff->has_profile)
+			continue;
+		ch_suspect_doubt(suspect, names_differ ? CH_REASON_DIFFERENT_NAMES : CH_REASON_NONE);
+		ch_suspect_doubt(suspect, doubt_root(suspect, own, last));
+		ch_suspect_doubt(suspect, doubt_path(suspect, own));
+		ch_suspect_doubt(suspect, doubt_depth(suspect, own));
+	}
+}
