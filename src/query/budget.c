@@ -184,7 +184,7 @@ struct ch_verdict ch_judge_used(struct ch_limit limit, const struct ch_snapshot 
 		return (struct ch_verdict){.lack = "a share of used memory takes two inputs"};
 	if (before && lacks_memory(before))
 		return partial;
-	uint64_t then = before ? ch_used_bytes(before) : 0, now = ch_used_bytes(after);
+	uint64_t then = before ? ch_used_by_process(before) : 0, now = ch_used_by_process(after);
 	struct ch_verdict verdict = {.limit = ch_limit_bytes(limit, then)};
 	// The pages of files differ the most between the two ways of counting.
 	bool is_mixed = before && before->account.used_basis != after->account.used_basis;

@@ -8,7 +8,7 @@ static struct ch_extent_delta delta_of(struct ch_extent before, struct ch_extent
 	                                (int64_t)(after.used - before.used)};
 }
 
-struct ch_extent ch_part_extent(const struct ch_account *account, enum ch_part part)
+struct ch_extent ch_part_extent(const struct ch_account *account, enum ch_memory_part part)
 {
 	static const enum ch_use uses[CH_PART_COUNT] = {[CH_PART_LIVE] = CH_USE_LIVE,
 	                                                [CH_PART_OVERHEAD] = CH_USE_OVERHEAD,
@@ -33,7 +33,7 @@ struct ch_extent ch_part_extent(const struct ch_account *account, enum ch_part p
 	}
 }
 
-uint64_t ch_used_bytes(const struct ch_snapshot *snapshot)
+uint64_t ch_used_by_process(const struct ch_snapshot *snapshot)
 {
 	return ch_account_total(&snapshot->account).used;
 }
@@ -57,7 +57,7 @@ struct ch_footprint ch_footprint_of(const struct ch_snapshot *const *snapshots, 
 	footprint.total = delta_of(footprint.before, footprint.after);
 	for (enum ch_use use = 0; use < CH_USE_COUNT; use++)
 		footprint.uses[use] = delta_of(first.uses[use], last.uses[use]);
-	for (enum ch_part part = 0; part < CH_PART_COUNT; part++)
+	for (enum ch_memory_part part = 0; part < CH_PART_COUNT; part++)
 		footprint.parts[part] = delta_of(ch_part_extent(&first, part), ch_part_extent(&last, part));
 	return footprint;
 }

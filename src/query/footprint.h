@@ -8,7 +8,7 @@ struct ch_extent_delta {
 };
 
 // Parts that do not overlap, and add up to the whole.
-enum ch_part {
+enum ch_memory_part {
 	CH_PART_LIVE,
 	CH_PART_FREE, // with what the allocator caches
 	CH_PART_OVERHEAD,
@@ -30,7 +30,7 @@ struct ch_footprint {
 
 struct ch_footprint ch_footprint_of(const struct ch_snapshot *const *snapshots, size_t count);
 
-struct ch_extent ch_part_extent(const struct ch_account *account, enum ch_part part);
+struct ch_extent ch_part_extent(const struct ch_account *account, enum ch_memory_part part);
 
 // The used bytes of the whole process, or 0 if they are not known.
-uint64_t ch_used_bytes(const struct ch_snapshot *snapshot);
+uint64_t ch_used_by_process(const struct ch_snapshot *snapshot);

@@ -14,7 +14,7 @@ static void add_footprint(struct ch_text *details, const struct ch_footprint *fo
 	if (!footprint->is_known)
 		return;
 	ch_text_format(details, "%11s %11s  memory\n", "used", "mapped");
-	for (enum ch_part part = 0; part <= CH_PART_COUNT; part++) {
+	for (enum ch_memory_part part = 0; part <= CH_PART_COUNT; part++) {
 		bool is_total = part == CH_PART_COUNT;
 		struct ch_extent_delta delta = is_total ? footprint->total : footprint->parts[part];
 		struct ch_figure used = ch_size_delta_figure(delta.used);

@@ -27,7 +27,7 @@ static bool print_footprint(const struct ch_display *display, const struct ch_fo
 	ch_print(display, CH_BOLD, "   %s",
 	         ch_size_delta_figure(has_used ? footprint->total.used : footprint->total.mapped).text);
 	puts(has_used ? " in the whole process" : "; an input does not tell how much was used");
-	for (enum ch_part part = 0; part < CH_PART_COUNT; part++) {
+	for (enum ch_memory_part part = 0; part < CH_PART_COUNT; part++) {
 		struct ch_extent_delta delta = footprint->parts[part];
 		int64_t bytes = has_used ? delta.used : delta.mapped;
 		if (!bytes && !delta.mapped)
