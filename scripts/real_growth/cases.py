@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from collections import Counter
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
@@ -41,6 +42,15 @@ def judge(case: Case, diff_json: str) -> tuple[str, str]:
     if re.search(case.answer, line):
         return "lucky" if is_guess else "right", line
     return "unsure" if is_guess else "wrong", line
+
+
+def confidence_counts(counts: Counter[str]) -> str:
+    """Whether confidence is earned. A case with no suspect counts as wrong and no guess."""
+    right, lucky, unsure, wrong = (counts[verdict] for verdict in reversed(VERDICTS))
+    return (f"not guesses: {right} right, {wrong} wrong (the aim is at most 1 wrong in 30)\n"
+            f"guesses: {lucky} right, {unsure} wrong\n"
+            f"right answers that are guesses: {lucky} of {right + lucky} "
+            "(the aim is at most a quarter)")
 
 
 def compare(verdict: str, floor: str) -> int:

@@ -4,12 +4,14 @@
 #include "src/query/doubts.h"
 
 #include "src/query/churn.h"
+#include "src/query/user_source.h"
 
-#include <ctype.h>
 #include <string.h>
 
+// Parts of a suspect's gain.
+#define NOTABLE 0.05
 #define MOST 0.5
-#define NEARLY_ALL 0.6
+#define NEARLY_ALL 0.9
 
 static bool lies_in_local(const struct ch_tree_node *node)
 {
@@ -46,47 +48,60 @@ static enum ch_reason doubt_root(struct ch_suspect *suspect, const struct ch_evi
 	return CH_REASON_UNTYPED_GLOBAL;
 }
 
-static enum ch_confidence confidence_of_most(const struct ch_evidence *evidence)
+// A sure owner that gained some blocks surely is not made a guess by the weak steps beneath it.
+static bool rests_on_guesses(const struct ch_suspect *suspect, const struct ch_evidence *evidence)
 {
-	// A snapshot that does not say has no owner that is known to be declared.
-	const double *bytes = evidence->by_confidence;
-	if (bytes[CH_CONFIDENCE_GUESS] > MOST * evidence->gain)
-		return CH_CONFIDENCE_GUESS;
-	return bytes[CH_CONFIDENCE_DECLARED] > MOST * evidence->gain ? CH_CONFIDENCE_DECLARED
-	                                                             : CH_CONFIDENCE_INFERRED;
+	double part = suspect->node->confidence == CH_CONFIDENCE_GUESS ? MOST : NEARLY_ALL;
+	return evidence->by_confidence[CH_CONFIDENCE_GUESS] > part * evidence->gain;
 }
 
 static enum ch_reason doubt_path(const struct ch_suspect *suspect,
                                  const struct ch_evidence *evidence)
 {
 	// Whichever leaked block holds another, both are leaked.
-	if (confidence_of_most(evidence) != CH_CONFIDENCE_GUESS || ch_node_is_leaked(suspect->node))
+	if (ch_node_is_leaked(suspect->node))
 		return CH_REASON_NONE;
+	if (!rests_on_guesses(suspect, evidence)) {
+		bool took_over = evidence->moved_in > NOTABLE * evidence->gain;
+		return took_over && evidence->untyped > MOST * evidence->gain ? CH_REASON_SHARED_SLABS
+		                                                              : CH_REASON_NONE;
+	}
 	double stale = evidence->by_doubt[CH_DOUBT_STALE_WORD], tied = evidence->by_doubt[CH_DOUBT_TIE];
 	if (stale <= 0 && tied <= 0)
 		return CH_REASON_WEAK_PATH;
 	return stale > tied ? CH_REASON_STALE_WORD : CH_REASON_TIE;
 }
 
+// Which of the blocks heads a leaked structure is not known unless one has more than a size.
+static enum ch_reason doubt_leak(const struct ch_suspect *suspect,
+                                 const struct ch_evidence *evidence)
+{
+	const struct ch_tree_node *group = suspect->node;
+	while (group->kind != CH_OWNER_LEAK && group->parent->parent)
+		group = group->parent;
+	bool is_only_size =
+	    ch_ends_with(group->label, "-byte block") || ch_ends_with(group->label, " KiB");
+	return is_only_size && !*suspect->site && evidence->indirect_leaks > evidence->gain / 4
+	           ? CH_REASON_UNNAMED_LEAK
+	           : CH_REASON_NONE;
+}
+
+// Untyped blocks beneath a member that has DWARF were found by words that its type does not
+// explain.
 static enum ch_reason doubt_depth(const struct ch_suspect *suspect,
                                   const struct ch_evidence *evidence)
 {
 	const struct ch_tree_node *node = suspect->node;
-	// Which of the blocks heads a leaked structure is not known unless one of them has a name.
-	if (ch_node_is_leaked(node)) {
-		while (node->kind != CH_OWNER_LEAK && node->parent->parent)
-			node = node->parent;
-		bool has_name = !isdigit((unsigned char)node->label[0]) || *suspect->site;
-		return !has_name && evidence->indirect_leaks > evidence->gain / 4 ? CH_REASON_UNNAMED_LEAK
-		                                                                  : CH_REASON_NONE;
-	}
-	if (evidence->untyped_own <= NEARLY_ALL * evidence->gain)
+	if (ch_node_is_leaked(node))
+		return doubt_leak(suspect, evidence);
+	if (evidence->untyped_own <= MOST * evidence->gain)
 		return CH_REASON_NONE;
 	while (ch_node_is_offset(node))
 		node = node->parent;
-	// A variable that the user declared is an answer, whatever it points to.
-	if (node->kind != CH_OWNER_MEMBER || *suspect->library ||
-	    strcmp(node->file, ch_node_root(node)->file) == 0)
+	// What the user declared beside the variable is an answer whatever it points to, and so is an
+	// object of a library.
+	if (node->kind != CH_OWNER_MEMBER || strcmp(node->file, ch_node_root(node)->file) == 0 ||
+	    *suspect->library || !*node->file || ch_is_library_source(node->file))
 		return CH_REASON_NONE;
 	return ch_node_is_void_pointer(node) ? CH_REASON_VOID_POINTER : CH_REASON_UNTYPED_BLOCKS;
 }
@@ -100,7 +115,8 @@ void ch_judge_heap_suspects(struct ch_diff *diff, const struct ch_snapshot *cons
 	                    ch_warnings_have(&diff->warnings, CH_WARNING_DIFFERENT_PROGRAMS);
 	CH_FOR_EACH (suspect, &diff->suspects) {
 		const struct ch_evidence *own = &evidence[suspect - diff->suspects.items];
-		suspect->confidence = CH_MAX(confidence_of_most(own), CH_CONFIDENCE_INFERRED);
+		if (own->by_confidence[CH_CONFIDENCE_DECLARED] > MOST * own->gain)
+			suspect->confidence = CH_CONFIDENCE_DECLARED;
 		ch_suspect_doubt(suspect, ch_churn_doubt(&churn, diff, suspect));
 		if (diff->has_profile)
 			continue;

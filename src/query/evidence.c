@@ -39,14 +39,17 @@ static void add_share(struct gatherer *gatherer, const struct ch_share *share)
 	const struct ch_tree_node *node = share->node;
 	uint32_t number = gatherer->suspect_of[node->index];
 	struct ch_delta delta = ch_share_delta(shares, share);
-	if (!number || (!delta.count && !delta.bytes))
+	if (!number)
+		return;
+	struct ch_evidence *evidence = &gatherer->evidence[number - 1];
+	evidence->moved_in += (double)share->moved_in;
+	if (!delta.count && !delta.bytes)
 		return;
 	struct ch_suspect *suspect = &gatherer->diff->suspects.items[number - 1];
 	const char *name = share->name ? ch_names_text(&shares->names, share->name) : "untyped blocks";
 	CH_PUSH(&suspect->grew, (struct ch_named_delta){name, delta});
 	if (delta.bytes <= 0)
 		return;
-	struct ch_evidence *evidence = &gatherer->evidence[number - 1];
 	double gain = (double)delta.bytes;
 	if (gain > evidence->gain)
 		evidence->module = share->module;

@@ -10,6 +10,7 @@ struct ch_evidence {
 	double untyped;
 	double untyped_own;    // of those, what no member beneath the suspect holds
 	double indirect_leaks; //
+	double moved_in;       // from other owners, and no part of the gain
 	const char *module;    // whose variable or code holds the blocks, or empty
 };
 

@@ -100,6 +100,8 @@ static void move(struct change *from, struct change *to, size_t column, struct c
 	add_to_share(to->share, column, tally, waste);
 	if (column || from->share->node == to->share->node)
 		return;
+	from->share->moved_in -= (int64_t)tally.bytes;
+	to->share->moved_in += (int64_t)tally.bytes;
 	ch_tally_add(&moves->total, tally);
 	if (tally.bytes > moves->largest)
 		*moves = (struct ch_moves){moves->total, from->share->node, to->share->node, tally.bytes};

@@ -9,6 +9,7 @@ struct ch_share {
 	bool is_typed;
 	bool is_indirect_leak; // some of the blocks are
 	const char *module;    // whose variable or code holds them, or empty
+	int64_t moved_in;      // the bytes that came from other shares, less those that went to them
 	struct ch_sums *sums;  // by snapshot; only the figures of `self` are kept
 };
 

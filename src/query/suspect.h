@@ -25,6 +25,7 @@ enum ch_reason {
 	CH_REASON_UNTYPED_GLOBAL,
 	CH_REASON_TIE,
 	CH_REASON_WEAK_PATH, // the snapshot does not say whether by a stale word or a tie
+	CH_REASON_SHARED_SLABS,
 	CH_REASON_NO_VERDICT,
 	CH_REASON_DIFFERENT_NAMES,
 	// It may stop short of the cause.

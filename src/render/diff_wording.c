@@ -44,6 +44,10 @@ const struct ch_reason_words ch_reason_words[CH_REASON_COUNT] = {
     [CH_REASON_WEAK_PATH] = {"weak-path",
                              "it is held through a word that may be stale, or has a rival owner",
                              "a hint, or " RECORDER},
+    [CH_REASON_SHARED_SLABS] = {"shared-slabs",
+                                "it also took untyped blocks over from other owners, as when slabs "
+                                "hold the objects of several",
+                                "a run in which the library's own allocator is off, or " RECORDER},
     [CH_REASON_NO_VERDICT] = {"no-owner", "no variable that could be read holds it",
                               "a complete dump, or " RECORDER},
     [CH_REASON_DIFFERENT_NAMES] = {"different-names", "the inputs do not name their owners alike",
@@ -92,18 +96,9 @@ char *ch_suspect_figures(const struct ch_suspect *suspect)
 		ch_text_format(&text, "%s used, %s mapped", ch_size_delta_figure(suspect->extent.used).text,
 		               ch_size_delta_figure(suspect->extent.mapped).text);
 	}
-	ch_text_format(&text, ", %s %s%s", ch_count_delta_figure(suspect->delta.count).text, unit,
-	               llabs(suspect->delta.count) == 1 ? "" : "s");
-	return ch_text_take(&text);
-}
-
-char *ch_moves_summary(const struct ch_moves *moves)
-{
-	struct ch_text text = {0};
-	ch_text_format(&text, "%s in %s only changed owner", ch_size_figure(moves->total.bytes).text,
-	               ch_blocks_figure(moves->total.count).text);
-	if (moves->from && moves->largest > moves->total.bytes / 2)
-		ch_text_format(&text, ", most from %s to %s", moves->from->path, moves->to->path);
+	if (suspect->delta.count || suspect->kind == CH_SUSPECT_HEAP)
+		ch_text_format(&text, ", %s %s%s", ch_count_delta_figure(suspect->delta.count).text, unit,
+		               llabs(suspect->delta.count) == 1 ? "" : "s");
 	return ch_text_take(&text);
 }
 

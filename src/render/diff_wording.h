@@ -20,9 +20,6 @@ extern const struct ch_reason_words ch_reason_words[CH_REASON_COUNT];
 // "+5.6 MiB, +42,520 blocks", or "+40.0 MiB used, +200.0 MiB mapped, +200 stacks".
 char *ch_suspect_figures(const struct ch_suspect *suspect);
 
-// "9.9 MiB in 50,001 blocks only changed owner", with the owners of most of it.
-char *ch_moves_summary(const struct ch_moves *moves);
-
 // The command that says more of the prime suspect, or NULL if there is none. `inputs` are the
 // diff's, each as words for a shell.
 char *ch_next_command(const struct ch_diff *diff, const char *const *inputs);

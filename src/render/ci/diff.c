@@ -74,10 +74,10 @@ void ch_cases_add_diff(ch_cases *cases, const struct ch_diff *diff, const ch_war
 	CH_FOR_EACH (warning, warnings)
 		ch_text_format(&details, "warning: %s [%s]\n", warning->message, warning->code);
 	add_footprint(&details, &diff->footprint);
-	if (diff->moved.total.count) {
-		CH_AUTO_FREE char *moved = ch_moves_summary(&diff->moved);
-		ch_text_format(&details, "moved: %s\n", moved);
-	}
+	if (diff->moved.total.count)
+		ch_text_format(&details, "moved: %s in %s only changed owner\n",
+		               ch_size_figure(diff->moved.total.bytes).text,
+		               ch_blocks_figure(diff->moved.total.count).text);
 	for (size_t i = 0; i < CH_MIN(diff->suspects.count, SHOWN_SUSPECTS); i++)
 		add_suspect(&details, diff, &diff->suspects.items[i]);
 	add_list(&details, "worth a hint", &diff->hints, SHOWN_HINTS);

@@ -52,10 +52,17 @@ static void print_heap(const struct ch_display *display, const struct ch_diff *d
 	         ch_count_delta_figure(diff->live.delta.count).text,
 	         llabs(diff->live.delta.count) == 1 ? "" : "s");
 	putchar('\n');
-	if (!diff->moved.total.count)
+}
+
+static void print_moves(const struct ch_display *display, const struct ch_moves *moves)
+{
+	if (!moves->total.count)
 		return;
-	CH_AUTO_FREE char *moved = ch_moves_summary(&diff->moved);
-	ch_print_named(display, printf("%-11s", "moved"), moved, "", "", 0);
+	ch_print_tally(display, CH_PLAIN, "moved", moves->total, " only changed owner");
+	if (moves->largest <= moves->total.bytes / 2)
+		return;
+	ch_print_named(display, printf("%-11s", "  from"), moves->from->path, "", "", 0);
+	ch_print_named(display, printf("%-11s", "  to"), moves->to->path, "", "", 0);
 }
 
 // Whether the owner is a suspect that was shown, or lies beneath one.
@@ -132,6 +139,7 @@ void ch_print_diff(const struct ch_display *display, const struct ch_diff *diff,
 		return;
 	}
 	print_heap(display, diff);
+	print_moves(display, &diff->moved);
 	ch_print_partial(display);
 	ch_print_suspects(display, diff);
 	if (!diff->suspects.count)

@@ -4,7 +4,12 @@
 /** @typedef {Tally & {name: string}} Named */
 /** @typedef {{function: ?string, file: ?string, line: ?number, module: ?string, inlined: boolean}} Frame */
 /** @typedef {{name: string, bytes_delta: number, count_delta: number}} Change */
-/** @typedef {Change & {declared_type: ?string, file: ?string, line: ?number}} Suspect */
+/**
+ * @typedef {Change & {declared_type: ?string, kind: string, confidence: string, growth: number,
+ *   doubt: ?{why: string, remedy: string}, source: ?{file: string, line: ?number},
+ *   mapped_delta: ?number, library: ?string, site: ?string, grew: Change[], pinned_by: Change[]}} Suspect
+ */
+/** @typedef {{bytes_delta: number, used_delta: ?number}} ExtentChange */
 /** @typedef {{bytes: number, in_dump: number, used: ?number}} Extent */
 /** @typedef {Extent & {kind: string, label: string, owner: ?string, confidence: ?string, count: number}} Region */
 /**
@@ -38,7 +43,8 @@
  * @property {?(Named & {waste: number})[]} types
  * @property {?Leak[]} leaks
  * @property {?{tree: Columns, rows: (Named & {cumulative: Tally})[], sampling_period: ?number}} sites
- * @property {?{by: string, suspects: Suspect[], rows: Change[], total: ?(Change & {old: Tally})}} diff
+ * @property {?{by: string, suspects: Suspect[], rows: Change[], total: ?(Change & {old: Tally}),
+ *   memory: ?Record<string, ?ExtentChange>, moved: ?Tally, suggested_hints: Named[]}} diff
  * @property {?number} growth
  * @property {?(Record<string, ?Extent> & {summary: string, total: Extent,
  *   used_summary: ?string, used_basis: ?string, regions: ?Region[],

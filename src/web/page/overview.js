@@ -1,7 +1,7 @@
 // The views of the heap: the answer, types, leaks and allocation sites.
 import {addressLink, button, drillLink, element, figure, heading, note, remark} from './dom.js';
-import {formatBlocks, formatChange, formatCount, formatPlace, formatShare, formatSize}
-  from './format.js';
+import {formatBlocks, formatChange, formatCount, formatShare, formatSize} from './format.js';
+import {growthDetails, suspectsAnswer} from './growth.js';
 import {buildTree, data, pathOf, shortPath} from './model.js';
 import {changeColumn, changeText, combine, numberColumn, plainTable, shareColumn, sortableTable,
   textColumn} from './table.js';
@@ -38,26 +38,6 @@ function warnings() {
   const texts = data.warnings.map(({code, message}) => `Warning: ${message} [${code}]`);
   if (!data.complete) texts.unshift('This result is partial: blocks or roots may be missing.');
   return texts.map((text) => element('p', 'warning', text));
-}
-
-/**
- * @param {import('./model.js').Suspect[]} suspects
- * @param {(name: string) => void} choose
- */
-function suspectsAnswer(suspects, choose) {
-  if (!suspects.length) return [heading('No suspect: nothing kept growing')];
-  return [
-    heading(suspects.length > 1 ? 'Prime suspects' : 'Prime suspect'),
-    plainTable(suspects, [
-      textColumn(data.owners ? 'Owner' : 'Site', (row) => row.name, (row) => [
-        button(shortPath(row.name), 'plain link', () => choose(row.name)),
-        note(row.declared_type, formatPlace(row)),
-      ]),
-      changeColumn('Growth', (row) => row.bytes_delta),
-      shareColumn((row) => row.bytes_delta, data.growth ?? 0),
-      changeColumn('New blocks', (row) => row.count_delta, formatCount),
-    ]),
-  ];
 }
 
 /**
@@ -99,7 +79,7 @@ export function overviewView() {
   const columns = data.owners ?? data.sites?.tree;
   if (!data.live || !columns) {
     return combine(...warnings(), heading('No heap could be read'),
-      remark('The other views show what is known of the process.'));
+      remark('The other views show what is known of the process.'), ...growthDetails());
   }
   const tree = buildTree(columns, !data.owners);
   const view = treeView(tree);
@@ -114,7 +94,7 @@ export function overviewView() {
   if (data.diff && !data.diff.total) {
     answer.prepend(element('p', 'warning', 'The old input has no heap to compare with.'));
   }
-  return combine(...warnings(), headline(data.live), answer,
+  return combine(...warnings(), headline(data.live), answer, ...growthDetails(),
     data.live.count || tree.isDiff ? view : '');
 }
 
