@@ -11,7 +11,7 @@
  */
 /** @typedef {{bytes_delta: number, used_delta: ?number}} ExtentChange */
 /** @typedef {{bytes: number, in_dump: number, used: ?number}} Extent */
-/** @typedef {Extent & {kind: string, label: string, owner: ?string, confidence: ?string, count: number}} Region */
+/** @typedef {Extent & {label: string, owner: ?string, confidence: ?string, count: number}} Region */
 /**
  * @typedef {{name: string, kept: ?number} &
  *   Record<'live' | 'cached' | 'free' | 'pinned', Tally>} Usage
