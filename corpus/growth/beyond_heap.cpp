@@ -60,7 +60,7 @@ static void leave_thread_unjoined()
 static void free_under_a_pin(long steps)
 {
 	std::vector<std::string> answer(steps * 1024, std::string(1000, 'r'));
-	g_pin = new char[2000]{1};
+	g_pin = new char[600]{1};
 }
 
 static void grow(const std::string &way, long steps)

@@ -10,6 +10,7 @@
 enum {
 	FEW_BLOCKS = 4, // a container that is reallocated frees a block, and is not busy
 	LEAST_BYTES = 4096,
+	LEFTOVERS = 256 << 10, // what even a quiet program may have freed as it started
 };
 
 static double count_lost_blocks(const struct ch_snapshot *before, const struct ch_snapshot *after)
@@ -56,7 +57,7 @@ enum ch_reason ch_churn_doubt(const struct ch_churn *churn, const struct ch_diff
 		return CH_REASON_CHURN;
 	double unrest = CH_MAX(churn->lost / bytes, (churn->lost_blocks - FEW_BLOCKS) / blocks);
 	bool is_alone = churn->gained - bytes <= QUIET * bytes;
-	if (churn->is_reuse && (unrest > QUIET || !is_alone))
+	if (churn->is_reuse && (unrest > QUIET || !is_alone || bytes > LEFTOVERS))
 		return CH_REASON_REUSE;
 	bool is_small = bytes < FAIR_PART * (double)diff->live.before.bytes;
 	bool is_minor = bytes * STANDS_OUT * STANDS_OUT < churn->gained;

@@ -47,8 +47,7 @@ def test_a_small_leak_in_a_quiet_program_is_sure(busy):
 
 def test_more_dumps_settle_a_small_leak_in_a_busy_program(busy):
     snapshots = [busy(50000 + 7001 * i, 1, 1000 * i) for i in range(5)]
-    two = {row["name"]: row for row in report("diff", *snapshots[:2])["suspects"]}
-    assert two["g_audit"]["confidence"] == "guess"
+    assert all(row["confidence"] == "guess" for row in report("diff", *snapshots[:2])["suspects"])
     suspect = report("diff", *snapshots)["suspects"][0]
     assert (suspect["name"], suspect["confidence"]) == ("g_audit", "declared")
 

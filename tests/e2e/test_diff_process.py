@@ -54,9 +54,10 @@ def test_mappings_are_suspects(pair, way, steps, kind, words, mapped):
     result = report("diff", *pair(way, steps))
     suspect = result["suspects"][0]
     assert suspect["kind"] == kind and words in suspect["name"]
-    assert mapped <= suspect["mapped_delta"] <= 1.01 * mapped
+    # A word on the stack may still point to the last mapping, and so set it apart.
+    assert 0.999 * mapped <= suspect["mapped_delta"] <= 1.01 * mapped
     if way in ("files", "threads"):
-        assert suspect["count_delta"] == steps and suspect["confidence"] != "guess"
+        assert suspect["count_delta"] in (steps - 1, steps) and suspect["confidence"] != "guess"
     else:
         assert suspect["used_delta"] == suspect["bytes_delta"] == steps * MIB
     if way == "shared":

@@ -214,8 +214,29 @@ Test(suspects, a_buffer_that_fills_is_steady)
 
 Test(suspects, what_shrank_hides_nothing)
 {
-	ASSERT_SUSPECTS(2, "app.done +50", {"app/.todo", 64, {1000, 0}}, {"app/.done", 64, {0, 50}});
+	ASSERT_SUSPECTS(2, "app.done +501", {"app/.todo", 64, {1000, 0}}, {"app/.done", 128, {0, 501}});
+	ASSERT_SUSPECTS(3, "app.done +50", {"app/.todo", 64, {1000, 500, 0}},
+	                {"app/.done", 64, {0, 25, 50}});
+	ASSERT_SUSPECTS(2, "(leaked) → Job +50", {"todo", 64, {1000, 0}},
+	                {"(leaked)/Job", 128, {0, 50}});
 	ASSERT_SUSPECTS(2, "", {"g", 64, {10, 5}});
+}
+
+Test(suspects, a_heap_that_did_not_grow_has_none)
+{
+	ASSERT_SUSPECTS(2, "", {"app/.todo", 64, {1000, 0}}, {"app/.done", 64, {0, 50}});
+	ASSERT_SUSPECTS(2, "", {"app/.todo", 64, {1000, 0}}, {"app/.done", 128, {0, 50}});
+}
+
+Test(suspects, what_moved_is_matched_with_the_gain_of_its_own_size)
+{
+	ASSERT_SUSPECTS(2, "log +500", {"db", 64, {5000, 0}}, {"worker", 64, {0, 5000}},
+	                {"log", 64, {0, 500}});
+	ASSERT_SUSPECTS(2, "log +5000", {"db", 64, {500, 0}}, {"worker", 64, {0, 510}},
+	                {"log", 64, {0, 5000}});
+	ASSERT_SUSPECTS(2, "done +400", {"todo", 64, {1000, 400}}, {"done", 64, {0, 1000}});
+	ASSERT_SUSPECTS(3, "log +20", {"todo", 64, {900, 500, 100}}, {"done", 64, {0, 400, 800}},
+	                {"log", 64, {0, 10, 20}});
 }
 
 Test(suspects, steady_growth_beats_a_jump_and_noise_is_left_out)
