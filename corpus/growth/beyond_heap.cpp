@@ -22,7 +22,7 @@ std::vector<char *> g_segments;
 std::list<Order> g_pending, g_parked;
 char *g_zone;
 char *g_untouched;
-char *g_pin;
+std::list<long> g_pins;
 
 static char *map(size_t size, int flags, int fd = -1)
 {
@@ -57,10 +57,14 @@ static void leave_thread_unjoined()
 	    &thread, &attributes, [](void *) -> void * { return nullptr; }, nullptr);
 }
 
-static void free_under_a_pin(long steps)
+static void free_between_pins(long steps)
 {
-	std::vector<std::string> answer(steps * 1024, std::string(1000, 'r'));
-	g_pin = new char[600]{1};
+	std::vector<std::string> answer;
+	answer.reserve(steps * 1024);
+	for (long step = 0; step < steps; step++) {
+		answer.resize(answer.size() + 1024, std::string(1000, 'r'));
+		g_pins.push_back(step);
+	}
 }
 
 static void grow(const std::string &way, long steps)
@@ -81,7 +85,7 @@ static void grow(const std::string &way, long steps)
 			g_index[step] = std::string(way == "held" ? 5000 : 100, 'i');
 	}
 	if (way == "free")
-		free_under_a_pin(steps);
+		free_between_pins(steps);
 	if (way == "untouched" && steps)
 		g_untouched = static_cast<char *>(std::malloc(steps * MIB));
 	if (way == "moved") {

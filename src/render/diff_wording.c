@@ -62,8 +62,10 @@ const struct ch_reason_words ch_reason_words[CH_REASON_COUNT] = {
     [CH_REASON_UNNAMED_LEAK] = {"unnamed-leak",
                                 "the blocks are leaked, but nothing says what they are",
                                 DEBUG_FILE ", or " RECORDER},
-    [CH_REASON_UNNAMED_MAPPING] = {"unnamed-mapping", "nothing says what the mappings are for",
-                                   DEBUG_FILE " for the code that maps them"},
+    [CH_REASON_UNNAMED_MAPPING] = {"unnamed-mapping",
+                                   "nothing points to the mappings, so they may be leaked, or "
+                                   "belong to an allocator that is not known",
+                                   DEBUG_FILE " for what may hold them, or a trace of mmap"},
     [CH_REASON_POOL] = {"pool",
                         "the mappings look like an allocator's, and the cause lies inside them",
                         "a run in which that allocator uses malloc"},

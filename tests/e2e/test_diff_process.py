@@ -68,7 +68,7 @@ def test_free_memory_names_its_arena_and_who_pins_it(pair):
     suspect = report("diff", *pair("free", 20))["suspects"][0]
     assert suspect["kind"] == "free" and suspect["bytes_delta"] >= 20 * 1024 * 1000
     assert suspect["grew"][0]["name"] == "glibc arena 0"
-    assert "g_pin" in [row["name"] for row in suspect["pinned_by"]]
+    assert "g_pins" in [row["name"] for row in suspect["pinned_by"]]
 
 
 def test_an_untouched_block_is_still_a_suspect(pair):
@@ -88,7 +88,7 @@ def test_blocks_that_moved_are_no_growth(pair):
 def test_the_last_line_is_a_command_that_runs(pair, way, steps):
     last = coreheap("diff", *pair(way, steps)).stdout.splitlines()[-1]
     assert last.startswith("Next: coreheap ")
-    answer = {"held": "g_segments", "free": "g_pin", "untouched": "g_untouched"}[way]
+    answer = {"held": "g_segments", "free": "g_pins", "untouched": "g_untouched"}[way]
     assert answer in coreheap(*shlex.split(last)[2:]).stdout
 
 

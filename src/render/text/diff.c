@@ -13,6 +13,9 @@ enum {
 	USUAL_OTHER_ROWS = 5, // beside suspects
 	SHOWN_HINTS = 3,
 	LABEL_WIDTH = 11,
+	// Mapped bytes are shown where they differ from the used ones by both of these.
+	NOTABLE_PART = 10,
+	LEAST_NOTABLE = 1 << 20,
 };
 
 // Returns whether any part changed.
@@ -30,12 +33,14 @@ static bool print_footprint(const struct ch_display *display, const struct ch_fo
 	for (enum ch_memory_part part = 0; part < CH_PART_COUNT; part++) {
 		struct ch_extent_delta delta = footprint->parts[part];
 		int64_t bytes = has_used ? delta.used : delta.mapped;
-		if (!bytes && !delta.mapped)
+		bool differs =
+		    llabs(delta.mapped - bytes) > CH_MAX(llabs(bytes) / NOTABLE_PART, LEAST_NOTABLE);
+		has_changed |= bytes || delta.mapped;
+		if (!bytes && !differs)
 			continue;
-		has_changed = true;
 		printf("%*s%11s  %s", LABEL_WIDTH - 2, "", ch_size_delta_figure(bytes).text,
 		       ch_part_labels[part]);
-		if (llabs(delta.mapped - bytes) > CH_MAX(llabs(bytes) / 10, 1 << 20))
+		if (differs)
 			ch_print(display, CH_DIM, "   %s mapped", ch_size_delta_figure(delta.mapped).text);
 		putchar('\n');
 	}

@@ -6,19 +6,29 @@
 #include "src/render/text/print.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum {
 	BESIDE_HOLDER = 48 // the columns that the rest of its line takes
 };
 
-// A word of an untyped block is no member: its owner only names a pointer further up.
+// A word that no type explains keeps the owner of its block, which names a pointer further up. So
+// does a link of a chain, but then the member is one of the block's own type.
+static bool is_named_by_owner(const struct ch_snapshot *snapshot, uint32_t edge, const char *label)
+{
+	const struct ch_row *source = ch_row_of(snapshot, ch_edge_source(snapshot, edge));
+	const char *type = ch_snapshot_text(snapshot, source->type);
+	return *type && (snapshot->edges.via[edge] != source->owner ||
+	                 (ch_starts_with(label, type) && label[strlen(type)] == '.'));
+}
+
 static void print_pointer(const struct ch_display *display, const struct ch_snapshot *snapshot,
                           uint32_t edge)
 {
 	const struct ch_edges *edges = &snapshot->edges;
 	const char *label = ch_snapshot_text(snapshot, snapshot->owners.items[edges->via[edge]].label);
 	fputs("   ", stdout);
-	if (ch_row_of(snapshot, ch_edge_source(snapshot, edge))->type) {
+	if (is_named_by_owner(snapshot, edge, label)) {
 		CH_AUTO_FREE char *fitted = ch_shorten_templates(label, CH_LEAST_ROOM);
 		ch_print(display, CH_DIM, "via %s, ", fitted);
 	}
