@@ -23,7 +23,9 @@ static ptrdiff_t allocating_word_at(const char *function)
 {
 	static const char *const words[] = {"malloc", "calloc",  "realloc", "zalloc",  "alloc",
 	                                    "strdup", "strndup", "memdup",  "memalign"};
-	size_t length = strlen(function) - (ch_ends_with(function, "_n") ? 2 : 0);
+	size_t length = strlen(function);
+	if (length > 2 && ch_ends_with(function, "_n"))
+		length -= 2;
 	while (length && isdigit((unsigned char)function[length - 1]))
 		length--;
 	for (size_t i = 0; i < CH_LENGTH(words); i++) {

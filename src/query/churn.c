@@ -2,6 +2,8 @@
 // stands well above what shrank, is a fair part of the heap, and took memory that is new.
 #include "src/query/churn.h"
 
+#include "src/query/memory.h"
+
 #define QUIET 0.01     // of a suspect's growth: no more than this shrank
 #define STANDS_OUT 3   // times what shrank
 #define FAR_ABOVE 50   // times what shrank; then its part of the heap does not matter
@@ -39,6 +41,8 @@ struct ch_churn ch_churn_of(const struct ch_diff *diff, const struct ch_snapshot
 	const struct ch_footprint *footprint = &diff->footprint;
 	churn.is_reuse = footprint->has_used && !footprint->is_mixed &&
 	                 -footprint->parts[CH_PART_FREE].used > diff->live.delta.bytes / 2;
+	for (size_t i = 0; footprint->has_used && i <= last; i += last)
+		churn.slack = CH_MAX(churn.slack, (double)ch_used_free_bytes(&snapshots[i]->account));
 	return churn;
 }
 
@@ -57,7 +61,9 @@ enum ch_reason ch_churn_doubt(const struct ch_churn *churn, const struct ch_diff
 		return CH_REASON_CHURN;
 	double unrest = CH_MAX(churn->lost / bytes, (churn->lost_blocks - FEW_BLOCKS) / blocks);
 	bool is_alone = churn->gained - bytes <= QUIET * bytes;
-	if (churn->is_reuse && (unrest > QUIET || !is_alone || bytes > LEFTOVERS))
+	bool is_quiet = is_alone && unrest <= QUIET;
+	if (churn->is_reuse ? !is_quiet || bytes > LEFTOVERS
+	                    : !is_quiet && churn->slack > CH_MAX(bytes, LEFTOVERS))
 		return CH_REASON_REUSE;
 	bool is_small = bytes < FAIR_PART * (double)diff->live.before.bytes;
 	bool is_minor = bytes * STANDS_OUT * STANDS_OUT < churn->gained;

@@ -6,6 +6,7 @@
 struct ch_churn {
 	double gained, lost; // bytes, over all owners
 	double lost_blocks;  // over all sizes, which shows turnover within one owner too
+	double slack;        // the most free bytes that either input has in used pages
 	bool is_reuse;       // the heap grew mostly into memory that it had used before
 };
 

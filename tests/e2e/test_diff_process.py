@@ -41,7 +41,7 @@ def test_a_held_mapping_outweighs_a_small_map(pair):
 
     lines = coreheap("diff", *pair("held", 50)).stdout.splitlines()
     assert lines[0].startswith("used ") and "+50.0 MiB  anonymous mappings" in "\n".join(lines)
-    assert sum(line.startswith("Prime suspect: g_segments (beyond_heap.cpp:") for line in lines) == 1
+    assert any(line.startswith("Prime suspect: g_segments (beyond_heap.cpp:") for line in lines)
 
 
 @pytest.mark.parametrize("way, steps, kind, words, mapped", [

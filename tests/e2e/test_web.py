@@ -138,6 +138,16 @@ def write_report(folder, *inputs):
     return folder / "heap.html"
 
 
+def test_growth_outside_the_heap(page, tmp_path):
+    program = harness.build("growth/beyond_heap.cpp", tmp_path / "beyond_heap")
+    cores = [harness.dump([program, "lost", steps], tmp_path / str(steps)).core for steps in (0, 9)]
+    page.open(write_report(tmp_path, *cores).as_uri())
+    name, kind, confidence, growth = page.texts(".answer td")[:4]
+    assert (kind, confidence, growth) == ("anonymous", "guess", "+9.0 MiB")
+    assert "To settle it" in name
+    assert "Anonymous mappings+9.0 MiB+9.0 MiB" in page.texts(".growth tr")
+
+
 def test_growth_zoom_search_and_sort(page, shop, tmp_path):
     report = write_report(tmp_path, shop.old, shop.new)
     assert SECRET not in report.read_text()
