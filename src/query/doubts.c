@@ -106,13 +106,21 @@ static enum ch_reason doubt_depth(const struct ch_suspect *suspect,
 	return ch_node_is_void_pointer(node) ? CH_REASON_VOID_POINTER : CH_REASON_UNTYPED_BLOCKS;
 }
 
+// An owner that both inputs have is named alike in both.
+static enum ch_reason doubt_names(const struct ch_diff *diff, const struct ch_suspect *suspect)
+{
+	bool is_new = !suspect->node->sums[0].total.count;
+	return ch_warnings_have(&diff->warnings, CH_WARNING_DIFFERENT_PROGRAMS) ||
+	               (is_new && ch_warnings_have(&diff->warnings, CH_WARNING_DIFFERENT_NAMES))
+	           ? CH_REASON_DIFFERENT_NAMES
+	           : CH_REASON_NONE;
+}
+
 void ch_judge_heap_suspects(struct ch_diff *diff, const struct ch_snapshot *const *snapshots,
                             const struct ch_evidence *evidence)
 {
 	const struct ch_snapshot *last = snapshots[diff->count - 1];
 	struct ch_churn churn = ch_churn_of(diff, snapshots);
-	bool names_differ = ch_warnings_have(&diff->warnings, CH_WARNING_DIFFERENT_NAMES) ||
-	                    ch_warnings_have(&diff->warnings, CH_WARNING_DIFFERENT_PROGRAMS);
 	CH_FOR_EACH (suspect, &diff->suspects) {
 		const struct ch_evidence *own = &evidence[suspect - diff->suspects.items];
 		if (own->by_confidence[CH_CONFIDENCE_DECLARED] > MOST * own->gain)
@@ -120,7 +128,7 @@ void ch_judge_heap_suspects(struct ch_diff *diff, const struct ch_snapshot *cons
 		ch_suspect_doubt(suspect, ch_churn_doubt(&churn, diff, suspect));
 		if (diff->has_profile)
 			continue;
-		ch_suspect_doubt(suspect, names_differ ? CH_REASON_DIFFERENT_NAMES : CH_REASON_NONE);
+		ch_suspect_doubt(suspect, doubt_names(diff, suspect));
 		ch_suspect_doubt(suspect, doubt_root(suspect, own, last));
 		ch_suspect_doubt(suspect, doubt_path(suspect, own));
 		ch_suspect_doubt(suspect, doubt_depth(suspect, own));
