@@ -11,7 +11,7 @@
 
 enum {
 	FEW_BLOCKS = 4, // a container that is reallocated frees a block, and is not busy
-	LEAST_BYTES = 4096,
+	LEAST_BYTES = 64 << 10,
 	LEFTOVERS = 256 << 10, // what even a quiet program may have freed as it started
 };
 

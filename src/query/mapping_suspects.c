@@ -15,7 +15,8 @@ enum {
 	LEAST_NEW = MANY_MAPPINGS * PAGE,
 	LEAST_IN_PLACE = 512 << 10,
 	LEAST_UNUSED = 32 << 20,
-	SMALL_PART = 10, // of the process
+	LEAST_UNSEEN = 4 << 20, // of a file whose pages a dump leaves out
+	SMALL_PART = 10,        // of the process
 	MOST_LABELS = 20,
 };
 
@@ -145,6 +146,8 @@ static void weigh(const struct search *search, struct group *group)
 	suspect->delta = (struct ch_delta){(int64_t)(after.count - before.count),
 	                                   CH_MAX(suspect->extent.mapped, suspect->extent.used)};
 	int64_t pages = CH_MAX(CH_MIN(suspect->delta.count, suspect->extent.mapped / PAGE), 0) * PAGE;
+	if (search->kind == CH_REGION_FILES && suspect->extent.mapped >= LEAST_UNSEEN)
+		pages = CH_MAX(pages, LEAST_NEW);
 	bool is_by_use = suspect->extent.used >= pages;
 	for (size_t i = 0; i <= last; i++)
 		search->series[i] = is_by_use ? group->amounts[i].used : group->amounts[i].mapped;
@@ -156,7 +159,10 @@ static bool is_notable(const struct ch_suspect *suspect)
 {
 	if (suspect->extent.mapped >= LEAST_UNUSED)
 		return suspect->weight;
-	return suspect->weight >= (suspect->delta.count > 0 ? LEAST_NEW : LEAST_IN_PLACE);
+	return suspect->weight >= (suspect->delta.count > 0 || (suspect->kind == CH_SUSPECT_FILES &&
+	                                                        suspect->extent.mapped >= LEAST_UNSEEN)
+	                               ? LEAST_NEW
+	                               : LEAST_IN_PLACE);
 }
 
 // Mappings that one group lost and another gained, in the same number and size, only moved.

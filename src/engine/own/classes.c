@@ -76,9 +76,11 @@ uint32_t ch_class_after(struct ch_ownership *ownership, uint32_t source, uint32_
 	}
 	if (ownership->ranks[kind] >= CH_RANK_REFERENCE)
 		class.confidence = CH_MIN(class.confidence, CH_CONFIDENCE_INFERRED);
-	if (ownership->is_tied[kind])
-		class.confidence = CH_CONFIDENCE_GUESS;
 	class.position.node = ch_node_of_edge(ownership, source, kind);
+	if (ownership->is_tied[kind]) {
+		class.confidence = CH_CONFIDENCE_GUESS;
+		class.position.node->has_twin_chain = true;
+	}
 	if (edge->to_derived)
 		class.position.beside = ch_owner_tree_recursion(class.position.node, edge->target);
 	if (!class.position.beside && class.position.node == from.position.node && edge->is_link)

@@ -258,6 +258,14 @@ static struct queue *queue_for(struct ch_search *search, uint32_t source, uint32
 	return search->last_queues[kind] = queue;
 }
 
+// Which word of an untyped block leads the way changes nothing for the variable or member above.
+static const struct ch_owner_node *declared_above(struct ch_owner_node *node)
+{
+	while (node->bare_steps && node->parent->bare_steps < node->bare_steps)
+		node = node->parent;
+	return ch_node_named(node);
+}
+
 // For an edge of the queue to a vertex that has its class.
 static void look_for_tie(struct ch_search *search, const struct queue *queue, uint32_t target)
 {
@@ -265,7 +273,7 @@ static void look_for_tie(struct ch_search *search, const struct queue *queue, ui
 	if (vertex->standing != queue->standing)
 		return;
 	struct ch_owner_node *owner = search->ownership->classes.items[vertex->class].position.node;
-	if (ch_node_named(owner) == ch_node_named(queue->node) ||
+	if (declared_above(owner) == declared_above(queue->node) ||
 	    owner->path_hash == queue->node->path_hash)
 		return;
 	owner->ties += target < search->subgraph->blocks;

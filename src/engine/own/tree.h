@@ -15,9 +15,10 @@ struct ch_owner_node {
 	unsigned depth, hops;
 	unsigned bare_steps; // how many steps on its path are bare offsets
 	uint64_t path_hash;
-	bool is_opaque;  // it names a `void *`, or several
-	bool wants_hint; // it holds blocks through a `void *` with no hint
-	uint64_t ties;   // blocks that another node has just as good a claim to
+	bool is_opaque;      // it names a `void *`, or several
+	bool wants_hint;     // it holds blocks through a `void *` with no hint
+	bool has_twin_chain; // another list or tree has the same elements
+	uint64_t ties;       // blocks that another node has just as good a claim to
 };
 
 struct ch_owner_tree {

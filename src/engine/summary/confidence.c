@@ -4,7 +4,7 @@ struct votes {
 	uint64_t all, ties, of[CH_CONFIDENCE_COUNT];
 	ch_name library;
 	uint64_t library_blocks;
-	bool is_tied;
+	bool is_tied, has_twin_chain;
 };
 
 static void count_votes(const struct ch_ownership *ownership, const uint32_t *owner_of_node,
@@ -30,6 +30,7 @@ static void count_votes(const struct ch_ownership *ownership, const uint32_t *ow
 		const struct ch_owner_node *node = *each;
 		struct votes *own = &votes[owner_of_node[node->id]];
 		own->ties += node->ties;
+		own->has_twin_chain |= node->has_twin_chain;
 		bool is_stripped_global =
 		    node->depth == 1 && node->origin.band == CH_BAND_GLOBAL && !node->owner.declared_type;
 		if (is_stripped_global && node->origin.module)
@@ -65,10 +66,12 @@ static void add_doubts(struct votes *votes, struct ch_owner *owners, size_t coun
 	}
 	for (size_t i = 1; i < count; i++) {
 		votes[i].is_tied |= votes[owners[i].parent].is_tied;
+		votes[i].has_twin_chain |= votes[owners[i].parent].has_twin_chain;
 		if (votes[i].is_tied || !owners[i].confidence)
 			owners[i].confidence = CH_CONFIDENCE_GUESS;
 		if (owners[i].confidence == CH_CONFIDENCE_GUESS)
-			owners[i].doubt = votes[i].is_tied ? CH_DOUBT_TIE : CH_DOUBT_STALE_WORD;
+			owners[i].doubt =
+			    votes[i].is_tied || votes[i].has_twin_chain ? CH_DOUBT_TIE : CH_DOUBT_STALE_WORD;
 	}
 }
 

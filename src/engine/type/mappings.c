@@ -4,6 +4,7 @@
 
 enum {
 	PAGE = 4096,
+	LONGEST_HEADER = 64,     // further in, an untyped word says too little
 	MOST_INNER_POINTERS = 64 // into one mapping that is no pool
 };
 
@@ -67,7 +68,8 @@ void ch_add_mapping_edges(struct ch_scanner *scanner)
 		    (pointer->address % PAGE == 0 && pointer->place->page_starts > 0 && !segment->path))
 			add_edge(scanner, pointer, each->rank,
 			         (struct ch_range){pointer->address, mapping.end});
-		else if (noted->inner_counts[each->mapping] <= MOST_INNER_POINTERS)
+		else if (noted->inner_counts[each->mapping] <= MOST_INNER_POINTERS &&
+		         (each->rank < CH_RANK_WORD || offset <= LONGEST_HEADER))
 			add_edge(scanner, pointer,
 			         each->rank >= CH_RANK_WORD ? CH_RANK_INTERIOR
 			         : offset < PAGE            ? CH_RANK_REFERENCE

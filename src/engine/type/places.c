@@ -255,6 +255,7 @@ struct ch_slot_place *ch_bare_offset_place(struct ch_scanner *scanner, uint32_t 
 	                               .full_name = label});
 	struct ch_slot_place *place = ch_word_place(scanner, new_scope(scanner, NULL, at));
 	place->block_size = size;
+	place->block_offset = offset;
 	return known->pointer = place;
 }
 

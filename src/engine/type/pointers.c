@@ -80,14 +80,17 @@ static uint32_t reading_of_bytes(struct ch_scanner *scanner)
 }
 
 // An allocator may give one kind of object blocks of slightly different sizes.
-static bool leads_to_like(const struct ch_slot_place *place, const struct ch_hit *hit)
+static bool leads_to_like(const struct ch_slot_place *place, const struct ch_hit *hit,
+                          bool is_start)
 {
 	enum {
 		SMALLEST_UNEVEN = 128,
-		UNEVENNESS = 16
+		UNEVENNESS = 16,
+		LINK_SIZE = 64 // a link that is embedded lies this near to where its like lead
 	};
 	uint64_t size = place->block_size, slack = size >= SMALLEST_UNEVEN ? UNEVENNESS : 0;
-	return size && hit->size + slack - size <= 2 * slack;
+	return size && hit->size + slack - size <= 2 * slack &&
+	       (is_start || place->block_offset + LINK_SIZE - hit->offset <= 2 * LINK_SIZE);
 }
 
 void ch_reach_untyped(struct ch_scanner *scanner, const struct ch_pointer *pointer,
@@ -101,7 +104,8 @@ void ch_reach_untyped(struct ch_scanner *scanner, const struct ch_pointer *point
 		return;
 	bool is_start = !hit.offset || (hit.offset <= 2 * scanner->word &&
 	                                hit.offset == ch_wrapper_header(&scanner->typer, &hit));
-	enum ch_rank rank = is_start ? CH_RANK_WORD : CH_RANK_INTERIOR;
+	enum ch_rank rank =
+	    is_start || pointer->flags & CH_FROM_UNIFORM_TABLE ? CH_RANK_WORD : CH_RANK_INTERIOR;
 	if (pointer->way == CH_WAY_OPAQUE && !(pointer->flags & CH_FROM_SPARE))
 		rank = hit.offset < scanner->word ? pointer->place->rank : CH_RANK_WORD;
 	// What glibc leaves in a recycled block points at the last word of its neighbour.
@@ -114,7 +118,7 @@ void ch_reach_untyped(struct ch_scanner *scanner, const struct ch_pointer *point
 		return;
 	}
 	bool is_buffer = pointer->place->slot->holds_bytes && !hit.offset && rank != CH_RANK_STALE;
-	uint32_t kind = rank == CH_RANK_WORD && leads_to_like(pointer->place, &hit)
+	uint32_t kind = rank != CH_RANK_STALE && leads_to_like(pointer->place, &hit, is_start)
 	                    ? ch_like_kind(scanner, pointer)
 	                    : ch_plain_kind(scanner, pointer, rank);
 	ch_arrive(scanner, pointer, &hit, kind,

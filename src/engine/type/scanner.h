@@ -52,9 +52,9 @@ struct ch_slot_place {
 		uint32_t kind, arrival;
 	} usual;             // the last storage that was the plain case; see storage.c
 	int64_t page_starts; // its pointers to the start of a page of a mapping, less its others to one
-	uint32_t block_size; // for a bare offset: of the blocks that it lies in
-	uint32_t nodes;      // of a container, counted up to a few thousand
-	uint32_t chain;      // that a head or an entry belongs to
+	uint32_t block_size, block_offset; // for a bare offset, of the blocks that it lies in
+	uint32_t nodes;                    // of a container, counted up to a few thousand
+	uint32_t chain;                    // that a head or an entry belongs to
 };
 
 // A plan, at some path from the start of a vertex.
@@ -109,7 +109,8 @@ enum {
 	CH_FROM_DOUBTED = 4,  // that, or the same of something on the way to them
 	CH_FROM_SPARE = 8,    // past an array's count, or in an unlinked element
 	CH_FROM_TEXT = 16,
-	CH_FROM_OUTSIDE = 32, // of the heap
+	CH_FROM_OUTSIDE = 32,       // of the heap
+	CH_FROM_UNIFORM_TABLE = 64, // whose pointers lead to one offset in their blocks
 };
 
 // A pointer that waits to be followed. `used` and `spare` are for the way that it takes.

@@ -96,8 +96,11 @@ static struct ch_slot_place *place_at(struct ch_scanner *scanner, struct naming 
 	if (naming->class)
 		return offset < MOST_NAMED_OFFSET ? ch_offset_place(scanner, naming->class, offset)
 		                                  : naming->place;
-	if (naming->block && !naming->is_struct && ch_reads_as_table(scanner, naming->block))
+	if (naming->block && !naming->is_struct && ch_reads_as_table(scanner, naming->block)) {
+		scanner->source.flags |=
+		    ch_is_uniform_table(scanner, naming->block) ? CH_FROM_UNIFORM_TABLE : 0;
 		naming->block = NULL;
+	}
 	naming->is_struct = naming->block;
 	return naming->block ? ch_bare_offset_place(scanner, naming->block->size, offset)
 	                     : naming->place;

@@ -51,3 +51,19 @@ bool ch_reads_as_table(const struct ch_scanner *scanner, const struct ch_hit *hi
 	        (pointers >= FEWEST_POINTERS || (alike == pointers && alike >= FEWEST_ALIKE))) ||
 	       has_period(places, pointers);
 }
+
+bool ch_is_uniform_table(const struct ch_scanner *scanner, const struct ch_hit *hit)
+{
+	uint64_t size = CH_MIN(hit->size, LARGEST_STRUCT), offset = 0;
+	const uint8_t *bytes = ch_index_bytes(scanner->index, hit->start, size);
+	unsigned pointers = 0, changes = 0;
+	for (uint64_t at = 0; bytes && at + scanner->word <= size && changes <= 2 * FEWEST_POINTERS;
+	     at += scanner->word) {
+		struct ch_hit target = ch_index_find(scanner->index, ch_load(bytes + at, scanner->word));
+		if (target.block == CH_NO_BLOCK)
+			continue;
+		changes += pointers++ && target.offset != offset;
+		offset = target.offset;
+	}
+	return offset && pointers >= FEWEST_POINTERS && FEWEST_REPEATS * changes <= pointers;
+}

@@ -5,3 +5,5 @@
 #include "src/engine/type/scanner.h"
 
 bool ch_reads_as_table(const struct ch_scanner *scanner, const struct ch_hit *hit);
+// Whether nearly all of its first pointers lead to one offset in their blocks, and they are many.
+bool ch_is_uniform_table(const struct ch_scanner *scanner, const struct ch_hit *hit);
