@@ -86,7 +86,7 @@ static bool leads_to_like(const struct ch_slot_place *place, const struct ch_hit
 	enum {
 		SMALLEST_UNEVEN = 128,
 		UNEVENNESS = 16,
-		LINK_SIZE = 64 // a link that is embedded lies this near to where its like lead
+		LINK_SIZE = 8 // `prev` lies this far from where embedded links lead
 	};
 	uint64_t size = place->block_size, slack = size >= SMALLEST_UNEVEN ? UNEVENNESS : 0;
 	return size && hit->size + slack - size <= 2 * slack &&
