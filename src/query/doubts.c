@@ -69,15 +69,7 @@ static enum ch_reason doubt_path(const struct ch_suspect *suspect,
 	double stale = evidence->by_doubt[CH_DOUBT_STALE_WORD], tied = evidence->by_doubt[CH_DOUBT_TIE];
 	if (stale <= 0 && tied <= 0)
 		return CH_REASON_WEAK_PATH;
-	if (stale <= tied)
-		return CH_REASON_TIE;
-	// A word that led to the same known objects before is hardly left over.
-	const struct ch_tree_node *holder = suspect->node;
-	while (ch_node_is_offset(holder))
-		holder = holder->parent;
-	return holder->sums[0].total.count && evidence->untyped <= MOST * evidence->gain
-	           ? CH_REASON_NONE
-	           : CH_REASON_STALE_WORD;
+	return stale > tied ? CH_REASON_STALE_WORD : CH_REASON_TIE;
 }
 
 // Which of the blocks heads a leaked structure is not known unless one has more than a size.
