@@ -7,6 +7,7 @@
 #include "src/query/stack_matches.h"
 #include "src/query/totals.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 struct filter {
@@ -56,20 +57,37 @@ static void suppress(struct filter *filter, uint32_t row, struct ch_tally blocks
 }
 
 // The index of the first suppression whose glob matches, or SIZE_MAX.
+static size_t match_text(struct filter *filter, const char *text)
+{
+	size_t first = SIZE_MAX;
+	for (size_t i = filter->suppressions->count; i-- > 0;) {
+		if (ch_glob_match(filter->suppressions->items[i].pattern, text)) {
+			filter->suppressions->items[i].is_used = true;
+			first = i;
+		}
+	}
+	return first;
+}
+
 static size_t match_name(struct filter *filter, ch_name name)
 {
 	union ch_value *known = ch_map_at(&filter->by_name, name);
-	if (!known->number) {
-		known->number = 1;
-		const char *text = name ? ch_snapshot_text(filter->snapshot, name) : "?";
-		for (size_t i = filter->suppressions->count; i-- > 0;) {
-			if (ch_glob_match(filter->suppressions->items[i].pattern, text)) {
-				filter->suppressions->items[i].is_used = true;
-				known->number = 2 + i;
-			}
-		}
-	}
-	return known->number > 1 ? known->number - 2 : SIZE_MAX;
+	if (!known->number)
+		known->number =
+		    2 + match_text(filter, name ? ch_snapshot_text(filter->snapshot, name) : "?");
+	return known->number - 2;
+}
+
+// A group of untyped blocks also goes by their size alone, whatever else its name says of them.
+static size_t match_size(struct filter *filter, const struct ch_row *head, const char *label)
+{
+	if (!head || head->type || !head->tally.count)
+		return SIZE_MAX;
+	const char *rest = strstr(label, "-byte block");
+	CH_AUTO_FREE char *name =
+	    rest ? ch_format("%.*s-byte block", (int)(rest - label), label)
+	         : ch_format("%" PRIu64 "-byte block", head->tally.bytes / head->tally.count);
+	return match_text(filter, name);
 }
 
 static void suppress_by_name(struct filter *filter, uint32_t index)
@@ -77,7 +95,10 @@ static void suppress_by_name(struct filter *filter, uint32_t index)
 	const struct ch_snapshot *snapshot = filter->snapshot;
 	const struct ch_row_remainder *left = &filter->remainder->rows[index];
 	const struct ch_row *head = ch_map_get(&filter->remainder->heads, left->group).constant;
-	size_t first = match_name(filter, snapshot->owners.items[left->group].label);
+	ch_name label = snapshot->owners.items[left->group].label;
+	size_t first = match_name(filter, label),
+	       by_size = match_size(filter, head, ch_snapshot_text(snapshot, label));
+	first = CH_MIN(first, by_size);
 	const ch_name types[] = {head ? head->type : 0, snapshot->rows.items[index].type};
 	for (size_t i = 0; i < CH_LENGTH(types); i++) {
 		size_t match = types[i] ? match_name(filter, types[i]) : SIZE_MAX;

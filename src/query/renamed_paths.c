@@ -27,24 +27,17 @@ struct share {
 
 typedef CH_ARRAY(struct share) shares;
 
-bool ch_has_older_owners(const struct ch_snapshot *snapshot)
-{
-	return snapshot->rows.count && snapshot->owners.items[0].confidence == CH_CONFIDENCE_UNKNOWN;
-}
-
-static void add_rows(const struct ch_tree *tree, const struct ch_snapshot *snapshot, shares *list,
-                     struct ch_map *places)
+static void add_rows(struct ch_tree_node *const *by_owner, const struct ch_snapshot *snapshot,
+                     shares *list, struct ch_map *places)
 {
 	bool is_older = ch_has_older_owners(snapshot);
-	CH_AUTO_TEXT path = {0};
 	CH_FOR_EACH (row, &snapshot->rows) {
-		ch_owner_path(snapshot, row->owner, &path);
-		ch_name node = ch_names_find(&tree->paths, ch_text_string(&path));
+		struct ch_tree_node *node = by_owner[row->owner];
 		const char *name = ch_row_type(snapshot, row);
 		uint64_t type = ch_hash_bytes(name, strlen(name)) + ch_state_is_leaked(row->state);
-		uint64_t parts[] = {node, type}, key = ch_hash_bytes(parts, sizeof(parts));
+		uint64_t parts[] = {node->index, type}, key = ch_hash_bytes(parts, sizeof(parts));
 		if (!ch_map_get(places, key).number) {
-			CH_PUSH(list, (struct share){.node = tree->nodes.items[node], .type = type});
+			CH_PUSH(list, (struct share){.node = node, .type = type});
 			ch_map_at(places, key)->number = list->count;
 		}
 		struct share *share = &list->items[ch_map_get(places, key).number - 1];
@@ -118,13 +111,13 @@ static void match(shares *list, size_t column, enum likeness likeness)
 	}
 }
 
-static void match_column(struct ch_tree *tree, size_t column, const struct ch_snapshot *older,
-                         const struct ch_snapshot *newer)
+static void match_column(struct ch_tree *tree, const struct ch_snapshot *const *snapshots,
+                         size_t column, size_t newer)
 {
 	shares list = {0};
 	CH_AUTO_MAP places = {0};
-	add_rows(tree, older, &list, &places);
-	add_rows(tree, newer, &list, &places);
+	add_rows(tree->by_owner.items[column], snapshots[column], &list, &places);
+	add_rows(tree->by_owner.items[newer], snapshots[newer], &list, &places);
 	CH_FOR_EACH (share, &list)
 		share->is_shared = settle(&share->older, &share->newer).count;
 	for (enum likeness likeness = 0; likeness < LIKENESS_COUNT; likeness++)
@@ -134,16 +127,15 @@ static void match_column(struct ch_tree *tree, size_t column, const struct ch_sn
 
 bool ch_match_renamed_paths(struct ch_tree *tree, const struct ch_snapshot *const *snapshots)
 {
-	const struct ch_snapshot *newer = NULL;
-	for (size_t i = 0; !newer && i < tree->width; i++) {
-		if (snapshots[i]->rows.count && !ch_has_older_owners(snapshots[i]))
-			newer = snapshots[i];
-	}
+	size_t newer = 0;
+	while (newer < tree->width &&
+	       (!snapshots[newer]->rows.count || ch_has_older_owners(snapshots[newer])))
+		newer++;
 	bool has_both = false;
-	for (size_t i = 0; newer && i < tree->width; i++) {
+	for (size_t i = 0; newer < tree->width && i < tree->width; i++) {
 		if (!ch_has_older_owners(snapshots[i]))
 			continue;
-		match_column(tree, i, snapshots[i], newer);
+		match_column(tree, snapshots, i, newer);
 		has_both = true;
 	}
 	return has_both;

@@ -4,9 +4,6 @@
 
 #include "src/query/tree.h"
 
-// Whether it comes from a release whose owners have no confidence, and were chosen by other rules.
-bool ch_has_older_owners(const struct ch_snapshot *snapshot);
-
 // In a tree of all the snapshots' blocks, moves what the older kind has to the owners that the
 // newer kind gives to like blocks. Returns whether there are both kinds.
 bool ch_match_renamed_paths(struct ch_tree *tree, const struct ch_snapshot *const *snapshots);

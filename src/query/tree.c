@@ -118,6 +118,8 @@ static struct ch_tree_node *node_of(struct ch_tree *tree, const struct ch_snapsh
 	const struct ch_owner *owner = &snapshot->owners.items[index];
 	struct ch_tree_node *parent = node_of(tree, snapshot, owner->parent, nodes);
 	const char *label = ch_snapshot_text(snapshot, owner->label);
+	if (tree->omits_offsets && owner->parent && ch_starts_with(label, "+0x"))
+		return nodes[index] = parent;
 	CH_AUTO_TEXT path = {0};
 	ch_text_add(&path, parent->path);
 	ch_owner_path_extend(&path, label);
@@ -173,10 +175,17 @@ static struct ch_tree *sum_up(struct ch_tree *tree)
 	return tree;
 }
 
+bool ch_has_older_owners(const struct ch_snapshot *snapshot)
+{
+	return snapshot->rows.count && snapshot->owners.items[0].confidence == CH_CONFIDENCE_UNKNOWN;
+}
+
 struct ch_tree *ch_tree_create(const struct ch_snapshot *const *snapshots, size_t count,
                                struct ch_filter filter)
 {
 	struct ch_tree *tree = empty_tree(count);
+	for (size_t i = 0; i < count; i++)
+		tree->omits_offsets |= ch_has_older_owners(snapshots[i]);
 	for (size_t i = 0; i < count; i++)
 		add_snapshot(tree, snapshots[i], i, filter);
 	return sum_up(tree);

@@ -41,6 +41,9 @@ bool ch_node_is_leaked(const struct ch_tree_node *node);
 bool ch_node_is_offset(const struct ch_tree_node *node);
 bool ch_node_is_void_pointer(const struct ch_tree_node *node);
 
+// Whether it comes from a release whose owners have no confidence, and were chosen by other rules.
+bool ch_has_older_owners(const struct ch_snapshot *snapshot);
+
 #define CH_GROUP_ANONYMOUS "(anonymous memory)"
 
 struct ch_tree {
@@ -48,6 +51,7 @@ struct ch_tree {
 	nodes;        // the top is first, and a parent comes before its children
 	size_t width; // the number of snapshots
 	struct ch_names paths;
+	bool omits_offsets; // since some snapshot is of a release that had none
 	// In a tree of owners: by snapshot, the node of each owner that has one.
 	CH_ARRAY(struct ch_tree_node **) by_owner;
 };

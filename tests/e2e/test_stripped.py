@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness import CORPUS, blocks, build, dump, report
+from harness import CORPUS, blocks, build, coreheap, dump, report
 from notes import containing, notes
 
 
@@ -57,3 +57,20 @@ def test_mappings_that_the_kernel_joined_have_their_own_owners(made):
                for row in report("info", made.core)["memory"]["regions"]}
     assert regions["g_store.log"] == (1, 5 << 20)
     assert regions["g_store.tables[]"] == (3, 6 << 20)
+
+
+@pytest.mark.parametrize("size, kind", [(104, "struct"), (72, "library")])
+def test_a_named_group_is_still_suppressed_by_its_size(made, tmp_path, size, kind):
+    (tmp_path / "lines").write_text(f"{size}-byte block\n")
+    name = notes(made, kind)[0].what.removeprefix("(leaked) → ")
+
+    def groups(*options):
+        return {row["name"] for row in report("leaks", made.core, *options)["rows"]}
+    assert name in groups() and name not in groups("--suppress", tmp_path / "lines")
+
+
+def test_why_names_no_member_on_an_untyped_hop(made):
+    statement = notes(made, "offset")[-201]
+    hops = [line for line in coreheap("why", made.core, hex(statement.address)).stdout.splitlines()
+            if line.startswith("  → ")]
+    assert len(hops) == 3 and not any("via" in hop for hop in hops[1:])

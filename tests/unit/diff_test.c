@@ -302,6 +302,18 @@ Test(diff, doubtful_comparisons_are_warned_of)
 	assert_warning(program("/v1/server", "aa", CH_DEBUG_MISSING), CH_WARNING_DIFFERENT_NAMES);
 }
 
+Test(suspects, offsets_are_left_out_beside_a_release_that_had_none)
+{
+	struct ch_snapshot *models[] = {model_create(), model_create()};
+	models[1]->owners.items[0].confidence = CH_CONFIDENCE_DECLARED;
+	model_add(models[0], "db", NULL, 3000, 100);
+	model_add(models[1], "db/+0x8", NULL, 2000, 50);
+	model_add(models[1], "db/+0x10", NULL, 1000, 200);
+	model_add(models[0], "clients", NULL, 10, 100);
+	model_add(models[1], "clients/+0xa0", NULL, 5010, 100);
+	assert_suspects_of(models, 2, "clients +5000");
+}
+
 Test(suspects, a_path_that_a_newer_release_renamed_is_no_growth)
 {
 	for (uint64_t more = 0; more <= 7; more += 7) {
