@@ -11,8 +11,7 @@ enum {
 	WORDS_COMPARED = 6,
 	FEWEST_FITTED = 64,   // reached blocks that are worth a search of the DWARF
 	LARGEST_EXACT = 4096, // above this, the sizes of reached blocks are told only roughly
-	SMALLEST_PLAIN =
-	    128, // below this, blocks of zeros that are nearly of one size are not one kind
+	SMALLEST_PLAIN = 128, // below this, zeroed blocks of nearly one size are not one kind
 };
 
 struct class_key {
@@ -24,8 +23,7 @@ struct class_key {
 	bool is_unreached;
 };
 
-struct class
-{
+struct block_class {
 	struct class_key key;
 	uint32_t number, type;
 	uint64_t count;
@@ -39,7 +37,7 @@ struct classifier {
 	bool *says_nothing;    // by module
 	struct ch_map symbols; // by address; the classifier stands for none
 	struct ch_map classes; // by the hash of a key
-	CH_ARRAY(struct class *) all;
+	CH_ARRAY(struct block_class *) all;
 	uint32_t first_type;   // that the graph does not have yet
 	struct ch_map by_name; // types, by their class and reading
 	struct ch_arena arena;
@@ -81,10 +79,10 @@ static struct class_key key_of(struct classifier *classifier, ch_block block)
 			continue;
 		bool is_compared = i < WORDS_COMPARED;
 		if (ch_index_starting_at(scanner->index, value) != CH_NO_BLOCK) {
-			key.pattern |= is_compared << (2 * i % 32);
+			key.pattern |= is_compared ? 1U << 2 * i : 0;
 			continue;
 		}
-		key.pattern |= 2U * is_compared << (2 * i % 32);
+		key.pattern |= is_compared ? 2U << 2 * i : 0;
 		const struct ch_module *module = key.symbol ? NULL : module_at(classifier, value);
 		key.symbol = module ? symbol_at(classifier, value) : key.symbol;
 		key.module = module && (key.symbol || !key.module) ? module : key.module;
@@ -99,14 +97,15 @@ static uint64_t hash_of(struct class_key key)
 	return ((hash * odd + (uintptr_t)key.module) * odd + (uintptr_t)key.symbol);
 }
 
-static struct class *class_with(const struct classifier *classifier, struct class_key key)
+static struct block_class *class_with(const struct classifier *classifier, struct class_key key)
 {
 	return ch_map_get(&classifier->classes, hash_of(key)).pointer;
 }
 
 // An allocator may hand out a larger block than usual, rather than leave a useless remainder. This
 // gives the class that such blocks belong with, or the class itself.
-static struct class *usual_class(const struct classifier *classifier, struct class *class)
+static struct block_class *usual_class(const struct classifier *classifier,
+                                       struct block_class *class)
 {
 	const struct ch_allocator *allocator = classifier->scanner->index->sole_allocator;
 	struct class_key key = class->key;
@@ -115,13 +114,13 @@ static struct class *usual_class(const struct classifier *classifier, struct cla
 	    (!key.pattern && key.size < SMALLEST_PLAIN))
 		return class;
 	key.size -= step;
-	struct class *smaller = class_with(classifier, key);
+	struct block_class *smaller = class_with(classifier, key);
 	// A whole run of sizes is not one struct's.
 	key.size -= step;
 	return smaller && !class_with(classifier, key) ? smaller : class;
 }
 
-static char *name_of(struct classifier *classifier, const struct class *class)
+static char *name_of(struct classifier *classifier, const struct block_class *class)
 {
 	const struct class_key *key = &class->key;
 	const char *file = key->module ? ch_base_name(key->module->path) : NULL;
@@ -138,7 +137,7 @@ static char *name_of(struct classifier *classifier, const struct class *class)
 	return file ? ch_format("%s that points into %s", sized, file) : CH_MOVE(sized);
 }
 
-static uint32_t type_for(struct classifier *classifier, const struct class *class)
+static uint32_t type_for(struct classifier *classifier, const struct block_class *class)
 {
 	struct ch_scanner *scanner = classifier->scanner;
 	struct ch_type_catalog *catalog = scanner->catalog;
@@ -163,11 +162,12 @@ static void add_to_class(struct classifier *classifier, ch_block block)
 	struct class_key key = key_of(classifier, block);
 	union ch_value *known = ch_map_at(&classifier->classes, hash_of(key));
 	if (!known->pointer) {
-		struct class *class = known->pointer = CH_ARENA_NEW(&classifier->arena, struct class);
-		*class = (struct class){.key = key, .number = classifier->all.count};
+		struct block_class *class = known->pointer =
+		    CH_ARENA_NEW(&classifier->arena, struct block_class);
+		*class = (struct block_class){.key = key, .number = classifier->all.count};
 		CH_PUSH(&classifier->all, class);
 	}
-	struct class *class = known->pointer;
+	struct block_class *class = known->pointer;
 	if (class->count++ < CH_CLASS_SAMPLES)
 		class->samples.blocks[class->samples.count++] = block;
 	struct ch_vertex_entry *entry = &scanner->graph->entries[block];
@@ -175,11 +175,11 @@ static void add_to_class(struct classifier *classifier, ch_block block)
 	                                classifier->first_type + class->number);
 }
 
-typedef CH_ARRAY(const struct class *) class_list;
+typedef CH_ARRAY(const struct block_class *) class_list;
 
 // Blocks whose pointers are null where others have them say less, but may be of the same kind.
-static const struct ch_type *fit_of_like(struct classifier *classifier, const struct class *class,
-                                         const class_list *fitted)
+static const struct ch_type *fit_of_like(struct classifier *classifier,
+                                         const struct block_class *class, const class_list *fitted)
 {
 	const struct ch_type *found = NULL;
 	CH_FOR_EACH (other, fitted) {
@@ -199,7 +199,7 @@ static void fit_classes(struct classifier *classifier)
 {
 	class_list fitted = {0};
 	CH_FOR_EACH (each, &classifier->all) {
-		struct class *class = *each;
+		struct block_class *class = *each;
 		bool is_worth_it = class->key.is_unreached ||
 		                   (class->count >= FEWEST_FITTED && class->key.size <= LARGEST_EXACT);
 		if (class->key.pattern && is_worth_it)
