@@ -10,6 +10,10 @@
 
 #include <inttypes.h>
 
+enum {
+	MANY_BLOCKS = 1 << 20
+};
+
 // glibc comes last: it searches whatever memory the others leave.
 static const struct ch_walker *const walkers[] = {
     &ch_walker_tcmalloc,
@@ -261,6 +265,9 @@ struct ch_error *ch_heapwalk(const struct ch_process *process,
 		ch_warn(&heap->warnings, CH_WARNING_CORRUPT_HEAP, "glibc aborted: %s", heap->abort_message);
 	struct ch_error *err = merge_pieces(&merge, options->jobs);
 	CH_ARRAY_RELEASE(&merge.pieces);
+	// The later stages need a few large columns, and could not use what the stretches took.
+	if (heap->live.count > MANY_BLOCKS)
+		ch_alloc_trim();
 	if (err)
 		return err;
 

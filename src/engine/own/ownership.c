@@ -116,12 +116,20 @@ static void change_source(struct follower *follower, uint32_t arrival, uint32_t 
 // The graph's columns are copied to locals, which the stores cannot be taken to change.
 static void follow_all(struct ch_ownership *ownership, uint64_t *settled)
 {
+	enum {
+		AHEAD = 32
+	};
 	const struct ch_graph *graph = ownership->graph;
 	struct ch_vertex_entry *const entries = graph->entries, *const others = graph->others.items;
 	const size_t blocks = graph->blocks->count, count = ch_vertex_count(graph);
 	CH_AUTO_FREE struct last_class *lasts = ch_alloc(graph->arrivals.count, sizeof(*lasts));
 	struct follower follower = {ownership, {0}, lasts};
 	for (size_t start = 0; start < count; start++) {
+		ch_vertex later = start + AHEAD < blocks ? entries[start + AHEAD].holder : blocks;
+		if (later < blocks) {
+			__builtin_prefetch(&entries[later]);
+			__builtin_prefetch(&settled[later / 64]);
+		}
 		ch_vertex vertex = start, below = CH_NO_VERTEX;
 		struct ch_vertex_entry *entry =
 		    vertex < blocks ? &entries[vertex] : &others[vertex - blocks];

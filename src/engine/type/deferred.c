@@ -44,7 +44,7 @@ bool ch_defer_node(struct ch_scanner *scanner, struct ch_slot_place *container)
 		deferred->bits = ch_alloc(2 * word_count(scanner) + PREFETCHED_WORDS, sizeof(uint64_t));
 	// Plain pointers come in a second round, when most of their targets are settled.
 	const struct ch_element *element = &container->slot->layout->element;
-	bool is_later = element->value->kind == CH_TYPE_POINTER && !element->key;
+	bool is_later = element->value->kind == CH_TYPE_POINTER;
 	uint64_t *word = &deferred->bits[is_later * word_count(scanner) + source->block / 64],
 	         bit = UINT64_C(1) << source->block % 64;
 	deferred->count += !(*word & bit);
