@@ -12,6 +12,7 @@
 #include <string.h>
 
 #define MOST_OF_THE_GAIN 0.8
+#define NEARLY_ALL 0.97
 #define BIG_MEMBER 0.1
 #define IN_STEP 0.6
 #define MANY_TIMES 4
@@ -255,6 +256,15 @@ static void accuse(struct search *search, const struct ch_tree_node *node, struc
 }
 
 // Recursion is bounded by the depth of the tree.
+// Several offsets say less than the one above them, and may be parts of one thing, as the two
+// tables of a hash map are while it is resized.
+static bool splits_offset(const struct search *search, const struct ch_tree_node *node,
+                          const nodes *chosen)
+{
+	return ch_node_is_offset(node) && chosen->count && ch_node_is_offset(chosen->items[0]) &&
+	       search->gain[chosen->items[0]->index] < NEARLY_ALL * search->gain[node->index];
+}
+
 static void descend(struct search *search, const struct ch_tree_node *node)
 {
 	if (search->gain[node->index] <= 0)
@@ -263,7 +273,7 @@ static void descend(struct search *search, const struct ch_tree_node *node)
 	nodes chosen = {0};
 	gather(search, node, &holding);
 	struct ch_delta delta = ch_node_delta(search->tree, node);
-	if (choose_members(search, node, &holding, &chosen)) {
+	if (choose_members(search, node, &holding, &chosen) && !splits_offset(search, node, &chosen)) {
 		CH_FOR_EACH (member, &chosen)
 			descend(search, *member);
 	} else if (delta.bytes > 0) {

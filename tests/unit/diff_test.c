@@ -302,6 +302,14 @@ Test(diff, doubtful_comparisons_are_warned_of)
 	assert_warning(program("/v1/server", "aa", CH_DEBUG_MISSING), CH_WARNING_DIFFERENT_NAMES);
 }
 
+Test(suspects, growth_under_several_offsets_is_that_of_the_offset_above)
+{
+	ASSERT_SUSPECTS(2, "db → +0x90 +8000", {"db/+0x90/+0x8", 200, {100, 1100}},
+	                {"db/+0x90/+0x10", 200, {100, 7100}});
+	ASSERT_SUSPECTS(2, "db → +0x90 → +0x10 +7000", {"db/+0x90/+0x8", 200, {100, 100}},
+	                {"db/+0x90/+0x10", 200, {100, 7100}});
+}
+
 Test(suspects, offsets_are_left_out_beside_a_release_that_had_none)
 {
 	struct ch_snapshot *models[] = {model_create(), model_create()};
