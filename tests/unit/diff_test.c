@@ -304,10 +304,10 @@ Test(diff, doubtful_comparisons_are_warned_of)
 
 Test(suspects, growth_under_several_offsets_is_that_of_the_offset_above)
 {
-	ASSERT_SUSPECTS(2, "db → +0x90 +8000", {"db/+0x90/+0x8", 200, {100, 1100}},
-	                {"db/+0x90/+0x10", 200, {100, 7100}});
-	ASSERT_SUSPECTS(2, "db → +0x90 → +0x10 +7000", {"db/+0x90/+0x8", 200, {100, 100}},
-	                {"db/+0x90/+0x10", 200, {100, 7100}});
+	ASSERT_SUSPECTS(2, "db → +0x90 +8000", {"db", 800, {1, 1}}, {"db/+0x90", 56, {1, 1}},
+	                {"db/+0x90/+0x8", 200, {100, 1100}}, {"db/+0x90/+0x10", 200, {100, 7100}});
+	ASSERT_SUSPECTS(2, "db → +0x90 → +0x10 +7000", {"db", 800, {1, 1}}, {"db/+0x90", 56, {1, 1}},
+	                {"db/+0x90/+0x8", 200, {100, 100}}, {"db/+0x90/+0x10", 200, {100, 7100}});
 }
 
 Test(suspects, offsets_are_left_out_beside_a_release_that_had_none)
