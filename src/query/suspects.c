@@ -255,7 +255,6 @@ static void accuse(struct search *search, const struct ch_tree_node *node, struc
 	CH_PUSH(search->found, suspect);
 }
 
-// Recursion is bounded by the depth of the tree.
 // Several offsets say less than the one above them, and may be parts of one thing, as the two
 // tables of a hash map are while it is resized.
 static bool splits_offset(const struct search *search, const struct ch_tree_node *node,
@@ -265,6 +264,7 @@ static bool splits_offset(const struct search *search, const struct ch_tree_node
 	       search->gain[chosen->items[0]->index] < NEARLY_ALL * search->gain[node->index];
 }
 
+// Recursion is bounded by the depth of the tree.
 static void descend(struct search *search, const struct ch_tree_node *node)
 {
 	if (search->gain[node->index] <= 0)

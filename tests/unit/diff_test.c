@@ -304,10 +304,15 @@ Test(diff, doubtful_comparisons_are_warned_of)
 
 Test(suspects, growth_under_several_offsets_is_that_of_the_offset_above)
 {
-	ASSERT_SUSPECTS(2, "db → +0x90 +8000", {"db", 800, {1, 1}}, {"db/+0x90", 56, {1, 1}},
-	                {"db/+0x90/+0x8", 200, {100, 1100}}, {"db/+0x90/+0x10", 200, {100, 7100}});
-	ASSERT_SUSPECTS(2, "db → +0x90 → +0x10 +7000", {"db", 800, {1, 1}}, {"db/+0x90", 56, {1, 1}},
-	                {"db/+0x90/+0x8", 200, {100, 100}}, {"db/+0x90/+0x10", 200, {100, 7100}});
+	for (uint64_t more = 0; more <= 1000; more += 1000) {
+		struct ch_snapshot *models[] = {model_create(), model_create()};
+		for (uint64_t i = 0; i < 2; i++) {
+			models[i]->owners.items[0].confidence = CH_CONFIDENCE_DECLARED;
+			model_add(models[i], "db/+0x90/+0x8", NULL, 100 + i * more, 200);
+			model_add(models[i], "db/+0x90/+0x10", NULL, 100 + i * 7000, 200);
+		}
+		assert_suspects_of(models, 2, more ? "db → +0x90 +8000" : "db → +0x90 → +0x10 +7000");
+	}
 }
 
 Test(suspects, offsets_are_left_out_beside_a_release_that_had_none)
