@@ -38,13 +38,6 @@ void ch_alloc_prepare(void)
 #endif
 }
 
-void ch_alloc_trim(void)
-{
-#if defined(M_TOP_PAD) && !defined(COREHEAP_SANITIZED)
-	malloc_trim(0);
-#endif
-}
-
 static void *checked(void *memory)
 {
 	if (!memory)

@@ -16,8 +16,6 @@ _Noreturn void ch_out_of_memory(void);
 
 // For a program to call first. Most of a short run would go on faulting in its heap page by page.
 void ch_alloc_prepare(void);
-// Gives freed memory back to the system.
-void ch_alloc_trim(void);
 
 // Zeroed. Release with free().
 void *ch_alloc(size_t count, size_t size) __attribute__((malloc, returns_nonnull));

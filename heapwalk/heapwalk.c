@@ -9,6 +9,7 @@
 #include "heapwalk/tcmalloc/tcmalloc.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 
 enum {
 	MANY_BLOCKS = 1 << 20
@@ -267,7 +268,7 @@ struct ch_error *ch_heapwalk(const struct ch_process *process,
 	CH_ARRAY_RELEASE(&merge.pieces);
 	// The later stages need a few large columns, and could not use what the stretches took.
 	if (heap->live.count > MANY_BLOCKS)
-		ch_alloc_trim();
+		malloc_trim(0);
 	if (err)
 		return err;
 
