@@ -51,6 +51,8 @@ void ch_snapshot_destroy(struct ch_snapshot *snapshot)
 	CH_ARRAY_RELEASE(&snapshot->modules);
 	CH_ARRAY_RELEASE(&snapshot->owners);
 	CH_ARRAY_RELEASE(&snapshot->rows);
+	CH_ARRAY_RELEASE(&snapshot->outside_rows);
+	CH_ARRAY_RELEASE(&snapshot->slabs);
 	CH_ARRAY_RELEASE(&snapshot->sizes);
 	CH_ARRAY_RELEASE(&snapshot->hint_wishes);
 	CH_ARRAY_RELEASE(&snapshot->account.mappings);

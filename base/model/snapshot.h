@@ -96,7 +96,8 @@ struct ch_owner {
 };
 
 // Live blocks that are alike. Every live block is in exactly one row, and every table by type,
-// owner, module or thread is a sum of rows.
+// owner, module or thread is a sum of rows. A pool's slab is counted in one row, with the bytes
+// that are in none of its objects. Those objects have rows of their own, with bytes and no blocks.
 struct ch_row {
 	uint32_t owner;
 	ch_name type;    // 0 when unknown
@@ -105,8 +106,18 @@ struct ch_row {
 	uint32_t thread; // 1 + the index of the thread whose stack or thread-local holds them, or 0
 	enum ch_state state;
 	struct ch_tally tally;
-	uint64_t waste;               // unused capacity of vectors, strings and hash tables
+	ch_name pool;                 // of such slabs or objects, or 0
+	uint64_t objects;             // 0 in a row of blocks or slabs
+	uint64_t waste;               // unused capacity of containers, and a pool's slack
 	uint64_t samples[CH_SAMPLES]; // of unreached blocks: the lowest addresses, then zeros
+};
+
+typedef CH_ARRAY(struct ch_row) ch_rows;
+
+// A pool's slab. What lies in it are objects, and parts that have the slab's own row.
+struct ch_snapshot_slab {
+	struct ch_range extent;
+	uint32_t row;
 };
 
 struct ch_size_row {
@@ -174,6 +185,7 @@ struct ch_region {
 	enum ch_confidence confidence;
 	uint64_t count;
 	struct ch_extent extent;
+	bool is_pool; // slabs, which the outside rows account for; the label is the pool's name
 };
 
 // All the mappings of one file, the zero-filled data of one module, or one anonymous mapping.
@@ -294,7 +306,8 @@ struct ch_snapshot {
 	CH_ARRAY(struct ch_snapshot_module) modules;
 	CH_ARRAY(struct ch_snapshot_thread) threads;
 	CH_ARRAY(struct ch_owner) owners; // never empty
-	CH_ARRAY(struct ch_row) rows;
+	ch_rows rows;
+	ch_rows outside_rows; // of pools whose slabs are not malloc's; they are numbered after `rows`
 	CH_ARRAY(struct ch_size_row) sizes;        // live blocks by usable size, ascending
 	CH_ARRAY(struct ch_hint_wish) hint_wishes; // the largest first
 	struct ch_account account;
@@ -303,10 +316,12 @@ struct ch_snapshot {
 	bool has_stack_only;
 	struct ch_tally stack_only; // live blocks that only untyped stack words and registers hold
 
-	// Per block, and only when asked for.
+	// Per block, and only when asked for. In `live`, the objects and parts of each slab stand in
+	// its place.
 	bool has_blocks;
 	struct ch_blocks live, free;
-	uint32_t *row; // of each live block
+	CH_ARRAY(struct ch_snapshot_slab) slabs; // by address
+	uint32_t *row;                           // of each live block
 	struct ch_edges edges;
 };
 
@@ -331,6 +346,13 @@ static inline uint64_t ch_usage_unused(const struct ch_usage *usage)
 static inline const char *ch_snapshot_text(const struct ch_snapshot *snapshot, ch_name name)
 {
 	return ch_names_text(&snapshot->names, name);
+}
+
+// By the numbers that `row` and the slabs use.
+static inline const struct ch_row *ch_snapshot_row(const struct ch_snapshot *snapshot, size_t row)
+{
+	size_t inside = snapshot->rows.count;
+	return row < inside ? &snapshot->rows.items[row] : &snapshot->outside_rows.items[row - inside];
 }
 
 // Adds a step to a path such as "g_shards[].clients → Client.headers".
