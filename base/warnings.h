@@ -29,6 +29,7 @@
 #define CH_WARNING_UNSETTLED_TYPES "unsettled-types"
 #define CH_WARNING_OLDER_OWNERS "older-owners"
 #define CH_WARNING_GROWTH_PROFILE "growth-profile"
+#define CH_WARNING_DAMAGED_POOL "damaged-pool"
 
 struct ch_warning {
 	char *code;

@@ -1,0 +1,143 @@
+#include "heapwalk/pools/walker.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+enum {
+	LONGEST_NAME = 200
+};
+
+bool ch_pool_load(const struct ch_pool_walk *walk, uint64_t address, uint64_t size,
+                  struct ch_pool_block *block)
+{
+	*block = (struct ch_pool_block){.address = address, .size = size};
+	return ch_pool_read(walk, address, CH_MIN(size / CH_POOL_WORD, CH_POOL_BLOCK_WORDS),
+	                    block->words);
+}
+
+bool ch_pool_block_at(const struct ch_pool_walk *walk, uint64_t address,
+                      struct ch_pool_block *block)
+{
+	size_t at = ch_blocks_count_before(walk->live, address);
+	return at < walk->live->count && walk->live->address[at] == address &&
+	       ch_pool_load(walk, address, ch_blocks_size(walk->live, at), block);
+}
+
+bool ch_pool_next_block(const struct ch_pool_walk *walk, uint64_t least, size_t *next,
+                        struct ch_pool_block *block)
+{
+	const struct ch_blocks *live = walk->live;
+	for (size_t at = *next; at < live->count; at++) {
+		if (live->size[at] >= least &&
+		    ch_pool_load(walk, live->address[at], ch_blocks_size(live, at), block)) {
+			*next = at + 1;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool ch_pool_extent(const struct ch_pool_walk *walk, uint64_t address, uint64_t size,
+                    struct ch_range *extent)
+{
+	struct ch_pool_block block;
+	if (ch_pool_block_at(walk, address, &block)) {
+		*extent = (struct ch_range){address, address + block.size};
+		return size <= block.size;
+	}
+	const struct ch_range *mapping = ch_ranges_after(&walk->mappings, address);
+	*extent = (struct ch_range){address, address + size};
+	return mapping && mapping->start <= address && size <= mapping->end - address;
+}
+
+bool ch_pool_is_static(const struct ch_pool_walk *walk, uint64_t address)
+{
+	return ch_process_module(walk->process, address) != NULL;
+}
+
+static const char *read_constant_text(struct ch_pool_walk *walk, uint64_t address)
+{
+	const struct ch_segment *segment = ch_memory_segment(walk->memory, address);
+	if (!ch_pool_is_static(walk, address) || (segment && segment->access & CH_WRITE))
+		return NULL;
+	char text[LONGEST_NAME];
+	for (size_t i = 0; i < sizeof(text); i++) {
+		if (!walk->symbols->read(walk->symbols->context, address + i, 1, &text[i]))
+			return NULL;
+		if (!isprint((unsigned char)text[i]))
+			return i && !text[i] ? ch_arena_strdup(&walk->result->arena, text) : NULL;
+	}
+	return NULL;
+}
+
+const char *ch_pool_constant_text(struct ch_pool_walk *walk, uint64_t address)
+{
+	const char *text = ch_map_get(&walk->names, address).constant;
+	if (!text && ch_pool_is_static(walk, address)) {
+		text = read_constant_text(walk, address);
+		ch_map_at(&walk->names, address)->constant = text ? text : "";
+	}
+	return text && *text ? text : NULL;
+}
+
+// Holes do not end a run here, since a record may have zeros in it.
+static void visit_range(const struct ch_memory *memory, struct ch_range rest,
+                        void (*visit)(void *context, struct ch_run run), void *context)
+{
+	uint64_t end = rest.end;
+	for (struct ch_run run; ch_memory_next_run(memory, &rest, &run);) {
+		uint64_t longer = CH_MIN(run.size + CH_POOL_SMALLEST_PROBED, end - run.address);
+		if (longer > run.size && ch_memory_bytes(memory, run.address, longer))
+			run.size = longer;
+		if (run.address % CH_POOL_WORD == 0)
+			visit(context, run);
+	}
+}
+
+void ch_pool_each_run(const struct ch_pool_walk *walk,
+                      void (*visit)(void *context, struct ch_run run), void *context)
+{
+	CH_FOR_EACH (segment, &walk->memory->segments) {
+		struct ch_range rest = {segment->start, segment->end};
+		for (struct ch_range gap;
+		     segment->access & CH_WRITE && ch_ranges_next_gap(&walk->managed, &rest, &gap);)
+			visit_range(walk->memory, gap, visit, context);
+	}
+	const struct ch_blocks *live = walk->live;
+	for (size_t at = 0; at < live->count; at++) {
+		uint64_t address = live->address[at];
+		visit_range(walk->memory, (struct ch_range){address, address + ch_blocks_size(live, at)},
+		            visit, context);
+	}
+}
+
+uint32_t ch_pool_add(struct ch_pool_walk *walk, struct ch_pool pool)
+{
+	struct ch_pools *result = walk->result;
+	union ch_value *number =
+	    ch_map_at(&walk->pool_numbers, ch_hash_bytes(pool.name, strlen(pool.name)) ^
+	                                       ch_key_pair(pool.lifetime, pool.rounding));
+	if (!number->number || strcmp(result->pools.items[number->number - 1].name, pool.name) != 0) {
+		pool.name = ch_arena_strdup(&result->arena, pool.name);
+		CH_PUSH(&result->pools, pool);
+		number->number = result->pools.count;
+	}
+	return number->number - 1;
+}
+
+void ch_pool_add_slab(struct ch_pool_walk *walk, struct ch_slab slab)
+{
+	CH_PUSH(&walk->slabs, (struct ch_found_slab){slab, .first_object = walk->objects.count});
+}
+
+void ch_pool_damaged(struct ch_pool_walk *walk, size_t kept, uint64_t address)
+{
+	if (kept < walk->slabs.count) {
+		walk->objects.count = walk->slabs.items[kept].first_object;
+		walk->slabs.count = kept;
+	}
+	ch_warn(walk->warnings, CH_WARNING_DAMAGED_POOL,
+	        "the %s pool at %#" PRIx64 " is damaged, was being changed, or is not all in the "
+	        "dump; its objects are not told apart",
+	        walk->walker->name, address);
+}
