@@ -150,6 +150,39 @@ static void fill_table()
 	}
 }
 
+template <class T> struct Tree {
+	struct Leaf {
+		uint32_t count, is_leaf;
+		T elements[6];
+	};
+	struct Branch : Leaf {
+		Leaf *children[7];
+	};
+	void *root;
+};
+
+Tree<Job *> g_tree;
+
+static Tree<Job *>::Leaf *grow_tree(int height)
+{
+	using Leaf = Tree<Job *>::Leaf;
+	using Branch = Tree<Job *>::Branch;
+	Leaf *node =
+	    note("tree", make<Leaf>(height ? sizeof(Branch) : sizeof(Leaf)), "Tree<Job *> node|g_tree");
+	*node = {2,
+	         !height,
+	         {note("tree", make<Job>(), "Job|g_tree[]"), note("tree", make<Job>(), "Job|g_tree[]"),
+	          lost_job("tree")}};
+	for (int i = 0; height && i < 3; i++)
+		static_cast<Branch *>(node)->children[i] = grow_tree(height - 1);
+	return node;
+}
+
+static void fill_tree()
+{
+	g_tree.root = grow_tree(2);
+}
+
 struct Event {
 	enum Source {
 		NETWORK,
@@ -320,8 +353,8 @@ struct Nest {
 int main()
 {
 	for (auto fill : {fill_ring, fill_history, fill_queue, fill_small_vectors, fill_table,
-	                  fill_events, fill_cells, fill_box, fill_headers, fill_prefixed, fill_holders,
-	                  fill_rope, leak_requests})
+	                  fill_tree, fill_events, fill_cells, fill_box, fill_headers, fill_prefixed,
+	                  fill_holders, fill_rope, leak_requests})
 		apart(fill);
 	dump();
 }

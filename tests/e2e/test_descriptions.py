@@ -8,7 +8,7 @@ from harness import ALLOCATORS, CORPUS, ROOT, blocks, build, coreheap, dump, rep
 from notes import containing, notes
 
 DESCRIPTIONS = CORPUS / "described" / "descriptions"
-EXAMPLES = ["ring", "history", "queue", "small", "table", "tag", "union", "box", "header",
+EXAMPLES = ["ring", "history", "queue", "small", "table", "tree", "tag", "union", "box", "header",
             "payload", "prefix", "borrows", "owns", "bytes", "lost", "stripped"]
 
 

@@ -176,6 +176,7 @@ static void take_traits(const struct ch_section *section, struct ch_type_facts *
 		facts->is_borrowed |= strcmp(setting->value, "borrowed") == 0;
 		facts->is_uninitialized |= strcmp(setting->value, "uninitialized") == 0;
 		facts->is_bytes |= strcmp(setting->value, "bytes") == 0;
+		facts->is_polymorphic |= strcmp(setting->value, "polymorphic") == 0;
 	}
 }
 
@@ -195,6 +196,9 @@ static void find_sections(struct ch_type_catalog *catalog, const struct ch_type 
 			ch_binding_fail(&binding, "`when` is false");
 		if (size && !facts->size && ch_constant_bind(&binding, size->value, &value))
 			facts->size = CH_MIN(value, UINT32_MAX);
+		const struct ch_setting *dispatch = ch_setting_of(section, "dispatch");
+		if (dispatch && !binding.problem && !facts->dispatch)
+			facts->dispatch = ch_expression_bind(&binding, dispatch->value);
 		if (!ch_catalog_note(&binding, section))
 			continue;
 		catalog->applications.items[catalog->applications.count - 1].is_provisional = true;

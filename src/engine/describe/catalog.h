@@ -60,7 +60,8 @@ struct ch_type_facts {
 	size_t section_count;
 	bool has_bound_layout;
 	const struct ch_container *layout;
-	const struct ch_plan *plan;
+	const struct ch_plan *plan, *owning_plan; // the second is for a pointer; see element_plan.h
+	const struct ch_formula *dispatch; // the address of a function of its true class, or NULL
 	ch_name name, array_name;
 };
 
@@ -137,3 +138,10 @@ ch_name ch_catalog_part_name(struct ch_type_catalog *catalog, const struct ch_ty
                              const char *part);
 // The class, or what a description calls it: `Client` for the block of make_shared<Client>.
 ch_name ch_catalog_class_name(struct ch_type_catalog *catalog, const char *class_name);
+// What holds of the first words of such a block once its object is destroyed; or NULL.
+const struct ch_formula *ch_catalog_destroyed(struct ch_type_catalog *catalog,
+                                              const char *class_name);
+
+enum {
+	CH_DESTROYED_WORDS = 2
+};

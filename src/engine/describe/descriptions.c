@@ -32,20 +32,27 @@ static const struct key {
     {CH_SECTION_TYPE, "buffer segments value polymorphic erased", NUMBER,
      TAKES_CONDITION | IS_SHAPE, NULL},
     {CH_SECTION_TYPE, "nodes", NUMBERS, TAKES_CONDITION | IS_SHAPE, NULL},
+    {CH_SECTION_TYPE, "parts", TEXT, TAKES_CONDITION | IS_SHAPE, NULL},
+    {CH_SECTION_TYPE, "owning destroyed dispatch", NUMBER, 0, NULL},
     {CH_SECTION_TYPE, "links", NUMBERS, 0, NULL},
     {CH_SECTION_TYPE,
      "when valid size text untyped length capacity end limit first header control mask full slack "
      "pooled stop at hook buckets count per-segment map argument room manager inside",
      NUMBER, 0, NULL},
     {CH_SECTION_TYPE, "key of stores", TYPE, 0, NULL},
-    {CH_SECTION_TYPE, "called object", TEXT, 0, NULL},
+    {CH_SECTION_TYPE, "object label", TEXT, 0, NULL},
+    {CH_SECTION_TYPE, "called", TEXT, TAKES_CONDITION, NULL},
     {CH_SECTION_TYPE, "owns borrows bytes", TEXT, REPEATS, NULL},
     {CH_SECTION_TYPE, "pointer", TYPE, TAKES_ARGUMENT | TAKES_CONDITION | REPEATS, NULL},
     {CH_SECTION_TYPE, "active", TEXT, TAKES_CONDITION | REPEATS, NULL},
     {CH_SECTION_TYPE, "holds", CHOICE, 0, "alone shared borrowed"},
     {CH_SECTION_TYPE, "others", CHOICE, TAKES_CONDITION, "members nothing words shapes"},
     {CH_SECTION_TYPE, "is", CHOICE, REPEATS,
-     "header hidden shown transparent borrowed uninitialized bytes"},
+     "header hidden shown transparent borrowed uninitialized bytes polymorphic"},
+    {CH_SECTION_PART, "size valid waste hook slack", NUMBER, 0, NULL},
+    {CH_SECTION_PART, "called", TEXT, 0, NULL},
+    {CH_SECTION_PART, "link", NUMBERS, TAKES_ARGUMENT | TAKES_CONDITION | REPEATS, NULL},
+    {CH_SECTION_PART, "elements keys values words", NUMBERS, TAKES_CONDITION | REPEATS, NULL},
     {CH_SECTION_PREFIX, "size text length capacity valid", NUMBER, 0, NULL},
     {CH_SECTION_LEAKED, "valid", NUMBER, 0, NULL},
     {CH_SECTION_STRIPPED, "when size skip at valid text ring", NUMBER, 0, NULL},
@@ -64,6 +71,7 @@ static const char *const section_names[] = {
     [CH_SECTION_PREFIX] = "prefix", [CH_SECTION_LEAKED] = "leaked",
     [CH_SECTION_NAMES] = "names",   [CH_SECTION_DEFINE] = "define",
     [CH_SECTION_CHAINS] = "chains", [CH_SECTION_STRIPPED] = "stripped",
+    [CH_SECTION_PART] = "part",
 };
 
 // The pattern ends at a space. Only the last star is ever tried again, so the time is bounded.
@@ -157,8 +165,8 @@ static char *check_setting(const struct ch_section *section, const struct ch_set
 		                 section_names[section->kind], setting->key);
 	if (!setting->argument != !(key->flags & TAKES_ARGUMENT))
 		return ch_format(setting->argument ? "`%s` takes nothing before the `=`"
-		                                   : "`%s` needs the name of a member before the `=`",
-		                 setting->key);
+		                                   : "`%s` needs the name of a %s before the `=`",
+		                 setting->key, section->kind == CH_SECTION_PART ? "part" : "member");
 	if (setting->condition && !(key->flags & TAKES_CONDITION))
 		return ch_format("`%s` takes no `if`", setting->key);
 	CH_FOR_EACH (earlier, &section->settings) {
@@ -205,10 +213,11 @@ static char *read_heading(char *text, struct ch_section *section)
 	       strcmp(section_names[section->kind], text) != 0)
 		section->kind++;
 	if (section->kind == CH_LENGTH(section_names))
-		return ch_strdup(
-		    "a section is one of: hints, type, prefix, leaked, stripped, names, define, chains");
+		return ch_strdup("a section is one of: hints, type, prefix, leaked, stripped, names, "
+		                 "define, chains, part");
 	bool needs_subject = section->kind == CH_SECTION_TYPE || section->kind == CH_SECTION_PREFIX ||
-	                     section->kind == CH_SECTION_LEAKED || section->kind == CH_SECTION_STRIPPED;
+	                     section->kind == CH_SECTION_LEAKED ||
+	                     section->kind == CH_SECTION_STRIPPED || section->kind == CH_SECTION_PART;
 	if (needs_subject != (section->subject != NULL))
 		return ch_format(needs_subject ? "[%s] needs a name" : "[%s] takes no name", text);
 	return NULL;

@@ -14,6 +14,7 @@ enum ch_section_kind {
 	CH_SECTION_NAMES,
 	CH_SECTION_DEFINE,
 	CH_SECTION_CHAINS,
+	CH_SECTION_PART,
 };
 
 // `key argument = value if condition`

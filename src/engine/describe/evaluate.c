@@ -22,6 +22,14 @@ uint64_t ch_operate(enum ch_operation operation, uint64_t left, uint64_t right)
 		return left > right;
 	case CH_OP_BITS:
 		return left & right;
+	case CH_OP_ANY_BITS:
+		return left | right;
+	case CH_OP_OTHER_BITS:
+		return left ^ right;
+	case CH_OP_SHIFT_LEFT:
+		return right < 64 ? left << right : 0;
+	case CH_OP_SHIFT_RIGHT:
+		return right < 64 ? left >> right : 0;
 	case CH_OP_ADD:
 		return left + right;
 	case CH_OP_SUBTRACT:
@@ -53,11 +61,27 @@ static uint64_t member_value(const struct ch_member *member, const uint8_t *obje
 	return bits && bits < 64 && value >> (bits - 1) ? value | UINT64_MAX << bits : value;
 }
 
+static uint64_t distant_member_value(const struct ch_formula *expression, uint64_t object)
+{
+	struct ch_member member = expression->member;
+	uint64_t size =
+	    member.bit_size ? (member.bit_offset + member.bit_size + 7U) / 8 : member.type->size;
+	const uint8_t *bytes =
+	    ch_memory_bytes(&expression->process->memory, object + member.offset, size);
+	member.offset = 0;
+	return bytes ? member_value(&member, bytes) : 0;
+}
+
 // Binding bounds the size of an expression, and so the depth of this recursion.
 uint64_t ch_evaluate_operation(const struct ch_formula *expression, struct ch_view view)
 {
 	if (expression->operation == CH_OP_MEMBER)
 		return member_value(&expression->member, view.bytes);
+	if (expression->operation == CH_OP_DISTANT_MEMBER)
+		return distant_member_value(expression, view.address);
+	if (expression->operation == CH_OP_CHOOSE)
+		return ch_evaluate(
+		    ch_evaluate(expression->condition, view) ? expression->left : expression->right, view);
 	uint64_t left = ch_evaluate(expression->left, view);
 	if (expression->operation == CH_OP_AND)
 		return left && ch_evaluate(expression->right, view);

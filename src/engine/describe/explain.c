@@ -26,6 +26,8 @@ static const char *why_untried(const struct ch_section *section, bool has_met_ty
 		return "no leaked block without a type has its size and passes `valid`";
 	if (section->kind == CH_SECTION_STRIPPED)
 		return "no pointer in memory without a type has that shape";
+	if (section->kind == CH_SECTION_PART)
+		return "no description that applied leads to that part";
 	return has_met_type ? "the heap leads to no value of that type, or its size is not known"
 	                    : "no variable or block leads to a type of that name";
 }

@@ -2,21 +2,10 @@
 // stands for 1. Whatever is linear in the value's words is folded into a single sum.
 #include "src/engine/describe/expression.h"
 
-#include "src/engine/describe/catalog.h"
-
-#include <ctype.h>
+#include "src/engine/describe/parser.h"
 
 enum {
-	MOST_TERMS = 400, // in one expression, with those of the definitions that it uses
-	MOST_ARGUMENTS_WITH_STATE = 3
-};
-
-struct parser {
-	struct ch_binding *binding;
-	struct ch_type_catalog *catalog; // NULL when only checking
-	struct ch_arena *arena;
-	const char *at;
-	unsigned terms;
+	MOST_TERMS = 400 // in one expression, with those of the definitions that it uses
 };
 
 typedef const struct ch_formula *node;
@@ -31,37 +20,6 @@ bool ch_binding_fail(struct ch_binding *binding, const char *format, ...)
 		binding->problem = ch_text_take(&text);
 	}
 	return false;
-}
-
-static bool has_failed(const struct parser *parser)
-{
-	return parser->binding->problem;
-}
-
-static bool accept(struct parser *parser, const char *token)
-{
-	parser->at += *parser->at == ' ';
-	if (*parser->at != *token || !ch_starts_with(parser->at, token))
-		return false;
-	parser->at += strlen(token);
-	return true;
-}
-
-static void fail_here(struct parser *parser, const char *wanted)
-{
-	parser->at += *parser->at == ' ';
-	if (*parser->at)
-		ch_binding_fail(parser->binding, "expected %s before `%.20s`", wanted, parser->at);
-	else
-		ch_binding_fail(parser->binding, "expected %s at the end", wanted);
-}
-
-static void expect(struct parser *parser, const char *token)
-{
-	if (!accept(parser, token)) {
-		CH_AUTO_FREE char *quoted = ch_format("`%s`", token);
-		fail_here(parser, quoted);
-	}
 }
 
 static node keep(struct parser *parser, struct ch_formula expression)
@@ -106,35 +64,23 @@ static node combine(struct parser *parser, enum ch_operation operation, node lef
 	                  (struct ch_formula){.operation = operation, .left = left, .right = right});
 }
 
-static bool is_name_byte(char byte)
+static node load_at(struct parser *parser, node address, unsigned size)
 {
-	return isalnum((unsigned char)byte) || byte == '_' || byte & 0x80;
+	return keep(parser, (struct ch_formula){.operation = CH_OP_LOAD,
+	                                        .left = address,
+	                                        .member.bit_size = 8 * size,
+	                                        .process = parser->catalog->process});
 }
 
-// A name, in which these other bytes may stand between two of its own. The caller frees it.
-static char *read_name(struct parser *parser, const char *joiners)
+static node address_inside(struct parser *parser, uint64_t offset)
 {
-	parser->at += *parser->at == ' ';
-	const char *start = parser->at, *at = start;
-	while (is_name_byte(*at) || (at > start && *at && strchr(joiners, *at) && is_name_byte(at[1])))
-		at++;
-	parser->at = at;
-	if (at == start)
-		fail_here(parser, "a name");
-	return ch_strndup(start, at - start);
-}
-
-static bool find_member(struct parser *parser, const struct ch_type *type, const char *path,
-                        struct ch_member *member)
-{
-	if (type && ch_member_find(type, path, member))
-		return true;
-	ch_binding_fail(parser->binding, "there is no member `%s`", path);
-	return false;
+	return keep(parser, (struct ch_formula){.constant = offset, .address_factor = 1});
 }
 
 static node load_inside(struct parser *parser, uint64_t offset, unsigned size)
 {
+	if (parser->binding->is_in_part)
+		return load_at(parser, address_inside(parser, offset), size);
 	if (size == parser->catalog->word)
 		return keep(parser, (struct ch_formula){.word_count = 1, .words = {{offset, 1}}});
 	return keep(parser, (struct ch_formula){.operation = CH_OP_MEMBER,
@@ -162,110 +108,20 @@ static node parse_member(struct parser *parser, bool wants_address)
 	if (binding->mentioned)
 		ch_ranges_add(binding->mentioned, member.offset, member.offset + member.type->size);
 	if (wants_address)
-		return keep(parser, (struct ch_formula){.constant = member.offset, .address_factor = 1});
+		return address_inside(parser, member.offset);
 	// A struct or an array stands for its first word.
 	unsigned word = parser->catalog->word;
 	bool is_scalar = !ch_type_is_record(member.type) && member.type->kind != CH_TYPE_ARRAY;
 	if (is_scalar && member.type->size && (member.type->size != word || member.bit_size) &&
 	    ch_member_fits(&member, binding->size))
-		return keep(parser, (struct ch_formula){.operation = CH_OP_MEMBER, .member = member});
+		return keep(parser,
+		            (struct ch_formula){.operation = binding->is_in_part ? CH_OP_DISTANT_MEMBER
+		                                                                 : CH_OP_MEMBER,
+		                                .member = member,
+		                                .process = parser->catalog->process});
 	if (!is_inside(parser, member.offset, word))
 		ch_binding_fail(binding, "`%s` is no number or pointer", path);
 	return load_inside(parser, member.offset, word);
-}
-
-// The type may be NULL.
-static const struct ch_type *parse_argument(struct parser *parser, const struct ch_type *type)
-{
-	if (!isdigit((unsigned char)*parser->at)) {
-		fail_here(parser, "the number of a template argument");
-		return NULL;
-	}
-	char *end;
-	unsigned long index = strtoul(parser->at, &end, 10);
-	parser->at = end;
-	return type ? ch_type_argument(type, index) : NULL;
-}
-
-static const struct ch_type *parse_plain_type(struct parser *parser)
-{
-	const struct ch_binding *binding = parser->binding;
-	if (accept(parser, "*")) {
-		CH_AUTO_FREE char *path = read_name(parser, ".|");
-		struct ch_member member;
-		if (!parser->catalog || !find_member(parser, binding->type, path, &member))
-			return NULL;
-		bool has_target =
-		    member.type->kind == CH_TYPE_POINTER || member.type->kind == CH_TYPE_ARRAY;
-		return has_target ? ch_type_target(member.type) : NULL;
-	}
-	if (accept(parser, "$this"))
-		return binding->type;
-	if (accept(parser, "$outer"))
-		return binding->outer;
-	if (accept(parser, "$"))
-		return parse_argument(parser, binding->type);
-	const char *start = parser->at;
-	for (int depth = 0; *parser->at && (depth > 0 || !strchr(",)", *parser->at)); parser->at++)
-		depth += (strchr("<(", *parser->at) != NULL) - (strchr(">)", *parser->at) != NULL);
-	if (parser->at == start)
-		fail_here(parser, "a type");
-	CH_AUTO_FREE char *name = ch_strndup(start, parser->at - start);
-	return parser->catalog ? ch_symbols_find_type(parser->catalog->symbols, name) : NULL;
-}
-
-// A type that the program does not have is NULL. Only a missing member is a failure.
-static const struct ch_type *parse_type(struct parser *parser)
-{
-	const struct ch_type *type = parse_plain_type(parser);
-	while (accept(parser, ".$"))
-		type = parse_argument(parser, type);
-	if (accept(parser, "*") && type)
-		type = ch_type_pointer(type, false);
-	return type;
-}
-
-static uint64_t ask_of_type(struct parser *parser, const char *function)
-{
-	const struct ch_type *type = parse_type(parser);
-	if (strcmp(function, "offsetof") == 0) {
-		expect(parser, ",");
-		CH_AUTO_FREE char *path = read_name(parser, ".|");
-		struct ch_member member;
-		return parser->catalog && find_member(parser, type, path, &member) ? member.offset : 0;
-	}
-	if (!type)
-		return 0;
-	if (strcmp(function, "sizeof") == 0)
-		return ch_catalog_facts(parser->catalog, type)->size;
-	if (strcmp(function, "complete") == 0)
-		return type->complete;
-	if (strcmp(function, "trivial") == 0)
-		return !ch_type_is_nontrivial(type);
-	return !ch_type_is_record(type) && type->kind != CH_TYPE_ARRAY;
-}
-
-static bool ask_of_patterns(struct parser *parser, const char *function)
-{
-	CH_AUTO_FREE char *patterns = ch_strndup(parser->at, strcspn(parser->at, ")"));
-	parser->at += strlen(patterns);
-	if (!parser->catalog)
-		return false;
-	if (strcmp(function, "module") == 0)
-		return ch_catalog_has_module(parser->catalog, patterns);
-	return parser->binding->type &&
-	       ch_patterns_match(patterns, ch_type_name(parser->binding->type));
-}
-
-// An allocator, a comparator or a hash function has data of its own.
-static bool has_state(const struct parser *parser, uint64_t first)
-{
-	for (unsigned i = 0; parser->binding->type && i < MOST_ARGUMENTS_WITH_STATE; i++) {
-		const struct ch_type *policy = ch_type_argument(parser->binding->type, first + i);
-		if (policy && policy->size > 1)
-			return true;
-	}
-	return false;
 }
 
 static node parse_load(struct parser *parser)
@@ -283,10 +139,7 @@ static node parse_load(struct parser *parser)
 	if (address->operation == CH_OP_SUM && !address->word_count && address->address_factor == 1 &&
 	    is_inside(parser, address->constant, size))
 		return load_inside(parser, address->constant, size);
-	return keep(parser, (struct ch_formula){.operation = CH_OP_LOAD,
-	                                        .left = address,
-	                                        .member.bit_size = 8 * size,
-	                                        .process = parser->catalog->process});
+	return load_at(parser, address, size);
 }
 
 static node parse_call(struct parser *parser, const char *function)
@@ -300,12 +153,19 @@ static node parse_call(struct parser *parser, const char *function)
 		                        .left = address,
 		                        .process = parser->catalog ? parser->catalog->process : NULL});
 	}
-	if (ch_patterns_match("sizeof offsetof complete trivial scalar", function))
-		return constant(parser, ask_of_type(parser, function));
+	if (ch_patterns_match("sizeof alignof offsetof complete trivial scalar pointer signed matches",
+	                      function))
+		return constant(parser, ch_ask_of_type(parser, function));
 	if (ch_patterns_match("named module", function))
-		return constant(parser, ask_of_patterns(parser, function));
+		return constant(parser, ch_ask_of_patterns(parser, function));
+	if (strcmp(function, "has") == 0) {
+		CH_AUTO_FREE char *path = read_name(parser, ".|");
+		const struct ch_type *type = parser->binding->type;
+		struct ch_member member;
+		return constant(parser, type && ch_member_find(type, path, &member));
+	}
 	if (strcmp(function, "stateful") == 0)
-		return constant(parser, has_state(parser, parse_level(parser, 0)->constant));
+		return constant(parser, ch_has_state(parser, parse_level(parser, 0)->constant));
 	if (!ch_patterns_match("max min align", function)) {
 		ch_binding_fail(parser->binding, "there is no function `%.40s`", function);
 		return constant(parser, 1);
@@ -331,6 +191,12 @@ static node parse_variable(struct parser *parser)
 		return constant(parser, parser->binding->element_size);
 	if (strcmp(name, "align") == 0)
 		return constant(parser, parser->binding->element_alignment);
+	static const char *const of_parts[] = {
+	    [CH_PART_BLOCK] = "block", [CH_PART_INDEX] = "index", [CH_PART_GIVEN] = "given"};
+	for (size_t i = 0; parser->binding->is_in_part && i < CH_LENGTH(of_parts); i++) {
+		if (strcmp(name, of_parts[i]) == 0)
+			return keep(parser, (struct ch_formula){.word_count = 1, .words = {{8 * i, 1}}});
+	}
 	const char *definition = ch_catalog_lookup(parser->catalog, CH_SECTION_DEFINE, name);
 	if (!definition) {
 		ch_binding_fail(parser->binding, "`$%s` is not defined", name);
@@ -351,6 +217,8 @@ static node parse_term(struct parser *parser)
 		return constant(parser, 1);
 	if (accept(parser, "!"))
 		return combine(parser, CH_OP_EQUAL, parse_term(parser), constant(parser, 0));
+	if (accept(parser, "~"))
+		return combine(parser, CH_OP_SUBTRACT, constant(parser, UINT64_MAX), parse_term(parser));
 	if (accept(parser, "-"))
 		return combine(parser, CH_OP_SUBTRACT, constant(parser, 0), parse_term(parser));
 	if (accept(parser, "&"))
@@ -380,12 +248,37 @@ static const struct {
 	unsigned level;
 	enum ch_operation operation;
 } operators[] = {
-    {"||", 0, CH_OP_OR},      {"&&", 1, CH_OP_AND},      {"==", 2, CH_OP_EQUAL},
-    {"!=", 2, CH_OP_UNEQUAL}, {"<=", 2, CH_OP_AT_MOST},  {">=", 2, CH_OP_AT_LEAST},
-    {"<", 2, CH_OP_LESS},     {">", 2, CH_OP_GREATER},   {"&", 3, CH_OP_BITS},
-    {"+", 4, CH_OP_ADD},      {"-", 4, CH_OP_SUBTRACT},  {"*", 5, CH_OP_MULTIPLY},
-    {"/", 5, CH_OP_DIVIDE},   {"%", 5, CH_OP_REMAINDER},
+    {"||", 0, CH_OP_OR},          {"&&", 1, CH_OP_AND},      {"<<", 6, CH_OP_SHIFT_LEFT},
+    {">>", 6, CH_OP_SHIFT_RIGHT}, {"==", 2, CH_OP_EQUAL},    {"!=", 2, CH_OP_UNEQUAL},
+    {"<=", 2, CH_OP_AT_MOST},     {">=", 2, CH_OP_AT_LEAST}, {"<", 2, CH_OP_LESS},
+    {">", 2, CH_OP_GREATER},      {"|", 3, CH_OP_ANY_BITS},  {"^", 4, CH_OP_OTHER_BITS},
+    {"&", 5, CH_OP_BITS},         {"+", 7, CH_OP_ADD},       {"-", 7, CH_OP_SUBTRACT},
+    {"*", 8, CH_OP_MULTIPLY},     {"/", 8, CH_OP_DIVIDE},    {"%", 8, CH_OP_REMAINDER},
 };
+
+// One that is never taken is only checked, so it may name members of another version of the type.
+static node parse_branch(struct parser *parser, bool may_be_taken)
+{
+	struct ch_type_catalog *catalog = parser->catalog;
+	parser->catalog = may_be_taken ? catalog : NULL;
+	node value = parse_level(parser, 0);
+	parser->catalog = catalog;
+	return value;
+}
+
+static node parse_choice(struct parser *parser, node condition)
+{
+	bool is_known = ch_expression_is_constant(condition);
+	node chosen = parse_branch(parser, !is_known || condition->constant);
+	expect(parser, ":");
+	node otherwise = parse_branch(parser, !is_known || !condition->constant);
+	if (is_known)
+		return condition->constant ? chosen : otherwise;
+	return keep(parser, (struct ch_formula){.operation = CH_OP_CHOOSE,
+	                                        .condition = condition,
+	                                        .left = chosen,
+	                                        .right = otherwise});
+}
 
 // Reads operators that bind at least as tightly as this level.
 static node parse_level(struct parser *parser, unsigned level)
@@ -403,7 +296,7 @@ static node parse_level(struct parser *parser, unsigned level)
 		node right = parse_level(parser, operators[i].level + 1);
 		left = combine(parser, operators[i].operation, left, right);
 	}
-	return left;
+	return !level && accept(parser, "?") ? parse_choice(parser, left) : left;
 }
 
 static unsigned parse_list(struct parser *parser, unsigned most, node *list)
@@ -415,11 +308,6 @@ static unsigned parse_list(struct parser *parser, unsigned most, node *list)
 	if (*parser->at)
 		fail_here(parser, "an operator");
 	return has_failed(parser) ? 0 : count;
-}
-
-static struct parser parser_for(struct ch_binding *binding, const char *text)
-{
-	return (struct parser){binding, binding->catalog, &binding->catalog->arena, text, 0};
 }
 
 unsigned ch_expressions_bind(struct ch_binding *binding, const char *text, unsigned most,
@@ -445,15 +333,6 @@ bool ch_constant_bind(struct ch_binding *binding, const char *text, uint64_t *va
 	       ch_binding_fail(binding, "`%s` must be the same for every value of the type", text);
 }
 
-const struct ch_type *ch_type_expression_bind(struct ch_binding *binding, const char *text)
-{
-	struct parser parser = parser_for(binding, text);
-	const struct ch_type *type = parse_type(&parser);
-	if (!type)
-		ch_binding_fail(binding, "the debug information does not say which type `%s` is", text);
-	return type;
-}
-
 char *ch_expression_check(const char *text, bool may_be_list)
 {
 	struct ch_binding binding = {0};
@@ -462,15 +341,5 @@ char *ch_expression_check(const char *text, bool may_be_list)
 	parse_list(&(struct parser){&binding, NULL, &arena, text, 0}, may_be_list ? CH_MOST_LINKS : 1,
 	           list);
 	ch_arena_release(&arena);
-	return binding.problem;
-}
-
-char *ch_type_expression_check(const char *text)
-{
-	struct ch_binding binding = {0};
-	struct parser parser = {.binding = &binding, .at = text};
-	parse_type(&parser);
-	if (*parser.at)
-		fail_here(&parser, "the end of the type");
 	return binding.problem;
 }

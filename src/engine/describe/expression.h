@@ -32,7 +32,9 @@ enum {
 enum ch_operation {
 	CH_OP_SUM, // constant + address_factor * the value's address + its words, each by a factor
 	CH_OP_MEMBER,
+	CH_OP_DISTANT_MEMBER, // read from memory, since the bytes at hand are not the value's
 	CH_OP_LOAD,
+	CH_OP_CHOOSE,
 	CH_OP_IS_STATIC,
 	CH_OP_OR,
 	CH_OP_AND,
@@ -43,6 +45,10 @@ enum ch_operation {
 	CH_OP_LESS,
 	CH_OP_GREATER,
 	CH_OP_BITS,
+	CH_OP_ANY_BITS,
+	CH_OP_OTHER_BITS,
+	CH_OP_SHIFT_LEFT,
+	CH_OP_SHIFT_RIGHT,
 	CH_OP_ADD,
 	CH_OP_SUBTRACT,
 	CH_OP_MULTIPLY,
@@ -60,9 +66,17 @@ struct ch_formula {
 	struct {
 		uint64_t offset, factor;
 	} words[2];
-	const struct ch_formula *left, *right;
+	const struct ch_formula *left, *right, *condition;
 	struct ch_member member;          // for a load, only its `bit_size` is set
 	const struct ch_process *process; // for a load, and for what is static
+};
+
+// In a [part], the bytes of a view are these, with eight for each. Its address is the container's.
+enum ch_part_variable {
+	CH_PART_BLOCK,
+	CH_PART_INDEX,
+	CH_PART_GIVEN,
+	CH_PART_VARIABLES
 };
 
 struct ch_type_catalog;
@@ -73,7 +87,9 @@ struct ch_binding {
 	const struct ch_type *type;  // `$this`, or NULL for plain bytes
 	uint64_t size;               // of the bytes that an evaluation is given
 	const struct ch_type *outer; // `$outer`, or NULL
+	const char *class_name;      // of a class that is known only by its name
 	uint64_t element_size, element_alignment;
+	bool is_in_part;
 	ch_ranges *mentioned; // collects the extents of the members that are named; or NULL
 	char *problem;        // why the first binding failed; the caller frees it
 };

@@ -221,6 +221,9 @@ static void add_described(struct ch_planner *planner, const struct ch_part *part
 		// A container that borrows its elements still has its own storage.
 		if (part->borrows && layout->shape != CH_SHAPE_POLYMORPHIC)
 			slot.rank = CH_RANK_UNIQUE;
+		if (layout->label)
+			slot.access =
+			    keep_access(planner, (struct ch_access){part->access, layout->label, part->type});
 		slot.layout = layout;
 		CH_PUSH(&planner->slots, slot);
 	}

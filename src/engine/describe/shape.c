@@ -1,5 +1,6 @@
 #include "src/engine/describe/shape.h"
 
+#include "src/engine/describe/parts.h"
 #include "src/engine/describe/shape_keys.h"
 
 #include <stddef.h>
@@ -14,6 +15,7 @@ static const struct {
     [CH_SHAPE_VALUE] = {"value", NULL, NULL},
     [CH_SHAPE_POLYMORPHIC] = {"polymorphic", NULL, NULL},
     [CH_SHAPE_ERASED] = {"erased", NULL, NULL},
+    [CH_SHAPE_PARTS] = {"parts", NULL, NULL},
 };
 
 #define FIELD(key, member)                                                                         \
@@ -38,7 +40,8 @@ static const struct field {
                  FIELD("full", full),
                  FIELD("room", room),
                  FIELD("per-segment", per_segment),
-                 FIELD("pooled", is_pooled)};
+                 FIELD("pooled", is_pooled),
+                 FIELD("owning", is_owning)};
 
 static const struct ch_type_facts *element_facts(struct ch_binding *binding, const char *text,
                                                  const struct ch_type **type,
@@ -113,6 +116,12 @@ static void bind_fields(struct ch_binding *binding, const struct ch_section *sec
 	const struct ch_setting *holds = ch_setting_of(section, "holds");
 	if (holds && strcmp(holds->value, "alone") != 0)
 		layout->holding = strcmp(holds->value, "shared") == 0 ? CH_HOLDS_SHARED : CH_HOLDS_BORROWED;
+	const struct ch_setting *label = ch_setting_of(section, "label");
+	if (label)
+		layout->label =
+		    ch_arena_copy(&binding->catalog->arena,
+		                  &(struct ch_member){.name = label->value, .type = binding->type}, 1,
+		                  sizeof(*layout->label));
 	const struct ch_setting *object = ch_setting_of(section, "object");
 	if (object && (!ch_member_find(binding->type, object->value, &layout->object) ||
 	               layout->object.type->kind != CH_TYPE_POINTER ||
@@ -154,8 +163,11 @@ static void bind_shape(struct ch_binding *binding, const struct ch_section *sect
 {
 	if (!bind_element(binding, section, layout))
 		return;
-	layout->address_count =
-	    ch_expressions_bind(binding, head->value, CH_MOST_LINKS, layout->addresses);
+	if (layout->shape == CH_SHAPE_PARTS)
+		ch_parts_bind(binding, head->value, layout);
+	else
+		layout->address_count =
+		    ch_expressions_bind(binding, head->value, CH_MOST_LINKS, layout->addresses);
 	layout->mask = UINT8_MAX;
 	bind_fields(binding, section, layout);
 	// A pointer that is only tested still holds what it points to.

@@ -11,6 +11,7 @@ enum ch_shape_kind {
 	CH_SHAPE_VALUE,       // a value in place, which may be absent or one of several
 	CH_SHAPE_POLYMORPHIC, // an object that its vtable identifies, such as a control block
 	CH_SHAPE_ERASED,      // a value whose type only a manager function knows
+	CH_SHAPE_PARTS,       // blocks of several kinds, which [part] sections describe: a B-tree
 };
 
 // What becomes of the members that the shape does not name.
@@ -51,7 +52,9 @@ struct ch_container {
 	const struct ch_formula *manager;
 	uint64_t links[CH_MOST_LINKS];
 	unsigned link_count;
-	uint64_t at, hook, slack, mask, full, per_segment, room, is_pooled;
+	uint64_t at, hook, slack, mask, full, per_segment, room, is_pooled, is_owning;
+	const struct ch_container_part *parts;
+	const struct ch_member *label; // the step that paths take into it, or NULL
 	enum ch_holding holding;
 	struct ch_element element;
 	struct ch_member object; // a typed pointer beside a control block; its type may be NULL

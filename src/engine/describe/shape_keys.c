@@ -7,15 +7,17 @@ static const struct shape {
 	const char *needs[6]; // the section must set one key of each of these lists
 } shapes[] = {
     {"buffer",
-     "of key text untyped length capacity end limit first header control mask full slack pooled",
+     "of key text untyped length capacity end limit first header control mask full slack pooled "
+     "owning",
      {"of text untyped", "length capacity end"}},
-    {"nodes", "of key links at hook stop buckets count slack pooled", {"of", "links"}},
+    {"nodes", "of key links at hook stop buckets count slack pooled owning", {"of", "links"}},
     {"segments",
-     "of key count per-segment first length map capacity pooled",
+     "of key count per-segment first length map capacity pooled owning",
      {"of", "count", "per-segment", "length", "map", "capacity"}},
     {"value", "of argument room", {"of argument"}},
     {"polymorphic", "object room", {NULL}},
     {"erased", "manager room", {"manager", "room"}},
+    {"parts", "of key pooled owning", {NULL}},
 };
 
 static const struct {
@@ -25,7 +27,7 @@ static const struct {
     {"text", NULL, "untyped"}, {"end", NULL, "length capacity"},
     {"limit", "end", ""},      {"control", NULL, "first"},
     {"mask", "control", ""},   {"full", "control", ""},
-    {"buckets", "count", ""},
+    {"buckets", "count", ""},  {"owning", "of", ""},
 };
 
 static const struct shape *shape_for(const char *key)
@@ -57,7 +59,7 @@ static const struct ch_setting *any_of(const struct ch_section *section, const c
 
 static bool is_of_every_shape(const char *key)
 {
-	return ch_patterns_match("valid holds", key);
+	return ch_patterns_match("valid holds label", key);
 }
 
 static bool is_of_some_shape(const char *key)

@@ -59,20 +59,50 @@ static char *expand(const char *pattern, const char *argument)
 	return ch_format("%.*s%.*s%s", before, pattern, length, argument, dollar + strlen("$0"));
 }
 
-// RTTI names a class that has no DWARF, so this goes by the name alone.
-ch_name ch_catalog_class_name(struct ch_type_catalog *catalog, const char *class_name)
+static struct ch_binding binding_by_name(struct ch_type_catalog *catalog, const char *class_name)
 {
-	const char *bracket = strchrnul(class_name, '<');
-	CH_AUTO_FREE char *bare = ch_strndup(class_name, bracket - class_name);
+	return (struct ch_binding){
+	    .catalog = catalog, .class_name = class_name, .size = CH_DESTROYED_WORDS * catalog->word};
+}
+
+// RTTI names a class that has no DWARF, so this goes by the name alone.
+static const struct ch_setting *setting_by_name(struct ch_type_catalog *catalog,
+                                                const char *class_name, const char *key)
+{
+	CH_AUTO_FREE char *bare = ch_strndup(class_name, strcspn(class_name, "<"));
 	CH_FOR_EACH (each, &catalog->sections) {
 		const struct ch_section *section = *each;
 		if (section->kind != CH_SECTION_TYPE || !ch_patterns_match(section->subject, bare))
 			continue;
 		const struct ch_setting *called = ch_setting_of(section, "called");
-		if (called) {
-			CH_AUTO_FREE char *text = expand(called->value, bracket + (*bracket == '<'));
-			return ch_names_add_safe(catalog->names, text);
-		}
+		struct ch_binding binding = binding_by_name(catalog, class_name);
+		uint64_t holds = 1;
+		if (called && called->condition && !ch_constant_bind(&binding, called->condition, &holds))
+			holds = 0;
+		free(binding.problem);
+		if (holds && ch_setting_of(section, key))
+			return ch_setting_of(section, key);
 	}
-	return ch_names_add_safe(catalog->names, class_name);
+	return NULL;
+}
+
+ch_name ch_catalog_class_name(struct ch_type_catalog *catalog, const char *class_name)
+{
+	const struct ch_setting *called = setting_by_name(catalog, class_name, "called");
+	if (!called)
+		return ch_names_add_safe(catalog->names, class_name);
+	const char *bracket = strchrnul(class_name, '<');
+	CH_AUTO_FREE char *text = expand(called->value, bracket + (*bracket == '<'));
+	return ch_names_add_safe(catalog->names, text);
+}
+
+const struct ch_formula *ch_catalog_destroyed(struct ch_type_catalog *catalog,
+                                              const char *class_name)
+{
+	const struct ch_setting *destroyed = setting_by_name(catalog, class_name, "destroyed");
+	struct ch_binding binding = binding_by_name(catalog, class_name);
+	const struct ch_formula *test =
+	    destroyed ? ch_expression_bind(&binding, destroyed->value) : NULL;
+	free(binding.problem);
+	return test;
 }

@@ -157,15 +157,6 @@ static bool read_buffer(const struct ch_container *layout, struct ch_view view,
 	       !(buffer->header >> CH_ADDRESS_BITS) && buffer->header <= buffer->start;
 }
 
-static struct ch_scope *scope_in_place(struct ch_scanner *scanner, struct ch_slot_place *place,
-                                       const struct ch_type *type, bool is_key)
-{
-	if (!place->in_place[is_key])
-		place->in_place[is_key] = ch_scope_of_elements(
-		    scanner, place, ch_plan_of(scanner->catalog, type), is_key ? "[key]" : "[]");
-	return place->in_place[is_key];
-}
-
 static void scan_elements_inside(struct ch_scanner *scanner, struct ch_slot_place *place,
                                  struct ch_view view, uint64_t bytes)
 {
@@ -174,12 +165,12 @@ static void scan_elements_inside(struct ch_scanner *scanner, struct ch_slot_plac
 		ch_scan_words(scanner, place, view, bytes);
 		return;
 	}
-	struct ch_scope *values = scope_in_place(scanner, place, element->value, false);
+	struct ch_scope *values = ch_scope_in_place(scanner, place, false);
 	if (!element->key) {
 		ch_scan_elements(scanner, values, view, bytes / element->size, false);
 		return;
 	}
-	struct ch_scope *keys = scope_in_place(scanner, place, element->key, true);
+	struct ch_scope *keys = ch_scope_in_place(scanner, place, true);
 	for (uint64_t at = 0; at < bytes; at += element->size) {
 		ch_scan(scanner, keys, ch_view_at(view, at));
 		ch_scan(scanner, values, ch_view_at(view, at + element->value_offset));

@@ -42,6 +42,7 @@ struct ch_slot_place {
 	struct ch_scope *in_place[2]; // for the values and keys of a buffer that lies there
 	struct ch_scope *contents[2]; // for a container's values and keys
 	struct ch_slot_place *cases;
+	struct ch_slot_place *beneath; // for the later parts of a shared container; see parts.c
 	uint32_t plain_kinds[4], last_kind, last_type;
 	struct ch_last_edge {
 		struct ch_edge_facts facts;
@@ -92,6 +93,7 @@ enum ch_way {
 	CH_WAY_MAP,
 	CH_WAY_POLYMORPHIC,
 	CH_WAY_STORED,
+	CH_WAY_PART,
 	CH_WAY_MORE_ELEMENTS, // the rest of a long buffer
 	CH_WAY_MORE_BUCKETS,
 	CH_WAY_MORE_ARRAY, // the rest of a long array in a block of its own

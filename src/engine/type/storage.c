@@ -1,5 +1,6 @@
 #include "src/engine/type/storage.h"
 
+#include "src/engine/describe/element_plan.h"
 #include "src/engine/type/deferred.h"
 #include "src/engine/type/in_place.h"
 #include "src/engine/type/objects.h"
@@ -7,9 +8,13 @@
 void ch_scan_shape(struct ch_scanner *scanner, struct ch_slot_place *place, struct ch_view view)
 {
 	static ch_slot_scanner *const shapes[] = {
-	    [CH_SHAPE_BUFFER] = ch_scan_buffer,           [CH_SHAPE_NODES] = ch_scan_nodes,
-	    [CH_SHAPE_SEGMENTS] = ch_scan_segments,       [CH_SHAPE_VALUE] = ch_scan_in_place,
-	    [CH_SHAPE_POLYMORPHIC] = ch_scan_polymorphic, [CH_SHAPE_ERASED] = ch_scan_erased,
+	    [CH_SHAPE_BUFFER] = ch_scan_buffer,
+	    [CH_SHAPE_NODES] = ch_scan_nodes,
+	    [CH_SHAPE_SEGMENTS] = ch_scan_segments,
+	    [CH_SHAPE_VALUE] = ch_scan_in_place,
+	    [CH_SHAPE_POLYMORPHIC] = ch_scan_polymorphic,
+	    [CH_SHAPE_ERASED] = ch_scan_erased,
+	    [CH_SHAPE_PARTS] = ch_scan_parts,
 	};
 	const struct ch_container *layout = place->slot->layout;
 	if (!layout->shape || (layout->condition && !ch_evaluate(layout->condition, view)))
@@ -30,7 +35,7 @@ static bool is_block_for(const struct ch_scanner *scanner, const struct ch_hit *
 
 static bool holds_bytes(struct ch_scanner *scanner, const struct ch_container *layout, ch_name name)
 {
-	return layout && name == layout->storage_name && layout->element.value &&
+	return layout && (name == layout->storage_name || layout->parts) && layout->element.value &&
 	       ch_plan_of(scanner->catalog, layout->element.value)->has_bytes;
 }
 
@@ -117,11 +122,22 @@ bool ch_enter_any_storage(struct ch_scanner *scanner, const struct ch_pointer *p
 	return view->bytes;
 }
 
-static struct ch_scope *content_scope(struct ch_scanner *scanner, struct ch_slot_place *container,
-                                      const struct ch_type *type, bool is_key)
+struct ch_scope *ch_scope_in_place(struct ch_scanner *scanner, struct ch_slot_place *container,
+                                   bool is_key)
+{
+	if (!container->in_place[is_key])
+		container->in_place[is_key] = ch_scope_of_elements(
+		    scanner, container, ch_element_plan(scanner->catalog, container->slot->layout, is_key),
+		    is_key ? "[key]" : "[]");
+	return container->in_place[is_key];
+}
+
+struct ch_scope *ch_scope_in_storage(struct ch_scanner *scanner, struct ch_slot_place *container,
+                                     bool is_key)
 {
 	if (!container->contents[is_key]) {
-		const struct ch_plan *plan = ch_plan_of(scanner->catalog, type);
+		const struct ch_plan *plan =
+		    ch_element_plan(scanner->catalog, container->slot->layout, is_key);
 		container->contents[is_key] = ch_scope_of_vertex(
 		    scanner, plan, ch_context_beyond(scanner, container, plan->has_unnamed),
 		    is_key ? "[key]" : "[]");
@@ -137,12 +153,12 @@ void ch_scan_elements_of(struct ch_scanner *scanner, struct ch_slot_place *conta
 		ch_scan_words(scanner, ch_own_words(scanner), view, count * element->size);
 		return;
 	}
-	struct ch_scope *values = content_scope(scanner, container, element->value, false);
+	struct ch_scope *values = ch_scope_in_storage(scanner, container, false);
 	if (!element->key) {
 		ch_scan_elements(scanner, values, view, count, false);
 		return;
 	}
-	struct ch_scope *keys = content_scope(scanner, container, element->key, true);
+	struct ch_scope *keys = ch_scope_in_storage(scanner, container, true);
 	for (; count; count--, view = ch_view_at(view, element->size)) {
 		ch_scan(scanner, keys, view);
 		ch_scan(scanner, values, ch_view_at(view, element->value_offset));

@@ -85,6 +85,11 @@ ch_follow_within(struct ch_scanner *scanner, const struct ch_pointer *container,
 	                pointer);
 }
 
+// The scope of a container's keys or values: in a block of its own, or in what is being scanned.
+typedef struct ch_scope *ch_element_scope(struct ch_scanner *scanner,
+                                          struct ch_slot_place *container, bool is_key);
+ch_element_scope ch_scope_in_storage, ch_scope_in_place;
+
 // Scans elements that lie side by side in the storage that has been entered.
 void ch_scan_contents(struct ch_scanner *scanner, struct ch_slot_place *container,
                       struct ch_view view, uint64_t count);
@@ -93,5 +98,5 @@ void ch_scan_elements_of(struct ch_scanner *scanner, struct ch_slot_place *conta
                          struct ch_view view, uint64_t count);
 
 // The view starts at the container.
-ch_slot_scanner ch_scan_buffer, ch_scan_nodes, ch_scan_segments;
+ch_slot_scanner ch_scan_buffer, ch_scan_nodes, ch_scan_segments, ch_scan_parts;
 ch_slot_scanner ch_scan_in_place, ch_scan_polymorphic, ch_scan_erased;

@@ -16,6 +16,7 @@ static ch_reach *const ways[] = {
     [CH_WAY_MAP] = ch_reach_map,
     [CH_WAY_POLYMORPHIC] = ch_reach_polymorphic,
     [CH_WAY_STORED] = ch_reach_stored,
+    [CH_WAY_PART] = ch_reach_part,
     [CH_WAY_MORE_ELEMENTS] = ch_reach_more_elements,
     [CH_WAY_MORE_BUCKETS] = ch_reach_more_buckets,
     [CH_WAY_MORE_ARRAY] = ch_reach_more_array,
