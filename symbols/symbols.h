@@ -117,6 +117,17 @@ struct ch_vtable {
 // Construction vtables give NULL. Answers are kept, so asking again is one hash look-up.
 const struct ch_vtable *ch_symbols_vtable(struct ch_symbols *symbols, uint64_t value);
 
+// The type whose Rust vtable starts at the address. NULL if DWARF names none there, or several:
+// vtables with the same contents are merged.
+const struct ch_type *ch_symbols_rust_vtable(struct ch_symbols *symbols, uint64_t address);
+
+// The instances of a generic Rust struct, in the DWARF that has been loaded. The caller frees the
+// items.
+struct ch_types ch_symbols_rust_instances(struct ch_symbols *symbols, const char *bare_name);
+// Those of them that have the generic arguments of a function that starts at the address.
+struct ch_types ch_symbols_instances_like(struct ch_symbols *symbols, const char *bare_name,
+                                          uint64_t function);
+
 // The class of the member function that starts at the address, or NULL. This is how the manager
 // of a std::function or std::any names what it stores.
 const struct ch_type *ch_symbols_function_class(struct ch_symbols *symbols, uint64_t address);

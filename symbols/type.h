@@ -36,6 +36,8 @@ struct ch_type {
 	bool is_reference;
 	bool is_lambda;
 	bool is_cxx; // defined in a C++ unit
+	bool is_rust;
+	bool is_variant; // the fields of one variant of a Rust enum
 	// The qualified name without any template arguments or inline namespaces: "std::vector",
 	// "std::_Rb_tree::_Rb_tree_impl", "mq::Topic". Empty for a type with no name of its own.
 	const char *bare_name;
@@ -115,3 +117,37 @@ struct ch_types {
 // direct base, by name. It searches the modules that define the type; an outer type whose bare
 // name starts with "std::" or "__gnu_cxx::" is left out.
 struct ch_types ch_type_embedders(const struct ch_type *type);
+
+// A Rust enum with data is a union that has a member for each variant, and this to choose by. The
+// states of async code are such members too, and have no names.
+struct ch_variants {
+	uint64_t offset; // of the discriminant, which lies inside the type
+	unsigned size;   // 0 if it has none
+	const uint64_t *values;
+	size_t count;
+	size_t otherwise; // the variant for every other value, or CH_NO_VARIANT
+};
+
+#define CH_NO_VARIANT SIZE_MAX
+
+// NULL for any other type.
+const struct ch_variants *ch_type_variants(const struct ch_type *type);
+// The number of the member that these bytes of the enum hold, or CH_NO_VARIANT.
+size_t ch_variant_in_use(const struct ch_variants *variants, const uint8_t *bytes);
+
+// A Rust pointer of two words: an address, and then a length or a vtable. A Box of one word is a
+// struct too, with the one member `pointer`.
+struct ch_wide_pointer {
+	const struct ch_type *target; // `dyn Trait`, an element, or a struct that ends with either
+	const char *target_name;
+	const struct ch_type *element; // NULL if the second word is a vtable
+	uint64_t offset;               // of the first element
+	bool is_text, is_reference;
+};
+
+// NULL for any other type.
+const struct ch_wide_pointer *ch_type_wide_pointer(const struct ch_type *type);
+
+// The type with `tail` in place of the `dyn Trait` that it is or ends with. NULL if it has none.
+const struct ch_type *ch_type_with_tail(const struct ch_type *type, const struct ch_type *tail,
+                                        uint64_t alignment);

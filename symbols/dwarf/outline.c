@@ -45,6 +45,7 @@ static void add_unit(struct ch_image *image, Dwarf_Die root, Dwarf_Die skeleton,
 	    .skeleton = skeleton,
 	    .is_shared = is_shared,
 	    .is_cxx = is_cxx_language(ch_die_number(&root, DW_AT_language, 0)),
+	    .is_rust = ch_die_number(&root, DW_AT_language, 0) == DW_LANG_Rust,
 	};
 	image->has_cxx |= unit->is_cxx;
 	CH_PUSH(&image->units, unit);

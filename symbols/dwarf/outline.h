@@ -21,7 +21,7 @@ struct ch_unit {
 	Dwarf_Die root;
 	Dwarf_Die skeleton; // has the address ranges and lines; `root` again unless the unit is split
 	bool is_shared;     // a type unit or partial unit: others refer into it
-	bool is_cxx;
+	bool is_cxx, is_rust;
 	bool has_simple_names; // some class template is named without its arguments
 	struct {
 		bool nodes, namespaces, functions, typedefs, unnamed, function_names, namesakes;

@@ -79,7 +79,8 @@ void ch_image_release(struct ch_image *image)
 		CH_ARRAY_RELEASE(tables[i]);
 	struct ch_map *maps[] = {&image->variables_by_name, &image->by_stem,   &image->by_name,
 	                         &image->aliases,           &image->embedders, &image->by_size,
-	                         &image->vtables,           &image->exports,   &image->split_units};
+	                         &image->vtables,           &image->exports,   &image->split_units,
+	                         &image->crates.namesakes};
 	for (size_t i = 0; i < CH_LENGTH(maps); i++)
 		ch_map_release(maps[i]);
 	dwarf_end(image->dwarf);

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/model/process.h"
 #include "symbols/files/elf_file.h"
+#include "symbols/spelling/rust_names.h"
 #include "symbols/util/spans.h"
 
 #include <elfutils/libdw.h>
@@ -36,7 +37,7 @@ struct ch_image {
 
 	struct {
 		bool files, dwarf, symtab, units, outlines, code, catalog, variables, thread_locals;
-		bool typedefs, aliases, embedders, sizes, vtables, exports;
+		bool typedefs, aliases, embedders, sizes, vtables, exports, crates;
 	} loaded;
 
 	ch_spans symtab, tls_symtab; // of ch_symbol
@@ -47,6 +48,7 @@ struct ch_image {
 	struct ch_map split_units; // the skeletons that have been resolved
 	CH_ARRAY(struct ch_unit *) units;
 	bool has_cxx;
+	struct ch_rust_crates crates;      // names/rust_crates.c
 	ch_spans code;                     // of ch_unit
 	ch_spans variables, tls_variables; // of the records of variables.c
 	struct ch_map variables_by_name;

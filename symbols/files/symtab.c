@@ -162,7 +162,11 @@ const char *ch_symbol_name(struct ch_image *image, const struct ch_symbol *symbo
 {
 	if (symbol->readable)
 		return symbol->readable;
-	CH_AUTO_FREE char *raw = c_function_static(symbol);
+	CH_AUTO_FREE char *raw = ch_demangle_rust(symbol->name);
+	if (raw)
+		return ((struct ch_symbol *)symbol)->readable =
+		           ch_spell_rust_item(&image->symbols->arena, &(struct ch_rust_crates){0}, raw);
+	raw = c_function_static(symbol);
 	if (!raw)
 		raw = ch_demangle_symbol(symbol->name);
 	struct ch_speller speller = {

@@ -100,6 +100,9 @@ static uint64_t argument_privacy(struct ch_symbols *symbols, Dwarf_Die *die)
 static uint64_t find_privacy(struct ch_symbols *symbols, Dwarf_Die *die)
 {
 	int tag = dwarf_tag(die);
+	const struct ch_unit *unit = ch_unit_of(symbols, die);
+	if (unit && unit->is_rust)
+		return 0;
 	if (tag == DW_TAG_namespace && !ch_die_name(die))
 		return (uintptr_t)die->cu;
 	if (tag != DW_TAG_namespace && tag != DW_TAG_typedef && !ch_tag_is_tagged(tag))
@@ -191,6 +194,14 @@ static uint64_t layout_of(struct layout_walk *walk, Dwarf_Die *die, unsigned dep
 uint64_t ch_die_identity(struct ch_symbols *symbols, Dwarf_Die *definition)
 {
 	const struct ch_unit *unit = ch_unit_of(symbols, definition);
+	if (unit && unit->is_rust) {
+		// The name as it is shown leaves much out, but the full one is unique within a build,
+		// except between two versions of a crate.
+		CH_AUTO_TEXT name = {0};
+		ch_die_add_qualified(symbols, definition, &name);
+		return ch_hash_pair(ch_hash_text(ch_text_string(&name)),
+		                    layout_of(&(struct layout_walk){.symbols = symbols}, definition, 0));
+	}
 	struct layout_walk walk = {symbols, unit && !unit->is_cxx ? unit->image : NULL, 0};
 	uint64_t parts[] = {
 	    ch_hash_text(ch_die_spelling(symbols, definition)->name),

@@ -4,6 +4,7 @@
 
 #include "symbols/files/context.h"
 #include "symbols/names/catalog.h"
+#include "symbols/names/rust_crates.h"
 #include "symbols/names/template_names.h"
 #include "symbols/spelling/demangle.h"
 
@@ -235,6 +236,20 @@ struct ch_spelling ch_spell_in(struct ch_symbols *symbols, struct ch_image *imag
 	return spell(symbols, (struct origin){image, unit}, false, text);
 }
 
+// DWARF calls an impl block "{impl#3}". Only the symbol says which type it is for.
+static struct ch_spelling spell_rust(struct ch_image *image, Dwarf_Die *die, const char *text)
+{
+	struct ch_arena *arena = &image->symbols->arena;
+	const struct ch_rust_crates *crates = ch_rust_crates_of(image);
+	int tag = dwarf_tag(die);
+	if (tag != DW_TAG_variable && tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine)
+		return ch_spell_rust_type(arena, crates, text);
+	const char *symbol = strstr(text, "{impl#") ? ch_die_linkage_name(die) : NULL;
+	CH_AUTO_FREE char *linked = symbol ? ch_demangle_rust(symbol) : NULL;
+	return (struct ch_spelling){.name = ch_spell_rust_item(arena, crates, linked ? linked : text),
+	                            .bare = ""};
+}
+
 const struct ch_spelling *ch_die_spelling(struct ch_symbols *symbols, Dwarf_Die *die)
 {
 	struct ch_spelling *spelling = ch_map_get(&symbols->spellings, ch_die_key(die)).pointer;
@@ -249,7 +264,10 @@ const struct ch_spelling *ch_die_spelling(struct ch_symbols *symbols, Dwarf_Die 
 	add_qualified(symbols, die, 0, &text);
 	Dwarf_Die declaration = ch_die_origin(die);
 	struct ch_unit *unit = ch_unit_of(symbols, &declaration);
-	*spelling = spell(symbols, (struct origin){unit ? unit->image : NULL, unit},
-	                  dwarf_tag(die) == DW_TAG_variable, ch_text_string(&text));
+	if (unit && unit->is_rust)
+		*spelling = spell_rust(unit->image, die, ch_text_string(&text));
+	else
+		*spelling = spell(symbols, (struct origin){unit ? unit->image : NULL, unit},
+		                  dwarf_tag(die) == DW_TAG_variable, ch_text_string(&text));
 	return spelling;
 }

@@ -74,7 +74,8 @@ static void load_arguments(struct ch_type_record *record)
 	ch_dies parameters = {0};
 	ch_die_template_parameters(&record->die, &parameters);
 	struct ch_slice text;
-	bool has_all = !name || !ch_spelling_argument(name, parameters.count, &text);
+	bool has_all =
+	    !name || record->type.is_rust || !ch_spelling_argument(name, parameters.count, &text);
 
 	const struct ch_type *arguments[MAX_ARGUMENTS] = {0};
 	size_t count = 0;

@@ -1,5 +1,5 @@
 // What lies inside a struct, union or enum.
-#include "symbols/types/type_table.h"
+#include "symbols/types/rust.h"
 
 static bool read_member(struct ch_type_record *owner, Dwarf_Die *die, struct ch_member *ret)
 {
@@ -30,12 +30,19 @@ struct ch_members ch_type_members(const struct ch_type *type)
 	if (record->loaded.members || !ch_type_has_body(type))
 		return record->members;
 	record->loaded.members = true;
+	Dwarf_Die part;
+	if (type->is_rust && ch_rust_variant_part(&record->die, &part)) {
+		ch_rust_load_variants(record, &part);
+		return record->members;
+	}
 	CH_ARRAY(struct ch_member) members = {0};
 	CH_EACH_CHILD (child, &record->die) {
 		struct ch_member member;
 		if (read_member(record, &child, &member))
 			CH_PUSH(&members, member);
 	}
+	if (type->is_rust && members.count)
+		members.count = ch_rust_tidy_members(record, members.items, members.count);
 	record->members = (struct ch_members){
 	    ch_arena_copy(&record->symbols->arena, members.items, members.count,
 	                  sizeof(*members.items)),

@@ -1,6 +1,7 @@
 // What refers to a struct: its typedefs, and the structs that embed it. Each has an index by the
 // stem of the struct's name, which yields candidates; only those are made into types and checked.
 #include "symbols/names/catalog.h"
+#include "symbols/spelling/rust_paths.h"
 #include "symbols/spelling/std_names.h"
 #include "symbols/types/type_table.h"
 
@@ -19,6 +20,8 @@ static bool is_in_standard_library(const struct ch_unit *unit, const struct ch_n
 		node = ch_node_parent(unit, node);
 	Dwarf_Die die = ch_node_die(unit, node);
 	const char *name = node->tag == DW_TAG_namespace ? ch_die_name(&die) : NULL;
+	if (name && unit->is_rust)
+		return ch_rust_is_standard(ch_slice_of(name));
 	return name && (strcmp(name, "std") == 0 || strcmp(name, "__gnu_cxx") == 0);
 }
 
@@ -112,6 +115,9 @@ static bool is_struct_definition(const struct ch_unit *unit, const struct ch_nod
 static void file_embedder(struct ch_unit *unit, const struct ch_node *node)
 {
 	Dwarf_Die die = ch_node_die(unit, node), inner, declared;
+	// In Rust a struct does not stand for another that starts with it, and has no flexible array.
+	if (unit->is_rust)
+		return;
 	bool ends_with_array = false;
 	CH_EACH_CHILD (child, &die) {
 		if (!ch_die_is_field(&child) || !ch_die_core_type(&child, false, &inner))
@@ -225,7 +231,8 @@ static bool add_structs_of_size(struct ch_image *image, uint64_t size, size_t mo
 	for (; item && found->count <= most; item = item->next) {
 		Dwarf_Die die = ch_node_die(item->unit, item->node);
 		const struct ch_type *type = ch_type_from_die(image->symbols, &die);
-		if (type->size == size && *type->bare_name && ch_map_add(seen, type->id))
+		if (type->size == size && *type->bare_name && !type->is_variant &&
+		    ch_map_add(seen, type->id))
 			CH_PUSH(found, type);
 	}
 	return found->count <= most;

@@ -4,6 +4,7 @@
 
 #include "symbols/names/identity.h"
 #include "symbols/types/lookup.h"
+#include "symbols/types/rust.h"
 
 #include <inttypes.h>
 
@@ -11,13 +12,13 @@ enum {
 	MAX_DIMENSIONS = 32
 };
 
-static struct ch_type_record *known_type(const struct ch_symbols *symbols, uint64_t identity)
+struct ch_type_record *ch_type_known(const struct ch_symbols *symbols, uint64_t identity)
 {
 	return ch_map_get(&symbols->types, identity).pointer;
 }
 
-static struct ch_type_record *add_type(struct ch_symbols *symbols, uint64_t identity,
-                                       const char *name, struct ch_type type)
+struct ch_type_record *ch_type_add(struct ch_symbols *symbols, uint64_t identity, const char *name,
+                                   struct ch_type type)
 {
 	struct ch_type_record *record = CH_ARENA_NEW(&symbols->arena, struct ch_type_record);
 	record->type = type;
@@ -33,11 +34,11 @@ const struct ch_type *ch_type_scalar(struct ch_symbols *symbols, const char *nam
                                      enum ch_type_kind kind, uint64_t size, bool is_signed)
 {
 	uint64_t identity = ch_hash_pair(ch_hash_text(name), size << 8 | kind << 1 | is_signed);
-	struct ch_type_record *record = known_type(symbols, identity);
+	struct ch_type_record *record = ch_type_known(symbols, identity);
 	if (!record) {
 		struct ch_type type = {.kind = kind, .size = size, .is_signed = is_signed};
 		type.complete = size || kind == CH_TYPE_VOID;
-		record = add_type(symbols, identity, name, type);
+		record = ch_type_add(symbols, identity, name, type);
 		if (kind != CH_TYPE_OTHER)
 			record->type.bare_name = record->name;
 	}
@@ -55,14 +56,14 @@ static const struct ch_type *derive(const struct ch_type *inner, const char *bef
 {
 	const struct ch_type_record *from = ch_type_record(inner);
 	uint64_t identity = ch_hash_pair(ch_key_pair(inner->id, type.kind), detail);
-	struct ch_type_record *record = known_type(from->symbols, identity);
+	struct ch_type_record *record = ch_type_known(from->symbols, identity);
 	if (record)
 		return &record->type;
 	size_t gap = from->name_gap;
 	const char *space = *before && gap && !strchr("*&", from->name[gap - 1]) ? " " : "";
 	CH_AUTO_FREE char *name =
 	    ch_format("%.*s%s%s%s%s", (int)gap, from->name, space, before, after, from->name + gap);
-	record = add_type(from->symbols, identity, name, type);
+	record = ch_type_add(from->symbols, identity, name, type);
 	record->name_gap = CH_MIN(record->name_gap, gap + strlen(space) + strlen(before));
 	record->target = type.kind == CH_TYPE_FUNCTION ? NULL : inner;
 	return &record->type;
@@ -90,6 +91,27 @@ const struct ch_type *ch_type_array(const struct ch_type *element, uint64_t coun
 	return derive(element, "", bounds, count, type);
 }
 
+static bool is_rust(struct ch_symbols *symbols, Dwarf_Die *die)
+{
+	const struct ch_unit *unit = ch_unit_of(symbols, die);
+	return unit && unit->is_rust;
+}
+
+static const struct ch_type *rust_array(const struct ch_type *element, uint64_t count)
+{
+	struct ch_symbols *symbols = ch_type_record(element)->symbols;
+	const struct ch_type *array = ch_type_array(element, count);
+	CH_AUTO_FREE char *name = ch_format("[%s; %" PRIu64 "]", ch_type_name(element), count);
+	uint64_t identity = ch_hash_pair(ch_hash_text(name), array->id);
+	struct ch_type_record *record = ch_type_known(symbols, identity);
+	if (!record) {
+		record = ch_type_add(symbols, identity, name, *array);
+		record->type.is_rust = true;
+		record->target = ch_type_target(array);
+	}
+	return &record->type;
+}
+
 static const struct ch_type *read_array(struct ch_symbols *symbols, Dwarf_Die *die)
 {
 	uint64_t counts[MAX_DIMENSIONS] = {0};
@@ -104,7 +126,7 @@ static const struct ch_type *read_array(struct ch_symbols *symbols, Dwarf_Die *d
 	}
 	const struct ch_type *type = ch_type_of(symbols, die);
 	for (size_t i = CH_MAX(dimensions, 1); i-- > 0;)
-		type = ch_type_array(type, counts[i]);
+		type = is_rust(symbols, die) ? rust_array(type, counts[i]) : ch_type_array(type, counts[i]);
 	return type;
 }
 
@@ -137,6 +159,9 @@ static const struct ch_type *read_base(struct ch_symbols *symbols, Dwarf_Die *di
 	uint64_t size = ch_die_number(die, DW_AT_byte_size, 0);
 	uint64_t encoding = ch_die_number(die, DW_AT_encoding, 0);
 	bool is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+	// Rust's `()` serves as `void` does, and `u8` as `char`.
+	if (is_rust(symbols, die) && (!size || strcmp(name, "u8") == 0))
+		return ch_type_scalar(symbols, name, size ? CH_TYPE_CHAR : CH_TYPE_VOID, size, false);
 	switch (encoding) {
 	case DW_ATE_boolean:
 		return ch_type_scalar(symbols, name, CH_TYPE_BOOL, size, false);
@@ -186,7 +211,7 @@ static const struct ch_type *read_tagged(struct ch_symbols *symbols, Dwarf_Die *
 	uint64_t identity =
 	    is_defined ? ch_die_identity(symbols, die)
 	               : ch_hash_pair(ch_hash_text(spelling->name), ch_die_privacy(symbols, die));
-	struct ch_type_record *record = known_type(symbols, identity);
+	struct ch_type_record *record = ch_type_known(symbols, identity);
 	if (record)
 		return &record->type;
 
@@ -210,7 +235,13 @@ static const struct ch_type *read_tagged(struct ch_symbols *symbols, Dwarf_Die *
 	    .is_cxx = unit && unit->is_cxx,
 	    .bare_name = unnamed || is_lambda ? "" : spelling->bare,
 	};
-	record = add_type(symbols, identity, unnamed ? unnamed : spelling->name, type);
+	Dwarf_Die part, outer;
+	type.is_rust = unit && unit->is_rust;
+	if (type.is_rust && ch_rust_variant_part(die, &part))
+		type.kind = CH_TYPE_UNION;
+	type.is_variant =
+	    type.is_rust && ch_die_scope(symbols, die, &outer) && ch_tag_is_record(dwarf_tag(&outer));
+	record = ch_type_add(symbols, identity, unnamed ? unnamed : spelling->name, type);
 	record->die = *die;
 	return &record->type;
 }
@@ -229,6 +260,8 @@ static const struct ch_type *read_type(struct ch_symbols *symbols, Dwarf_Die *di
 	int tag = dwarf_tag(die);
 	if (ch_tag_is_qualifier(tag))
 		return ch_type_of(symbols, die);
+	if (ch_tag_is_pointer(tag) && is_rust(symbols, die))
+		return ch_rust_read_pointer(symbols, die);
 	if (ch_tag_is_pointer(tag))
 		return ch_type_pointer(ch_type_of(symbols, die), tag != DW_TAG_pointer_type);
 	if (ch_tag_is_tagged(tag))

@@ -20,8 +20,10 @@ struct ch_type_record {
 	const struct ch_type *target;
 
 	struct {
-		bool members, virtual_bases, enumerators, embedders, alias, arguments;
+		bool members, virtual_bases, enumerators, embedders, alias, arguments, wide;
 	} loaded;
+	const struct ch_variants *variants;
+	const struct ch_wide_pointer *wide;
 	struct ch_members members, virtual_bases;
 	struct ch_enumerators enumerators;
 	struct ch_types embedders, arguments;
@@ -40,6 +42,18 @@ static inline bool ch_type_has_body(const struct ch_type *type)
 {
 	return type->complete && (type->kind == CH_TYPE_STRUCT || type->kind == CH_TYPE_UNION);
 }
+
+// For a struct that has no DIE, whose members its maker sets.
+static inline void ch_type_mark_made_up(struct ch_type_record *record)
+{
+	record->loaded.virtual_bases = record->loaded.embedders = record->loaded.alias = true;
+	record->is_polymorphic = record->is_nontrivial = CH_NO;
+}
+
+// Types are kept by a hash of all that identifies them. The first gives NULL for a new one.
+struct ch_type_record *ch_type_known(const struct ch_symbols *symbols, uint64_t identity);
+struct ch_type_record *ch_type_add(struct ch_symbols *symbols, uint64_t identity, const char *name,
+                                   struct ch_type type);
 
 // The type that the DIE is. Never NULL: what cannot be read is CH_TYPE_OTHER.
 const struct ch_type *ch_type_from_die(struct ch_symbols *symbols, Dwarf_Die *die);

@@ -210,6 +210,25 @@ bool ch_symbols_variable_at(struct ch_symbols *symbols, uint64_t address, struct
 	return true;
 }
 
+// rustc describes each as a variable `<T as Trait>::{vtable}`, whose type refers to T.
+const struct ch_type *ch_symbols_rust_vtable(struct ch_symbols *symbols, uint64_t address)
+{
+	struct ch_image *image = ch_image_at(symbols, address);
+	if (!image)
+		return NULL;
+	index_variables(image);
+	struct ch_choice choice = {0};
+	const struct ch_span *span = ch_spans_floor(&image->variables, address - image->bias);
+	for (; span && span->start == address - image->bias;
+	     span = ch_spans_twin(&image->variables, span)) {
+		Dwarf_Die die = ((const struct record *)span->item)->die;
+		if (ch_ends_with(ch_die_name(&die), "{vtable}") && ch_die_type(&die, &die) &&
+		    ch_die_follow(&die, DW_AT_containing_type))
+			ch_choice_offer(&choice, ch_type_from_die(symbols, &die));
+	}
+	return ch_choice_result(choice);
+}
+
 unsigned ch_symbols_count_named(struct ch_symbols *symbols, const struct ch_module *module,
                                 const char *name)
 {
