@@ -7,17 +7,24 @@
 #include "heapwalk/common/walker.h"
 #include "heapwalk/pools/walker.h"
 
-extern const struct ch_pool_walker ch_pool_pymalloc, ch_pool_gslice;
+#include <elf.h>
+
+extern const struct ch_pool_walker ch_pool_pymalloc, ch_pool_gslice, ch_pool_apr, ch_pool_talloc,
+    ch_pool_obstack, ch_pool_nginx, ch_pool_nginx_slab, ch_pool_postgres, ch_pool_protobuf,
+    ch_pool_pmr_monotonic, ch_pool_pmr_pools;
 
 static const struct ch_pool_walker *const walkers[] = {
-    &ch_pool_pymalloc,
-    &ch_pool_gslice,
+    &ch_pool_pymalloc, &ch_pool_gslice,        &ch_pool_apr,        &ch_pool_talloc,
+    &ch_pool_obstack,  &ch_pool_nginx,         &ch_pool_nginx_slab, &ch_pool_postgres,
+    &ch_pool_protobuf, &ch_pool_pmr_monotonic, &ch_pool_pmr_pools,
 };
 
 enum {
 	PROBED_FIRST = 32,
 	PROBED_ONE_IN = 509, // a prime, so that it does not keep step with a program's loop
 	SIZE_GROUPS = 32 * 32,
+	MOST_DYNAMIC_ENTRIES = 1024,
+	MOST_IMPORT_BYTES = 1 << 18,
 };
 
 static void find_memory(struct ch_pool_walk *walk, const struct ch_heap *heap)
@@ -58,11 +65,37 @@ static unsigned size_group(uint32_t size)
 	return bits * 32 + (size >> (bits - 5) & 31);
 }
 
+static void check_imports(const struct ch_pool_walk *walk, bool *wanted)
+{
+	const struct ch_module *module = walk->process->executable;
+	uint64_t entry[2], names = 0, size = 0;
+	for (size_t i = 0;
+	     module && i < MOST_DYNAMIC_ENTRIES &&
+	     ch_pool_read(walk, module->dynamic + i * sizeof(entry), 2, entry) && entry[0];
+	     i++) {
+		names = entry[0] == DT_STRTAB ? entry[1] : names;
+		size = entry[0] == DT_STRSZ ? CH_MIN(entry[1], MOST_IMPORT_BYTES) : size;
+	}
+	if (!names || !size)
+		return;
+	// Only some loaders relocate the entry.
+	if (!ch_range_contains(module->extent, names))
+		names += module->bias;
+	CH_AUTO_FREE char *text = ch_alloc(size, 1);
+	if (!walk->symbols->read(walk->symbols->context, names, size, text))
+		return;
+	for (size_t i = 0; i < CH_LENGTH(walkers); i++) {
+		const char *import = walkers[i]->import;
+		wanted[i] |= import && memmem(text, size, import, strlen(import));
+	}
+}
+
 static void choose_walkers(const struct ch_pool_walk *walk, bool *wanted)
 {
 	for (size_t i = 0; i < CH_LENGTH(walkers); i++)
 		wanted[i] = ch_find_named_module(walk->process, walkers[i]->modules[0]) ||
 		            ch_find_named_module(walk->process, walkers[i]->modules[1]);
+	check_imports(walk, wanted);
 	CH_FOR_EACH (segment, &walk->memory->segments) {
 		if (segment->present && ch_ranges_contain(&walk->mappings, segment->start) &&
 		    !ch_ranges_contain(&walk->memory->zeros, segment->start))

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 enum {
-	LONGEST_NAME = 200
+	LONGEST_NAME = 200,
 };
 
 bool ch_pool_load(const struct ch_pool_walk *walk, uint64_t address, uint64_t size,
@@ -94,20 +94,40 @@ static void visit_range(const struct ch_memory *memory, struct ch_range rest,
 	}
 }
 
+// What lies below a stack pointer is left from calls that have returned.
+static void add_dead_stacks(const struct ch_pool_walk *walk, ch_ranges *ranges)
+{
+	CH_FOR_EACH (thread, &walk->process->threads) {
+		uint64_t top =
+		    thread->registers[walk->process->cpu->stack_pointer] - walk->process->cpu->red_zone;
+		const struct ch_segment *stack = ch_memory_segment(walk->memory, top);
+		if (thread->has_registers && stack && !ch_pool_is_static(walk, top))
+			ch_ranges_add(ranges, stack->start, top & -CH_POOL_WORD);
+	}
+}
+
 void ch_pool_each_run(const struct ch_pool_walk *walk,
                       void (*visit)(void *context, struct ch_run run), void *context)
 {
+	ch_ranges passed = {0};
+	add_dead_stacks(walk, &passed);
+	CH_FOR_EACH (range, &walk->managed)
+		ch_ranges_add(&passed, range->start, range->end);
+	ch_ranges_normalize(&passed);
 	CH_FOR_EACH (segment, &walk->memory->segments) {
 		struct ch_range rest = {segment->start, segment->end};
 		for (struct ch_range gap;
-		     segment->access & CH_WRITE && ch_ranges_next_gap(&walk->managed, &rest, &gap);)
+		     segment->access & CH_WRITE && ch_ranges_next_gap(&passed, &rest, &gap);)
 			visit_range(walk->memory, gap, visit, context);
 	}
+	CH_ARRAY_RELEASE(&passed);
+	// Blocks with at most a word between them are visited together.
 	const struct ch_blocks *live = walk->live;
-	for (size_t at = 0; at < live->count; at++) {
-		uint64_t address = live->address[at];
-		visit_range(walk->memory, (struct ch_range){address, address + ch_blocks_size(live, at)},
-		            visit, context);
+	for (size_t at = 0; at < live->count;) {
+		struct ch_range range = {live->address[at], live->address[at]};
+		for (; at < live->count && live->address[at] <= range.end + CH_POOL_WORD; at++)
+			range.end = live->address[at] + ch_blocks_size(live, at);
+		visit_range(walk->memory, range, visit, context);
 	}
 }
 
