@@ -132,6 +132,16 @@ struct ch_types ch_symbols_instances_like(struct ch_symbols *symbols, const char
 // of a std::function or std::any names what it stores.
 const struct ch_type *ch_symbols_function_class(struct ch_symbols *symbols, uint64_t address);
 
+struct ch_coroutine {
+	const char *name;           // "<coroutine ns::fetch>"
+	const struct ch_type *type; // of its frame; NULL without DWARF
+};
+
+// The C++ coroutine whose frames start with these two addresses. The first is 0 once it has ended,
+// and the type then has no member but the promise. Answers are not kept.
+bool ch_symbols_coroutine(struct ch_symbols *symbols, uint64_t resume, uint64_t destroy,
+                          struct ch_coroutine *ret);
+
 // The function or variable that starts exactly at the address, from a symbol table; or NULL.
 const char *ch_symbols_name_at(struct ch_symbols *symbols, uint64_t address);
 

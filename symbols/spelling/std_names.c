@@ -11,10 +11,32 @@
 #define HASH "std::hash<%0>", "std::equal_to<%0>"
 #define LESS "std::less<%0>"
 
-static const struct {
+#define BOOST_HASH "boost::hash<%0>", "std::equal_to<%0>"
+#define DENSE_INFO "llvm::DenseMapInfo<%0, void>"
+
+struct template_defaults {
 	const char *name;
 	const char *defaults[5]; // by position
-} templates[] = {
+};
+
+// These names are matched by their start, so as to cover a family.
+static const struct template_defaults other_templates[] = {
+    {"absl::btree_", {[1] = LESS, ALLOCATOR}},
+    {"absl::btree_m", {[2] = LESS, PAIR_ALLOCATOR}},
+    {"absl::InlinedVector", {[2] = ALLOCATOR}},
+    {"boost::circular_buffer", {[1] = ALLOCATOR}},
+    {"boost::container::", {[1] = "void", "void", "void", "void"}},
+    {"boost::container::", {[1] = LESS, LESS}},
+    {"boost::multi_index::multi_index_container", {[2] = ALLOCATOR}},
+    {"boost::unordered::unordered_", {[1] = BOOST_HASH, ALLOCATOR}},
+    {"boost::unordered::unordered_", {[2] = BOOST_HASH, PAIR_ALLOCATOR}},
+    {"llvm::DenseMap", {[2] = DENSE_INFO, "llvm::detail::DenseMapPair<%0, %1>"}},
+    {"llvm::SmallDenseMap", {[3] = DENSE_INFO, "llvm::detail::DenseMapPair<%0, %1>"}},
+    {"llvm::DenseSet", {[1] = DENSE_INFO}},
+    {"llvm::StringMap", {[1] = "llvm::MallocAllocator"}},
+};
+
+static const struct template_defaults templates[] = {
     {"vector", {[1] = ALLOCATOR}},
     {"deque", {[1] = ALLOCATOR}},
     {"list", {[1] = ALLOCATOR}},
@@ -105,12 +127,8 @@ static void add_const(struct ch_text *text, const char *type)
 		ch_text_format(text, "%s%s", ch_starts_with(type, "const ") ? "" : "const ", type);
 }
 
-static bool is_default(const char *bare_name, char *const *arguments, size_t position)
+static bool is_spelled(const char *pattern, char *const *arguments, size_t position)
 {
-	const char *argument = arguments[position];
-	if (strcmp(argument, "__gnu_cxx::_S_atomic") == 0)
-		return true;
-	const char *pattern = default_argument(bare_name, position);
 	if (!pattern)
 		return false;
 	CH_AUTO_TEXT expected = {0};
@@ -122,7 +140,28 @@ static bool is_default(const char *bare_name, char *const *arguments, size_t pos
 		else
 			ch_text_add(&expected, arguments[*pattern - '0']);
 	}
-	return strcmp(argument, ch_text_string(&expected)) == 0;
+	return strcmp(arguments[position], ch_text_string(&expected)) == 0;
+}
+
+static bool is_default(const char *bare_name, char *const *arguments, size_t position)
+{
+	return strcmp(arguments[position], "__gnu_cxx::_S_atomic") == 0 ||
+	       is_spelled(default_argument(bare_name, position), arguments, position);
+}
+
+static bool is_other_default(const char *bare_name, char *const *arguments, size_t position)
+{
+	// Boost's templates from before C++11 fill up their lists with this.
+	if (strcmp(arguments[position], "mpl_::na") == 0)
+		return true;
+	for (size_t i = 0; i < CH_LENGTH(other_templates); i++) {
+		const struct template_defaults *known = &other_templates[i];
+		if (ch_starts_with(bare_name, known->name) && position < CH_LENGTH(known->defaults) &&
+		    !strchr(bare_name + strlen(known->name), ':') &&
+		    is_spelled(known->defaults[position], arguments, position))
+			return true;
+	}
+	return false;
 }
 
 // Abseil's hash tables have the standard ones' defaults, but hash and compare in their own way.
@@ -142,9 +181,8 @@ size_t ch_std_written_arguments(const char *bare_name, char *const *arguments, s
 	if (ch_starts_with(bare_name, "absl::flat_hash_") ||
 	    ch_starts_with(bare_name, "absl::node_hash_"))
 		return written_for_abseil(bare_name, arguments, count);
-	if (!ch_starts_with(bare_name, "std::"))
-		return count;
-	while (count && is_default(bare_name, arguments, count - 1))
+	bool is_standard = ch_starts_with(bare_name, "std::");
+	while (count && (is_standard ? is_default : is_other_default)(bare_name, arguments, count - 1))
 		count--;
 	return count;
 }

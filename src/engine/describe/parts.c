@@ -41,9 +41,10 @@ static struct ch_series bind_series(struct ch_binding *binding, const struct ch_
 	if (kind == CH_SERIES_LINKS && !(series.target = number_of(binding, setting->argument, parts)))
 		ch_binding_fail(binding, "a link cannot lead to `%s`, which is the container itself",
 		                setting->argument);
+	// A set's keys are its elements.
 	if (kind == CH_SERIES_KEYS && !element->key)
-		ch_binding_fail(binding, "`keys` needs `key`");
-	if ((kind == CH_SERIES_ELEMENTS || kind == CH_SERIES_VALUES) && !element->value)
+		series.kind = CH_SERIES_VALUES;
+	if (kind != CH_SERIES_LINKS && kind != CH_SERIES_WORDS && !element->value)
 		ch_binding_fail(binding, "`%s` needs `of`", setting->key);
 	return series;
 }

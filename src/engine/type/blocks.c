@@ -1,4 +1,5 @@
 // Scanning a whole block by its reading.
+#include "src/engine/type/identify/dynamic.h"
 #include "src/engine/type/scan.h"
 
 static bool is_inferred(enum ch_evidence evidence)
@@ -125,6 +126,8 @@ void ch_scan_block(struct ch_scanner *scanner, const struct ch_hit *hit)
 	ch_enter(scanner, hit->block, hit);
 	struct ch_reading *kept = ch_reading_at(scanner, hit->block);
 	const struct ch_identity *identity = &kept->identity;
+	if (ch_is_destroyed(&scanner->typer, identity))
+		return;
 	const struct ch_plan *plan =
 	    identity->type ? ch_plan_of(scanner->catalog, identity->type) : NULL;
 	uint64_t start = hit->start + identity->start, end = hit->start + hit->size;

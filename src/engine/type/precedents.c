@@ -69,6 +69,7 @@ static bool is_plain_struct(struct ch_scanner *scanner, const struct ch_slot_pla
 {
 	return (identity->evidence == CH_EVIDENCE_POINTER || identity->evidence == CH_EVIDENCE_OWNED) &&
 	       identity->type == place->target && identity->type->kind == CH_TYPE_STRUCT &&
+	       !ch_facts_of(scanner, identity->type)->dispatch &&
 	       !ch_type_is_prefix(&scanner->typer, identity->type);
 }
 

@@ -323,11 +323,11 @@ const char *ch_evidence_text(const struct ch_block_type *type)
 	    [CH_EVIDENCE_ARRAY] =
 	        "a pointer to the element type leads to it, and its elements read well",
 	    [CH_EVIDENCE_EMBEDDED] = "a pointer leads to a member, and only this type around it fits",
-	    [CH_EVIDENCE_TAG] = "a tag in its base struct has the name of this type",
+	    [CH_EVIDENCE_TAG] = "a tag in its base struct, or a coroutine's function, names this type",
 	    [CH_EVIDENCE_POINTER] = "a pointer to this type leads to it, and the type fits its size",
 	    [CH_EVIDENCE_SHAPE] = "the words that point to it have the shape of this container",
 	    [CH_EVIDENCE_OWNED] = "a container or smart pointer owns it, and accounts for its size",
-	    [CH_EVIDENCE_VTABLE] = "its vtable pointer names the class",
+	    [CH_EVIDENCE_VTABLE] = "its vtable pointer, or a function of its own, names the class",
 	};
 	return texts[type->evidence];
 }

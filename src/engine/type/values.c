@@ -1,4 +1,5 @@
 // Containers of one value, whose presence or type only the running program knows.
+#include "src/engine/type/identify/dynamic.h"
 #include "src/engine/type/in_place.h"
 #include "src/engine/type/objects.h"
 #include "src/engine/type/precedents.h"
@@ -53,7 +54,9 @@ void ch_reach_polymorphic(struct ch_scanner *scanner, const struct ch_pointer *p
 		return;
 	}
 	bool is_new = !scanner->graph->entries[hit->block].arrival;
-	if (is_new && ch_follow_precedent(scanner, pointer, hit))
+	// What a weak pointer leads to may be destroyed, which its vtable does not tell.
+	bool has_precedents = is_new && place->rank <= CH_RANK_SHARED;
+	if (has_precedents && ch_follow_precedent(scanner, pointer, hit))
 		return;
 	struct ch_identity identity =
 	    is_new ? CH_UNKNOWN : ch_reading_at(scanner, hit->block)->identity;
@@ -69,7 +72,7 @@ void ch_reach_polymorphic(struct ch_scanner *scanner, const struct ch_pointer *p
 	}
 	uint32_t kind = ch_plain_kind(scanner, pointer,
 	                              pointer->flags & CH_FROM_SPARE ? CH_RANK_WORD : place->rank);
-	if (is_new)
+	if (has_precedents && !ch_is_destroyed(&scanner->typer, &identity))
 		ch_set_precedent(scanner, pointer, hit, kind, reading);
 	ch_arrive(scanner, pointer, hit, kind, reading);
 	if (!identity.type && pointer->used)

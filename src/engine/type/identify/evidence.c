@@ -20,6 +20,8 @@ void ch_typer_release(struct ch_typer *typer)
 	CH_ARRAY_RELEASE(&typer->tagged_bases);
 	CH_ARRAY_RELEASE(&typer->seen_tagged_bases);
 	ch_map_release(&typer->class_names);
+	ch_map_release(&typer->destroyed_names);
+	ch_map_release(&typer->coroutines);
 	ch_map_release(&typer->tags);
 	ch_map_release(&typer->fitting);
 	ch_map_release(&typer->majorities);
@@ -37,14 +39,6 @@ struct ch_type_notes *ch_notes_create(struct ch_typer *typer, const struct ch_ty
 	while (typer->notes.count <= type->id)
 		CH_PUSH(&typer->notes, NULL);
 	return typer->notes.items[type->id] = CH_ARENA_NEW(&typer->arena, struct ch_type_notes);
-}
-
-ch_name ch_typer_class_name(struct ch_typer *typer, const struct ch_vtable *vtable)
-{
-	union ch_value *known = ch_map_at(&typer->class_names, (uintptr_t)vtable);
-	if (!known->number)
-		known->number = ch_catalog_class_name(typer->catalog, vtable->class_name);
-	return known->number;
 }
 
 const struct ch_vtable *ch_typer_vtable(struct ch_typer *typer, const uint8_t *bytes)

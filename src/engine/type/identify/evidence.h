@@ -48,10 +48,10 @@ struct ch_typer {
 	struct ch_symbols *symbols;
 	unsigned word;
 	struct ch_arena arena;
-	CH_ARRAY(struct ch_type_notes *) notes; // by type id
-	struct ch_map class_names;              // by vtable
-	struct ch_map tags;                     // the type that each tag names
-	struct ch_map fitting;                  // the embeddings for a part, an offset and a size
+	CH_ARRAY(struct ch_type_notes *) notes;                 // by type id
+	struct ch_map class_names, destroyed_names, coroutines; // see dynamic.c
+	struct ch_map tags;                                     // the type that each tag names
+	struct ch_map fitting; // the embeddings for a part, an offset and a size
 	struct ch_types array_ended;
 	bool has_array_ended;
 
@@ -90,9 +90,6 @@ static inline struct ch_type_notes *ch_notes(struct ch_typer *typer, const struc
 		return typer->notes.items[type->id];
 	return ch_notes_create(typer, type);
 }
-
-// The class, or for one of the library's wrappers what the user made: `Client` for make_shared.
-ch_name ch_typer_class_name(struct ch_typer *typer, const struct ch_vtable *vtable);
 
 // What the word at these bytes says if it is a vtable pointer, or NULL.
 const struct ch_vtable *ch_typer_vtable(struct ch_typer *typer, const uint8_t *bytes);

@@ -2,6 +2,7 @@
 
 #include "src/engine/describe/words.h"
 #include "src/engine/type/identify/arrays.h"
+#include "src/engine/type/identify/dynamic.h"
 #include "src/engine/type/identify/headers.h"
 #include "src/engine/type/identify/judge.h"
 #include "src/engine/type/identify/tags.h"
@@ -202,6 +203,12 @@ static struct ch_identity identify(struct ch_typer *typer, const struct ch_type 
 		    hit->offset ? ch_cookie_count(typer, hit, seen.bytes, hit->offset, size) : room / size;
 		if (count)
 			return ch_identity_array(typer, target, hit->offset, count, CH_EVIDENCE_OWNED);
+	}
+
+	if (seen.facts->dispatch && size <= room) {
+		struct ch_identity derived = ch_identify_by_dispatch(&seen);
+		if (derived.name)
+			return derived;
 	}
 
 	// The vtable may be that of the target's first member, or of one in a buffer of bytes.

@@ -1,5 +1,6 @@
 #include "src/engine/type/identify/self.h"
 
+#include "src/engine/type/identify/dynamic.h"
 #include "src/engine/type/identify/headers.h"
 #include "src/engine/type/identify/identity.h"
 #include "src/engine/type/identify/judge.h"
@@ -36,7 +37,7 @@ struct ch_identity ch_identify_by_vtable(struct ch_typer *typer, const struct ch
 	if (!vtable || vtable->offset)
 		return CH_UNKNOWN;
 	const struct ch_type *type = vtable->type;
-	struct ch_identity whole = {ch_typer_class_name(typer, vtable), type, 0, 0, CH_EVIDENCE_VTABLE};
+	struct ch_identity whole = ch_identity_of_class(typer, vtable->class_name, type, hit, bytes);
 	if (!type || !type->size) {
 		whole.type = NULL;
 		return vtable_repeats(typer, hit, bytes) ? CH_UNKNOWN : whole;
@@ -116,6 +117,8 @@ struct ch_identity ch_identify_alone(struct ch_typer *typer, const struct ch_hit
 		identity = by_vtable_after_cookie(typer, hit, bytes);
 	if (!identity.evidence)
 		identity = by_vtable_of_exception(typer, hit, bytes);
+	if (!identity.evidence && typer->catalog->uses_cxx)
+		identity = ch_identify_coroutine(typer, hit, bytes);
 	if (!identity.evidence)
 		identity = by_tag(typer, hit, bytes);
 	// In C++ it could as well be a string's or a vector's buffer.
