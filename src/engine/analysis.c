@@ -3,47 +3,30 @@
 #include "heapwalk/heapwalk.h"
 #include "src/engine/describe/explain.h"
 #include "src/engine/leaks/leaks.h"
+#include "src/engine/own/slabs.h"
+#include "src/engine/pools/walk.h"
 #include "src/engine/preload.h"
-#include "src/engine/roots/mappings.h"
 #include "src/engine/summary/facts.h"
 #include "src/engine/summary/findings.h"
 #include "src/engine/summary/fragmentation.h"
 #include "src/engine/summary/recording.h"
 #include "src/engine/summary/sites.h"
 #include "src/engine/summary/tally.h"
+#include "src/engine/trace.h"
 
 #include <inttypes.h>
 
-static struct ch_range watched_range(const struct ch_analysis_options *options,
-                                     const struct ch_index *index)
-{
-	struct ch_hit hit = ch_index_find(index, options->watch);
-	return options->watches_all ? (struct ch_range){1, UINT64_MAX}
-	                            : (struct ch_range){hit.start, hit.start + hit.size};
-}
-
-// Nothing in `foreign` is a root.
-static void run_stages(const struct ch_process *process, const struct ch_analysis_options *options,
-                       const ch_ranges *foreign, struct ch_analysis *analysis)
+static void find_owners(const struct ch_analysis_options *options, struct ch_analysis *analysis)
 {
 	struct ch_snapshot *snapshot = analysis->snapshot;
 	const struct ch_index *index = &analysis->index;
-	analysis->catalog =
-	    ch_type_catalog_create(process, analysis->symbols, &analysis->names, options->descriptions);
-	ch_progress_begin(options->progress, "finding variables", 0);
-	analysis->roots = ch_roots_find(analysis->catalog, index, foreign, &analysis->mappings);
-	struct ch_typing_options typing = {.jobs = options->jobs,
-	                                   .progress = options->progress,
-	                                   .is_complete = snapshot->complete,
-	                                   .keeps_references = options->detail >= CH_DETAIL_GRAPH,
-	                                   .watched = watched_range(options, index)};
-	analysis->typing = ch_type_heap(analysis->catalog, index, analysis->roots, &typing);
 	ch_progress_begin(options->progress, "finding owners", 0);
 	analysis->ownership = ch_own(&analysis->typing->graph, &analysis->names);
 	ch_progress_begin(options->progress, "grouping leaks", 0);
 	ch_judge_unreached(analysis->catalog, index, analysis->typing, analysis->ownership,
 	                   snapshot->complete, &snapshot->warnings);
 	ch_name_short_arrays(analysis->ownership);
+	ch_own_slabs(analysis->ownership);
 }
 
 static bool has_leaks(const struct ch_snapshot *snapshot)
@@ -102,9 +85,10 @@ static void tally(const struct ch_process *process, const struct ch_recording *r
 	}
 	ch_tally_heap(analysis->ownership, CH_MAX(detail, CH_DETAIL_BLOCKS), snapshot,
 	              &analysis->held_ranges);
-	ch_name_sites(&sites, live, analysis->symbols, snapshot);
+	ch_name_sites(&sites, live, analysis->index.pieces, analysis->symbols, snapshot);
 	if (detail < CH_DETAIL_BLOCKS) {
 		free(CH_MOVE(snapshot->row));
+		CH_ARRAY_RELEASE(&snapshot->slabs);
 		free(CH_MOVE(snapshot->sites.call_of_block));
 	}
 }
@@ -113,9 +97,11 @@ static void hand_over_blocks(struct ch_analysis *analysis)
 {
 	struct ch_snapshot *snapshot = analysis->snapshot;
 	snapshot->has_blocks = true;
-	snapshot->live = analysis->heap->live;
+	struct ch_blocks *live =
+	    analysis->index.pieces ? &analysis->pieces.blocks : &analysis->heap->live;
+	snapshot->live = *live;
 	snapshot->free = analysis->heap->free;
-	analysis->heap->live = analysis->heap->free = (struct ch_blocks){0};
+	*live = analysis->heap->free = (struct ch_blocks){0};
 	analysis->index.blocks = analysis->typing->graph.blocks = &snapshot->live;
 }
 
@@ -123,7 +109,7 @@ static void chain_values(struct ch_analysis *analysis)
 {
 	__auto_type values = &analysis->typing->watched;
 	size_t count = CH_MIN(values->count, UINT32_MAX);
-	analysis->first_value = ch_alloc_column(analysis->heap->live.count, sizeof(uint32_t));
+	analysis->first_value = ch_alloc_column(analysis->index.blocks->count, sizeof(uint32_t));
 	analysis->next_value = ch_alloc_column(count, sizeof(uint32_t));
 	for (size_t i = count; i-- > 0;) {
 		ch_block block = ch_index_find(&analysis->index, values->items[i].address).block;
@@ -153,16 +139,17 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
 	if (options->names_damage)
 		ch_findings_prepare(process, analysis->symbols, analysis->heap);
 	const struct ch_heap *heap = analysis->heap;
-	ch_mappings_find(process, heap, &recording.memory, &analysis->mappings);
-	if (!ch_index_build(heap, &process->memory, &analysis->mappings, &analysis->index))
-		return ch_error_create(CH_ERROR_UNSUPPORTED, "the heap lies beyond 48 bits of address");
+	ch_find_pools(process, analysis->symbols, analysis->heap, &analysis->pools, &analysis->pieces);
 
 	struct ch_snapshot *snapshot = analysis->snapshot = ch_snapshot_create();
 	snapshot->complete = !process->partial && !heap->partial && heap->allocators.count;
 	ch_warnings_append(&snapshot->warnings, &process->warnings);
 	ch_warnings_append(&snapshot->warnings, &heap->warnings);
 
-	run_stages(process, options, &recording.memory, analysis);
+	analysis->catalog =
+	    ch_type_catalog_create(process, analysis->symbols, &analysis->names, options->descriptions);
+	CH_TRY(ch_trace(process, options, &recording.memory, analysis));
+	find_owners(options, analysis);
 	if (options->watches_all)
 		chain_values(analysis);
 	ch_progress_begin(options->progress, "adding up", 0);
@@ -193,6 +180,8 @@ void ch_analysis_destroy(struct ch_analysis *analysis)
 	ch_type_catalog_destroy(analysis->catalog);
 	ch_symbols_destroy(analysis->symbols);
 	ch_index_release(&analysis->index);
+	ch_pieces_release(&analysis->pieces);
+	ch_pools_release(&analysis->pools);
 	ch_heap_destroy(analysis->heap);
 	CH_ARRAY_RELEASE(&analysis->mappings);
 	CH_ARRAY_RELEASE(&analysis->held_ranges);

@@ -28,6 +28,8 @@ struct ch_analysis_options {
 struct ch_analysis {
 	struct ch_snapshot *snapshot;
 	struct ch_heap *heap;
+	struct ch_pools pools;
+	struct ch_pieces pieces;
 	ch_ranges mappings;
 	struct ch_index index;
 	struct ch_symbols *symbols;

@@ -37,7 +37,7 @@ static struct ch_snapshot *recorded(uint64_t period)
 	}
 	struct ch_process process = {.os = CH_OS_OTHER};
 	CH_AUTO(ch_symbols) *symbols = ch_symbols_create(&process, &(struct ch_symbols_options){0});
-	ch_name_sites(&raw, &model->live, symbols, model);
+	ch_name_sites(&raw, &model->live, NULL, symbols, model);
 	ASSERT_OK(ch_snapshot_check(model));
 	return model;
 }

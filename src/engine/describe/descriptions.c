@@ -29,7 +29,7 @@ static const struct key {
 	unsigned flags;
 	const char *choices;
 } keys[] = {
-    {CH_SECTION_TYPE, "buffer segments value polymorphic erased", NUMBER,
+    {CH_SECTION_TYPE, "buffer segments value polymorphic erased pool", NUMBER,
      TAKES_CONDITION | IS_SHAPE, NULL},
     {CH_SECTION_TYPE, "nodes", NUMBERS, TAKES_CONDITION | IS_SHAPE, NULL},
     {CH_SECTION_TYPE, "parts", TEXT, TAKES_CONDITION | IS_SHAPE, NULL},
@@ -37,7 +37,7 @@ static const struct key {
     {CH_SECTION_TYPE, "links", NUMBERS, 0, NULL},
     {CH_SECTION_TYPE,
      "when valid size text untyped length capacity end limit first header control mask full slack "
-     "pooled stop at hook buckets count per-segment map argument room manager inside",
+     "pooled stop at hook buckets count per-segment map argument room manager inside free",
      NUMBER, 0, NULL},
     {CH_SECTION_TYPE, "key of stores", TYPE, 0, NULL},
     {CH_SECTION_TYPE, "object label", TEXT, 0, NULL},

@@ -16,6 +16,7 @@ static const struct {
     [CH_SHAPE_POLYMORPHIC] = {"polymorphic", NULL, NULL},
     [CH_SHAPE_ERASED] = {"erased", NULL, NULL},
     [CH_SHAPE_PARTS] = {"parts", NULL, NULL},
+    [CH_SHAPE_POOL] = {"pool", "pool", NULL},
 };
 
 #define FIELD(key, member)                                                                         \
@@ -32,7 +33,7 @@ static const struct field {
                    FIELD("control", control), FIELD("stop", stop),
                    FIELD("buckets", buckets), FIELD("count", count),
                    FIELD("map", map),         FIELD("argument", argument),
-                   FIELD("manager", manager)},
+                   FIELD("manager", manager), FIELD("free", free_list)},
   constants[] = {FIELD("at", at),
                  FIELD("hook", hook),
                  FIELD("slack", slack),
@@ -163,6 +164,9 @@ static void bind_shape(struct ch_binding *binding, const struct ch_section *sect
 {
 	if (!bind_element(binding, section, layout))
 		return;
+	// A pool's members are followed as if it had no description.
+	if (layout->shape == CH_SHAPE_POOL)
+		binding->mentioned = NULL;
 	if (layout->shape == CH_SHAPE_PARTS)
 		ch_parts_bind(binding, head->value, layout);
 	else

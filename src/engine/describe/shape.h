@@ -12,6 +12,7 @@ enum ch_shape_kind {
 	CH_SHAPE_POLYMORPHIC, // an object that its vtable identifies, such as a control block
 	CH_SHAPE_ERASED,      // a value whose type only a manager function knows
 	CH_SHAPE_PARTS,       // blocks of several kinds, which [part] sections describe: a B-tree
+	CH_SHAPE_POOL,        // memory that objects are carved from; it holds none of them
 };
 
 // What becomes of the members that the shape does not name.
@@ -49,7 +50,7 @@ struct ch_container {
 	unsigned address_count;
 	const struct ch_formula *condition, *valid, *length, *capacity, *end, *limit, *first;
 	const struct ch_formula *header, *control, *stop, *buckets, *count, *map, *argument;
-	const struct ch_formula *manager;
+	const struct ch_formula *manager, *free_list;
 	uint64_t links[CH_MOST_LINKS];
 	unsigned link_count;
 	uint64_t at, hook, slack, mask, full, per_segment, room, is_pooled, is_owning;

@@ -18,6 +18,7 @@ static const struct shape {
     {"polymorphic", "object room", {NULL}},
     {"erased", "manager room", {"manager", "room"}},
     {"parts", "of key pooled owning", {NULL}},
+    {"pool", "of end free hook", {"end free"}},
 };
 
 static const struct {
@@ -28,6 +29,7 @@ static const struct {
     {"limit", "end", ""},      {"control", NULL, "first"},
     {"mask", "control", ""},   {"full", "control", ""},
     {"buckets", "count", ""},  {"owning", "of", ""},
+    {"free", "of", ""},
 };
 
 static const struct shape *shape_for(const char *key)

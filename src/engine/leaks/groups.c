@@ -2,6 +2,7 @@
 
 #include "src/engine/leaks/components.h"
 #include "src/engine/own/search.h"
+#include "src/engine/own/slabs.h"
 
 #include <string.h>
 
@@ -150,6 +151,26 @@ static uint64_t merit(const struct ch_grouper *grouper, uint32_t vertex)
 	       (uint16_t)ch_hash_bytes(name, strlen(name));
 }
 
+// The slab of a piece that lives as long as its pool does, or NULL.
+static const struct ch_cut_slab *keeping_slab(const struct ch_graph *graph, ch_vertex vertex)
+{
+	const struct ch_pieces *pieces = graph->pieces;
+	if (!pieces || vertex >= pieces->blocks.count || pieces->kinds[vertex] == CH_PIECE_BLOCK ||
+	    pieces->kinds[vertex] == CH_PIECE_HEAD)
+		return NULL;
+	const struct ch_cut_slab *slab = ch_slab_at(pieces, pieces->blocks.address[vertex]);
+	return slab->pool->lifetime == CH_POOL_FREES_ALL || pieces->kinds[vertex] == CH_PIECE_REST
+	           ? slab
+	           : NULL;
+}
+
+// Objects often point back to their pool.
+static bool leads_to_pool(const struct ch_graph *graph, ch_vertex source, ch_vertex target)
+{
+	return graph->pieces && target < graph->blocks->count &&
+	       graph->pieces->kinds[target] == CH_PIECE_HEAD && keeping_slab(graph, source);
+}
+
 // The edges that count: among the vertices that are in no group yet, and not stale.
 static void keep_holding_edges(const struct ch_grouper *grouper, uint32_t *first, uint32_t *target)
 {
@@ -160,7 +181,9 @@ static void keep_holding_edges(const struct ch_grouper *grouper, uint32_t *first
 		if (ch_search_has(grouper->search, vertex))
 			continue;
 		for (uint32_t edge = all->first[vertex]; edge < all->first[vertex + 1]; edge++) {
-			if (grouper->ownership->ranks[all->edges[edge].kind] != CH_RANK_STALE)
+			if (grouper->ownership->ranks[all->edges[edge].kind] != CH_RANK_STALE &&
+			    !leads_to_pool(grouper->graph, all->vertices[vertex],
+			                   all->vertices[all->edges[edge].target]))
 				target[kept++] = all->edges[edge].target;
 		}
 	}
@@ -216,19 +239,86 @@ static void group_behind_stale_words(struct ch_grouper *grouper)
 	memset(grouper->is_behind_stale_word, 0, all->count);
 }
 
+// 0 while the vertex has none.
+static uint32_t class_so_far(const struct ch_grouper *grouper, ch_vertex vertex)
+{
+	if (!ch_subgraph_has(&grouper->unreached, vertex))
+		return ch_class_number(grouper->ownership, vertex);
+	uint32_t member = ch_subgraph_index(&grouper->unreached, vertex);
+	return ch_search_has(grouper->search, member) ? ch_search_class(grouper->search, member) : 0;
+}
+
+// Where the unreferenced pieces of the slab go. It has no node while the slab's owner is not known.
+static struct ch_class class_in_slab(struct ch_grouper *grouper, const struct ch_cut_slab *slab)
+{
+	struct ch_ownership *ownership = grouper->ownership;
+	ch_vertex anchor = ch_anchor_of(grouper->graph, slab);
+	uint32_t number = anchor == CH_NO_VERTEX ? 0 : class_so_far(grouper, anchor);
+	if (anchor != CH_NO_VERTEX && !number)
+		return (struct ch_class){0};
+	struct ch_class above =
+	    number ? ownership->classes.items[number] : ch_class_of_pool(ownership, slab->pool);
+	CH_AUTO_FREE char *label = ch_format("(unreferenced in %s)", slab->pool->name);
+	struct ch_owner step = {.kind = CH_OWNER_MEMORY,
+	                        .label = ch_names_add_safe(ownership->tree.names, label)};
+	return (struct ch_class){
+	    .position.node = ch_owner_tree_child(&ownership->tree, above.position.node, step),
+	    .state = above.state == CH_STATE_LEAKED ? CH_STATE_LEAKED_INDIRECT : above.state,
+	    .confidence = CH_MIN(above.confidence, CH_CONFIDENCE_INFERRED)};
+}
+
+// Groups the listed pieces whose slabs have owners by now. The list keeps those that must wait, and
+// the blocks that no pool keeps are moved to `others`.
+static void group_in_pools(struct ch_grouper *grouper, ch_block_list *blocks, ch_block_list *others)
+{
+	const struct ch_cut_slab *last = NULL;
+	struct ch_class class = {0};
+	size_t waiting = 0;
+	CH_FOR_EACH (block, blocks) {
+		const struct ch_cut_slab *slab = keeping_slab(grouper->graph, *block);
+		if (slab && slab != last)
+			class = class_in_slab(grouper, last = slab);
+		class.type = ch_arrival_of(grouper->graph, *block).type;
+		if (!slab)
+			CH_PUSH(others, *block);
+		else if (!class.position.node)
+			blocks->items[waiting++] = *block;
+		else
+			ch_search_start_at(grouper->search, ch_subgraph_index(&grouper->unreached, *block),
+			                   ch_class_add(grouper->ownership, class));
+	}
+	blocks->count = waiting;
+	grouper->grouped = ch_search_run(grouper->search);
+}
+
+static void group_direct(struct ch_grouper *grouper, const char *label, ch_block_list *direct,
+                         enum ch_state state)
+{
+	if (!grouper->graph->pieces) {
+		ch_group_apart(grouper, label, direct, state);
+		return;
+	}
+	ch_block_list leaks = {0};
+	group_in_pools(grouper, direct, &leaks);
+	ch_group_apart(grouper, label, &leaks, state);
+	group_in_pools(grouper, direct, &leaks);
+	ch_group_apart(grouper, label, direct, state);
+	CH_ARRAY_RELEASE(&leaks);
+}
+
 void ch_group_leaks(struct ch_grouper *grouper, bool are_leaks)
 {
 	const char *label = are_leaks ? "(leaked)" : "(unreached)";
 	enum ch_state state = are_leaks ? CH_STATE_LEAKED : CH_STATE_UNKNOWN;
 	ch_block_list direct = {0};
 	choose_direct(grouper, &direct);
-	ch_group_apart(grouper, label, &direct, state);
+	group_direct(grouper, label, &direct, state);
 	group_behind_stale_words(grouper);
 	// What only an object in a grouped pool held, or a stale word in a leak.
 	direct.count = 0;
 	if (ch_ungrouped_count(grouper))
 		ch_add_ungrouped(grouper, (struct ch_range){0, UINT64_MAX}, &direct);
-	ch_group_apart(grouper, label, &direct, state);
+	group_direct(grouper, label, &direct, state);
 	CH_ARRAY_RELEASE(&direct);
 	ch_search_finish(grouper->search);
 	ch_subgraph_release(&grouper->unreached);

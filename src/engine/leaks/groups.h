@@ -4,6 +4,9 @@
 // that best explains it stands for the rest. The direct ones are grouped by type, and own what they
 // hold as roots do. A word in text holds nothing here.
 //
+// In a pool that frees all its objects at once, an object that nothing holds is no leak of its own.
+// It goes beneath the owner of its slab.
+//
 // A block that a stale word in reached memory leads to, however indirectly, is never a direct leak.
 // If no leak holds it either, it goes under "(stale pointer)".
 #pragma once

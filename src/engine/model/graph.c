@@ -3,6 +3,7 @@
 void ch_graph_release(struct ch_graph *graph)
 {
 	free(graph->entries);
+	free(graph->slab_vertices);
 	free(graph->first_references);
 	CH_ARRAY_RELEASE(&graph->others);
 	CH_ARRAY_RELEASE(&graph->roots);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/model/snapshot.h"
+#include "src/engine/model/pieces.h"
 #include "src/engine/model/rank.h"
 
 // A block, a root, or an object that is no block of its own; they are numbered in that order.
@@ -152,6 +153,8 @@ struct ch_reference {
 // The root vertices come first among `others`.
 struct ch_graph {
 	const struct ch_blocks *blocks;
+	const struct ch_pieces *pieces;  // whose blocks those are; NULL if there are no pools
+	ch_vertex *slab_vertices;        // by slab; 0 for one that has none
 	struct ch_vertex_entry *entries; // of the blocks
 	CH_ARRAY(struct ch_vertex_entry) others;
 	const ch_root_names *root_names;

@@ -69,13 +69,12 @@ static void mark_touched(struct ch_index *index, const ch_ranges *mappings)
 	}
 }
 
-bool ch_index_build(const struct ch_heap *heap, const struct ch_memory *memory,
-                    const ch_ranges *mappings, struct ch_index *index)
+// The index has its first members.
+static bool build(struct ch_index *index, const ch_ranges *mappings)
 {
-	const struct ch_blocks *blocks = &heap->live;
-	*index = (struct ch_index){.heap = heap, .blocks = blocks, .memory = memory};
-	CH_FOR_EACH (allocator, &heap->allocators) {
-		if (allocator->live.count == blocks->count)
+	const struct ch_blocks *blocks = index->blocks;
+	CH_FOR_EACH (allocator, &index->heap->allocators) {
+		if (allocator->live.count == index->heap->live.count)
 			index->sole_allocator = allocator;
 	}
 
@@ -109,6 +108,29 @@ bool ch_index_build(const struct ch_heap *heap, const struct ch_memory *memory,
 	fill_zones(index, count);
 	mark_touched(index, mappings);
 	return count == blocks->count;
+}
+
+bool ch_index_build(const struct ch_heap *heap, const struct ch_memory *memory,
+                    const ch_ranges *mappings, struct ch_index *index)
+{
+	*index = (struct ch_index){.heap = heap, .blocks = &heap->live, .memory = memory};
+	return build(index, mappings);
+}
+
+bool ch_index_build_pieces(const struct ch_heap *heap, const struct ch_pieces *pieces,
+                           const struct ch_memory *memory, const ch_ranges *mappings,
+                           struct ch_index *index)
+{
+	*index = (struct ch_index){
+	    .heap = heap, .pieces = pieces, .blocks = &pieces->blocks, .memory = memory};
+	ch_ranges covered = {0};
+	CH_FOR_EACH (mapping, mappings)
+		CH_PUSH(&covered, *mapping);
+	CH_FOR_EACH (slab, &pieces->slabs)
+		CH_PUSH(&covered, slab->extent);
+	bool is_whole = build(index, &covered);
+	CH_ARRAY_RELEASE(&covered);
+	return is_whole;
 }
 
 void ch_index_release(struct ch_index *index)
@@ -156,8 +178,27 @@ static uint64_t slack_of(const struct ch_allocator *allocator, uint64_t size)
 	return 0;
 }
 
+static bool is_in_slab(const struct ch_index *index, const struct ch_hit *hit)
+{
+	return index->pieces && hit->block != CH_NO_BLOCK &&
+	       index->pieces->kinds[hit->block] != CH_PIECE_BLOCK;
+}
+
+static uint64_t slack_in_slab(const struct ch_index *index, const struct ch_hit *hit)
+{
+	enum {
+		LARGEST_ALIGNMENT = 16
+	};
+	const struct ch_cut_slab *slab = ch_slab_at(index->pieces, hit->start);
+	if (!slab || index->pieces->kinds[hit->block] != CH_PIECE_LISTED)
+		return LARGEST_ALIGNMENT - 1;
+	return slab->pool->rounding ? slab->pool->rounding - 1 : (hit->size - 1) / 2;
+}
+
 uint64_t ch_index_slack(const struct ch_index *index, const struct ch_hit *hit)
 {
+	if (is_in_slab(index, hit))
+		return slack_in_slab(index, hit);
 	return slack_of(allocator_of(index, hit->start), hit->size);
 }
 
@@ -168,6 +209,8 @@ enum ch_fit ch_index_fit(const struct ch_index *index, const struct ch_hit *hit,
 	uint64_t spare = hit->size - bytes;
 	if (spare < 8)
 		return CH_FIT_EXACT;
+	if (is_in_slab(index, hit))
+		return spare <= slack_in_slab(index, hit) ? CH_FIT_EXACT : CH_FIT_LOOSE;
 	const struct ch_allocator *allocator = allocator_of(index, hit->start);
 	if (spare <= slack_of(allocator, hit->size))
 		return CH_FIT_EXACT;

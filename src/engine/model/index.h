@@ -9,6 +9,7 @@
 #include "base/cpu.h"
 #include "base/model/heap.h"
 #include "base/model/memory.h"
+#include "src/engine/model/pieces.h"
 #include "src/engine/model/sieve.h"
 
 enum {
@@ -37,7 +38,8 @@ struct ch_index_zone {
 
 struct ch_index {
 	const struct ch_heap *heap;
-	const struct ch_blocks *blocks;
+	const struct ch_pieces *pieces; // NULL if there are no pools
+	const struct ch_blocks *blocks; // theirs, or else the heap's
 	const struct ch_memory *memory;
 	uint64_t first, reach; // from the lowest block or mapping to just past the highest
 	uint64_t low;          // the start of the first zone
@@ -67,6 +69,10 @@ enum ch_fit {
 // mappings, which are in order, have no blocks but are covered too.
 bool ch_index_build(const struct ch_heap *heap, const struct ch_memory *memory,
                     const ch_ranges *mappings, struct ch_index *index);
+// The same for a heap with pools. Slabs are covered where they have no piece.
+bool ch_index_build_pieces(const struct ch_heap *heap, const struct ch_pieces *pieces,
+                           const struct ch_memory *memory, const ch_ranges *mappings,
+                           struct ch_index *index);
 void ch_index_release(struct ch_index *index);
 
 // The sieve lets through every word that ch_index_covers.

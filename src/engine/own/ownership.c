@@ -192,5 +192,6 @@ void ch_ownership_destroy(struct ch_ownership *ownership)
 	free(ownership->ranks);
 	free(ownership->is_tied);
 	free(ownership->winners);
+	free(ownership->slab_classes);
 	free(ownership);
 }

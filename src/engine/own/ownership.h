@@ -37,6 +37,7 @@ struct ch_ownership {
 	bool *is_tied;               // by kind: another chain has the same elements
 	struct ch_owner_node *stale; // for what only stale words hold; made when needed
 	struct ch_winner *winners;   // by vertex, if the graph has references
+	uint32_t *slab_classes;      // see slabs.h
 	uint32_t settled;
 };
 

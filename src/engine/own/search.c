@@ -100,6 +100,11 @@ bool ch_search_has(const struct ch_search *search, uint32_t vertex)
 	return search->vertices[vertex].has_class;
 }
 
+uint32_t ch_search_class(const struct ch_search *search, uint32_t vertex)
+{
+	return search->vertices[vertex].class;
+}
+
 enum ch_rank ch_search_strongest(const struct ch_search *search, uint32_t vertex)
 {
 	return search->vertices[vertex].strongest;

@@ -17,5 +17,7 @@ void ch_search_start_at(struct ch_search *search, uint32_t vertex, uint32_t clas
 // Goes on until no edge is left. Returns how many blocks have been given a class so far.
 size_t ch_search_run(struct ch_search *search);
 bool ch_search_has(const struct ch_search *search, uint32_t vertex);
+// Of a vertex that has one.
+uint32_t ch_search_class(const struct ch_search *search, uint32_t vertex);
 // The strongest rank that leads to the vertex.
 enum ch_rank ch_search_strongest(const struct ch_search *search, uint32_t vertex);

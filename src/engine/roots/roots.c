@@ -92,6 +92,7 @@ static bool may_lead_to_heap(const struct finder *finder, uint64_t value)
 			return true;
 	}
 	return ch_ranges_contain(&finder->roots->mappings, value) ||
+	       ch_slab_at(finder->index->pieces, value) ||
 	       (ch_ranges_contain(&finder->roots->memory, value) &&
 	        !ch_process_module(finder->process, value));
 }

@@ -4,6 +4,8 @@
 // nothing.
 #include "src/engine/summary/fragmentation.h"
 
+#include "src/engine/own/slabs.h"
+
 #include <string.h>
 
 enum {
@@ -116,8 +118,9 @@ static struct ch_usage *mixed_class_row(struct survey *survey, uint64_t size)
 // The one place that asks who holds a block.
 static struct ch_pinner *pinner_of(struct survey *survey, ch_block block)
 {
-	uint32_t number = ch_class_number(survey->ownership, block);
-	survey->classes[number] = ch_class_of(survey->ownership, block);
+	uint32_t number =
+	    ch_class_of_malloc_block(survey->ownership, block, survey->heap->live.address[block]);
+	survey->classes[number] = &survey->ownership->classes.items[number];
 	return &survey->by_class[number];
 }
 

@@ -9,6 +9,7 @@ struct ch_held_range {
 	struct ch_range range;
 	uint32_t owner; // of the snapshot
 	enum ch_confidence confidence;
+	const char *pool; // whose slab it is, or NULL
 };
 
 // By address, and none overlaps another.

@@ -16,7 +16,7 @@ struct ch_snapshot *ch_profile_analyze(const struct ch_profile *profile,
 
 	CH_AUTO(ch_symbols) *symbols = ch_symbols_create(process, options);
 	ch_symbols_verify_binaries(symbols, &profile->sites, &snapshot->warnings);
-	ch_name_sites(&profile->sites, NULL, symbols, snapshot);
+	ch_name_sites(&profile->sites, NULL, NULL, symbols, snapshot);
 	ch_describe_modules(process, symbols, snapshot);
 	ch_symbols_report(symbols, &snapshot->warnings);
 	return snapshot;

@@ -54,6 +54,10 @@ static size_t add_piece(struct ch_region_table *table, struct ch_region piece,
 		piece.owner = holder->owner;
 		piece.confidence = holder->confidence;
 	}
+	if (holder && holder->pool && piece.kind != CH_REGION_STACKS) {
+		piece.is_pool = true;
+		piece.label = ch_names_add_safe(&table->labels, holder->pool);
+	}
 	union ch_value *known =
 	    ch_map_at(&table->by_key[piece.kind], ch_key_pair(piece.owner, piece.label));
 	if (known->number) {

@@ -164,39 +164,83 @@ static uint64_t take_share(double part, double *whole, uint64_t *rest)
 	return share;
 }
 
-static void add_blocks(const struct ch_raw_sites *raw, const struct ch_blocks *live,
+struct site_adder {
+	struct ch_sites *sites;
+	size_t first; // of the site rows that it adds
+	struct ch_map rows;
+	struct sharing *sharings; // by row
+	CH_ARRAY(struct unseen) unseen;
+
+	// Of the block in hand.
+	uint32_t call;
+	double others; // like it, that were not sampled
+};
+
+static void add_share(struct site_adder *adder, uint32_t row, struct ch_tally tally)
+{
+	if (!adder->call) {
+		ch_tally_add(&adder->sharings[row].rest, tally);
+		return;
+	}
+	size_t at = site_row(adder->sites, &adder->rows, adder->call, row + 1);
+	ch_tally_add(&adder->sites->rows.items[at].in_use, tally);
+	while (adder->unseen.count <= at - adder->first)
+		CH_PUSH(&adder->unseen, (struct unseen){0});
+	struct unseen *sums[] = {&adder->unseen.items[at - adder->first], &adder->sharings[row].unseen};
+	for (size_t i = 0; i < CH_LENGTH(sums); i++) {
+		sums[i]->count += adder->others * (double)tally.count;
+		sums[i]->bytes += adder->others * (double)tally.bytes;
+	}
+}
+
+static void add_slab(struct site_adder *adder, const struct ch_pieces *pieces,
+                     const struct ch_cut_slab *slab, const struct ch_snapshot *snapshot)
+{
+	uint64_t rest = slab->extent.end - slab->extent.start;
+	for (ch_block piece = slab->first; piece < slab->end; piece++) {
+		adder->sites->call_of_block[piece] = adder->call;
+		if (!ch_piece_is_object(pieces, piece))
+			continue;
+		uint64_t size = ch_blocks_size(&pieces->blocks, piece);
+		add_share(adder, snapshot->row[piece], (struct ch_tally){0, size});
+		rest -= size;
+	}
+	add_share(adder, snapshot->slabs.items[slab - pieces->slabs.items].row,
+	          (struct ch_tally){1, rest});
+}
+
+// `calls` is by the number of a stack.
+static void add_blocks(const struct ch_raw_sites *raw, const uint32_t *calls,
+                       const struct ch_blocks *live, const struct ch_pieces *pieces,
                        struct ch_snapshot *snapshot)
 {
 	struct ch_sites *sites = &snapshot->sites;
-	CH_AUTO_MAP rows = {0};
 	CH_AUTO_FREE struct sharing *sharings = ch_alloc(snapshot->rows.count, sizeof(*sharings));
-	CH_ARRAY(struct unseen) unseen = {0};
-	size_t first = sites->rows.count;
+	struct site_adder adder = {.sites = sites, .first = sites->rows.count, .sharings = sharings};
+	sites->call_of_block =
+	    ch_alloc_column(pieces ? pieces->blocks.count : live->count, sizeof(*sites->call_of_block));
 	for (ch_block block = 0; block < live->count; block++) {
-		uint32_t row = snapshot->row[block], call = sites->call_of_block[block];
-		struct ch_tally tally = {1, ch_blocks_size(live, block)};
-		if (!call || !raw->stack_of_block) {
-			ch_tally_add(&sharings[row].rest, tally);
+		uint32_t stack = raw->stack_of_block ? raw->stack_of_block[block] : 0;
+		adder.call = calls[stack];
+		adder.others = stack ? raw->stacks.items[stack - 1].weight - 1 : 0;
+		const struct ch_cut_slab *slab = ch_slab_at(pieces, live->address[block]);
+		if (slab) {
+			add_slab(&adder, pieces, slab, snapshot);
 			continue;
 		}
-		size_t at = site_row(sites, &rows, call, row + 1);
-		ch_tally_add(&sites->rows.items[at].in_use, tally);
-		while (unseen.count <= at - first)
-			CH_PUSH(&unseen, (struct unseen){0});
-		double others = raw->stacks.items[raw->stack_of_block[block] - 1].weight - 1;
-		struct unseen *sums[] = {&unseen.items[at - first], &sharings[row].unseen};
-		for (size_t i = 0; i < CH_LENGTH(sums); i++) {
-			sums[i]->count += others;
-			sums[i]->bytes += others * (double)tally.bytes;
-		}
+		ch_block piece =
+		    pieces ? ch_blocks_count_before(&pieces->blocks, live->address[block]) : block;
+		sites->call_of_block[piece] = adder.call;
+		add_share(&adder, snapshot->row[piece], (struct ch_tally){1, ch_blocks_size(live, block)});
 	}
-	CH_FOR_EACH (part, &unseen) {
-		struct ch_site_row *row = &sites->rows.items[first + (part - unseen.items)];
+	ch_map_release(&adder.rows);
+	CH_FOR_EACH (part, &adder.unseen) {
+		struct ch_site_row *row = &sites->rows.items[adder.first + (part - adder.unseen.items)];
 		struct sharing *of = &sharings[row->row - 1];
 		row->in_use.count += take_share(part->count, &of->unseen.count, &of->rest.count);
 		row->in_use.bytes += take_share(part->bytes, &of->unseen.bytes, &of->rest.bytes);
 	}
-	CH_ARRAY_RELEASE(&unseen);
+	CH_ARRAY_RELEASE(&adder.unseen);
 	for (size_t row = 0; row < snapshot->rows.count; row++) {
 		struct ch_tally rest = sharings[row].rest;
 		if (rest.count || rest.bytes)
@@ -214,7 +258,8 @@ static struct ch_tally take_room(struct ch_tally wanted, struct ch_tally *room)
 }
 
 void ch_name_sites(const struct ch_raw_sites *raw, const struct ch_blocks *live,
-                   struct ch_symbols *symbols, struct ch_snapshot *snapshot)
+                   const struct ch_pieces *pieces, struct ch_symbols *symbols,
+                   struct ch_snapshot *snapshot)
 {
 	struct ch_sites *sites = &snapshot->sites;
 	sites->is_known = true;
@@ -248,10 +293,6 @@ void ch_name_sites(const struct ch_raw_sites *raw, const struct ch_blocks *live,
 	ch_map_release(&namer.places);
 	ch_map_release(&namer.calls);
 	CH_ARRAY_RELEASE(&namer.levels);
-	if (!live)
-		return;
-	sites->call_of_block = ch_alloc_column(live->count, sizeof(*sites->call_of_block));
-	for (size_t block = 0; raw->stack_of_block && block < live->count; block++)
-		sites->call_of_block[block] = calls[raw->stack_of_block[block]];
-	add_blocks(raw, live, snapshot);
+	if (live)
+		add_blocks(raw, calls, live, pieces, snapshot);
 }

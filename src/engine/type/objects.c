@@ -13,6 +13,9 @@ uint64_t ch_room_at(const struct ch_scanner *scanner, const struct ch_hit *hit, 
 {
 	if (hit->block != CH_NO_BLOCK)
 		return hit->start + hit->size - address;
+	const struct ch_cut_slab *slab = ch_slab_at(scanner->index->pieces, address);
+	if (slab)
+		return ch_range_contains(slab->unlisted, address) ? slab->unlisted.end - address : 0;
 	const struct ch_range *range = ch_ranges_after(&scanner->roots->memory, address);
 	return range && range->start <= address ? range->end - address : 0;
 }
@@ -115,8 +118,8 @@ bool ch_visit_object(struct ch_scanner *scanner, const struct ch_pointer *pointe
 	return true;
 }
 
-static struct ch_pointer word_from(struct ch_scanner *scanner, struct ch_scope *scope,
-                                   ch_vertex source, ch_block block, uint64_t address)
+struct ch_pointer ch_word_from(struct ch_scanner *scanner, struct ch_scope *scope, ch_vertex source,
+                               ch_block block, uint64_t address)
 {
 	struct ch_pointer pointer = {.address = address,
 	                             .place = ch_word_place(scanner, scope),
@@ -134,7 +137,7 @@ void ch_visit_own_part(struct ch_scanner *scanner, const struct ch_hit *hit,
 {
 	struct ch_scope *scope = ch_scope_of_vertex(scanner, NULL, (struct ch_context){0}, NULL);
 	struct ch_pointer pointer =
-	    word_from(scanner, scope, hit->block, hit->block, hit->start + part->start);
+	    ch_word_from(scanner, scope, hit->block, hit->block, hit->start + part->start);
 	ch_visit_object(scanner, &pointer, part->type, hit, pointer.address);
 }
 
@@ -151,8 +154,8 @@ void ch_visit_tagged_objects(struct ch_scanner *scanner, ch_vertex vertex,
 			    ch_self_tagged_type(&scanner->typer, run.bytes + at, run.size - at);
 			if (!type)
 				continue;
-			struct ch_pointer pointer = word_from(scanner, ch_scope_of_root(scanner, root), vertex,
-			                                      CH_NO_BLOCK, run.address + at);
+			struct ch_pointer pointer = ch_word_from(scanner, ch_scope_of_root(scanner, root),
+			                                         vertex, CH_NO_BLOCK, run.address + at);
 			ch_visit_object(scanner, &pointer, type, &nowhere, pointer.address);
 		}
 	}

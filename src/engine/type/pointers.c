@@ -3,6 +3,9 @@
 #include "src/engine/type/identify/headers.h"
 #include "src/engine/type/mappings.h"
 #include "src/engine/type/objects.h"
+#include "src/engine/type/pool_clues.h"
+#include "src/engine/type/slabs.h"
+#include "src/engine/type/stated.h"
 
 enum {
 	FIRST_PAGE = 4096
@@ -20,6 +23,8 @@ void ch_arrive(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                const struct ch_hit *hit, uint32_t kind, uint32_t reading)
 {
 	struct ch_vertex_entry *entry = &scanner->graph->entries[hit->block];
+	if (ch_has_stated_objects(scanner))
+		kind = ch_stated_kind(scanner, pointer, hit, kind);
 	if (entry->arrival) {
 		ch_add_edge(scanner, pointer, hit->block, kind);
 		if (reading && !ch_is_settled(scanner, entry) && ch_propose(scanner, hit->block, reading))
@@ -96,6 +101,8 @@ static bool leads_to_like(const struct ch_slot_place *place, const struct ch_hit
 void ch_reach_untyped(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                       const struct ch_hit *found)
 {
+	if (ch_reach_slab(scanner, pointer, found))
+		return;
 	if (found->block == CH_NO_BLOCK)
 		ch_note_mapping_pointer(
 		    scanner, pointer, pointer->way == CH_WAY_OPAQUE ? pointer->place->rank : CH_RANK_WORD);
@@ -106,8 +113,10 @@ void ch_reach_untyped(struct ch_scanner *scanner, const struct ch_pointer *point
 	                                hit.offset == ch_wrapper_header(&scanner->typer, &hit));
 	enum ch_rank rank =
 	    is_start || pointer->flags & CH_FROM_UNIFORM_TABLE ? CH_RANK_WORD : CH_RANK_INTERIOR;
-	if (pointer->way == CH_WAY_OPAQUE && !(pointer->flags & CH_FROM_SPARE))
+	if (pointer->way == CH_WAY_OPAQUE && !(pointer->flags & CH_FROM_SPARE)) {
 		rank = hit.offset < scanner->word ? pointer->place->rank : CH_RANK_WORD;
+		ch_note_pool_clue(scanner, &hit, is_start ? CH_CLUE_RAW_MEMORY : CH_CLUE_OBJECT);
+	}
 	// What glibc leaves in a recycled block points at the last word of its neighbour.
 	bool is_left_over = scanner->is_among_unreached && pointer->way == CH_WAY_WORD && hit.offset &&
 	                    hit.size - hit.offset == scanner->word;

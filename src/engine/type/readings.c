@@ -1,6 +1,7 @@
 #include "src/engine/type/readings.h"
 
 #include "base/sort.h"
+#include "src/engine/type/stated.h"
 
 static bool same_context(struct ch_context a, struct ch_context b)
 {
@@ -114,7 +115,9 @@ uint32_t ch_reading_for(struct ch_scanner *scanner, struct ch_slot_place *place,
 uint32_t ch_reading_alone(struct ch_scanner *scanner, const struct ch_hit *hit,
                           struct ch_identity *part)
 {
-	*part = ch_identify_alone(&scanner->typer, hit);
+	*part = scanner->index->pieces ? ch_stated_identity(scanner, hit) : CH_UNKNOWN;
+	if (!part->name)
+		*part = ch_identify_alone(&scanner->typer, hit);
 	return ch_reading_for(scanner, NULL, hit, *part, CH_ALL_ELEMENTS);
 }
 

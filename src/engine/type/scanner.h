@@ -74,6 +74,7 @@ struct ch_reading {
 	uint64_t used; // of an array's elements, as a count beside its pointer says
 	struct ch_context context;
 	bool is_storage;  // a container's, which scans it
+	bool is_raw;      // such storage, of single bytes
 	bool holds_bytes; // and no references, by a description
 	bool has_bytes;   // where a pointer could lie unaligned
 	struct ch_scope *scope;
@@ -161,6 +162,21 @@ struct ch_mapping_pointers {
 	struct ch_map vertices; // by address
 };
 
+// See pool_clues.h.
+struct ch_pool_clues {
+	struct ch_map blocks;
+	struct ch_mapping_clues {
+		uint64_t count;
+		struct ch_range span; // of the objects
+	} * mappings;
+	CH_ARRAY(struct ch_described_slab {
+		struct ch_range extent;
+		struct ch_range used;
+		const struct ch_container *layout;
+	}) described;
+	struct ch_map freed_types; // of the slots that have a described free list
+};
+
 // See deferred.h.
 struct ch_deferred {
 	uint64_t *bits; // by block
@@ -194,6 +210,7 @@ struct ch_scanner {
 	CH_ARRAY(uint64_t) last_arrivals;        // by kind: a type, and the arrival for it
 	struct ch_map scopes, readings_by_hash, kinds_by_hash, arrivals, chains, bases;
 	struct ch_map offset_places, bare_places, managers, undecoded, noted_sections;
+	struct ch_map stated_types; // by name; the scanner stands for none
 	uint32_t like_kind;
 	struct ch_hint_outcome *hints;
 	bool has_long_hints;
@@ -213,6 +230,7 @@ struct ch_scanner {
 	size_t next_sweep;
 	struct ch_deferred deferred;
 	struct ch_mapping_pointers mapping_pointers;
+	struct ch_pool_clues pool_clues;
 	// Blocks that had no type when a `void *` led to them.
 	CH_ARRAY(struct ch_opaque_target {
 		ch_block block;

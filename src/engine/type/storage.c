@@ -2,8 +2,11 @@
 
 #include "src/engine/describe/element_plan.h"
 #include "src/engine/type/deferred.h"
+#include "src/engine/type/described_pools.h"
 #include "src/engine/type/in_place.h"
 #include "src/engine/type/objects.h"
+#include "src/engine/type/pool_clues.h"
+#include "src/engine/type/slabs.h"
 
 void ch_scan_shape(struct ch_scanner *scanner, struct ch_slot_place *place, struct ch_view view)
 {
@@ -15,6 +18,7 @@ void ch_scan_shape(struct ch_scanner *scanner, struct ch_slot_place *place, stru
 	    [CH_SHAPE_POLYMORPHIC] = ch_scan_polymorphic,
 	    [CH_SHAPE_ERASED] = ch_scan_erased,
 	    [CH_SHAPE_PARTS] = ch_scan_parts,
+	    [CH_SHAPE_POOL] = ch_scan_pool,
 	};
 	const struct ch_container *layout = place->slot->layout;
 	if (!layout->shape || (layout->condition && !ch_evaluate(layout->condition, view)))
@@ -49,6 +53,7 @@ static uint32_t reading_of(struct ch_scanner *scanner, struct ch_slot_place *pla
 	    .identity = {.name = storage->name,
 	                 .evidence = storage->is_guessed ? CH_EVIDENCE_SHAPE : CH_EVIDENCE_OWNED},
 	    .is_storage = true,
+	    .is_raw = !storage->is_guessed && place->slot->layout->element.size == 1,
 	    .has_bytes =
 	        !storage->is_guessed && holds_bytes(scanner, place->slot->layout, storage->name),
 	};
@@ -59,7 +64,14 @@ static bool enter_pooled(struct ch_scanner *scanner, const struct ch_pointer *po
                          const struct ch_hit *hit, const struct ch_storage *storage,
                          struct ch_view *view)
 {
+	if (ch_reach_slab_as_storage(scanner, pointer, hit, storage->size))
+		return false;
 	ch_follow_untyped_instead(scanner, pointer);
+	if (storage->is_pooled && hit->block == CH_NO_BLOCK)
+		ch_note_object_in_mapping(scanner,
+		                          (struct ch_range){view->address, view->address + storage->size});
+	else if (storage->is_pooled && hit->offset)
+		ch_note_pool_clue(scanner, hit, CH_CLUE_OBJECT);
 	if (!storage->is_pooled || storage->is_text ||
 	    ch_room_at(scanner, hit, view->address) < storage->size ||
 	    !ch_may_scan_again(scanner, storage->size))

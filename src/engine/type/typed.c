@@ -4,12 +4,11 @@
 #include "src/engine/type/mappings.h"
 #include "src/engine/type/objects.h"
 #include "src/engine/type/pointers.h"
+#include "src/engine/type/pool_clues.h"
 #include "src/engine/type/precedents.h"
+#include "src/engine/type/slabs.h"
 
-// A block of no known type is taken for a pool when it has room for this many of what lies in it.
 enum {
-	POOL_OBJECTS = 8,
-	SMALLEST_POOL = 1024,
 	LARGEST_OFFSET = 1 << 16 // of a link that is told from others
 };
 
@@ -178,7 +177,7 @@ static bool shows_pool(struct ch_scanner *scanner, const struct visit *visit,
 static bool shows_mixed_pool(const struct visit *visit, const struct ch_identity *held)
 {
 	return held->count && held->evidence == CH_EVIDENCE_ARRAY && ch_type_is_record(held->type) &&
-	       visit->hit.size >= SMALLEST_POOL && visit->hit.offset;
+	       visit->hit.size >= CH_SMALLEST_SLAB && visit->hit.offset;
 }
 
 static void look_for_pool(struct ch_scanner *scanner, const struct visit *visit,
@@ -216,8 +215,8 @@ static uint32_t kind_of_stranger(struct ch_scanner *scanner, const struct visit 
 	if (is_pool && facts->is_bytes && own->name)
 		return ch_typed_kind(scanner, pointer, own, hit->offset);
 	if (is_pool ||
-	    (!held->identity.name && own->evidence && hit->size >= SMALLEST_POOL &&
-	     hit->size / POOL_OBJECTS >= facts->size && (hit->offset || !facts->links_itself)))
+	    (!held->identity.name && own->evidence && hit->size >= CH_SMALLEST_SLAB &&
+	     hit->size / CH_POOL_OBJECTS >= facts->size && (hit->offset || !facts->links_itself)))
 		return ch_plain_kind(scanner, pointer, CH_RANK_WORD);
 	if (own->evidence && !held->identity.name)
 		return ch_typed_kind(scanner, pointer, own, hit->offset);
@@ -261,6 +260,18 @@ static void note_hint(const struct visit *visit, bool fits, const struct ch_read
 		                                                                : CH_HINT_UNTYPED;
 }
 
+static void note_pool_clue(struct ch_scanner *scanner, const struct visit *visit, bool fits,
+                           const struct ch_identity *held)
+{
+	if (visit->hit.size < CH_SMALLEST_SLAB || visit->pointer->flags & CH_FROM_SPARE)
+		return;
+	if (!visit->hit.offset && ch_facts_of(scanner, visit->target)->is_bytes)
+		ch_add_pool_clue(scanner, &visit->hit, CH_CLUE_RAW_MEMORY);
+	else if (visit->hit.offset && ch_type_is_record(visit->target) &&
+	         (!fits || held->evidence == CH_EVIDENCE_ARRAY || held->evidence == CH_EVIDENCE_POOL))
+		ch_add_pool_clue(scanner, &visit->hit, CH_CLUE_OBJECT);
+}
+
 static void reach_block(struct ch_scanner *scanner, const struct visit *visit)
 {
 	const struct ch_pointer *pointer = visit->pointer;
@@ -285,6 +296,7 @@ static void reach_block(struct ch_scanner *scanner, const struct visit *visit)
 	if (!entry->arrival && fits && reading)
 		ch_set_precedent(scanner, pointer, hit, kind, reading);
 	ch_arrive(scanner, pointer, hit, kind, reading);
+	note_pool_clue(scanner, visit, fits, &held.identity);
 	if (!fits && is_open)
 		look_for_pool(scanner, visit, &held.identity, &own);
 	// The pointer's own reading may just have taken the place of the other.
@@ -319,7 +331,13 @@ void ch_reach_typed(struct ch_scanner *scanner, const struct ch_pointer *pointer
                     const struct ch_hit *hit)
 {
 	struct visit visit = {pointer, pointer->place->target, *hit};
+	if (ch_reach_slab(scanner, pointer, hit))
+		return;
 	if (hit->block == CH_NO_BLOCK) {
+		if (ch_type_is_record(visit.target) && !(pointer->flags & CH_FROM_SPARE))
+			ch_note_object_in_mapping(
+			    scanner,
+			    (struct ch_range){pointer->address, pointer->address + visit.target->size});
 		ch_note_mapping_pointer(scanner, pointer, pointer->place->rank);
 		ch_follow_untyped_instead(scanner, pointer);
 		if (ch_visit_object(scanner, pointer, visit.target, hit, pointer->address))

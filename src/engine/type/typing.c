@@ -7,7 +7,10 @@
 #include "src/engine/type/mappings.h"
 #include "src/engine/type/objects.h"
 #include "src/engine/type/pointers.h"
+#include "src/engine/type/pool_clues.h"
 #include "src/engine/type/rescan.h"
+#include "src/engine/type/slabs.h"
+#include "src/engine/type/stated.h"
 #include "src/engine/type/unions.h"
 #include "src/engine/type/unreached.h"
 
@@ -48,6 +51,10 @@ static void take_back(struct ch_scanner *scanner, struct progress_mark mark)
 		memset(graph->counts.items, 0, graph->counts.count * sizeof(*graph->counts.items));
 		graph->reached = graph->stale_words.count = 0;
 		ch_map_release(&scanner->stale_words);
+		ch_forget_pool_clues(scanner);
+		scanner->typing->pool_evidence.targets.count = 0;
+		if (graph->pieces)
+			memset(graph->slab_vertices, 0, graph->pieces->slabs.count * sizeof(ch_vertex));
 	}
 	ch_map_release(&scanner->objects[scanner->is_among_unreached]);
 	ch_forget_mapping_pointers(scanner);
@@ -108,6 +115,9 @@ static void scan_from_roots(struct ch_scanner *scanner)
 			ch_visit_tagged_objects(scanner, vertex_of(scanner, root), root);
 	}
 	ch_drain(scanner);
+	ch_follow_stated_parents(scanner);
+	while (ch_scan_remaining_slabs(scanner))
+		ch_drain(scanner);
 }
 
 static void scan_parent_stacks(struct ch_scanner *scanner)
@@ -150,6 +160,7 @@ static bool run_passes(struct ch_scanner *scanner)
 	for (unsigned pass = 1;; pass++) {
 		if (scanner->is_among_unreached) {
 			ch_scan_unreached(scanner);
+			ch_follow_stated_parents(scanner);
 		} else {
 			ch_progress_begin(scanner->options->progress, pass == 1 ? "tracing" : "tracing again",
 			                  scanner->graph->blocks->count);
@@ -206,6 +217,9 @@ static void start_graph(struct ch_scanner *scanner)
 	struct ch_graph *graph = scanner->graph;
 	size_t count = scanner->index->blocks->count;
 	graph->blocks = scanner->index->blocks;
+	graph->pieces = scanner->index->pieces;
+	if (graph->pieces)
+		graph->slab_vertices = ch_alloc(graph->pieces->slabs.count, sizeof(ch_vertex));
 	graph->root_names = &scanner->roots->names;
 	graph->entries = ch_alloc_column_now(scanner->options->jobs, count, sizeof(*graph->entries));
 	graph->has_references = scanner->options->keeps_references;
@@ -226,23 +240,15 @@ static void start_graph(struct ch_scanner *scanner)
 static void release_scanner(struct ch_scanner *scanner)
 {
 	struct ch_map *maps[] = {
-	    &scanner->scopes,
-	    &scanner->readings_by_hash,
-	    &scanner->kinds_by_hash,
-	    &scanner->arrivals,
-	    &scanner->chains,
-	    &scanner->bases,
-	    &scanner->managers,
-	    &scanner->offset_places,
-	    &scanner->noted_sections,
-	    &scanner->undecoded,
-	    &scanner->polls,
-	    &scanner->dissent,
-	    &scanner->objects[0],
-	    &scanner->objects[1],
-	    &scanner->bare_places,
-	    &scanner->stale_words,
-	    &scanner->mapping_pointers.vertices,
+	    &scanner->scopes,         &scanner->readings_by_hash,
+	    &scanner->kinds_by_hash,  &scanner->arrivals,
+	    &scanner->chains,         &scanner->bases,
+	    &scanner->managers,       &scanner->offset_places,
+	    &scanner->noted_sections, &scanner->undecoded,
+	    &scanner->polls,          &scanner->dissent,
+	    &scanner->objects[0],     &scanner->objects[1],
+	    &scanner->bare_places,    &scanner->stale_words,
+	    &scanner->stated_types,   &scanner->mapping_pointers.vertices,
 	};
 	for (size_t i = 0; i < CH_LENGTH(maps); i++)
 		ch_map_release(maps[i]);
@@ -283,6 +289,7 @@ struct ch_typing *ch_type_heap(struct ch_type_catalog *catalog, const struct ch_
 	ch_hints_prepare(&scanner);
 	start_graph(&scanner);
 	bool is_settled = run_passes(&scanner);
+	ch_suspect_pools(&scanner);
 	scanner.is_among_unreached = true;
 	if (typing->graph.reached < index->blocks->count)
 		is_settled &= run_passes(&scanner);
@@ -305,6 +312,7 @@ void ch_typing_destroy(struct ch_typing *typing)
 	ch_graph_release(&typing->graph);
 	CH_ARRAY_RELEASE(&typing->watched);
 	CH_ARRAY_RELEASE(&typing->parent_threads);
+	ch_pool_evidence_release(&typing->pool_evidence);
 	ch_warnings_release(&typing->warnings);
 	ch_arena_release(&typing->arena);
 	free(typing);

@@ -9,6 +9,7 @@
 
 #include "base/progress.h"
 #include "src/engine/model/graph.h"
+#include "src/engine/model/pool_evidence.h"
 #include "src/engine/roots/roots.h"
 
 struct ch_typing_options {
@@ -16,6 +17,7 @@ struct ch_typing_options {
 	struct ch_progress *progress; // or NULL
 	bool is_complete;             // no root is missing from the dump
 	bool keeps_references;
+	bool looks_for_pools;    // that no walker knows
 	struct ch_range watched; // the outermost values that lie here are kept, to be shown
 };
 
@@ -32,6 +34,7 @@ struct ch_typing {
 	ch_typed_values watched;
 	ch_warnings warnings; // of hints with no effect, undecoded containers and unsettled types
 	ch_descriptors parent_threads; // of a forked child; looked for only if blocks are unreached
+	struct ch_pool_evidence pool_evidence;
 	unsigned passes;
 	struct ch_arena arena; // has the graph's steps
 };

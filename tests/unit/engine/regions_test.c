@@ -63,9 +63,9 @@ Test(regions, a_mapping_is_cut_by_its_owners)
 	CH_AUTO(ch_snapshot) *model = model_create();
 	uint32_t pools = model_owner(model, "g_pools/[]"), log = model_owner(model, "g_log");
 	struct ch_held_range ranges[] = {
-	    {{BASE + PAGE, BASE + 3 * PAGE}, pools, CH_CONFIDENCE_DECLARED},
-	    {{BASE + 3 * PAGE, BASE + 4 * PAGE}, pools, CH_CONFIDENCE_INFERRED},
-	    {{BASE + 5 * PAGE, BASE + 7 * PAGE}, log, CH_CONFIDENCE_DECLARED},
+	    {{BASE + PAGE, BASE + 3 * PAGE}, pools, CH_CONFIDENCE_DECLARED, 0},
+	    {{BASE + 3 * PAGE, BASE + 4 * PAGE}, pools, CH_CONFIDENCE_INFERRED, 0},
+	    {{BASE + 5 * PAGE, BASE + 7 * PAGE}, log, CH_CONFIDENCE_DECLARED, 0},
 	};
 	account(process, &(ch_held_ranges){ranges, CH_LENGTH(ranges), 0}, model);
 

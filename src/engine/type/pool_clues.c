@@ -1,0 +1,172 @@
+#include "src/engine/type/pool_clues.h"
+
+#include "src/engine/type/described_pools.h"
+#include "src/engine/type/edges.h"
+#include "src/engine/type/identify/judge.h"
+
+enum {
+	PAGE = 4096,
+	LONGEST_MAPPED_HEADER = 64 << 10,
+};
+
+#define RAW_MEMORY (UINT64_C(1) << 63)
+
+static const struct ch_pool unnamed_pool = {.name = "pool", .lifetime = CH_POOL_FREES_ALL};
+
+void ch_add_pool_clue(struct ch_scanner *scanner, const struct ch_hit *hit, enum ch_pool_clue clue)
+{
+	const struct ch_pieces *pieces = scanner->index->pieces;
+	if (scanner->is_among_unreached || !scanner->options->looks_for_pools ||
+	    (pieces && pieces->kinds[hit->block] != CH_PIECE_BLOCK))
+		return;
+	union ch_value *clues = ch_map_at(&scanner->pool_clues.blocks, hit->block);
+	clues->number = clue == CH_CLUE_OBJECT ? clues->number + 1 : clues->number | RAW_MEMORY;
+}
+
+void ch_note_object_in_mapping(struct ch_scanner *scanner, struct ch_range object)
+{
+	const ch_ranges *all = &scanner->roots->mappings;
+	const struct ch_range *mapping = ch_ranges_after(all, object.start);
+	if (scanner->is_among_unreached || !scanner->options->looks_for_pools || !mapping ||
+	    mapping->start > object.start || object.end > mapping->end || object.end <= object.start)
+		return;
+	if (!scanner->pool_clues.mappings)
+		scanner->pool_clues.mappings = ch_alloc(all->count, sizeof(struct ch_mapping_clues));
+	struct ch_mapping_clues *clues = &scanner->pool_clues.mappings[mapping - all->items];
+	clues->span.start = clues->count++ ? CH_MIN(clues->span.start, object.start) : object.start;
+	clues->span.end = CH_MAX(clues->span.end, object.end);
+}
+
+// How many bytes of a struct come before those that objects may be carved from.
+static uint64_t header_size(struct ch_scanner *scanner, const struct ch_type *type)
+{
+	struct ch_field last = ch_last_array(scanner->catalog, type);
+	return last.type && ch_facts_of(scanner, ch_type_target(last.type))->is_bytes
+	           ? last.offset
+	           : ch_facts_of(scanner, type)->size;
+}
+
+// False if what the block is known as rules a pool out.
+static bool read_as_slab(struct ch_scanner *scanner, ch_block block, uint64_t clues,
+                         struct ch_cut_slab *slab)
+{
+	struct ch_hit hit = ch_index_block(scanner->index, block);
+	const struct ch_reading *reading = ch_reading_at(scanner, block);
+	const struct ch_identity *identity = &reading->identity;
+	struct ch_range extent = {hit.start, hit.start + hit.size};
+	*slab = (struct ch_cut_slab){.extent = extent,
+	                             .unlisted = extent,
+	                             .pool = &unnamed_pool,
+	                             .is_inferred = true,
+	                             .type_name = identity->name};
+	// Objects of one type side by side read as an array, but its owner would point to it as one.
+	if (identity->count && identity->type && ch_type_is_record(identity->type)) {
+		slab->type_name = ch_catalog_part_name(scanner->catalog, identity->type, "pool");
+		return identity->evidence == CH_EVIDENCE_ARRAY && reading->used == CH_ALL_ELEMENTS &&
+		       clues & RAW_MEMORY;
+	}
+	if (clues == RAW_MEMORY)
+		return false;
+	if (reading->is_storage)
+		return reading->is_raw;
+	if (!identity->type || identity->evidence == CH_EVIDENCE_POOL)
+		return identity->evidence != CH_EVIDENCE_VTABLE;
+	if (identity->count)
+		return ch_facts_of(scanner, identity->type)->is_bytes;
+	// What was taken for its header is only one of the objects in it.
+	if (identity->start ||
+	    (clues & RAW_MEMORY && !ch_last_array(scanner->catalog, identity->type).type)) {
+		slab->type_name = 0;
+		return true;
+	}
+	uint64_t header = header_size(scanner, identity->type);
+	slab->type = identity->type;
+	slab->unlisted.start += header;
+	return header && header <= hit.size / 2;
+}
+
+// A slab that was misread takes the header of another of its size, if its bytes allow that.
+static void share_header(struct ch_scanner *scanner, const struct ch_cut_slab *model,
+                         struct ch_cut_slab *slab)
+{
+	uint64_t size = slab->extent.end - slab->extent.start;
+	const uint8_t *bytes = ch_index_bytes(scanner->index, slab->extent.start, size);
+	if (slab->type_name || !model->type || !bytes ||
+	    !ch_is_plausible(&scanner->typer, model->type, bytes))
+		return;
+	slab->type = model->type;
+	slab->type_name = model->type_name;
+	slab->unlisted.start += model->unlisted.start - model->extent.start;
+}
+
+// Blocks with few objects count only beside others of their size that have many.
+static void suspect_blocks(struct ch_scanner *scanner, ch_cut_slabs *suspects)
+{
+	const struct ch_map *blocks = &scanner->pool_clues.blocks;
+	ch_cut_slabs all = {0};
+	CH_AUTO_MAP models = {0}; // by size: 1 + the index of the first with many, and with a header
+	for (size_t i = 0; i < blocks->capacity; i++) {
+		uint64_t clues = blocks->entries[i].value.number;
+		struct ch_cut_slab slab;
+		if (!clues || !read_as_slab(scanner, blocks->entries[i].key, clues, &slab))
+			continue;
+		CH_PUSH(&all, slab);
+		if ((clues & ~RAW_MEMORY) < CH_POOL_OBJECTS)
+			continue;
+		union ch_value *model = ch_map_at(&models, slab.extent.end - slab.extent.start);
+		if (!model->number || (slab.type && !all.items[model->number - 1].type))
+			model->number = all.count;
+	}
+	CH_FOR_EACH (slab, &all) {
+		uint64_t model = ch_map_get(&models, slab->extent.end - slab->extent.start).number;
+		if (!model)
+			continue;
+		share_header(scanner, &all.items[model - 1], slab);
+		CH_PUSH(suspects, *slab);
+	}
+	CH_ARRAY_RELEASE(&all);
+}
+
+// The kernel joins mappings that touch, so a slab is only the pages that its objects lie in.
+static void suspect_mappings(struct ch_scanner *scanner, ch_cut_slabs *suspects)
+{
+	const ch_ranges *all = &scanner->roots->mappings;
+	for (size_t i = 0; scanner->pool_clues.mappings && i < all->count; i++) {
+		struct ch_range span = scanner->pool_clues.mappings[i].span, mapping = all->items[i];
+		if (scanner->pool_clues.mappings[i].count < CH_POOL_OBJECTS ||
+		    ch_memory_segment(scanner->index->memory, span.start)->path)
+			continue;
+		span.start = span.start - mapping.start <= LONGEST_MAPPED_HEADER
+		                 ? mapping.start
+		                 : span.start - span.start % PAGE;
+		span.end = CH_MIN(span.end + -span.end % PAGE, mapping.end);
+		CH_PUSH(suspects,
+		        (struct ch_cut_slab){
+		            .extent = span, .unlisted = span, .pool = &unnamed_pool, .is_inferred = true});
+	}
+}
+
+void ch_suspect_pools(struct ch_scanner *scanner)
+{
+	ch_cut_slabs *suspects = &scanner->typing->pool_evidence.suspects, inferred = {0};
+	ch_add_described_slabs(scanner, suspects);
+	suspect_blocks(scanner, &inferred);
+	suspect_mappings(scanner, &inferred);
+	const size_t described = suspects->count;
+	CH_FOR_EACH (slab, &inferred) {
+		const struct ch_cut_slab *next = ch_slab_after(
+		    &(ch_cut_slabs){.items = suspects->items, .count = described}, slab->extent.start);
+		if (!next || next->extent.start >= slab->extent.end)
+			CH_PUSH(suspects, *slab);
+	}
+	CH_ARRAY_RELEASE(&inferred);
+	ch_forget_pool_clues(scanner);
+}
+
+void ch_forget_pool_clues(struct ch_scanner *scanner)
+{
+	ch_map_release(&scanner->pool_clues.blocks);
+	free(CH_MOVE(scanner->pool_clues.mappings));
+	CH_ARRAY_RELEASE(&scanner->pool_clues.described);
+	ch_map_release(&scanner->pool_clues.freed_types);
+}
