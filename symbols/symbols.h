@@ -153,6 +153,10 @@ const struct ch_module *ch_symbols_interposer(struct ch_symbols *symbols, const 
 // NULL if there is none.
 const struct ch_type *ch_symbols_find_type(struct ch_symbols *symbols, const char *name);
 
+// A new struct that no DWARF has. It is incomplete until ch_type_define.
+const struct ch_type *ch_symbols_declare_struct(struct ch_symbols *symbols, const char *name,
+                                                struct ch_types arguments);
+
 // The executable's structs whose last member is an array of scalars. The caller frees the items.
 struct ch_types ch_symbols_array_ended_types(struct ch_symbols *symbols);
 // The named structs of these sizes outside the standard library, in the executable's DWARF and any

@@ -59,6 +59,9 @@ const struct ch_type *ch_type_target(const struct ch_type *type);
 // The type that points to this one, whether or not the program has it.
 const struct ch_type *ch_type_pointer(const struct ch_type *target, bool is_reference);
 
+// An array of no elements is a flexible one.
+const struct ch_type *ch_type_array(const struct ch_type *element, uint64_t count);
+
 struct ch_member {
 	// NULL for a base class and an anonymous struct or union. A lambda's captures have the names
 	// that the source gives them.
@@ -80,6 +83,9 @@ struct ch_members {
 // The data members and non-virtual bases, in the order of declaration. DWARF is untrusted: a type
 // may claim to contain itself, or a member that does not fit.
 struct ch_members ch_type_members(const struct ch_type *type);
+
+// Gives a struct that has no definition these members, which are copied. Their names are not.
+void ch_type_define(const struct ch_type *type, struct ch_members members, uint64_t size);
 
 // Every virtual base, direct or not and once each, at its offset in a complete object of this
 // type. Those whose offset cannot be found are left out.

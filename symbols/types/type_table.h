@@ -62,7 +62,6 @@ const struct ch_type *ch_type_of(struct ch_symbols *symbols, Dwarf_Die *die);
 
 const struct ch_type *ch_type_scalar(struct ch_symbols *symbols, const char *name,
                                      enum ch_type_kind kind, uint64_t size, bool is_signed);
-const struct ch_type *ch_type_array(const struct ch_type *element, uint64_t count);
 
 // Finds whether all the types that are offered are one. Zero-initialised, it has seen none.
 struct ch_choice {

@@ -1,5 +1,7 @@
 #include "src/engine/describe/catalog.h"
 
+#include "src/engine/describe/structs.h"
+
 static const char *const list_keys[CH_NAME_LISTS] = {
     [CH_NAMES_CHAIN] = "chain",
     [CH_NAMES_BRANCH] = "branch",
@@ -71,6 +73,9 @@ void ch_type_catalog_destroy(struct ch_type_catalog *catalog)
 	CH_ARRAY_RELEASE(&catalog->sections);
 	CH_ARRAY_RELEASE(&catalog->facts);
 	CH_ARRAY_RELEASE(&catalog->applications);
+	ch_map_release(&catalog->made_types);
+	ch_map_release(&catalog->tried_structs);
+	ch_map_release(&catalog->searches);
 	ch_arena_release(&catalog->arena);
 	free(catalog);
 }
@@ -112,6 +117,14 @@ struct ch_binding ch_binding_for(struct ch_type_catalog *catalog, const struct c
 {
 	return (struct ch_binding){
 	    .catalog = catalog, .type = type, .size = ch_catalog_facts(catalog, type)->size};
+}
+
+bool ch_section_applies(struct ch_binding *binding, const struct ch_section *section)
+{
+	const struct ch_setting *when = ch_setting_of(section, "when");
+	uint64_t value = 1;
+	return (!when || ch_constant_bind(binding, when->value, &value)) &&
+	       (value || ch_binding_fail(binding, "`when` is false"));
 }
 
 bool ch_catalog_note(struct ch_binding *binding, const struct ch_section *section)
@@ -167,6 +180,7 @@ static bool is_subject(const struct ch_type_catalog *catalog, const struct ch_se
 static void take_traits(const struct ch_section *section, struct ch_type_facts *facts)
 {
 	CH_FOR_EACH (setting, &section->settings) {
+		facts->has_subtypes |= strcmp(setting->key, "subtype") == 0;
 		if (strcmp(setting->key, "is") != 0)
 			continue;
 		facts->is_header |= strcmp(setting->value, "header") == 0;
@@ -176,6 +190,8 @@ static void take_traits(const struct ch_section *section, struct ch_type_facts *
 		facts->is_borrowed |= strcmp(setting->value, "borrowed") == 0;
 		facts->is_uninitialized |= strcmp(setting->value, "uninitialized") == 0;
 		facts->is_bytes |= strcmp(setting->value, "bytes") == 0;
+		facts->is_generic |= strcmp(setting->value, "generic") == 0;
+		facts->is_pointed_inside |= strcmp(setting->value, "inside") == 0;
 		facts->is_polymorphic |= strcmp(setting->value, "polymorphic") == 0;
 	}
 }
@@ -189,11 +205,9 @@ static void find_sections(struct ch_type_catalog *catalog, const struct ch_type 
 		if (!is_subject(catalog, section, type, i < catalog->users->sections.count))
 			continue;
 		struct ch_binding binding = ch_binding_for(catalog, type);
-		const struct ch_setting *when = ch_setting_of(section, "when");
 		const struct ch_setting *size = ch_setting_of(section, "size");
 		uint64_t value;
-		if (when && ch_constant_bind(&binding, when->value, &value) && !value)
-			ch_binding_fail(&binding, "`when` is false");
+		ch_section_applies(&binding, section);
 		if (size && !facts->size && ch_constant_bind(&binding, size->value, &value))
 			facts->size = CH_MIN(value, UINT32_MAX);
 		const struct ch_setting *dispatch = ch_setting_of(section, "dispatch");
@@ -229,6 +243,7 @@ static void describe(struct ch_type_catalog *catalog, const struct ch_type *type
 struct ch_type_facts *ch_catalog_add_facts(struct ch_type_catalog *catalog,
                                            const struct ch_type *type)
 {
+	ch_struct_complete(catalog, type);
 	while (catalog->facts.count <= type->id)
 		CH_PUSH(&catalog->facts, NULL);
 	struct ch_type_facts *facts = CH_ARENA_NEW(&catalog->arena, struct ch_type_facts);

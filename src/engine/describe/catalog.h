@@ -56,6 +56,9 @@ struct ch_type_facts {
 	bool is_uninitialized; // in part, so its bytes prove nothing
 	bool is_header;        // a payload follows it, so it is no element of an array
 	bool is_named_header;
+	bool is_generic;        // a C struct that descriptions give arguments; see structs.h
+	bool is_pointed_inside; // pointers to it lead anywhere in its block
+	bool has_subtypes;
 	const struct ch_section *const *sections; // those whose name and `when` fit, the user's first
 	size_t section_count;
 	bool has_bound_layout;
@@ -78,6 +81,8 @@ struct ch_type_catalog {
 	bool uses_other_cxx;                    // than GCC's library
 	CH_ARRAY(struct ch_type_facts *) facts; // by type id
 	CH_ARRAY(struct ch_application) applications;
+	struct ch_map made_types, tried_structs; // see structs.h
+	struct ch_map searches;                  // see search.h
 	uint32_t plan_count;
 	unsigned depth;
 	struct ch_arena arena;
@@ -124,6 +129,8 @@ const struct ch_setting *ch_catalog_setting(struct ch_type_catalog *catalog,
                                             const struct ch_type *type, const char *key);
 
 struct ch_binding ch_binding_for(struct ch_type_catalog *catalog, const struct ch_type *type);
+// False, with the problem set, unless the section's `when` holds.
+bool ch_section_applies(struct ch_binding *binding, const struct ch_section *section);
 // Records the outcome of a binding, and clears its problem. True if there was none.
 bool ch_catalog_note(struct ch_binding *binding, const struct ch_section *section);
 

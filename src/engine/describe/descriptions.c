@@ -43,17 +43,24 @@ static const struct key {
     {CH_SECTION_TYPE, "object label", TEXT, 0, NULL},
     {CH_SECTION_TYPE, "called", TEXT, TAKES_CONDITION, NULL},
     {CH_SECTION_TYPE, "owns borrows bytes", TEXT, REPEATS, NULL},
-    {CH_SECTION_TYPE, "pointer", TYPE, TAKES_ARGUMENT | TAKES_CONDITION | REPEATS, NULL},
+    {CH_SECTION_TYPE, "subtype", TYPE, TAKES_CONDITION | REPEATS, NULL},
+    {CH_SECTION_TYPE, "pointer chain", TYPE, TAKES_ARGUMENT | TAKES_CONDITION | REPEATS, NULL},
     {CH_SECTION_TYPE, "active", TEXT, TAKES_CONDITION | REPEATS, NULL},
     {CH_SECTION_TYPE, "holds", CHOICE, 0, "alone shared borrowed"},
     {CH_SECTION_TYPE, "others", CHOICE, TAKES_CONDITION, "members nothing words shapes"},
     {CH_SECTION_TYPE, "is", CHOICE, REPEATS,
-     "header hidden shown transparent borrowed uninitialized bytes polymorphic"},
+     "header hidden shown transparent borrowed uninitialized bytes polymorphic generic inside"},
+    {CH_SECTION_STRUCT, "when", NUMBER, 0, NULL},
+    {CH_SECTION_STRUCT, "member", TYPE, TAKES_ARGUMENT | REPEATS, NULL},
+    {CH_SECTION_OBJECT, "when valid size name owner longest-header", NUMBER, 0, NULL},
+    {CH_SECTION_OBJECT, "header", NUMBERS, 0, NULL},
+    {CH_SECTION_OBJECT, "type", TYPE, TAKES_CONDITION | REPEATS, NULL},
     {CH_SECTION_PART, "size valid waste hook slack", NUMBER, 0, NULL},
     {CH_SECTION_PART, "called", TEXT, 0, NULL},
     {CH_SECTION_PART, "link", NUMBERS, TAKES_ARGUMENT | TAKES_CONDITION | REPEATS, NULL},
     {CH_SECTION_PART, "elements keys values words", NUMBERS, TAKES_CONDITION | REPEATS, NULL},
     {CH_SECTION_PREFIX, "size text length capacity valid", NUMBER, 0, NULL},
+    {CH_SECTION_PREFIX, "type", TYPE, 0, NULL},
     {CH_SECTION_LEAKED, "valid", NUMBER, 0, NULL},
     {CH_SECTION_STRIPPED, "when size skip at valid text ring", NUMBER, 0, NULL},
     {CH_SECTION_STRIPPED, "block links", NUMBERS, 0, NULL},
@@ -71,7 +78,8 @@ static const char *const section_names[] = {
     [CH_SECTION_PREFIX] = "prefix", [CH_SECTION_LEAKED] = "leaked",
     [CH_SECTION_NAMES] = "names",   [CH_SECTION_DEFINE] = "define",
     [CH_SECTION_CHAINS] = "chains", [CH_SECTION_STRIPPED] = "stripped",
-    [CH_SECTION_PART] = "part",
+    [CH_SECTION_PART] = "part",     [CH_SECTION_STRUCT] = "struct",
+    [CH_SECTION_OBJECT] = "object",
 };
 
 // The pattern ends at a space. Only the last star is ever tried again, so the time is bounded.
@@ -153,8 +161,14 @@ static char *check_value(const struct key *key, const struct ch_setting *setting
 		problem = ch_expression_check(setting->value, key->value == NUMBERS);
 	else if (key->value == TYPE)
 		problem = ch_type_expression_check(setting->value);
-	return problem || !setting->condition ? problem
-	                                      : ch_expression_check(setting->condition, false);
+	const char *const clauses[] = {setting->at, setting->times, setting->width, setting->condition};
+	for (size_t i = 0; !problem && i < CH_LENGTH(clauses); i++)
+		problem = clauses[i] ? ch_expression_check(clauses[i], false) : NULL;
+	if (!problem && !setting->at &&
+	    (setting->times || setting->width || strcmp(setting->key, "chain") == 0) &&
+	    key->value == TYPE)
+		return ch_format("this `%s` needs an `at`", setting->key);
+	return problem;
 }
 
 static char *check_setting(const struct ch_section *section, const struct ch_setting *setting)
@@ -191,8 +205,15 @@ static char *add_setting(struct ch_section *section, char *text, unsigned line, 
 	struct ch_setting setting = {.key = trimmed(text), .value = value, .line = line};
 	setting.argument = cut(text, " ");
 	setting.condition = cut(value, " if ");
+	bool is_pointer = section->kind == CH_SECTION_TYPE && setting.argument;
+	if (is_pointer) {
+		setting.width = cut(value, " width ");
+		setting.times = cut(value, " times ");
+		setting.at = cut(value, " at ");
+		setting.as = cut(value, " as ");
+	}
 	// As in a hint, the star that makes the type a pointer's may be written or left out.
-	if (setting.argument && ch_ends_with(value, "*")) {
+	if (is_pointer && ch_ends_with(value, "*")) {
 		value[strlen(value) - 1] = '\0';
 		setting.value = trimmed(value);
 	}
@@ -214,10 +235,10 @@ static char *read_heading(char *text, struct ch_section *section)
 		section->kind++;
 	if (section->kind == CH_LENGTH(section_names))
 		return ch_strdup("a section is one of: hints, type, prefix, leaked, stripped, names, "
-		                 "define, chains, part");
+		                 "define, chains, part, struct, object");
 	bool needs_subject = section->kind == CH_SECTION_TYPE || section->kind == CH_SECTION_PREFIX ||
 	                     section->kind == CH_SECTION_LEAKED ||
-	                     section->kind == CH_SECTION_STRIPPED || section->kind == CH_SECTION_PART;
+	                     section->kind == CH_SECTION_STRIPPED || section->kind >= CH_SECTION_PART;
 	if (needs_subject != (section->subject != NULL))
 		return ch_format(needs_subject ? "[%s] needs a name" : "[%s] takes no name", text);
 	return NULL;
@@ -246,7 +267,10 @@ static struct ch_error *add_lines(const char *path, const ch_lines *lines, bool 
 		CH_AUTO_FREE char *problem = NULL;
 		if (*line->text == '[') {
 			CH_TRY(check_section(checks ? section : NULL, lines));
-			CH_AUTO_FREE char *plain = ch_without_type_keywords(line->text);
+			// The kind of a section is no keyword.
+			CH_AUTO_FREE char *plain = ch_starts_with(line->text, "[struct ")
+			                               ? ch_strdup(line->text)
+			                               : ch_without_type_keywords(line->text);
 			struct ch_section added = {.path = path, .line = line->number};
 			problem = read_heading(ch_arena_strdup(&descriptions->arena, plain), &added);
 			if (!problem) {

@@ -15,12 +15,15 @@ enum ch_section_kind {
 	CH_SECTION_DEFINE,
 	CH_SECTION_CHAINS,
 	CH_SECTION_PART,
+	CH_SECTION_STRUCT,
+	CH_SECTION_OBJECT,
 };
 
 // `key argument = value if condition`
 struct ch_setting {
 	const char *key, *value;
-	const char *argument, *condition; // or NULL
+	const char *argument, *condition;    // or NULL
+	const char *as, *at, *times, *width; // what follows these words in a `pointer`; or NULL
 	unsigned line;
 };
 

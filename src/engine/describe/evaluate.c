@@ -1,5 +1,6 @@
 #include "src/engine/describe/expression.h"
 #include "src/engine/describe/layout.h"
+#include "symbols/symbols.h"
 
 uint64_t ch_operate(enum ch_operation operation, uint64_t left, uint64_t right)
 {
@@ -72,6 +73,15 @@ static uint64_t distant_member_value(const struct ch_formula *expression, uint64
 	return bytes ? member_value(&member, bytes) : 0;
 }
 
+static bool spells(struct ch_symbols *symbols, uint64_t address, const char *text)
+{
+	for (char byte; ch_symbols_read(symbols, address++, 1, &byte) && byte == *text; text++) {
+		if (!byte)
+			return true;
+	}
+	return false;
+}
+
 // Binding bounds the size of an expression, and so the depth of this recursion.
 uint64_t ch_evaluate_operation(const struct ch_formula *expression, struct ch_view view)
 {
@@ -85,6 +95,8 @@ uint64_t ch_evaluate_operation(const struct ch_formula *expression, struct ch_vi
 	uint64_t left = ch_evaluate(expression->left, view);
 	if (expression->operation == CH_OP_AND)
 		return left && ch_evaluate(expression->right, view);
+	if (expression->operation == CH_OP_SPELLS)
+		return spells(expression->symbols, left, expression->member.name);
 	if (expression->operation == CH_OP_IS_STATIC)
 		return ch_process_module(expression->process, left) != NULL;
 	if (expression->operation != CH_OP_LOAD)

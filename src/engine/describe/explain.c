@@ -26,6 +26,10 @@ static const char *why_untried(const struct ch_section *section, bool has_met_ty
 		return "no leaked block without a type has its size and passes `valid`";
 	if (section->kind == CH_SECTION_STRIPPED)
 		return "no pointer in memory without a type has that shape";
+	if (section->kind == CH_SECTION_STRUCT)
+		return "nothing leads to a struct of that name, or the debug information defines it";
+	if (section->kind == CH_SECTION_OBJECT)
+		return "no block passes `valid`, and has that header and size";
 	if (section->kind == CH_SECTION_PART)
 		return "no description that applied leads to that part";
 	return has_met_type ? "the heap leads to no value of that type, or its size is not known"

@@ -3,6 +3,7 @@
 #include "src/engine/describe/expression.h"
 
 #include "src/engine/describe/parser.h"
+#include "src/engine/describe/search.h"
 
 enum {
 	MOST_TERMS = 400 // in one expression, with those of the definitions that it uses
@@ -142,8 +143,44 @@ static node parse_load(struct parser *parser)
 	return load_at(parser, address, size);
 }
 
+static node parse_spells(struct parser *parser)
+{
+	node address = parse_level(parser, 0);
+	expect(parser, ",");
+	CH_AUTO_FREE char *text = read_name(parser, ".-");
+	return keep(parser,
+	            (struct ch_formula){.operation = CH_OP_SPELLS,
+	                                .left = address,
+	                                .member.name = ch_arena_strdup(parser->arena, text),
+	                                .symbols = parser->catalog ? parser->catalog->symbols : NULL});
+}
+
+// In the condition, `$this` is the variable that is being tried.
+static node parse_find(struct parser *parser)
+{
+	const char *start = parser->at;
+	CH_AUTO_FREE char *modules = ch_strndup(start, strcspn(start, ",)"));
+	parser->at += strlen(modules);
+	expect(parser, ",");
+	struct ch_binding *outer = parser->binding;
+	struct ch_binding variable = {.catalog = outer->catalog, .problem = outer->problem};
+	variable.size = parser->catalog ? parser->catalog->word : 0;
+	parser->binding = &variable;
+	node condition = parse_level(parser, 0);
+	parser->binding = outer;
+	outer->problem = variable.problem;
+	if (!parser->catalog || has_failed(parser))
+		return constant(parser, 1);
+	return constant(parser, ch_search_variables(parser->catalog, modules, condition,
+	                                            ch_hash_bytes(start, parser->at - start)));
+}
+
 static node parse_call(struct parser *parser, const char *function)
 {
+	if (strcmp(function, "find") == 0)
+		return parse_find(parser);
+	if (strcmp(function, "spells") == 0)
+		return parse_spells(parser);
 	if (strcmp(function, "load") == 0)
 		return parse_load(parser);
 	if (strcmp(function, "static") == 0) {

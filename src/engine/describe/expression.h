@@ -36,6 +36,7 @@ enum ch_operation {
 	CH_OP_LOAD,
 	CH_OP_CHOOSE,
 	CH_OP_IS_STATIC,
+	CH_OP_SPELLS, // the text is its member's name
 	CH_OP_OR,
 	CH_OP_AND,
 	CH_OP_EQUAL,
@@ -69,6 +70,7 @@ struct ch_formula {
 	const struct ch_formula *left, *right, *condition;
 	struct ch_member member;          // for a load, only its `bit_size` is set
 	const struct ch_process *process; // for a load, and for what is static
+	struct ch_symbols *symbols;       // for text, which may be only in a binary
 };
 
 // In a [part], the bytes of a view are these, with eight for each. Its address is the container's.

@@ -253,6 +253,8 @@ static void add_record(struct ch_planner *planner, const struct ch_part *declare
 	struct ch_part part = *declared;
 	part.rules = ch_rules_add(planner->catalog, part.rules, part.type,
 	                          part.outer ? part.outer->type : NULL, part.offset);
+	if (part.rules != declared->rules)
+		ch_plan_add_computed(planner, &part);
 	const struct ch_container *layout = ch_container_of(planner->catalog, part.type);
 	if (layout)
 		add_described(planner, &part, layout);

@@ -19,6 +19,8 @@ enum ch_slot_kind {
 	CH_SLOT_UNION,
 	CH_SLOT_SHAPE,
 	CH_SLOT_GUARDED,   // members that count only while a condition holds
+	CH_SLOT_COMPUTED,  // pointers that a rule finds. It has no size, and its one case is such a
+	                   // pointer
 	CH_SLOT_UNDECODED, // a container that no description fits
 };
 
@@ -74,6 +76,7 @@ struct ch_slot {
 	const struct ch_container *layout;
 	const struct ch_plan *members; // of a guarded slot
 	struct ch_union *choices;
+	const struct ch_member_rule *rule; // of a computed slot
 	const struct ch_slot_case *cases;
 	size_t case_count;
 	bool borrows;     // and so does every plain pointer inside it

@@ -151,26 +151,75 @@ static struct ch_slot declared_slot(struct ch_planner *planner, const struct ch_
 	return ch_slot_for(planner, part, CH_SLOT_OPAQUE, is_address ? CH_RANK_OPAQUE : CH_RANK_WORD);
 }
 
+static const struct ch_access *access_named(struct ch_planner *planner, struct ch_access access,
+                                            struct ch_member member, const char *name)
+{
+	struct ch_arena *arena = &planner->catalog->arena;
+	member.name = ch_arena_strdup(arena, name);
+	access.member = ch_arena_copy(arena, &member, 1, sizeof(member));
+	return ch_arena_copy(arena, &access, 1, sizeof(access));
+}
+
+static struct ch_slot ruled_slot(struct ch_planner *planner, const struct ch_part *part,
+                                 const struct ch_member_rule *rule)
+{
+	struct ch_slot slot = pointer_slot(planner, part, rule->type);
+	if (rule->label && slot.access && slot.access->member) {
+		CH_AUTO_FREE char *name = ch_format("%s (%s)", slot.access->member->name, rule->label);
+		slot.access = access_named(planner, *slot.access, *slot.access->member, name);
+	}
+	return slot;
+}
+
+void ch_plan_add_computed(struct ch_planner *planner, const struct ch_part *part)
+{
+	struct ch_arena *arena = &planner->catalog->arena;
+	for (const struct ch_member_rule *rule = part->rules; rule; rule = rule->next) {
+		if (rule->kind < CH_MEMBER_CHAIN)
+			continue;
+		struct ch_part pointer = {.type = ch_type_pointer(rule->type, false),
+		                          .borrows = part->borrows};
+		struct ch_member member = {.type = pointer.type};
+		if (rule->kind == CH_MEMBER_CHAIN)
+			ch_member_find(part->type, rule->name, &member);
+		pointer.access = access_named(planner, (struct ch_access){part->access, NULL, part->type},
+		                              member, rule->name);
+		for (const struct ch_member_rule *other = part->rules; other; other = other->next) {
+			bool is_same = ch_rule_names(other, rule->offset, rule->name);
+			pointer.owns |= is_same && other->kind == CH_MEMBER_OWNS;
+			pointer.borrows |= is_same && other->kind == CH_MEMBER_BORROWS;
+		}
+		struct ch_slot each = pointer_slot(planner, &pointer, rule->type);
+		struct ch_slot_case only = {.pointer = ch_arena_copy(arena, &each, 1, sizeof(each))};
+		CH_PUSH(&planner->slots,
+		        (struct ch_slot){.kind = CH_SLOT_COMPUTED,
+		                         .offset = part->offset,
+		                         .access = pointer.access,
+		                         .rule = rule,
+		                         .cases = ch_arena_copy(arena, &only, 1, sizeof(only)),
+		                         .case_count = 1});
+	}
+}
+
 void ch_plan_add_word(struct ch_planner *planner, const struct ch_part *part)
 {
 	if (part->type->kind == CH_TYPE_POINTER && ch_type_target(part->type)->kind == CH_TYPE_FUNCTION)
 		return;
 	struct ch_arena *arena = &planner->catalog->arena;
 	CH_ARRAY(struct ch_slot_case) cases = {0};
-	const struct ch_type *target = NULL;
-	for (const struct ch_member_rule *rule = part->rules; rule && !target; rule = rule->next) {
+	const struct ch_member_rule *always = NULL;
+	for (const struct ch_member_rule *rule = part->rules; rule && !always; rule = rule->next) {
 		if (rule->kind != CH_MEMBER_POINTER || !ch_rule_names(rule, part->offset, part->name))
 			continue;
 		if (!rule->condition) {
-			target = rule->type;
+			always = rule;
 			continue;
 		}
-		struct ch_slot typed = pointer_slot(planner, part, rule->type);
+		struct ch_slot typed = ruled_slot(planner, part, rule);
 		CH_PUSH(&cases, (struct ch_slot_case){rule->condition, rule->object - (int64_t)part->offset,
 		                                      ch_arena_copy(arena, &typed, 1, sizeof(typed)), 0});
 	}
-	struct ch_slot slot =
-	    target ? pointer_slot(planner, part, target) : declared_slot(planner, part);
+	struct ch_slot slot = always ? ruled_slot(planner, part, always) : declared_slot(planner, part);
 	slot.case_count = cases.count;
 	slot.cases = ch_arena_copy(arena, cases.items, cases.count, sizeof(*cases.items));
 	CH_ARRAY_RELEASE(&cases);

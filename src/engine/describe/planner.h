@@ -43,3 +43,5 @@ static inline struct ch_slot ch_slot_for(const struct ch_planner *planner,
 
 // For a pointer, or an integer as wide as one.
 void ch_plan_add_word(struct ch_planner *planner, const struct ch_part *part);
+// For the chains and computed pointers among a struct's own rules.
+void ch_plan_add_computed(struct ch_planner *planner, const struct ch_part *part);

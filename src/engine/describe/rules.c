@@ -5,11 +5,9 @@ enum {
 	MOST_STEPS = 4096
 };
 
-static const char *const rule_keys[] = {[CH_MEMBER_OWNS] = "owns",
-                                        [CH_MEMBER_BORROWS] = "borrows",
-                                        [CH_MEMBER_BYTES] = "bytes",
-                                        [CH_MEMBER_POINTER] = "pointer",
-                                        [CH_MEMBER_ACTIVE] = "active"};
+static const char *const rule_keys[] = {
+    [CH_MEMBER_OWNS] = "owns",       [CH_MEMBER_BORROWS] = "borrows", [CH_MEMBER_BYTES] = "bytes",
+    [CH_MEMBER_POINTER] = "pointer", [CH_MEMBER_ACTIVE] = "active",   [CH_MEMBER_CHAIN] = "chain"};
 
 typedef CH_ARRAY(struct ch_member_rule) rule_list;
 
@@ -71,18 +69,39 @@ static bool find_subject(struct ch_binding *binding, const char *text, size_t le
 	return suits(binding, rule->kind, &member);
 }
 
+static void add_computed(struct ch_binding *binding, const struct ch_setting *setting,
+                         struct ch_member_rule rule, rule_list *rules)
+{
+	rule.kind = CH_MEMBER_COMPUTED;
+	rule.name = setting->argument;
+	rule.type = ch_type_expression_bind(binding, setting->value);
+	rule.times = setting->times ? ch_expression_bind(binding, setting->times) : NULL;
+	rule.width = binding->catalog->word;
+	if (setting->width && ch_constant_bind(binding, setting->width, &rule.width) &&
+	    rule.width - 1 >= binding->catalog->word)
+		ch_binding_fail(binding, "`width` is from 1 byte to a word");
+	if (rules->count < MOST_RULES)
+		CH_PUSH(rules, rule);
+}
+
 static void add_setting(struct ch_binding *binding, const struct ch_setting *setting,
                         struct ch_member_rule rule, rule_list *rules)
 {
 	if (setting->condition)
 		rule.condition = ch_expression_bind(binding, setting->condition);
-	const char *at = rule.kind == CH_MEMBER_POINTER ? setting->argument : setting->value;
+	rule.label = setting->as;
+	rule.at = setting->at ? ch_expression_bind(binding, setting->at) : NULL;
+	if (rule.kind == CH_MEMBER_POINTER && setting->at) {
+		add_computed(binding, setting, rule, rules);
+		return;
+	}
+	const char *at = setting->argument ? setting->argument : setting->value;
 	while (*at && rules->count < MOST_RULES) {
 		struct ch_member_rule added = rule;
 		size_t length = strcspn(at, ",");
 		if (!find_subject(binding, at, length, &added))
 			return;
-		if (rule.kind == CH_MEMBER_POINTER)
+		if (setting->argument)
 			added.type = ch_type_expression_bind(binding, setting->value);
 		CH_PUSH(rules, added);
 		at += length + strspn(at + length, ", ");
@@ -128,8 +147,11 @@ const struct ch_member_rule *ch_rules_add(struct ch_type_catalog *catalog,
 	if (!facts->section_count)
 		return outer_rules;
 	rule_list rules = {0};
-	for (const struct ch_member_rule *rule = outer_rules; rule; rule = rule->next)
-		CH_PUSH(&rules, *rule);
+	// What is computed belongs to the one value that it was described for.
+	for (const struct ch_member_rule *rule = outer_rules; rule; rule = rule->next) {
+		if (rule->kind < CH_MEMBER_CHAIN)
+			CH_PUSH(&rules, *rule);
+	}
 	for (size_t i = 0; i < facts->section_count; i++) {
 		struct ch_binding binding = ch_binding_for(catalog, type);
 		binding.outer = outer;

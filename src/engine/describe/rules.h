@@ -10,6 +10,8 @@ enum ch_member_rule_kind {
 	CH_MEMBER_BYTES,
 	CH_MEMBER_POINTER,
 	CH_MEMBER_ACTIVE,
+	CH_MEMBER_CHAIN,
+	CH_MEMBER_COMPUTED, // a `pointer` with an `at`, whose name is only a label
 };
 
 // Offsets count from the start of the plan that is being compiled.
@@ -22,6 +24,11 @@ struct ch_member_rule {
 	const struct ch_type *type;
 	bool is_array; // it is given as `T[] *`
 	const struct ch_formula *condition;
+	const char *label; // that paths give the pointer while this rule holds; or NULL
+	// Where computed pointers lie, how many there are and their size. For a chain, `at` is the
+	// offset of the link in an element.
+	const struct ch_formula *at, *times;
+	uint64_t width;
 };
 
 // Puts the rules of a value at this offset after those of the values around it.

@@ -35,11 +35,7 @@ static void bind_shape(struct ch_binding *binding, struct ch_stripped_shape *sha
 {
 	const struct ch_section *section = shape->section;
 	unsigned word = binding->catalog->word;
-	const struct ch_setting *when = ch_setting_of(section, "when");
-	uint64_t applies;
-	if (when && ch_constant_bind(binding, when->value, &applies) && !applies)
-		ch_binding_fail(binding, "`when` is false");
-	if (binding->problem)
+	if (!ch_section_applies(binding, section))
 		return;
 	shape->name = ch_names_add_safe(binding->catalog->names, section->subject);
 	shape->size = bind_size(binding, section, "size", word, LARGEST);

@@ -1,5 +1,6 @@
 // Types in descriptions, such as `$0 *`, and what an expression may ask about them.
 #include "src/engine/describe/parser.h"
+#include "src/engine/describe/structs.h"
 
 enum {
 	MOST_ARGUMENTS_WITH_STATE = 3
@@ -49,7 +50,7 @@ static const struct ch_type *parse_plain_type(struct parser *parser)
 	if (parser->at == start)
 		fail_here(parser, "a type");
 	CH_AUTO_FREE char *name = ch_strndup(start, parser->at - start);
-	return parser->catalog ? ch_symbols_find_type(parser->catalog->symbols, name) : NULL;
+	return parser->catalog ? ch_binding_find_type(parser->binding, name) : NULL;
 }
 
 // A type that the program does not have is NULL. Only a missing member is a failure.

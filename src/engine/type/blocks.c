@@ -43,8 +43,11 @@ static uint64_t scan_object(struct ch_scanner *scanner, const struct ch_reading 
 	    (plan->tail->size > stride && reading->identity.evidence != CH_EVIDENCE_DECLARED))
 		return plan->size;
 	uint64_t count = (room - from) / stride;
+	uint8_t flags = scanner->source.flags;
+	scanner->source.flags |= plan->tail->holds_bytes ? CH_FROM_TEXT : 0;
 	ch_scan_elements(scanner, ch_place_inner(scanner, place, plan->tail->type),
 	                 ch_view_at(view, from), count, true);
+	scanner->source.flags = flags;
 	return CH_MAX(from + count * stride, plan->size);
 }
 
@@ -121,6 +124,24 @@ struct ch_slot_place *ch_own_words(struct ch_scanner *scanner)
 	return ch_word_place(scanner, unknown->scope);
 }
 
+// Its type, if it has one, may be only that of its first part.
+static void scan_recorded(struct ch_scanner *scanner, struct ch_reading *reading,
+                          const struct ch_hit *hit)
+{
+	const struct ch_identity *identity = &reading->identity;
+	uint64_t start = hit->start + identity->start, end = hit->start + hit->size, scanned = 0;
+	struct ch_view view = {start, ch_index_bytes(scanner->index, start, end - start)};
+	if (identity->type && view.bytes) {
+		if (!reading->scope)
+			reading->scope = ch_scope_of_vertex(
+			    scanner, ch_plan_of(scanner->catalog, identity->type), reading->context, NULL);
+		scanned = scan_object(scanner, reading, view, end - start);
+	}
+	ch_scan_range(scanner, ch_own_words(scanner), hit->start, start);
+	ch_scan_stripped_object(scanner, identity->name, start,
+	                        (struct ch_range){start + scanned, end});
+}
+
 void ch_scan_block(struct ch_scanner *scanner, const struct ch_hit *hit)
 {
 	ch_enter(scanner, hit->block, hit);
@@ -128,6 +149,10 @@ void ch_scan_block(struct ch_scanner *scanner, const struct ch_hit *hit)
 	const struct ch_identity *identity = &kept->identity;
 	if (ch_is_destroyed(&scanner->typer, identity))
 		return;
+	if (identity->evidence == CH_EVIDENCE_RECORDED) {
+		scan_recorded(scanner, kept, hit);
+		return;
+	}
 	const struct ch_plan *plan =
 	    identity->type ? ch_plan_of(scanner->catalog, identity->type) : NULL;
 	uint64_t start = hit->start + identity->start, end = hit->start + hit->size;

@@ -10,6 +10,7 @@ enum {
 	// Fields that would hardly read so by chance. Among many structs, some one is likely to fit.
 	LEAST_GOOD_IN_ALL = 12,
 	LEAST_GOOD_EACH = 3,
+	LEAST_GOOD_OF_MEMBER = 1,
 	FEW_CANDIDATES = 3,
 	LEAST_GOOD_AMONG_MANY = 6,
 	FEWEST_WORDS_AMONG_MANY = 6
@@ -76,7 +77,8 @@ bool ch_samples_allow(struct ch_scanner *scanner, const struct ch_samples *sampl
 	return allows(scanner, samples, type, &good);
 }
 
-const struct ch_type *ch_fit_samples(struct ch_scanner *scanner, const struct ch_samples *samples)
+static const struct ch_type *best_fit(struct ch_scanner *scanner, const struct ch_samples *samples,
+                                      bool is_of_member)
 {
 	struct ch_hit hit = ch_index_block(scanner->index, samples->blocks[0]);
 	uint64_t slack = CH_MIN(ch_index_slack(scanner->index, &hit), MOST_SLACK);
@@ -84,7 +86,8 @@ const struct ch_type *ch_fit_samples(struct ch_scanner *scanner, const struct ch
 		return NULL;
 	struct ch_types types = ch_symbols_structs_of_size(
 	    scanner->catalog->symbols, hit.size - CH_MIN(slack, hit.size), hit.size, MOST_CANDIDATES);
-	if (types.count > FEW_CANDIDATES && hit.size < FEWEST_WORDS_AMONG_MANY * scanner->word)
+	if (!is_of_member && types.count > FEW_CANDIDATES &&
+	    hit.size < FEWEST_WORDS_AMONG_MANY * scanner->word)
 		types.count = 0;
 	const struct ch_type *best = NULL;
 	unsigned most = 0, second = 0;
@@ -100,5 +103,18 @@ const struct ch_type *ch_fit_samples(struct ch_scanner *scanner, const struct ch
 	// Bytes and `void *` allow anything, but explain little.
 	bool is_alone = 2 * second <= most;
 	unsigned each = types.count <= FEW_CANDIDATES ? LEAST_GOOD_EACH : LEAST_GOOD_AMONG_MANY;
+	if (is_of_member)
+		each = types.count <= FEW_CANDIDATES ? LEAST_GOOD_OF_MEMBER : LEAST_GOOD_EACH;
 	return is_alone && most >= CH_MAX(each * samples->count, LEAST_GOOD_IN_ALL) ? best : NULL;
+}
+
+const struct ch_type *ch_fit_samples(struct ch_scanner *scanner, const struct ch_samples *samples)
+{
+	return best_fit(scanner, samples, false);
+}
+
+const struct ch_type *ch_fit_all_samples(struct ch_scanner *scanner,
+                                         const struct ch_samples *samples)
+{
+	return best_fit(scanner, samples, true);
 }

@@ -1,5 +1,5 @@
 // The struct that alone fits some blocks that are alike. Several blocks need less evidence each
-// than fit.h asks of one, but this gives only a name to their class, and no type to scan them by.
+// than fit.h asks of one.
 #pragma once
 
 #include "src/engine/type/scanner.h"
@@ -15,6 +15,10 @@ struct ch_samples {
 
 // Of the structs in all DWARF that is loaded; or NULL.
 const struct ch_type *ch_fit_samples(struct ch_scanner *scanner, const struct ch_samples *samples);
+// The same for blocks that one member points to. That they are of one kind is then likely, so each
+// needs less evidence.
+const struct ch_type *ch_fit_all_samples(struct ch_scanner *scanner,
+                                         const struct ch_samples *samples);
 // Whether nothing in the blocks speaks against the struct.
 bool ch_samples_allow(struct ch_scanner *scanner, const struct ch_samples *samples,
                       const struct ch_type *type);

@@ -172,12 +172,11 @@ static bool is_open(const struct ch_scanner *scanner, ch_block block)
 	return !ch_arrival_of(scanner->graph, block).type && !ch_verdict_of(scanner, block);
 }
 
-static void set_fit(struct ch_scanner *scanner, const struct ch_hit *hit,
-                    const struct ch_type *type)
+void ch_set_fit(struct ch_scanner *scanner, ch_block block, const struct ch_type *type)
 {
+	struct ch_hit hit = ch_index_block(scanner->index, block);
 	struct ch_identity identity = ch_identity_object(&scanner->typer, type, 0, CH_EVIDENCE_FIT);
-	ch_set_verdict(scanner, hit->block,
-	               ch_reading_for(scanner, NULL, hit, identity, CH_ALL_ELEMENTS));
+	ch_set_verdict(scanner, block, ch_reading_for(scanner, NULL, &hit, identity, CH_ALL_ELEMENTS));
 }
 
 static uint64_t key_of(const struct ch_scanner *scanner, struct ch_opaque_target target)
@@ -196,7 +195,7 @@ static void fit_by_siblings(struct ch_scanner *scanner, const struct ch_map *fit
 			continue;
 		struct ch_score score = ch_judge(&scanner->typer, type, bytes, true);
 		if (score.good >= LEAST_GOOD && 3 * (score.odd + score.bad) <= score.good)
-			set_fit(scanner, &hit, type);
+			ch_set_fit(scanner, target->block, type);
 	}
 }
 
@@ -209,7 +208,7 @@ bool ch_fit_opaque_targets(struct ch_scanner *scanner)
 		const struct ch_type *type =
 		    is_open(scanner, target->block) ? ch_identify_by_fit(fitter, &hit).type : NULL;
 		if (type)
-			set_fit(scanner, &hit, type);
+			ch_set_fit(scanner, target->block, type);
 	}
 	bool has_any = false;
 	CH_FOR_EACH (target, &scanner->opaque_targets) {

@@ -13,5 +13,8 @@ CH_DEFINE_AUTO(ch_fitter)
 
 struct ch_identity ch_identify_by_fit(struct ch_fitter *fitter, const struct ch_hit *hit);
 
+// Gives the block this struct as its verdict, as an inferred one.
+void ch_set_fit(struct ch_scanner *scanner, ch_block block, const struct ch_type *type);
+
 // After a pass: gives verdicts to the blocks of no type that a `void *` leads to. True if any fits.
 bool ch_fit_opaque_targets(struct ch_scanner *scanner);

@@ -195,6 +195,8 @@ void ch_place_resolve(struct ch_scanner *scanner, struct ch_slot_place *place)
 		place->target = ch_type_target(slot->layout->object.type);
 	if (scanner->hints)
 		ch_hints_apply(scanner, place);
+	const struct ch_type_facts *target = place->target ? ch_facts_of(scanner, place->target) : NULL;
+	place->has_described_target = target && (target->has_subtypes || target->is_pointed_inside);
 	if (place->rank == CH_RANK_POINTER && at.path && at.path->kind == CH_STEP_ELEMENTS)
 		place->rank = CH_RANK_COLLECTION;
 	// A reference is often all that holds an object, though it cannot say so.
@@ -234,6 +236,21 @@ struct ch_slot_place *ch_offset_place(struct ch_scanner *scanner, ch_name class,
 	add_step(scanner, &at,
 	         (struct ch_path_step){
 	             .kind = CH_STEP_OFFSET, .name = label, .holder = class, .full_name = label});
+	return known->pointer = ch_word_place(scanner, new_scope(scanner, NULL, at));
+}
+
+struct ch_slot_place *ch_side_place(struct ch_scanner *scanner, ch_name part)
+{
+	union ch_value *known = ch_map_at(&scanner->offset_places, ch_key_pair(part, UINT32_MAX));
+	if (known->pointer)
+		return known->pointer;
+	struct ch_names *names = scanner->catalog->names;
+	CH_AUTO_FREE char *text = ch_format("(%s)", ch_names_text(names, part));
+	ch_name label = ch_names_add(names, text);
+	struct position at = {0};
+	add_step(scanner, &at,
+	         (struct ch_path_step){
+	             .kind = CH_STEP_OFFSET, .name = label, .holder = label, .full_name = label});
 	return known->pointer = ch_word_place(scanner, new_scope(scanner, NULL, at));
 }
 

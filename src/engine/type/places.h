@@ -36,7 +36,9 @@ ch_place_inner(struct ch_scanner *scanner, struct ch_slot_place *place, const st
 struct ch_slot_place *ch_word_place(struct ch_scanner *scanner, struct ch_scope *scope);
 // The place for one word of a class with no DWARF.
 struct ch_slot_place *ch_offset_place(struct ch_scanner *scanner, ch_name class, uint64_t offset);
-// The same for a block of this size that has no type.
+// The place that stands for the way from an object to what a table keeps for it.
+struct ch_slot_place *ch_side_place(struct ch_scanner *scanner, ch_name part);
+// The place for one word of a block of this size that has no type.
 struct ch_slot_place *ch_bare_offset_place(struct ch_scanner *scanner, uint32_t size,
                                            uint32_t offset);
 // The place of the pointer while one of its slot's cases holds.

@@ -4,6 +4,7 @@
 #include "src/engine/type/mappings.h"
 #include "src/engine/type/objects.h"
 #include "src/engine/type/pool_clues.h"
+#include "src/engine/type/runtime.h"
 #include "src/engine/type/slabs.h"
 #include "src/engine/type/stated.h"
 
@@ -107,7 +108,8 @@ void ch_reach_untyped(struct ch_scanner *scanner, const struct ch_pointer *point
 		ch_note_mapping_pointer(
 		    scanner, pointer, pointer->way == CH_WAY_OPAQUE ? pointer->place->rank : CH_RANK_WORD);
 	struct ch_hit hit = found->block == CH_NO_BLOCK ? block_beside(scanner, pointer) : *found;
-	if (hit.block == CH_NO_BLOCK)
+	if (hit.block == CH_NO_BLOCK ||
+	    (scanner->typer.object_kind_count && ch_reach_recorded(scanner, pointer, &hit)))
 		return;
 	bool is_start = !hit.offset || (hit.offset <= 2 * scanner->word &&
 	                                hit.offset == ch_wrapper_header(&scanner->typer, &hit));
@@ -132,10 +134,10 @@ void ch_reach_untyped(struct ch_scanner *scanner, const struct ch_pointer *point
 	                    : ch_plain_kind(scanner, pointer, rank);
 	ch_arrive(scanner, pointer, &hit, kind,
 	          is_buffer ? reading_of_bytes(scanner) : CH_READING_UNKNOWN);
-	if (rank == CH_RANK_OPAQUE && !hit.offset && hit.size >= CH_SMALLEST_FIT * scanner->word &&
-	    !ch_arrival_of(scanner->graph, hit.block).type && !scanner->is_among_unreached)
-		CH_PUSH(&scanner->opaque_targets,
-		        (struct ch_opaque_target){hit.block, pointer->place->context.member});
+	if (rank == CH_RANK_OPAQUE && !hit.offset && !scanner->is_among_unreached)
+		CH_PUSH(
+		    &scanner->opaque_targets,
+		    (struct ch_opaque_target){hit.block, pointer->place->context.member, pointer->source});
 	// An untyped pointer may know the block as something else.
 	scanner->graph->entries[hit.block].is_doubted |=
 	    !hit.offset && ch_reading_at(scanner, hit.block)->identity.evidence == CH_EVIDENCE_POINTER;

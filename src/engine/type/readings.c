@@ -1,6 +1,7 @@
 #include "src/engine/type/readings.h"
 
 #include "base/sort.h"
+#include "src/engine/describe/structs.h"
 #include "src/engine/type/stated.h"
 
 static bool same_context(struct ch_context a, struct ch_context b)
@@ -122,17 +123,30 @@ uint32_t ch_reading_alone(struct ch_scanner *scanner, const struct ch_hit *hit,
 }
 
 // A reading takes the place of a lower one at once, so that a pass gets as far as it can.
-static int standing(struct ch_scanner *scanner, const struct ch_reading *reading)
+enum standing {
+	BYTES,
+	TYPED,
+	INSTANCE, // a generic struct, with what it holds
+	CERTAIN,
+	STORAGE
+};
+
+static enum standing standing(struct ch_scanner *scanner, const struct ch_reading *reading)
 {
 	const struct ch_identity *identity = &reading->identity;
 	if (reading->is_storage && identity->evidence == CH_EVIDENCE_OWNED)
-		return 4;
+		return STORAGE;
 	if (identity->evidence >= CH_EVIDENCE_OWNED)
-		return 3;
+		return CERTAIN;
+	if (identity->type &&
+	    ch_type_is_instance(identity->count && identity->type->kind == CH_TYPE_POINTER
+	                            ? ch_type_target(identity->type)
+	                            : identity->type))
+		return INSTANCE;
 	return identity->evidence == CH_EVIDENCE_SHAPE ||
 	               (identity->type && !ch_facts_of(scanner, identity->type)->is_bytes)
-	           ? 2
-	           : 1;
+	           ? TYPED
+	           : BYTES;
 }
 
 void ch_dissent(struct ch_scanner *scanner, ch_block block, uint32_t reading)
@@ -161,7 +175,7 @@ bool ch_propose(struct ch_scanner *scanner, ch_block block, uint32_t reading)
 		return own->is_storage && !was_confirmed;
 	}
 	ch_dissent(scanner, block, reading);
-	if (ch_verdict_of(scanner, block) && standing(scanner, own) < 4)
+	if (ch_verdict_of(scanner, block) && standing(scanner, own) < STORAGE)
 		return false;
 	if (was_confirmed && standing(scanner, own) <= standing(scanner, held))
 		return false;

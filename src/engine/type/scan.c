@@ -166,6 +166,7 @@ void ch_scan(struct ch_scanner *scanner, struct ch_scope *scope, struct ch_view 
 	    [CH_SLOT_UNION] = ch_scan_union,
 	    [CH_SLOT_SHAPE] = ch_scan_shape,
 	    [CH_SLOT_GUARDED] = scan_guarded,
+	    [CH_SLOT_COMPUTED] = ch_scan_computed,
 	    [CH_SLOT_UNDECODED] = scan_undecoded,
 	};
 	const struct ch_plan *plan = scope->plan;

@@ -8,7 +8,7 @@ typedef void ch_slot_scanner(struct ch_scanner *scanner, struct ch_slot_place *p
 
 // The view starts at the slot.
 ch_slot_scanner ch_scan_pointer, ch_scan_opaque, ch_scan_union, ch_scan_shape;
-ch_slot_scanner ch_scan_untyped, ch_scan_undescribed;
+ch_slot_scanner ch_scan_untyped, ch_scan_undescribed, ch_scan_computed;
 
 // Makes a block or an object the source of the pointers that are followed next.
 void ch_enter(struct ch_scanner *scanner, ch_vertex vertex, const struct ch_hit *hit);
@@ -50,6 +50,9 @@ void ch_scan_range(struct ch_scanner *scanner, struct ch_slot_place *place, uint
 // The same, and the containers that can be told there by their shapes.
 void ch_scan_stripped(struct ch_scanner *scanner, struct ch_slot_place *place,
                       struct ch_range range);
+// The same for part of an object of this class, whose words go by their offsets from `object`.
+void ch_scan_stripped_object(struct ch_scanner *scanner, ch_name class, uint64_t object,
+                             struct ch_range range);
 // The same for a whole block, whose words go by their offsets unless it is a table. Its class may
 // be 0.
 void ch_scan_stripped_block(struct ch_scanner *scanner, const struct ch_hit *hit, ch_name class);

@@ -35,6 +35,7 @@ struct ch_slot_place {
 	struct ch_context context;
 	bool is_named;                // the path has a member, or starts at a variable
 	bool leads_to_vtables;        // it has been seen to
+	bool has_described_target;    // with subtypes, or pointed to inside
 	const struct ch_type *target; // the slot's, or what a hint says
 	struct ch_hint_outcome *hint;
 
@@ -231,11 +232,17 @@ struct ch_scanner {
 	struct ch_deferred deferred;
 	struct ch_mapping_pointers mapping_pointers;
 	struct ch_pool_clues pool_clues;
-	// Blocks that had no type when a `void *` led to them.
+	// The blocks that a `void *` leads to the start of.
 	CH_ARRAY(struct ch_opaque_target {
 		ch_block block;
 		ch_name member;
+		ch_vertex source;
 	}) opaque_targets;
+	CH_ARRAY(struct ch_side_edge {
+		ch_block owner;
+		ch_block part;
+		struct ch_slot_place *place;
+	}) side_edges; // see runtime.h
 	struct ch_source source;
 	unsigned nesting;
 	unsigned in_place_depth; // see in_place.h

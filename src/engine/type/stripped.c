@@ -88,6 +88,7 @@ struct naming {
 	ch_name class;
 	const struct ch_hit *block; // with no type
 	bool is_struct;             // that block has been found to be no table
+	uint64_t first_offset;      // of the range
 };
 
 static struct ch_slot_place *place_at(struct ch_scanner *scanner, struct naming *naming,
@@ -121,7 +122,9 @@ static void scan_named(struct ch_scanner *scanner, struct naming naming, struct 
 			uint64_t value = ch_word_at(scanner, view, at) & scanner->address_mask;
 			if (at < done || !ch_index_covers(scanner->index, value))
 				continue;
-			done = at + follow(scanner, place_at(scanner, &naming, run.address + at - range.start),
+			done = at + follow(scanner,
+			                   place_at(scanner, &naming,
+			                            naming.first_offset + run.address + at - range.start),
 			                   ch_view_at(view, at), run.size - at);
 		}
 	}
@@ -133,9 +136,17 @@ void ch_scan_stripped(struct ch_scanner *scanner, struct ch_slot_place *place,
 	scan_named(scanner, (struct naming){.place = place}, range);
 }
 
+void ch_scan_stripped_object(struct ch_scanner *scanner, ch_name class, uint64_t object,
+                             struct ch_range range)
+{
+	scan_named(scanner,
+	           (struct naming){ch_own_words(scanner), class, NULL, false, range.start - object},
+	           range);
+}
+
 void ch_scan_stripped_block(struct ch_scanner *scanner, const struct ch_hit *hit, ch_name class)
 {
-	struct naming naming = {ch_own_words(scanner), class, hit, false};
+	struct naming naming = {ch_own_words(scanner), class, hit, false, 0};
 	// Offsets count from where the program's pointers lead.
 	uint64_t start = hit->start + (class ? 0 : ch_wrapper_header(&scanner->typer, hit));
 	if (start > hit->start)

@@ -1,11 +1,13 @@
 // What a typed pointer says of the block that it leads to, and how strong an edge it makes.
 #include "src/engine/type/hints.h"
 #include "src/engine/type/identify/headers.h"
+#include "src/engine/type/identify/subtypes.h"
 #include "src/engine/type/mappings.h"
 #include "src/engine/type/objects.h"
 #include "src/engine/type/pointers.h"
 #include "src/engine/type/pool_clues.h"
 #include "src/engine/type/precedents.h"
+#include "src/engine/type/runtime.h"
 #include "src/engine/type/slabs.h"
 
 enum {
@@ -293,7 +295,7 @@ static void reach_block(struct ch_scanner *scanner, const struct visit *visit)
 	            (own.name && own.name == held.identity.name && own.evidence != CH_EVIDENCE_VTABLE);
 	uint32_t kind = fits ? ch_typed_kind(scanner, pointer, &held.identity, hit->offset)
 	                     : kind_of_stranger(scanner, visit, &held, &own);
-	if (!entry->arrival && fits && reading)
+	if (!entry->arrival && fits && reading && !pointer->place->has_described_target)
 		ch_set_precedent(scanner, pointer, hit, kind, reading);
 	ch_arrive(scanner, pointer, hit, kind, reading);
 	note_pool_clue(scanner, visit, fits, &held.identity);
@@ -327,12 +329,26 @@ bool ch_reach_firm_object(struct ch_scanner *scanner, const struct ch_pointer *p
 	       offset < held->identity.type->size && reach_firm(scanner, pointer, block, held);
 }
 
+static void apply_description(struct ch_scanner *scanner, struct visit *visit)
+{
+	const struct ch_type_facts *facts = ch_facts_of(scanner, visit->target);
+	if (facts->has_subtypes)
+		visit->target = ch_subtype_at(&scanner->typer, visit->target, visit->pointer->address);
+	if (facts->is_pointed_inside)
+		visit->hit.offset = 0;
+}
+
 void ch_reach_typed(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                     const struct ch_hit *hit)
 {
 	struct visit visit = {pointer, pointer->place->target, *hit};
 	if (ch_reach_slab(scanner, pointer, hit))
 		return;
+	if (scanner->typer.object_kind_count && hit->block != CH_NO_BLOCK &&
+	    ch_reach_recorded(scanner, pointer, hit))
+		return;
+	if (pointer->place->has_described_target)
+		apply_description(scanner, &visit);
 	if (hit->block == CH_NO_BLOCK) {
 		if (ch_type_is_record(visit.target) && !(pointer->flags & CH_FROM_SPARE))
 			ch_note_object_in_mapping(
@@ -364,7 +380,7 @@ void ch_reach_typed(struct ch_scanner *scanner, const struct ch_pointer *pointer
 		return;
 	}
 	// The low bits of a pointer to an aligned type are free for flags.
-	if (hit->offset) {
+	if (visit.hit.offset) {
 		const struct ch_type_facts *facts = ch_facts_of(scanner, visit.target);
 		uint64_t alignment = CH_MIN(facts->alignment, scanner->word);
 		if (hit->offset < alignment || facts->links_itself)

@@ -5,10 +5,12 @@
 #include "src/engine/type/fit.h"
 #include "src/engine/type/hints.h"
 #include "src/engine/type/mappings.h"
+#include "src/engine/type/member_fit.h"
 #include "src/engine/type/objects.h"
 #include "src/engine/type/pointers.h"
 #include "src/engine/type/pool_clues.h"
 #include "src/engine/type/rescan.h"
+#include "src/engine/type/runtime.h"
 #include "src/engine/type/slabs.h"
 #include "src/engine/type/stated.h"
 #include "src/engine/type/unions.h"
@@ -146,8 +148,10 @@ static bool has_learnt(struct ch_scanner *scanner)
 	if (!scanner->is_among_unreached) {
 		has_changed |= ch_polls_settle(scanner);
 		has_changed |= ch_typer_settle(&scanner->typer);
-		if (scanner->typing->passes <= FITTING_PASSES)
+		if (scanner->typing->passes <= FITTING_PASSES) {
 			has_changed |= ch_fit_opaque_targets(scanner);
+			has_changed |= ch_fit_members(scanner);
+		}
 		scanner->opaque_targets.count = 0;
 	}
 	return has_changed;
@@ -170,6 +174,7 @@ static bool run_passes(struct ch_scanner *scanner)
 			scanner->is_plain_pass = false;
 			ch_rescan_conservatively(scanner);
 			scan_parent_stacks(scanner);
+			ch_add_side_edges(scanner);
 		}
 		bool is_settled = !has_learnt(scanner);
 		if (is_settled || pass == MOST_PASSES) {
@@ -259,6 +264,7 @@ static void release_scanner(struct ch_scanner *scanner)
 	CH_ARRAY_RELEASE(&scanner->last_arrivals);
 	CH_ARRAY_RELEASE(&scanner->awaited);
 	CH_ARRAY_RELEASE(&scanner->opaque_targets);
+	CH_ARRAY_RELEASE(&scanner->side_edges);
 	CH_ARRAY_RELEASE(&scanner->deferred.containers);
 	free(scanner->deferred.bits);
 	CH_ARRAY_RELEASE(&scanner->parent_stacks);
@@ -326,8 +332,8 @@ const char *ch_evidence_text(const struct ch_block_type *type)
 	    [CH_EVIDENCE_POOL] = "pointers to this type lead to several places in it",
 	    [CH_EVIDENCE_DECLARED] = "a pointer to this type leads to it; its size cannot confirm that",
 	    [CH_EVIDENCE_TEXT] = "one C string fills it",
-	    [CH_EVIDENCE_FIT] =
-	        "its size and its pointers fit this struct, and no other that is in use",
+	    [CH_EVIDENCE_FIT] = "it is inferred: its size and its pointers fit this struct, and no "
+	                        "other that is in use",
 	    [CH_EVIDENCE_ARRAY] =
 	        "a pointer to the element type leads to it, and its elements read well",
 	    [CH_EVIDENCE_EMBEDDED] = "a pointer leads to a member, and only this type around it fits",
@@ -336,6 +342,7 @@ const char *ch_evidence_text(const struct ch_block_type *type)
 	    [CH_EVIDENCE_SHAPE] = "the words that point to it have the shape of this container",
 	    [CH_EVIDENCE_OWNED] = "a container or smart pointer owns it, and accounts for its size",
 	    [CH_EVIDENCE_VTABLE] = "its vtable pointer, or a function of its own, names the class",
+	    [CH_EVIDENCE_RECORDED] = "it has the header of a described object, which records its type",
 	};
 	return texts[type->evidence];
 }

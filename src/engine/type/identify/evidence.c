@@ -1,6 +1,7 @@
 #include "src/engine/type/identify/evidence.h"
 
 #include "src/engine/type/identify/embedding.h"
+#include "src/engine/type/identify/recorded.h"
 #include "src/engine/type/identify/tags.h"
 
 void ch_typer_init(struct ch_typer *typer, struct ch_type_catalog *catalog,
@@ -11,6 +12,7 @@ void ch_typer_init(struct ch_typer *typer, struct ch_type_catalog *catalog,
 	                           .index = index,
 	                           .symbols = catalog->symbols,
 	                           .word = catalog->word};
+	ch_object_kinds_bind(typer);
 }
 
 void ch_typer_release(struct ch_typer *typer)
@@ -23,6 +25,7 @@ void ch_typer_release(struct ch_typer *typer)
 	ch_map_release(&typer->destroyed_names);
 	ch_map_release(&typer->coroutines);
 	ch_map_release(&typer->tags);
+	ch_map_release(&typer->recorded_names);
 	ch_map_release(&typer->fitting);
 	ch_map_release(&typer->majorities);
 	free((void *)typer->array_ended.items);

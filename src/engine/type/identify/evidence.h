@@ -16,8 +16,9 @@ enum ch_evidence {
 	CH_EVIDENCE_EMBEDDED, // the one known type with the pointer's target at that offset
 	CH_EVIDENCE_TAG,
 	CH_EVIDENCE_POINTER,
-	CH_EVIDENCE_SHAPE, // a container, known without DWARF
-	CH_EVIDENCE_OWNED, // an owning pointer or a decoded container
+	CH_EVIDENCE_SHAPE,    // a container, known without DWARF
+	CH_EVIDENCE_OWNED,    // an owning pointer or a decoded container
+	CH_EVIDENCE_RECORDED, // by an [object] section
 	CH_EVIDENCE_VTABLE,
 };
 
@@ -37,6 +38,7 @@ struct ch_type_notes {
 	const struct ch_checks *checks;
 	const struct ch_embeddings *embeddings;
 	struct ch_prefixes *prefixes;
+	const struct ch_subtypes *subtypes;
 };
 
 typedef CH_ARRAY(struct ch_field) ch_field_list;
@@ -54,6 +56,10 @@ struct ch_typer {
 	struct ch_map fitting; // the embeddings for a part, an offset and a size
 	struct ch_types array_ended;
 	bool has_array_ended;
+	struct ch_object_kind *object_kinds; // see recorded.h
+	size_t object_kind_count;
+	struct ch_map recorded_names; // by the address of their text
+	uint64_t last_unrecorded;     // the start of a block that is no such object
 
 	// Gathered during a pass, and used from the next one on.
 	ch_field_list tagged_bases, seen_tagged_bases; // each with the offset of its pointer tag

@@ -50,6 +50,7 @@ struct prefix {
 	const struct ch_section *section;
 	uint64_t size;
 	bool is_text, was_used;
+	const struct ch_type *type; // the struct of such a block; known once it was used, or NULL
 	const struct ch_formula *length, *capacity, *valid; // each may be NULL
 };
 
@@ -126,26 +127,36 @@ static uint64_t count_after(const struct ch_sighting *seen, const struct prefix 
 	return fit == CH_FIT_EXACT && is_proved ? (length ? length : capacity) : 0;
 }
 
-uint64_t ch_prefixed_count(const struct ch_sighting *seen)
+static const struct prefix *find_prefix(const struct ch_sighting *seen, uint64_t *count)
 {
+	*count = 0;
 	if (!seen->hit->offset || seen->facts->links_itself || !seen->facts->size)
-		return 0;
+		return NULL;
 	struct ch_prefixes *prefixes = prefixes_for(seen);
 	for (struct prefix *prefix = prefixes->items; prefix < prefixes->items + prefixes->count;
 	     prefix++) {
-		uint64_t count =
-		    prefix->size == seen->hit->offset && prefix->is_text == seen->facts->is_bytes
-		        ? count_after(seen, prefix)
-		        : 0;
-		if (!count)
+		*count = prefix->size == seen->hit->offset && prefix->is_text == seen->facts->is_bytes
+		             ? count_after(seen, prefix)
+		             : 0;
+		if (!*count)
 			continue;
 		if (!prefix->was_used) {
 			struct ch_binding binding = ch_binding_for(seen->typer->catalog, seen->target);
 			prefix->was_used = ch_catalog_note(&binding, prefix->section);
+			const struct ch_setting *type = ch_setting_of(prefix->section, "type");
+			prefix->type = type ? ch_type_expression_bind(&binding, type->value) : NULL;
+			free(binding.problem);
 		}
-		return count;
+		return prefix;
 	}
-	return 0;
+	return NULL;
+}
+
+uint64_t ch_prefixed_count(const struct ch_sighting *seen)
+{
+	uint64_t count;
+	find_prefix(seen, &count);
+	return count;
 }
 
 static bool states_length(const uint8_t *header, uint64_t size, uint64_t length)
@@ -165,9 +176,13 @@ struct ch_identity ch_identify_text_after_header(const struct ch_sighting *seen)
 	uint64_t header = seen->hit->offset, size = seen->hit->size;
 	if (header > LONGEST_TEXT_HEADER)
 		return CH_UNKNOWN;
+	uint64_t count;
+	const struct prefix *prefix = find_prefix(seen, &count);
+	if (prefix && prefix->type && prefix->type->size == header)
+		return ch_identity_object(typer, prefix->type, 0, CH_EVIDENCE_DECLARED);
 	uint64_t length = ch_text_length(seen->bytes + header, size - header);
-	if (!ch_prefixed_count(seen) && (!length || ch_text_length(seen->bytes, size) > header ||
-	                                 !states_length(seen->bytes, header, length)))
+	if (!prefix && (!length || ch_text_length(seen->bytes, size) > header ||
+	                !states_length(seen->bytes, header, length)))
 		return CH_UNKNOWN;
 	if (!typer->has_array_ended)
 		typer->array_ended = ch_symbols_array_ended_types(typer->symbols);

@@ -4,6 +4,7 @@
 #include "src/engine/type/identify/headers.h"
 #include "src/engine/type/identify/identity.h"
 #include "src/engine/type/identify/judge.h"
+#include "src/engine/type/identify/recorded.h"
 #include "src/engine/type/identify/tags.h"
 
 enum {
@@ -113,6 +114,8 @@ struct ch_identity ch_identify_alone(struct ch_typer *typer, const struct ch_hit
 	if (!bytes)
 		return CH_UNKNOWN;
 	struct ch_identity identity = ch_identify_by_vtable(typer, hit, bytes);
+	if (!identity.evidence && typer->object_kind_count)
+		identity = ch_identify_recorded(typer, hit, false).identity;
 	if (!identity.evidence)
 		identity = by_vtable_after_cookie(typer, hit, bytes);
 	if (!identity.evidence)

@@ -1,0 +1,19 @@
+-- Notes the address of each object with its struct. Runs on Lua 5.1 to 5.4.
+local structs = {table = "Table", ["function"] = "LClosure", thread = "LX"}
+if _VERSION == "Lua 5.1" then structs.thread = "lua_State" end
+local function note(object, struct)
+  print("object " .. tostring(object):match("0x%x+") .. " " .. (struct or structs[type(object)]))
+  return object
+end
+
+kept = {}
+for i = 1, 300 do
+  local user = note({i, i + 1, name = ("user %d"):format(i):rep(9), ["key " .. i] = true})
+  user.callback = note(function() return user, i end)
+  user.words = note(("a b"):gmatch("%a"), "CClosure")
+  user.task = note(coroutine.create(user.callback))
+  kept[i] = user
+end
+collectgarbage()
+io.stdout:flush()
+os.execute("kill -ABRT $PPID")
