@@ -166,6 +166,7 @@ struct ch_mapping_pointers {
 // See pool_clues.h.
 struct ch_pool_clues {
 	struct ch_map blocks;
+	struct ch_map variables; // by address: how many objects lie in each
 	struct ch_mapping_clues {
 		uint64_t count;
 		struct ch_range span; // of the objects
