@@ -43,14 +43,28 @@ static struct ch_error *check_owners(const struct ch_snapshot *snapshot)
 	return NULL;
 }
 
+static struct ch_error *check_rows(const struct ch_snapshot *snapshot)
+{
+	struct ch_tally sum = {0};
+	uint64_t waste = 0;
+	for (size_t i = 0; i < ch_snapshot_row_count(snapshot); i++) {
+		const struct ch_row *row = ch_snapshot_row(snapshot, i);
+		REQUIRE(row->owner < snapshot->owners.count, "a row has no owner");
+		REQUIRE(row->thread <= snapshot->threads.count, "a row has no thread");
+		REQUIRE(add_tally(&sum, row->tally) && add(&sum.count, row->objects) &&
+		            add(&waste, row->waste),
+		        "rows overflow");
+		REQUIRE(row->pool || (!row->objects && i < snapshot->rows.count), "a row has no pool");
+		REQUIRE(!row->objects || !row->tally.count, "a row has both objects and blocks");
+	}
+	return NULL;
+}
+
 static struct ch_error *check_totals(const struct ch_snapshot *snapshot)
 {
 	struct ch_tally by_row = {0}, by_size = {0}, by_allocator = {0}, rest = {0};
-	CH_FOR_EACH (row, &snapshot->rows) {
-		REQUIRE(row->owner < snapshot->owners.count, "a row has no owner");
-		REQUIRE(row->thread <= snapshot->threads.count, "a row has no thread");
-		REQUIRE(add_tally(&by_row, row->tally) && add(&rest.bytes, row->waste), "rows overflow");
-	}
+	CH_FOR_EACH (row, &snapshot->rows)
+		ch_tally_add(&by_row, row->tally);
 	CH_FOR_EACH (size, &snapshot->sizes) {
 		struct ch_tally tally = {.count = size->count};
 		REQUIRE(size == snapshot->sizes.items || size[-1].size < size->size,
@@ -215,18 +229,70 @@ static struct ch_error *check_order(const struct ch_blocks *blocks)
 	return NULL;
 }
 
+// Adds the entries of `live` from `*next` on that start before `end`, and lie in no slab.
+static struct ch_error *sum_blocks(const struct ch_snapshot *snapshot, uint64_t end, size_t *next,
+                                   struct ch_tally *sums)
+{
+	const struct ch_blocks *live = &snapshot->live;
+	for (; *next < live->count && live->address[*next] < end; ++*next) {
+		uint64_t size = ch_blocks_size(live, *next);
+		REQUIRE(!ch_snapshot_row(snapshot, snapshot->row[*next])->pool, "an object is in no slab");
+		REQUIRE(size <= end - live->address[*next], "a block overlaps a slab");
+		ch_tally_add(&sums[snapshot->row[*next]], (struct ch_tally){1, size});
+	}
+	return NULL;
+}
+
+// Adds the slab, and the entries from `*next` on that lie in it.
+static struct ch_error *sum_slab(const struct ch_snapshot *snapshot,
+                                 const struct ch_snapshot_slab *slab, size_t *next,
+                                 struct ch_tally *sums)
+{
+	const struct ch_blocks *live = &snapshot->live;
+	size_t inside = snapshot->rows.count;
+	struct ch_tally own = {1, slab->extent.end - slab->extent.start};
+	for (; *next < live->count && live->address[*next] < slab->extent.end; ++*next) {
+		uint64_t size = ch_blocks_size(live, *next);
+		uint32_t row = snapshot->row[*next];
+		REQUIRE(size <= slab->extent.end - live->address[*next], "an object leaves its slab");
+		if (row == slab->row)
+			continue;
+		REQUIRE(ch_snapshot_row(snapshot, row)->objects && (row < inside) == (slab->row < inside),
+		        "a slab holds what is not its own");
+		ch_tally_add(&sums[row], (struct ch_tally){1, size});
+		own.bytes -= size;
+	}
+	ch_tally_add(&sums[slab->row], own);
+	return NULL;
+}
+
+// Nothing that is summed here overlaps, so no sum overflows.
 static struct ch_error *check_blocks(const struct ch_snapshot *snapshot)
 {
 	CH_TRY(check_order(&snapshot->live));
 	CH_TRY(check_order(&snapshot->free));
-	CH_AUTO_FREE struct ch_tally *sums = ch_alloc(snapshot->rows.count, sizeof(*sums));
-	for (size_t i = 0; i < snapshot->live.count; i++) {
-		REQUIRE(snapshot->row[i] < snapshot->rows.count, "a block has no row");
-		ch_tally_add(&sums[snapshot->row[i]],
-		             (struct ch_tally){1, ch_blocks_size(&snapshot->live, i)});
+	size_t row_count = ch_snapshot_row_count(snapshot), next = 0;
+	for (size_t i = 0; i < snapshot->live.count; i++)
+		REQUIRE(snapshot->row[i] < row_count, "a block has no row");
+	CH_AUTO_FREE struct ch_tally *sums = ch_alloc(row_count, sizeof(*sums));
+	uint64_t end = 0;
+	CH_FOR_EACH (slab, &snapshot->slabs) {
+		REQUIRE(end <= slab->extent.start && slab->extent.start < slab->extent.end,
+		        "slabs overlap");
+		REQUIRE(slab->row < row_count && ch_row_is_of_slabs(ch_snapshot_row(snapshot, slab->row)),
+		        "a slab has no row");
+		CH_TRY(sum_blocks(snapshot, slab->extent.start, &next, sums));
+		CH_TRY(sum_slab(snapshot, slab, &next, sums));
+		end = slab->extent.end;
 	}
-	for (size_t i = 0; i < snapshot->rows.count; i++)
-		REQUIRE(are_equal(sums[i], snapshot->rows.items[i].tally), "blocks do not add up to rows");
+	CH_TRY(sum_blocks(snapshot, UINT64_MAX, &next, sums));
+	REQUIRE(next == snapshot->live.count, "a block lies at the end of the address space");
+	for (size_t i = 0; i < row_count; i++) {
+		const struct ch_row *row = ch_snapshot_row(snapshot, i);
+		REQUIRE(are_equal(sums[i],
+		                  (struct ch_tally){row->tally.count + row->objects, row->tally.bytes}),
+		        "blocks do not add up to rows");
+	}
 	return NULL;
 }
 
@@ -276,6 +342,7 @@ static struct ch_error *check_edges(const struct ch_snapshot *snapshot)
 struct ch_error *ch_snapshot_check(const struct ch_snapshot *snapshot)
 {
 	CH_TRY(check_owners(snapshot));
+	CH_TRY(check_rows(snapshot));
 	CH_TRY(check_totals(snapshot));
 	CH_TRY(check_account(&snapshot->account));
 	if (snapshot->account.used_basis)
@@ -286,5 +353,6 @@ struct ch_error *ch_snapshot_check(const struct ch_snapshot *snapshot)
 		CH_TRY(check_sites(snapshot));
 	if (snapshot->has_blocks)
 		CH_TRY(check_blocks(snapshot));
+	REQUIRE(snapshot->has_blocks || !snapshot->slabs.count, "there are slabs and no blocks");
 	return snapshot->edges.first ? check_edges(snapshot) : NULL;
 }

@@ -16,7 +16,7 @@
 #define RECORD struct ch_snapshot
 LAYOUT(process, NAME(format), NAME(cpu), NAME(program), FIELD(pid), FIELD(signal),
        FLAG(has_fault_address), FIELD(fault_address), FLAG(complete), FIELD(exception_code),
-       NAME(exception_name));
+       NAME(exception_name), FLAG(predates_pools));
 #undef RECORD
 
 #define RECORD struct ch_snapshot_allocator
@@ -48,7 +48,12 @@ LAYOUT(owner, FIELD(parent), FIELD(kind, .limit = CH_OWNER_KIND_COUNT), NAME(lab
 #define RECORD struct ch_row
 LAYOUT(row, FIELD(owner), NAME(type), NAME(module), FIELD(thread),
        FIELD(state, .limit = CH_STATE_COUNT), FIELD(tally.count), FIELD(tally.bytes), FIELD(waste),
-       FIELD(samples[0]), FIELD(samples[1]), FIELD(samples[2]), NAME(class));
+       FIELD(samples[0]), FIELD(samples[1]), FIELD(samples[2]), NAME(class), NAME(pool),
+       FIELD(objects), FIELD(slab_state, .limit = CH_STATE_COUNT));
+#undef RECORD
+
+#define RECORD struct ch_snapshot_slab
+LAYOUT(slab, FIELD(extent.start), FIELD(extent.end), FIELD(row));
 #undef RECORD
 
 #define RECORD struct ch_size_row
@@ -78,7 +83,7 @@ LAYOUT(mapping, FIELD(use, .limit = CH_USE_COUNT), NAME(path), FIELD(start), FIE
 #define RECORD struct ch_region
 LAYOUT(region, FIELD(kind, .limit = CH_REGION_KIND_COUNT), FIELD(owner), NAME(label),
        FIELD(confidence, .limit = CH_CONFIDENCE_COUNT), FIELD(count), FIELD(extent.bytes),
-       FIELD(extent.held), FIELD(extent.used));
+       FIELD(extent.held), FIELD(extent.used), FLAG(is_pool));
 #undef RECORD
 
 #define RECORD struct ch_usage
@@ -138,19 +143,14 @@ uint64_t ch_varint_get(struct ch_cursor *in, uint64_t most)
 	return 0;
 }
 
-static uint64_t field_value(const struct ch_field *field, const void *item)
-{
-	return ch_load((const char *)item + field->offset, field->size);
-}
-
 void ch_record_put(struct ch_text *out, const struct ch_layout *layout, const void *item)
 {
 	size_t size = 0;
 	for (size_t i = 0; i < layout->field_count; i++)
-		size += varint_size(field_value(&layout->fields[i], item));
+		size += varint_size(ch_field_get(&layout->fields[i], item));
 	ch_varint_put(out, size);
 	for (size_t i = 0; i < layout->field_count; i++)
-		ch_varint_put(out, field_value(&layout->fields[i], item));
+		ch_varint_put(out, ch_field_get(&layout->fields[i], item));
 }
 
 void ch_record_get(struct ch_cursor *in, const struct ch_layout *layout, size_t name_count,
@@ -161,10 +161,8 @@ void ch_record_get(struct ch_cursor *in, const struct ch_layout *layout, size_t 
 	ch_cursor_bytes(in, size);
 	for (size_t i = 0; i < layout->field_count; i++) {
 		const struct ch_field *field = &layout->fields[i];
-		uint64_t most = field->limit ? field->limit - 1 : UINT64_MAX >> (64 - 8 * field->size);
-		uint64_t value =
-		    record.left ? ch_varint_get(&record, field->is_name ? name_count : most) : 0;
-		memcpy((char *)item + field->offset, &value, field->size);
+		ch_field_set(field, item,
+		             record.left ? ch_varint_get(&record, ch_field_most(field, name_count)) : 0);
 	}
 	in->overrun |= record.overrun || !size;
 }

@@ -1,7 +1,7 @@
 // Reading takes three passes: the checksums of all sections, before anything is unpacked; then
 // each known section, in an order that lets it be checked against the ones before; then the model
 // as a whole (snapshot_check.c).
-#include "formats/snapshot_codec.h"
+#include "formats/snapshot_table.h"
 
 #include <zlib.h>
 #include <zstd.h>
@@ -12,10 +12,15 @@ enum {
 	MOST_TABLE_BYTES = 1 << 30,
 };
 
+struct file {
+	unsigned version;
+	struct ch_snapshot *snapshot;
+};
+
 // Each reader sets `overrun` when its section is malformed.
 struct section {
 	const char *tag;
-	void (*read)(struct ch_cursor *in, struct ch_snapshot *snapshot);
+	void (*read)(struct ch_cursor *in, const struct file *file);
 	enum {
 		REQUIRED,
 		OPTIONAL,
@@ -40,73 +45,79 @@ static const char *get_safe_string(struct ch_cursor *in)
 	return string;
 }
 
-static void read_names(struct ch_cursor *in, struct ch_snapshot *snapshot)
+static void read_names(struct ch_cursor *in, const struct file *file)
 {
 	size_t count = get_count(in, 2);
 	for (size_t name = 1; name <= count && !in->overrun; name++) {
-		if (ch_names_add(&snapshot->names, get_safe_string(in)) != name)
+		if (ch_names_add(&file->snapshot->names, get_safe_string(in)) != name)
 			in->overrun = true;
 	}
 }
 
-static void read_process(struct ch_cursor *in, struct ch_snapshot *snapshot)
+static void read_process(struct ch_cursor *in, const struct file *file)
 {
-	ch_record_get(in, &ch_process_layout, snapshot->names.strings.count, snapshot);
+	ch_record_get(in, &ch_process_layout, file->snapshot->names.strings.count, file->snapshot);
+	file->snapshot->predates_pools |= file->version == 1;
 }
 
-static void read_warnings(struct ch_cursor *in, struct ch_snapshot *snapshot)
+static void read_warnings(struct ch_cursor *in, const struct file *file)
 {
 	for (size_t left = get_count(in, 2); left && !in->overrun; left--) {
 		const char *code = get_safe_string(in), *message = get_safe_string(in);
 		in->overrun |= !*code;
-		CH_PUSH(&snapshot->warnings, (struct ch_warning){ch_strdup(code), ch_strdup(message)});
+		CH_PUSH(&file->snapshot->warnings,
+		        (struct ch_warning){ch_strdup(code), ch_strdup(message)});
 	}
 }
 
-#define GET_TABLE(in, snapshot, layout, array)                                                     \
-	for (size_t left = get_count(in, 2); left && !(in)->overrun; left--) {                         \
-		__typeof__(*(array)->items) item = {0};                                                    \
-		ch_record_get(in, layout, (snapshot)->names.strings.count, &item);                         \
-		CH_PUSH(array, item);                                                                      \
-	}
+#define GET_TABLE(in, file, layout, array)                                                         \
+	(free((array)->items),                                                                         \
+	 (array)->items = ch_table_get(in, (file)->version, layout,                                    \
+	                               (file)->snapshot->names.strings.count, &(array)->count),        \
+	 (array)->capacity = (array)->count)
 
 #define DEFINE_TABLE_READER(table, layout)                                                         \
-	static void read_##table(struct ch_cursor *in, struct ch_snapshot *snapshot)                   \
+	static void read_##table(struct ch_cursor *in, const struct file *file)                        \
 	{                                                                                              \
-		snapshot->table.count = 0;                                                                 \
-		GET_TABLE(in, snapshot, layout, &snapshot->table)                                          \
+		GET_TABLE(in, file, layout, &file->snapshot->table);                                       \
 	}
 
 DEFINE_TABLE_READER(allocators, &ch_allocator_layout)
 DEFINE_TABLE_READER(modules, &ch_module_layout)
 DEFINE_TABLE_READER(owners, &ch_owner_layout)
 DEFINE_TABLE_READER(rows, &ch_row_layout)
+DEFINE_TABLE_READER(outside_rows, &ch_row_layout)
+DEFINE_TABLE_READER(slabs, &ch_slab_layout)
 DEFINE_TABLE_READER(sizes, &ch_size_layout)
 DEFINE_TABLE_READER(hint_wishes, &ch_wish_layout)
 
-static void read_threads(struct ch_cursor *in, struct ch_snapshot *snapshot)
+static void read_threads(struct ch_cursor *in, const struct file *file)
 {
-	GET_TABLE(in, snapshot, &ch_thread_layout, &snapshot->threads)
-	CH_FOR_EACH (thread, &snapshot->threads) {
-		GET_TABLE(in, snapshot, &ch_frame_layout, &thread->frames)
-	}
+	struct ch_snapshot *snapshot = file->snapshot;
+	GET_TABLE(in, file, &ch_thread_layout, &snapshot->threads);
+	CH_FOR_EACH (thread, &snapshot->threads)
+		GET_TABLE(in, file, &ch_frame_layout, &thread->frames);
 }
 
-static void read_account(struct ch_cursor *in, struct ch_snapshot *snapshot)
+static void read_account(struct ch_cursor *in, const struct file *file)
 {
+	struct ch_snapshot *snapshot = file->snapshot;
 	ch_record_get(in, &ch_account_layout, 0, snapshot);
-	in->overrun |= get_count(in, 2) != CH_USE_COUNT;
-	for (size_t use = 0; use < CH_USE_COUNT; use++)
-		ch_record_get(in, &ch_extent_layout, 0, &snapshot->account.uses[use]);
-	GET_TABLE(in, snapshot, &ch_mapping_layout, &snapshot->account.mappings)
-	if (snapshot->account.used_basis) {
-		GET_TABLE(in, snapshot, &ch_region_layout, &snapshot->account.regions)
-	}
+	size_t count;
+	CH_AUTO_FREE struct ch_extent *uses =
+	    ch_table_get(in, file->version, &ch_extent_layout, 0, &count);
+	if (count == CH_USE_COUNT)
+		memcpy(snapshot->account.uses, uses, sizeof(snapshot->account.uses));
+	else
+		in->overrun = true;
+	GET_TABLE(in, file, &ch_mapping_layout, &snapshot->account.mappings);
+	if (snapshot->account.used_basis)
+		GET_TABLE(in, file, &ch_region_layout, &snapshot->account.regions);
 }
 
-static void get_usages(struct ch_cursor *in, const struct ch_snapshot *snapshot, ch_usages *rows)
+static void get_usages(struct ch_cursor *in, const struct file *file, ch_usages *rows)
 {
-	GET_TABLE(in, snapshot, &ch_usage_layout, rows)
+	GET_TABLE(in, file, &ch_usage_layout, rows);
 	CH_FOR_EACH (row, rows) {
 		if (!row->is_returned_known && !row->returned) {
 			row->is_returned_known = row->is_released_known;
@@ -115,20 +126,22 @@ static void get_usages(struct ch_cursor *in, const struct ch_snapshot *snapshot,
 	}
 }
 
-static void read_fragmentation(struct ch_cursor *in, struct ch_snapshot *snapshot)
+static void read_fragmentation(struct ch_cursor *in, const struct file *file)
 {
+	struct ch_snapshot *snapshot = file->snapshot;
 	snapshot->fragmentation.is_known = true;
-	get_usages(in, snapshot, &snapshot->fragmentation.classes);
-	get_usages(in, snapshot, &snapshot->fragmentation.arenas);
-	GET_TABLE(in, snapshot, &ch_pinner_layout, &snapshot->fragmentation.pinners)
+	get_usages(in, file, &snapshot->fragmentation.classes);
+	get_usages(in, file, &snapshot->fragmentation.arenas);
+	GET_TABLE(in, file, &ch_pinner_layout, &snapshot->fragmentation.pinners);
 }
 
-static void read_sites(struct ch_cursor *in, struct ch_snapshot *snapshot)
+static void read_sites(struct ch_cursor *in, const struct file *file)
 {
+	struct ch_snapshot *snapshot = file->snapshot;
 	snapshot->sites.is_known = true;
 	ch_record_get(in, &ch_sites_layout, 0, &snapshot->sites);
-	GET_TABLE(in, snapshot, &ch_call_layout, &snapshot->sites.calls)
-	GET_TABLE(in, snapshot, &ch_site_row_layout, &snapshot->sites.rows)
+	GET_TABLE(in, file, &ch_call_layout, &snapshot->sites.calls);
+	GET_TABLE(in, file, &ch_site_row_layout, &snapshot->sites.rows);
 }
 
 static uint32_t *get_column(struct ch_cursor *in, size_t count)
@@ -152,16 +165,18 @@ static void get_blocks(struct ch_cursor *in, struct ch_blocks *blocks)
 	}
 }
 
-static void read_blocks(struct ch_cursor *in, struct ch_snapshot *snapshot)
+static void read_blocks(struct ch_cursor *in, const struct file *file)
 {
+	struct ch_snapshot *snapshot = file->snapshot;
 	snapshot->has_blocks = true;
 	get_blocks(in, &snapshot->live);
 	snapshot->row = get_column(in, snapshot->live.count);
 	get_blocks(in, &snapshot->free);
 }
 
-static void read_block_sites(struct ch_cursor *in, struct ch_snapshot *snapshot)
+static void read_block_sites(struct ch_cursor *in, const struct file *file)
 {
+	struct ch_snapshot *snapshot = file->snapshot;
 	in->overrun |= !snapshot->has_blocks || !snapshot->sites.is_known;
 	snapshot->sites.call_of_block = get_column(in, snapshot->live.count);
 }
@@ -185,8 +200,9 @@ static void get_targets(struct ch_cursor *in, struct ch_edges *edges, size_t blo
 	}
 }
 
-static void read_edges(struct ch_cursor *in, struct ch_snapshot *snapshot)
+static void read_edges(struct ch_cursor *in, const struct file *file)
 {
+	struct ch_snapshot *snapshot = file->snapshot;
 	struct ch_edges *edges = &snapshot->edges;
 	size_t block_count = snapshot->live.count;
 	in->overrun |= !snapshot->has_blocks;
@@ -207,14 +223,15 @@ static void read_edges(struct ch_cursor *in, struct ch_snapshot *snapshot)
 }
 
 static const struct section sections[] = {
-    {"NAME", read_names, REQUIRED},      {"PROC", read_process, REQUIRED},
-    {"WARN", read_warnings, REQUIRED},   {"THRD", read_threads, REQUIRED},
-    {"ALOC", read_allocators, REQUIRED}, {"MODS", read_modules, REQUIRED},
-    {"OWNR", read_owners, REQUIRED},     {"ROWS", read_rows, REQUIRED},
-    {"SIZE", read_sizes, REQUIRED},      {"WISH", read_hint_wishes, REQUIRED},
-    {"ACCT", read_account, OPTIONAL},    {"FRAG", read_fragmentation, OPTIONAL},
-    {"BLKS", read_blocks, PER_BLOCK},    {"EDGE", read_edges, PER_BLOCK},
-    {"SITE", read_sites, OPTIONAL},      {"BSIT", read_block_sites, PER_BLOCK},
+    {"NAME", read_names, REQUIRED},        {"PROC", read_process, REQUIRED},
+    {"WARN", read_warnings, REQUIRED},     {"THRD", read_threads, REQUIRED},
+    {"ALOC", read_allocators, REQUIRED},   {"MODS", read_modules, REQUIRED},
+    {"OWNR", read_owners, REQUIRED},       {"ROWS", read_rows, REQUIRED},
+    {"SIZE", read_sizes, REQUIRED},        {"WISH", read_hint_wishes, REQUIRED},
+    {"ACCT", read_account, OPTIONAL},      {"FRAG", read_fragmentation, OPTIONAL},
+    {"BLKS", read_blocks, PER_BLOCK},      {"EDGE", read_edges, PER_BLOCK},
+    {"SITE", read_sites, OPTIONAL},        {"BSIT", read_block_sites, PER_BLOCK},
+    {"POOL", read_outside_rows, OPTIONAL}, {"SLAB", read_slabs, PER_BLOCK},
 };
 
 // Finds the packed bytes of each known section.
@@ -244,7 +261,7 @@ static struct ch_error *find_sections(struct ch_cursor in, uint32_t checksum,
 }
 
 static struct ch_error *read_section(const struct section *section, struct ch_cursor packed,
-                                     struct ch_snapshot *snapshot)
+                                     const struct file *file)
 {
 	if (!packed.next)
 		return section->kind != REQUIRED ? NULL
@@ -258,7 +275,7 @@ static struct ch_error *read_section(const struct section *section, struct ch_cu
 	if (ZSTD_decompress(bytes, size, packed.next, packed.left) != size)
 		return ch_error_corrupt("section %s does not unpack", section->tag);
 	struct ch_cursor in = ch_cursor_over(bytes, size);
-	section->read(&in, snapshot);
+	section->read(&in, file);
 	return in.overrun ? ch_error_corrupt("section %s is malformed", section->tag) : NULL;
 }
 
@@ -278,7 +295,7 @@ static struct ch_error *read_file(const uint8_t *bytes, size_t size, bool with_b
 	CH_TRY(find_sections(in, crc32_z(0, bytes, size - in.left), packed));
 	for (size_t i = 0; i < CH_LENGTH(sections); i++) {
 		if (with_blocks || sections[i].kind != PER_BLOCK)
-			CH_TRY(read_section(&sections[i], packed[i], snapshot));
+			CH_TRY(read_section(&sections[i], packed[i], &(struct file){version, snapshot}));
 	}
 	return ch_snapshot_check(snapshot);
 }

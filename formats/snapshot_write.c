@@ -1,4 +1,4 @@
-#include "formats/snapshot_codec.h"
+#include "formats/snapshot_table.h"
 
 #include <zlib.h>
 #include <zstd.h>
@@ -46,16 +46,8 @@ static void put_string(struct ch_text *out, const char *string)
 	ch_text_add_bytes(out, string, strlen(string) + 1);
 }
 
-static void put_table(struct ch_text *out, const struct ch_layout *layout, const void *items,
-                      size_t count)
-{
-	ch_varint_put(out, count);
-	for (size_t i = 0; i < count; i++)
-		ch_record_put(out, layout, (const char *)items + i * layout->struct_size);
-}
-
 #define WRITE_TABLE(writer, tag, layout, array)                                                    \
-	(put_table(&(writer)->section, layout, (array)->items, (array)->count),                        \
+	(ch_table_put(&(writer)->section, layout, (array)->items, (array)->count),                     \
 	 end_section(writer, tag))
 
 static void write_totals(struct writer *writer, const struct ch_snapshot *snapshot)
@@ -76,36 +68,38 @@ static void write_totals(struct writer *writer, const struct ch_snapshot *snapsh
 	}
 	end_section(writer, "WARN");
 
-	put_table(out, &ch_thread_layout, snapshot->threads.items, snapshot->threads.count);
+	ch_table_put(out, &ch_thread_layout, snapshot->threads.items, snapshot->threads.count);
 	CH_FOR_EACH (thread, &snapshot->threads)
-		put_table(out, &ch_frame_layout, thread->frames.items, thread->frames.count);
+		ch_table_put(out, &ch_frame_layout, thread->frames.items, thread->frames.count);
 	end_section(writer, "THRD");
 
 	WRITE_TABLE(writer, "ALOC", &ch_allocator_layout, &snapshot->allocators);
 	WRITE_TABLE(writer, "MODS", &ch_module_layout, &snapshot->modules);
 	WRITE_TABLE(writer, "OWNR", &ch_owner_layout, &snapshot->owners);
 	WRITE_TABLE(writer, "ROWS", &ch_row_layout, &snapshot->rows);
+	if (snapshot->outside_rows.count)
+		WRITE_TABLE(writer, "POOL", &ch_row_layout, &snapshot->outside_rows);
 	WRITE_TABLE(writer, "SIZE", &ch_size_layout, &snapshot->sizes);
 	WRITE_TABLE(writer, "WISH", &ch_wish_layout, &snapshot->hint_wishes);
 
 	ch_record_put(out, &ch_account_layout, snapshot);
-	put_table(out, &ch_extent_layout, snapshot->account.uses, CH_USE_COUNT);
-	put_table(out, &ch_mapping_layout, snapshot->account.mappings.items,
-	          snapshot->account.mappings.count);
+	ch_table_put(out, &ch_extent_layout, snapshot->account.uses, CH_USE_COUNT);
+	ch_table_put(out, &ch_mapping_layout, snapshot->account.mappings.items,
+	             snapshot->account.mappings.count);
 	WRITE_TABLE(writer, "ACCT", &ch_region_layout, &snapshot->account.regions);
 }
 
 static void write_fragmentation(struct writer *writer, const struct ch_fragmentation *known)
 {
-	put_table(&writer->section, &ch_usage_layout, known->classes.items, known->classes.count);
-	put_table(&writer->section, &ch_usage_layout, known->arenas.items, known->arenas.count);
+	ch_table_put(&writer->section, &ch_usage_layout, known->classes.items, known->classes.count);
+	ch_table_put(&writer->section, &ch_usage_layout, known->arenas.items, known->arenas.count);
 	WRITE_TABLE(writer, "FRAG", &ch_pinner_layout, &known->pinners);
 }
 
 static void write_sites(struct writer *writer, const struct ch_sites *sites)
 {
 	ch_record_put(&writer->section, &ch_sites_layout, sites);
-	put_table(&writer->section, &ch_call_layout, sites->calls.items, sites->calls.count);
+	ch_table_put(&writer->section, &ch_call_layout, sites->calls.items, sites->calls.count);
 	WRITE_TABLE(writer, "SITE", &ch_site_row_layout, &sites->rows);
 }
 
@@ -153,6 +147,8 @@ static void write_blocks(struct writer *writer, const struct ch_snapshot *snapsh
 	put_column(&writer->section, snapshot->row, snapshot->live.count);
 	put_blocks(&writer->section, &snapshot->free);
 	end_section(writer, "BLKS");
+	if (snapshot->slabs.count)
+		WRITE_TABLE(writer, "SLAB", &ch_slab_layout, &snapshot->slabs);
 	if (snapshot->edges.first) {
 		put_edges(&writer->section, &snapshot->edges, snapshot->live.count);
 		end_section(writer, "EDGE");

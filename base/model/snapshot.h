@@ -107,6 +107,7 @@ struct ch_row {
 	enum ch_state state;
 	struct ch_tally tally;
 	ch_name pool;                 // of such slabs or objects, or 0
+	enum ch_state slab_state;     // in a row of objects, that of the slabs that they lie in
 	uint64_t objects;             // 0 in a row of blocks or slabs
 	uint64_t waste;               // unused capacity of containers, and a pool's slack
 	uint64_t samples[CH_SAMPLES]; // of unreached blocks: the lowest addresses, then zeros
@@ -299,7 +300,8 @@ struct ch_snapshot {
 	ch_name exception_name;
 	bool has_fault_address;
 	uint64_t fault_address;
-	bool complete; // false when blocks or roots may be missing; there is then no leak verdict
+	bool complete;       // false when blocks or roots may be missing; there is then no leak verdict
+	bool predates_pools; // it was saved by a release that did not look for any
 	ch_warnings warnings;
 
 	CH_ARRAY(struct ch_snapshot_allocator) allocators; // empty when no heap was found
@@ -353,6 +355,22 @@ static inline const struct ch_row *ch_snapshot_row(const struct ch_snapshot *sna
 {
 	size_t inside = snapshot->rows.count;
 	return row < inside ? &snapshot->rows.items[row] : &snapshot->outside_rows.items[row - inside];
+}
+
+static inline size_t ch_snapshot_row_count(const struct ch_snapshot *snapshot)
+{
+	return snapshot->rows.count + snapshot->outside_rows.count;
+}
+
+static inline bool ch_row_is_of_slabs(const struct ch_row *row)
+{
+	return row->pool && !row->objects;
+}
+
+// The state of the blocks or slabs whose bytes the row has.
+static inline enum ch_state ch_row_block_state(const struct ch_row *row)
+{
+	return row->objects ? row->slab_state : row->state;
 }
 
 // Adds a step to a path such as "g_shards[].clients → Client.headers".

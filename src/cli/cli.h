@@ -31,7 +31,7 @@ struct ch_options {
 	const char *output, *markdown, *junit, *filter, *type, *owner;
 	struct ch_number by, depth, port, state, format;
 	struct ch_limit fail_over, fail_over_used, threshold;
-	bool graph, invert, waste;
+	bool graph, invert, waste, objects;
 
 	const char *mark;
 	struct ch_number manual;

@@ -118,6 +118,8 @@ static const struct ch_option list_options[] = {
     {"owner", 0, TAKES(TEXT, owner, "GLOB"), "Only blocks at or beneath an owner that matches",
      NULL},
     {"format", 0, TAKES(CHOICE, format, "FORMAT"), "How to print them", formats},
+    {"objects", 0, TAKES(FLAG, objects, NULL), "The objects inside pools, and not malloc's blocks",
+     NULL},
     {0},
 };
 
@@ -371,7 +373,8 @@ const struct ch_command ch_commands[] = {
         2,
         "Query blocks, pointers, owners and threads in SQL",
         "Without QUERY it gives a prompt, or reads statements from a pipe. The tables are blocks,\n"
-        "free_blocks, edges, types, owners, threads, frames, modules, sites and calls.\n",
+        "free_blocks, edges, types, owners, threads, frames, modules, sites and calls, and for\n"
+        "pools, objects and object_edges.\n",
         "sql core.1234\n"
         "sql core.1234 'select type, sum(size) from blocks group by type'\n"
         "sql before.chs 'select * from owners' --format csv\n",

@@ -58,11 +58,11 @@ struct ch_catalog *ch_catalog_create(const struct ch_snapshot *snapshot)
 {
 	struct ch_catalog *catalog = CH_NEW(struct ch_catalog);
 	catalog->retained = sum_retained(snapshot);
-	CH_AUTO_FREE ch_name *types = ch_alloc(snapshot->rows.count, sizeof(*types));
-	CH_AUTO_FREE ch_name *owners = ch_alloc(snapshot->rows.count, sizeof(*owners));
+	CH_AUTO_FREE ch_name *types = ch_alloc(ch_snapshot_row_count(snapshot), sizeof(*types));
+	CH_AUTO_FREE ch_name *owners = ch_alloc(ch_snapshot_row_count(snapshot), sizeof(*owners));
 	CH_AUTO_TEXT path = {0};
-	for (size_t i = 0; i < snapshot->rows.count; i++) {
-		const struct ch_row *row = &snapshot->rows.items[i];
+	for (size_t i = 0; i < ch_snapshot_row_count(snapshot); i++) {
+		const struct ch_row *row = ch_snapshot_row(snapshot, i);
 		types[i] = ch_names_add(&catalog->names, ch_row_type(snapshot, row));
 		owners[i] = ch_names_add(&catalog->names, ch_owner_name(snapshot, row->owner, &path));
 	}

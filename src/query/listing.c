@@ -8,15 +8,18 @@ static bool has_state(const struct ch_row *row, enum ch_state_choice choice)
 }
 
 struct ch_listing *ch_listing_create(const struct ch_snapshot *snapshot, enum ch_state_choice state,
-                                     struct ch_filter filter)
+                                     struct ch_filter filter, bool is_of_objects)
 {
 	struct ch_listing *listing = CH_NEW(struct ch_listing);
 	listing->snapshot = snapshot;
 	if (state == CH_LIST_FREE)
 		return listing;
+	listing->is_of_objects = is_of_objects;
+	listing->view =
+	    is_of_objects ? ch_view_of_objects(snapshot) : ch_view_of_blocks(snapshot, false);
 	listing->rows = ch_filter_rows(snapshot, filter);
-	for (size_t i = 0; i < snapshot->rows.count; i++)
-		listing->rows[i] &= has_state(&snapshot->rows.items[i], state);
+	for (size_t i = 0; i < ch_snapshot_row_count(snapshot); i++)
+		listing->rows[i] &= has_state(ch_snapshot_row(snapshot, i), state);
 	return listing;
 }
 
@@ -25,5 +28,6 @@ void ch_listing_destroy(struct ch_listing *listing)
 	if (!listing)
 		return;
 	free(listing->rows);
+	ch_view_destroy(listing->view);
 	free(listing);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/query/tree.h"
+#include "src/query/views.h"
 
 enum ch_state_choice {
 	CH_LIST_LIVE,
@@ -13,12 +14,15 @@ enum ch_state_choice {
 
 struct ch_listing {
 	const struct ch_snapshot *snapshot;
+	struct ch_view *view; // its `live` is what the rows are chosen from
+	bool is_of_objects;
 	bool *rows; // a flag for each row of the snapshot; NULL to list the free blocks
 };
 
-// The snapshot must outlive the result. Free blocks are not filtered.
+// The snapshot must outlive the result. It lists malloc's blocks, or pools' objects. Free blocks
+// are not filtered.
 struct ch_listing *ch_listing_create(const struct ch_snapshot *snapshot, enum ch_state_choice state,
-                                     struct ch_filter filter);
+                                     struct ch_filter filter, bool is_of_objects);
 
 void ch_listing_destroy(struct ch_listing *listing);
 CH_DEFINE_AUTO(ch_listing)

@@ -1,5 +1,7 @@
 #include "src/query/paths.h"
 
+#include "src/query/totals.h"
+
 enum {
 	LONGEST_UNFOLDED = 8
 };
@@ -31,7 +33,7 @@ void ch_path_find(const struct ch_snapshot *snapshot, ch_block block, ch_path *p
 	for (size_t i = chain.count; i-- > 0;) {
 		struct ch_step step = {chain.items[i], edges->owning_edge[chain.items[i]], 1};
 		if (chain.count > LONGEST_UNFOLDED && i > 0 && i < chain.count - 1) {
-			ch_name type = snapshot->rows.items[snapshot->row[step.block]].type;
+			ch_name type = ch_row_of(snapshot, step.block)->type;
 			union ch_value *place = ch_map_at(&folded, ch_key_pair(edges->via[step.edge], type));
 			if (place->number) {
 				path->items[place->number - 1].count++;

@@ -99,7 +99,7 @@ static void suppress_by_name(struct filter *filter, uint32_t index)
 	size_t first = match_name(filter, label),
 	       by_size = match_size(filter, head, ch_snapshot_text(snapshot, label));
 	first = CH_MIN(first, by_size);
-	const ch_name types[] = {head ? head->type : 0, snapshot->rows.items[index].type};
+	const ch_name types[] = {head ? head->type : 0, ch_snapshot_row(snapshot, index)->type};
 	for (size_t i = 0; i < CH_LENGTH(types); i++) {
 		size_t match = types[i] ? match_name(filter, types[i]) : SIZE_MAX;
 		first = CH_MIN(first, match);
@@ -118,7 +118,7 @@ static void list_sites_of_remaining_rows(const struct filter *filter)
 
 static bool is_leaked_block(const struct ch_snapshot *snapshot, ch_block block)
 {
-	return ch_state_is_leaked(snapshot->rows.items[snapshot->row[block]].state);
+	return ch_state_is_leaked(ch_row_of(snapshot, block)->state);
 }
 
 // For each leaked block, the call with a suppressed stack that allocated it or one of its holders;
@@ -155,7 +155,7 @@ static void list_remaining_blocks(const struct filter *filter, const uint32_t *c
 	const struct ch_snapshot *snapshot = filter->snapshot;
 	struct ch_remainder *remainder = filter->remainder;
 	CH_AUTO_MAP sites = {0};
-	CH_AUTO_FREE uint8_t *sampled = ch_alloc(snapshot->rows.count, sizeof(*sampled));
+	CH_AUTO_FREE uint8_t *sampled = ch_alloc(ch_snapshot_row_count(snapshot), sizeof(*sampled));
 	bool lacks_stacks = false;
 	for (ch_block block = 0; block < snapshot->live.count; block++) {
 		uint32_t row = snapshot->row[block], call = snapshot->sites.call_of_block[block];
@@ -177,8 +177,8 @@ static void list_remaining_blocks(const struct filter *filter, const uint32_t *c
 		}
 	}
 	// A block that was not sampled may have a suppressed stack, and hold any indirect leak.
-	for (size_t i = 0; lacks_stacks && i < snapshot->rows.count; i++) {
-		if (snapshot->rows.items[i].state == CH_STATE_LEAKED_INDIRECT)
+	for (size_t i = 0; lacks_stacks && i < ch_snapshot_row_count(snapshot); i++) {
+		if (ch_snapshot_row(snapshot, i)->state == CH_STATE_LEAKED_INDIRECT)
 			remainder->rows[i].undecided = remainder->rows[i].tally;
 	}
 }
@@ -208,7 +208,7 @@ static struct group *survey_groups(const struct filter *filter)
 	struct group *groups = ch_alloc(snapshot->owners.count, sizeof(*groups));
 	CH_FOR_EACH (site, &snapshot->sites.rows) {
 		enum ch_state state =
-		    site->row ? snapshot->rows.items[site->row - 1].state : CH_STATE_REACHABLE;
+		    site->row ? ch_snapshot_row(snapshot, site->row - 1)->state : CH_STATE_REACHABLE;
 		if (!ch_state_is_leaked(state))
 			continue;
 		struct group *group = &groups[filter->remainder->rows[site->row - 1].group];
@@ -242,7 +242,7 @@ static void suppress_by_totals(struct filter *filter)
 		}
 		CH_PUSH(&remainder->sites, *site);
 		// A direct leak may stand for a cycle, and so be held by the others of its group.
-		if (snapshot->rows.items[site->row - 1].state == CH_STATE_LEAKED_INDIRECT ||
+		if (ch_snapshot_row(snapshot, site->row - 1)->state == CH_STATE_LEAKED_INDIRECT ||
 		    group->loses_indirect)
 			ch_tally_add(&left->undecided, site->in_use);
 	}
@@ -259,7 +259,7 @@ static void suppress_by_stack(struct filter *filter)
 	} else {
 		// The totals of sampled sites are estimates, and no leak is excused on an estimate.
 		list_sites_of_remaining_rows(filter);
-		for (size_t i = 0; i < snapshot->rows.count; i++)
+		for (size_t i = 0; i < ch_snapshot_row_count(snapshot); i++)
 			filter->remainder->rows[i].undecided = filter->remainder->rows[i].tally;
 	}
 }
@@ -268,13 +268,13 @@ struct ch_remainder *ch_remainder_create(const struct ch_snapshot *snapshot,
                                          ch_suppressions *suppressions)
 {
 	struct ch_remainder *remainder = CH_NEW(struct ch_remainder);
-	remainder->rows = ch_alloc(snapshot->rows.count, sizeof(*remainder->rows));
+	remainder->rows = ch_alloc(ch_snapshot_row_count(snapshot), sizeof(*remainder->rows));
 	if (!ch_totals_of(snapshot).has_verdict)
 		return remainder;
 	start_with_all_leaks(snapshot, remainder);
 	CH_AUTO_FREE struct ch_suppression **by_call = ch_match_stacks(snapshot, suppressions);
 	struct filter filter = {snapshot, suppressions, remainder, by_call, {0}};
-	for (size_t i = 0; suppressions->count && i < snapshot->rows.count; i++) {
+	for (size_t i = 0; suppressions->count && i < ch_snapshot_row_count(snapshot); i++) {
 		if (remainder->rows[i].tally.count)
 			suppress_by_name(&filter, i);
 	}
@@ -283,7 +283,7 @@ struct ch_remainder *ch_remainder_create(const struct ch_snapshot *snapshot,
 		suppress_by_stack(&filter);
 	else
 		list_sites_of_remaining_rows(&filter);
-	for (size_t i = 0; i < snapshot->rows.count; i++)
+	for (size_t i = 0; i < ch_snapshot_row_count(snapshot); i++)
 		ch_tally_add(&remainder->undecided, remainder->rows[i].undecided);
 	return remainder;
 }

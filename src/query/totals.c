@@ -18,6 +18,26 @@ bool ch_row_is_in_flight(const struct ch_snapshot *snapshot, const struct ch_row
 	return strcmp(ch_snapshot_text(snapshot, top->label), CH_GROUP_IN_FLIGHT) == 0;
 }
 
+static void add_pools(const struct ch_snapshot *snapshot, struct ch_totals *totals)
+{
+	totals->knows_pools = totals->has_blocks && !snapshot->predates_pools;
+	for (size_t i = 0; i < ch_snapshot_row_count(snapshot); i++) {
+		const struct ch_row *row = ch_snapshot_row(snapshot, i);
+		struct ch_tally objects = {row->objects, row->objects ? row->tally.bytes : 0};
+		bool is_leaked = ch_state_is_leaked(row->state);
+		totals->has_pools |= row->pool != 0;
+		ch_tally_add(&totals->pooled, objects);
+		if (i < snapshot->rows.count) {
+			totals->leaked_objects += is_leaked ? row->objects : 0;
+			continue;
+		}
+		ch_tally_add(&totals->pooled_outside, objects);
+		ch_mixed_add(&totals->outside, ch_mixed_of_row(row));
+		if (is_leaked)
+			ch_mixed_add(&totals->leaked_outside, ch_mixed_of_row(row));
+	}
+}
+
 struct ch_totals ch_totals_of(const struct ch_snapshot *snapshot)
 {
 	struct ch_totals totals = {.has_blocks = snapshot->allocators.count > 0};
@@ -47,6 +67,7 @@ struct ch_totals ch_totals_of(const struct ch_snapshot *snapshot)
 		if (ch_row_is_in_flight(snapshot, row))
 			ch_tally_add(&totals.in_flight, row->tally);
 	}
+	add_pools(snapshot, &totals);
 	return totals;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/model/profile_kind.h"
 #include "base/model/snapshot.h"
+#include "src/query/mixed_tally.h"
 
 struct ch_totals {
 	bool has_heap;    // if not, no figure is known
@@ -13,6 +14,15 @@ struct ch_totals {
 	struct ch_tally in_flight; // of those, what no gate counts
 	struct ch_tally allocated; // ever, if the sites tell
 	uint64_t waste;
+
+	// The figures above are of malloc's bytes, and count no objects.
+	bool has_pools;                 // there is one at least
+	bool knows_pools;               // if not, `pooled` is not known
+	struct ch_tally pooled;         // the objects of all pools
+	struct ch_tally pooled_outside; // of those, the ones outside malloc
+	struct ch_mixed_tally outside;  // all of the pools outside malloc, with their slabs
+	uint64_t leaked_objects;        // that `leaked` has the bytes of
+	struct ch_mixed_tally leaked_outside;
 	// For a profile that does not measure the live heap, and so has none; or NULL.
 	const struct ch_profile_kind *kind;
 	struct ch_tally measured; // by a profile of any kind
@@ -36,7 +46,7 @@ const char *ch_state_name(enum ch_state state);
 // The snapshot must have blocks.
 static inline const struct ch_row *ch_row_of(const struct ch_snapshot *snapshot, ch_block block)
 {
-	return &snapshot->rows.items[snapshot->row[block]];
+	return ch_snapshot_row(snapshot, snapshot->row[block]);
 }
 
 // "?" when it is not known.

@@ -22,8 +22,8 @@ static bool *match_owners(const struct ch_snapshot *snapshot, const char *glob)
 // `order *[]` and `?` are globs by accident. One that is some row's type means only that type.
 static bool is_a_type(const struct ch_snapshot *snapshot, const char *glob)
 {
-	CH_FOR_EACH (row, &snapshot->rows) {
-		if (glob && strcmp(ch_row_type(snapshot, row), glob) == 0)
+	for (size_t i = 0; glob && i < ch_snapshot_row_count(snapshot); i++) {
+		if (strcmp(ch_row_type(snapshot, ch_snapshot_row(snapshot, i)), glob) == 0)
 			return true;
 	}
 	return false;
@@ -42,9 +42,9 @@ bool *ch_filter_rows(const struct ch_snapshot *snapshot, struct ch_filter filter
 	CH_AUTO_FREE char *any_glob = filter.any ? ch_without_type_keywords(filter.any) : NULL;
 	bool type_is_exact = is_a_type(snapshot, type_glob),
 	     any_is_exact = is_a_type(snapshot, any_glob);
-	bool *chosen = ch_alloc(snapshot->rows.count, sizeof(*chosen));
-	for (size_t i = 0; i < snapshot->rows.count; i++) {
-		const struct ch_row *row = &snapshot->rows.items[i];
+	bool *chosen = ch_alloc(ch_snapshot_row_count(snapshot), sizeof(*chosen));
+	for (size_t i = 0; i < ch_snapshot_row_count(snapshot); i++) {
+		const struct ch_row *row = ch_snapshot_row(snapshot, i);
 		const char *type = ch_row_type(snapshot, row);
 		chosen[i] = (!type_glob || match_type(type_glob, type_is_exact, type)) &&
 		            (!filter.owner || by_owner[row->owner]) &&

@@ -70,7 +70,7 @@ struct ch_filter {
 	const char *any;   // either of those
 };
 
-// A flag per row of the snapshot. Release with free().
+// A flag per row of the snapshot, the outside ones too. Release with free().
 bool *ch_filter_rows(const struct ch_snapshot *snapshot, struct ch_filter filter);
 
 // The snapshots must outlive these trees. An owner that holds no chosen block has no node, and no

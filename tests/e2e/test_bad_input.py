@@ -44,7 +44,7 @@ def make_bad(kind, good, path):
         "core header": good.core.read_bytes()[:40],
         "cut snapshot": snapshot[:-1],
         "changed snapshot": snapshot[:40] + bytes([snapshot[40] ^ 1]) + snapshot[41:],
-        "newer snapshot": snapshot[:8] + struct.pack("<I", 2) + snapshot[12:],
+        "newer snapshot": snapshot[:8] + struct.pack("<I", 3) + snapshot[12:],
     }
     if kind == "folder":
         path.mkdir()
@@ -58,7 +58,7 @@ def make_bad(kind, good, path):
     ("missing", "No such file"), ("empty", "empty"), ("folder", "folder"),
     ("fifo", "not a regular file"), ("text", "not a"), ("executable", "executable"),
     ("core header", "input: "), ("cut snapshot", "cut short"), ("changed snapshot", "damaged"),
-    ("newer snapshot", "version 2, which is newer"),
+    ("newer snapshot", "version 3, which is newer"),
 ])
 def test_what_cannot_be_read(good, tmp_path, kind, words):
     make_bad(kind, good, tmp_path / "input")

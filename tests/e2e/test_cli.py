@@ -39,7 +39,7 @@ def tally(rows):
 def unpack(snapshot):
     """The sections of a snapshot, read by docs/snapshot-format.md."""
     data = snapshot.read_bytes()
-    assert data[:12] == b"\x89CHS\r\n\x1a\n\x01\0\0\0"
+    assert data[:12] == b"\x89CHS\r\n\x1a\n\x02\0\0\0"
     checksum, at, sections = zlib.crc32(data[:12]), 12, {}
     while at < len(data):
         tag, size = struct.unpack_from("<4sQ", data, at)

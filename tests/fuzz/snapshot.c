@@ -1,5 +1,6 @@
-// The snapshot reader, behind its checksums. The input is a list of sections, each a tag, a 16-bit
-// size and the unpacked content; they are packed and sealed here as docs/snapshot-format.md says.
+// The snapshot reader, behind its checksums. The input is a byte for the version, and then a list
+// of sections, each a tag, a 16-bit size and the unpacked content; they are packed and sealed here
+// as docs/snapshot-format.md says.
 #include "formats/snapshot.h"
 #include "base/cursor.h"
 #include "src/query/dominators.h"
@@ -11,7 +12,9 @@
 static void seal(struct ch_cursor in, struct ch_text *file)
 {
 	static char frame[ZSTD_COMPRESSBOUND(UINT16_MAX)];
-	ch_text_add_bytes(file, "\211CHS\r\n\032\n\1\0\0\0", 12);
+	uint32_t version = ch_cursor_uint(&in, 1);
+	ch_text_add_bytes(file, "\211CHS\r\n\032\n", 8);
+	ch_text_add_bytes(file, &version, 4);
 	uint32_t checksum = crc32(0, (const Bytef *)file->bytes, file->length);
 	for (;;) {
 		const uint8_t *tag = ch_cursor_bytes(&in, 4);

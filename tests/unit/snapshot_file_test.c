@@ -40,10 +40,14 @@ static struct ch_snapshot *sample(void)
 	model->account.shared = (struct ch_extent){1 << 30, 4096, 4096};
 	CH_PUSH(&model->account.regions,
 	        (struct ch_region){CH_REGION_SHARED, 2, model->program, CH_CONFIDENCE_INFERRED, 3,
-	                           model->account.shared});
-	CH_PUSH(&model->account.regions,
-	        (struct ch_region){
-	            CH_REGION_FILES, 0, model->program, CH_CONFIDENCE_DECLARED, 7, {4ULL << 30, 0, 0}});
+	                           model->account.shared, true});
+	CH_PUSH(&model->account.regions, (struct ch_region){CH_REGION_FILES,
+	                                                    0,
+	                                                    model->program,
+	                                                    CH_CONFIDENCE_DECLARED,
+	                                                    7,
+	                                                    {4ULL << 30, 0, 0},
+	                                                    false});
 	CH_PUSH(&model->account.mappings,
 	        (struct ch_mapping){CH_USE_FILES, model->program, 0x400000, {8192, 4096, 4096}});
 	return model;
@@ -196,7 +200,7 @@ static struct sections sample_sections(void)
 static struct ch_error *load_sections(const struct sections *sections)
 {
 	CH_AUTO_TEXT file = {0};
-	ch_text_add_bytes(&file, "\211CHS\r\n\032\n\1\0\0", HEADER_SIZE);
+	ch_text_add_bytes(&file, "\211CHS\r\n\032\n\2\0\0", HEADER_SIZE);
 	uint32_t checksum = crc32_z(0, (uint8_t *)file.bytes, file.length);
 	for (const struct section *section = sections->items;
 	     section < sections->items + sections->count; section++) {

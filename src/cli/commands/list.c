@@ -11,11 +11,18 @@ struct ch_error *ch_run_list(struct ch_cli *cli)
 		return ch_error_usage("choose either --json or --format");
 	if (wants_free && (options->type || options->owner))
 		return ch_error_usage("free blocks have no type or owner to match");
+	if (wants_free && options->objects)
+		return ch_error_usage("--objects lists only those in use; `top --by pool` gives the slack");
 	const struct ch_snapshot *snapshot;
 	CH_TRY(ch_load_snapshot(cli, cli->operands.items[0], CH_DETAIL_BLOCKS, &snapshot));
 
+	if (options->objects && snapshot->predates_pools)
+		return ch_error_create(
+		    CH_ERROR_MISSING,
+		    "this snapshot is from a release that did not look for pools; use the dump");
 	struct ch_filter filter = {.type = options->type, .owner = options->owner};
-	CH_AUTO(ch_listing) *listing = ch_listing_create(snapshot, options->state.value, filter);
+	CH_AUTO(ch_listing) *listing =
+	    ch_listing_create(snapshot, options->state.value, filter, options->objects);
 	ch_print_listing(&cli->display, listing,
 	                 options->json ? CH_LIST_AS_JSON : options->format.value);
 	return NULL;

@@ -10,7 +10,8 @@ static enum ch_detail detail_for(const char *query)
 {
 	if (!query || strcasestr(query, "edges"))
 		return CH_DETAIL_GRAPH;
-	return strcasestr(query, "blocks") ? CH_DETAIL_BLOCKS : CH_DETAIL_TOTALS;
+	return strcasestr(query, "blocks") || strcasestr(query, "objects") ? CH_DETAIL_BLOCKS
+	                                                                   : CH_DETAIL_TOTALS;
 }
 
 static struct ch_error *check_usage(const struct ch_cli *cli, const char *query)

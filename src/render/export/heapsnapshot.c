@@ -60,7 +60,7 @@ struct writer {
 
 static const struct ch_row *row_of(const struct writer *writer, ch_block block)
 {
-	return &writer->snapshot->rows.items[writer->snapshot->row[block]];
+	return ch_row_of(writer->snapshot, block);
 }
 
 // `places` has, by owner, 1 + the index of its holder.
@@ -152,13 +152,13 @@ static ch_name *name_classes(struct writer *writer)
 	const struct ch_snapshot *snapshot = writer->snapshot;
 	bool by_site = writer->export->by_site;
 	struct ch_site_view view = writer->export->view;
-	size_t count = by_site ? snapshot->sites.calls.count : snapshot->rows.count;
+	size_t count = by_site ? snapshot->sites.calls.count : ch_snapshot_row_count(snapshot);
 	ch_name *names = ch_alloc(count, sizeof(*names));
 	CH_AUTO_TEXT text = {0};
 	for (size_t i = 0; i < count; i++) {
 		const char *name = by_site ? ch_call_name(snapshot, ch_allocating_call(snapshot, i, view),
 		                                          view.by_line, &text)
-		                           : ch_row_type(snapshot, &snapshot->rows.items[i]);
+		                           : ch_row_type(snapshot, ch_snapshot_row(snapshot, i));
 		names[i] = ch_names_add(&writer->strings, name);
 	}
 	return names;

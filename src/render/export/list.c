@@ -18,12 +18,15 @@ struct writer {
 	struct ch_text buffer;
 };
 
+// `pool` is NULL in a list of blocks.
 static char *line_ending(const struct writer *writer, const char *state, const char *type,
-                         const char *owner)
+                         const char *owner, const char *pool)
 {
 	if (!writer->is_json)
-		return ch_format("\t%s\t%s\t%s\n", state, type ? type : "?", owner ? owner : "");
-	json_t *object = json_pack("{ss ss? ss?}", "state", state, "type", type, "owner", owner);
+		return ch_format("\t%s\t%s\t%s%s%s\n", state, type ?: "?", owner ?: "", pool ? "\t" : "",
+		                 pool ?: "");
+	json_t *object =
+	    json_pack("{ss ss? ss? ss*}", "state", state, "type", type, "owner", owner, "pool", pool);
 	CH_AUTO_FREE char *members = json_dumps(object, JSON_EMBED);
 	json_decref(object);
 	return ch_format(", %s}%s", members, writer->is_one_object ? "" : "\n");
@@ -63,28 +66,30 @@ static void add_line(struct writer *writer, const struct ch_blocks *blocks, ch_b
 		flush(writer);
 }
 
-static void list_live(struct writer *writer, const struct ch_snapshot *snapshot, const bool *chosen)
+static void list_live(struct writer *writer, const struct ch_listing *listing)
 {
-	CH_AUTO_FREE char **endings = ch_alloc(snapshot->rows.count, sizeof(*endings));
+	const struct ch_snapshot *snapshot = &listing->view->snapshot;
+	CH_AUTO_FREE char **endings = ch_alloc(ch_snapshot_row_count(snapshot), sizeof(*endings));
 	CH_AUTO_TEXT path = {0};
-	for (size_t i = 0; i < snapshot->rows.count; i++) {
-		const struct ch_row *row = &snapshot->rows.items[i];
-		if (chosen[i])
-			endings[i] = line_ending(writer, ch_state_name(row->state),
-			                         row->type ? ch_row_type(snapshot, row) : NULL,
-			                         ch_owner_name(snapshot, row->owner, &path));
+	for (size_t i = 0; i < ch_snapshot_row_count(snapshot); i++) {
+		const struct ch_row *row = ch_snapshot_row(snapshot, i);
+		if (listing->rows[i])
+			endings[i] = line_ending(
+			    writer, ch_state_name(row->state), row->type ? ch_row_type(snapshot, row) : NULL,
+			    ch_owner_name(snapshot, row->owner, &path),
+			    listing->is_of_objects ? ch_snapshot_text(snapshot, row->pool) : NULL);
 	}
 	for (size_t block = 0; block < snapshot->live.count && writer->left; block++) {
 		if (endings[snapshot->row[block]])
 			add_line(writer, &snapshot->live, block, endings[snapshot->row[block]]);
 	}
-	for (size_t i = 0; i < snapshot->rows.count; i++)
+	for (size_t i = 0; i < ch_snapshot_row_count(snapshot); i++)
 		free(endings[i]);
 }
 
 static void list_free(struct writer *writer, const struct ch_snapshot *snapshot)
 {
-	CH_AUTO_FREE char *ending = line_ending(writer, "free", NULL, NULL);
+	CH_AUTO_FREE char *ending = line_ending(writer, "free", NULL, NULL, NULL);
 	for (size_t block = 0; block < snapshot->free.count && writer->left; block++)
 		add_line(writer, &snapshot->free, block, ending);
 }
@@ -108,9 +113,9 @@ void ch_print_listing(const struct ch_display *display, const struct ch_listing 
 	if (writer.is_one_object)
 		open_result(display, chosen->snapshot);
 	else if (!writer.is_json)
-		puts("address\tsize\tstate\ttype\towner");
+		printf("address\tsize\tstate\ttype\towner%s\n", chosen->is_of_objects ? "\tpool" : "");
 	if (chosen->rows)
-		list_live(&writer, chosen->snapshot, chosen->rows);
+		list_live(&writer, chosen);
 	else
 		list_free(&writer, chosen->snapshot);
 	flush(&writer);

@@ -37,6 +37,7 @@ json_t *ch_json_totals(const struct ch_display *display, const struct ch_snapsho
 	json_object_set_new(result, "allocators", allocators);
 	struct ch_totals totals = ch_totals_of(snapshot);
 	ch_json_set_tally(result, "live", totals.has_heap, totals.live);
+	ch_json_set_tally(result, "pooled", totals.knows_pools, totals.pooled);
 	ch_json_set_tally(result, "free", totals.has_blocks, totals.free);
 	ch_json_set_tally(result, "leaked", totals.has_verdict, totals.leaked);
 	ch_json_set_tally(result, "typed", totals.has_blocks, totals.typed);

@@ -31,12 +31,13 @@ enum block_column {
 	TYPE,
 	OWNER,
 	OWNER_ID,
-	CALL_ID
+	CALL_ID,
+	POOL
 };
 
 static const char *row_text(struct ch_sql_model *model, uint32_t index, enum block_column column)
 {
-	const struct ch_row *row = &model->snapshot->rows.items[index];
+	const struct ch_row *row = ch_snapshot_row(model->snapshot, index);
 	if (column == OWNER)
 		return ch_sql_owner_path(model, row->owner);
 	return column == TYPE ? ch_row_type(model->snapshot, row) : ch_state_name(row->state);
@@ -52,9 +53,11 @@ static struct ch_sql_value block_cell(struct ch_sql_model *model, size_t block, 
 	case SIZE:
 		return ch_sql_number(ch_blocks_size(&snapshot->live, block));
 	case OWNER_ID:
-		return ch_sql_number(snapshot->rows.items[snapshot->row[block]].owner);
+		return ch_sql_number(ch_row_of(snapshot, block)->owner);
 	case CALL_ID:
 		return ch_sql_known(calls ? calls[block] : 0);
+	case POOL:
+		return ch_sql_name(model, ch_row_of(snapshot, block)->pool);
 	default:
 		return ch_sql_text(row_text(model, snapshot->row[block], column));
 	}
@@ -81,7 +84,7 @@ static const struct ch_sql_text_index *text_index(struct ch_sql_model *model,
 	if (index->blocks.first)
 		return index;
 	const struct ch_snapshot *snapshot = model->snapshot;
-	for (size_t row = 0; row < snapshot->rows.count; row++)
+	for (size_t row = 0; row < ch_snapshot_row_count(snapshot); row++)
 		CH_PUSH(&index->texts, row_text(model, row, column));
 	CH_SORT(&index->texts, compare_texts);
 	size_t kept = 0;
@@ -90,8 +93,8 @@ static const struct ch_sql_text_index *text_index(struct ch_sql_model *model,
 			index->texts.items[kept++] = *text;
 	}
 	index->texts.count = kept;
-	CH_AUTO_FREE uint32_t *ranks = ch_alloc(snapshot->rows.count, sizeof(*ranks));
-	for (size_t row = 0; row < snapshot->rows.count; row++)
+	CH_AUTO_FREE uint32_t *ranks = ch_alloc(ch_snapshot_row_count(snapshot), sizeof(*ranks));
+	for (size_t row = 0; row < ch_snapshot_row_count(snapshot); row++)
 		ranks[row] = search(index, row_text(model, row, column)) - index->texts.items;
 	ch_sql_index_build(&index->blocks, snapshot->row, snapshot->live.count, ranks, kept);
 	return index;
@@ -130,9 +133,9 @@ static struct ch_sql_span find_owner_id(struct ch_sql_model *model, struct ch_sq
 	if ((uint64_t)value.integer >= snapshot->owners.count)
 		return (struct ch_sql_span){0};
 	if (!model->by_owner_id.first) {
-		CH_AUTO_FREE uint32_t *owners = ch_alloc(snapshot->rows.count, sizeof(*owners));
-		for (size_t row = 0; row < snapshot->rows.count; row++)
-			owners[row] = snapshot->rows.items[row].owner;
+		CH_AUTO_FREE uint32_t *owners = ch_alloc(ch_snapshot_row_count(snapshot), sizeof(*owners));
+		for (size_t row = 0; row < ch_snapshot_row_count(snapshot); row++)
+			owners[row] = ch_snapshot_row(snapshot, row)->owner;
 		ch_sql_index_build(&model->by_owner_id, snapshot->row, snapshot->live.count, owners,
 		                   snapshot->owners.count);
 	}
@@ -172,11 +175,25 @@ static const struct ch_sql_column block_columns[] = {
     [OWNER] = {"owner", CH_SQL_TEXT, .find = find_owner, .order = order_by_owner},
     [OWNER_ID] = {"owner_id", CH_SQL_INTEGER, .find = find_owner_id},
     [CALL_ID] = {"call_id", .kind = CH_SQL_INTEGER},
+    [POOL] = {"pool", .kind = CH_SQL_TEXT},
     {0},
 };
 
 const struct ch_sql_table ch_sql_blocks = {
-    "blocks", block_columns, lack_of_blocks, count_blocks, block_cell, live_blocks,
+    "blocks",   block_columns, lack_of_blocks,   count_blocks,
+    block_cell, live_blocks,   CH_SQL_OF_BLOCKS,
+};
+
+static const char *lack_of_objects(const struct ch_snapshot *snapshot)
+{
+	if (lack_of_blocks(snapshot) || !snapshot->predates_pools)
+		return lack_of_blocks(snapshot);
+	return "this snapshot is from a release that did not look for pools; use the dump";
+}
+
+const struct ch_sql_table ch_sql_objects = {
+    "objects",  block_columns, lack_of_objects,   count_blocks,
+    block_cell, live_blocks,   CH_SQL_OF_OBJECTS,
 };
 
 static const struct ch_blocks *free_blocks(const struct ch_snapshot *snapshot)
@@ -207,7 +224,8 @@ static const struct ch_sql_column free_columns[] = {
 };
 
 const struct ch_sql_table ch_sql_free_blocks = {
-    "free_blocks", free_columns, lack_of_blocks, count_free, free_cell, free_blocks,
+    "free_blocks", free_columns, lack_of_blocks,   count_free,
+    free_cell,     free_blocks,  CH_SQL_OF_BLOCKS,
 };
 
 enum edge_column {
@@ -278,5 +296,9 @@ static const struct ch_sql_column edge_columns[] = {
 };
 
 const struct ch_sql_table ch_sql_edges = {
-    "edges", edge_columns, lack_of_edges, count_edges, edge_cell, NULL,
+    "edges", edge_columns, lack_of_edges, count_edges, edge_cell, NULL, CH_SQL_OF_BLOCKS,
+};
+
+const struct ch_sql_table ch_sql_object_edges = {
+    "object_edges", edge_columns, lack_of_edges, count_edges, edge_cell, NULL, CH_SQL_OF_BOTH,
 };

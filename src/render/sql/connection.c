@@ -17,7 +17,7 @@ enum {
 
 struct ch_sql_connection {
 	sqlite3 *database;
-	struct ch_sql_model model;
+	struct ch_sql_model models[CH_SQL_SCOPE_COUNT];
 	uint64_t memory;
 
 	// Of the query that is running.
@@ -67,11 +67,12 @@ struct ch_error *ch_sql_connection_create(const struct ch_snapshot *snapshot, ui
 {
 	CH_AUTO(ch_sql_connection) *sql = CH_NEW(struct ch_sql_connection);
 	sql->memory = memory;
-	ch_sql_model_init(&sql->model, snapshot);
+	for (enum ch_sql_scope scope = 0; scope < CH_SQL_SCOPE_COUNT; scope++)
+		ch_sql_model_init(&sql->models[scope], snapshot, scope);
 	sqlite3_hard_heap_limit64((sqlite3_int64)CH_MIN(memory, INT64_MAX));
 	if (sqlite3_open_v2(":memory:", &sql->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
 	                    NULL) != SQLITE_OK ||
-	    ch_sql_add_tables(sql->database, &sql->model) != SQLITE_OK ||
+	    ch_sql_add_tables(sql->database, sql->models) != SQLITE_OK ||
 	    sqlite3_exec(sql->database, "PRAGMA temp_store = MEMORY; PRAGMA query_only = ON", NULL,
 	                 NULL, NULL) != SQLITE_OK)
 		return ch_error_create(CH_ERROR_SYSTEM, "cannot start SQLite: %s",
@@ -90,7 +91,8 @@ void ch_sql_connection_destroy(struct ch_sql_connection *sql)
 	if (!sql)
 		return;
 	sqlite3_close(sql->database);
-	ch_sql_model_release(&sql->model);
+	for (enum ch_sql_scope scope = 0; scope < CH_SQL_SCOPE_COUNT; scope++)
+		ch_sql_model_release(&sql->models[scope]);
 	free(sql);
 }
 
@@ -112,8 +114,10 @@ static struct ch_error *failure(const struct ch_sql_connection *sql, int status,
 		                       ch_size_figure(LONGEST_VALUE).text);
 	if (sql->was_refused || ch_ends_with(message, " may not be modified"))
 		return refusal();
-	return ch_error_create(sql->model.lacks_table ? CH_ERROR_MISSING : CH_ERROR_USAGE, "%s",
-	                       message);
+	bool lacks_table = false;
+	for (enum ch_sql_scope scope = 0; scope < CH_SQL_SCOPE_COUNT; scope++)
+		lacks_table |= sql->models[scope].lacks_table;
+	return ch_error_create(lacks_table ? CH_ERROR_MISSING : CH_ERROR_USAGE, "%s", message);
 }
 
 // The columns of a statement, and the row at which it stands.
@@ -205,8 +209,11 @@ struct ch_error *ch_sql_connection_run(struct ch_sql_connection *sql,
                                        const struct ch_sql_query *query, struct ch_sql_result *ret)
 {
 	*ret = (struct ch_sql_result){0};
-	sql->was_refused = sql->model.lacks_table = false;
-	sql->model.visited = 0;
+	sql->was_refused = false;
+	for (enum ch_sql_scope scope = 0; scope < CH_SQL_SCOPE_COUNT; scope++) {
+		sql->models[scope].lacks_table = false;
+		sql->models[scope].visited = 0;
+	}
 	CH_AUTO_FREE char *text = ch_strdup(query->text);
 	ch_sql_unquote_addresses(text);
 
@@ -222,6 +229,7 @@ struct ch_error *ch_sql_connection_run(struct ch_sql_connection *sql,
 		error =
 		    sqlite3_stmt_readonly(statement) ? step_through(sql, statement, query, ret) : refusal();
 	sqlite3_finalize(statement);
-	ret->visited = sql->model.visited;
+	for (enum ch_sql_scope scope = 0; scope < CH_SQL_SCOPE_COUNT; scope++)
+		ret->visited += sql->models[scope].visited;
 	return error;
 }

@@ -6,19 +6,25 @@ static void sum_rows(struct ch_sql_model *model)
 	const struct ch_snapshot *snapshot = model->snapshot;
 	struct ch_sql_owner_sums *owners = model->owners;
 	CH_FOR_EACH (row, &snapshot->rows) {
-		ch_tally_add(&owners[row->owner].self, row->tally);
-		ch_tally_add(&owners[row->owner].total, row->tally);
+		ch_mixed_add(&owners[row->owner].self, ch_mixed_of_row(row));
+		ch_mixed_add(&owners[row->owner].total, ch_mixed_of_row(row));
 		owners[row->owner].waste += row->waste;
 		ch_tally_add(&model->threads[row->thread], row->tally);
 	}
 	for (size_t owner = snapshot->owners.count - 1; owner; owner--)
-		ch_tally_add(&owners[snapshot->owners.items[owner].parent].total, owners[owner].total);
+		ch_mixed_add(&owners[snapshot->owners.items[owner].parent].total, owners[owner].total);
 }
 
-void ch_sql_model_init(struct ch_sql_model *model, const struct ch_snapshot *snapshot)
+void ch_sql_model_init(struct ch_sql_model *model, const struct ch_snapshot *snapshot,
+                       enum ch_sql_scope scope)
 {
+	struct ch_view *view = NULL;
+	if (scope != CH_SQL_OF_BOTH)
+		view = scope == CH_SQL_OF_BLOCKS ? ch_view_of_blocks(snapshot, true)
+		                                 : ch_view_of_objects(snapshot);
 	*model = (struct ch_sql_model){
-	    .snapshot = snapshot,
+	    .snapshot = view ? &view->snapshot : snapshot,
+	    .view = view,
 	    .types = ch_groups_create(snapshot, CH_KEY_TYPE),
 	    .owners = ch_alloc(snapshot->owners.count, sizeof(*model->owners)),
 	    .paths = ch_alloc(snapshot->owners.count, sizeof(*model->paths)),
@@ -41,6 +47,7 @@ static void release_text_index(struct ch_sql_text_index *index)
 void ch_sql_model_release(struct ch_sql_model *model)
 {
 	ch_groups_destroy(model->types);
+	ch_view_destroy(model->view);
 	free(model->owners);
 	free(model->paths);
 	free(model->threads);

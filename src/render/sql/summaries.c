@@ -40,7 +40,7 @@ static struct ch_sql_value type_cell(struct ch_sql_model *model, size_t item, in
 }
 
 const struct ch_sql_table ch_sql_types = {
-    "types", type_columns, ch_sql_lack_of_heap, count_types, type_cell, NULL,
+    "types", type_columns, ch_sql_lack_of_heap, count_types, type_cell, NULL, CH_SQL_OF_BLOCKS,
 };
 
 static size_t count_owners(const struct ch_sql_model *model)
@@ -79,7 +79,7 @@ static struct ch_sql_value owner_cell(struct ch_sql_model *model, size_t item, i
 }
 
 const struct ch_sql_table ch_sql_owners = {
-    "owners", owner_columns, ch_sql_lack_of_heap, count_owners, owner_cell, NULL,
+    "owners", owner_columns, ch_sql_lack_of_heap, count_owners, owner_cell, NULL, CH_SQL_OF_BLOCKS,
 };
 
 static size_t count_threads(const struct ch_sql_model *model)
@@ -104,7 +104,7 @@ static struct ch_sql_value thread_cell(struct ch_sql_model *model, size_t item, 
 }
 
 const struct ch_sql_table ch_sql_threads = {
-    "threads", thread_columns, NULL, count_threads, thread_cell, NULL,
+    "threads", thread_columns, NULL, count_threads, thread_cell, NULL, CH_SQL_OF_BLOCKS,
 };
 
 static size_t count_frames(const struct ch_sql_model *model)
@@ -125,7 +125,7 @@ static struct ch_sql_value frame_cell(struct ch_sql_model *model, size_t item, i
 }
 
 const struct ch_sql_table ch_sql_frames = {
-    "frames", frame_columns, NULL, count_frames, frame_cell, NULL,
+    "frames", frame_columns, NULL, count_frames, frame_cell, NULL, CH_SQL_OF_BLOCKS,
 };
 
 static size_t count_modules(const struct ch_sql_model *model)
@@ -153,7 +153,7 @@ static struct ch_sql_value module_cell(struct ch_sql_model *model, size_t item, 
 }
 
 const struct ch_sql_table ch_sql_modules = {
-    "modules", module_columns, NULL, count_modules, module_cell, NULL,
+    "modules", module_columns, NULL, count_modules, module_cell, NULL, CH_SQL_OF_BLOCKS,
 };
 
 static const char *lack_of_sites(const struct ch_snapshot *snapshot)
@@ -191,7 +191,7 @@ static struct ch_sql_value site_cell(struct ch_sql_model *model, size_t item, in
 }
 
 const struct ch_sql_table ch_sql_sites = {
-    "sites", site_columns, lack_of_sites, count_sites, site_cell, NULL,
+    "sites", site_columns, lack_of_sites, count_sites, site_cell, NULL, CH_SQL_OF_BLOCKS,
 };
 
 // Call 0 is empty, and is left out.
@@ -217,5 +217,5 @@ static struct ch_sql_value call_cell(struct ch_sql_model *model, size_t item, in
 }
 
 const struct ch_sql_table ch_sql_calls = {
-    "calls", call_columns, lack_of_sites, count_calls, call_cell, NULL,
+    "calls", call_columns, lack_of_sites, count_calls, call_cell, NULL, CH_SQL_OF_BLOCKS,
 };

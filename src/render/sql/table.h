@@ -2,6 +2,8 @@
 #pragma once
 
 #include "src/query/groups.h"
+#include "src/query/mixed_tally.h"
+#include "src/query/views.h"
 #include "src/render/sql/index.h"
 #include "src/render/sql/sql.h"
 
@@ -12,7 +14,7 @@ struct ch_sql_text_index {
 };
 
 struct ch_sql_owner_sums {
-	struct ch_tally self, total;
+	struct ch_mixed_tally self, total;
 	uint64_t waste;
 };
 
@@ -20,9 +22,18 @@ struct ch_sql_frame_place {
 	uint32_t thread, depth;
 };
 
+// What a table takes the snapshot's `live` to be. There is a model for each.
+enum ch_sql_scope {
+	CH_SQL_OF_BLOCKS,
+	CH_SQL_OF_OBJECTS,
+	CH_SQL_OF_BOTH, // each slab's objects and parts stand in its place
+	CH_SQL_SCOPE_COUNT,
+};
+
 // The snapshot, and what is derived from it. The indexes and the paths are made at first use.
 struct ch_sql_model {
 	const struct ch_snapshot *snapshot;
+	struct ch_view *view; // that it belongs to, or NULL
 	struct ch_groups *types;
 	struct ch_sql_owner_sums *owners;
 	struct ch_tally *threads;
@@ -38,7 +49,8 @@ struct ch_sql_model {
 	bool lacks_table;
 };
 
-void ch_sql_model_init(struct ch_sql_model *model, const struct ch_snapshot *snapshot);
+void ch_sql_model_init(struct ch_sql_model *model, const struct ch_snapshot *snapshot,
+                       enum ch_sql_scope scope);
 void ch_sql_model_release(struct ch_sql_model *model);
 // As ch_owner_name. It lasts as long as the model.
 const char *ch_sql_owner_path(struct ch_sql_model *model, uint32_t owner);
@@ -64,9 +76,11 @@ struct ch_sql_table {
 	struct ch_sql_value (*cell)(struct ch_sql_model *model, size_t item, int column);
 	// The blocks that are its items, if column 0 is their address. Ranges of that need no scan.
 	const struct ch_blocks *(*blocks)(const struct ch_snapshot *snapshot);
+	enum ch_sql_scope scope;
 };
 
 extern const struct ch_sql_table ch_sql_blocks, ch_sql_free_blocks, ch_sql_edges;
+extern const struct ch_sql_table ch_sql_objects, ch_sql_object_edges;
 extern const struct ch_sql_table ch_sql_types, ch_sql_owners, ch_sql_sites, ch_sql_calls;
 extern const struct ch_sql_table ch_sql_threads, ch_sql_frames, ch_sql_modules;
 

@@ -8,8 +8,9 @@
 #include <string.h>
 
 static const struct ch_sql_table *const tables[] = {
-    &ch_sql_blocks,  &ch_sql_free_blocks, &ch_sql_edges,   &ch_sql_types, &ch_sql_owners,
-    &ch_sql_threads, &ch_sql_frames,      &ch_sql_modules, &ch_sql_sites, &ch_sql_calls,
+    &ch_sql_blocks, &ch_sql_free_blocks, &ch_sql_edges,   &ch_sql_types,
+    &ch_sql_owners, &ch_sql_threads,     &ch_sql_frames,  &ch_sql_modules,
+    &ch_sql_sites,  &ch_sql_calls,       &ch_sql_objects, &ch_sql_object_edges,
 };
 
 // A plan's number is its column, and these.
@@ -49,14 +50,15 @@ static int declare(sqlite3 *database, const struct ch_sql_table *table)
 }
 
 // The third word is the table's name.
-static int connect_table(sqlite3 *database, void *model, int count, const char *const *words,
+static int connect_table(sqlite3 *database, void *models, int count, const char *const *words,
                          sqlite3_vtab **ret, char **message)
 {
 	(void)count, (void)message;
 	for (size_t i = 0; i < CH_LENGTH(tables); i++) {
 		if (strcmp(words[2], tables[i]->name) == 0 && declare(database, tables[i]) == SQLITE_OK) {
 			struct vtab *vtab = CH_NEW(struct vtab);
-			*vtab = (struct vtab){.table = tables[i], .model = model};
+			*vtab = (struct vtab){.table = tables[i],
+			                      .model = (struct ch_sql_model *)models + tables[i]->scope};
 			*ret = &vtab->base;
 			return SQLITE_OK;
 		}
@@ -301,9 +303,9 @@ static const sqlite3_module module = {
     .xRowid = read_row_id,
 };
 
-int ch_sql_add_tables(sqlite3 *database, struct ch_sql_model *model)
+int ch_sql_add_tables(sqlite3 *database, struct ch_sql_model models[CH_SQL_SCOPE_COUNT])
 {
-	int status = sqlite3_create_module(database, "snapshot", &module, model);
+	int status = sqlite3_create_module(database, "snapshot", &module, models);
 	for (size_t i = 0; i < CH_LENGTH(tables) && status == SQLITE_OK; i++) {
 		CH_AUTO_FREE char *text =
 		    ch_format("CREATE VIRTUAL TABLE %s USING snapshot", tables[i]->name);

@@ -54,12 +54,18 @@ void ch_print_partial(const struct ch_display *display)
 		ch_print(display, CH_YELLOW, "This result is partial: blocks or roots may be missing.\n");
 }
 
+void ch_print_mixed(const struct ch_display *display, enum ch_style style, const char *label,
+                    struct ch_mixed_tally tally, const char *remark)
+{
+	ch_print(display, style, "%-10s %s in %s", label, ch_size_figure(tally.bytes).text,
+	         ch_mixed_figure(tally).text);
+	puts(remark);
+}
+
 void ch_print_tally(const struct ch_display *display, enum ch_style style, const char *label,
                     struct ch_tally tally, const char *remark)
 {
-	ch_print(display, style, "%-10s %s in %s", label, ch_size_figure(tally.bytes).text,
-	         ch_blocks_figure(tally.count).text);
-	puts(remark);
+	ch_print_mixed(display, style, label, ch_mixed(tally, 0), remark);
 }
 
 void ch_print_leaked(const struct ch_display *display, bool has_verdict, struct ch_tally leaked)
@@ -68,6 +74,21 @@ void ch_print_leaked(const struct ch_display *display, bool has_verdict, struct 
 		ch_print_tally(display, leaked.count ? CH_RED : CH_PLAIN, "leaked", leaked, "");
 	else
 		puts("leaked     unknown, since roots may be missing");
+}
+
+static void print_pooled(const struct ch_display *display, struct ch_totals totals)
+{
+	CH_AUTO_TEXT outside = {0};
+	if (totals.pooled_outside.count == totals.pooled.count)
+		ch_text_add(&outside, ", outside the live heap");
+	else if (totals.pooled_outside.count)
+		ch_text_format(&outside, ", with %s of them outside the live heap",
+		               ch_size_figure(totals.pooled_outside.bytes).text);
+	else
+		ch_text_add(&outside, ", within the live heap");
+	ch_print_mixed(display, CH_PLAIN, "pooled",
+	               (struct ch_mixed_tally){0, totals.pooled.bytes, totals.pooled.count},
+	               ch_text_string(&outside));
 }
 
 bool ch_print_headline(const struct ch_display *display, const struct ch_snapshot *snapshot)
@@ -88,6 +109,8 @@ bool ch_print_headline(const struct ch_display *display, const struct ch_snapsho
 	    ", %s of the bytes typed", ch_percent_figure(totals.typed.bytes, totals.live.bytes).text);
 	ch_print_tally(display, CH_BOLD, "live heap", totals.live,
 	               totals.has_blocks ? typed : ", from a heap profile");
+	if (totals.pooled.count)
+		print_pooled(display, totals);
 	ch_print_partial(display);
 	return true;
 }

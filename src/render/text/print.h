@@ -1,6 +1,7 @@
 // The parts that text results share. All goes to standard output.
 #pragma once
 
+#include "src/query/mixed_tally.h"
 #include "src/query/sites.h"
 #include "src/render/display.h"
 
@@ -36,6 +37,8 @@ void ch_print_partial(const struct ch_display *display);
 // "<label>    4.7 MiB in 4,663 blocks<remark>"
 void ch_print_tally(const struct ch_display *display, enum ch_style style, const char *label,
                     struct ch_tally tally, const char *remark);
+void ch_print_mixed(const struct ch_display *display, enum ch_style style, const char *label,
+                    struct ch_mixed_tally tally, const char *remark);
 
 void ch_print_leaked(const struct ch_display *display, bool has_verdict, struct ch_tally leaked);
 

@@ -1,0 +1,61 @@
+#include "src/query/mixed_tally.h"
+
+#include "src/query/totals.h"
+
+#include <stdio.h>
+
+static int compare_with_slab(const void *address, const void *slab)
+{
+	struct ch_range extent = ((const struct ch_snapshot_slab *)slab)->extent;
+	uint64_t at = *(const uint64_t *)address;
+	return at < extent.start ? -1 : at >= extent.end;
+}
+
+const struct ch_snapshot_slab *ch_snapshot_slab_at(const struct ch_snapshot *snapshot,
+                                                   uint64_t address)
+{
+	if (!snapshot->slabs.count)
+		return NULL;
+	return bsearch(&address, snapshot->slabs.items, snapshot->slabs.count,
+	               sizeof(*snapshot->slabs.items), compare_with_slab);
+}
+
+// Each look back ends at the part before, so all the parts of a slab together take linear time.
+static struct ch_mixed_tally tally_of_part(const struct ch_snapshot *snapshot, ch_block part)
+{
+	const struct ch_blocks *live = &snapshot->live;
+	const struct ch_snapshot_slab *slab = ch_snapshot_slab_at(snapshot, live->address[part]);
+	ch_block block = part;
+	for (; slab && block && live->address[block - 1] >= slab->extent.start; block--) {
+		if (snapshot->row[block - 1] == slab->row)
+			slab = NULL;
+	}
+	if (!slab)
+		return (struct ch_mixed_tally){0};
+	uint64_t bytes = slab->extent.end - slab->extent.start;
+	for (; block < live->count && live->address[block] < slab->extent.end; block++)
+		bytes -= snapshot->row[block] == slab->row ? 0 : ch_blocks_size(live, block);
+	return (struct ch_mixed_tally){.count = 1, .bytes = bytes};
+}
+
+struct ch_mixed_tally ch_mixed_of_block(const struct ch_snapshot *snapshot, ch_block block)
+{
+	const struct ch_row *row = ch_row_of(snapshot, block);
+	if (ch_row_is_of_slabs(row))
+		return tally_of_part(snapshot, block);
+	return (struct ch_mixed_tally){!row->objects, ch_blocks_size(&snapshot->live, block),
+	                               row->objects != 0};
+}
+
+struct ch_mixed_figure ch_mixed_figure(struct ch_mixed_tally tally)
+{
+	struct ch_mixed_figure figure;
+	struct ch_figure blocks = ch_blocks_figure(tally.count);
+	if (!tally.objects)
+		snprintf(figure.text, sizeof(figure.text), "%s", blocks.text);
+	else
+		snprintf(figure.text, sizeof(figure.text), "%s%s%s object%s",
+		         tally.count ? blocks.text : "", tally.count ? " and " : "",
+		         ch_count_figure(tally.objects).text, tally.objects == 1 ? "" : "s");
+	return figure;
+}
