@@ -11,12 +11,13 @@
 
 extern const struct ch_pool_walker ch_pool_pymalloc, ch_pool_gslice, ch_pool_apr, ch_pool_talloc,
     ch_pool_obstack, ch_pool_nginx, ch_pool_nginx_slab, ch_pool_postgres, ch_pool_protobuf,
-    ch_pool_pmr_monotonic, ch_pool_pmr_pools;
+    ch_pool_protobuf_sentry, ch_pool_pmr_monotonic, ch_pool_pmr_pools, ch_pool_pmr_libcxx;
 
 static const struct ch_pool_walker *const walkers[] = {
-    &ch_pool_pymalloc, &ch_pool_gslice,        &ch_pool_apr,        &ch_pool_talloc,
-    &ch_pool_obstack,  &ch_pool_nginx,         &ch_pool_nginx_slab, &ch_pool_postgres,
-    &ch_pool_protobuf, &ch_pool_pmr_monotonic, &ch_pool_pmr_pools,
+    &ch_pool_pymalloc,   &ch_pool_gslice,          &ch_pool_apr,           &ch_pool_talloc,
+    &ch_pool_obstack,    &ch_pool_nginx,           &ch_pool_nginx_slab,    &ch_pool_postgres,
+    &ch_pool_protobuf,   &ch_pool_protobuf_sentry, &ch_pool_pmr_monotonic, &ch_pool_pmr_pools,
+    &ch_pool_pmr_libcxx,
 };
 
 enum {

@@ -8,8 +8,6 @@
 // What the walkers may ask of the program's binaries, which this layer cannot read.
 struct ch_pool_symbols {
 	void *context;
-	// The class whose vtable the value points to, or NULL.
-	const char *(*vtable_class)(void *context, uint64_t value);
 	// Reads from the dump or, for read-only data that it lacks, from the binary.
 	bool (*read)(void *context, uint64_t address, size_t size, void *out);
 };

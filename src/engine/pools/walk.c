@@ -2,12 +2,6 @@
 
 #include "heapwalk/pools/pools.h"
 
-static const char *vtable_class(void *symbols, uint64_t value)
-{
-	const struct ch_vtable *vtable = ch_symbols_vtable(symbols, value);
-	return vtable ? vtable->class_name : NULL;
-}
-
 static bool read_bytes(void *symbols, uint64_t address, size_t size, void *out)
 {
 	return ch_symbols_read(symbols, address, size, out);
@@ -16,8 +10,7 @@ static bool read_bytes(void *symbols, uint64_t address, size_t size, void *out)
 void ch_find_pools(const struct ch_process *process, struct ch_symbols *symbols,
                    struct ch_heap *heap, struct ch_pools *pools, struct ch_pieces *pieces)
 {
-	const struct ch_pool_symbols asked = {
-	    .context = symbols, .vtable_class = vtable_class, .read = read_bytes};
+	const struct ch_pool_symbols asked = {.context = symbols, .read = read_bytes};
 	if (heap->allocators.count)
 		ch_pools_walk(process, heap, &asked, pools, &heap->warnings);
 	pieces->pools = pools;
