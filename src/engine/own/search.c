@@ -158,7 +158,8 @@ static void set_keys(struct ch_search *search, struct queue *queue)
 	    : kind->to_like     ? 0
 	                        : CH_MIN(rank, CH_RANK_LINK),
 	    ch_key_pair(queue->distance, !is_variable),
-	    rank,
+	    // A pointer to the whole beats one to a member that could be a link.
+	    2 * rank + (rank == CH_RANK_POINTER && kind->target_offset),
 	    node->origin.order,
 	    ch_key_pair(node->depth, kind->offset),
 	    node->path_hash,

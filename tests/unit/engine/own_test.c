@@ -55,6 +55,14 @@ Test(own, the_shorter_of_two_equal_paths_wins)
 	EXPECT_OWNER(item, "g_z → Z.item");
 }
 
+Test(own, a_pointer_to_the_whole_beats_one_to_a_link_inside_with_no_tie)
+{
+	uint32_t app = held(global("g_z"), "", CH_RANK_POINTER, "App");
+	edge(global("g_a"), "", CH_RANK_POINTER, app)->target_offset = 16;
+	EXPECT_OWNER(app, "g_z");
+	cr_expect_eq(heap.results[app].ties, 0);
+}
+
 Test(own, a_global_pointer_is_outranked_by_the_unique_pointer_of_a_local)
 {
 	uint32_t session = held(global("g_session"), "", CH_RANK_POINTER, "Session");
