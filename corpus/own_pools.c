@@ -1,6 +1,6 @@
 // Pools of the program's own, each shared by several owners. It prints the type and the owner of
 // every object that it keeps, as corpus/truth.h says.
-//   own_pools flexible|fixed|raw|one-type|mapped|slots|no-pool
+//   own_pools flexible|fixed|raw|one-type|mapped|static|slots|no-pool
 #include "truth.h"
 
 #include <sys/mman.h>
@@ -57,6 +57,7 @@ struct slot_pool {
 	void *free_list;
 };
 
+_Alignas(16) char g_storage[1 << 16];
 struct chunk *g_chunks;
 struct page *g_pages;
 struct arena g_arena;
@@ -201,6 +202,9 @@ int main(int argc, char **argv)
 	} else if (strcmp(how, "mapped") == 0) {
 		start_arena(mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
 		            size);
+		fill(from_arena);
+	} else if (strcmp(how, "static") == 0) {
+		start_arena(g_storage, sizeof(g_storage));
 		fill(from_arena);
 	} else if (strcmp(how, "slots") == 0) {
 		fill_with_one_type(from_slots);

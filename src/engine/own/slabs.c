@@ -3,6 +3,8 @@
 ch_vertex ch_anchor_of(const struct ch_graph *graph, const struct ch_cut_slab *slab)
 {
 	ch_vertex own = graph->slab_vertices[slab - graph->pieces->slabs.items];
+	if (slab->is_static)
+		return CH_NO_VERTEX;
 	if (own)
 		return own;
 	if (slab->is_inferred)

@@ -79,6 +79,14 @@ static void add_words(struct finder *finder, uint32_t name, struct ch_range rang
 		         (struct ch_root){.view.address = range.start, .size = range.end - range.start});
 }
 
+bool ch_is_large_static(const struct ch_process *process, uint64_t address)
+{
+	if (!process->executable || !ch_range_contains(process->executable->extent, address))
+		return false;
+	const struct ch_segment *segment = ch_memory_segment(&process->memory, address);
+	return segment && !segment->path;
+}
+
 // A typed pointer to an object outside the heap can lead on into it.
 static bool may_lead_to_heap(const struct finder *finder, uint64_t value)
 {
@@ -92,7 +100,7 @@ static bool may_lead_to_heap(const struct finder *finder, uint64_t value)
 			return true;
 	}
 	return ch_ranges_contain(&finder->roots->mappings, value) ||
-	       ch_slab_at(finder->index->pieces, value) ||
+	       ch_slab_at(finder->index->pieces, value) || ch_is_large_static(finder->process, value) ||
 	       (ch_ranges_contain(&finder->roots->memory, value) &&
 	        !ch_process_module(finder->process, value));
 }

@@ -31,6 +31,9 @@ struct ch_roots *ch_roots_find(struct ch_type_catalog *catalog, const struct ch_
 void ch_roots_destroy(struct ch_roots *roots);
 CH_DEFINE_AUTO(ch_roots)
 
+// True in the executable's zeroed data beyond its file's last page, where a static arena would lie.
+bool ch_is_large_static(const struct ch_process *process, uint64_t address);
+
 #define CH_PARENT_THREADS_LABEL "(parent's threads)"
 
 // In the child of a fork: the parent's other threads, and their stacks.

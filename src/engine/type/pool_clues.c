@@ -25,10 +25,18 @@ void ch_add_pool_clue(struct ch_scanner *scanner, const struct ch_hit *hit, enum
 
 void ch_note_object_in_mapping(struct ch_scanner *scanner, struct ch_range object)
 {
+	if (scanner->is_among_unreached || !scanner->options->looks_for_pools)
+		return;
+	struct ch_variable variable;
+	if (ch_is_large_static(scanner->catalog->process, object.start) &&
+	    ch_symbols_variable_at(scanner->catalog->symbols, object.start, &variable)) {
+		ch_map_at(&scanner->pool_clues.variables, variable.address)->number++;
+		return;
+	}
 	const ch_ranges *all = &scanner->roots->mappings;
 	const struct ch_range *mapping = ch_ranges_after(all, object.start);
-	if (scanner->is_among_unreached || !scanner->options->looks_for_pools || !mapping ||
-	    mapping->start > object.start || object.end > mapping->end || object.end <= object.start)
+	if (!mapping || mapping->start > object.start || object.end > mapping->end ||
+	    object.end <= object.start)
 		return;
 	if (!scanner->pool_clues.mappings)
 		scanner->pool_clues.mappings = ch_alloc(all->count, sizeof(struct ch_mapping_clues));
@@ -146,12 +154,40 @@ static void suspect_mappings(struct ch_scanner *scanner, ch_cut_slabs *suspects)
 	}
 }
 
+// An array of bytes, or a struct that ends with one.
+static void suspect_variables(struct ch_scanner *scanner, ch_cut_slabs *suspects)
+{
+	const struct ch_map *all = &scanner->pool_clues.variables;
+	struct ch_arena *arena = &scanner->catalog->arena;
+	for (size_t i = 0; i < all->capacity; i++) {
+		struct ch_variable variable;
+		if (all->entries[i].value.number < CH_POOL_OBJECTS ||
+		    !ch_symbols_variable_at(scanner->catalog->symbols, all->entries[i].key, &variable) ||
+		    !variable.type)
+			continue;
+		const struct ch_type_facts *facts = ch_facts_of(scanner, variable.type);
+		uint64_t header = facts->is_bytes ? 0 : header_size(scanner, variable.type);
+		struct ch_range bytes = {variable.address + header, variable.address + facts->size};
+		if (header > facts->size / 2 || facts->size < CH_SMALLEST_SLAB ||
+		    !ch_is_large_static(scanner->catalog->process, bytes.end - 1))
+			continue;
+		const struct ch_pool pool = {.name = ch_arena_strdup(arena, variable.name),
+		                             .lifetime = CH_POOL_FREES_ALL};
+		CH_PUSH(suspects, (struct ch_cut_slab){.extent = bytes,
+		                                       .unlisted = bytes,
+		                                       .pool = ch_arena_copy(arena, &pool, 1, sizeof(pool)),
+		                                       .is_inferred = true,
+		                                       .is_static = true});
+	}
+}
+
 void ch_suspect_pools(struct ch_scanner *scanner)
 {
 	ch_cut_slabs *suspects = &scanner->typing->pool_evidence.suspects, inferred = {0};
 	ch_add_described_slabs(scanner, suspects);
 	suspect_blocks(scanner, &inferred);
 	suspect_mappings(scanner, &inferred);
+	suspect_variables(scanner, &inferred);
 	const size_t described = suspects->count;
 	CH_FOR_EACH (slab, &inferred) {
 		const struct ch_cut_slab *next = ch_slab_after(
@@ -166,6 +202,7 @@ void ch_suspect_pools(struct ch_scanner *scanner)
 void ch_forget_pool_clues(struct ch_scanner *scanner)
 {
 	ch_map_release(&scanner->pool_clues.blocks);
+	ch_map_release(&scanner->pool_clues.variables);
 	free(CH_MOVE(scanner->pool_clues.mappings));
 	CH_ARRAY_RELEASE(&scanner->pool_clues.described);
 	ch_map_release(&scanner->pool_clues.freed_types);
