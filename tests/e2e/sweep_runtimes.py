@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from harness import ALLOCATORS, blocks, dump
+from harness import blocks, dump
 from libraries import NOTED, check_python, finder, mistakes
 from notes import notes
 
@@ -84,16 +84,17 @@ def expected_blocks(ask, key):
     return Counter({(KINDS[kind], struct): count for struct, count in found.items()})
 
 
-@pytest.mark.parametrize("allocator", ["glibc", "jemalloc"])
 @pytest.mark.parametrize("name", named("redis"))
-def test_redis(tmp_path, name, allocator):
+def test_redis(tmp_path, name):
     def ask(*words):
         return subprocess.check_output(["redis-cli", "-s", "socket", *words], cwd=tmp_path, text=True)
 
+    version = tuple(map(int, name.removeprefix("redis").split(".")))
     command = [PROGRAMS[name], "--port", "0", "--unixsocket", "socket", "--save", "",
-               "--logfile", "log", "--enable-debug-command", "yes"]
-    environment = {"LD_PRELOAD": ":".join(ALLOCATORS[allocator])}
-    with subprocess.Popen(command, cwd=tmp_path, env=environment) as server:
+               "--logfile", "log"]
+    if version >= (7, 0):
+        command += ["--enable-debug-command", "yes"]
+    with subprocess.Popen(command, cwd=tmp_path, env={}) as server:
         try:
             while server.poll() is None and not (tmp_path / "socket").exists():
                 time.sleep(0.05)

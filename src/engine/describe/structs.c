@@ -81,6 +81,47 @@ static bool is_generic(struct ch_type_catalog *catalog, const struct ch_type *ty
 	       ch_catalog_facts(catalog, type)->is_generic;
 }
 
+static bool is_called_generic(const struct ch_type_catalog *catalog, const char *name)
+{
+	CH_FOR_EACH (section, &catalog->sections) {
+		if ((*section)->kind != CH_SECTION_TYPE || !ch_patterns_match((*section)->subject, name))
+			continue;
+		CH_FOR_EACH (setting, &(*section)->settings) {
+			if (strcmp(setting->key, "is") == 0 && strcmp(setting->value, "generic") == 0)
+				return true;
+		}
+	}
+	return false;
+}
+
+// Several C structs may have one name. The one that is meant is that which a description fits.
+static const struct ch_type *find_generic(struct ch_type_catalog *catalog, const char *name)
+{
+	const struct ch_type *found = find_plain(catalog, name);
+	if (found || !is_called_generic(catalog, name))
+		return found && is_generic(catalog, found) ? found : NULL;
+	struct ch_types all =
+	    ch_symbols_structs_of_size(catalog->symbols, 1, LARGEST_GENERIC, SIZE_MAX);
+	for (size_t i = 0; !found && i < all.count; i++) {
+		if (strcmp(all.items[i]->bare_name, name) == 0 && is_generic(catalog, all.items[i]))
+			found = all.items[i];
+	}
+	free((void *)all.items);
+	if (found)
+		ch_map_at(&catalog->made_types, ch_hash_bytes(name, strlen(name)))->constant = found;
+	return found;
+}
+
+// The generic struct that the type is, or declares; or NULL.
+static const struct ch_type *generic_for(struct ch_type_catalog *catalog,
+                                         const struct ch_type *type)
+{
+	if (type->kind == CH_TYPE_STRUCT && !type->complete &&
+	    is_called_generic(catalog, type->bare_name))
+		return find_generic(catalog, type->bare_name);
+	return is_generic(catalog, type) ? type : NULL;
+}
+
 static const struct ch_type *instance_of(struct ch_type_catalog *catalog,
                                          const struct ch_type *generic, struct ch_types arguments);
 
@@ -91,12 +132,13 @@ static const struct ch_type *with_arguments(struct ch_type_catalog *catalog,
 	if (catalog->depth >= CH_MAX_NESTING)
 		return type;
 	catalog->depth++;
+	const struct ch_type *generic = generic_for(catalog, type);
 	if (type->kind == CH_TYPE_POINTER)
 		type = ch_type_pointer(with_arguments(catalog, ch_type_target(type), arguments), false);
 	else if (type->kind == CH_TYPE_ARRAY)
 		type = ch_type_array(with_arguments(catalog, ch_type_target(type), arguments), type->count);
-	else if (is_generic(catalog, type))
-		type = instance_of(catalog, type, arguments);
+	else if (generic)
+		type = instance_of(catalog, generic, arguments);
 	catalog->depth--;
 	return type;
 }
@@ -125,35 +167,6 @@ static const struct ch_type *instance_of(struct ch_type_catalog *catalog,
 	ch_type_define(instance, (struct ch_members){members.items, members.count}, generic->size);
 	CH_ARRAY_RELEASE(&members);
 	return instance;
-}
-
-static bool is_called_generic(const struct ch_type_catalog *catalog, const char *name)
-{
-	CH_FOR_EACH (section, &catalog->sections) {
-		if ((*section)->kind != CH_SECTION_TYPE || !ch_patterns_match((*section)->subject, name))
-			continue;
-		CH_FOR_EACH (setting, &(*section)->settings) {
-			if (strcmp(setting->key, "is") == 0 && strcmp(setting->value, "generic") == 0)
-				return true;
-		}
-	}
-	return false;
-}
-
-// Several C structs may have one name. The one that is meant is that which a description fits.
-static const struct ch_type *find_generic(struct ch_type_catalog *catalog, const char *name)
-{
-	const struct ch_type *found = find_plain(catalog, name);
-	if (found || !is_called_generic(catalog, name))
-		return found && is_generic(catalog, found) ? found : NULL;
-	struct ch_types all =
-	    ch_symbols_structs_of_size(catalog->symbols, 1, LARGEST_GENERIC, SIZE_MAX);
-	for (size_t i = 0; !found && i < all.count; i++) {
-		if (strcmp(all.items[i]->bare_name, name) == 0 && is_generic(catalog, all.items[i]))
-			found = all.items[i];
-	}
-	free((void *)all.items);
-	return found;
 }
 
 // The text is like `dict<char, $0>`, and is cut up here.
