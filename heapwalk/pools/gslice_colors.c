@@ -33,7 +33,7 @@ static void count_pointers(void *context, struct ch_run run)
 		const struct ch_gslice_slab *slab = &tally->slabs->items[number - 1];
 		uint32_t offset = value - slab->extent.start;
 		uint32_t color = offset % slab->chunk_size, slot = offset / slab->chunk_size;
-		if (color < slab->padding && slot < slab->chunk_count)
+		if (color < slab->padding && slot <= slab->chunk_count)
 			tally->hits[tally->first_color[number - 1] + color / CH_GSLICE_UNIT] |= 1u << slot;
 	}
 }
@@ -65,6 +65,14 @@ static int side_of(const struct ch_gslice_slab *slab, const uint8_t *bytes, uint
 	return are_alike(first, usual) - are_alike(last, usual);
 }
 
+// Pointers to one place far inside each chunk look like those to the starts of the next ones, with
+// a smaller color. They skip the first chunk, and the last of them leads into the padding.
+static uint32_t count_starts(const struct ch_gslice_slab *slab, uint32_t hits)
+{
+	uint32_t beyond = 1u << slab->chunk_count;
+	return hits & beyond && !(hits & 1) ? 0 : __builtin_popcount(hits & ~beyond);
+}
+
 static uint32_t choose_color(const struct ch_gslice_slab *slab, const uint8_t *bytes,
                              const uint32_t *hits)
 {
@@ -76,12 +84,12 @@ static uint32_t choose_color(const struct ch_gslice_slab *slab, const uint8_t *b
 		            side_of(slab, bytes, offset + CH_POOL_WORD);
 		if (scores[i] >= scores[likeliest])
 			likeliest = i;
-		if (__builtin_popcount(hits[i]) > __builtin_popcount(hits[pointed]))
+		if (count_starts(slab, hits[i]) > count_starts(slab, hits[pointed]))
 			pointed = i;
 	}
 	// A stray pointer or two may be left from what lay here before. A GObject is known by an
 	// address after its private data, so contents can only argue for an earlier start.
-	bool is_pointed = 2u * __builtin_popcount(hits[pointed]) >= slab->chunk_count;
+	bool is_pointed = 2 * count_starts(slab, hits[pointed]) >= slab->chunk_count;
 	if (is_pointed && (likeliest >= pointed || scores[likeliest] - scores[pointed] < CLEAR_LEAD))
 		return pointed * CH_GSLICE_UNIT;
 	uint32_t offset = likeliest * CH_GSLICE_UNIT;

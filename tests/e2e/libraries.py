@@ -11,7 +11,8 @@ NOTED = CORPUS / "real" / "noted"
 
 def finder(made):
     """A function from an address to the block or pooled object that contains it, or to None."""
-    tables = [(rows, sorted(rows)) for rows in (blocks(made.core),)]
+    tables = [(rows, sorted(rows))
+              for rows in (blocks(made.core, "--objects"), blocks(made.core))]
 
     def find(address):
         for rows, starts in tables:

@@ -17,9 +17,10 @@ def run(folder, name, package, *flags, env=None):
 
 # Without PIE the heap lies below 4 GiB, and a hash table keeps its pointers in 4 bytes each.
 @pytest.mark.parametrize("flags, env", [
+    ([], {}),
     ([], {"G_SLICE": "always-malloc"}),
     (["-no-pie"], {"G_SLICE": "always-malloc"}),
-], ids=["malloc", "low-heap"])
+], ids=["default", "malloc", "low-heap"])
 def test_glib(tmp_path, flags, env):
     made, find = run(tmp_path, "glib", "gobject-2.0", *flags, env=env)
     kinds = "table", "list", "queue", "tree", "array", "object", "signal", "lost"
@@ -38,6 +39,6 @@ def test_libxml2_with_no_debug_information(tmp_path):
     assert mistakes(*run(tmp_path, "libxml2", "libxml-2.0", "-g0"), "node") == set()
 
 
-@pytest.mark.parametrize("env", [{"PYTHONMALLOC": "malloc"}], ids=["malloc"])
+@pytest.mark.parametrize("env", [{}, {"PYTHONMALLOC": "malloc"}], ids=["pymalloc", "malloc"])
 def test_python(tmp_path, env):
     check_python(dump(["/usr/bin/python3", NOTED / "with_python.py"], tmp_path / "run", env=env))
