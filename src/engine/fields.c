@@ -110,6 +110,21 @@ static void add_bytes(const uint8_t *bytes, uint64_t size, struct ch_text *value
 	ch_text_add(value, size > BYTES_SHOWN ? " ..." : "");
 }
 
+// It has a length, and no zero byte at its end.
+static bool add_rust_text(struct lister *lister, const struct ch_type *type, struct ch_view view,
+                          struct ch_text *value)
+{
+	struct ch_type_catalog *catalog = lister->analysis->catalog;
+	const struct ch_container *layout = ch_container_of(catalog, type);
+	const struct ch_wide_pointer *wide = ch_type_wide_pointer(type);
+	if (wide && wide->is_text)
+		return add_text(lister, ch_load(view.bytes, catalog->word),
+		                ch_load(view.bytes + catalog->word, catalog->word), value);
+	return layout->element.is_text && layout->length &&
+	       add_text(lister, ch_evaluate(layout->addresses[0], view),
+	                ch_evaluate(layout->length, view), value);
+}
+
 // A container is shown by the first block that it leads to, and a string by its text.
 static uint64_t add_container(struct lister *lister, const struct ch_type *type,
                               struct ch_view view, uint64_t size, struct ch_text *value)
@@ -123,6 +138,8 @@ static uint64_t add_container(struct lister *lister, const struct ch_type *type,
 		    ch_index_find(&analysis->index, word).block != CH_NO_BLOCK)
 			pointer = word;
 	}
+	if (type->is_rust && add_rust_text(lister, type, view, value))
+		return pointer;
 	if (strcmp(ch_type_name(type), "std::string") == 0) {
 		uint64_t text = analysis->catalog->uses_other_cxx
 		                    ? view.address + 1
@@ -150,12 +167,19 @@ static void list_elements(struct lister *lister, const struct ch_type *type, uin
 	}
 }
 
+// Such as the block of an Rc, whose counts lie before its value.
+static bool is_counted(struct lister *lister, const struct ch_type *type)
+{
+	const struct ch_container *layout = ch_container_of(lister->analysis->catalog, type);
+	return type->is_rust && layout && !layout->shape && layout->others_condition;
+}
+
 static void list_members(struct lister *lister, const struct ch_type *type,
                          struct ch_members members, uint64_t address, unsigned depth)
 {
 	size_t length = lister->name.length;
 	const struct ch_type_facts *facts = ch_catalog_facts(lister->analysis->catalog, type);
-	bool has_names = !facts->is_library || facts->is_shown;
+	bool has_names = !facts->is_library || facts->is_shown || is_counted(lister, type);
 	CH_FOR_EACH_MEMBER (member, members) {
 		if (member->is_vtable_pointer || !ch_member_fits(member, type->size))
 			continue;
@@ -164,6 +188,25 @@ static void list_members(struct lister *lister, const struct ch_type *type,
 		list_value(lister, member, address, depth);
 		ch_text_truncate(&lister->name, length);
 	}
+}
+
+// A variant that has no fields is shown by its name.
+static void list_variant(struct lister *lister, const struct ch_type *type, struct ch_view view,
+                         unsigned depth)
+{
+	size_t number = ch_variant_in_use(ch_type_variants(type), view.bytes);
+	const struct ch_member *variant =
+	    number == CH_NO_VARIANT ? NULL : &ch_type_members(type).items[number];
+	if (variant && ch_type_members(variant->type).count) {
+		list_members(lister, type, (struct ch_members){variant, 1}, view.address, depth);
+		return;
+	}
+	struct ch_text value = {0};
+	if (variant)
+		ch_text_add(&value, variant->name ? variant->name : ch_type_name(variant->type));
+	else
+		add_bytes(view.bytes, type->size, &value);
+	add_field(lister, type, view.address, &value, 0);
 }
 
 static void list_value(struct lister *lister, const struct ch_member *member, uint64_t object,
@@ -182,8 +225,13 @@ static void list_value(struct lister *lister, const struct ch_member *member, ui
 
 	struct ch_text value = {0};
 	uint64_t pointer = 0;
-	if (ch_is_container(lister->analysis->catalog, type)) {
+	if (ch_is_container(analysis->catalog, type) &&
+	    !(is_counted(lister, type) &&
+	      ch_evaluate(ch_container_of(analysis->catalog, type)->others_condition, view))) {
 		pointer = add_container(lister, type, view, size, &value);
+	} else if (ch_type_variants(type)) {
+		list_variant(lister, type, view, depth + 1);
+		return;
 	} else if (ch_type_is_record(type)) {
 		list_members(lister, type, ch_type_members(type), address, depth + 1);
 		if (!member->is_base)

@@ -21,6 +21,7 @@ static const char *const list_keys[CH_NAME_LISTS] = {
     [CH_NAMES_IO_VARIABLES] = "io-variables",
     [CH_NAMES_ALLOCATOR_OBJECTS] = "allocator-objects",
     [CH_NAMES_LIBRARY_TYPES] = "library-types",
+    [CH_NAMES_RUST_LIBRARY_TYPES] = "rust-library-types",
     [CH_NAMES_HIDDEN_TYPES] = "hidden-types",
     [CH_NAMES_CXX_MODULES] = "cxx-modules",
     [CH_NAMES_OTHER_CXX_MODULES] = "other-cxx-modules",
@@ -76,6 +77,8 @@ void ch_type_catalog_destroy(struct ch_type_catalog *catalog)
 	ch_map_release(&catalog->made_types);
 	ch_map_release(&catalog->tried_structs);
 	ch_map_release(&catalog->searches);
+	ch_map_release(&catalog->targets);
+	ch_map_release(&catalog->instances);
 	ch_arena_release(&catalog->arena);
 	free(catalog);
 }
@@ -146,7 +149,8 @@ static bool is_listed(const struct ch_type_catalog *catalog, const struct ch_typ
 
 static bool is_library(const struct ch_type_catalog *catalog, const struct ch_type *type)
 {
-	return ch_patterns_match(catalog->name_lists[CH_NAMES_LIBRARY_TYPES], type->bare_name);
+	enum ch_name_list list = type->is_rust ? CH_NAMES_RUST_LIBRARY_TYPES : CH_NAMES_LIBRARY_TYPES;
+	return ch_patterns_match(catalog->name_lists[list], type->bare_name);
 }
 
 struct ch_field ch_last_array(const struct ch_type_catalog *catalog, const struct ch_type *type)
@@ -154,7 +158,7 @@ struct ch_field ch_last_array(const struct ch_type_catalog *catalog, const struc
 	uint64_t offset = 0;
 	for (int depth = 0; type->kind == CH_TYPE_STRUCT && depth < CH_MAX_NESTING; depth++) {
 		struct ch_members members = ch_type_members(type);
-		if (!members.count || is_library(catalog, type))
+		if (!members.count || type->is_rust || is_library(catalog, type))
 			break;
 		const struct ch_member *last = &members.items[members.count - 1];
 		if (!ch_member_fits(last, type->size))
@@ -171,7 +175,8 @@ struct ch_field ch_last_array(const struct ch_type_catalog *catalog, const struc
 static bool is_subject(const struct ch_type_catalog *catalog, const struct ch_section *section,
                        const struct ch_type *type, bool is_users)
 {
-	if (section->kind != CH_SECTION_TYPE)
+	if (section->kind != CH_SECTION_TYPE ||
+	    (section->is_rust != type->is_rust && (section->is_rust || !is_users)))
 		return false;
 	return ch_patterns_match(section->subject, type->bare_name) ||
 	       (is_users && ch_symbols_find_type(catalog->symbols, section->subject) == type);

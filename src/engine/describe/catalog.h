@@ -29,6 +29,7 @@ enum ch_name_list {
 	CH_NAMES_IO_VARIABLES,
 	CH_NAMES_ALLOCATOR_OBJECTS,
 	CH_NAMES_LIBRARY_TYPES,
+	CH_NAMES_RUST_LIBRARY_TYPES,
 	CH_NAMES_HIDDEN_TYPES,
 	CH_NAMES_CXX_MODULES,
 	CH_NAMES_OTHER_CXX_MODULES,
@@ -83,6 +84,8 @@ struct ch_type_catalog {
 	CH_ARRAY(struct ch_application) applications;
 	struct ch_map made_types, tried_structs; // see structs.h
 	struct ch_map searches;                  // see search.h
+	struct ch_map targets;                   // see targets.h
+	struct ch_map instances; // of generic Rust types, by a function that has their arguments
 	uint32_t plan_count;
 	unsigned depth;
 	struct ch_arena arena;

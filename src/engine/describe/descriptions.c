@@ -32,15 +32,15 @@ static const struct key {
     {CH_SECTION_TYPE, "buffer segments value polymorphic erased pool", NUMBER,
      TAKES_CONDITION | IS_SHAPE, NULL},
     {CH_SECTION_TYPE, "nodes", NUMBERS, TAKES_CONDITION | IS_SHAPE, NULL},
-    {CH_SECTION_TYPE, "parts", TEXT, TAKES_CONDITION | IS_SHAPE, NULL},
-    {CH_SECTION_TYPE, "owning destroyed dispatch", NUMBER, 0, NULL},
+    {CH_SECTION_TYPE, "parts target", TEXT, TAKES_CONDITION | IS_SHAPE, NULL},
+    {CH_SECTION_TYPE, "owning destroyed dispatch leaked", NUMBER, 0, NULL},
     {CH_SECTION_TYPE, "links", NUMBERS, 0, NULL},
     {CH_SECTION_TYPE,
      "when valid size text untyped length capacity end limit first header control mask full slack "
      "pooled stop at hook buckets count per-segment map argument room manager inside free",
      NUMBER, 0, NULL},
     {CH_SECTION_TYPE, "key of stores", TYPE, 0, NULL},
-    {CH_SECTION_TYPE, "object label", TEXT, 0, NULL},
+    {CH_SECTION_TYPE, "object label instance", TEXT, 0, NULL},
     {CH_SECTION_TYPE, "called", TEXT, TAKES_CONDITION, NULL},
     {CH_SECTION_TYPE, "owns borrows bytes", TEXT, REPEATS, NULL},
     {CH_SECTION_TYPE, "subtype", TYPE, TAKES_CONDITION | REPEATS, NULL},
@@ -67,7 +67,7 @@ static const struct key {
     {CH_SECTION_NAMES,
      "chain branch back-link back end not-end count length size capacity tag tag-filler header "
      "address stale io-variables allocator-objects library-types hidden-types cxx-modules "
-     "other-cxx-modules",
+     "other-cxx-modules rust-library-types",
      TEXT, REPEATS, NULL},
     {CH_SECTION_DEFINE, "*", NUMBER, 0, NULL},
     {CH_SECTION_CHAINS, "*", TEXT, 0, NULL},
@@ -230,12 +230,14 @@ static char *read_heading(char *text, struct ch_section *section)
 	text[strlen(text) - 1] = '\0';
 	text = trimmed(text + 1);
 	section->subject = cut(text, " ");
+	section->is_rust = strcmp(text, "rust-type") == 0;
+	const char *kind = section->is_rust ? "type" : text;
 	while (section->kind < CH_LENGTH(section_names) &&
-	       strcmp(section_names[section->kind], text) != 0)
+	       strcmp(section_names[section->kind], kind) != 0)
 		section->kind++;
 	if (section->kind == CH_LENGTH(section_names))
 		return ch_strdup("a section is one of: hints, type, prefix, leaked, stripped, names, "
-		                 "define, chains, part, struct, object");
+		                 "define, chains, part, struct, object, rust-type");
 	bool needs_subject = section->kind == CH_SECTION_TYPE || section->kind == CH_SECTION_PREFIX ||
 	                     section->kind == CH_SECTION_LEAKED ||
 	                     section->kind == CH_SECTION_STRIPPED || section->kind >= CH_SECTION_PART;

@@ -30,6 +30,7 @@ struct ch_setting {
 // `[kind subject]`, and the lines up to the next.
 struct ch_section {
 	enum ch_section_kind kind;
+	bool is_rust; // a [rust-type], which is a [type] for the types of that language alone
 	const char *subject;
 	const char *path;
 	unsigned line;

@@ -51,11 +51,17 @@ static void add_array(struct ch_planner *planner, const struct ch_part *part)
 static bool is_chain_head(const struct ch_planner *planner, const struct ch_part *outer,
                           const struct ch_member *member)
 {
-	if (member->type->kind != CH_TYPE_POINTER)
+	if (member->type->kind != CH_TYPE_POINTER || outer->type->is_rust)
 		return false;
 	return ch_catalog_lookup(planner->catalog, CH_SECTION_CHAINS, member->name) ||
 	       (ch_type_members(outer->type).count == 1 &&
 	        ch_type_is_link(ch_type_target(member->type)));
+}
+
+// `Event.Text` says as much as `Event.Text.0`.
+static bool is_only_field(const struct ch_type *type, const struct ch_member *member)
+{
+	return type->is_variant && strcmp(member->name, "0") == 0 && ch_type_members(type).count == 1;
 }
 
 static void apply_rules(struct ch_part *part)
@@ -72,7 +78,9 @@ static void apply_rules(struct ch_part *part)
 static struct ch_part member_part(struct ch_planner *planner, const struct ch_part *outer,
                                   const struct ch_member *member)
 {
-	bool has_name = outer->type->bare_name[0] || outer->type->is_lambda || !outer->holder;
+	// The fields of a variant go by their enum.
+	bool has_name = (outer->type->bare_name[0] && !outer->type->is_variant) ||
+	                outer->type->is_lambda || !outer->holder;
 	struct ch_part part = {
 	    .type = member->type,
 	    .offset = outer->offset + member->offset,
@@ -87,14 +95,14 @@ static struct ch_part member_part(struct ch_planner *planner, const struct ch_pa
 	    .depth = outer->depth + 1,
 	};
 	apply_rules(&part);
-	if (facts_of(planner, outer->type)->is_transparent) {
+	if (facts_of(planner, outer->type->is_variant ? part.holder : outer->type)->is_transparent) {
 		part.name = outer->name;
 		part.owns |= outer->owns;
 	}
 	// A path names the user's member, and not the insides of the library's class that it is.
 	const struct ch_type_facts *holder = facts_of(planner, part.holder);
 	if (member->name && !is_chain_head(planner, outer, member) &&
-	    (!holder->is_hidden || holder->is_shown))
+	    !is_only_field(outer->type, member) && (!holder->is_hidden || holder->is_shown))
 		part.access = keep_access(planner, (struct ch_access){outer->access, member, part.holder});
 	return part;
 }
@@ -165,8 +173,9 @@ static void add_union(struct ch_planner *planner, const struct ch_part *part)
 {
 	struct ch_type_catalog *catalog = planner->catalog;
 	struct ch_members members = ch_type_members(part->type);
-	planner->plan->has_bytes = true;
-	if (members.count > MOST_ALTERNATIVES) {
+	const struct ch_variants *variants = ch_type_variants(part->type);
+	planner->plan->has_bytes |= !variants;
+	if (members.count > MOST_ALTERNATIVES && !variants) {
 		add_slot(planner, part, CH_SLOT_WORDS);
 		return;
 	}
@@ -175,13 +184,19 @@ static void add_union(struct ch_planner *planner, const struct ch_part *part)
 	    &catalog->arena, 1, sizeof(*choices) + members.count * sizeof(*choices->alternatives));
 	choices->holder = part->type->bare_name[0] || !part->holder ? part->type : part->holder;
 	choices->rules = ch_rules_shift(catalog, part->rules, part->offset);
+	choices->variants = variants;
+	if (part->type->is_rust && facts_of(planner, part->type)->is_transparent) {
+		choices->name = part->name;
+		choices->owns = part->owns;
+	}
 	if (part->outer) {
 		choices->outer = part->outer->type;
 		choices->offset = part->offset - part->outer->offset;
 		choices->tag = ch_tag_member(catalog, choices->outer);
 	}
 	CH_FOR_EACH_MEMBER (member, members) {
-		if (member->offset || member->bit_size || facts_of(planner, member->type)->size > slot.size)
+		if (!variants && (member->offset || member->bit_size ||
+		                  facts_of(planner, member->type)->size > slot.size))
 			continue;
 		choices->alternatives[choices->count++].member = member;
 		choices->has_tag_bits |=
@@ -219,7 +234,8 @@ static void add_described(struct ch_planner *planner, const struct ch_part *part
 		                : layout->holding == CH_HOLDS_SHARED ? CH_RANK_SHARED
 		                                                     : CH_RANK_REFERENCE);
 		// A container that borrows its elements still has its own storage.
-		if (part->borrows && layout->shape != CH_SHAPE_POLYMORPHIC)
+		if (part->borrows && layout->shape != CH_SHAPE_POLYMORPHIC &&
+		    layout->shape != CH_SHAPE_TARGET)
 			slot.rank = CH_RANK_UNIQUE;
 		if (layout->label)
 			slot.access =
@@ -248,6 +264,16 @@ static void add_described(struct ch_planner *planner, const struct ch_part *part
 	}
 }
 
+// A String is described by the members of the Vec in it, which is then no container of its own.
+static bool is_wrapped_by_shape(const struct ch_planner *planner, const struct ch_part *part)
+{
+	CH_FOR_EACH (range, &planner->named) {
+		if (part->type->is_rust && range->start - part->offset < part->type->size)
+			return true;
+	}
+	return false;
+}
+
 static void add_record(struct ch_planner *planner, const struct ch_part *declared)
 {
 	struct ch_part part = *declared;
@@ -256,7 +282,7 @@ static void add_record(struct ch_planner *planner, const struct ch_part *declare
 	if (part.rules != declared->rules)
 		ch_plan_add_computed(planner, &part);
 	const struct ch_container *layout = ch_container_of(planner->catalog, part.type);
-	if (layout)
+	if (layout && !is_wrapped_by_shape(planner, &part))
 		add_described(planner, &part, layout);
 	else if (part.type->kind == CH_TYPE_UNION)
 		add_union(planner, &part);
@@ -269,8 +295,10 @@ static void add_part(struct ch_planner *planner, const struct ch_part *part)
 	const struct ch_type *type = part->type;
 	uint64_t size = facts_of(planner, type)->size, whole = planner->plan->size;
 	if (++planner->parts > MOST_PARTS || part->depth > CH_MAX_NESTING || part->offset > whole ||
-	    size > whole - part->offset)
+	    size > whole - part->offset) {
+		planner->has_unknown_bytes = true;
 		return;
+	}
 	bool is_word = size == planner->catalog->word;
 	if ((type->kind == CH_TYPE_POINTER || type->kind == CH_TYPE_INTEGER) && is_word) {
 		ch_plan_add_word(planner, part);
@@ -281,6 +309,7 @@ static void add_part(struct ch_planner *planner, const struct ch_part *part)
 	} else if (ch_type_is_record(type) && !type->complete) {
 		// Such as a stream, which the library's own DWARF describes. fill_gaps gives it its size.
 		add_slot(planner, part, CH_SLOT_UNDESCRIBED);
+		planner->has_unknown_bytes = true;
 	} else {
 		ch_ranges_add(&planner->small, part->offset, part->offset + size);
 	}
@@ -298,6 +327,12 @@ static int by_offset(const void *left, const void *right)
 // than padding may be a member that DWARF did not tell of.
 static void fill_gap(struct ch_planner *planner, struct ch_range gap)
 {
+	// rustc tells of every field. Beside those of a variant lies what another has left behind.
+	const struct ch_type *type = planner->plan->type;
+	if (type->is_rust && ch_type_is_record(type) && !planner->has_unknown_bytes) {
+		planner->plan->has_padding = true;
+		return;
+	}
 	uint64_t word = planner->catalog->word;
 	ch_ranges padding = {0};
 	for (struct ch_range rest = gap, bare; ch_ranges_next_gap(&planner->small, &rest, &bare);) {
@@ -396,6 +431,8 @@ const struct ch_plan *ch_alternative_plan(struct ch_type_catalog *catalog, struc
 	                       .holder = choices->holder,
 	                       .rules = choices->rules};
 	apply_rules(&part);
+	part.name = choices->name ? choices->name : part.name;
+	part.owns |= choices->owns;
 	if (member->name && !ch_catalog_facts(catalog, choices->holder)->is_hidden)
 		part.access = keep_access(&planner, (struct ch_access){NULL, member, choices->holder});
 	add_part(&planner, &part);

@@ -63,6 +63,9 @@ struct ch_union {
 	const struct ch_member *tag;          // of `outer`, or NULL
 	bool has_tag_bits; // pointers that share a word with an integer keep their tag in its low bits
 	const struct ch_member_rule *rules;
+	const struct ch_variants *variants; // of a Rust enum, each of which is an alternative; or NULL
+	const char *name;                   // of the member that a transparent one is; or NULL
+	bool owns;                          // as a rule says of that member
 	size_t count;
 	struct ch_alternative alternatives[];
 };

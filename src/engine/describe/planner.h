@@ -11,6 +11,7 @@ struct ch_planner {
 	ch_ranges named; // the members that a shape accounts for
 	unsigned parts, chains, depth;
 	bool has_branches;
+	bool has_unknown_bytes; // some member was left out, or has no known size
 };
 
 // A value inside the type that is being compiled.

@@ -2,6 +2,7 @@
 
 #include "src/engine/describe/parts.h"
 #include "src/engine/describe/shape_keys.h"
+#include "src/engine/describe/targets.h"
 
 #include <stddef.h>
 
@@ -16,6 +17,7 @@ static const struct {
     [CH_SHAPE_POLYMORPHIC] = {"polymorphic", NULL, NULL},
     [CH_SHAPE_ERASED] = {"erased", NULL, NULL},
     [CH_SHAPE_PARTS] = {"parts", NULL, NULL},
+    [CH_SHAPE_TARGET] = {"target", NULL, NULL},
     [CH_SHAPE_POOL] = {"pool", "pool", NULL},
 };
 
@@ -169,6 +171,8 @@ static void bind_shape(struct ch_binding *binding, const struct ch_section *sect
 		binding->mentioned = NULL;
 	if (layout->shape == CH_SHAPE_PARTS)
 		ch_parts_bind(binding, head->value, layout);
+	else if (layout->shape == CH_SHAPE_TARGET)
+		ch_target_bind(binding, head->value, layout);
 	else
 		layout->address_count =
 		    ch_expressions_bind(binding, head->value, CH_MOST_LINKS, layout->addresses);
@@ -281,6 +285,8 @@ const struct ch_container *ch_container_of(struct ch_type_catalog *catalog,
 	}
 	if (has_any)
 		facts->layout = ch_arena_copy(&catalog->arena, &chosen, 1, sizeof(chosen));
+	else if (type->is_rust)
+		facts->layout = ch_lent_target_of(catalog, type);
 	return facts->layout;
 }
 

@@ -12,6 +12,7 @@ enum ch_shape_kind {
 	CH_SHAPE_POLYMORPHIC, // an object that its vtable identifies, such as a control block
 	CH_SHAPE_ERASED,      // a value whose type only a manager function knows
 	CH_SHAPE_PARTS,       // blocks of several kinds, which [part] sections describe: a B-tree
+	CH_SHAPE_TARGET,      // a pointer that says exactly what its block holds: Rust's Box and Rc
 	CH_SHAPE_POOL,        // memory that objects are carved from; it holds none of them
 };
 
@@ -55,6 +56,7 @@ struct ch_container {
 	unsigned link_count;
 	uint64_t at, hook, slack, mask, full, per_segment, room, is_pooled, is_owning;
 	const struct ch_container_part *parts;
+	const struct ch_target_pointer *target;
 	const struct ch_member *label; // the step that paths take into it, or NULL
 	enum ch_holding holding;
 	struct ch_element element;
@@ -74,7 +76,8 @@ struct ch_container {
 	const char *undefined_element;
 };
 
-// By the first fitting section that has a shape or `others`. NULL if there is no such section.
+// By the first fitting section that has a shape or `others`. Without one it is NULL, except for
+// Rust's wide pointers.
 const struct ch_container *ch_container_of(struct ch_type_catalog *catalog,
                                            const struct ch_type *type);
 

@@ -18,6 +18,7 @@ static const struct shape {
     {"polymorphic", "object room", {NULL}},
     {"erased", "manager room", {"manager", "room"}},
     {"parts", "of key pooled owning", {NULL}},
+    {"target", "", {NULL}},
     {"pool", "of end free hook", {"end free"}},
 };
 

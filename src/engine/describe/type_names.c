@@ -1,14 +1,6 @@
 // What blocks of a type are called.
 #include "src/engine/describe/catalog.h"
 
-ch_name ch_catalog_name(struct ch_type_catalog *catalog, const struct ch_type *type)
-{
-	struct ch_type_facts *facts = ch_catalog_facts(catalog, type);
-	if (!facts->name)
-		facts->name = ch_names_add_safe(catalog->names, ch_type_name(type));
-	return facts->name;
-}
-
 ch_name ch_catalog_array_name(struct ch_type_catalog *catalog, const struct ch_type *type)
 {
 	struct ch_type_facts *facts = ch_catalog_facts(catalog, type);
@@ -38,6 +30,7 @@ static int argument_length(const char *argument)
 		if (!depth && (c == ',' || c == '>'))
 			break;
 		depth += (strchr("<({[", c) != NULL) - (strchr(">)}]", c) != NULL);
+		length += ch_starts_with(argument + length, "->");
 	}
 	return length;
 }
@@ -59,6 +52,26 @@ static char *expand(const char *pattern, const char *argument)
 	return ch_format("%.*s%.*s%s", before, pattern, length, argument, dollar + strlen("$0"));
 }
 
+static ch_name name_as_called(struct ch_type_catalog *catalog, const char *name,
+                              const struct ch_setting *called)
+{
+	if (!called)
+		return ch_names_add_safe(catalog->names, name);
+	const char *bracket = strchrnul(name, '<');
+	CH_AUTO_FREE char *text = expand(called->value, bracket + (*bracket == '<'));
+	return ch_names_add_safe(catalog->names, text);
+}
+
+ch_name ch_catalog_name(struct ch_type_catalog *catalog, const struct ch_type *type)
+{
+	struct ch_type_facts *facts = ch_catalog_facts(catalog, type);
+	if (!facts->name)
+		facts->name =
+		    name_as_called(catalog, ch_type_name(type),
+		                   type->is_rust ? ch_catalog_setting(catalog, type, "called") : NULL);
+	return facts->name;
+}
+
 static struct ch_binding binding_by_name(struct ch_type_catalog *catalog, const char *class_name)
 {
 	return (struct ch_binding){
@@ -72,7 +85,8 @@ static const struct ch_setting *setting_by_name(struct ch_type_catalog *catalog,
 	CH_AUTO_FREE char *bare = ch_strndup(class_name, strcspn(class_name, "<"));
 	CH_FOR_EACH (each, &catalog->sections) {
 		const struct ch_section *section = *each;
-		if (section->kind != CH_SECTION_TYPE || !ch_patterns_match(section->subject, bare))
+		if (section->kind != CH_SECTION_TYPE || section->is_rust ||
+		    !ch_patterns_match(section->subject, bare))
 			continue;
 		const struct ch_setting *called = ch_setting_of(section, "called");
 		struct ch_binding binding = binding_by_name(catalog, class_name);
@@ -88,12 +102,7 @@ static const struct ch_setting *setting_by_name(struct ch_type_catalog *catalog,
 
 ch_name ch_catalog_class_name(struct ch_type_catalog *catalog, const char *class_name)
 {
-	const struct ch_setting *called = setting_by_name(catalog, class_name, "called");
-	if (!called)
-		return ch_names_add_safe(catalog->names, class_name);
-	const char *bracket = strchrnul(class_name, '<');
-	CH_AUTO_FREE char *text = expand(called->value, bracket + (*bracket == '<'));
-	return ch_names_add_safe(catalog->names, text);
+	return name_as_called(catalog, class_name, setting_by_name(catalog, class_name, "called"));
 }
 
 const struct ch_formula *ch_catalog_destroyed(struct ch_type_catalog *catalog,

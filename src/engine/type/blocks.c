@@ -72,7 +72,7 @@ static void scan_in_parts(struct ch_scanner *scanner, struct ch_scope *scope, st
 	};
 	const struct ch_plan *plan = scope->plan;
 	if (count > AT_ONCE && scanner->is_plain_pass && plan->has_types && !plan->type->is_cxx &&
-	    scanner->options->watched.start == scanner->options->watched.end) {
+	    !plan->type->is_rust && scanner->options->watched.start == scanner->options->watched.end) {
 		ch_follow(scanner, CH_TURN_TYPED, view.address,
 		          (struct ch_pointer){.address = view.address + AT_ONCE * plan->size,
 		                              .used = count - AT_ONCE,

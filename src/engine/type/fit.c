@@ -59,7 +59,7 @@ static void add_targets(struct ch_fitter *fitter, const struct ch_plan *plan, st
 	for (size_t i = 0; i < plan->count; i++) {
 		const struct ch_type *type = plan->slots[i].type;
 		if (plan->slots[i].kind != CH_SLOT_POINTER || type->kind != CH_TYPE_STRUCT ||
-		    !type->bare_name[0] || !ch_map_add(seen, type->id))
+		    !type->bare_name[0] || type->is_rust || !ch_map_add(seen, type->id))
 			continue;
 		const struct ch_type_facts *facts = ch_facts_of(scanner, type);
 		if (facts->size >= CH_SMALLEST_FIT * scanner->word && !facts->is_polymorphic &&

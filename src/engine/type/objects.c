@@ -2,6 +2,7 @@
 
 #include "src/engine/type/identify/judge.h"
 #include "src/engine/type/identify/tags.h"
+#include "src/engine/type/identify/validity.h"
 #include "src/engine/type/pointers.h"
 
 // No type that a tag or a vtable names is taken to be larger than this.
@@ -84,6 +85,12 @@ static const struct ch_plan *plan_of_object(struct ch_scanner *scanner, const st
 	view->bytes = ch_index_bytes(scanner->index, view->address, room);
 	if (!view->bytes)
 		view->bytes = ch_index_bytes(scanner->index, view->address, room = facts->size);
+	if (view->bytes && type->is_rust) {
+		const struct ch_plan *plan = ch_plan_of(scanner->catalog, type);
+		return plan->has_types && !ch_validate(&scanner->typer, NULL, type, *view).is_invalid
+		           ? plan
+		           : NULL;
+	}
 	const struct ch_type *actual =
 	    view->bytes ? dynamic_type(&scanner->typer, type, view->bytes, room) : NULL;
 	const struct ch_plan *plan = actual ? ch_plan_of(scanner->catalog, actual) : NULL;

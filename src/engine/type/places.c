@@ -17,8 +17,8 @@ static void add_bases(struct ch_scanner *scanner, const struct ch_type *type, na
 	struct ch_members lists[] = {ch_type_members(type), ch_type_virtual_bases(type)};
 	for (size_t i = 0; i < CH_LENGTH(lists); i++) {
 		CH_FOR_EACH_MEMBER (member, lists[i]) {
-			bool is_first = !type->is_cxx && member == lists[0].items && !member->offset &&
-			                member->type->kind == CH_TYPE_STRUCT &&
+			bool is_first = !type->is_cxx && !type->is_rust && member == lists[0].items &&
+			                !member->offset && member->type->kind == CH_TYPE_STRUCT &&
 			                !ch_facts_of(scanner, member->type)->is_link;
 			if ((!member->is_base && !i && !is_first) || bases->count >= MOST_BASES)
 				continue;

@@ -96,6 +96,8 @@ enum ch_way {
 	CH_WAY_POLYMORPHIC,
 	CH_WAY_STORED,
 	CH_WAY_PART,
+	CH_WAY_TARGET,
+	CH_WAY_UNION,         // no pointer, but a Rust union that waits; see variants.c
 	CH_WAY_MORE_ELEMENTS, // the rest of a long buffer
 	CH_WAY_MORE_BUCKETS,
 	CH_WAY_MORE_ARRAY, // the rest of a long array in a block of its own
@@ -221,6 +223,8 @@ struct ch_scanner {
 	// What earlier passes have settled.
 	uint32_t *verdicts; // by block, the reading where pointers differ; NULL while there is none
 	struct ch_map polls;
+	struct ch_map moved; // by root and block; see moved.h
+	bool has_rust_locals;
 	bool has_looked_for_parent;
 	ch_ranges parent_stacks;
 
@@ -251,7 +255,8 @@ struct ch_scanner {
 	struct ch_map dissent;     // blocks, each with a reading that it is not scanned by
 	struct ch_map stale_words; // by source and target
 	struct ch_map objects[2];
-	CH_ARRAY(ch_block) awaited; // storage that a pointer has reached before its container
+	CH_ARRAY(ch_block) awaited;          // storage that a pointer has reached before its container
+	CH_ARRAY(ch_block) doubtful_storage; // see moved.h
 	CH_ARRAY(ch_block) *newly_reached;
 	struct ch_range last_watched;
 	struct ch_arena pass_arena;

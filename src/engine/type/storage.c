@@ -18,6 +18,7 @@ void ch_scan_shape(struct ch_scanner *scanner, struct ch_slot_place *place, stru
 	    [CH_SHAPE_POLYMORPHIC] = ch_scan_polymorphic,
 	    [CH_SHAPE_ERASED] = ch_scan_erased,
 	    [CH_SHAPE_PARTS] = ch_scan_parts,
+	    [CH_SHAPE_TARGET] = ch_scan_target,
 	    [CH_SHAPE_POOL] = ch_scan_pool,
 	};
 	const struct ch_container *layout = place->slot->layout;

@@ -99,4 +99,4 @@ void ch_scan_elements_of(struct ch_scanner *scanner, struct ch_slot_place *conta
 
 // The view starts at the container.
 ch_slot_scanner ch_scan_buffer, ch_scan_nodes, ch_scan_segments, ch_scan_parts;
-ch_slot_scanner ch_scan_in_place, ch_scan_polymorphic, ch_scan_erased;
+ch_slot_scanner ch_scan_in_place, ch_scan_polymorphic, ch_scan_erased, ch_scan_target;

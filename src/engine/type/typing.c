@@ -6,6 +6,7 @@
 #include "src/engine/type/hints.h"
 #include "src/engine/type/mappings.h"
 #include "src/engine/type/member_fit.h"
+#include "src/engine/type/moved.h"
 #include "src/engine/type/objects.h"
 #include "src/engine/type/pointers.h"
 #include "src/engine/type/pool_clues.h"
@@ -90,7 +91,7 @@ static void scan_root(struct ch_scanner *scanner, const struct ch_root *root)
 	                                : band_of(scanner, root) == CH_BAND_GLOBAL ? CH_FROM_FIRM
 	                                                                           : 0};
 	if (root->type)
-		ch_scan(scanner, scope, root->view);
+		ch_scan_variable(scanner, root, scope);
 	else if (!range.start)
 		ch_scan_words(scanner, ch_word_place(scanner, scope), root->view, root->size);
 	else if (band_of(scanner, root) <= CH_BAND_LOCAL && !root->holds_io)
@@ -116,6 +117,8 @@ static void scan_from_roots(struct ch_scanner *scanner)
 		if (band_of(scanner, root) == CH_BAND_MAPPING && root->view.address)
 			ch_visit_tagged_objects(scanner, vertex_of(scanner, root), root);
 	}
+	ch_drain(scanner);
+	ch_scan_doubtful_storage(scanner);
 	ch_drain(scanner);
 	ch_follow_stated_parents(scanner);
 	while (ch_scan_remaining_slabs(scanner))
@@ -147,6 +150,7 @@ static bool has_learnt(struct ch_scanner *scanner)
 	bool has_changed = ch_readings_settle(scanner);
 	if (!scanner->is_among_unreached) {
 		has_changed |= ch_polls_settle(scanner);
+		has_changed |= ch_moves_settle(scanner);
 		has_changed |= ch_typer_settle(&scanner->typer);
 		if (scanner->typing->passes <= FITTING_PASSES) {
 			has_changed |= ch_fit_opaque_targets(scanner);
@@ -245,15 +249,25 @@ static void start_graph(struct ch_scanner *scanner)
 static void release_scanner(struct ch_scanner *scanner)
 {
 	struct ch_map *maps[] = {
-	    &scanner->scopes,         &scanner->readings_by_hash,
-	    &scanner->kinds_by_hash,  &scanner->arrivals,
-	    &scanner->chains,         &scanner->bases,
-	    &scanner->managers,       &scanner->offset_places,
-	    &scanner->noted_sections, &scanner->undecoded,
-	    &scanner->polls,          &scanner->dissent,
-	    &scanner->objects[0],     &scanner->objects[1],
-	    &scanner->bare_places,    &scanner->stale_words,
-	    &scanner->stated_types,   &scanner->mapping_pointers.vertices,
+	    &scanner->scopes,
+	    &scanner->readings_by_hash,
+	    &scanner->kinds_by_hash,
+	    &scanner->arrivals,
+	    &scanner->chains,
+	    &scanner->bases,
+	    &scanner->managers,
+	    &scanner->offset_places,
+	    &scanner->noted_sections,
+	    &scanner->undecoded,
+	    &scanner->polls,
+	    &scanner->dissent,
+	    &scanner->objects[0],
+	    &scanner->objects[1],
+	    &scanner->bare_places,
+	    &scanner->stale_words,
+	    &scanner->moved,
+	    &scanner->stated_types,
+	    &scanner->mapping_pointers.vertices,
 	};
 	for (size_t i = 0; i < CH_LENGTH(maps); i++)
 		ch_map_release(maps[i]);
@@ -263,6 +277,7 @@ static void release_scanner(struct ch_scanner *scanner)
 	CH_ARRAY_RELEASE(&scanner->readings);
 	CH_ARRAY_RELEASE(&scanner->last_arrivals);
 	CH_ARRAY_RELEASE(&scanner->awaited);
+	CH_ARRAY_RELEASE(&scanner->doubtful_storage);
 	CH_ARRAY_RELEASE(&scanner->opaque_targets);
 	CH_ARRAY_RELEASE(&scanner->side_edges);
 	CH_ARRAY_RELEASE(&scanner->deferred.containers);

@@ -4,7 +4,7 @@
 #include "src/engine/type/unions.h"
 
 #include "src/engine/type/identify/judge.h"
-#include "src/engine/type/scan.h"
+#include "src/engine/type/variants.h"
 
 enum {
 	MOST_ALTERNATIVES = 64,
@@ -250,8 +250,13 @@ static bool may_point_into_heap(const struct ch_scanner *scanner, struct ch_view
 void ch_scan_union(struct ch_scanner *scanner, struct ch_slot_place *place, struct ch_view view)
 {
 	const struct ch_slot *slot = place->slot;
-	if (!may_point_into_heap(scanner, view, slot->size))
+	// A reference to a local or a static may lead on into the heap.
+	if (!slot->choices->variants && !may_point_into_heap(scanner, view, slot->size))
 		return;
+	if (slot->type->is_rust) {
+		ch_scan_rust_union(scanner, place, view);
+		return;
+	}
 	bool is_declared = false;
 	struct choice choice = choose(scanner, slot, view, &is_declared);
 	struct ch_source *source = &scanner->source;
@@ -266,11 +271,7 @@ void ch_scan_union(struct ch_scanner *scanner, struct ch_slot_place *place, stru
 	uint8_t flags = source->flags;
 	source->flags |= CH_FROM_DOUBTED | (is_declared ? 0 : CH_FROM_INFERRED) |
 	                 (choice.is_guess ? CH_FROM_SPARE : 0);
-	const struct ch_plan *plan =
-	    ch_alternative_plan(scanner->catalog, slot->choices, choice.member);
-	if (!place->inner || place->inner->plan != plan)
-		place->inner = ch_scope_inside(scanner, place, plan);
-	ch_scan(scanner, place->inner, view);
+	ch_scan_alternative(scanner, place, view, choice.member);
 	source->flags = flags;
 }
 

@@ -2,6 +2,7 @@
 // its bytes fit beyond doubt. Those blocks go first, and their pointers type what they hold.
 #include "src/engine/type/unreached.h"
 
+#include "src/engine/type/counted.h"
 #include "src/engine/type/fit.h"
 #include "src/engine/type/objects.h"
 #include "src/engine/type/pointers.h"
@@ -27,12 +28,15 @@ void ch_scan_unreached(struct ch_scanner *scanner)
 	};
 	const struct ch_graph *graph = scanner->graph;
 	CH_AUTO(ch_fitter) *fitter = ch_fitter_create(scanner);
+	ch_counted_types counted = ch_counted_types_find(scanner->catalog);
 	size_t starts = 0;
 	for (ch_block block = 0; block < graph->blocks->count; block++) {
 		if (graph->entries[block].arrival)
 			continue;
 		struct ch_hit hit = ch_index_block(scanner->index, block);
 		struct ch_identity identity = ch_identify_alone(&scanner->typer, &hit);
+		if (!identity.evidence && counted.count)
+			identity = ch_identify_counted(scanner, &counted, &hit);
 		if (!identity.evidence)
 			identity = ch_identify_by_fit(fitter, &hit);
 		if (!identity.name || identity.evidence == CH_EVIDENCE_TEXT)
@@ -42,6 +46,7 @@ void ch_scan_unreached(struct ch_scanner *scanner)
 		if (++starts % STARTS_AT_ONCE == 0)
 			ch_worklist_run(scanner, CH_TURN_TYPED);
 	}
+	CH_ARRAY_RELEASE(&counted);
 	ch_worklist_run(scanner, CH_TURN_SPARE);
 	for (ch_block block = 0; block < graph->blocks->count; block++) {
 		if (graph->entries[block].arrival)

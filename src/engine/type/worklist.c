@@ -17,6 +17,8 @@ static ch_reach *const ways[] = {
     [CH_WAY_POLYMORPHIC] = ch_reach_polymorphic,
     [CH_WAY_STORED] = ch_reach_stored,
     [CH_WAY_PART] = ch_reach_part,
+    [CH_WAY_TARGET] = ch_reach_target,
+    [CH_WAY_UNION] = ch_reach_union,
     [CH_WAY_MORE_ELEMENTS] = ch_reach_more_elements,
     [CH_WAY_MORE_BUCKETS] = ch_reach_more_buckets,
     [CH_WAY_MORE_ARRAY] = ch_reach_more_array,
@@ -58,25 +60,14 @@ struct batch {
 
 static void take(struct ch_scanner *scanner, ch_pointer_stack *stack, struct batch *batch)
 {
-	size_t count = 0, left = stack->count;
-	for (; count < BATCH && left; count++) {
-		struct ch_packed unit = stack->items[--left], more = {0};
-		uint8_t flags = unit.first >> (CH_ADDRESS_BITS + 8);
-		if (flags & CH_HAS_SECOND_UNIT)
-			more = stack->items[--left];
-		struct ch_pointer *pointer = &batch->pointers[count];
-		pointer->address = unit.first % (UINT64_C(1) << CH_ADDRESS_BITS);
-		pointer->used = more.first;
-		pointer->place = scanner->places.items[unit.second >> 32];
-		pointer->source = unit.second;
-		pointer->spare = more.second >> 32;
-		pointer->reference = more.second;
-		pointer->way = unit.first >> CH_ADDRESS_BITS;
-		pointer->flags = flags & ~CH_HAS_SECOND_UNIT;
-		__builtin_prefetch(ch_index_cell(scanner->index, pointer->address));
+	ch_pointer_stack left = *stack;
+	size_t count = 0;
+	for (; count < BATCH && left.count; count++) {
+		batch->pointers[count] = ch_worklist_pop(scanner, &left);
+		__builtin_prefetch(ch_index_cell(scanner->index, batch->pointers[count].address));
 	}
 	batch->count = count;
-	stack->count = left;
+	stack->count = left.count;
 }
 
 static void fetch_entries(struct ch_scanner *scanner, struct batch *batch, bool with_sizes)

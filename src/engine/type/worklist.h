@@ -20,6 +20,7 @@ ch_reach ch_reach_text, ch_reach_buffer, ch_reach_node, ch_reach_buckets, ch_rea
 ch_reach ch_reach_map, ch_reach_polymorphic, ch_reach_stored, ch_reach_more_elements;
 ch_reach ch_reach_more_buckets, ch_reach_more_array, ch_reach_more_words;
 ch_reach ch_reach_typed, ch_reach_untyped, ch_reach_stripped, ch_reach_part;
+ch_reach ch_reach_target, ch_reach_union;
 
 // The same without the block's size, for a plain pointer into an object that it cannot take. False
 // if it is not known to be one.
@@ -45,6 +46,24 @@ ch_worklist_put(struct ch_scanner *scanner, enum ch_turn turn, struct ch_pointer
 	stack->items[stack->count++] =
 	    (struct ch_packed){pointer.address | (flags << 8 | pointer.way) << CH_ADDRESS_BITS,
 	                       ch_key_pair(pointer.place->id, pointer.source)};
+}
+
+// Takes the pointer that was put last.
+__attribute__((always_inline)) static inline struct ch_pointer
+ch_worklist_pop(const struct ch_scanner *scanner, ch_pointer_stack *stack)
+{
+	struct ch_packed unit = stack->items[--stack->count], more = {0};
+	uint8_t flags = unit.first >> (CH_ADDRESS_BITS + 8);
+	if (flags & CH_HAS_SECOND_UNIT)
+		more = stack->items[--stack->count];
+	return (struct ch_pointer){.address = unit.first % (UINT64_C(1) << CH_ADDRESS_BITS),
+	                           .used = more.first,
+	                           .place = scanner->places.items[unit.second >> 32],
+	                           .source = unit.second,
+	                           .spare = more.second >> 32,
+	                           .reference = more.second,
+	                           .way = unit.first >> CH_ADDRESS_BITS,
+	                           .flags = flags & ~CH_HAS_SECOND_UNIT};
 }
 
 // Queues a pointer that lies at the address `from` in what is being scanned. It is inlined so that

@@ -5,6 +5,7 @@
 #include "src/engine/type/identify/dynamic.h"
 #include "src/engine/type/identify/headers.h"
 #include "src/engine/type/identify/judge.h"
+#include "src/engine/type/identify/rust_pointers.h"
 #include "src/engine/type/identify/tags.h"
 
 // A header that points just past itself was allocated together with its payload.
@@ -197,6 +198,8 @@ static struct ch_identity identify(struct ch_typer *typer, const struct ch_type 
 	                           target, ch_facts(typer, target)};
 	if (!seen.bytes)
 		return CH_UNKNOWN;
+	if (target->is_rust)
+		return ch_identify_rust_target(&seen);
 	uint64_t size = seen.facts->size, room = hit->size - hit->offset;
 	if (claim == CH_OWNS_MANY && size && size <= room) {
 		uint64_t count =
@@ -248,8 +251,8 @@ struct ch_identity ch_identify(struct ch_typer *typer, const struct ch_type *tar
 {
 	struct ch_identity identity = identify(typer, target, hit, claim, clues);
 	uint64_t header = hit->offset;
-	if (identity.evidence > CH_EVIDENCE_DECLARED || !header || header % typer->word ||
-	    header > 4 * typer->word)
+	if (identity.evidence > CH_EVIDENCE_DECLARED || target->is_rust || !header ||
+	    header % typer->word || header > 4 * typer->word)
 		return identity;
 	// What a wrapper around malloc returned is judged as a block of its own.
 	const uint8_t *bytes = ch_index_bytes(typer->index, hit->start, hit->size);

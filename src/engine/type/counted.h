@@ -1,0 +1,19 @@
+// The types of leaked blocks that start with counts of references, as those of a cycle of Rc do.
+#pragma once
+
+#include "src/engine/type/scanner.h"
+
+struct ch_counted_type {
+	const struct ch_type *type;
+	const struct ch_formula *condition;
+};
+
+typedef CH_ARRAY(struct ch_counted_type) ch_counted_types;
+
+// Every instance of the generic types whose sections have `leaked`, smallest first.
+ch_counted_types ch_counted_types_find(struct ch_type_catalog *catalog);
+
+// The one of them that the block is valid as, and that owns or shares more blocks than any
+// other then.
+struct ch_identity ch_identify_counted(struct ch_scanner *scanner, const ch_counted_types *types,
+                                       const struct ch_hit *hit);
