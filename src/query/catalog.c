@@ -10,7 +10,9 @@ struct buckets {
 struct ch_catalog {
 	struct ch_names names; // of types and owners
 	struct buckets by_type, by_owner, by_target;
-	struct ch_tally *retained;
+	struct buckets of_malloc; // only if there are slabs
+	size_t block_count;
+	struct ch_mixed_tally *retained;
 };
 
 // A counting sort. The key of an id is `column[id]`, or `keys` of that unless `keys` is NULL.
@@ -28,6 +30,52 @@ static struct buckets group(const uint32_t *column, size_t count, const uint32_t
 	return buckets;
 }
 
+// By address. A slab comes before its objects, and stands for its parts.
+static struct ch_ids list_entries(const struct ch_snapshot *snapshot)
+{
+	const struct ch_blocks *live = &snapshot->live;
+	uint32_t *ids = ch_alloc_column(live->count + snapshot->slabs.count, sizeof(*ids));
+	size_t count = 0;
+	for (size_t block = 0, slab = 0; block < live->count || slab < snapshot->slabs.count;) {
+		if (slab < snapshot->slabs.count &&
+		    (block == live->count ||
+		     snapshot->slabs.items[slab].extent.start <= live->address[block]))
+			ids[count++] = live->count + slab++;
+		else if (!ch_row_is_of_slabs(ch_row_of(snapshot, block++)))
+			ids[count++] = block - 1;
+	}
+	return (struct ch_ids){ids, count};
+}
+
+// `keys` is by row.
+static struct buckets group_entries(const struct ch_snapshot *snapshot, const uint32_t *keys,
+                                    size_t key_count)
+{
+	size_t blocks = snapshot->live.count;
+	if (!snapshot->slabs.count)
+		return group(snapshot->row, blocks, keys, key_count);
+	struct ch_ids entries = list_entries(snapshot);
+	CH_AUTO_FREE uint32_t *rows = ch_alloc_column(entries.count, sizeof(*rows));
+	for (size_t i = 0; i < entries.count; i++) {
+		uint32_t id = entries.items[i];
+		rows[i] = id < blocks ? snapshot->row[id] : snapshot->slabs.items[id - blocks].row;
+	}
+	struct buckets buckets = group(rows, entries.count, keys, key_count);
+	for (size_t i = 0; i < entries.count; i++)
+		buckets.ids[i] = entries.items[buckets.ids[i]];
+	free((void *)entries.items);
+	return buckets;
+}
+
+// Bucket 1 has them.
+static struct buckets group_malloc_blocks(const struct ch_snapshot *snapshot)
+{
+	CH_AUTO_FREE uint32_t *keys = ch_alloc(ch_snapshot_row_count(snapshot), sizeof(*keys));
+	for (size_t i = 0; i < snapshot->rows.count; i++)
+		keys[i] = !snapshot->rows.items[i].objects;
+	return group_entries(snapshot, keys, 2);
+}
+
 static struct ch_ids bucket(struct buckets buckets, uint32_t key)
 {
 	return (struct ch_ids){buckets.ids + buckets.first[key],
@@ -40,16 +88,15 @@ static void release(struct buckets buckets)
 	free(buckets.ids);
 }
 
-static struct ch_tally *sum_retained(const struct ch_snapshot *snapshot)
+static struct ch_mixed_tally *sum_retained(const struct ch_snapshot *snapshot)
 {
-	struct ch_tally *retained = ch_alloc_column(snapshot->live.count, sizeof(*retained));
+	struct ch_mixed_tally *retained = ch_alloc_column(snapshot->live.count, sizeof(*retained));
 	CH_AUTO(ch_dominators) *dominators = ch_dominators_create(snapshot);
 	for (size_t i = snapshot->live.count; i-- > 0;) {
 		ch_block block = dominators->order[i], parent = dominators->parent[block];
-		ch_tally_add(&retained[block],
-		             (struct ch_tally){1, ch_blocks_size(&snapshot->live, block)});
+		ch_mixed_add(&retained[block], ch_mixed_of_block(snapshot, block));
 		if (parent != CH_NO_BLOCK)
-			ch_tally_add(&retained[parent], retained[block]);
+			ch_mixed_add(&retained[parent], retained[block]);
 	}
 	return retained;
 }
@@ -67,8 +114,11 @@ struct ch_catalog *ch_catalog_create(const struct ch_snapshot *snapshot)
 		owners[i] = ch_names_add(&catalog->names, ch_owner_name(snapshot, row->owner, &path));
 	}
 	size_t blocks = snapshot->live.count, names = catalog->names.strings.count + 1;
-	catalog->by_type = group(snapshot->row, blocks, types, names);
-	catalog->by_owner = group(snapshot->row, blocks, owners, names);
+	catalog->by_type = group_entries(snapshot, types, names);
+	catalog->by_owner = group_entries(snapshot, owners, names);
+	catalog->block_count = blocks;
+	if (snapshot->slabs.count)
+		catalog->of_malloc = group_malloc_blocks(snapshot);
 	catalog->by_target = group(snapshot->edges.target, snapshot->edges.count, NULL, blocks);
 	return catalog;
 }
@@ -81,8 +131,15 @@ void ch_catalog_destroy(struct ch_catalog *catalog)
 	release(catalog->by_type);
 	release(catalog->by_owner);
 	release(catalog->by_target);
+	release(catalog->of_malloc);
 	free(catalog->retained);
 	free(catalog);
+}
+
+struct ch_ids ch_catalog_of_malloc(const struct ch_catalog *catalog)
+{
+	return catalog->of_malloc.first ? bucket(catalog->of_malloc, 1)
+	                                : (struct ch_ids){.count = catalog->block_count};
 }
 
 struct ch_ids ch_catalog_of_type(const struct ch_catalog *catalog, const char *type)
@@ -100,7 +157,7 @@ struct ch_ids ch_catalog_referrers(const struct ch_catalog *catalog, ch_block bl
 	return bucket(catalog->by_target, block);
 }
 
-struct ch_tally ch_catalog_retained(const struct ch_catalog *catalog, ch_block block)
+struct ch_mixed_tally ch_catalog_retained(const struct ch_catalog *catalog, ch_block block)
 {
 	return catalog->retained[block];
 }

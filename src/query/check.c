@@ -65,10 +65,12 @@ static void add_gaps(ch_words *gaps, const ch_warnings *warnings)
 struct ch_check *ch_check_create(const struct ch_snapshot *snapshot, const struct ch_heap *heap,
                                  const ch_warnings *dump_warnings, size_t most_findings)
 {
+	struct ch_view *view = ch_view_of_blocks(snapshot, true);
+	snapshot = &view->snapshot;
 	struct ch_check *check = CH_NEW(struct ch_check);
 	*check = (struct ch_check){snapshot, heap,
 	                           .has_verdict = heap->findings.count || heap->allocators.count,
-	                           .count = heap->findings.count};
+	                           .count = heap->findings.count, .view = view};
 	for (size_t i = 0; i < CH_MIN(check->count, most_findings); i++) {
 		const struct ch_finding *finding = &heap->findings.items[i];
 		struct ch_corruption corruption = {
@@ -92,5 +94,6 @@ void ch_check_destroy(struct ch_check *check)
 		CH_ARRAY_RELEASE(&corruption->pointers);
 	CH_ARRAY_RELEASE(&check->list);
 	CH_ARRAY_RELEASE(&check->gaps);
+	ch_view_destroy(check->view);
 	free(check);
 }

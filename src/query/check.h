@@ -3,6 +3,7 @@
 
 #include "base/words.h"
 #include "src/query/paths.h"
+#include "src/query/views.h"
 
 struct ch_involved_block {
 	struct ch_range extent; // all zero for none
@@ -24,6 +25,7 @@ struct ch_check {
 	size_t count;                        // of all findings; the heap is corrupt if there is any
 	CH_ARRAY(struct ch_corruption) list; // the first of them
 	ch_words gaps;                       // the warnings that say what could not be checked
+	struct ch_view *view;                // of malloc's blocks; `snapshot` is its own
 };
 
 // The snapshot must have edges, and count the damaged blocks as live. `dump_warnings` are those of

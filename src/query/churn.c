@@ -40,7 +40,7 @@ struct ch_churn ch_churn_of(const struct ch_diff *diff, const struct ch_snapshot
 	}
 	const struct ch_footprint *footprint = &diff->footprint;
 	churn.is_reuse = footprint->has_used && !footprint->is_mixed &&
-	                 -footprint->parts[CH_PART_FREE].used > diff->live.delta.bytes / 2;
+	                 -footprint->parts[CH_PART_FREE].used > diff->in_use_delta / 2;
 	for (size_t i = 0; footprint->has_used && i <= last; i += last)
 		churn.slack = CH_MAX(churn.slack, (double)ch_used_free_bytes(&snapshots[i]->account));
 	return churn;
@@ -65,7 +65,7 @@ enum ch_reason ch_churn_doubt(const struct ch_churn *churn, const struct ch_diff
 	if (churn->is_reuse ? !is_quiet || bytes > LEFTOVERS
 	                    : !is_quiet && churn->slack > CH_MAX(bytes, LEFTOVERS))
 		return CH_REASON_REUSE;
-	bool is_small = bytes < FAIR_PART * (double)diff->live.before.bytes;
+	bool is_small = bytes < FAIR_PART * (double)diff->in_use_before;
 	bool is_minor = bytes * STANDS_OUT * STANDS_OUT < churn->gained;
 	return is_small && (unrest * FAR_ABOVE > 1 || is_minor) ? CH_REASON_SMALL : CH_REASON_NONE;
 }

@@ -3,6 +3,8 @@
 #include "src/query/doubts.h"
 #include "src/query/free_suspect.h"
 #include "src/query/mapping_suspects.h"
+#include "src/query/pool_suspects.h"
+#include "src/query/pool_views.h"
 #include "src/query/renamed_paths.h"
 #include "src/query/suspects.h"
 #include "src/query/tables.h"
@@ -118,12 +120,16 @@ static int compare_changes(const void *left, const void *right)
 	return strcmp(a->name, b->name);
 }
 
-static void record_row(struct ch_diff *diff, const char *text, size_t index, struct ch_tally tally)
+// `names` numbers the rows.
+static void record_row(struct ch_diff *diff, ch_changes *rows, struct ch_names *names, size_t index,
+                       const struct ch_group *group)
 {
-	ch_name name = ch_names_add(&diff->names, text);
-	if (name > diff->rows.count)
-		CH_PUSH(&diff->rows, new_change(diff, ch_names_text(&diff->names, name), diff->count));
-	record(&diff->rows.items[name - 1], index, diff->count, tally);
+	ch_name name = ch_names_add(names, group->name);
+	if (name > rows->count)
+		CH_PUSH(rows, new_change(diff, ch_names_text(names, name), diff->count));
+	struct ch_change *row = &rows->items[name - 1];
+	record(row, index, diff->count, group->tally);
+	row->objects += (int64_t)group->objects * ((index == diff->count - 1) - (index == 0));
 }
 
 static void record_groups(struct ch_diff *diff, const struct ch_snapshot *const *snapshots,
@@ -134,28 +140,31 @@ static void record_groups(struct ch_diff *diff, const struct ch_snapshot *const 
 		                                 ? ch_groups_of_sites(snapshots[i], view)
 		                                 : ch_groups_create(snapshots[i], diff->key);
 		CH_FOR_EACH (group, &groups->list)
-			record_row(diff, group->name, i, group->tally);
+			record_row(diff, &diff->rows, &diff->names, i, group);
 	}
 }
 
 static void record_owners_of_tree(struct ch_diff *diff)
 {
 	CH_FOR_EACH (node, &diff->tree->nodes) {
-		for (size_t i = 0; i < diff->count; i++)
-			record_row(diff, (*node)->parent ? (*node)->path : "?", i, (*node)->sums[i].self);
+		for (size_t i = 0; i < diff->count; i++) {
+			struct ch_group own = {.name = (*node)->parent ? (*node)->path : "?",
+			                       .tally = (*node)->sums[i].self};
+			record_row(diff, &diff->rows, &diff->names, i, &own);
+		}
 	}
 }
 
-static void keep_changed_rows(struct ch_diff *diff)
+static void keep_changed_rows(const struct ch_diff *diff, ch_changes *rows)
 {
 	size_t kept = 0;
-	CH_FOR_EACH (row, &diff->rows) {
+	CH_FOR_EACH (row, rows) {
 		conclude(row, diff->count);
-		if (row->trend != CH_TREND_FLAT || row->delta.count)
-			diff->rows.items[kept++] = *row;
+		if (row->trend != CH_TREND_FLAT || row->delta.count || row->objects)
+			rows->items[kept++] = *row;
 	}
-	diff->rows.count = kept;
-	CH_SORT(&diff->rows, compare_changes);
+	rows->count = kept;
+	CH_SORT(rows, compare_changes);
 }
 
 // A heap that is no larger has a suspect only where that is leaked, or rose from dump to dump.
@@ -165,7 +174,7 @@ static bool is_growth(const struct ch_diff *diff, const struct ch_suspect *suspe
 	    (ch_diff_has_trends(diff) && suspect->trend == CH_TREND_STEADY))
 		return true;
 	uint64_t least = CH_MIN(diff->moved.total.bytes / SIDE_EFFECT_PART, LARGEST_SIDE_EFFECT);
-	return diff->live.delta.bytes > (int64_t)least;
+	return diff->in_use_delta > (int64_t)least;
 }
 
 static void find_heap_suspects(struct ch_diff *diff, const struct ch_snapshot *const *snapshots,
@@ -206,17 +215,89 @@ static void find_hints(struct ch_diff *diff, const struct ch_snapshot *const *sn
 		hints->count--;
 }
 
-static void find_suspects(struct ch_diff *diff, const struct ch_snapshot *const *snapshots,
+static void find_suspects(struct ch_diff *diff, const struct ch_pool_views *views,
                           struct ch_site_view view)
 {
+	const struct ch_snapshot *const *snapshots = views->snapshots;
 	find_heap_suspects(diff, snapshots, view);
+	uint64_t in_pools = ch_mark_pool_suspects(diff, views);
 	if (diff->footprint.has_used) {
 		diff->outside = ch_find_mapping_suspects(diff, snapshots);
 		diff->outside += ch_find_free_suspect(diff, snapshots);
 		diff->growth += diff->outside;
 		ch_suspects_rank(&diff->suspects);
 	}
+	diff->outside += in_pools;
 	find_hints(diff, snapshots);
+}
+
+static void record_pools(struct ch_diff *diff, const struct ch_snapshot *const *snapshots)
+{
+	diff->pooled = new_change(diff, "pooled", diff->count);
+	for (size_t i = 0; i < diff->count; i++) {
+		record(&diff->pooled, i, diff->count, ch_totals_of(snapshots[i]).pooled);
+		CH_AUTO(ch_view) *outside = ch_view_of_outside(snapshots[i]);
+		CH_AUTO(ch_groups) *groups =
+		    diff->key == CH_KEY_SITE ? NULL : ch_groups_create(&outside->snapshot, diff->key);
+		for (size_t j = 0; groups && j < groups->list.count; j++)
+			record_row(diff, &diff->outside_rows, &diff->outside_names, i, &groups->list.items[j]);
+	}
+	conclude(&diff->pooled, diff->count);
+	keep_changed_rows(diff, &diff->outside_rows);
+}
+
+static bool match_older_owners(struct ch_diff *diff, const struct ch_pool_views *views)
+{
+	if (diff->has_profile || ch_warnings_have(&diff->warnings, CH_WARNING_DIFFERENT_PROGRAMS))
+		return false;
+	CH_AUTO_FREE bool *is_older = ch_alloc(diff->count, sizeof(*is_older));
+	bool has_other_rules = false;
+	for (size_t i = 0; i < diff->count; i++) {
+		has_other_rules |= ch_has_older_owners(views->snapshots[i]);
+		is_older[i] = ch_has_older_owners(views->snapshots[i]) || views->is_blind[i];
+	}
+	bool is_matched = ch_match_renamed_paths(diff->tree, views->snapshots, is_older);
+	if (is_matched && has_other_rules)
+		ch_warn(&diff->warnings, CH_WARNING_OLDER_OWNERS,
+		        "an input was saved by a release that chose owners and types by other rules; its "
+		        "blocks were matched with the other's by type and size, and some may still seem to "
+		        "move; snap its dump again for an exact comparison");
+	return is_matched;
+}
+
+static void compare_heaps(struct ch_diff *diff, const struct ch_snapshot *const *snapshots,
+                          struct ch_site_view view)
+{
+	CH_AUTO(ch_pool_views) *views = ch_pool_views_create(snapshots, diff->count);
+	diff->folds_pools = views->are_folded;
+	diff->knows_pools &= !views->are_folded;
+	if (diff->knows_pools)
+		record_pools(diff, snapshots);
+	if (views->are_folded)
+		ch_warn(&diff->warnings, CH_WARNING_DIFFERENT_POOLS,
+		        "one input sees into pools and another does not, since it was saved by an older "
+		        "release or its pool is damaged; slabs are compared whole, and no object is named");
+	struct ch_filter all = {0};
+	diff->tree = diff->has_profile
+	                 ? ch_tree_of_calls(snapshots, diff->count, all, view, CH_NO_CALLERS)
+	                 : ch_tree_create(views->snapshots, diff->count, all);
+	const struct ch_tree_node *top = diff->tree->nodes.items[0];
+	diff->in_use_before = diff->has_profile ? diff->live.before.bytes : top->sums->total.bytes;
+	diff->in_use_delta =
+	    diff->has_profile ? diff->live.delta.bytes : ch_node_delta(diff->tree, top).bytes;
+	bool is_matched = match_older_owners(diff, views);
+	if (is_matched && diff->key == CH_KEY_OWNER)
+		record_owners_of_tree(diff);
+	else
+		record_groups(diff, views->are_folded ? views->snapshots : snapshots, view);
+	keep_changed_rows(diff, &diff->rows);
+	if (!diff->has_profile) {
+		ch_shares_collect(diff->tree, views->snapshots, &diff->shares);
+		if (!is_matched)
+			diff->moved = ch_net_moves(&diff->shares);
+		ch_join_tables(diff->tree);
+	}
+	find_suspects(diff, views, view);
 }
 
 struct ch_diff *ch_diff_create(const struct ch_snapshot *const *snapshots, size_t count,
@@ -231,13 +312,14 @@ struct ch_diff *ch_diff_create_viewed(const struct ch_snapshot *const *snapshots
 	struct ch_diff *diff = CH_NEW(struct ch_diff);
 	diff->count = count;
 	diff->key = key;
-	diff->has_heap = diff->complete = true;
+	diff->has_heap = diff->complete = diff->knows_pools = true;
 	diff->kind = ch_totals_of(snapshots[0]).kind;
 	diff->live = new_change(diff, diff->kind ? diff->kind->label : "live heap", count);
 	for (size_t i = 0; i < count; i++) {
 		struct ch_totals totals = ch_totals_of(snapshots[i]);
 		bool is_comparable = diff->kind ? totals.kind == diff->kind : totals.has_heap;
 		diff->has_heap &= is_comparable;
+		diff->knows_pools &= totals.knows_pools;
 		diff->has_profile |= snapshots[i]->sites.is_profile;
 		diff->complete &= is_comparable && snapshots[i]->complete;
 		record(&diff->live, i, count, diff->kind ? totals.measured : totals.live);
@@ -255,29 +337,7 @@ struct ch_diff *ch_diff_create_viewed(const struct ch_snapshot *const *snapshots
 	if (!diff->has_heap)
 		return diff;
 	conclude(&diff->live, count);
-	struct ch_filter all = {0};
-	diff->tree = diff->has_profile ? ch_tree_of_calls(snapshots, count, all, view, CH_NO_CALLERS)
-	                               : ch_tree_create(snapshots, count, all);
-	bool is_matched = !diff->has_profile &&
-	                  !ch_warnings_have(&diff->warnings, CH_WARNING_DIFFERENT_PROGRAMS) &&
-	                  ch_match_renamed_paths(diff->tree, snapshots);
-	if (is_matched)
-		ch_warn(&diff->warnings, CH_WARNING_OLDER_OWNERS,
-		        "an input was saved by a release that chose owners and types by other rules; its "
-		        "blocks were matched with the other's by type and size, and some may still seem to "
-		        "move; snap its dump again for an exact comparison");
-	if (is_matched && key == CH_KEY_OWNER)
-		record_owners_of_tree(diff);
-	else
-		record_groups(diff, snapshots, view);
-	keep_changed_rows(diff);
-	if (!diff->has_profile) {
-		ch_shares_collect(diff->tree, snapshots, &diff->shares);
-		if (!is_matched)
-			diff->moved = ch_net_moves(&diff->shares);
-		ch_join_tables(diff->tree);
-	}
-	find_suspects(diff, snapshots, view);
+	compare_heaps(diff, snapshots, view);
 	return diff;
 }
 
@@ -287,11 +347,13 @@ void ch_diff_destroy(struct ch_diff *diff)
 		return;
 	ch_warnings_release(&diff->warnings);
 	CH_ARRAY_RELEASE(&diff->rows);
+	CH_ARRAY_RELEASE(&diff->outside_rows);
 	ch_suspects_release(&diff->suspects);
 	CH_ARRAY_RELEASE(&diff->hints);
 	ch_shares_release(&diff->shares);
 	ch_tree_destroy(diff->tree);
 	ch_names_release(&diff->names);
+	ch_names_release(&diff->outside_names);
 	ch_arena_release(&diff->arena);
 	free(diff);
 }

@@ -13,16 +13,16 @@ struct gatherer {
 	ch_named_deltas *libraries, *sites; // by suspect
 };
 
-static void mark_nodes(struct gatherer *gatherer)
+uint32_t *ch_suspects_by_node(const struct ch_diff *diff)
 {
-	const struct ch_diff *diff = gatherer->diff;
+	uint32_t *suspect_of = ch_alloc(diff->tree->nodes.count, sizeof(*suspect_of));
 	for (size_t i = 0; i < diff->suspects.count; i++)
-		gatherer->suspect_of[diff->suspects.items[i].node->index] = i + 1;
+		suspect_of[diff->suspects.items[i].node->index] = i + 1;
 	CH_FOR_EACH (node, &diff->tree->nodes) {
-		uint32_t *suspect = &gatherer->suspect_of[(*node)->index];
-		if (!*suspect && (*node)->parent)
-			*suspect = gatherer->suspect_of[(*node)->parent->index];
+		if (!suspect_of[(*node)->index] && (*node)->parent)
+			suspect_of[(*node)->index] = suspect_of[(*node)->parent->index];
 	}
+	return suspect_of;
 }
 
 // Whether only steps by offset lead from the suspect to the node.
@@ -99,14 +99,13 @@ struct ch_evidence *ch_gather_evidence(struct ch_diff *diff,
                                        struct ch_site_view view)
 {
 	size_t count = diff->suspects.count, last = diff->count - 1;
-	CH_AUTO_FREE uint32_t *suspect_of = ch_alloc(diff->tree->nodes.count, sizeof(*suspect_of));
+	CH_AUTO_FREE uint32_t *suspect_of = ch_suspects_by_node(diff);
 	CH_AUTO_FREE ch_named_deltas *libraries = ch_alloc(count, sizeof(*libraries));
 	CH_AUTO_FREE ch_named_deltas *sites = ch_alloc(count, sizeof(*sites));
 	struct ch_evidence *evidence = ch_alloc(count, sizeof(*evidence));
 	struct gatherer gatherer = {diff, suspect_of, evidence, libraries, sites};
 	for (size_t i = 0; i < count; i++)
 		evidence[i].module = "";
-	mark_nodes(&gatherer);
 	CH_FOR_EACH (share, &diff->shares.list)
 		add_share(&gatherer, share);
 	if (!diff->has_profile) {

@@ -14,6 +14,9 @@ struct ch_evidence {
 	const char *module;    // whose variable or code holds the blocks, or empty
 };
 
+// By node of the diff's tree: 1 + the suspect that it lies in, or 0. Release it with free().
+uint32_t *ch_suspects_by_node(const struct ch_diff *diff);
+
 // Fills in `grew`, `library`, `site` and `source` of the diff's suspects, which must all be of the
 // heap. Returns the evidence for each; release it with free().
 struct ch_evidence *ch_gather_evidence(struct ch_diff *diff,

@@ -4,7 +4,8 @@
 
 #include <inttypes.h>
 
-const char *const ch_key_names[] = {"type", "owner", "size", "module", "thread", "site", NULL};
+const char *const ch_key_names[] = {"type",   "owner", "size", "module",
+                                    "thread", "site",  "pool", NULL};
 
 // Names are numbered in the order of first use, so a group's place follows from its name.
 static struct ch_group *group_named(struct ch_groups *groups, const char *text)
@@ -23,8 +24,12 @@ static void add_sizes(struct ch_groups *groups, const struct ch_snapshot *snapsh
 	}
 }
 
-static void add_row(struct ch_group *group, const struct ch_row *row, uint32_t owner)
+static void add_row(struct ch_groups *groups, const char *name, const struct ch_row *row,
+                    uint32_t owner)
 {
+	struct ch_group *group = group_named(groups, name);
+	groups->has_objects |= row->objects != 0;
+	group->objects += row->objects;
 	ch_tally_add(&group->tally, row->tally);
 	group->waste += row->waste;
 	if (!group->largest || row->tally.bytes > group->largest->tally.bytes) {
@@ -46,7 +51,9 @@ static void add_rows(struct ch_groups *groups, const struct ch_snapshot *snapsho
 			name = row->module ? ch_snapshot_text(snapshot, row->module) : "(no module)";
 		else if (key == CH_KEY_THREAD)
 			name = row->thread ? threads[row->thread - 1] : "(no thread)";
-		add_row(group_named(groups, name), row, row->owner);
+		else if (key == CH_KEY_POOL)
+			name = row->pool ? ch_snapshot_text(snapshot, row->pool) : "(no pool)";
+		add_row(groups, name, row, row->owner);
 	}
 	ch_arena_release(&arena);
 }
@@ -96,7 +103,7 @@ struct ch_groups *ch_groups_of_roots(const struct ch_snapshot *snapshot)
 	CH_AUTO_TEXT path = {0};
 	CH_FOR_EACH (row, &snapshot->rows) {
 		uint32_t root = root_of(snapshot, row->owner);
-		add_row(group_named(groups, ch_owner_name(snapshot, root, &path)), row, root);
+		add_row(groups, ch_owner_name(snapshot, root, &path), row, root);
 	}
 	CH_SORT(&groups->list, compare_tallies);
 	return groups;

@@ -10,6 +10,7 @@ enum ch_key {
 	CH_KEY_MODULE,
 	CH_KEY_THREAD,
 	CH_KEY_SITE, // it gives no groups unless the snapshot has sites
+	CH_KEY_POOL,
 	CH_KEY_COUNT,
 };
 
@@ -19,6 +20,7 @@ extern const char *const ch_key_names[CH_KEY_COUNT + 1];
 struct ch_group {
 	const char *name; // the same in any run of the program
 	struct ch_tally tally;
+	uint64_t objects; // of pools; the tally has their bytes
 	uint64_t waste;
 	const struct ch_row *largest; // of its rows; NULL by size and by site
 	uint32_t owner;               // by owner, the one that it is named after
@@ -26,6 +28,7 @@ struct ch_group {
 
 struct ch_groups {
 	CH_ARRAY(struct ch_group) list; // the largest first
+	bool has_objects;
 	struct ch_names names;
 };
 

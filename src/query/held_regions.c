@@ -28,7 +28,8 @@ void ch_region_holders_find(const struct ch_snapshot *snapshot, struct ch_filter
 {
 	CH_AUTO_MAP by_owner = {0}; // 1 + an index in `holders`
 	CH_FOR_EACH (region, &snapshot->account.regions) {
-		if (!region->owner || filter.type || !is_beneath(snapshot, region->owner, filter.owner) ||
+		if (!region->owner || region->is_pool || filter.type ||
+		    !is_beneath(snapshot, region->owner, filter.owner) ||
 		    !is_beneath(snapshot, region->owner, filter.any))
 			continue;
 		union ch_value *known = ch_map_at(&by_owner, region->owner);

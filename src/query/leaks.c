@@ -40,6 +40,7 @@ static void add_row(struct finder *finder, const struct ch_row *row,
 {
 	struct ch_leak *group = group_of(finder, left->group);
 	ch_tally_add(&group->total, left->tally);
+	ch_tally_add(&group->pooled, left->pooled);
 	if (row->state == CH_STATE_LEAKED) {
 		ch_tally_add(&group->direct, left->tally);
 		for (size_t i = 0; i < CH_SAMPLES; i++)
@@ -47,24 +48,32 @@ static void add_row(struct finder *finder, const struct ch_row *row,
 		return;
 	}
 	ch_tally_add(&group->indirect, left->tally);
-	union ch_value *index = ch_map_at(&finder->parts, ch_key_pair(left->group, row->type));
+	union ch_value *index =
+	    ch_map_at(&finder->parts, ch_key_pair(left->group, 2 * row->type + !row->objects));
 	if (!index->number) {
 		CH_PUSH(&group->holds, (struct ch_leak_part){.type = ch_row_type(finder->snapshot, row)});
 		index->number = group->holds.count;
 	}
-	ch_tally_add(&group->holds.items[index->number - 1].tally, left->tally);
+	struct ch_mixed_tally part = ch_mixed(left->tally, left->pooled.count);
+	part.bytes = CH_MAX(part.bytes, left->pooled.bytes);
+	ch_mixed_add(&group->holds.items[index->number - 1].tally, part);
 }
 
 static int compare_parts(const void *left, const void *right)
 {
 	const struct ch_leak_part *a = left, *b = right;
-	return ch_compare_largest(a->tally, a->type, b->tally, b->type);
+	return ch_compare_largest(ch_mixed_total(a->tally), a->type, ch_mixed_total(b->tally), b->type);
+}
+
+static struct ch_tally weight_of(const struct ch_leak *group)
+{
+	return group->pooled.bytes > group->total.bytes ? group->pooled : group->total;
 }
 
 static int compare_groups(const void *left, const void *right)
 {
 	const struct ch_leak *a = left, *b = right;
-	return ch_compare_largest(a->total, a->name, b->total, b->name);
+	return ch_compare_largest(weight_of(a), a->name, weight_of(b), b->name);
 }
 
 static void conclude(struct ch_leaks *leaks)
@@ -73,6 +82,7 @@ static void conclude(struct ch_leaks *leaks)
 		ch_tally_add(&leaks->direct, group->direct);
 		ch_tally_add(&leaks->indirect, group->indirect);
 		ch_tally_add(&leaks->total, group->total);
+		ch_tally_add(&leaks->pooled, group->pooled);
 		CH_SORT(&group->holds, compare_parts);
 	}
 	CH_SORT(&leaks->groups, compare_groups);
@@ -85,9 +95,10 @@ struct ch_leaks *ch_leaks_create(const struct ch_snapshot *snapshot, ch_suppress
 	leaks->suppressed = leaks->remainder->suppressed;
 	leaks->undecided = leaks->remainder->undecided;
 	struct finder finder = {.snapshot = snapshot, .leaks = leaks};
-	for (size_t i = 0; i < snapshot->rows.count; i++) {
-		if (leaks->remainder->rows[i].tally.count)
-			add_row(&finder, &snapshot->rows.items[i], &leaks->remainder->rows[i]);
+	for (size_t i = 0; i < ch_snapshot_row_count(snapshot); i++) {
+		const struct ch_row_remainder *left = &leaks->remainder->rows[i];
+		if (ch_has_blocks_left(left) || left->pooled.count)
+			add_row(&finder, ch_snapshot_row(snapshot, i), left);
 	}
 	conclude(leaks);
 	ch_map_release(&finder.groups);
@@ -115,7 +126,8 @@ static void add_site_row(struct ch_leak *group, const struct ch_snapshot *snapsh
 	group->type = !group->direct.count || group->type == type ? type : NULL;
 	ch_tally_add(&group->direct, site->in_use);
 	// Of a row that several sites share, it is not known whose the samples are.
-	bool is_whole = site->in_use.count == left->tally.count && !snapshot->sites.sampling_period;
+	bool is_whole = site->in_use.count == left->tally.count && !row->objects &&
+	                !snapshot->sites.sampling_period;
 	for (size_t i = 0; is_whole && i < CH_SAMPLES; i++)
 		add_sample(group->samples, left->samples[i]);
 }

@@ -1,25 +1,27 @@
 // Leaked blocks in groups, less those that the user has chosen to ignore.
 #pragma once
 
+#include "src/query/mixed_tally.h"
 #include "src/query/remainder.h"
 #include "src/query/sites.h"
 
 struct ch_leak_part {
 	const char *type;
-	struct ch_tally tally;
+	struct ch_mixed_tally tally; // of blocks, or else of objects
 };
 
 struct ch_leak {
 	const char *name;
-	const char *type; // of its direct blocks; NULL when not known
-	struct ch_tally direct, indirect, total;
+	const char *type;                        // of its direct blocks; NULL when not known
+	struct ch_tally direct, indirect, total; // of malloc's blocks
+	struct ch_tally pooled; // its objects; `total` has their bytes only if their slabs are leaked
 	uint64_t samples[CH_SAMPLES];        // the lowest direct blocks, then zeros
 	CH_ARRAY(struct ch_leak_part) holds; // the indirect blocks by type, the largest first
 };
 
 struct ch_leaks {
-	CH_ARRAY(struct ch_leak) groups;         // the largest first; none without a verdict
-	struct ch_tally direct, indirect, total; // of the groups
+	CH_ARRAY(struct ch_leak) groups;                 // the largest first; none without a verdict
+	struct ch_tally direct, indirect, total, pooled; // of the groups
 	struct ch_tally suppressed;
 	struct ch_tally undecided; // of the total, what a fuller input might suppress
 	struct ch_remainder *remainder;

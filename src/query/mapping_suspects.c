@@ -2,6 +2,8 @@
 // as much as its used bytes grew, and each new mapping at least a page: a dump often lacks the
 // pages of files, and mappings that are never touched still run out. No group weighs more than its
 // kind gained in all, so mappings that only changed owner or label are no growth.
+//
+// The slabs of pools are left out, since the owners of their objects stand for them.
 #include "src/query/mapping_suspects.h"
 
 #include "src/query/user_source.h"
@@ -20,6 +22,8 @@ enum {
 	MOST_LABELS = 20,
 };
 
+#define ALL_POOLS "pools outside malloc"
+
 struct amount {
 	uint64_t count, mapped, used;
 };
@@ -35,6 +39,7 @@ struct search {
 	CH_ARRAY(struct group) groups;
 	struct ch_map places; // of the groups, by name
 	uint64_t *series;     // scratch, by snapshot
+	struct group pools;
 };
 
 static const struct {
@@ -70,6 +75,17 @@ static void add_amount(struct amount *sum, struct amount more)
 	sum->count += more.count;
 	sum->mapped += more.mapped;
 	sum->used += more.used;
+}
+
+static void join(const struct search *search, struct group *sum, const struct group *group)
+{
+	for (size_t i = 0; i < search->diff->count; i++)
+		add_amount(&sum->amounts[i], group->amounts[i]);
+}
+
+static struct amount amount_of(const struct ch_region *region)
+{
+	return (struct amount){region->count, region->extent.bytes, region->extent.used};
 }
 
 static void describe_owner(struct ch_suspect *suspect, const struct ch_snapshot *snapshot,
@@ -112,7 +128,7 @@ static void add_region(struct search *search, const struct ch_snapshot *snapshot
 	    region->label ? ch_snapshot_text(snapshot, region->label) : kinds[search->kind].rest;
 	struct group *group =
 	    group_named(search, owner ? ch_owner_name(snapshot, owner, &path) : label);
-	struct amount amount = {region->count, region->extent.bytes, region->extent.used};
+	struct amount amount = amount_of(region);
 	// Only one kind of input counts the pages of files that were never written.
 	if (search->diff->footprint.is_mixed && search->kind == CH_REGION_FILES)
 		amount.used = 0;
@@ -134,6 +150,28 @@ static void add_region(struct search *search, const struct ch_snapshot *snapshot
 	if (owner && owners[region->owner].confidence)
 		suspect->confidence = CH_MIN(suspect->confidence, owners[region->owner].confidence);
 	ch_suspect_doubt(suspect, doubt_of(snapshot, region));
+}
+
+// With folded pools, a snapshot that does not see them has their slabs in groups that the others
+// lack. Only the sum of all those can be compared.
+static void join_with_pools(struct search *search)
+{
+	size_t last = search->diff->count - 1, kept = 0;
+	struct group *pools = &search->pools;
+	if (!search->diff->folds_pools || !pools->amounts[last].mapped)
+		return;
+	CH_FOR_EACH (group, &search->groups) {
+		if (group->amounts[last].mapped >= group->amounts[0].mapped) {
+			search->groups.items[kept++] = *group;
+			continue;
+		}
+		join(search, pools, group);
+		ch_suspect_release(&group->suspect);
+	}
+	search->groups.count = kept;
+	ch_suspect_doubt(&pools->suspect, CH_REASON_UNSEEN_POOL);
+	CH_PUSH(&search->groups, *pools);
+	*pools = new_group(search, "");
 }
 
 static void weigh(const struct search *search, struct group *group)
@@ -220,12 +258,6 @@ static void accuse(const struct search *search, struct group *group)
 	CH_PUSH(&search->diff->suspects, group->suspect);
 }
 
-static void join(const struct search *search, struct group *sum, const struct group *group)
-{
-	for (size_t i = 0; i < search->diff->count; i++)
-		add_amount(&sum->amounts[i], group->amounts[i]);
-}
-
 static uint64_t find_in_kind(struct search *search)
 {
 	struct group all = new_group(search, ""), rest = new_group(search, kinds[search->kind].rest);
@@ -234,6 +266,10 @@ static uint64_t find_in_kind(struct search *search)
 		weigh(search, group);
 	}
 	weigh(search, &all);
+	// A mapping that is no longer taken for a pool is not new.
+	join(search, &search->pools, &all);
+	weigh(search, &search->pools);
+	all.suspect.weight = CH_MIN(all.suspect.weight, search->pools.suspect.weight);
 	// In a series, a steady rise counts whatever the others do.
 	uint64_t most = ch_diff_has_trends(search->diff) ? UINT64_MAX : all.suspect.weight, named = 0;
 	drop_moves(search);
@@ -266,12 +302,16 @@ uint64_t ch_find_mapping_suspects(struct ch_diff *diff, const struct ch_snapshot
 	uint64_t growth = 0;
 	for (enum ch_region_kind kind = 0; kind < CH_REGION_KIND_COUNT; kind++) {
 		struct search search = {.diff = diff, .kind = kind, .series = series};
+		search.pools = new_group(&search, ALL_POOLS);
 		for (size_t i = 0; i < diff->count; i++) {
 			CH_FOR_EACH (region, &snapshots[i]->account.regions) {
-				if (region->kind == kind)
+				if (region->kind == kind && region->is_pool)
+					add_amount(&search.pools.amounts[i], amount_of(region));
+				else if (region->kind == kind)
 					add_region(&search, snapshots[i], i, region);
 			}
 		}
+		join_with_pools(&search);
 		growth += find_in_kind(&search);
 		CH_ARRAY_RELEASE(&search.groups);
 		ch_map_release(&search.places);

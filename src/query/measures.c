@@ -31,13 +31,14 @@ struct ch_measures *ch_measures_create(const struct ch_snapshot *snapshot,
 	measures->by_type = ch_alloc(snapshot->names.strings.count + 1, sizeof(struct ch_amounts));
 	for (size_t i = 0; i < snapshot->rows.count; i++) {
 		const struct ch_row *row = &snapshot->rows.items[i];
-		struct ch_amounts amounts = {.blocks = row->tally.count, .live = row->tally.bytes};
+		struct ch_amounts amounts = {.blocks = row->tally.count + row->objects,
+		                             .live = row->tally.bytes};
 		if (ch_row_is_in_flight(snapshot, row))
 			amounts.in_flight = amounts.live;
 		if (leaks) {
 			amounts.leaked = leaks->remainder->rows[i].tally.bytes;
 			amounts.undecided = leaks->remainder->rows[i].undecided.bytes;
-		} else if (ch_state_is_leaked(row->state)) {
+		} else if (ch_state_is_leaked(ch_row_block_state(row))) {
 			amounts.leaked = row->tally.bytes;
 		}
 		add(&measures->by_owner[row->owner], amounts);

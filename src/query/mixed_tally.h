@@ -28,6 +28,12 @@ static inline struct ch_mixed_tally ch_mixed_of_row(const struct ch_row *row)
 	return ch_mixed(row->tally, row->objects);
 }
 
+// Its count is of objects.
+static inline struct ch_tally ch_objects_of_row(const struct ch_row *row)
+{
+	return (struct ch_tally){row->objects, row->objects ? row->tally.bytes : 0};
+}
+
 // With each object counted as a block.
 static inline struct ch_tally ch_mixed_total(struct ch_mixed_tally tally)
 {
@@ -43,9 +49,17 @@ static inline bool ch_mixed_is_empty(struct ch_mixed_tally tally)
 // its other parts for nothing.
 struct ch_mixed_tally ch_mixed_of_block(const struct ch_snapshot *snapshot, ch_block block);
 
+struct ch_mixed_tally ch_mixed_of_slab(const struct ch_snapshot *snapshot,
+                                       const struct ch_snapshot_slab *slab);
+// CH_NO_BLOCK if it has none.
+ch_block ch_first_part(const struct ch_snapshot *snapshot, const struct ch_snapshot_slab *slab);
+
 // The slab that holds the address, or NULL.
 const struct ch_snapshot_slab *ch_snapshot_slab_at(const struct ch_snapshot *snapshot,
                                                    uint64_t address);
+
+// Of one of the snapshot's `live`. A part is shown as the whole of its slab.
+struct ch_range ch_shown_extent(const struct ch_snapshot *snapshot, ch_block block);
 
 struct ch_mixed_figure {
 	char text[2 * sizeof(struct ch_figure) + 16];

@@ -16,7 +16,7 @@ static struct ch_tree *tree_of(const struct ch_snapshot *snapshot, struct ch_out
 	                         : ch_tree_create(&snapshot, 1, query.filter);
 }
 
-struct ch_outline *ch_outline_create(const struct ch_snapshot *snapshot,
+static struct ch_outline *outline_of(const struct ch_snapshot *snapshot,
                                      struct ch_outline_query query)
 {
 	struct ch_tree *tree = tree_of(snapshot, query);
@@ -26,6 +26,17 @@ struct ch_outline *ch_outline_create(const struct ch_snapshot *snapshot,
 		outline->smallest =
 		    ch_limit_bytes(query.threshold.is_set ? query.threshold : USUAL_THRESHOLD,
 		                   outline->top->sums->total.bytes);
+	return outline;
+}
+
+struct ch_outline *ch_outline_create(const struct ch_snapshot *snapshot,
+                                     struct ch_outline_query query)
+{
+	struct ch_outline *outline = outline_of(snapshot, query);
+	if (snapshot->outside_rows.count && !query.by_site) {
+		outline->outside_view = ch_view_of_outside(snapshot);
+		outline->outside = outline_of(&outline->outside_view->snapshot, query);
+	}
 	outline->has_holders = snapshot->account.used_basis && !query.by_site && !query.is_inverted;
 	outline->smallest_holder = query.threshold.is_set ? outline->smallest
 	                           : query.folds_small    ? USUAL_SMALLEST_HOLDER
@@ -39,6 +50,8 @@ void ch_outline_destroy(struct ch_outline *outline)
 {
 	if (!outline)
 		return;
+	ch_outline_destroy(outline->outside);
+	ch_view_destroy(outline->outside_view);
 	ch_tree_destroy(outline->tree);
 	ch_region_holders_release(&outline->holders);
 	free(outline);
@@ -58,7 +71,7 @@ struct ch_cut ch_outline_cut(const struct ch_outline *outline, const struct ch_t
 			cut.shown++;
 		} else {
 			cut.rest_count++;
-			ch_tally_add(&cut.rest, (*child)->sums->total);
+			ch_mixed_add(&cut.rest, ch_mixed((*child)->sums->total, (*child)->sums->total_objects));
 		}
 	}
 	return cut;

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "src/query/held_regions.h"
+#include "src/query/views.h"
 
 struct ch_outline_query {
 	bool by_site;
@@ -24,12 +25,15 @@ struct ch_outline {
 	bool has_holders;  // if not, the snapshot has no regions, or this is no tree of owners
 	ch_region_holders holders;
 	uint64_t smallest_holder; // the mapped bytes that one needs to be shown
+	// The same of the pools outside malloc. NULL if there are none, and by site.
+	struct ch_outline *outside;
+	struct ch_view *outside_view;
 };
 
 // The children of a node: how many of the first to show, and the sum of the others.
 struct ch_cut {
 	size_t shown, rest_count;
-	struct ch_tally rest;
+	struct ch_mixed_tally rest;
 };
 
 // The snapshot must outlive the result.

@@ -16,6 +16,8 @@ struct ch_overview *ch_overview_create(const struct ch_snapshot *const *snapshot
 	}
 	if (totals.has_blocks)
 		overview->types = ch_top_create(last, (struct ch_top_query){.key = CH_KEY_TYPE});
+	if (last->outside_rows.count)
+		overview->pool_owners = ch_top_create(last, (struct ch_top_query){.key = CH_KEY_OWNER});
 	if (totals.has_verdict)
 		overview->leaks = ch_leaks_create(last, &(ch_suppressions){0});
 	if (last->sites.is_known) {
@@ -37,6 +39,7 @@ void ch_overview_destroy(struct ch_overview *overview)
 	ch_tree_destroy(overview->calls);
 	ch_top_destroy(overview->types);
 	ch_top_destroy(overview->sites);
+	ch_top_destroy(overview->pool_owners);
 	ch_leaks_destroy(overview->leaks);
 	free(overview);
 }

@@ -10,6 +10,7 @@ struct ch_overview {
 	struct ch_diff *diff;
 	struct ch_tree *owners, *calls; // with the older snapshot too, if it has the same data
 	struct ch_top *types, *sites;
+	struct ch_top *pool_owners; // only if there are pools outside malloc
 	struct ch_leaks *leaks;
 };
 

@@ -19,6 +19,13 @@ ch_block ch_edge_source(const struct ch_snapshot *snapshot, uint32_t edge)
 	return low < snapshot->live.count ? low : CH_NO_BLOCK;
 }
 
+uint64_t ch_edge_offset(const struct ch_snapshot *snapshot, uint32_t edge)
+{
+	ch_block source = ch_edge_source(snapshot, edge);
+	return snapshot->live.address[source] - ch_shown_extent(snapshot, source).start +
+	       snapshot->edges.offset[edge];
+}
+
 void ch_path_find(const struct ch_snapshot *snapshot, ch_block block, ch_path *path)
 {
 	const struct ch_edges *edges = &snapshot->edges;

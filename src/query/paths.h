@@ -20,6 +20,9 @@ void ch_path_find(const struct ch_snapshot *snapshot, ch_block block, ch_path *p
 // The block that holds the pointer, or CH_NO_BLOCK for a root.
 ch_block ch_edge_source(const struct ch_snapshot *snapshot, uint32_t edge);
 
+// Of the pointer in its block, or in its slab. The edge must not be from a root.
+uint64_t ch_edge_offset(const struct ch_snapshot *snapshot, uint32_t edge);
+
 typedef CH_ARRAY(uint32_t) ch_edge_list;
 
 // Every edge to the block but its owning edge. Those from roots come first.

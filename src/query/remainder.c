@@ -6,6 +6,7 @@
 #include "src/query/glob.h"
 #include "src/query/stack_matches.h"
 #include "src/query/totals.h"
+#include "src/query/views.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -30,11 +31,16 @@ static uint32_t group_owner(const struct ch_snapshot *snapshot, const struct ch_
 
 static void start_with_all_leaks(const struct ch_snapshot *snapshot, struct ch_remainder *remainder)
 {
-	CH_FOR_EACH (row, &snapshot->rows) {
-		if (!ch_state_is_leaked(row->state))
+	for (size_t i = 0; i < ch_snapshot_row_count(snapshot); i++) {
+		const struct ch_row *row = ch_snapshot_row(snapshot, i);
+		struct ch_row_remainder *left = &remainder->rows[i];
+		if (i < snapshot->rows.count && ch_state_is_leaked(ch_row_block_state(row)))
+			left->tally = row->tally;
+		if (ch_state_is_leaked(row->state))
+			left->pooled = ch_objects_of_row(row);
+		if (!ch_has_blocks_left(left) && !left->pooled.count)
 			continue;
-		struct ch_row_remainder *left = &remainder->rows[row - snapshot->rows.items];
-		*left = (struct ch_row_remainder){.group = group_owner(snapshot, row), .tally = row->tally};
+		left->group = group_owner(snapshot, row);
 		memcpy(left->samples, row->samples, sizeof(left->samples));
 		if (row->state != CH_STATE_LEAKED)
 			continue;
@@ -51,6 +57,8 @@ static void suppress(struct filter *filter, uint32_t row, struct ch_tally blocks
 	struct ch_row_remainder *left = &filter->remainder->rows[row];
 	left->tally.count -= blocks.count;
 	left->tally.bytes -= blocks.bytes;
+	if (!ch_has_blocks_left(left))
+		left->pooled = (struct ch_tally){0};
 	memset(left->samples, 0, sizeof(left->samples));
 	ch_tally_add(&suppression->suppressed, blocks);
 	ch_tally_add(&filter->remainder->suppressed, blocks);
@@ -81,12 +89,12 @@ static size_t match_name(struct filter *filter, ch_name name)
 // A group of untyped blocks also goes by their size alone, whatever else its name says of them.
 static size_t match_size(struct filter *filter, const struct ch_row *head, const char *label)
 {
-	if (!head || head->type || !head->tally.count)
+	uint64_t count = head ? head->tally.count + head->objects : 0;
+	if (!count || head->type)
 		return SIZE_MAX;
 	const char *rest = strstr(label, "-byte block");
-	CH_AUTO_FREE char *name =
-	    rest ? ch_format("%.*s-byte block", (int)(rest - label), label)
-	         : ch_format("%" PRIu64 "-byte block", head->tally.bytes / head->tally.count);
+	CH_AUTO_FREE char *name = rest ? ch_format("%.*s-byte block", (int)(rest - label), label)
+	                               : ch_format("%" PRIu64 "-byte block", head->tally.bytes / count);
 	return match_text(filter, name);
 }
 
@@ -111,7 +119,7 @@ static void suppress_by_name(struct filter *filter, uint32_t index)
 static void list_sites_of_remaining_rows(const struct filter *filter)
 {
 	CH_FOR_EACH (site, &filter->snapshot->sites.rows) {
-		if (site->row && filter->remainder->rows[site->row - 1].tally.count)
+		if (site->row && ch_has_blocks_left(&filter->remainder->rows[site->row - 1]))
 			CH_PUSH(&filter->remainder->sites, *site);
 	}
 }
@@ -123,9 +131,9 @@ static bool is_leaked_block(const struct ch_snapshot *snapshot, ch_block block)
 
 // For each leaked block, the call with a suppressed stack that allocated it or one of its holders;
 // or 0.
-static uint32_t *reach_from_suppressed(const struct filter *filter)
+static uint32_t *reach_from_suppressed(const struct filter *filter,
+                                       const struct ch_snapshot *snapshot)
 {
-	const struct ch_snapshot *snapshot = filter->snapshot;
 	const struct ch_edges *edges = &snapshot->edges;
 	uint32_t *cause = ch_alloc(snapshot->live.count, sizeof(*cause));
 	CH_ARRAY(ch_block) queue = {0};
@@ -150,50 +158,75 @@ static uint32_t *reach_from_suppressed(const struct filter *filter)
 	return cause;
 }
 
-static void list_remaining_blocks(const struct filter *filter, const uint32_t *cause)
+struct lister {
+	struct ch_map sites; // 1 + the index, by call and row
+	uint8_t *sampled;    // by row
+	bool lacks_stacks;
+};
+
+static void list_portion(const struct filter *filter, struct lister *lister, uint32_t call,
+                         const struct ch_portion *portion)
 {
-	const struct ch_snapshot *snapshot = filter->snapshot;
 	struct ch_remainder *remainder = filter->remainder;
-	CH_AUTO_MAP sites = {0};
+	uint32_t row = portion->row;
+	struct ch_row_remainder *left = &remainder->rows[row];
+	if (lister->sampled[row] < CH_SAMPLES)
+		left->samples[lister->sampled[row]++] = portion->address;
+	union ch_value *index = ch_map_at(&lister->sites, ch_key_pair(call, row));
+	if (!index->number) {
+		CH_PUSH(&remainder->sites, (struct ch_site_row){.call = call, .row = row + 1});
+		index->number = remainder->sites.count;
+	}
+	ch_tally_add(&remainder->sites.items[index->number - 1].in_use, portion->tally);
+	if (!call && filter->snapshot->sites.sampling_period) {
+		ch_tally_add(&left->undecided, portion->tally);
+		lister->lacks_stacks = true;
+	}
+}
+
+static void list_remaining_blocks(const struct filter *filter, const struct ch_view *view,
+                                  const uint32_t *cause)
+{
+	const struct ch_snapshot *snapshot = &view->snapshot;
+	struct ch_remainder *remainder = filter->remainder;
 	CH_AUTO_FREE uint8_t *sampled = ch_alloc(ch_snapshot_row_count(snapshot), sizeof(*sampled));
-	bool lacks_stacks = false;
+	struct lister lister = {.sampled = sampled};
+	ch_portions portions = {0};
 	for (ch_block block = 0; block < snapshot->live.count; block++) {
-		uint32_t row = snapshot->row[block], call = snapshot->sites.call_of_block[block];
-		struct ch_row_remainder *left = &remainder->rows[row];
-		if (cause[block] || !left->tally.count)
+		if (cause[block] || !is_leaked_block(snapshot, block))
 			continue;
-		if (sampled[row] < CH_SAMPLES)
-			left->samples[sampled[row]++] = snapshot->live.address[block];
-		union ch_value *index = ch_map_at(&sites, ch_key_pair(call, row));
-		if (!index->number) {
-			CH_PUSH(&remainder->sites, (struct ch_site_row){.call = call, .row = row + 1});
-			index->number = remainder->sites.count;
-		}
-		struct ch_tally tally = {1, ch_blocks_size(&snapshot->live, block)};
-		ch_tally_add(&remainder->sites.items[index->number - 1].in_use, tally);
-		if (!call && snapshot->sites.sampling_period) {
-			ch_tally_add(&left->undecided, tally);
-			lacks_stacks = true;
+		ch_view_split_block(view, block, &portions);
+		CH_FOR_EACH (portion, &portions) {
+			if (ch_has_blocks_left(&remainder->rows[portion->row]))
+				list_portion(filter, &lister, snapshot->sites.call_of_block[block], portion);
 		}
 	}
+	CH_ARRAY_RELEASE(&portions);
+	ch_map_release(&lister.sites);
 	// A block that was not sampled may have a suppressed stack, and hold any indirect leak.
-	for (size_t i = 0; lacks_stacks && i < ch_snapshot_row_count(snapshot); i++) {
-		if (ch_snapshot_row(snapshot, i)->state == CH_STATE_LEAKED_INDIRECT)
+	for (size_t i = 0; lister.lacks_stacks && i < snapshot->rows.count; i++) {
+		if (ch_row_block_state(&snapshot->rows.items[i]) == CH_STATE_LEAKED_INDIRECT)
 			remainder->rows[i].undecided = remainder->rows[i].tally;
 	}
 }
 
+// Only malloc's blocks have stacks, so a slab goes or stays with all that lies in it.
 static void suppress_by_blocks(struct filter *filter)
 {
-	const struct ch_snapshot *snapshot = filter->snapshot;
-	CH_AUTO_FREE uint32_t *cause = reach_from_suppressed(filter);
-	for (ch_block block = 0; block < snapshot->live.count; block++) {
-		uint32_t row = snapshot->row[block];
-		if (cause[block] && filter->remainder->rows[row].tally.count)
-			suppress(filter, row, (struct ch_tally){1, ch_blocks_size(&snapshot->live, block)},
-			         filter->by_call[cause[block]]);
+	CH_AUTO(ch_view) *view = ch_view_of_blocks(filter->snapshot, true);
+	CH_AUTO_FREE uint32_t *cause = reach_from_suppressed(filter, &view->snapshot);
+	ch_portions portions = {0};
+	for (ch_block block = 0; block < view->snapshot.live.count; block++) {
+		if (!cause[block])
+			continue;
+		ch_view_split_block(view, block, &portions);
+		CH_FOR_EACH (portion, &portions) {
+			if (ch_has_blocks_left(&filter->remainder->rows[portion->row]))
+				suppress(filter, portion->row, portion->tally, filter->by_call[cause[block]]);
+		}
 	}
-	list_remaining_blocks(filter, cause);
+	CH_ARRAY_RELEASE(&portions);
+	list_remaining_blocks(filter, view, cause);
 }
 
 // What the stacks of one group's blocks come to.
@@ -207,13 +240,12 @@ static struct group *survey_groups(const struct filter *filter)
 	const struct ch_snapshot *snapshot = filter->snapshot;
 	struct group *groups = ch_alloc(snapshot->owners.count, sizeof(*groups));
 	CH_FOR_EACH (site, &snapshot->sites.rows) {
-		enum ch_state state =
-		    site->row ? ch_snapshot_row(snapshot, site->row - 1)->state : CH_STATE_REACHABLE;
-		if (!ch_state_is_leaked(state))
+		const struct ch_row *row = site->row ? ch_snapshot_row(snapshot, site->row - 1) : NULL;
+		if (!row || row->objects || !ch_state_is_leaked(row->state))
 			continue;
 		struct group *group = &groups[filter->remainder->rows[site->row - 1].group];
 		struct ch_suppression *match = filter->by_call[site->call];
-		if (state == CH_STATE_LEAKED_INDIRECT)
+		if (row->state == CH_STATE_LEAKED_INDIRECT)
 			group->loses_indirect |= match != NULL;
 		else if (match)
 			group->of_direct = group->of_direct ?: match;
@@ -230,7 +262,7 @@ static void suppress_by_totals(struct filter *filter)
 	CH_AUTO_FREE struct group *groups = survey_groups(filter);
 	CH_FOR_EACH (site, &snapshot->sites.rows) {
 		struct ch_row_remainder *left = site->row ? &remainder->rows[site->row - 1] : NULL;
-		if (!left || !left->tally.count)
+		if (!left || !ch_has_blocks_left(left))
 			continue;
 		const struct group *group = &groups[left->group];
 		struct ch_suppression *match = filter->by_call[site->call]
@@ -275,7 +307,7 @@ struct ch_remainder *ch_remainder_create(const struct ch_snapshot *snapshot,
 	CH_AUTO_FREE struct ch_suppression **by_call = ch_match_stacks(snapshot, suppressions);
 	struct filter filter = {snapshot, suppressions, remainder, by_call, {0}};
 	for (size_t i = 0; suppressions->count && i < ch_snapshot_row_count(snapshot); i++) {
-		if (remainder->rows[i].tally.count)
+		if (ch_has_blocks_left(&remainder->rows[i]) || remainder->rows[i].pooled.count)
 			suppress_by_name(&filter, i);
 	}
 	ch_map_release(&filter.by_name);

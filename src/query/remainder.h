@@ -6,10 +6,17 @@
 // What is left of one row of the snapshot; nothing, unless the row is leaked.
 struct ch_row_remainder {
 	uint32_t group; // the owner that stands for its group of leaks
-	struct ch_tally tally;
+	struct ch_tally
+	    tally; // of malloc's blocks, so objects add bytes only if their slabs are leaked
+	struct ch_tally pooled;       // leaked objects
 	struct ch_tally undecided;    // of those, the blocks that a fuller input might suppress
 	uint64_t samples[CH_SAMPLES]; // all zero if it is not known which blocks are left
 };
+
+static inline bool ch_has_blocks_left(const struct ch_row_remainder *left)
+{
+	return left->tally.count || left->tally.bytes;
+}
 
 struct ch_remainder {
 	struct ch_row_remainder *rows;

@@ -28,9 +28,8 @@ struct share {
 typedef CH_ARRAY(struct share) shares;
 
 static void add_rows(struct ch_tree_node *const *by_owner, const struct ch_snapshot *snapshot,
-                     shares *list, struct ch_map *places)
+                     bool is_older, shares *list, struct ch_map *places)
 {
-	bool is_older = ch_has_older_owners(snapshot);
 	CH_FOR_EACH (row, &snapshot->rows) {
 		struct ch_tree_node *node = by_owner[row->owner];
 		const char *name = ch_row_type(snapshot, row);
@@ -116,8 +115,8 @@ static void match_column(struct ch_tree *tree, const struct ch_snapshot *const *
 {
 	shares list = {0};
 	CH_AUTO_MAP places = {0};
-	add_rows(tree->by_owner.items[column], snapshots[column], &list, &places);
-	add_rows(tree->by_owner.items[newer], snapshots[newer], &list, &places);
+	add_rows(tree->by_owner.items[column], snapshots[column], true, &list, &places);
+	add_rows(tree->by_owner.items[newer], snapshots[newer], false, &list, &places);
 	CH_FOR_EACH (share, &list)
 		share->is_shared = settle(&share->older, &share->newer).count;
 	for (enum likeness likeness = 0; likeness < LIKENESS_COUNT; likeness++)
@@ -125,15 +124,15 @@ static void match_column(struct ch_tree *tree, const struct ch_snapshot *const *
 	CH_ARRAY_RELEASE(&list);
 }
 
-bool ch_match_renamed_paths(struct ch_tree *tree, const struct ch_snapshot *const *snapshots)
+bool ch_match_renamed_paths(struct ch_tree *tree, const struct ch_snapshot *const *snapshots,
+                            const bool *is_older)
 {
 	size_t newer = 0;
-	while (newer < tree->width &&
-	       (!snapshots[newer]->rows.count || ch_has_older_owners(snapshots[newer])))
+	while (newer < tree->width && (!snapshots[newer]->rows.count || is_older[newer]))
 		newer++;
 	bool has_both = false;
 	for (size_t i = 0; newer < tree->width && i < tree->width; i++) {
-		if (!ch_has_older_owners(snapshots[i]))
+		if (!is_older[i])
 			continue;
 		match_column(tree, snapshots, i, newer);
 		has_both = true;

@@ -12,6 +12,12 @@ struct ch_show *ch_show_create(struct ch_analysis *analysis, uint64_t address, s
 	*show = (struct ch_show){snapshot, address,
 	                         .inspection = ch_inspect(analysis, address, most_fields)};
 	ch_block block = show->inspection->block;
+	show->slab = ch_snapshot_slab_at(snapshot, address);
+	if (show->slab && block == CH_NO_BLOCK) {
+		show->inspection->location = CH_IN_LIVE_BLOCK;
+		show->inspection->extent = show->slab->extent;
+		show->inspection->name = NULL;
+	}
 	if (block != CH_NO_BLOCK) {
 		ch_pointers_find(snapshot, block, &show->referrers);
 		show->first_reference = snapshot->edges.first[block];

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "src/engine/inspect.h"
+#include "src/query/mixed_tally.h"
 #include "src/query/paths.h"
 
 struct ch_show {
 	const struct ch_snapshot *snapshot;
 	uint64_t address;
 	struct ch_inspection *inspection;
+	const struct ch_snapshot_slab *slab; // that the address lies in, or NULL
 	// These are empty unless the address is in a live block.
 	ch_edge_list referrers;
 	uint32_t first_reference, reference_count; // a range of edges

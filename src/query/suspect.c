@@ -13,6 +13,7 @@ struct ch_suspect ch_suspect_named(enum ch_suspect_kind kind, const char *name)
 	                           .declaration.file = "",
 	                           .source.file = "",
 	                           .library = "",
+	                           .pool = "",
 	                           .site = ""};
 }
 

@@ -12,6 +12,7 @@ enum ch_suspect_kind {
 	CH_SUSPECT_FILES,
 	CH_SUSPECT_STACKS,
 	CH_SUSPECT_FREE,
+	CH_SUSPECT_POOL, // outside malloc, and not in shared memory
 	CH_SUSPECT_KIND_COUNT,
 };
 
@@ -34,6 +35,7 @@ enum ch_reason {
 	CH_REASON_UNNAMED_LEAK,
 	CH_REASON_UNNAMED_MAPPING,
 	CH_REASON_POOL,
+	CH_REASON_UNSEEN_POOL,
 	// It may be no lasting growth.
 	CH_REASON_CHURN,
 	CH_REASON_REUSE,
@@ -61,11 +63,12 @@ struct ch_source_line {
 struct ch_suspect {
 	enum ch_suspect_kind kind;
 	const char *name;
-	const struct ch_tree_node *node; // NULL outside the heap
-	// With everything beneath it. Outside the heap: mappings or free blocks, and the larger of the
-	// changes in `extent`.
+	const struct ch_tree_node *node; // NULL unless it is an owner of blocks or objects
+	// With everything beneath it, objects too. Without a node: mappings or free blocks, and the
+	// larger of the changes in `extent`.
 	struct ch_delta delta;
-	struct ch_extent_delta extent; // outside the heap
+	int64_t objects;               // of the count
+	struct ch_extent_delta extent; // without a node
 	uint64_t weight;               // its part of the whole growth
 	enum ch_trend trend;
 	enum ch_confidence confidence;
@@ -74,6 +77,7 @@ struct ch_suspect {
 	struct ch_source_line declaration;
 	struct ch_source_line source; // the last on its path that is in the user's own code
 	const char *library;          // with no DWARF, that the growth lies in
+	const char *pool;             // whose objects are most of the growth
 	const char *site;             // the recorded one that allocated most of the growth
 	ch_named_deltas grew;         // types or classes, kinds of mappings, or arenas
 	ch_named_deltas pinners;      // of free memory: owners, with their blocks and the bytes pinned

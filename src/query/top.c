@@ -31,6 +31,15 @@ struct ch_error *ch_key_check(const struct ch_snapshot *snapshot, enum ch_key ke
 	return NULL;
 }
 
+static struct ch_groups *groups_of(const struct ch_snapshot *snapshot, struct ch_top_query query)
+{
+	struct ch_groups *groups =
+	    query.by_root ? ch_groups_of_roots(snapshot) : ch_groups_create(snapshot, query.key);
+	if (query.by_waste)
+		ch_groups_rank_by_waste(groups);
+	return groups;
+}
+
 struct ch_top *ch_top_create(const struct ch_snapshot *snapshot, struct ch_top_query query)
 {
 	struct ch_top *top = CH_NEW(struct ch_top);
@@ -39,11 +48,12 @@ struct ch_top *ch_top_create(const struct ch_snapshot *snapshot, struct ch_top_q
 		top->sites = ch_site_table_create(snapshot, query.sites);
 		if (query.by_blocks)
 			ch_site_table_rank_by_blocks(top->sites);
-	} else {
-		top->groups =
-		    query.by_root ? ch_groups_of_roots(snapshot) : ch_groups_create(snapshot, query.key);
-		if (query.by_waste)
-			ch_groups_rank_by_waste(top->groups);
+		return top;
+	}
+	top->groups = groups_of(snapshot, query);
+	if (snapshot->outside_rows.count && query.key != CH_KEY_SIZE) {
+		top->outside_view = ch_view_of_outside(snapshot);
+		top->outside = groups_of(&top->outside_view->snapshot, query);
 	}
 	return top;
 }
@@ -53,6 +63,8 @@ void ch_top_destroy(struct ch_top *top)
 	if (!top)
 		return;
 	ch_groups_destroy(top->groups);
+	ch_groups_destroy(top->outside);
+	ch_view_destroy(top->outside_view);
 	ch_site_table_destroy(top->sites);
 	free(top);
 }

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "src/query/groups.h"
+#include "src/query/views.h"
 
 struct ch_top_query {
 	enum ch_key key;
@@ -17,6 +18,9 @@ struct ch_top {
 	struct ch_top_query query;
 	struct ch_groups *groups;    // NULL by site
 	struct ch_site_table *sites; // NULL by any other key
+	// Of the pools outside malloc. NULL if there are none, and by size or site.
+	struct ch_groups *outside;
+	struct ch_view *outside_view;
 };
 
 // The key to group by when none is asked for: the site if any is a heap profile, or else `usual`.

@@ -10,7 +10,7 @@ const char *const ch_debug_names[CH_DEBUG_STATUS_COUNT] = {
 
 bool ch_row_is_in_flight(const struct ch_snapshot *snapshot, const struct ch_row *row)
 {
-	if (row->state != CH_STATE_UNKNOWN)
+	if (ch_row_block_state(row) != CH_STATE_UNKNOWN)
 		return false;
 	const struct ch_owner *top = &snapshot->owners.items[row->owner];
 	while (top->parent)
@@ -23,18 +23,13 @@ static void add_pools(const struct ch_snapshot *snapshot, struct ch_totals *tota
 	totals->knows_pools = totals->has_blocks && !snapshot->predates_pools;
 	for (size_t i = 0; i < ch_snapshot_row_count(snapshot); i++) {
 		const struct ch_row *row = ch_snapshot_row(snapshot, i);
-		struct ch_tally objects = {row->objects, row->objects ? row->tally.bytes : 0};
-		bool is_leaked = ch_state_is_leaked(row->state);
-		totals->has_pools |= row->pool != 0;
-		ch_tally_add(&totals->pooled, objects);
-		if (i < snapshot->rows.count) {
-			totals->leaked_objects += is_leaked ? row->objects : 0;
-			continue;
+		ch_tally_add(&totals->pooled, ch_objects_of_row(row));
+		if (ch_state_is_leaked(row->state))
+			ch_tally_add(&totals->pooled_leaked, ch_objects_of_row(row));
+		if (i >= snapshot->rows.count) {
+			ch_tally_add(&totals->pooled_outside, ch_objects_of_row(row));
+			ch_mixed_add(&totals->outside, ch_mixed_of_row(row));
 		}
-		ch_tally_add(&totals->pooled_outside, objects);
-		ch_mixed_add(&totals->outside, ch_mixed_of_row(row));
-		if (is_leaked)
-			ch_mixed_add(&totals->leaked_outside, ch_mixed_of_row(row));
 	}
 }
 
@@ -60,9 +55,9 @@ struct ch_totals ch_totals_of(const struct ch_snapshot *snapshot)
 		totals.waste += row->waste;
 		if (row->type)
 			ch_tally_add(&totals.typed, row->tally);
-		if (ch_state_is_leaked(row->state))
+		if (ch_state_is_leaked(ch_row_block_state(row)))
 			ch_tally_add(&totals.leaked, row->tally);
-		if (row->state == CH_STATE_UNKNOWN)
+		if (ch_row_block_state(row) == CH_STATE_UNKNOWN)
 			ch_tally_add(&totals.unreached, row->tally);
 		if (ch_row_is_in_flight(snapshot, row))
 			ch_tally_add(&totals.in_flight, row->tally);

@@ -15,14 +15,13 @@ struct ch_totals {
 	struct ch_tally allocated; // ever, if the sites tell
 	uint64_t waste;
 
-	// The figures above are of malloc's bytes, and count no objects.
-	bool has_pools;                 // there is one at least
+	// The figures above are of malloc's blocks, of which a slab is one, and count no objects.
 	bool knows_pools;               // if not, `pooled` is not known
 	struct ch_tally pooled;         // the objects of all pools
 	struct ch_tally pooled_outside; // of those, the ones outside malloc
+	struct ch_tally pooled_leaked;  // and the ones that are leaked
 	struct ch_mixed_tally outside;  // all of the pools outside malloc, with their slabs
-	uint64_t leaked_objects;        // that `leaked` has the bytes of
-	struct ch_mixed_tally leaked_outside;
+
 	// For a profile that does not measure the live heap, and so has none; or NULL.
 	const struct ch_profile_kind *kind;
 	struct ch_tally measured; // by a profile of any kind

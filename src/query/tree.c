@@ -107,6 +107,7 @@ static void add_row(struct ch_sums *sums, const struct ch_row *row)
 {
 	ch_tally_add(&sums->self, row->tally);
 	sums->self_waste += row->waste;
+	sums->self_objects += row->objects;
 }
 
 // Recursion is bounded by the depth of owners. `nodes` holds those found so far, by owner.
@@ -163,9 +164,11 @@ static struct ch_tree *sum_up(struct ch_tree *tree)
 			struct ch_sums *sums = &node->sums[column];
 			ch_tally_add(&sums->total, sums->self);
 			sums->total_waste += sums->self_waste;
+			sums->total_objects += sums->self_objects;
 			if (node->parent) {
 				ch_tally_add(&node->parent->sums[column].total, sums->total);
 				node->parent->sums[column].total_waste += sums->total_waste;
+				node->parent->sums[column].total_objects += sums->total_objects;
 			}
 		}
 		if (node->children.count)

@@ -8,6 +8,7 @@
 struct ch_sums {
 	struct ch_tally self, total; // without and with its descendants
 	uint64_t self_waste, total_waste;
+	uint64_t self_objects, total_objects; // of pools; the tallies have their bytes
 };
 
 struct ch_tree_node {

@@ -134,8 +134,7 @@ struct ch_view *ch_view_of_objects(const struct ch_snapshot *base)
 	return view;
 }
 
-// Its rows are its own, and empty.
-static struct ch_view *view_of_rows(const struct ch_snapshot *base)
+struct ch_view *ch_view_of_no_rows(const struct ch_snapshot *base)
 {
 	struct ch_view *view = view_of(base);
 	clear_blocks(&view->snapshot, 0);
@@ -146,22 +145,29 @@ static struct ch_view *view_of_rows(const struct ch_snapshot *base)
 
 struct ch_view *ch_view_of_outside(const struct ch_snapshot *base)
 {
-	struct ch_view *view = view_of_rows(base);
+	struct ch_view *view = ch_view_of_no_rows(base);
 	view->snapshot.sizes.count = view->snapshot.sites.rows.count = 0;
 	CH_FOR_EACH (row, &base->outside_rows)
 		CH_PUSH(&view->snapshot.rows, *row);
 	return view;
 }
 
-struct ch_view *ch_view_of_all_rows(const struct ch_snapshot *base)
+void ch_view_split_block(const struct ch_view *view, ch_block block, ch_portions *portions)
 {
-	struct ch_view *view = view_of_rows(base);
-	for (size_t i = 0; i < ch_snapshot_row_count(base); i++) {
-		struct ch_row row = *ch_snapshot_row(base, i);
-		row.tally.count += row.objects;
-		CH_PUSH(&view->snapshot.rows, row);
+	const struct ch_snapshot *base = view->base, *own = &view->snapshot;
+	uint64_t start = own->live.address[block], size = ch_blocks_size(&own->live, block);
+	portions->count = 0;
+	CH_PUSH(portions, (struct ch_portion){own->row[block], start, {1, size}});
+	if (!ch_row_of(own, block)->pool)
+		return;
+	for (ch_block piece = ch_blocks_count_before(&base->live, start);
+	     piece < base->live.count && base->live.address[piece] - start < size; piece++) {
+		if (base->row[piece] == own->row[block])
+			continue;
+		struct ch_tally bytes = {0, ch_blocks_size(&base->live, piece)};
+		portions->items[0].tally.bytes -= bytes.bytes;
+		CH_PUSH(portions, (struct ch_portion){base->row[piece], base->live.address[piece], bytes});
 	}
-	return view;
 }
 
 void ch_view_destroy(struct ch_view *view)

@@ -18,8 +18,21 @@ struct ch_view *ch_view_of_blocks(const struct ch_snapshot *base, bool with_edge
 struct ch_view *ch_view_of_objects(const struct ch_snapshot *base);
 // `rows` are the outside rows. There are no blocks, sizes or sites.
 struct ch_view *ch_view_of_outside(const struct ch_snapshot *base);
-// `rows` has all rows, and each object counts as a block too. There are no blocks.
-struct ch_view *ch_view_of_all_rows(const struct ch_snapshot *base);
+// `rows` is empty, for the caller to fill. There are no blocks.
+struct ch_view *ch_view_of_no_rows(const struct ch_snapshot *base);
+
+// What a block adds to one row.
+struct ch_portion {
+	uint32_t row;
+	uint64_t address;
+	struct ch_tally tally;
+};
+
+typedef CH_ARRAY(struct ch_portion) ch_portions;
+
+// In a view of blocks: replaces `portions` with the block's own, and then one for each object in
+// it.
+void ch_view_split_block(const struct ch_view *view, ch_block block, ch_portions *portions);
 
 void ch_view_destroy(struct ch_view *view);
 CH_DEFINE_AUTO(ch_view)

@@ -9,20 +9,50 @@
 #include <inttypes.h>
 #include <string.h>
 
-static bool choose_by_type(const struct ch_snapshot *snapshot, const char *glob, bool *chosen)
+// The snapshot has no pointers to a slab as such, so it is asked about with all that lies in it.
+// `places` has, by owner, 1 + the index of its holder.
+static void choose_slab(struct ch_why *why, const struct ch_snapshot_slab *slab, uint32_t *places,
+                        bool *chosen)
 {
+	const struct ch_snapshot *snapshot = why->snapshot;
+	const struct ch_blocks *live = &snapshot->live;
+	for (ch_block piece = ch_blocks_count_before(live, slab->extent.start);
+	     piece < live->count && live->address[piece] < slab->extent.end; piece++)
+		chosen[piece] = true;
+	if (ch_first_part(snapshot, slab) != CH_NO_BLOCK)
+		return;
+	uint32_t owner = ch_snapshot_row(snapshot, slab->row)->owner;
+	if (!places[owner]) {
+		CH_PUSH(&why->holders, (struct ch_holder){.owner = owner, .example = CH_NO_BLOCK});
+		places[owner] = why->holders.count;
+	}
+	struct ch_mixed_tally tally = ch_mixed_of_slab(snapshot, slab);
+	ch_mixed_add(&why->holders.items[places[owner] - 1].tally, tally);
+	ch_mixed_add(&why->matched, tally);
+	ch_mixed_add(&why->retained, tally);
+}
+
+static bool choose_by_type(struct ch_why *why, const char *glob, bool *chosen)
+{
+	const struct ch_snapshot *snapshot = why->snapshot;
 	CH_AUTO_FREE bool *rows = ch_filter_rows(snapshot, (struct ch_filter){.type = glob});
 	bool has_any = false;
 	for (size_t block = 0; block < snapshot->live.count; block++)
 		has_any |= chosen[block] = rows[snapshot->row[block]];
-	return has_any;
+	CH_AUTO_FREE uint32_t *places = ch_alloc(snapshot->owners.count, sizeof(*places));
+	CH_FOR_EACH (slab, &snapshot->slabs) {
+		if (rows[slab->row] && ch_first_part(snapshot, slab) == CH_NO_BLOCK)
+			choose_slab(why, slab, places, chosen);
+	}
+	return has_any || why->holders.count;
 }
 
 static struct ch_error *no_such_type(const struct ch_snapshot *snapshot, const char *word)
 {
 	CH_AUTO_FREE char *name = ch_without_type_keywords(word);
 	struct ch_suggestion suggestion = {.typed = name};
-	CH_FOR_EACH (row, &snapshot->rows) {
+	for (size_t i = 0; i < ch_snapshot_row_count(snapshot); i++) {
+		const struct ch_row *row = ch_snapshot_row(snapshot, i);
 		if (row->type)
 			ch_suggestion_consider(&suggestion, ch_row_type(snapshot, row));
 	}
@@ -37,12 +67,18 @@ static struct ch_error *choose(struct ch_why *why, const char *word, bool *chose
 {
 	const struct ch_snapshot *snapshot = why->snapshot;
 	CH_AUTO_FREE char *in_any_scope = ch_format("*::%s", word);
-	if (choose_by_type(snapshot, word, chosen) || choose_by_type(snapshot, in_any_scope, chosen))
+	if (choose_by_type(why, word, chosen) || choose_by_type(why, in_any_scope, chosen))
 		return NULL;
 	uint64_t address;
 	if (!ch_address_parse(word, &address) || !strpbrk(word, "0123456789"))
 		return no_such_type(snapshot, word);
 	why->block = ch_blocks_search(&snapshot->live, address);
+	why->slab = why->block == CH_NO_BLOCK ? ch_snapshot_slab_at(snapshot, address) : NULL;
+	if (why->slab) {
+		CH_AUTO_FREE uint32_t *places = ch_alloc(snapshot->owners.count, sizeof(*places));
+		choose_slab(why, why->slab, places, chosen);
+		return NULL;
+	}
 	if (why->block == CH_NO_BLOCK)
 		return ch_error_create(CH_ERROR_MISSING, "0x%" PRIx64 " is in %s", address,
 		                       ch_blocks_search(&snapshot->free, address) == CH_NO_BLOCK
@@ -55,8 +91,10 @@ static struct ch_error *choose(struct ch_why *why, const char *word, bool *chose
 static int compare_holders(const void *left, const void *right)
 {
 	const struct ch_holder *a = left, *b = right;
-	int order = ch_compare_largest(a->tally, "", b->tally, "");
-	return order ? order : CH_COMPARE(a->example, b->example);
+	if ((a->example == CH_NO_BLOCK) != (b->example == CH_NO_BLOCK))
+		return CH_COMPARE(b->example, a->example);
+	int order = ch_compare_largest(ch_mixed_total(a->tally), "", ch_mixed_total(b->tally), "");
+	return order ?: CH_COMPARE(a->example, b->example) ?: CH_COMPARE(a->owner, b->owner);
 }
 
 static void find_holders(struct ch_why *why, const bool *chosen)
@@ -72,10 +110,10 @@ static void find_holders(struct ch_why *why, const bool *chosen)
 			places[owner] = why->holders.count;
 		}
 		struct ch_holder *holder = &why->holders.items[places[owner] - 1];
-		struct ch_tally tally = {1, ch_blocks_size(live, block)};
-		ch_tally_add(&holder->tally, tally);
-		ch_tally_add(&why->matched, tally);
-		if (tally.bytes > ch_blocks_size(live, holder->example))
+		struct ch_mixed_tally tally = ch_mixed_of_block(why->snapshot, block);
+		ch_mixed_add(&holder->tally, tally);
+		ch_mixed_add(&why->matched, tally);
+		if (ch_blocks_size(live, block) > ch_blocks_size(live, holder->example))
 			holder->example = block;
 	}
 	CH_SORT(&why->holders, compare_holders);
@@ -84,7 +122,7 @@ static void find_holders(struct ch_why *why, const bool *chosen)
 static void find_paths(struct ch_why *why, size_t most_holders)
 {
 	while (why->holders.count > most_holders)
-		ch_tally_add(&why->rest, why->holders.items[--why->holders.count].tally);
+		ch_mixed_add(&why->rest, why->holders.items[--why->holders.count].tally);
 	CH_FOR_EACH (holder, &why->holders)
 		ch_path_find(why->snapshot, holder->example, &holder->path);
 }
@@ -102,7 +140,11 @@ struct ch_error *ch_why_create(const struct ch_snapshot *snapshot, const char *w
 	find_paths(why, most_holders);
 
 	CH_AUTO(ch_dominators) *dominators = ch_dominators_create(snapshot);
-	why->retained = ch_dominators_retained(dominators, &snapshot->live, chosen);
+	ch_dominators_retained(dominators, &snapshot->live, chosen);
+	for (ch_block block = 0; block < snapshot->live.count; block++) {
+		if (chosen[block])
+			ch_mixed_add(&why->retained, ch_mixed_of_block(snapshot, block));
+	}
 	if (why->block != CH_NO_BLOCK) {
 		why->dominator = dominators->parent[why->block];
 		ch_referrers_find(snapshot, why->block, &why->referrers);

@@ -20,8 +20,8 @@ const char *const ch_part_labels[CH_PART_COUNT] = {
     [CH_PART_FILES] = "mapped files",
 };
 
-const char *const ch_suspect_kind_names[CH_SUSPECT_KIND_COUNT] = {"heap",  "anonymous", "shared",
-                                                                  "files", "stacks",    "free"};
+const char *const ch_suspect_kind_names[CH_SUSPECT_KIND_COUNT] = {
+    "heap", "anonymous", "shared", "files", "stacks", "free", "pool"};
 
 #define THIRD_DUMP "a third dump, which shows whether it keeps growing"
 #define RECORDER "the recorder (`coreheap run --sites`)"
@@ -69,6 +69,9 @@ const struct ch_reason_words ch_reason_words[CH_REASON_COUNT] = {
     [CH_REASON_POOL] = {"pool",
                         "the mappings look like an allocator's, and the cause lies inside them",
                         "a run in which that allocator uses malloc"},
+    [CH_REASON_UNSEEN_POOL] =
+        {"different-pools", "the cause lies inside a pool, and one input does not see into it",
+         "two inputs that both do: snap the older dump again, or take a third"},
     [CH_REASON_CHURN] = {"churn", "other owners shrank by nearly as much, so it may be churn",
                          THIRD_DUMP},
     [CH_REASON_REUSE] = {"reuse",
@@ -87,20 +90,28 @@ const char *ch_suspect_confidence(const struct ch_suspect *suspect)
 	return suspect->confidence == CH_CONFIDENCE_DECLARED ? "declared" : "inferred";
 }
 
+static void add_count(struct ch_text *text, int64_t count, const char *unit)
+{
+	ch_text_format(text, ", %s %s%s", ch_count_delta_figure(count).text, unit,
+	               llabs(count) == 1 ? "" : "s");
+}
+
 char *ch_suspect_figures(const struct ch_suspect *suspect)
 {
 	const char *unit = suspect->kind == CH_SUSPECT_STACKS ? "stack" : "mapping";
 	struct ch_text text = {0};
-	if (suspect->kind == CH_SUSPECT_HEAP || suspect->kind == CH_SUSPECT_FREE) {
+	if (suspect->node || suspect->kind == CH_SUSPECT_FREE) {
 		unit = "block";
 		ch_text_add(&text, ch_size_delta_figure(suspect->delta.bytes).text);
 	} else {
 		ch_text_format(&text, "%s used, %s mapped", ch_size_delta_figure(suspect->extent.used).text,
 		               ch_size_delta_figure(suspect->extent.mapped).text);
 	}
-	if (suspect->delta.count || suspect->kind == CH_SUSPECT_HEAP)
-		ch_text_format(&text, ", %s %s%s", ch_count_delta_figure(suspect->delta.count).text, unit,
-		               llabs(suspect->delta.count) == 1 ? "" : "s");
+	int64_t count = suspect->delta.count - suspect->objects;
+	if (count || (suspect->node && !suspect->objects))
+		add_count(&text, count, unit);
+	if (suspect->objects)
+		add_count(&text, suspect->objects, "object");
 	return ch_text_take(&text);
 }
 

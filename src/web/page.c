@@ -83,6 +83,8 @@ json_t *ch_page_tree(const struct ch_tree *tree)
 		append_number(columns, "line", node->line);
 		append_number(columns, "bytes", node->sums[tree->width - 1].self.bytes);
 		append_number(columns, "count", node->sums[tree->width - 1].self.count);
+		if (tree->nodes.items[0]->sums[tree->width - 1].total_objects)
+			append_number(columns, "objects", node->sums[tree->width - 1].self_objects);
 		if (tree->width > 1) {
 			append_number(columns, "old_bytes", node->sums[0].self.bytes);
 			append_number(columns, "old_count", node->sums[0].self.count);

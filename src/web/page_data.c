@@ -28,6 +28,12 @@ json_t *ch_page_data(struct ch_display display, const struct ch_overview *overvi
 	                    overview->owners ? ch_page_tree(overview->owners) : json_null());
 	json_object_set_new(
 	    data, "types", overview->types ? ch_json_top_rows(&display, overview->types) : json_null());
+	json_object_set_new(data, "outside",
+	                    overview->pool_owners
+	                        ? json_pack("{so so}", "owners",
+	                                    ch_json_top_outside(&display, overview->pool_owners),
+	                                    "types", ch_json_top_outside(&display, overview->types))
+	                        : json_null());
 	json_object_set_new(data, "leaks",
 	                    overview->leaks ? ch_json_leak_rows(&display, overview->leaks)
 	                                    : json_null());

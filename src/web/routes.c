@@ -49,17 +49,26 @@ static struct ch_error *need_blocks(const struct ch_served *served)
 	    "this input has no blocks; serve a dump, or a snapshot made with `snap --graph`");
 }
 
-static struct ch_error *read_block(const struct ch_served *served, const struct ch_request *request,
-                                   ch_block *block)
+// What an address lies in. Only a slab's objects and parts have fields and pointers.
+struct place {
+	ch_block block;
+	const struct ch_snapshot_slab *slab; // if `block` is CH_NO_BLOCK
+};
+
+static struct ch_error *read_place(const struct ch_served *served, const struct ch_request *request,
+                                   struct place *place)
 {
-	*block = CH_NO_BLOCK;
+	*place = (struct place){.block = CH_NO_BLOCK};
 	CH_TRY(need_blocks(served));
 	const char *text = ch_request_parameter(request, "address");
 	uint64_t address;
 	if (!text || !ch_address_parse(text, &address))
 		return ch_error_usage("`address` must be given, in hexadecimal");
-	*block = ch_blocks_search(&served->snapshot->live, address);
-	if (*block == CH_NO_BLOCK)
+	place->block = ch_blocks_search(&served->snapshot->live, address);
+	if (place->block != CH_NO_BLOCK)
+		return NULL;
+	place->slab = ch_snapshot_slab_at(served->snapshot, address);
+	if (!place->slab)
 		return ch_error_create(CH_ERROR_MISSING, "0x%" PRIx64 " is in no live block", address);
 	return NULL;
 }
@@ -86,10 +95,23 @@ static struct ch_error *list_page(const struct ch_served *served, const struct c
 	return NULL;
 }
 
-static json_t *json_block(const struct ch_served *served, ch_block block)
+static json_t *json_retained_by_slab(const struct ch_served *served,
+                                     const struct ch_snapshot_slab *slab)
 {
-	json_t *row = ch_json_block(served->snapshot, block);
-	ch_json_set_tally(row, "retained", true, ch_catalog_retained(served->catalog, block));
+	ch_block part = ch_first_part(served->snapshot, slab);
+	return ch_json_mixed(part == CH_NO_BLOCK ? ch_mixed_of_slab(served->snapshot, slab)
+	                                         : ch_catalog_retained(served->catalog, part));
+}
+
+static json_t *json_block(const struct ch_served *served, uint32_t id)
+{
+	const struct ch_snapshot *snapshot = served->snapshot;
+	const struct ch_snapshot_slab *slab =
+	    id < snapshot->live.count ? NULL : &snapshot->slabs.items[id - snapshot->live.count];
+	json_t *row = slab ? ch_json_slab(snapshot, slab) : ch_json_block(snapshot, id);
+	json_object_set_new(row, "retained",
+	                    slab ? json_retained_by_slab(served, slab)
+	                         : ch_json_mixed(ch_catalog_retained(served->catalog, id)));
 	return row;
 }
 
@@ -119,7 +141,7 @@ static struct ch_error *get_blocks(void *context, const struct ch_request *reque
 	const char *owner = ch_request_parameter(request, "owner");
 	if (type && owner)
 		return ch_error_usage("give either `type` or `owner`");
-	struct ch_ids ids = {.count = served->snapshot->live.count};
+	struct ch_ids ids = ch_catalog_of_malloc(served->catalog);
 	if (type)
 		ids = ch_catalog_of_type(served->catalog, type);
 	else if (owner)
@@ -131,14 +153,21 @@ static struct ch_error *get_block(void *context, const struct ch_request *reques
 {
 	const struct ch_served *served = context;
 	const struct ch_snapshot *snapshot = served->snapshot;
-	ch_block block;
-	CH_TRY(read_block(served, request, &block));
+	struct place place;
+	CH_TRY(read_place(served, request, &place));
+	if (place.slab) {
+		*ret =
+		    json_pack("{so so sn s[] sn}", "block", ch_json_slab(snapshot, place.slab), "retained",
+		              json_retained_by_slab(served, place.slab), "evidence", "steps", "stack");
+		return NULL;
+	}
+	ch_block block = place.block;
 	CH_AUTO(ch_inspection) *inspection =
 	    served->dump ? ch_inspect(served->dump, snapshot->live.address[block], 1) : NULL;
 	ch_path path = {0};
 	ch_path_find(snapshot, block, &path);
 	*ret = json_pack("{so so so so so}", "block", ch_json_block(snapshot, block), "retained",
-	                 ch_json_tally(ch_catalog_retained(served->catalog, block)), "evidence",
+	                 ch_json_mixed(ch_catalog_retained(served->catalog, block)), "evidence",
 	                 ch_json_text(inspection ? inspection->evidence : NULL), "steps",
 	                 ch_json_steps(snapshot, &path), "stack", ch_json_stack(snapshot, block));
 	CH_ARRAY_RELEASE(&path);
@@ -151,12 +180,16 @@ static struct ch_error *get_fields(void *context, const struct ch_request *reque
 	const struct ch_snapshot *snapshot = served->snapshot;
 	if (!served->dump)
 		return ch_error_create(CH_ERROR_MISSING, "only a dump holds memory contents");
-	ch_block block;
+	struct place place;
 	struct page page;
-	CH_TRY(read_block(served, request, &block));
+	CH_TRY(read_place(served, request, &place));
 	CH_TRY(read_page(request, MOST_FIELDS, &page));
+	if (place.slab) {
+		*ret = json_page(page, json_null(), false, json_array());
+		return NULL;
+	}
 	CH_AUTO(ch_inspection) *inspection =
-	    ch_inspect(served->dump, snapshot->live.address[block], page.offset + page.limit);
+	    ch_inspect(served->dump, snapshot->live.address[place.block], page.offset + page.limit);
 	*ret = json_page(page, json_null(), inspection->has_more_fields,
 	                 ch_json_fields(snapshot, inspection, page.offset));
 	return NULL;
@@ -166,9 +199,11 @@ static struct ch_error *get_references(void *context, const struct ch_request *r
                                        json_t **ret)
 {
 	const struct ch_served *served = context;
-	ch_block block;
-	CH_TRY(read_block(served, request, &block));
-	const uint32_t *first = &served->snapshot->edges.first[block];
+	struct place place;
+	CH_TRY(read_place(served, request, &place));
+	if (place.slab)
+		return list_page(served, request, (struct ch_ids){0}, 0, json_reference, ret);
+	const uint32_t *first = &served->snapshot->edges.first[place.block];
 	return list_page(served, request, (struct ch_ids){.count = first[1] - first[0]}, first[0],
 	                 json_reference, ret);
 }
@@ -176,10 +211,11 @@ static struct ch_error *get_references(void *context, const struct ch_request *r
 static struct ch_error *get_referrers(void *context, const struct ch_request *request, json_t **ret)
 {
 	const struct ch_served *served = context;
-	ch_block block;
-	CH_TRY(read_block(served, request, &block));
-	return list_page(served, request, ch_catalog_referrers(served->catalog, block), 0,
-	                 json_referrer, ret);
+	struct place place;
+	CH_TRY(read_place(served, request, &place));
+	struct ch_ids edges =
+	    place.slab ? (struct ch_ids){0} : ch_catalog_referrers(served->catalog, place.block);
+	return list_page(served, request, edges, 0, json_referrer, ret);
 }
 
 const struct ch_route ch_routes[] = {

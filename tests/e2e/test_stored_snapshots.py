@@ -1,20 +1,21 @@
 """A snapshot of every released format still opens, whole.
 
 Two were taken of corpus/inventory.cpp, and VERSION.notes is what the program printed in that run.
-These files are never made again.
+`v1` is from the first release, and `v1-confidence` from the last that wrote format 1. These files
+are never made again.
 """
 
 from pathlib import Path
 
 import pytest
 
-from harness import ROOT, Dump, blocks, coreheap, report
+from harness import ROOT, Dump, blocks, build, coreheap, dump, report
 from notes import notes
 
 STORED = ROOT / "tests" / "snapshots"
 
 
-@pytest.fixture(params=["v1"])
+@pytest.fixture(params=["v1", "v1-confidence", "v2"])
 def version(request):
     return request.param
 
@@ -56,3 +57,25 @@ def test_sites(version):
     assert [(node["name"], node["count"]) for node in kept] == [("name_job", 10), ("make_job", 10)]
     job = next(block for block in blocks(path).values() if block.type == "job")
     assert "make_job" in coreheap("why", path, hex(job.address)).stdout
+
+
+def test_pools():
+    """These are of corpus/pools/growing.c, with 100 users and its 200 orders."""
+    for name, table in (("chunks", lambda top: top), ("apr", lambda top: top["outside"])):
+        path = STORED / f"v2-{name}.chs"
+        objects = {row["name"]: row.get("objects") for row in table(report("top", path))["rows"]}
+        assert (objects["user"], objects["order"]) == (100, 200)
+        assert len(blocks(path, "--objects", "--owner", "g_users")) == 100
+
+
+def test_format_1_has_no_objects_to_list():
+    result = coreheap("list", STORED / "v1-graph.chs", "--objects", status=3)
+    assert "did not look for pools" in result.stderr
+
+
+def test_a_tree_of_a_million_nodes_takes_a_few_kilobytes(tmp_path):
+    made = dump([build("bench/tree.cpp", tmp_path / "tree"), 10**6], tmp_path / "run")
+    coreheap("snap", made.core, "-o", tmp_path / "tree.chs")
+    rows = report("top", tmp_path / "tree.chs")["rows"]
+    assert sum(row["count"] for row in rows if row["name"].startswith("Binary<")) == 10**6
+    assert (tmp_path / "tree.chs").stat().st_size <= 5 * 1024

@@ -148,6 +148,25 @@ def test_growth_outside_the_heap(page, tmp_path):
     assert "Anonymous mappings+9.0 MiB+9.0 MiB" in page.texts(".growth tr")
 
 
+def test_pools(page, tmp_path):
+    """corpus/own_pools.c keeps 1,000 objects, of which 300 are users, and 500 plain blocks."""
+    program = harness.build("own_pools.c", tmp_path / "own_pools")
+    page.open(write_report(tmp_path, harness.dump([program, "mapped"], tmp_path / "mapped").core)
+              .as_uri())
+    page.shows("1,000 objects", ".figures")
+    page.shows("In pools outside malloc")
+    page.shows("g_users → user.name")
+    with serving(harness.dump([program, "flexible"], tmp_path / "flexible").core) as url:
+        slabs = api(url, "blocks", type="chunk")["rows"]
+        assert api(url, "blocks")["total"] == 500 + len(slabs)
+        assert api(url, "blocks", type="user")["total"] == 300
+        page.open(url.geturl())
+        page.shows("Objects", "thead")
+        page.driver.get(f"{url.geturl()}#block?address={slabs[0]['address']}")
+        page.shows(f"chunk at {slabs[0]['address']}")
+        page.driver.get("about:blank")
+
+
 def test_growth_zoom_search_and_sort(page, shop, tmp_path):
     report = write_report(tmp_path, shop.old, shop.new)
     assert SECRET not in report.read_text()

@@ -3,7 +3,10 @@
 // as docs/snapshot-format.md says.
 #include "formats/snapshot.h"
 #include "base/cursor.h"
-#include "src/query/dominators.h"
+#include "src/query/catalog.h"
+#include "src/query/diff.h"
+#include "src/query/leaks.h"
+#include "src/query/views.h"
 #include "tests/fuzz/input.h"
 
 #include <zlib.h>
@@ -36,8 +39,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	CH_AUTO_TEXT file = {0};
 	seal(ch_cursor_over(bytes, size), &file);
 	CH_AUTO(ch_snapshot) *snapshot = NULL;
-	if (succeeded(ch_snapshot_read((const uint8_t *)file.bytes, file.length, true, &snapshot)) &&
-	    snapshot->edges.first)
-		ch_dominators_destroy(ch_dominators_create(snapshot));
+	if (!succeeded(ch_snapshot_read((const uint8_t *)file.bytes, file.length, true, &snapshot)))
+		return 0;
+	const struct ch_snapshot *pair[] = {snapshot, snapshot};
+	ch_diff_destroy(ch_diff_create(pair, CH_LENGTH(pair), CH_KEY_POOL));
+	ch_leaks_destroy(ch_leaks_create(snapshot, &(ch_suppressions){0}));
+	if (snapshot->edges.first) {
+		ch_view_destroy(ch_view_of_blocks(snapshot, true));
+		ch_catalog_destroy(ch_catalog_create(snapshot));
+	}
 	return 0;
 }

@@ -1,8 +1,11 @@
 #include "formats/snapshot_codec.h"
+#include "formats/snapshot_table.h"
+#include "src/query/catalog.h"
 #include "src/query/diff.h"
 #include "src/query/dominators.h"
 #include "src/query/leaks.h"
 #include "src/query/paths.h"
+#include "src/query/views.h"
 #include "tests/unit/model.h"
 
 #include <zlib.h>
@@ -38,18 +41,49 @@ static struct ch_snapshot *sample(void)
 	model->account.uses[CH_USE_FILES] = (struct ch_extent){5ULL << 30, 4096, 4096};
 	model->account.used_basis = CH_USED_RESIDENT;
 	model->account.shared = (struct ch_extent){1 << 30, 4096, 4096};
-	CH_PUSH(&model->account.regions,
-	        (struct ch_region){CH_REGION_SHARED, 2, model->program, CH_CONFIDENCE_INFERRED, 3,
-	                           model->account.shared, true});
-	CH_PUSH(&model->account.regions, (struct ch_region){CH_REGION_FILES,
-	                                                    0,
-	                                                    model->program,
-	                                                    CH_CONFIDENCE_DECLARED,
-	                                                    7,
-	                                                    {4ULL << 30, 0, 0},
-	                                                    false});
+	CH_PUSH(&model->account.regions, (struct ch_region){.kind = CH_REGION_SHARED,
+	                                                    .owner = 2,
+	                                                    .label = model->program,
+	                                                    .confidence = CH_CONFIDENCE_INFERRED,
+	                                                    .count = 3,
+	                                                    .extent = model->account.shared,
+	                                                    .is_pool = true});
+	CH_PUSH(&model->account.regions, (struct ch_region){.kind = CH_REGION_FILES,
+	                                                    .label = model->program,
+	                                                    .confidence = CH_CONFIDENCE_DECLARED,
+	                                                    .count = 7,
+	                                                    .extent.bytes = 4ULL << 30});
 	CH_PUSH(&model->account.mappings,
 	        (struct ch_mapping){CH_USE_FILES, model->program, 0x400000, {8192, 4096, 4096}});
+	return model;
+}
+
+// Blocks 0 and 1 become the head and an object of a slab from malloc, and block 2 an object of a
+// slab outside.
+static struct ch_snapshot *sample_with_pools(void)
+{
+	struct ch_snapshot *model = sample();
+	ch_name pool = ch_names_add(&model->names, "arena");
+	const uint64_t *at = model->live.address;
+	uint64_t size = at[1] + 16 - at[0];
+	model->rows.items[0].tally = (struct ch_tally){2, 32};
+	CH_PUSH(&model->rows, (struct ch_row){.owner = 1, .pool = pool, .tally = {1, size - 16}});
+	CH_PUSH(&model->rows,
+	        (struct ch_row){.owner = 2, .pool = pool, .tally = {0, 16}, .objects = 1});
+	CH_PUSH(&model->outside_rows, (struct ch_row){.owner = 1, .pool = pool, .tally = {1, 0}});
+	CH_PUSH(&model->outside_rows, (struct ch_row){.owner = 2,
+	                                              .pool = pool,
+	                                              .tally = {0, 16},
+	                                              .objects = 1,
+	                                              .slab_state = CH_STATE_UNKNOWN});
+	model->row[0] = 1;
+	model->row[1] = 2;
+	model->row[2] = 4;
+	CH_PUSH(&model->slabs, (struct ch_snapshot_slab){{at[0], at[0] + size}, 1});
+	CH_PUSH(&model->slabs, (struct ch_snapshot_slab){{at[2], at[2] + 16}, 3});
+	model->sizes.items[0].count = 2;
+	CH_PUSH(&model->sizes, (struct ch_size_row){size, 1});
+	model->allocators.items[0].live = (struct ch_tally){3, 32 + size};
 	return model;
 }
 
@@ -65,7 +99,7 @@ static struct ch_error *save(const struct ch_snapshot *model, struct ch_text *fi
 
 static void save_sample(struct ch_text *file)
 {
-	CH_AUTO(ch_snapshot) *model = sample();
+	CH_AUTO(ch_snapshot) *model = sample_with_pools();
 	ASSERT_OK(save(model, file));
 }
 
@@ -79,6 +113,10 @@ static struct ch_error *load(const void *bytes, size_t size)
 		ch_diff_destroy(ch_diff_create(pair, 2, key));
 	ch_tree_destroy(ch_tree_invert(model, (struct ch_filter){.any = "*"}));
 	ch_leaks_destroy(ch_leaks_create(model, &(ch_suppressions){0}));
+	if (model->has_blocks)
+		ch_view_destroy(ch_view_of_blocks(model, true));
+	if (model->edges.first)
+		ch_catalog_destroy(ch_catalog_create(model));
 	for (size_t block = 0; model->edges.first && block < model->live.count; block++) {
 		ch_path path = {0};
 		ch_path_find(model, block, &path);
@@ -118,6 +156,49 @@ Test(snapshot_file, what_is_written_is_read_back)
 	cr_assert_arr_eq(copy->edges.offset, model->edges.offset, 7 * sizeof(uint32_t));
 	cr_assert_arr_eq(copy->edges.via, model->edges.via, 7 * sizeof(uint32_t));
 	cr_assert_arr_eq(copy->edges.owning_edge, model->edges.owning_edge, 5 * sizeof(uint32_t));
+}
+
+Test(snapshot_file, pools_are_read_back)
+{
+	CH_AUTO(ch_snapshot) *model = sample_with_pools();
+	CH_AUTO(ch_snapshot) *copy = NULL;
+	CH_AUTO_TEXT file = {0};
+	ASSERT_OK(save(model, &file));
+	ASSERT_OK(ch_snapshot_read((uint8_t *)file.bytes, file.length, true, &copy));
+	cr_assert(copy->outside_rows.count == 2 && copy->slabs.count == 2 && !copy->predates_pools);
+	const struct ch_row *row = ch_snapshot_row(copy, copy->row[2]);
+	cr_assert_str_eq(ch_snapshot_text(copy, row->pool), "arena");
+	cr_assert(row->objects == 1 && row->slab_state == CH_STATE_UNKNOWN);
+	cr_assert_eq(copy->slabs.items[1].extent.end, model->live.address[2] + 16);
+}
+
+static struct ch_size_row *get_sizes(const void *bytes, size_t size, bool *is_malformed)
+{
+	struct ch_cursor in = ch_cursor_over(bytes, size);
+	size_t count;
+	struct ch_size_row *rows = ch_table_get(&in, 2, &ch_size_layout, 0, &count);
+	*is_malformed = in.overrun;
+	return rows;
+}
+
+// The bytes are made by hand from docs/snapshot-format.md.
+Test(snapshot_file, columns_are_read_in_each_coding)
+{
+	bool is_malformed;
+	// Sizes 10 and 7 as differences; counts 32 and 20 as quotients; and a column of the future.
+	const uint8_t table[] = {2, 3, 3, 1, 20, 5, 5, 2, 3, 2, 2, 6, 1, 99};
+	CH_AUTO_FREE struct ch_size_row *rows = get_sizes(table, sizeof(table), &is_malformed);
+	cr_assert_not(is_malformed);
+	cr_assert_arr_eq(rows, ((struct ch_size_row[]){{10, 32}, {7, 20}}), 2 * sizeof(*rows));
+	for (size_t size = 0; size < sizeof(table); size++) {
+		free(get_sizes(table, size, &is_malformed));
+		cr_assert(is_malformed, "cut at %zu", size);
+	}
+	CH_AUTO_FREE struct ch_size_row *plain =
+	    get_sizes((uint8_t[]){1, 1, 2, 0, 9}, 5, &is_malformed);
+	cr_assert(!is_malformed && plain->size == 9 && plain->count == 0);
+	free(get_sizes((uint8_t[]){1, 1, 2, 3, 9}, 5, &is_malformed));
+	cr_assert(is_malformed, "there is no coding 3");
 }
 
 Test(snapshot_file, an_account_that_contradicts_itself_is_refused)
@@ -176,7 +257,7 @@ struct section {
 };
 
 struct sections {
-	struct section items[16];
+	struct section items[20];
 	size_t count;
 };
 
@@ -263,9 +344,11 @@ Test(snapshot_file, changes_behind_good_checksums_are_refused_or_harmless)
 	cr_assert(refused > rounds / 4 && refused < rounds);
 }
 
-#define ASSERT_REFUSED(change, words)                                                              \
+#define ASSERT_REFUSED(change, words) ASSERT_REFUSED_IN(sample(), change, words)
+#define ASSERT_POOLS_REFUSED(change, words) ASSERT_REFUSED_IN(sample_with_pools(), change, words)
+#define ASSERT_REFUSED_IN(made, change, words)                                                     \
 	do {                                                                                           \
-		CH_AUTO(ch_snapshot) *model = sample();                                                    \
+		CH_AUTO(ch_snapshot) *model = made;                                                        \
 		change;                                                                                    \
 		assert_fails(ch_snapshot_check(model), words);                                             \
 	} while (0)
@@ -287,4 +370,19 @@ Test(snapshot_file, a_model_that_contradicts_itself_is_refused)
 	for (size_t depth = 0; depth <= CH_MAX_OWNER_DEPTH; depth++)
 		ch_text_add(&path, depth ? "/next" : "g");
 	ASSERT_REFUSED(model_owner(model, ch_text_string(&path)), "too deep");
+}
+
+Test(snapshot_file, pools_that_contradict_themselves_are_refused)
+{
+	ASSERT_POOLS_REFUSED(model->rows.items[2].pool = 0, "no pool");
+	ASSERT_POOLS_REFUSED(model->outside_rows.items[0].owner = 99, "no owner");
+	ASSERT_POOLS_REFUSED(model->outside_rows.items[1].tally.count = 1, "both objects and blocks");
+	ASSERT_POOLS_REFUSED(model->outside_rows.items[1].objects = 2, "do not add up");
+	ASSERT_POOLS_REFUSED(model->outside_rows.items[1].objects = UINT64_MAX, "overflow");
+	ASSERT_POOLS_REFUSED(model->slabs.items[1].extent.start = model->live.address[1],
+	                     "slabs overlap");
+	ASSERT_POOLS_REFUSED(model->slabs.items[1].extent.end--, "leaves its slab");
+	ASSERT_POOLS_REFUSED(model->slabs.items[1].row = 4, "a slab has no row");
+	ASSERT_POOLS_REFUSED(model->slabs.count = 1, "in no slab");
+	ASSERT_POOLS_REFUSED(model->row[1] = 4, "not its own");
 }

@@ -36,6 +36,7 @@ struct sums {
 	uint32_t class, row;
 	ch_name pool; // of the snapshot
 	bool is_outside;
+	enum ch_state slab_state; // of objects
 	struct ch_tally tally;
 	uint64_t objects, waste;
 	uint64_t samples[CH_SAMPLES];
@@ -54,7 +55,7 @@ static bool same_key(const struct ch_row *a, const struct ch_row *b)
 {
 	return a->owner == b->owner && a->type == b->type && a->class == b->class &&
 	       a->module == b->module && a->thread == b->thread && a->state == b->state &&
-	       a->pool == b->pool && !a->objects == !b->objects;
+	       a->pool == b->pool && a->slab_state == b->slab_state && !a->objects == !b->objects;
 }
 
 // Returns the index of a row that has the same key, which is added if there is none.
@@ -103,6 +104,7 @@ static void add_to_row(struct ch_tallier *tallier, struct ch_map known_rows[2], 
 	    .thread = class->position.node->origin.thread,
 	    .state = class->state,
 	    .pool = sums->pool,
+	    .slab_state = sums->slab_state,
 	    .objects = sums->objects,
 	};
 	sums->row = row_like(rows, &known_rows[sums->is_outside], key);
@@ -176,12 +178,17 @@ static void add_blocks(struct adder *adder, ch_block first, ch_block end)
 static uint32_t pooled_sums(struct adder *adder, const struct ch_cut_slab *slab, ch_name pool,
                             uint32_t class, bool is_object)
 {
-	union ch_value *known =
-	    ch_map_at(&adder->pooled, ch_key_pair(class, 4 * pool + 2 * slab->is_outside + is_object));
+	const struct ch_ownership *ownership = adder->tallier->ownership;
+	uint32_t of_slab = ownership->slab_classes[slab - adder->graph->pieces->slabs.items];
+	enum ch_state state = is_object ? ownership->classes.items[of_slab].state : 0;
+	uint32_t kind = 4 * (CH_STATE_COUNT * pool + state) + 2 * slab->is_outside + is_object;
+	union ch_value *known = ch_map_at(&adder->pooled, ch_key_pair(class, kind));
 	if (!known->number) {
 		known->number = adder->sums.count;
-		CH_PUSH(&adder->sums,
-		        (struct sums){.class = class, .pool = pool, .is_outside = slab->is_outside});
+		CH_PUSH(&adder->sums, (struct sums){.class = class,
+		                                    .pool = pool,
+		                                    .is_outside = slab->is_outside,
+		                                    .slab_state = state});
 	}
 	return known->number;
 }

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "src/query/groups.h"
+#include "src/query/views.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -36,19 +37,33 @@ static void add_tally(struct ch_text *details, const char *label, struct ch_tall
 	               ch_blocks_figure(tally.count).text);
 }
 
-void ch_details_add_row(struct ch_text *details, const char *name, struct ch_tally tally)
+static void add_objects(struct ch_text *details, const char *label, struct ch_tally objects,
+                        const char *remark)
 {
-	ch_text_format(details, "%10s %11s  %s\n", ch_size_figure(tally.bytes).text,
-	               ch_count_figure(tally.count).text, name);
+	if (objects.count)
+		ch_text_format(details, "%-10s %s in %s%s\n", label, ch_size_figure(objects.bytes).text,
+		               ch_mixed_figure((struct ch_mixed_tally){.objects = objects.count}).text,
+		               remark);
 }
 
-static void add_groups(struct ch_text *details, const struct ch_groups *groups, enum ch_key key)
+void ch_details_add_row(struct ch_text *details, const char *name, struct ch_mixed_tally tally)
+{
+	ch_text_format(details, "%10s %11s  %s", ch_size_figure(tally.bytes).text,
+	               ch_count_figure(tally.count).text, name);
+	if (tally.objects)
+		ch_text_format(details, " (%s)",
+		               ch_mixed_figure((struct ch_mixed_tally){.objects = tally.objects}).text);
+	ch_text_add(details, "\n");
+}
+
+static void add_groups(struct ch_text *details, const struct ch_groups *groups, const char *unit,
+                       const char *heading)
 {
 	if (groups->list.count)
-		ch_text_format(details, "\n%10s %11s  %s\n", "bytes", "blocks", ch_key_names[key]);
+		ch_text_format(details, "\n%10s %11s  %s\n", "bytes", unit, heading);
 	for (size_t i = 0; i < CH_MIN(groups->list.count, SHOWN_GROUPS); i++) {
 		const struct ch_group *group = &groups->list.items[i];
-		ch_details_add_row(details, group->name, group->tally);
+		ch_details_add_row(details, group->name, ch_mixed(group->tally, group->objects));
 	}
 }
 
@@ -59,18 +74,23 @@ void ch_details_add_heap(struct ch_text *details, const struct ch_snapshot *snap
 		add_tally(details, "live heap", totals.live);
 	else
 		ch_text_add(details, "live heap  unknown: no heap could be read\n");
+	add_objects(details, "pooled", totals.pooled, "");
 	if (totals.has_verdict)
 		add_tally(details, "leaked", totals.leaked);
 	else if (totals.has_blocks)
 		ch_text_add(details, "leaked     unknown, since the result is partial\n");
+	add_objects(details, "in pools", totals.pooled_leaked, " leaked");
 	CH_FOR_EACH (warning, &snapshot->warnings)
 		ch_text_format(details, "warning    %s [%s]\n", warning->message, warning->code);
 	CH_AUTO(ch_groups) *owners = ch_groups_of_roots(snapshot);
-	add_groups(details, owners, CH_KEY_OWNER);
+	add_groups(details, owners, "blocks", ch_key_names[CH_KEY_OWNER]);
 	CH_AUTO(ch_groups) *types = ch_groups_create(snapshot, CH_KEY_TYPE);
-	add_groups(details, types, CH_KEY_TYPE);
+	add_groups(details, types, "blocks", ch_key_names[CH_KEY_TYPE]);
 	CH_AUTO(ch_groups) *sites = ch_groups_create(snapshot, CH_KEY_SITE);
-	add_groups(details, sites, CH_KEY_SITE);
+	add_groups(details, sites, "blocks", ch_key_names[CH_KEY_SITE]);
+	CH_AUTO(ch_view) *view = ch_view_of_outside(snapshot);
+	CH_AUTO(ch_groups) *outside = ch_groups_of_roots(&view->snapshot);
+	add_groups(details, outside, "slabs", "owner, in pools outside malloc");
 }
 
 static void add_line(struct ch_text *details, const char *prefix, const char *text)

@@ -51,20 +51,28 @@ static void add_suspect(struct ch_text *details, const struct ch_diff *diff,
 		ch_text_format(details, "  why a guess: %s\n  to settle: %s\n", words.why, words.remedy);
 	if (*suspect->library)
 		ch_text_format(details, "  inside: %s\n", suspect->library);
+	if (*suspect->pool)
+		ch_text_format(details, "  in pool: %s\n", suspect->pool);
 	if (*suspect->site)
 		ch_text_format(details, "  allocated: %s\n", suspect->site);
 	add_list(details, "  grew", &suspect->grew, SHOWN_TYPES);
 	add_list(details, "  pinned by", &suspect->pinners, SHOWN_TYPES);
 }
 
-static void add_rows(struct ch_text *details, const struct ch_diff *diff)
+static void add_rows(struct ch_text *details, const struct ch_diff *diff, bool is_outside)
 {
-	if (diff->rows.count)
-		ch_text_format(details, "\n%11s %11s  %s\n", "bytes", "blocks", ch_key_names[diff->key]);
-	for (size_t i = 0; i < CH_MIN(diff->rows.count, SHOWN_CHANGES); i++) {
-		const struct ch_change *row = &diff->rows.items[i];
-		ch_text_format(details, "%11s %11s  %s\n", ch_size_delta_figure(row->delta.bytes).text,
+	const ch_changes *rows = is_outside ? &diff->outside_rows : &diff->rows;
+	if (rows->count)
+		ch_text_format(details, "\n%11s %11s  %s%s\n", "bytes", is_outside ? "slabs" : "blocks",
+		               ch_key_names[diff->key], is_outside ? ", in pools outside malloc" : "");
+	for (size_t i = 0; i < CH_MIN(rows->count, SHOWN_CHANGES); i++) {
+		const struct ch_change *row = &rows->items[i];
+		ch_text_format(details, "%11s %11s  %s", ch_size_delta_figure(row->delta.bytes).text,
 		               ch_count_delta_figure(row->delta.count).text, row->name);
+		if (row->objects)
+			ch_text_format(details, " (%s object%s)", ch_count_delta_figure(row->objects).text,
+			               llabs(row->objects) == 1 ? "" : "s");
+		ch_text_add(details, "\n");
 	}
 }
 
@@ -81,7 +89,8 @@ void ch_cases_add_diff(ch_cases *cases, const struct ch_diff *diff, const ch_war
 	for (size_t i = 0; i < CH_MIN(diff->suspects.count, SHOWN_SUSPECTS); i++)
 		add_suspect(&details, diff, &diff->suspects.items[i]);
 	add_list(&details, "worth a hint", &diff->hints, SHOWN_HINTS);
-	add_rows(&details, diff);
+	add_rows(&details, diff, false);
+	add_rows(&details, diff, true);
 	CH_AUTO_TEXT message = {0};
 	if (diff->has_heap)
 		ch_text_format(&message, "%s -> %s", ch_size_figure(diff->live.before.bytes).text,

@@ -59,7 +59,7 @@ void ch_cases_add_leaks(ch_cases *cases, const struct ch_leak_report *report)
 		ch_text_format(&details, "%10s %11s  group\n", "bytes", "blocks");
 	for (size_t i = 0; i < CH_MIN(leaks->groups.count, SHOWN_LEAKS); i++) {
 		const struct ch_leak *group = &leaks->groups.items[i];
-		ch_details_add_row(&details, group->name, group->total);
+		ch_details_add_row(&details, group->name, ch_mixed(group->total, group->pooled.count));
 	}
 	CH_AUTO_FREE char *message = ch_format("%s in %s", ch_size_figure(leaks->total.bytes).text,
 	                                       ch_blocks_figure(leaks->total.count).text);

@@ -4,6 +4,7 @@
 // A comparison matches nodes by id, which has 32 bits. A block's id is its address in words, modulo
 // a prime, so no two within 32 GiB clash. Where two do, the lower keeps the id, and the other draws
 // one from its address once all first choices are given out.
+#include "src/query/views.h"
 #include "src/render/export/export.h"
 
 #include <string.h>
@@ -239,7 +240,8 @@ static void add_strings(struct writer *writer)
 
 void ch_export_heapsnapshot(const struct ch_export *export, struct ch_sink *sink)
 {
-	const struct ch_snapshot *snapshot = export->snapshot;
+	CH_AUTO(ch_view) *view = ch_view_of_blocks(export->snapshot, true);
+	const struct ch_snapshot *snapshot = &view->snapshot;
 	struct writer writer = {.export = export, .snapshot = snapshot, .sink = sink};
 	find_holders(&writer);
 	ch_text_format(

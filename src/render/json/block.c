@@ -8,16 +8,27 @@ static json_t *json_owner(const struct ch_snapshot *snapshot, uint32_t owner)
 	return json_string(ch_owner_name(snapshot, owner, &path));
 }
 
+static json_t *json_extent(const struct ch_snapshot *snapshot, const struct ch_row *row,
+                           struct ch_range extent)
+{
+	return json_pack("{so sI ss so so ss*}", "address", ch_json_address(extent.start), "size",
+	                 (json_int_t)(extent.end - extent.start), "state", ch_state_name(row->state),
+	                 "type", ch_json_text(ch_snapshot_text(snapshot, row->type)), "owner",
+	                 json_owner(snapshot, row->owner), "pool",
+	                 row->objects ? ch_snapshot_text(snapshot, row->pool) : NULL);
+}
+
 json_t *ch_json_block(const struct ch_snapshot *snapshot, ch_block block)
 {
 	if (block == CH_NO_BLOCK)
 		return json_null();
-	const struct ch_row *row = ch_row_of(snapshot, block);
-	return json_pack("{so sI ss so so}", "address", ch_json_address(snapshot->live.address[block]),
-	                 "size", (json_int_t)ch_blocks_size(&snapshot->live, block), "state",
-	                 ch_state_name(row->state), "type",
-	                 ch_json_text(ch_snapshot_text(snapshot, row->type)), "owner",
-	                 json_owner(snapshot, row->owner));
+	return json_extent(snapshot, ch_row_of(snapshot, block), ch_shown_extent(snapshot, block));
+}
+
+json_t *ch_json_slab(const struct ch_snapshot *snapshot, const struct ch_snapshot_slab *slab)
+{
+	return slab ? json_extent(snapshot, ch_snapshot_row(snapshot, slab->row), slab->extent)
+	            : json_null();
 }
 
 // Sets `via` and `offset`, and returns the object.
@@ -28,7 +39,8 @@ static json_t *set_pointer(const struct ch_snapshot *snapshot, json_t *object, u
 	json_object_set_new(object, "via",
 	                    edge == UINT32_MAX ? json_null() : json_owner(snapshot, edges->via[edge]));
 	json_object_set_new(object, "offset",
-	                    is_in_block ? json_integer(edges->offset[edge]) : json_null());
+	                    is_in_block ? json_integer((json_int_t)ch_edge_offset(snapshot, edge))
+	                                : json_null());
 	return object;
 }
 

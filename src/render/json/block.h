@@ -8,6 +8,8 @@
 
 // As a row of `list`; null for CH_NO_BLOCK.
 json_t *ch_json_block(const struct ch_snapshot *snapshot, ch_block block);
+// The same for a slab, which may be NULL.
+json_t *ch_json_slab(const struct ch_snapshot *snapshot, const struct ch_snapshot_slab *slab);
 
 // An edge with the block that it leads to.
 json_t *ch_json_reference(const struct ch_snapshot *snapshot, uint32_t edge);

@@ -22,6 +22,8 @@ static json_t *set_change(const struct ch_diff *diff, json_t *object,
 	json_object_set_new(object, "old", ch_json_tally(change->before));
 	json_object_set_new(object, "new", ch_json_tally(change->after));
 	set_delta(object, change->delta);
+	if (change->objects)
+		json_object_set_new(object, "objects_delta", json_integer(change->objects));
 	if (ch_diff_has_trends(diff)) {
 		json_t *series = json_array();
 		for (size_t i = 0; i < diff->count; i++)
@@ -65,7 +67,7 @@ static json_t *json_suspect(const struct ch_diff *diff, const struct ch_suspect 
 	ch_json_set_declaration(object, suspect->declared_type, suspect->declaration.file,
 	                        suspect->declaration.line);
 	set_trend(diff, object, suspect->trend);
-	bool is_heap = suspect->kind == CH_SUSPECT_HEAP;
+	bool is_heap = suspect->node;
 	json_object_set_new(object, "kind", json_string(ch_suspect_kind_names[suspect->kind]));
 	json_object_set_new(object, "confidence", json_string(ch_suspect_confidence(suspect)));
 	json_object_set_new(object, "doubt", json_doubt(suspect->reason));
@@ -76,6 +78,7 @@ static json_t *json_suspect(const struct ch_diff *diff, const struct ch_suspect 
 	                    is_heap ? json_null() : json_integer(suspect->extent.used));
 	json_object_set_new(object, "source", json_source(suspect->source));
 	json_object_set_new(object, "library", ch_json_text(suspect->library));
+	json_object_set_new(object, "pool", ch_json_text(suspect->pool));
 	json_object_set_new(object, "site", ch_json_text(suspect->site));
 	json_object_set_new(object, "grew", json_deltas(&suspect->grew));
 	json_object_set_new(object, "pinned_by", json_deltas(&suspect->pinners));
@@ -116,15 +119,23 @@ static json_t *json_hints(const struct ch_diff *diff)
 	return hints;
 }
 
-json_t *ch_json_diff(const struct ch_display *display, const struct ch_diff *diff)
+static json_t *json_rows(const struct ch_display *display, const struct ch_diff *diff,
+                         const ch_changes *changes)
 {
-	json_t *result = ch_json_result(display), *suspects = json_array(), *rows = json_array();
-	CH_FOR_EACH (suspect, &diff->suspects)
-		json_array_append_new(suspects, json_suspect(diff, suspect));
-	for (size_t i = 0; i < ch_display_limit(display, diff->rows.count); i++) {
-		const struct ch_change *row = &diff->rows.items[i];
+	json_t *rows = json_array();
+	for (size_t i = 0; i < ch_display_limit(display, changes->count); i++) {
+		const struct ch_change *row = &changes->items[i];
 		json_array_append_new(rows, set_change(diff, json_pack("{ss}", "name", row->name), row));
 	}
+	return rows;
+}
+
+json_t *ch_json_diff(const struct ch_display *display, const struct ch_diff *diff)
+{
+	json_t *result = ch_json_result(display), *suspects = json_array();
+	CH_FOR_EACH (suspect, &diff->suspects)
+		json_array_append_new(suspects, json_suspect(diff, suspect));
+	json_t *rows = json_rows(display, diff, &diff->rows);
 	bool is_live = diff->has_heap && !diff->kind;
 	json_t *live = is_live ? json_object() : json_null();
 	if (diff->kind)
@@ -136,6 +147,13 @@ json_t *ch_json_diff(const struct ch_display *display, const struct ch_diff *dif
 	json_object_set_new(result, "total",
 	                    diff->has_heap ? set_change(diff, json_object(), &diff->live)
 	                                   : json_null());
+	bool knows_pools = diff->has_heap && diff->knows_pools;
+	json_object_set_new(result, "pooled",
+	                    knows_pools ? set_change(diff, json_object(), &diff->pooled) : json_null());
+	json_object_set_new(
+	    result, "outside",
+	    knows_pools ? json_pack("{so}", "rows", json_rows(display, diff, &diff->outside_rows))
+	                : json_null());
 	json_object_set_new(result, "memory", json_footprint(diff));
 	ch_json_set_tally(result, "moved", diff->has_heap && !diff->has_profile, diff->moved.total);
 	json_object_set_new(result, "growth",

@@ -50,6 +50,25 @@ json_t *ch_json_tally(struct ch_tally tally)
 	return json_pack("{sI sI}", "count", (json_int_t)tally.count, "bytes", (json_int_t)tally.bytes);
 }
 
+json_t *ch_json_with_objects(json_t *object, uint64_t objects)
+{
+	if (objects)
+		json_object_set_new(object, "objects", json_integer((json_int_t)objects));
+	return object;
+}
+
+json_t *ch_json_mixed(struct ch_mixed_tally tally)
+{
+	return ch_json_with_objects(ch_json_tally((struct ch_tally){tally.count, tally.bytes}),
+	                            tally.objects);
+}
+
+json_t *ch_json_mixed_row(const char *name, struct ch_mixed_tally tally)
+{
+	return ch_json_with_objects(ch_json_row(name, (struct ch_tally){tally.count, tally.bytes}),
+	                            tally.objects);
+}
+
 json_t *ch_json_address(uint64_t address)
 {
 	return json_sprintf("0x%" PRIx64, address);

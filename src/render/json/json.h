@@ -1,6 +1,7 @@
 // The parts that JSON results share. Values are made for jansson's `*_new` calls and "o" format.
 #pragma once
 
+#include "src/query/mixed_tally.h"
 #include "src/query/sites.h"
 #include "src/render/display.h"
 
@@ -12,10 +13,15 @@ json_t *ch_json_result(const struct ch_display *display);
 // Null unless it is known.
 void ch_json_set_tally(json_t *object, const char *key, bool is_known, struct ch_tally tally);
 
-// ch_json_result, then `allocators`, `live`, `free`, `leaked`, `typed` and `stack_only`.
+// ch_json_result, then `allocators`, `live`, `pooled`, `free`, `leaked`, `typed` and `stack_only`.
 json_t *ch_json_totals(const struct ch_display *display, const struct ch_snapshot *snapshot);
 
 json_t *ch_json_tally(struct ch_tally tally);
+// These add `objects`, unless there are none.
+json_t *ch_json_with_objects(json_t *object, uint64_t objects);
+json_t *ch_json_mixed(struct ch_mixed_tally tally);
+json_t *ch_json_mixed_row(const char *name, struct ch_mixed_tally tally);
+
 json_t *ch_json_address(uint64_t address);
 json_t *ch_json_unless_zero(uint32_t number);
 

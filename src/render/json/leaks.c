@@ -9,11 +9,13 @@ static json_t *json_leak(const struct ch_leak *group)
 	for (size_t i = 0; i < CH_SAMPLES && group->samples[i]; i++)
 		json_array_append_new(samples, ch_json_address(group->samples[i]));
 	CH_FOR_EACH (part, &group->holds)
-		json_array_append_new(holds, ch_json_row(part->type, part->tally));
+		json_array_append_new(holds, ch_json_mixed_row(part->type, part->tally));
 	json_object_update_new(row, json_pack("{ss? so so so so}", "type", group->type, "direct",
 	                                      ch_json_tally(group->direct), "indirect",
 	                                      ch_json_tally(group->indirect), "samples", samples,
 	                                      "holds", holds));
+	if (group->pooled.count)
+		json_object_set_new(row, "pooled", ch_json_tally(group->pooled));
 	return row;
 }
 
@@ -33,6 +35,8 @@ json_t *ch_json_leaks(const struct ch_display *display, const struct ch_leak_rep
 	ch_json_set_tally(result, "leaked", has_verdict, leaks->total);
 	ch_json_set_tally(result, "direct", has_verdict, leaks->direct);
 	ch_json_set_tally(result, "indirect", has_verdict, leaks->indirect);
+	ch_json_set_tally(result, "pooled_leaked", has_verdict && report->totals.knows_pools,
+	                  leaks->pooled);
 	ch_json_set_tally(result, "suppressed", has_verdict, leaks->suppressed);
 	if (has_verdict && report->suppressions) {
 		CH_FOR_EACH (line, report->suppressions)

@@ -45,13 +45,17 @@ json_t *ch_json_show(const struct ch_display *display, const struct ch_show *sho
 	                      is_mapped ? ch_json_address(extent.start) : json_null(), "size",
 	                      is_mapped ? json_integer(extent.end - extent.start) : json_null(), "name",
 	                      ch_json_text(inspection->name)));
-	json_object_update_new(
-	    result,
-	    json_pack("{so so so sb so so}", "block", ch_json_block(show->snapshot, inspection->block),
-	              "evidence", ch_json_text(inspection->evidence), "fields",
-	              ch_json_fields(show->snapshot, inspection, 0), "more_fields",
-	              inspection->has_more_fields, "references", json_references(display, show),
-	              "referrers", ch_json_referrers(display, show->snapshot, &show->referrers)));
+	json_object_update_new(result,
+	                       json_pack("{so so so sb so so}", "block",
+	                                 inspection->block == CH_NO_BLOCK
+	                                     ? ch_json_slab(show->snapshot, show->slab)
+	                                     : ch_json_block(show->snapshot, inspection->block),
+	                                 "evidence", ch_json_text(inspection->evidence), "fields",
+	                                 ch_json_fields(show->snapshot, inspection, 0), "more_fields",
+	                                 inspection->has_more_fields, "references",
+	                                 json_references(display, show), "referrers",
+	                                 ch_json_referrers(display, show->snapshot, &show->referrers)));
+	json_object_set_new(result, "slab", ch_json_slab(show->snapshot, show->slab));
 	json_object_set_new(result, "stack", ch_json_stack(show->snapshot, inspection->block));
 	return result;
 }

@@ -5,7 +5,7 @@
 static json_t *json_group(const struct ch_snapshot *snapshot, const struct ch_group *group,
                           enum ch_key key)
 {
-	json_t *row = ch_json_row(group->name, group->tally);
+	json_t *row = ch_json_mixed_row(group->name, ch_mixed(group->tally, group->objects));
 	json_object_set_new(row, "waste",
 	                    key == CH_KEY_SIZE ? json_null() : json_integer(group->waste));
 	if (key == CH_KEY_OWNER) {
@@ -50,6 +50,18 @@ json_t *ch_json_top_rows(const struct ch_display *display, const struct ch_top *
 	return rows;
 }
 
+json_t *ch_json_top_outside(const struct ch_display *display, const struct ch_top *top)
+{
+	if (!top->outside)
+		return json_null();
+	json_t *outside = ch_json_mixed(ch_totals_of(top->snapshot).outside), *rows = json_array();
+	for (size_t i = 0; i < ch_display_limit(display, top->outside->list.count); i++)
+		json_array_append_new(
+		    rows, json_group(top->snapshot, &top->outside->list.items[i], top->query.key));
+	json_object_set_new(outside, "rows", rows);
+	return outside;
+}
+
 json_t *ch_json_top(const struct ch_display *display, const struct ch_top *top)
 {
 	json_t *result = ch_json_totals(display, top->snapshot);
@@ -58,5 +70,6 @@ json_t *ch_json_top(const struct ch_display *display, const struct ch_top *top)
 	else
 		json_object_set_new(result, "by", json_string(ch_key_names[top->query.key]));
 	json_object_set_new(result, "rows", ch_json_top_rows(display, top));
+	json_object_set_new(result, "outside", ch_json_top_outside(display, top));
 	return result;
 }

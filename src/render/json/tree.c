@@ -9,7 +9,9 @@ static json_t *json_node(const struct ch_outline *outline, const struct ch_tree_
                          size_t depth)
 {
 	struct ch_cut cut = ch_outline_cut(outline, node, depth);
-	json_t *object = ch_json_row(node->path, node->sums->total), *children = json_array();
+	json_t *object = ch_json_mixed_row(node->path,
+	                                   ch_mixed(node->sums->total, node->sums->total_objects)),
+	       *children = json_array();
 	for (size_t i = 0; i < cut.shown; i++)
 		json_array_append_new(children, json_node(outline, node->children.items[i], depth + 1));
 	json_object_set_new(object, "label", json_string(node->label));
@@ -19,8 +21,8 @@ static json_t *json_node(const struct ch_outline *outline, const struct ch_tree_
 	    object,
 	    json_pack("{so so so so}", "waste",
 	              outline->query.by_site ? json_null() : json_integer(node->sums->total_waste),
-	              "self", ch_json_tally(node->sums->self), "rest", ch_json_tally(cut.rest),
-	              "children", children));
+	              "self", ch_json_mixed(ch_mixed(node->sums->self, node->sums->self_objects)),
+	              "rest", ch_json_mixed(cut.rest), "children", children));
 	return object;
 }
 
@@ -58,6 +60,9 @@ json_t *ch_json_outline(const struct ch_display *display, const struct ch_outlin
 	bool is_known = ch_totals_of(snapshot).has_heap || snapshot->sites.is_profile;
 	json_object_set_new(result, "tree",
 	                    is_known ? json_node(outline, outline->top, 0) : json_null());
+	const struct ch_outline *outside = outline->outside;
+	json_object_set_new(result, "outside",
+	                    outside ? json_node(outside, outside->top, 0) : json_null());
 	json_object_set_new(result, "mappings",
 	                    outline->has_holders ? json_holders(display, outline) : json_null());
 	return result;

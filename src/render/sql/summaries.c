@@ -29,13 +29,13 @@ static size_t count_types(const struct ch_sql_model *model)
 }
 
 static const struct ch_sql_column type_columns[] = {
-    TEXT("name"), TALLY_COLUMNS, NUMBER("waste"), {0}};
+    TEXT("name"), TALLY_COLUMNS, NUMBER("waste"), NUMBER("objects"), {0}};
 
 static struct ch_sql_value type_cell(struct ch_sql_model *model, size_t item, int column)
 {
 	const struct ch_group *type = &model->types->list.items[item];
 	struct ch_sql_value cells[] = {ch_sql_text(type->name), TALLY_CELLS(type->tally),
-	                               ch_sql_number(type->waste)};
+	                               ch_sql_number(type->waste), ch_sql_number(type->objects)};
 	return cells[column];
 }
 
@@ -54,9 +54,20 @@ static struct ch_sql_span find_owner(struct ch_sql_model *model, struct ch_sql_v
 }
 
 static const struct ch_sql_column owner_columns[] = {
-    ID(find_owner),        NUMBER("parent"),      TEXT("name"),    TEXT("label"),
-    TEXT("declared_type"), TEXT("file"),          NUMBER("line"),  TALLY_COLUMNS,
-    NUMBER("total_count"), NUMBER("total_bytes"), NUMBER("waste"), {0},
+    ID(find_owner),
+    NUMBER("parent"),
+    TEXT("name"),
+    TEXT("label"),
+    TEXT("declared_type"),
+    TEXT("file"),
+    NUMBER("line"),
+    TALLY_COLUMNS,
+    NUMBER("total_count"),
+    NUMBER("total_bytes"),
+    NUMBER("waste"),
+    NUMBER("objects"),
+    NUMBER("total_objects"),
+    {0},
 };
 
 static struct ch_sql_value owner_cell(struct ch_sql_model *model, size_t item, int column)
@@ -74,6 +85,8 @@ static struct ch_sql_value owner_cell(struct ch_sql_model *model, size_t item, i
 	    TALLY_CELLS(sums->self),
 	    TALLY_CELLS(sums->total),
 	    ch_sql_number(sums->waste),
+	    ch_sql_number(sums->self.objects),
+	    ch_sql_number(sums->total.objects),
 	};
 	return cells[column];
 }

@@ -12,13 +12,32 @@ enum {
 	BESIDE_TYPE = 64, // the columns that the rest of a block's line usually takes
 };
 
+static void print_extent(const struct ch_display *display, const struct ch_snapshot *snapshot,
+                         const struct ch_row *row, struct ch_range extent)
+{
+	printf("0x%" PRIx64 "  ", extent.start);
+	ch_print_name(display, CH_PLAIN, BESIDE_TYPE, ch_row_type(snapshot, row));
+	printf(", %s", ch_size_figure(extent.end - extent.start).text);
+}
+
 void ch_print_block(const struct ch_display *display, const struct ch_snapshot *snapshot,
                     ch_block block)
 {
-	printf("0x%" PRIx64 "  ", snapshot->live.address[block]);
-	ch_print_name(display, CH_PLAIN, BESIDE_TYPE,
-	              ch_row_type(snapshot, ch_row_of(snapshot, block)));
-	printf(", %s", ch_size_figure(ch_blocks_size(&snapshot->live, block)).text);
+	const struct ch_row *row = ch_row_of(snapshot, block);
+	print_extent(display, snapshot, row, ch_shown_extent(snapshot, block));
+	if (row->objects)
+		printf(" in %s", ch_snapshot_text(snapshot, row->pool));
+}
+
+void ch_print_slab(const struct ch_display *display, const struct ch_snapshot *snapshot,
+                   const struct ch_snapshot_slab *slab)
+{
+	const struct ch_row *row = ch_snapshot_row(snapshot, slab->row);
+	fputs("slab       ", stdout);
+	print_extent(display, snapshot, row, slab->extent);
+	printf(" of %s, %s%s\n", ch_snapshot_text(snapshot, row->pool), ch_state_name(row->state),
+	       slab->row < snapshot->rows.count ? "" : ", outside malloc");
+	ch_print_owner(display, snapshot, "  held by  ", row->owner);
 }
 
 void ch_print_owner(const struct ch_display *display, const struct ch_snapshot *snapshot,
@@ -63,7 +82,7 @@ void ch_print_referrers(const struct ch_display *display, const struct ch_snapsh
 		if (source != CH_NO_BLOCK) {
 			fputs("  ", stdout);
 			ch_print_block(display, snapshot, source);
-			printf(", at +%u:", snapshot->edges.offset[edge]);
+			printf(", at +%" PRIu64 ":", ch_edge_offset(snapshot, edge));
 		}
 		ch_print_owner(display, snapshot, "  ", snapshot->edges.via[edge]);
 	}

@@ -8,6 +8,10 @@
 void ch_print_block(const struct ch_display *display, const struct ch_snapshot *snapshot,
                     ch_block block);
 
+// Two lines: the slab with its pool, and its owner.
+void ch_print_slab(const struct ch_display *display, const struct ch_snapshot *snapshot,
+                   const struct ch_snapshot_slab *slab);
+
 // A line with the owner's path and declaration.
 void ch_print_owner(const struct ch_display *display, const struct ch_snapshot *snapshot,
                     const char *prefix, uint32_t index);

@@ -47,15 +47,15 @@ static bool print_footprint(const struct ch_display *display, const struct ch_fo
 	return has_changed;
 }
 
-static void print_heap(const struct ch_display *display, const struct ch_diff *diff)
+static void print_total(const struct ch_display *display, const struct ch_diff *diff,
+                        const struct ch_change *total, const char *unit)
 {
-	printf("%-11s", diff->live.name);
+	printf("%-11s", total->name);
 	for (size_t i = 0; i < diff->count; i++)
-		printf("%s%s", i ? " -> " : "", ch_size_figure(diff->live.bytes[i]).text);
-	ch_print(display, CH_BOLD, "   %s, %s block%s",
-	         ch_size_delta_figure(diff->live.delta.bytes).text,
-	         ch_count_delta_figure(diff->live.delta.count).text,
-	         llabs(diff->live.delta.count) == 1 ? "" : "s");
+		printf("%s%s", i ? " -> " : "", ch_size_figure(total->bytes[i]).text);
+	ch_print(display, CH_BOLD, "   %s, %s %s%s", ch_size_delta_figure(total->delta.bytes).text,
+	         ch_count_delta_figure(total->delta.count).text, unit,
+	         llabs(total->delta.count) == 1 ? "" : "s");
 	putchar('\n');
 }
 
@@ -85,40 +85,48 @@ static bool was_shown(const struct ch_diff *diff, const char *path)
 }
 
 static void print_row(const struct ch_display *display, const struct ch_diff *diff,
-                      struct ch_delta delta, const char *trend, const char *name)
+                      const struct ch_change *row, bool has_objects, const char *trend)
 {
-	size_t column = ch_print_delta(display, delta);
+	size_t column = ch_print_delta(display, row->delta);
+	if (has_objects)
+		column += printf("%10s  ", ch_count_delta_figure(row->objects).text);
 	if (ch_diff_has_trends(diff))
 		column += printf("%-11s", trend);
-	ch_print_named(display, column, name, "", "", 0);
+	ch_print_named(display, column, row->name, "", "", 0);
 }
 
 // By owner, and unless -n asks for rows, those that the suspects have told of are left out.
-static void print_rows(const struct ch_display *display, const struct ch_diff *diff)
+static void print_rows(const struct ch_display *display, const struct ch_diff *diff,
+                       bool is_outside)
 {
+	const ch_changes *rows = is_outside ? &diff->outside_rows : &diff->rows;
 	bool skips = diff->key == CH_KEY_OWNER && diff->suspects.count && !display->most_rows;
 	size_t most = ch_display_rows(display, SIZE_MAX, skips ? USUAL_OTHER_ROWS : USUAL_ROWS);
 	size_t count = 0;
-	struct ch_delta rest = {0};
-	CH_FOR_EACH (row, &diff->rows) {
+	bool has_objects = ch_changes_have_objects(rows);
+	struct ch_change rest = {0};
+	CH_FOR_EACH (row, rows) {
 		if (skips && was_shown(diff, row->name))
 			continue;
 		if (!count) {
-			printf("\n%s changes by %s, each block counted once:\n", skips ? "Other" : "All",
-			       ch_key_names[diff->key]);
-			ch_print(display, CH_DIM, "%11s %11s  %s%s\n", "bytes", "blocks",
+			printf("\n%s changes by %s, %s:\n", skips ? "Other" : "All", ch_key_names[diff->key],
+			       is_outside ? "in pools outside malloc" : "each block counted once");
+			ch_print(display, CH_DIM, "%11s %11s%s  %s%s\n", "bytes",
+			         is_outside ? "slabs" : "blocks", ch_objects_heading(has_objects),
 			         ch_diff_has_trends(diff) ? "trend      " : "", ch_key_names[diff->key]);
 		}
 		if (count++ < most) {
-			print_row(display, diff, row->delta, ch_trend_name(row->trend), row->name);
+			print_row(display, diff, row, has_objects, ch_trend_name(row->trend));
 		} else {
-			rest.count += row->delta.count;
-			rest.bytes += row->delta.bytes;
+			rest.delta.count += row->delta.count;
+			rest.delta.bytes += row->delta.bytes;
+			rest.objects += row->objects;
 		}
 	}
 	if (count > most) {
 		CH_AUTO_FREE char *name = ch_format("(%s more)", ch_count_figure(count - most).text);
-		print_row(display, diff, rest, "", name);
+		rest.name = name;
+		print_row(display, diff, &rest, has_objects, "");
 	}
 }
 
@@ -143,14 +151,18 @@ void ch_print_diff(const struct ch_display *display, const struct ch_diff *diff,
 		         "live heap  cannot be compared: an input has no heap that could be read\n");
 		return;
 	}
-	print_heap(display, diff);
+	print_total(display, diff, &diff->live, "block");
+	if (diff->pooled.before.count || diff->pooled.after.count)
+		print_total(display, diff, &diff->pooled, "object");
 	print_moves(display, &diff->moved);
 	ch_print_partial(display);
 	ch_print_suspects(display, diff);
 	if (!diff->suspects.count)
-		puts(has_changed || diff->rows.count ? "\nNo suspect: nothing kept growing."
-		                                     : "\nNo change.");
-	print_rows(display, diff);
+		puts(has_changed || diff->rows.count || diff->outside_rows.count
+		         ? "\nNo suspect: nothing kept growing."
+		         : "\nNo change.");
+	print_rows(display, diff, false);
+	print_rows(display, diff, true);
 	print_hints(display, &diff->hints);
 	CH_AUTO_FREE char *next = ch_next_command(diff, inputs);
 	if (next)

@@ -27,10 +27,15 @@ static void print_group(const struct ch_display *display, const struct ch_leak *
 	for (size_t i = 0; i < CH_SAMPLES && group->samples[i]; i++)
 		ch_print(display, CH_DIM, "%s0x%" PRIx64, i ? ", " : "   at ", group->samples[i]);
 	putchar('\n');
+	if (group->pooled.count)
+		ch_print(display, CH_DIM, "%*s  with %s in %s in pools\n", FIGURES_WIDTH, "",
+		         ch_size_figure(group->pooled.bytes).text,
+		         ch_mixed_figure((struct ch_mixed_tally){.objects = group->pooled.count}).text);
 	for (size_t i = 0; i < CH_MIN(group->holds.count, SHOWN_PARTS); i++) {
 		const struct ch_leak_part *part = &group->holds.items[i];
-		ch_print(display, CH_DIM, "%32s %10s    holds ", ch_size_figure(part->tally.bytes).text,
-		         ch_count_figure(part->tally.count).text);
+		ch_print(display, CH_DIM, "%32s %10s    holds %s", ch_size_figure(part->tally.bytes).text,
+		         ch_count_figure(ch_mixed_total(part->tally).count).text,
+		         part->tally.objects ? "pooled " : "");
 		ch_print_name(display, CH_DIM, FIGURES_WIDTH + strlen("  holds "), part->type);
 		putchar('\n');
 	}
@@ -69,6 +74,7 @@ void ch_print_leaks(const struct ch_display *display, const struct ch_leak_repor
 		return;
 	}
 	ch_print_leaked(display, totals.has_verdict, leaks->total);
+	ch_print_leaked_objects(display, leaks->pooled);
 	if (shows_site_basis)
 		ch_print_site_basis(display, snapshot, (struct ch_site_view){0});
 	if (!totals.has_verdict)

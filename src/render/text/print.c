@@ -76,6 +76,18 @@ void ch_print_leaked(const struct ch_display *display, bool has_verdict, struct 
 		puts("leaked     unknown, since roots may be missing");
 }
 
+int ch_print_objects(bool is_shown, uint64_t objects)
+{
+	return is_shown ? printf(" %11s", ch_count_figure(objects).text) : 0;
+}
+
+void ch_print_leaked_objects(const struct ch_display *display, struct ch_tally objects)
+{
+	if (objects.count)
+		ch_print_mixed(display, CH_RED, "in pools",
+		               (struct ch_mixed_tally){0, objects.bytes, objects.count}, " leaked");
+}
+
 static void print_pooled(const struct ch_display *display, struct ch_totals totals)
 {
 	CH_AUTO_TEXT outside = {0};

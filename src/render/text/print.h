@@ -40,6 +40,17 @@ void ch_print_tally(const struct ch_display *display, enum ch_style style, const
 void ch_print_mixed(const struct ch_display *display, enum ch_style style, const char *label,
                     struct ch_mixed_tally tally, const char *remark);
 
+// A cell of the column of objects, which only a table with some has. Returns its width.
+int ch_print_objects(bool is_shown, uint64_t objects);
+
+static inline const char *ch_objects_heading(bool is_shown)
+{
+	return is_shown ? "     objects" : "";
+}
+
+// A line of its own, unless there are none.
+void ch_print_leaked_objects(const struct ch_display *display, struct ch_tally objects);
+
 void ch_print_leaked(const struct ch_display *display, bool has_verdict, struct ch_tally leaked);
 
 // Prints the size of the live heap, and says so if the result is partial. False if there is no

@@ -23,6 +23,16 @@ static const char *const locations[] = {
     [CH_IN_MAPPING] = "a mapping",
 };
 
+static const char *location_of(const struct ch_show *show)
+{
+	ch_block block = show->inspection->block;
+	if (!show->slab)
+		return locations[show->inspection->location];
+	if (block == CH_NO_BLOCK)
+		return "a pool's slab";
+	return ch_row_of(show->snapshot, block)->objects ? "a pool's object" : "a slab's part";
+}
+
 static int widen(int width, const char *text)
 {
 	return CH_MAX(width, (int)strnlen(text ? text : "", WIDEST_COLUMN));
@@ -78,7 +88,7 @@ void ch_print_show(const struct ch_display *display, const struct ch_show *show)
 		return;
 	}
 	printf("0x%" PRIx64 " is at +%" PRIu64 " in %s of %s%s%s\n", show->address,
-	       show->address - extent.start, locations[inspection->location],
+	       show->address - extent.start, location_of(show),
 	       ch_size_figure(extent.end - extent.start).text, inspection->name ? ": " : "",
 	       inspection->name ? inspection->name : "");
 	if (inspection->block != CH_NO_BLOCK) {
@@ -89,6 +99,8 @@ void ch_print_show(const struct ch_display *display, const struct ch_show *show)
 		ch_print_owner(display, show->snapshot, "owner      ", row->owner);
 		ch_print_stack(display, show->snapshot, inspection->block);
 	}
+	if (show->slab)
+		ch_print_slab(display, show->snapshot, show->slab);
 	ch_print_partial(display);
 	print_fields(display, show);
 	if (inspection->block != CH_NO_BLOCK)

@@ -39,6 +39,7 @@ static void print_totals(const struct ch_display *display, const struct ch_snaps
 	ch_print_tally(display, CH_PLAIN, "free", totals.free, ch_text_string(&kept));
 	ch_print_fragmentation_hint(snapshot);
 	ch_print_leaked(display, totals.has_verdict, totals.leaked);
+	ch_print_leaked_objects(display, totals.pooled_leaked);
 	if (totals.waste)
 		printf("waste      %s of unused capacity\n", ch_size_figure(totals.waste).text);
 }

@@ -132,6 +132,7 @@ static void print_suspect(const struct ch_display *display, const struct ch_diff
 		    ch_format("%s, which has no debug information", suspect->library);
 		print_note(display, "inside", library);
 	}
+	print_note(display, "in pool", suspect->pool);
 	print_note(display, "allocated", suspect->site);
 	const char *label = "beneath";
 	if (suspect->node)

@@ -11,19 +11,24 @@ enum {
 	SITE_FIGURES_WIDTH = 58,
 };
 
-static void print_group(const struct ch_top *top, const struct ch_group *group, uint64_t whole)
+// Returns the width of the column of objects.
+static int print_group(const struct ch_top *top, const struct ch_groups *groups,
+                       const struct ch_group *group, uint64_t whole)
 {
 	if (top->query.by_waste)
 		printf("%10s ", ch_size_figure(group->waste).text);
-	printf("%10s %6s %11s  ", ch_size_figure(group->tally.bytes).text,
+	printf("%10s %6s %11s", ch_size_figure(group->tally.bytes).text,
 	       ch_percent_figure(group->tally.bytes, whole).text,
 	       ch_count_figure(group->tally.count).text);
+	int width = ch_print_objects(groups->has_objects, group->objects);
+	fputs("  ", stdout);
+	return width;
 }
 
 static void print_name(const struct ch_display *display, const struct ch_snapshot *snapshot,
-                       const struct ch_group *group, enum ch_key key)
+                       const struct ch_group *group, enum ch_key key, size_t taken)
 {
-	size_t width = ch_print_name(display, CH_PLAIN, GROUP_FIGURES_WIDTH, group->name);
+	size_t width = ch_print_name(display, CH_PLAIN, taken, group->name);
 	const struct ch_row *row = group->largest;
 	if (key == CH_KEY_THREAD && row->thread)
 		ch_print(display, CH_DIM, "   id %u", snapshot->threads.items[row->thread - 1].id);
@@ -33,32 +38,37 @@ static void print_name(const struct ch_display *display, const struct ch_snapsho
 	}
 	const struct ch_owner *owner = &snapshot->owners.items[group->owner];
 	ch_name type = owner->kind == CH_OWNER_ELEMENTS ? row->type : owner->declared_type;
-	ch_print_declaration(display, GROUP_FIGURES_WIDTH + width, ch_snapshot_text(snapshot, type),
+	ch_print_declaration(display, taken + width, ch_snapshot_text(snapshot, type),
 	                     ch_snapshot_text(snapshot, owner->file), owner->line);
 }
 
-static void print_groups(const struct ch_display *display, const struct ch_top *top, size_t usual)
+static void print_groups(const struct ch_display *display, const struct ch_top *top,
+                         bool is_outside, size_t usual)
 {
 	const struct ch_snapshot *snapshot = top->snapshot;
-	const struct ch_groups *groups = top->groups;
+	const struct ch_groups *groups = is_outside ? top->outside : top->groups;
 	enum ch_key key = top->query.key;
 	size_t shown = ch_display_rows(display, groups->list.count, usual);
-	uint64_t whole = ch_totals_of(snapshot).live.bytes;
-	ch_print(display, CH_DIM, "\n%s%10s %6s %11s  %s\n", top->query.by_waste ? "     waste " : "",
-	         "bytes", "share", "blocks", ch_key_names[key]);
+	struct ch_totals totals = ch_totals_of(snapshot);
+	uint64_t whole = is_outside ? totals.outside.bytes : totals.live.bytes;
+	ch_print(display, CH_DIM, "\n%s%10s %6s %11s%s  %s%s\n",
+	         top->query.by_waste ? "     waste " : "", "bytes", "share",
+	         is_outside ? "slabs" : "blocks", ch_objects_heading(groups->has_objects),
+	         ch_key_names[key], is_outside ? ", in pools outside malloc" : "");
 	struct ch_group rest = {0};
 	for (size_t i = 0; i < groups->list.count; i++) {
 		const struct ch_group *group = &groups->list.items[i];
 		if (i < shown) {
-			print_group(top, group, whole);
-			print_name(display, snapshot, group, key);
+			size_t taken = GROUP_FIGURES_WIDTH + print_group(top, groups, group, whole);
+			print_name(display, snapshot, group, key, taken);
 		} else {
 			ch_tally_add(&rest.tally, group->tally);
+			rest.objects += group->objects;
 			rest.waste += group->waste;
 		}
 	}
 	if (shown < groups->list.count) {
-		print_group(top, &rest, whole);
+		print_group(top, groups, &rest, whole);
 		ch_print(display, CH_DIM, "(%s more)\n", ch_count_figure(groups->list.count - shown).text);
 	}
 }
@@ -114,7 +124,12 @@ static void print_sites(const struct ch_display *display, const struct ch_top *t
 
 void ch_print_top_table(const struct ch_display *display, const struct ch_top *top, size_t usual)
 {
-	(top->sites ? print_sites : print_groups)(display, top, usual);
+	if (top->sites)
+		print_sites(display, top, usual);
+	else
+		print_groups(display, top, false, usual);
+	if (top->outside && top->outside->list.count)
+		print_groups(display, top, true, usual);
 }
 
 void ch_print_top(const struct ch_display *display, const struct ch_top *top)

@@ -10,13 +10,22 @@ enum {
 	FIGURES_WIDTH = 54, // at most
 };
 
-static void print_figures(const struct ch_outline *outline, struct ch_tally total,
-                          struct ch_tally self, size_t depth)
+static bool has_objects(const struct ch_outline *outline)
 {
-	printf("%10s %6s %11s %10s %11s  %*s", ch_size_figure(total.bytes).text,
+	return outline->top->sums->total_objects;
+}
+
+// Returns the width of the column of objects.
+static int print_figures(const struct ch_outline *outline, struct ch_mixed_tally total,
+                         struct ch_tally self, size_t depth)
+{
+	printf("%10s %6s %11s", ch_size_figure(total.bytes).text,
 	       ch_percent_figure(total.bytes, outline->top->sums->total.bytes).text,
-	       ch_count_figure(total.count).text, ch_size_figure(self.bytes).text,
-	       ch_count_figure(self.count).text, 2 * (int)depth, "");
+	       ch_count_figure(total.count).text);
+	int width = ch_print_objects(has_objects(outline), total.objects);
+	printf(" %10s %11s  %*s", ch_size_figure(self.bytes).text, ch_count_figure(self.count).text,
+	       2 * (int)depth, "");
+	return width;
 }
 
 static void print_children(const struct ch_display *display, const struct ch_outline *outline,
@@ -25,16 +34,18 @@ static void print_children(const struct ch_display *display, const struct ch_out
 	struct ch_cut cut = ch_outline_cut(outline, node, depth);
 	for (size_t i = 0; i < cut.shown; i++) {
 		const struct ch_tree_node *child = node->children.items[i];
-		print_figures(outline, child->sums->total, child->sums->self, depth);
+		const struct ch_sums *sums = child->sums;
+		size_t taken =
+		    print_figures(outline, ch_mixed(sums->total, sums->total_objects), sums->self, depth);
 		bool has_arrow = depth && outline->query.is_inverted;
-		size_t taken = FIGURES_WIDTH + 2 * (depth + has_arrow);
+		taken += FIGURES_WIDTH + 2 * (depth + has_arrow);
 		fputs(has_arrow ? "← " : "", stdout);
 		taken += ch_print_name(display, depth ? CH_PLAIN : CH_BOLD, taken, child->label);
 		ch_print_declaration(display, taken, ch_node_type(child), child->file, child->line);
 		print_children(display, outline, child, depth + 1);
 	}
 	if (cut.rest_count) {
-		print_figures(outline, cut.rest, cut.rest, depth);
+		print_figures(outline, cut.rest, (struct ch_tally){cut.rest.count, cut.rest.bytes}, depth);
 		ch_print(display, CH_DIM, "(%s more)\n", ch_count_figure(cut.rest_count).text);
 	}
 }
@@ -78,25 +89,38 @@ static void print_holders(const struct ch_display *display, const struct ch_outl
 	}
 }
 
+static void print_table(const struct ch_display *display, const struct ch_outline *outline,
+                        bool is_outside)
+{
+	static const char *const headings[2][2] = {{"owner", "type ← holder"},
+	                                           {"call", "site ← caller"}};
+	const struct ch_sums *sums = outline->top->sums;
+	ch_print(display, CH_DIM, "\n%10s %6s %11s%s %10s %11s  %s%s\n", "bytes", "share",
+	         is_outside ? "slabs" : "blocks", ch_objects_heading(has_objects(outline)), "own bytes",
+	         is_outside ? "own slabs" : "own blocks",
+	         headings[outline->query.by_site][outline->query.is_inverted],
+	         is_outside ? ", in pools outside malloc" : "");
+	print_children(display, outline, outline->top, 0);
+	if (sums->self.count || sums->self_objects) {
+		print_figures(outline, ch_mixed(sums->self, sums->self_objects), sums->self, 0);
+		puts("?");
+	}
+}
+
 static void print_heap(const struct ch_display *display, const struct ch_outline *outline)
 {
 	const struct ch_outline_query *query = &outline->query;
-	const struct ch_tree_node *top = outline->top;
-	static const char *const headings[2][2] = {{"owner", "type ← holder"},
-	                                           {"call", "site ← caller"}};
+	const struct ch_sums *sums = outline->top->sums;
 	if (!ch_print_headline(display, outline->snapshot))
 		return;
 	if (query->by_site)
 		ch_print_site_basis(display, outline->snapshot, query->sites);
 	if (query->filter.any || query->filter.type)
-		ch_print_tally(display, CH_PLAIN, "matching", top->sums->total, "");
-	ch_print(display, CH_DIM, "\n%10s %6s %11s %10s %11s  %s\n", "bytes", "share", "blocks",
-	         "own bytes", "own blocks", headings[query->by_site][query->is_inverted]);
-	print_children(display, outline, top, 0);
-	if (top->sums->self.count) {
-		print_figures(outline, top->sums->self, top->sums->self, 0);
-		puts("?");
-	}
+		ch_print_mixed(display, CH_PLAIN, "matching", ch_mixed(sums->total, sums->total_objects),
+		               "");
+	print_table(display, outline, false);
+	if (outline->outside && outline->outside->top->sums->total.bytes)
+		print_table(display, outline->outside, true);
 }
 
 void ch_print_outline(const struct ch_display *display, const struct ch_outline *outline)

@@ -5,6 +5,7 @@
 #include "src/render/text/block.h"
 #include "src/render/text/print.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -32,7 +33,7 @@ static void print_pointer(const struct ch_display *display, const struct ch_snap
 		CH_AUTO_FREE char *fitted = ch_shorten_templates(label, CH_LEAST_ROOM);
 		ch_print(display, CH_DIM, "via %s, ", fitted);
 	}
-	ch_print(display, CH_DIM, "at +%u", edges->offset[edge]);
+	ch_print(display, CH_DIM, "at +%" PRIu64, ch_edge_offset(snapshot, edge));
 }
 
 static void print_step(const struct ch_display *display, const struct ch_why *why,
@@ -63,29 +64,34 @@ static void print_holders(const struct ch_display *display, const struct ch_why 
 		ch_print_name(display, CH_BOLD, BESIDE_HOLDER,
 		              ch_owner_name(why->snapshot, holder->owner, &name));
 		if (why->block == CH_NO_BLOCK)
-			printf(": %s in %s, such as", ch_size_figure(holder->tally.bytes).text,
-			       ch_blocks_figure(holder->tally.count).text);
+			printf(": %s in %s%s", ch_size_figure(holder->tally.bytes).text,
+			       ch_mixed_figure(holder->tally).text, holder->path.count ? ", such as" : "");
 		putchar('\n');
 
 		CH_FOR_EACH (step, &holder->path)
 			print_step(display, why, step);
-		ch_print_stack(display, why->snapshot, holder->example);
+		if (holder->path.count)
+			ch_print_stack(display, why->snapshot, holder->example);
 	}
-	if (why->rest.count)
+	if (!ch_mixed_is_empty(why->rest))
 		printf("\nOther owners hold %s in %s; -n 0 shows them.\n",
-		       ch_size_figure(why->rest.bytes).text, ch_blocks_figure(why->rest.count).text);
+		       ch_size_figure(why->rest.bytes).text, ch_mixed_figure(why->rest).text);
 }
 
 void ch_print_why(const struct ch_display *display, const struct ch_why *why)
 {
-	if (why->block == CH_NO_BLOCK) {
-		ch_print_tally(display, CH_PLAIN, "matching", why->matched, "");
+	if (why->slab) {
+		ch_print_slab(display, why->snapshot, why->slab);
+		ch_print_mixed(display, CH_PLAIN, "matching", why->matched, "");
+	} else if (why->block == CH_NO_BLOCK) {
+		ch_print_mixed(display, CH_PLAIN, "matching", why->matched, "");
 	} else {
-		fputs("block      ", stdout);
+		fputs(ch_row_of(why->snapshot, why->block)->objects ? "object     " : "block      ",
+		      stdout);
 		ch_print_block(display, why->snapshot, why->block);
 		printf(", %s\n", ch_state_name(ch_row_of(why->snapshot, why->block)->state));
 	}
-	ch_print_tally(display, CH_BOLD, "retained", why->retained, "");
+	ch_print_mixed(display, CH_BOLD, "retained", why->retained, "");
 	ch_print_partial(display);
 	print_holders(display, why);
 	if (why->block == CH_NO_BLOCK)

@@ -1,6 +1,6 @@
 // The views that ask the server: lists of blocks, one block, and the SQL console.
 import {addressLink, button, code, element, figure, heading, link, note, remark} from './dom.js';
-import {formatBlocks, formatCount, formatSize} from './format.js';
+import {formatCount, formatHeld, formatSize} from './format.js';
 import {data} from './model.js';
 import {stackList} from './process.js';
 import {PAGE_ROWS, combine, numberColumn, plainTable, sortableTable, textColumn} from './table.js';
@@ -146,7 +146,7 @@ async function describeBlock(sought) {
     element('p', '', 'Held by ', code(link(block.owner, 'blocks', {owner: block.owner}))),
     evidence ? remark(`Evidence for its type: ${evidence}.`) : '',
     element('div', 'figures', figure('Size', formatSize(block.size), block.state),
-      figure('Retained', formatSize(retained.bytes), `${formatBlocks(retained.count)}, with itself`)),
+      figure('Retained', formatSize(retained.bytes), `${formatHeld(retained)}, with itself`)),
     heading('Path from a root'), element('section', 'path', ...sortableTable(steps, path).content),
     ...stack ? [heading('Allocated by'), stackList(stack)] : [],
     heading('Pointed to from'), pagedTable('referrers', {address}, pointers),

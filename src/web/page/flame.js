@@ -1,7 +1,7 @@
 // The flame graph, top down, on a canvas. Layout stops at boxes under a pixel wide, so drawing
 // costs no more for a large tree than for one that fills the screen.
 import {button, element, heading} from './dom.js';
-import {formatBlocks, formatChange, formatShare, formatSize} from './format.js';
+import {formatBlocks, formatChange, formatHeld, formatShare, formatSize} from './format.js';
 import {lineage, pathOf, shortPath} from './model.js';
 
 /** @typedef {import('./model.js').TreeNode} TreeNode */
@@ -237,7 +237,7 @@ export class Flame {
   /** @param {TreeNode} node */
   describe(node) {
     const facts = [
-      `${formatSize(node.bytes)} in ${formatBlocks(node.count)}`,
+      `${formatSize(node.bytes)} in ${formatHeld(node)}`,
       formatShare(node.bytes, this.tree.nodes[0].bytes),
       this.tree.isDiff && formatChange(node.delta),
       node.type,

@@ -12,6 +12,13 @@ export function formatBlocks(count) {
   return `${formatCount(count)} block${Math.abs(count) === 1 ? '' : 's'}`;
 }
 
+/** @param {{count: number, objects?: number}} tally */
+export function formatHeld({count, objects}) {
+  if (!objects) return formatBlocks(count);
+  return `${count ? `${formatBlocks(count)} and ` : ''}${formatCount(objects)} object${
+    objects === 1 ? '' : 's'}`;
+}
+
 /** @param {number} bytes */
 export function formatSize(bytes) {
   const units = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB', 'EiB'];

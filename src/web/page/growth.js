@@ -30,10 +30,11 @@ function changesLine(label, changes) {
 }
 
 /** @param {import('./model.js').Suspect} suspect */
-function suspectNotes({doubt, library, site, mapped_delta: mapped, grew, pinned_by: pinners}) {
+function suspectNotes({doubt, library, site, pool, mapped_delta: mapped, grew, pinned_by: pinners}) {
   return [
     doubt && `A guess: ${doubt.why}. To settle it: ${doubt.remedy}.`,
     library && `Inside ${library}, which has no debug information`,
+    pool && `In the pool ${pool}`,
     site && `Allocated in ${site}`,
     mapped && `${formatChange(mapped)} mapped`,
     changesLine('Grew', grew),

@@ -1,13 +1,14 @@
 // The data that coreheap put in the page, and the trees that are built from it.
 
-/** @typedef {{count: number, bytes: number}} Tally */
+/** @typedef {{count: number, bytes: number, objects?: number}} Tally */
 /** @typedef {Tally & {name: string}} Named */
 /** @typedef {{function: ?string, file: ?string, line: ?number, module: ?string, inlined: boolean}} Frame */
 /** @typedef {{name: string, bytes_delta: number, count_delta: number}} Change */
 /**
  * @typedef {Change & {declared_type: ?string, kind: string, confidence: string, growth: number,
  *   doubt: ?{why: string, remedy: string}, source: ?{file: string, line: ?number},
- *   mapped_delta: ?number, library: ?string, site: ?string, grew: Change[], pinned_by: Change[]}} Suspect
+ *   mapped_delta: ?number, library: ?string, site: ?string, pool: ?string, grew: Change[],
+ *   pinned_by: Change[]}} Suspect
  */
 /** @typedef {{bytes_delta: number, used_delta: ?number}} ExtentChange */
 /** @typedef {{bytes: number, in_dump: number, used: ?number}} Extent */
@@ -16,10 +17,13 @@
  * @typedef {{name: string, kept: ?number} &
  *   Record<'live' | 'cached' | 'free' | 'pinned', Tally>} Usage
  */
-/** @typedef {Named & {direct: Tally, indirect: Tally, samples: string[], holds: Named[]}} Leak */
+/**
+ * @typedef {Named & {direct: Tally, indirect: Tally, pooled?: Tally, samples: string[],
+ *   holds: Named[]}} Leak
+ */
 /**
  * @typedef {Record<'parent' | 'label' | 'type' | 'file' | 'line' | 'bytes' | 'count', number[]> &
- *   {old_bytes?: number[], old_count?: number[], texts: string[]}} Columns
+ *   {objects?: number[], old_bytes?: number[], old_count?: number[], texts: string[]}} Columns
  */
 
 /**
@@ -35,12 +39,14 @@
  * @property {?string} fault_address
  * @property {string[]} allocators
  * @property {?Tally} live
+ * @property {?Tally} pooled
  * @property {?Tally} free
  * @property {?Tally} leaked
  * @property {?Tally} typed
  * @property {?Tally} stack_only
  * @property {?Columns} owners
  * @property {?(Named & {waste: number})[]} types
+ * @property {?Record<'owners' | 'types', Tally & {rows: (Named & {waste: number})[]}>} outside
  * @property {?Leak[]} leaks
  * @property {?{tree: Columns, rows: (Named & {cumulative: Tally})[], sampling_period: ?number}} sites
  * @property {?{by: string, suspects: Suspect[], rows: Change[], total: ?(Change & {old: Tally}),
@@ -67,9 +73,11 @@
  * @property {string} place
  * @property {number} own
  * @property {number} ownCount
+ * @property {number} ownObjects
  * @property {number} ownGain
  * @property {number} bytes
  * @property {number} count
+ * @property {number} objects
  * @property {number} delta
  * @property {number} countDelta
  * @property {number} gain the bytes by which its growing parts grew
@@ -96,6 +104,7 @@ export function buildTree(columns, ofCalls) {
   columns.bytes.forEach((bytes, i) => {
     const parent = i ? nodes[columns.parent[i]] : null;
     const count = columns.count[i];
+    const objects = columns.objects?.[i] ?? 0;
     const delta = bytes - oldBytes[i];
     nodes.push({
       parent,
@@ -106,9 +115,11 @@ export function buildTree(columns, ofCalls) {
       place: columns.file[i] ? `${texts[columns.file[i]]}:${columns.line[i]}` : '',
       own: bytes,
       ownCount: count,
+      ownObjects: objects,
       ownGain: Math.max(delta, 0),
       bytes,
       count,
+      objects,
       delta,
       countDelta: count - oldCount[i],
       gain: Math.max(delta, 0),
@@ -119,6 +130,7 @@ export function buildTree(columns, ofCalls) {
     if (!node.parent) continue;
     node.parent.bytes += node.bytes;
     node.parent.count += node.count;
+    node.parent.objects += node.objects;
     node.parent.delta += node.delta;
     node.parent.countDelta += node.countDelta;
     node.parent.gain += node.gain;

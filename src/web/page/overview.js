@@ -1,10 +1,11 @@
 // The views of the heap: the answer, types, leaks and allocation sites.
 import {addressLink, button, drillLink, element, figure, heading, note, remark} from './dom.js';
-import {formatBlocks, formatChange, formatCount, formatShare, formatSize} from './format.js';
+import {formatBlocks, formatChange, formatCount, formatHeld, formatShare, formatSize}
+  from './format.js';
 import {growthDetails, suspectsAnswer} from './growth.js';
 import {buildTree, data, pathOf, shortPath} from './model.js';
-import {changeColumn, changeText, combine, numberColumn, plainTable, shareColumn, sortableTable,
-  textColumn} from './table.js';
+import {changeColumn, changeText, combine, numberColumn, objectColumns, plainTable, shareColumn,
+  sortableTable, textColumn} from './table.js';
 import {treeView} from './tree.js';
 
 const ANSWER_ROWS = 5;
@@ -20,13 +21,15 @@ function freeFigure(free) {
 
 /** @param {import('./model.js').Tally} live */
 function headline(live) {
-  const {free, leaked, typed} = data;
+  const {free, leaked, pooled, typed} = data;
   const total = data.diff?.total;
   const used = data.memory?.total.used;
   return element('div', 'figures',
     figure('Live heap', formatSize(live.bytes), formatBlocks(live.count)),
     total ? figure(`Growth from ${formatSize(total.old.bytes)}`, changeText(total.bytes_delta),
       formatChange(total.count_delta, formatBlocks)) : '',
+    pooled?.count ? figure('Pooled', formatSize(pooled.bytes),
+      formatHeld({count: 0, objects: pooled.count})) : '',
     leaked ? figure('Leaked', formatSize(leaked.bytes), formatBlocks(leaked.count)) :
       figure('Leaked', 'unknown', 'not all pointers are known'),
     free ? freeFigure(free) : '',
@@ -50,7 +53,8 @@ function largestOf(tree) {
       .map((row) => ({...row, type: '', place: ''}));
   }
   return tree.nodes.filter((node) => node.own).sort((a, b) => b.own - a.own).slice(0, ANSWER_ROWS)
-    .map((node) => ({...node, name: pathOf(node), bytes: node.own, count: node.ownCount}));
+    .map((node) => ({...node, name: pathOf(node), bytes: node.own, count: node.ownCount,
+      objects: node.ownObjects}));
 }
 
 /**
@@ -71,8 +75,28 @@ function largestAnswer(tree, choose) {
       numberColumn('Own bytes', (row) => row.bytes),
       shareColumn((row) => row.bytes, tree.nodes[0].bytes),
       numberColumn('Blocks', (row) => row.count, formatCount),
+      ...objectColumns(largest),
     ]),
   ];
+}
+
+/**
+ * @param {'owners' | 'types'} key
+ * @param {string} title of the names
+ */
+function outsideTable(key, title) {
+  if (!data.outside) return [];
+  const {rows, bytes} = data.outside[key];
+  return [heading('In pools outside malloc'), sortableTable(rows, [
+    textColumn(title, (row) => row.name, (row) => key === 'types' ?
+      drillLink(row.name, 'blocks', {type: row.name}) :
+      drillLink(shortPath(row.name), 'blocks', {owner: row.name})),
+    numberColumn('Bytes', (row) => row.bytes),
+    shareColumn((row) => row.bytes, bytes),
+    numberColumn('Slabs', (row) => row.count, formatCount),
+    ...objectColumns(rows),
+    numberColumn('Spare capacity', (row) => row.waste),
+  ])];
 }
 
 export function overviewView() {
@@ -95,7 +119,7 @@ export function overviewView() {
     answer.prepend(element('p', 'warning', 'The old input has no heap to compare with.'));
   }
   return combine(...warnings(), headline(data.live), answer, ...growthDetails(),
-    data.live.count || tree.isDiff ? view : '');
+    data.live.count || tree.isDiff ? view : '', ...outsideTable('owners', 'Owner'));
 }
 
 export function typesView() {
@@ -116,8 +140,9 @@ export function typesView() {
     numberColumn('Bytes', (row) => row.bytes),
     shareColumn((row) => row.bytes, data.live?.bytes ?? 0),
     numberColumn('Blocks', (row) => row.count, formatCount),
+    ...objectColumns(sorted),
     numberColumn('Spare capacity', (row) => row.waste),
-  ]));
+  ]), ...outsideTable('types', 'Type'));
 }
 
 export function leaksView() {
@@ -128,6 +153,11 @@ export function leaksView() {
   const doubt = stackOnly?.count ? remark(`Only stack words, which may be stale, hold ${
     formatSize(stackOnly.bytes)} in ${formatBlocks(stackOnly.count)}.`) : '';
   if (!leaks.length) return combine(heading('No leaks: a root reaches every block'), doubt);
+  /** @type {import('./table.js').Column<import('./model.js').Leak>[]} */
+  const pooled = [
+    numberColumn('In pools', (row) => row.pooled?.bytes ?? 0),
+    numberColumn('Objects', (row) => row.pooled?.count ?? 0, formatCount),
+  ];
   return combine(heading(`${formatSize(leaked.bytes)} leaked in ${formatBlocks(leaked.count)}`),
     remark('A direct leak has no holder. An indirect one is held only by other leaks.'), doubt,
     sortableTable(leaks, [
@@ -137,6 +167,7 @@ export function leaksView() {
       numberColumn('Direct', (row) => row.direct.bytes),
       numberColumn('Indirect', (row) => row.indirect.bytes),
       numberColumn('Blocks', (row) => row.count, formatCount),
+      ...leaks.some((row) => row.pooled) ? pooled : [],
     ]));
 }
 

@@ -172,3 +172,14 @@ export function combine(...parts) {
     update: (query) => views.forEach((view) => view.update?.(query)),
   };
 }
+
+/**
+ * The column of pools' objects, or none if no row has any.
+ * @template {{objects?: number}} Row
+ * @param {Row[]} rows
+ * @returns {Column<Row>[]}
+ */
+export function objectColumns(rows) {
+  return rows.some((row) => row.objects) ?
+    [numberColumn('Objects', (/** @type {Row} */ row) => row.objects ?? 0, formatCount)] : [];
+}

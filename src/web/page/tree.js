@@ -3,8 +3,8 @@ import {button, element, link, note} from './dom.js';
 import {Flame} from './flame.js';
 import {formatCount} from './format.js';
 import {data, findNodes, pathOf, shortPath} from './model.js';
-import {PAGE_ROWS, changeColumn, numberColumn, shareColumn, tableHead, tableRow, textColumn}
-  from './table.js';
+import {PAGE_ROWS, changeColumn, numberColumn, objectColumns, shareColumn, tableHead, tableRow,
+  textColumn} from './table.js';
 
 /** @typedef {import('./model.js').Tree} OwnerTree */
 /** @typedef {import('./model.js').TreeNode} Branch */
@@ -56,6 +56,7 @@ class TreeTable {
       numberColumn('Bytes', (node) => node.bytes),
       shareColumn((node) => node.bytes, this.top.bytes),
       numberColumn('Blocks', (node) => node.count, formatCount),
+      ...objectColumns([this.top]),
       numberColumn('Own bytes', (node) => node.own),
     ];
   }
@@ -67,7 +68,7 @@ class TreeTable {
     const level = this.found ? 0 : node.depth - this.top.depth;
     name.style.setProperty('--depth', String(Math.min(level, INDENTED_LEVELS)));
     if (level > INDENTED_LEVELS) name.prepend(element('span', 'dim', `${level} `));
-    if (data.served?.blocks && !this.tree.ofCalls && node.ownCount) {
+    if (data.served?.blocks && !this.tree.ofCalls && (node.ownCount || node.ownObjects)) {
       name.append(' ', link('blocks', 'blocks', {owner: node.parent ? pathOf(node) : '?'}));
     }
     return name;
