@@ -107,7 +107,7 @@ pub struct Hub {
     pub maybe: Option<MaybeUninit<User>>,
     pub tasks: Vec<Pin<Box<dyn Future<Output = ()>>>>,
     pub moved: Vec<User>,
-    pub emptied: Option<User>,
+    pub emptied: Box<Option<User>>,
 }
 
 fn add_sequences(hub: &mut Hub) {
@@ -317,7 +317,7 @@ fn leak(hub: &mut Hub) {
     };
     hub.users.push(lost());
     hub.tenants.insert("lost".into(), lost());
-    hub.emptied = Some(lost());
+    *hub.emptied = Some(lost());
     let last = Rc::new(lost());
     hub.gone = Rc::downgrade(&last);
     keep(hub);

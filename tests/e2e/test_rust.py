@@ -1,9 +1,10 @@
 """Rust programs, against what corpus/rust/hub.rs says of its own blocks.
 
-RUSTC names another compiler than Debian's, as scripts/sweep-toolchains does.
+RUSTC names another compiler than Debian's.
 """
 
 import os
+import re
 import subprocess
 
 import pytest
@@ -14,19 +15,23 @@ from notes import containing, notes
 RUSTC = os.environ.get("RUSTC", "/usr/bin/rustc")
 
 
+def build(name, folder, *flags):
+    subprocess.run([RUSTC, "--edition=2021", "-O", "-g", *flags, CORPUS / "rust" / f"{name}.rs",
+                    "-o", folder / name], check=True)
+    return folder / name
+
+
 @pytest.fixture(scope="module")
-def program(tmp_path_factory):
+def made(tmp_path_factory):
     version = subprocess.check_output([RUSTC, "-V"], text=True).split()[1]
     flags = ["--cfg", "current"] if int(version.split(".")[1]) >= 80 else []
-    output = tmp_path_factory.mktemp("rust") / "hub"
-    subprocess.run([RUSTC, "--edition=2021", "-O", "-g", *flags, CORPUS / "rust" / "hub.rs",
-                    "-o", output], check=True)
-    return output
+    folder = tmp_path_factory.mktemp("rust")
+    return dump(build("hub", folder, *flags), folder / "run")
 
 
 @pytest.fixture(scope="module")
-def made(program):
-    return dump(program, program.parent / "run")
+def ledger(tmp_path_factory):
+    return build("ledger", tmp_path_factory.mktemp("rust"), "-Csymbol-mangling-version=v0")
 
 
 def answers(made, group):
@@ -73,8 +78,18 @@ def test_show_gives_the_variant_in_use_and_the_text_of_a_string(made):
     assert "Idle" in shown and "[0].Text" not in shown
 
 
-def test_symbols_are_demangled_without_dwarf(program, made, tmp_path):
-    subprocess.run(["objcopy", "--strip-debug", program, tmp_path / "hub"], check=True)
-    bare = dump(tmp_path / "hub", tmp_path / "run")
-    owners = {block.owner.split(" → ")[0] for block in blocks(bare.core).values()}
-    assert {"hub::NAMES", "hub::SCRATCH"} <= owners
+def test_diff_names_the_container_that_grows(ledger, tmp_path):
+    cores = [dump([ledger, count], tmp_path / str(count)).core for count in (1000, 3500)]
+    suspect, = report("diff", *cores)["suspects"]
+    assert suspect["name"] == "books::OPEN → Ledger.orders"
+    assert suspect["declared_type"] == "HashMap<u32, Order>"
+    assert suspect["count_delta"] == 2 * 2500
+
+
+def test_v0_symbols_are_demangled_without_dwarf(ledger, tmp_path):
+    subprocess.run(["objcopy", "--strip-debug", ledger, tmp_path / "bare"], check=True)
+    assert re.search(r" _R\w+5books4OPEN", subprocess.check_output(["nm", tmp_path / "bare"],
+                                                                   text=True))
+    bare = dump([tmp_path / "bare", 100], tmp_path / "run")
+    owners = [block.owner.split(" → ")[0] for block in blocks(bare.core).values()]
+    assert owners.count("ledger::books::OPEN") > 300

@@ -16,6 +16,8 @@ static const struct ch_type *parse_argument(struct parser *parser, const struct 
 	char *end;
 	unsigned long index = strtoul(parser->at, &end, 10);
 	parser->at = end;
+	if (type && type->is_rust && type->kind == CH_TYPE_ARRAY && !index)
+		return ch_type_target(type);
 	return type ? ch_type_argument(type, index) : NULL;
 }
 
