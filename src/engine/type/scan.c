@@ -1,6 +1,7 @@
 #include "src/engine/type/scan.h"
 
 #include "src/engine/type/identify/judge.h"
+#include "src/engine/type/text.h"
 
 // Below this size, reading a hole costs less than asking for it.
 enum {
@@ -12,8 +13,10 @@ void ch_scan_words(struct ch_scanner *scanner, struct ch_slot_place *place, stru
                    uint64_t size)
 {
 	struct ch_sifting words = ch_sift(&scanner->sieve, view.address, view.bytes, size);
-	for (uint64_t at; ch_sifting_next(&words, &at);)
-		ch_follow_word(scanner, place, view.address + at, ch_word_at(scanner, view, at));
+	for (uint64_t at; ch_sifting_next(&words, &at);) {
+		if (!ch_follow_end_of_text(scanner, place, view, at))
+			ch_follow_word(scanner, place, view.address + at, ch_word_at(scanner, view, at));
+	}
 }
 
 void ch_scan_stale_words(struct ch_scanner *scanner, struct ch_slot_place *place,
@@ -84,6 +87,10 @@ static void scan_characters(struct ch_scanner *scanner, struct ch_slot_place *pl
 		length++;
 	uint64_t skip = length - length % 8;
 	if (!skip) {
+		if (view.address)
+			size = ch_scan_bulk_text(scanner, place,
+			                         (struct ch_range){view.address, view.address + size}) -
+			       view.address;
 		ch_scan_words(scanner, place, view, size);
 		return;
 	}

@@ -3,6 +3,7 @@
 #include "src/engine/type/identify/headers.h"
 #include "src/engine/type/storage.h"
 #include "src/engine/type/tables.h"
+#include "src/engine/type/text.h"
 
 enum {
 	MOST_NAMED_OFFSET = 4096
@@ -120,7 +121,8 @@ static void scan_named(struct ch_scanner *scanner, struct naming naming, struct 
 		struct ch_sifting words = ch_sift(&scanner->sieve, run.address, view.bytes, run.size);
 		for (uint64_t at, done = 0; ch_sifting_next(&words, &at);) {
 			uint64_t value = ch_word_at(scanner, view, at) & scanner->address_mask;
-			if (at < done || !ch_index_covers(scanner->index, value))
+			if (at < done || !ch_index_covers(scanner->index, value) ||
+			    ch_follow_end_of_text(scanner, naming.place, view, at))
 				continue;
 			done = at + follow(scanner,
 			                   place_at(scanner, &naming,
@@ -151,7 +153,10 @@ void ch_scan_stripped_block(struct ch_scanner *scanner, const struct ch_hit *hit
 	uint64_t start = hit->start + (class ? 0 : ch_wrapper_header(&scanner->typer, hit));
 	if (start > hit->start)
 		ch_scan_range(scanner, naming.place, hit->start, start);
-	scan_named(scanner, naming, (struct ch_range){start, hit->start + hit->size});
+	struct ch_range range = {start, hit->start + hit->size};
+	if (!class)
+		range.end = ch_scan_bulk_text(scanner, naming.place, range);
+	scan_named(scanner, naming, range);
 }
 
 void ch_scan_undescribed(struct ch_scanner *scanner, struct ch_slot_place *place,
