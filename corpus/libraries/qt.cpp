@@ -100,15 +100,15 @@ static void fill_pointers()
 
 static void fill_children()
 {
-	const std::string children = "g_parent → QObject.children[]";
+	const std::string children = "g_parent → QObject.children";
 	g_parent = new QObject;
 	for (int i = 0; i < 9; i++) {
 		auto *child = new Download(g_parent);
-		known(child, "Download", children);
+		known(child, "Download", children + "[]");
 		known(child->reply.constData(), "QByteArray buffer", children + " → Download.reply");
 		auto *timer = new QTimer(child);
-		known(timer, "QTimer", "g_parent → QObject.children…");
-		known(new Download(timer), "Download", "g_parent → QObject.children…");
+		known(timer, "QTimer", children + "[]");
+		known(new Download(timer), "Download", children + "[]");
 	}
 }
 

@@ -55,6 +55,7 @@ struct ch_path_step {
 	const ch_name *bases;      // of the holder, ending with 0; or NULL
 	ch_name declared_type, file;
 	uint32_t line;
+	bool is_label; // a description's name for what the holder holds, such as "children"
 };
 
 // All the lists or trees that use one link member of one struct.

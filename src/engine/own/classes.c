@@ -81,7 +81,9 @@ uint32_t ch_class_after(struct ch_ownership *ownership, uint32_t source, uint32_
 		class.confidence = CH_CONFIDENCE_GUESS;
 		class.position.node->has_twin_chain = true;
 	}
-	if (edge->to_derived)
+	// A label says how these objects are held, so their members stay beneath it. A deeper level
+	// still folds, at the label.
+	if (edge->to_derived && !ch_node_named(class.position.node)->is_label)
 		class.position.beside = ch_owner_tree_recursion(class.position.node, edge->target);
 	if (!class.position.beside && class.position.node == from.position.node && edge->is_link)
 		class.position.beside = from.position.beside;

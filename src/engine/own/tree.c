@@ -156,6 +156,7 @@ static struct ch_owner_node *member_node(struct ch_owner_tree *tree, struct ch_p
 	}
 	if (!node->member && step->kind == CH_STEP_MEMBER) {
 		node->member = step->full_name;
+		node->is_label = step->is_label;
 		node->is_opaque = ch_map_get(&tree->opaque_members, step->full_name).number;
 	}
 	return node;

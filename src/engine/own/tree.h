@@ -16,6 +16,7 @@ struct ch_owner_node {
 	unsigned bare_steps; // how many steps on its path are bare offsets
 	uint64_t path_hash;
 	bool is_opaque;      // it names a `void *`, or several
+	bool is_label;       // a description gave the name
 	bool wants_hint;     // it holds blocks through a `void *` with no hint
 	bool has_twin_chain; // another list or tree has the same elements
 	uint64_t ties;       // blocks that another node has just as good a claim to

@@ -97,6 +97,8 @@ static void walk(struct ch_scanner *scanner, struct position *at, const struct c
 	             .declared_type = ch_catalog_name(scanner->catalog, member->type),
 	             .file = ch_names_add_safe(names, member->file),
 	             .line = member->line,
+	             // No true member has the type that it is a member of.
+	             .is_label = member->type == access->holder,
 	         });
 }
 
