@@ -41,7 +41,7 @@ static void fill_basket()
 	known(basket.stamps().data(), "google::protobuf::RepeatedField<long> buffer",
 	      field + "stamps_");
 	known(basket.mutable_gift(), "shop::Item", field + "gift_");
-	fill_text(basket.mutable_voucher(), field + "payment_.voucher_");
+	fill_text(basket.mutable_voucher(), field + "payment_");
 }
 
 int main()

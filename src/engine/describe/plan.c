@@ -75,11 +75,18 @@ static void apply_rules(struct ch_part *part)
 	}
 }
 
+// What such a member has counts as part of the struct around it.
+static bool is_hidden_member(const struct ch_planner *planner, const char *name)
+{
+	return name && ch_patterns_match(planner->catalog->name_lists[CH_NAMES_HIDDEN_MEMBERS], name);
+}
+
 static struct ch_part member_part(struct ch_planner *planner, const struct ch_part *outer,
                                   const struct ch_member *member)
 {
 	// The fields of a variant go by their enum.
-	bool has_name = (outer->type->bare_name[0] && !outer->type->is_variant) ||
+	bool has_name = (outer->type->bare_name[0] && !outer->type->is_variant &&
+	                 !is_hidden_member(planner, outer->name)) ||
 	                outer->type->is_lambda || !outer->holder;
 	struct ch_part part = {
 	    .type = member->type,
@@ -102,7 +109,8 @@ static struct ch_part member_part(struct ch_planner *planner, const struct ch_pa
 	// A path names the user's member, and not the insides of the library's class that it is.
 	const struct ch_type_facts *holder = facts_of(planner, part.holder);
 	if (member->name && !is_chain_head(planner, outer, member) &&
-	    !is_only_field(outer->type, member) && (!holder->is_hidden || holder->is_shown))
+	    !is_hidden_member(planner, member->name) && !is_only_field(outer->type, member) &&
+	    (!holder->is_hidden || holder->is_shown))
 		part.access = keep_access(planner, (struct ch_access){outer->access, member, part.holder});
 	return part;
 }
@@ -207,6 +215,17 @@ static void add_union(struct ch_planner *planner, const struct ch_part *part)
 	CH_PUSH(&planner->slots, slot);
 }
 
+// A union around a hidden member only lets its class choose when to construct it.
+static void add_contents(struct ch_planner *planner, const struct ch_part *part)
+{
+	struct ch_members members = ch_type_members(part->type);
+	if (part->type->kind == CH_TYPE_UNION &&
+	    !(members.count == 1 && is_hidden_member(planner, members.items[0].name)))
+		add_union(planner, part);
+	else
+		add_members(planner, part);
+}
+
 static void add_guarded(struct ch_planner *planner, const struct ch_part *part,
                         const struct ch_container *layout)
 {
@@ -215,7 +234,7 @@ static void add_guarded(struct ch_planner *planner, const struct ch_part *part,
 	whole.rules = ch_rules_shift(planner->catalog, part->rules, part->offset);
 	inner.parts = planner->parts;
 	if (layout->others == CH_OTHERS_MEMBERS)
-		add_members(&inner, &whole);
+		add_contents(&inner, &whole);
 	planner->parts = inner.parts;
 	struct ch_slot slot = ch_slot_for(planner, part, CH_SLOT_GUARDED, CH_RANK_WORD);
 	slot.layout = layout;
@@ -284,10 +303,8 @@ static void add_record(struct ch_planner *planner, const struct ch_part *declare
 	const struct ch_container *layout = ch_container_of(planner->catalog, part.type);
 	if (layout && !is_wrapped_by_shape(planner, &part))
 		add_described(planner, &part, layout);
-	else if (part.type->kind == CH_TYPE_UNION)
-		add_union(planner, &part);
 	else
-		add_members(planner, &part);
+		add_contents(planner, &part);
 }
 
 static void add_part(struct ch_planner *planner, const struct ch_part *part)
