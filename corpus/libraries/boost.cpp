@@ -86,8 +86,9 @@ static void fill_containers()
 	fill_sequence(g_inside, 2, "", "g_inside");
 	fill_sequence(g_outside, 9, "boost::container::small_vector<Job *, 4> buffer", "g_outside");
 	fill_sequence(g_static, 2, "", "g_static");
-	g_deque.push_front(lost_job());
+	g_deque.push_front(job("g_deque[]"));
 	fill_sequence(g_deque, 300, "boost::container::deque<Job *> buffer", "g_deque");
+	g_deque.push_front(lost_job());
 	g_deque.pop_front();
 	fill_sequence(g_list, 9, "boost::container::list<Job *> node", "g_list");
 	for (int i = 0; i < 9; i++) {
