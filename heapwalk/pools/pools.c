@@ -91,6 +91,26 @@ static void check_imports(const struct ch_pool_walk *walk, bool *wanted)
 	}
 }
 
+// One pass serves all the walkers whose libraries are loaded.
+static void probe_every_block(const struct ch_pool_walk *walk, bool *wanted)
+{
+	size_t undecided[CH_LENGTH(walkers)], count = 0;
+	for (size_t i = 0; i < CH_LENGTH(walkers); i++) {
+		if (!wanted[i] && ch_find_named_module(walk->process, walkers[i]->library))
+			undecided[count++] = i;
+	}
+	struct ch_pool_block block;
+	for (size_t next = 0;
+	     count && ch_pool_next_block(walk, CH_POOL_SMALLEST_PROBED, &next, &block);) {
+		for (size_t i = count; i--;) {
+			if (walkers[undecided[i]]->probe(walk, &block)) {
+				wanted[undecided[i]] = true;
+				undecided[i] = undecided[--count];
+			}
+		}
+	}
+}
+
 static void choose_walkers(const struct ch_pool_walk *walk, bool *wanted)
 {
 	for (size_t i = 0; i < CH_LENGTH(walkers); i++)
@@ -111,6 +131,7 @@ static void choose_walkers(const struct ch_pool_walk *walk, bool *wanted)
 		if (earlier < PROBED_FIRST || earlier % PROBED_ONE_IN == 0)
 			probe(walk, live->address[at], ch_blocks_size(live, at), false, wanted);
 	}
+	probe_every_block(walk, wanted);
 }
 
 static bool is_empty(struct ch_range range)

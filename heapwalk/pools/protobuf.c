@@ -110,7 +110,7 @@ static bool probe(const struct ch_pool_walk *walk, const struct ch_pool_block *b
 
 const struct ch_pool_walker ch_pool_protobuf = {
     .name = "protobuf Arena",
-    .modules = {"libprotobuf"},
+    .library = "libprotobuf",
     .probe = probe,
     .walk = walk_arenas,
 };

@@ -247,7 +247,7 @@ static bool probe(const struct ch_pool_walk *walk, const struct ch_pool_block *b
 
 const struct ch_pool_walker ch_pool_talloc = {
     .name = "talloc",
-    .modules = {"libtalloc"},
+    .library = "libtalloc",
     .probe = probe,
     .walk = walk_chunks,
 };

@@ -5,6 +5,8 @@
 
 enum {
 	LONGEST_NAME = 200,
+	PREFETCH_LEAD = 64, // blocks
+	PREFETCH_STEP = 44, // reaches each cache line of a block's first words
 };
 
 bool ch_pool_load(const struct ch_pool_walk *walk, uint64_t address, uint64_t size,
@@ -23,16 +25,38 @@ bool ch_pool_block_at(const struct ch_pool_walk *walk, uint64_t address,
 	       ch_pool_load(walk, address, ch_blocks_size(walk->live, at), block);
 }
 
+// A pass over the blocks waits mostly for memory. Those ahead are taken to be in the same segment.
+static void prefetch(const struct ch_blocks *live, uint64_t least, size_t first, size_t end,
+                     uintptr_t shift)
+{
+	for (size_t at = first + PREFETCH_LEAD; at < CH_MIN(end + PREFETCH_LEAD, live->count); at++) {
+		if (live->size[at] < least)
+			continue;
+		for (size_t offset = 0; offset < CH_POOL_SMALLEST_PROBED; offset += PREFETCH_STEP)
+			__builtin_prefetch((const void *)(live->address[at] + shift + offset));
+	}
+}
+
 bool ch_pool_next_block(const struct ch_pool_walk *walk, uint64_t least, size_t *next,
                         struct ch_pool_block *block)
 {
 	const struct ch_blocks *live = walk->live;
 	for (size_t at = *next; at < live->count; at++) {
-		if (live->size[at] >= least &&
-		    ch_pool_load(walk, live->address[at], ch_blocks_size(live, at), block)) {
-			*next = at + 1;
-			return true;
+		if (live->size[at] < least)
+			continue;
+		uint64_t address = live->address[at], size = ch_blocks_size(live, at);
+		const uint8_t *bytes = ch_memory_bytes(walk->memory, address, sizeof(block->words));
+		if (bytes && size >= sizeof(block->words)) {
+			block->address = address;
+			block->size = size;
+			block->is_mapping = false;
+			memcpy(block->words, bytes, sizeof(block->words));
+			prefetch(live, least, *next, at + 1, (uintptr_t)bytes - address);
+		} else if (!ch_pool_load(walk, address, size, block)) {
+			continue;
 		}
+		*next = at + 1;
+		return true;
 	}
 	return false;
 }

@@ -40,11 +40,12 @@ struct ch_pool_walk {
 };
 
 // A walker runs if one of its modules is loaded, if the executable imports its symbol, or if
-// `probe` accepts one of a sample of blocks and mappings. None of those proves anything: `walk`
-// must.
+// `probe` accepts one of a sample of blocks and mappings. With its `library` loaded, the sample is
+// every block. None of those proves anything: `walk` must.
 struct ch_pool_walker {
 	const char *name;
 	const char *modules[2]; // how the file's name starts
+	const char *library;    // the same, for one that is often loaded with its pool unused
 	const char *import;     // a part of the symbol's name
 	bool (*probe)(const struct ch_pool_walk *walk, const struct ch_pool_block *block);
 	void (*walk)(struct ch_pool_walk *walk);

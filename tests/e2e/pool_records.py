@@ -4,11 +4,12 @@ corpus/pools/record.h has the lines that they print.
 """
 
 import csv
+import functools
 import io
 import os
 import re
-import shutil
 import struct
+import subprocess
 from collections import Counter
 from dataclasses import dataclass
 
@@ -29,9 +30,17 @@ class Object:
     pool: str
 
 
+@functools.cache
+def snapshot(core):
+    """Each dump is asked several questions, and is analysed once."""
+    path = core.with_name(f"{core.name}.chs")
+    harness.coreheap("snap", "--graph", core, "-o", path)
+    return path
+
+
 def objects(core, pool=""):
     """The objects of the pools whose names start so, by address."""
-    text = harness.coreheap("list", core, "--objects", "--format", "tsv").stdout
+    text = harness.coreheap("list", snapshot(core), "--objects", "--format", "tsv").stdout
     rows = csv.DictReader(io.StringIO(text), delimiter="\t", quoting=csv.QUOTE_NONE)
     return {int(row["address"], 16):
             Object(int(row["size"]), row["state"], row["type"], row["owner"], row["pool"])
@@ -51,7 +60,7 @@ def kept(made):
 
 def damage(core):
     """The warnings of damaged pools."""
-    return [warning["message"] for warning in harness.report("top", core)["warnings"]
+    return [warning["message"] for warning in harness.report("top", snapshot(core))["warnings"]
             if warning["code"] == "damaged-pool"]
 
 
@@ -77,8 +86,9 @@ def assert_carved(made, found, most=None):
 
 
 def assert_blocks_exact(core):
-    truth = oracle.assert_exact(core)
-    live = harness.report("top", core)["live"]
+    blocks = harness.blocks(snapshot(core))
+    truth = oracle.assert_exact(core, {address: each.size for address, each in blocks.items()})
+    live = harness.report("top", snapshot(core))["live"]
     assert (live["count"], live["bytes"]) == (len(truth.live), sum(truth.live.values()))
     return truth
 
@@ -100,16 +110,16 @@ def word_at(core, address):
 
 def assert_damage_is_survived(made, pool, link, named=None):
     """With a wild pointer or a cycle at `link`, the pool loses objects, and the blocks stay."""
-    before, blocks = objects(made.core, pool).keys(), harness.blocks(made.core)
-    damaged = made.core.parent.with_suffix(".damaged")
-    shutil.copy(made.core, damaged)
+    before, blocks = objects(made.core, pool).keys(), harness.blocks(snapshot(made.core))
     for value in 0x4141414141414140, link:
+        damaged = made.core.with_name(f"damaged-{link:x}-{value:x}")
+        subprocess.run(["cp", "--sparse=always", made.core, damaged], check=True)
         with open(damaged, "r+b") as file:
             os.pwrite(file.fileno(), struct.pack("<Q", value), file_offset(damaged, link))
         assert f"the {named or pool} pool at" in "".join(damage(damaged)), hex(value)
         assert before - objects(damaged, pool).keys()
-        assert harness.blocks(damaged).keys() == blocks.keys()
-    damaged.unlink()
+        assert harness.blocks(snapshot(damaged)).keys() == blocks.keys()
+        damaged.unlink()
 
 
 def check_python(made, has_statistics=True):
@@ -154,7 +164,7 @@ def check_protobuf(made):
     found = objects(made.core, "protobuf Arena")
     assert_carved(made, found)
     assert sum(map(rounded(8), kept(made).values())) == said(made, "used")[0]
-    assert harness.blocks(made.core)[said(made, "owned")[0]].state != "leaked"
+    assert harness.blocks(snapshot(made.core))[said(made, "owned")[0]].state != "leaked"
     assert_blocks_exact(made.core)
 
 
