@@ -8,6 +8,7 @@ static size_t count = 3000;
 
 #ifndef WITHOUT_PROTOBUF
 #include <google/protobuf/arena.h>
+#include <google/protobuf/stubs/common.h>
 
 using google::protobuf::Arena;
 
@@ -31,7 +32,7 @@ static void use_protobuf()
 	say("owned", reinterpret_cast<uintptr_t>(owned));
 	// The first object in a new block follows the link to the older ones.
 	static char *volatile large = Arena::CreateArray<char>(arena, 100000);
-	note_link(large - (GOOGLE_PROTOBUF_VERSION < 5027000 ? 24 : 16));
+	note_link(large - (GOOGLE_PROTOBUF_VERSION < 5028000 ? 24 : 16));
 }
 #endif
 

@@ -58,9 +58,16 @@ int getc(FILE *stream)
 	fflush(stdout);
 	fill("AllocSetContextCreateInternal", "test-set", 0, COUNT);
 	fill("GenerationContextCreate", "test-generation", 0, COUNT / 2);
+	fill("GenerationContextCreate", "test-generation-full", 0, 0);
 	fill("SlabContextCreate", "test-slab", SLAB_CHUNK, COUNT / 2);
 	fill("BumpContextCreate", "test-bump", 0, 0);
 	if (fchdir(folder) != 0)
 		_exit(1);
 	abort();
+}
+
+// What getc stands for in a build against glibc 2.27 or earlier.
+int _IO_getc(FILE *stream) // NOLINT(bugprone-reserved-identifier)
+{
+	return getc(stream);
 }

@@ -76,14 +76,19 @@ static bool mark_list(struct size_class *class, uint64_t chunk)
 static bool add_slab(struct size_class *class, uint64_t address, uint64_t *next)
 {
 	uint64_t room = class->page_size - CH_GSLICE_INFO, page = address - room, info[INFO_WORDS];
-	struct ch_pool_block block;
-	if (page % class->page_size || !ch_pool_block_at(class->walk, page, &block) ||
-	    block.size < room + sizeof(info) || ch_map_get(&class->by_page, page).number ||
+	const struct ch_blocks *live = class->walk->live;
+	ch_block block = ch_blocks_search(live, page);
+	if (page % class->page_size || block == CH_NO_BLOCK)
+		return false;
+	uint64_t start = live->address[block], end = start + ch_blocks_size(live, block);
+	if (page - start > class->page_size || end - page < room + sizeof(info) ||
+	    ch_map_get(&class->by_page, page).number ||
 	    !ch_pool_read(class->walk, address, INFO_WORDS, info))
 		return false;
 	uint32_t count = room / class->chunk_size, padding = room % class->chunk_size;
 	CH_PUSH(class->slabs,
-	        (struct ch_gslice_slab){.extent = {page, page + block.size},
+	        (struct ch_gslice_slab){.extent = {page, end},
+	                                .block_start = start,
 	                                .chunk_size = class->chunk_size,
 	                                .chunk_count = count,
 	                                .padding = padding,
@@ -158,12 +163,13 @@ static void report(struct ch_pool_walk *walk, const struct ch_gslice_slab *slab)
 	uint32_t pool =
 	    ch_pool_add(walk, (struct ch_pool){"GSlice", CH_POOL_FREES_EACH, CH_GSLICE_UNIT});
 	uint64_t start = slab->extent.start, size = slab->chunk_size;
+	struct ch_range block = {slab->block_start, slab->extent.end};
 	if (slab->color == CH_GSLICE_NO_COLOR) {
 		struct ch_range all = {start, start + slab->chunk_count * size + slab->padding};
-		ch_pool_add_slab(walk, (struct ch_slab){slab->extent, .unlisted = all, .pool = pool});
+		ch_pool_add_slab(walk, (struct ch_slab){block, .unlisted = all, .pool = pool});
 		return;
 	}
-	ch_pool_add_slab(walk, (struct ch_slab){slab->extent, .pool = pool});
+	ch_pool_add_slab(walk, (struct ch_slab){block, .pool = pool});
 	for (uint32_t slot = 0; slot < slab->chunk_count; slot++) {
 		if (!(slab->free >> slot & 1))
 			ch_pool_add_object(walk, start + slab->color + slot * size, size);

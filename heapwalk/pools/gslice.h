@@ -11,6 +11,7 @@ enum {
 #define CH_GSLICE_NO_COLOR UINT32_MAX
 
 struct ch_gslice_slab {
+	uint64_t block_start; // mimalloc aligns inside a larger block, and keeps no record of where
 	struct ch_range extent;
 	uint32_t chunk_size, chunk_count;
 	uint32_t padding; // what the chunks leave over

@@ -4,7 +4,7 @@
 // looked for around the one that points to the newest block.
 #include "heapwalk/pools/walker.h"
 
-// ArenaBlock. Up to release 26, the start of its cleanup nodes lies between these two.
+// ArenaBlock. Up to release 27, the start of its cleanup nodes lies between these two.
 enum {
 	BLOCK_OLDER,
 	SHORT_HEADER = 2,
@@ -12,7 +12,7 @@ enum {
 };
 
 enum {
-	REACH = 9, // words to either side
+	REACH = 10, // words to either side
 	NEARBY_WORDS = 2 * REACH + 1,
 	ARENA_SIZE = 192, // at most; a SerialArena points to the arena
 };
@@ -47,9 +47,7 @@ static size_t find_free_space(const uint64_t *nearby, struct ch_range room, bool
 {
 	for (size_t i = 1; i + 1 < NEARBY_WORDS; i++) {
 		if (nearby[i] >= room.start && nearby[i] <= nearby[i + 1] &&
-		    (has_cleanups ? nearby[i + 1] <= room.end : nearby[i + 1] == room.end) &&
-		    // Before them may lie a pointer that runs ahead, to prefetch.
-		    (has_cleanups || i + 2 == NEARBY_WORDS || nearby[i + 2] != room.end))
+		    (has_cleanups ? nearby[i + 1] <= room.end : nearby[i + 1] == room.end))
 			return i;
 	}
 	return 0;
@@ -149,7 +147,8 @@ static void walk_form(struct ch_pool_walk *walk, unsigned header)
 			continue;
 		has_sentry = has_sentry || is_sentry(walk, block.words[BLOCK_OLDER], header);
 		ch_map_at(&search.newest, block.address)->number++;
-		ch_map_at(&search.newest, block.words[BLOCK_OLDER])->number += 2;
+		if (block.words[BLOCK_OLDER] != block.address)
+			ch_map_at(&search.newest, block.words[BLOCK_OLDER])->number += 2;
 		search.span =
 		    (struct ch_range){CH_MIN(search.span.start, block.address), block.address + 1};
 	}

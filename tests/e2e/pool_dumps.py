@@ -79,14 +79,14 @@ def dump_postgres(programs, with_oracle=True):
              "dynamic_shared_memory_type=mmap", "postgres"], folder / "run")
 
 
-def connect(path):
+def connect(server, path):
     deadline = time.monotonic() + harness.TIMEOUT
     while True:
         client = socket.socket(socket.AF_UNIX)
         if not client.connect_ex(str(path)):
             return client
         client.close()
-        assert time.monotonic() < deadline, "nginx did not start"
+        assert server.poll() is None and time.monotonic() < deadline, "nginx did not start"
         time.sleep(0.02)
 
 
@@ -97,7 +97,7 @@ def dump_nginx(folder, keys, connections, preload=(), nginx=NGINX):
     temporary = "".join(f"{kind}_temp_path temporary;"
                         for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     (folder / "nginx.conf").write_text(f"""
-        daemon off; master_process off; pid pid; error_log stderr emerg;
+        daemon off; master_process off; user root root; pid pid; error_log stderr emerg;
         events {{ worker_connections 128; }}
         http {{
             access_log off; keepalive_timeout 1h; large_client_header_buffers 4 16k; {temporary}
@@ -109,7 +109,8 @@ def dump_nginx(folder, keys, connections, preload=(), nginx=NGINX):
             [nginx, "-p", folder, "-c", "nginx.conf", "-e", "stderr"], cwd=folder,
             env={"LD_PRELOAD": ":".join(map(str, preload))}))
         stack.callback(server.kill)
-        clients = [stack.enter_context(connect(folder / "socket")) for _ in range(connections)]
+        clients = [stack.enter_context(connect(server, folder / "socket"))
+                   for _ in range(connections)]
         for client, key in zip(itertools.cycle(clients), keys):
             client.sendall(f"HEAD /?key={key} HTTP/1.1\r\nHost: test\r\n\r\n".encode())
             assert client.recv(4096).startswith(b"HTTP/1.1 200")

@@ -150,13 +150,19 @@ def check_contexts_view(made, found):
             used - record - 40 * blocks for blocks, used in own), name
 
 
-def check_postgres(made, has_view=True):
-    found = objects(made.core, "MemoryContext")
-    tested = {address: each for address, each in found.items() if " test-" in each.pool}
-    assert_found(made, tested)
+def check_postgres(made, release):
+    found = objects(made.core, "MemoryContext test-")
+    # These keep no list, and the server's stale words cut some of their objects short.
+    carved = {"MemoryContext test-bump"}
+    if release >= 16:
+        carved.add("MemoryContext test-generation")
+    unsized = kept(made).keys() & {at for at, each in found.items() if each.pool in carved}
+    tested = {at: each for at, each in found.items() if each.pool not in carved or at in unsized}
+    assert_found(made, tested, unsized=unsized)
     assert tested.keys() == kept(made).keys()
-    if has_view:
-        check_contexts_view(made, found)
+    assert len({each.pool for each in found.values()}) == (5 if release >= 17 else 4)
+    if release >= 14:
+        check_contexts_view(made, objects(made.core, "MemoryContext"))
     assert_blocks_exact(made.core)
 
 

@@ -1,6 +1,7 @@
 """The checks of pools on other releases. scripts/sweep-pools runs it."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -35,14 +36,16 @@ def run(libraries, prefix, tmp_path, oracle_so):
 
 @each("python")
 def test_python(prefix, tmp_path, oracle_so):
-    made = pool_dumps.dump_python(prefix / "bin" / "python", tmp_path / "run", preload=[oracle_so])
+    stripped = prefix / "bin" / "python-stripped"
+    subprocess.run(["strip", "-o", stripped, prefix / "bin" / "python"], check=True)
+    made = pool_dumps.dump_python(stripped, tmp_path / "run", preload=[oracle_so])
     pools.check_python(made, has_statistics=prefix.name != "python-2.7")
 
 
 @each("postgresql")
 def test_postgres(prefix):
     with pool_dumps.dump_postgres(prefix / "bin") as made:
-        pools.check_postgres(made, has_view=prefix.name != "postgresql-13")
+        pools.check_postgres(made, int(prefix.name.split("-")[1]))
 
 
 @each("libprotobuf")

@@ -5,9 +5,10 @@ import pytest
 import harness
 import pool_dumps
 import pool_records as pools
-from pool_records import kept, said
+from pool_records import kept, rounded, said
 
 ALLOCATORS = ["glibc", "jemalloc", "tcmalloc_minimal", "mimalloc"]
+# Under mimalloc, the starts of its aligned slabs are not always known.
 WITHOUT_GSLICE = {"G_SLICE": "always-malloc"}
 
 
@@ -33,6 +34,11 @@ def run(tmp_path, oracle_so):
 def test_gslice_is_exact(libraries, run, allocator):
     pools.check_gslice(run(libraries, "gslice", allocator=allocator),
                        run(libraries, "gslice", 0, allocator=allocator))
+
+
+def test_gslice_is_found_inside_the_larger_blocks_of_mimalloc(libraries, run):
+    made = run(libraries, "gslice", allocator="mimalloc")
+    pools.assert_found(made, pools.objects(made.core, "GSlice"), rounded(16))
 
 
 def test_apr_has_its_tags_and_nothing_of_dead_pools(libraries, run):

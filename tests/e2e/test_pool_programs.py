@@ -17,8 +17,9 @@ def test_a_damaged_page_of_pymalloc_costs_its_arena(tmp_path):
 
 
 def test_postgres_agrees_with_its_view_of_contexts():
-    with pool_dumps.dump_postgres(pool_dumps.debian_postgres()) as made:
-        pools.check_postgres(made)
+    programs = pool_dumps.debian_postgres()
+    with pool_dumps.dump_postgres(programs) as made:
+        pools.check_postgres(made, int(programs.parent.name))
         for name, word in ("test-set", 10), ("test-generation", 18), ("test-slab", 17):
             pools.assert_damage_is_survived(made, "MemoryContext", said(made, name)[0] + 8 * word,
                                             "PostgreSQL")
