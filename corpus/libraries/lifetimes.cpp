@@ -3,6 +3,9 @@
 
 #include <coroutine>
 #include <memory>
+#if __has_include(<memory_resource>)
+#include <memory_resource>
+#endif
 
 struct Task {
 	struct promise_type {
@@ -75,9 +78,32 @@ static void fill_weak_pointers()
 	}
 }
 
+#if __has_include(<memory_resource>)
+struct Server {
+	std::pmr::monotonic_buffer_resource requests, replies;
+} * g_server;
+std::pmr::monotonic_buffer_resource g_arena;
+
+// Nothing points to what is allocated here, so only the resource says whose the buffers are.
+static void fill_arenas()
+{
+	g_server = new Server;
+	const char *slab = "std::pmr::monotonic_buffer_resource slab";
+	for (int i = 0; i < 100; i++) {
+		known(g_server->requests.allocate(400), slab, "g_server → Server.requests");
+		known(g_server->replies.allocate(400), slab, "g_server → Server.replies");
+		known(g_arena.allocate(400), slab, "g_arena");
+	}
+}
+#else
+static void fill_arenas()
+{
+}
+#endif
+
 int main()
 {
-	for (auto fill : {fill_coroutines, fill_weak_pointers})
+	for (auto fill : {fill_coroutines, fill_weak_pointers, fill_arenas})
 		apart(fill);
 	dump();
 }

@@ -148,6 +148,45 @@ static uint32_t kind_to_whole(struct ch_scanner *scanner, const struct ch_pointe
 	return ch_typed_kind(scanner, pointer, &header, 0);
 }
 
+// A pool's object may be a variable, or a member of a larger block. Its pointer to the pool's
+// records says which, so the anchor gets a vertex of its own from that.
+static void enter_anchor(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                         const struct ch_cut_slab *slab)
+{
+	const struct ch_pieces *pieces = scanner->index->pieces;
+	const struct ch_path_step *step = pointer->place->path;
+	ch_block holder = ch_index_find(scanner->index, slab->anchor).block;
+	bool names_pool =
+	    holder == CH_NO_BLOCK
+	        ? ch_is_root(scanner->graph, pointer->source) && !ch_slab_at(pieces, slab->anchor)
+	        : pointer->source == holder && pieces->kinds[holder] != CH_PIECE_HEAD && step &&
+	              (step->kind == CH_STEP_MEMBER || step->kind == CH_STEP_ELEMENTS);
+	if (!names_pool || pointer->flags & (CH_FROM_SPARE | CH_FROM_TEXT))
+		return;
+	const struct ch_hit nowhere = {.block = CH_NO_BLOCK};
+	if (ch_enter_object(scanner, pointer, ch_plain_kind(scanner, pointer, CH_RANK_REFERENCE),
+	                    &nowhere, (struct ch_range){slab->anchor, slab->anchor + scanner->word},
+	                    SLAB_KEY))
+		scanner->graph->slab_vertices[slab - pieces->slabs.items] = scanner->source.vertex;
+}
+
+void ch_share_anchors(struct ch_scanner *scanner)
+{
+	const struct ch_pieces *pieces = scanner->index->pieces;
+	if (!pieces || pieces->is_survey)
+		return;
+	ch_vertex *vertices = scanner->graph->slab_vertices;
+	CH_AUTO_MAP by_anchor = {0};
+	for (size_t i = 0; i < pieces->slabs.count; i++) {
+		if (vertices[i] && pieces->slabs.items[i].anchor)
+			ch_map_at(&by_anchor, pieces->slabs.items[i].anchor)->number = vertices[i];
+	}
+	for (size_t i = 0; by_anchor.count && i < pieces->slabs.count; i++) {
+		if (!vertices[i] && pieces->slabs.items[i].anchor)
+			vertices[i] = ch_map_get(&by_anchor, pieces->slabs.items[i].anchor).number;
+	}
+}
+
 bool ch_reach_any_slab(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                        const struct ch_hit *hit)
 {
@@ -172,6 +211,8 @@ bool ch_reach_any_slab(struct ch_scanner *scanner, const struct ch_pointer *poin
 		enter_slab(
 		    scanner, pointer, slab,
 		    ch_plain_kind(scanner, pointer, is_declared ? CH_RANK_REFERENCE : CH_RANK_INTERIOR));
+	else if (slab->anchor && !is_unlisted && !pieces->is_survey)
+		enter_anchor(scanner, pointer, slab);
 	return true;
 }
 

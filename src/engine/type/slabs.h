@@ -22,3 +22,6 @@ bool ch_reach_slab_as_storage(struct ch_scanner *scanner, const struct ch_pointe
 
 // Scans the inferred slabs that were reached only through their objects. True if there were any.
 bool ch_scan_remaining_slabs(struct ch_scanner *scanner);
+
+// After a pass: where one slab has a vertex for its anchor, gives that to the pool's other slabs.
+void ch_share_anchors(struct ch_scanner *scanner);

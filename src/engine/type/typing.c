@@ -123,6 +123,7 @@ static void scan_from_roots(struct ch_scanner *scanner)
 	ch_follow_stated_parents(scanner);
 	while (ch_scan_remaining_slabs(scanner))
 		ch_drain(scanner);
+	ch_share_anchors(scanner);
 }
 
 static void scan_parent_stacks(struct ch_scanner *scanner)
