@@ -119,10 +119,12 @@ static void file_embedder(struct ch_unit *unit, const struct ch_node *node)
 	if (unit->is_rust)
 		return;
 	bool ends_with_array = false;
+	// A struct may have hundreds of members under one key, and is searched once for each entry.
+	CH_AUTO_MAP keys = {0};
 	CH_EACH_CHILD (child, &die) {
 		if (!ch_die_is_field(&child) || !ch_die_core_type(&child, false, &inner))
 			continue;
-		if (ch_tag_is_record(dwarf_tag(&inner)))
+		if (ch_tag_is_record(dwarf_tag(&inner)) && ch_map_add(&keys, filing_key(&inner)))
 			ch_node_list_add(&unit->image->embedders, filing_key(&inner), unit, node);
 		ends_with_array = dwarf_tag(&inner) == DW_TAG_base_type &&
 		                  ch_die_plain_type(&child, &declared) &&
