@@ -67,10 +67,13 @@ static node combine(struct parser *parser, enum ch_operation operation, node lef
 
 static node load_at(struct parser *parser, node address, unsigned size)
 {
-	return keep(parser, (struct ch_formula){.operation = CH_OP_LOAD,
-	                                        .left = address,
-	                                        .member.bit_size = 8 * size,
-	                                        .process = parser->catalog->process});
+	struct ch_formula load = {.operation = CH_OP_LOAD,
+	                          .left = address,
+	                          .member.bit_size = 8 * size,
+	                          .process = parser->catalog->process};
+	return ch_expression_is_constant(address)
+	           ? constant(parser, ch_evaluate(&load, (struct ch_view){0}))
+	           : keep(parser, load);
 }
 
 static node address_inside(struct parser *parser, uint64_t offset)
