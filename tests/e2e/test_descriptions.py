@@ -73,7 +73,9 @@ def test_the_manual_shows_these_examples():
     manual = (ROOT / "docs" / "descriptions.md").read_text()
     shown = [section.strip() for text in re.findall(r"```ini\n(.*?)```", manual, re.DOTALL)
              for section in text.split("\n\n")]
-    assert shown and [text for text in shown if text not in DESCRIPTIONS.read_text()] == []
+    files = [DESCRIPTIONS, *(ROOT / "descriptions").glob("*.txt")]
+    tested = "".join(path.read_text() for path in files)
+    assert shown and [text for text in shown if text not in tested] == []
 
 
 RING = "buffer = slots; first = head; length = used; capacity = room"
@@ -166,6 +168,10 @@ def test_hints_keep_their_meaning(made, hints, texts):
     ("[type Ring]; length = used if head", 2, "takes no `if`"),
     ("[type Ring]; pointer = Job", 2, "needs the name of a member"),
     ("[type Ring]; pointer slots = *", 2, "expected a type"),
+    ("[type Ring]; pointer slots = Job times 2", 2, "needs an `at`"),
+    ("[type Ring]; chain slots = Job", 2, "needs an `at`"),
+    ("[type Ring]; pointer jobs = Job at slots +", 2, "expected a name at the end"),
+    ("[struct Mine]; member = int", 2, "needs the name of a member"),
     ("[type Ring]; is = round", 2, "takes one of"),
     ("[type Ring]; buffer = slots; length = used; [hints]", 2, "needs one of: of text untyped"),
     ("[type Ring]; of = $0; length = used", 2, "`of` needs a shape"),
@@ -200,6 +206,12 @@ def test_an_error_names_its_line(made, hints, text, line, problem):
     ("[stripped mine]; valid = 1; ring = 2", "a `ring` needs `links`"),
     ("[stripped mine]; valid = 1; block = 8", "needs an address and a size"),
     ("[stripped mine]; valid = load($this + 8) == 0x1234567", "no pointer in memory without"),
+    ("[type Ring]; pointer jobs = Job at slots width 9", "from 1 byte to a word"),
+    ("[type Job]; subtype = Nothing", "does not say which type `Nothing` is"),
+    ("[struct Mine]; member count = int", "nothing leads to a struct of that name"),
+    ("[object mine]; size = 16", "it needs a `valid`"),
+    ("[object mine]; valid = 1; longest-header = 9999", "at most 4096 bytes"),
+    ("[object mine]; valid = load($this) == 0x1234567", "no block passes `valid`"),
     ("[leaked Nothing]", "the debug information does not define it"),
     ("[leaked Request]; valid = magic == 1", "no leaked block"),
 ])
@@ -246,6 +258,12 @@ def test_a_second_shape_names_the_first(made, hints):
     "[type Ring]; erased = $this + 23; manager = 1; room = -1",
     "[type Ring]; polymorphic = $this + 23; object = slots",
     "[stripped all]; valid = 1; links = 0, 8; at = 16; size = 64; skip = 64",
+    "[type Ring]; pointer jobs = Job at slots times -1",
+    "[type Ring]; pointer jobs = $this at $this times 3 width 1",
+    "[type Ring]; chain slots = $this at -1",
+    "[type Job]; subtype = Session; [type Session]; subtype = Job",
+    "[object all]; valid = 1; name = load($this); owner = load($this + 8); type = Session",
+    "[object all]; valid = 1; header = $this % 64; longest-header = 4096; name = -1",
     "[type Nest Nest::*]; value = $this; of = Nest",
     "[type Nest Nest::*]; buffer = $this; of = Nest; length = 1",
     "[type Packet]; is = header; buffer = $this; of = Packet; length = 4",

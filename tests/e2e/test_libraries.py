@@ -1,18 +1,9 @@
 """The built-in descriptions of C libraries and of CPython, on Debian's stripped builds."""
 
-import subprocess
-
 import pytest
 
-from harness import build, dump
-from libraries import NOTED, check_python, finder, mistakes
-
-
-def run(folder, name, package, *flags, env=None):
-    libraries = subprocess.check_output(["pkg-config", "--cflags", "--libs", package], text=True)
-    program = build(NOTED / f"with_{name}.c", folder / name, "-O1", *flags, *libraries.split())
-    made = dump(program, folder / "run", env=env)
-    return made, finder(made)
+from harness import dump
+from libraries import NOTED, check_library, check_python
 
 
 # Without PIE the heap lies below 4 GiB, and a hash table keeps its pointers in 4 bytes each.
@@ -22,21 +13,19 @@ def run(folder, name, package, *flags, env=None):
     (["-no-pie"], {"G_SLICE": "always-malloc"}),
 ], ids=["default", "malloc", "low-heap"])
 def test_glib(tmp_path, flags, env):
-    made, find = run(tmp_path, "glib", "gobject-2.0", *flags, env=env)
-    kinds = "table", "list", "queue", "tree", "array", "object", "signal", "lost"
-    assert mistakes(made, find, *kinds) == set()
+    check_library(tmp_path, "glib", *flags, env=env)
 
 
 def test_libuv(tmp_path):
-    assert mistakes(*run(tmp_path, "libuv", "libuv"), "handle", "write") == set()
+    check_library(tmp_path, "libuv")
 
 
 def test_libxml2(tmp_path):
-    assert mistakes(*run(tmp_path, "libxml2", "libxml-2.0"), "node", "dtd") == set()
+    check_library(tmp_path, "libxml2")
 
 
 def test_libxml2_with_no_debug_information(tmp_path):
-    assert mistakes(*run(tmp_path, "libxml2", "libxml-2.0", "-g0"), "node") == set()
+    check_library(tmp_path, "libxml2", "-g0", kinds=["node"])
 
 
 @pytest.mark.parametrize("env", [{}, {"PYTHONMALLOC": "malloc"}], ids=["pymalloc", "malloc"])

@@ -6,11 +6,12 @@
 
 xmlDoc *g_kept;
 
-static const char text[] = "<!DOCTYPE order [<!ELEMENT order ANY><!ATTLIST item sku CDATA "
-                           "#IMPLIED><!ENTITY shop 'a shop'>]>"
-                           "<order xmlns='urn:orders'><!-- a comment --><item sku='1' count='2'>a "
-                           "text of some length</item>"
-                           "<item sku='2'>short<part><part>deep</part></part></item></order>";
+static const char text[] =
+    "<!DOCTYPE order [<!ELEMENT order ANY><!ELEMENT item ANY><!ATTLIST item sku CDATA "
+    "#IMPLIED><!ENTITY shop 'a shop'>]>"
+    "<order xmlns='urn:orders'><!-- a comment --><item sku='1' count='2'>a "
+    "text of some length</item>"
+    "<item sku='2'>short<part><part>deep</part></part></item></order>";
 
 static void note_part(const char *kind, const void *part, const char *type, const char *owner)
 {

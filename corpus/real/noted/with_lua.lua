@@ -1,6 +1,7 @@
 -- Notes the address of each object with its struct. Runs on Lua 5.1 to 5.4.
 local structs = {table = "Table", ["function"] = "LClosure", thread = "LX"}
-if _VERSION == "Lua 5.1" then structs.thread = "lua_State" end
+-- Before 5.3 nothing lies before the state of a thread.
+if _VERSION < "Lua 5.3" then structs.thread = "lua_State" end
 local function note(object, struct)
   print("object " .. tostring(object):match("0x%x+") .. " " .. (struct or structs[type(object)]))
   return object
