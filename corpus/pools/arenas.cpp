@@ -26,13 +26,13 @@ static void use_protobuf()
 	fill(arena);
 	std::thread(fill, arena).join();
 	say("used", arena->SpaceUsed());
-	say("total", arena->SpaceAllocated());
 	auto *owned = new long[5]();
 	arena->OwnCustomDestructor(owned, [](void *array) { delete[] static_cast<long *>(array); });
 	say("owned", reinterpret_cast<uintptr_t>(owned));
 	// The first object in a new block follows the link to the older ones.
 	static char *volatile large = Arena::CreateArray<char>(arena, 100000);
 	note_link(large - (GOOGLE_PROTOBUF_VERSION < 5028000 ? 24 : 16));
+	say("total", arena->SpaceAllocated());
 }
 #endif
 

@@ -72,7 +72,7 @@ def assert_found(made, found, most=None, unsized=()):
              if address not in found or (found[address].size < size and address not in unsized)
              or (most and found[address].size > most(size))}
     assert not wrong, f"{len(wrong)} of {len(asked)}: {list(wrong.items())[:5]}"
-    assert not found.keys() & set(said(made, "freed"))
+    assert not found.keys() & set(said(made, "freed")) - asked.keys()  # an address may be reused
     assert not damage(made.core)
 
 
@@ -91,6 +91,16 @@ def assert_blocks_exact(core):
     live = harness.report("top", snapshot(core))["live"]
     assert (live["count"], live["bytes"]) == (len(truth.live), sum(truth.live.values()))
     return truth
+
+
+def assert_slabs_add_up(made, pool):
+    """The slabs are the blocks that malloc gave for the total that the pool says it asked for."""
+    rows = harness.report("top", snapshot(made.core), "--by", "pool")["rows"]
+    [row] = [row for row in rows if row["name"] == pool]
+    [total] = said(made, "total")
+    is_glibc = oracle.read(made.core).allocator.startswith("libc")
+    assert total <= row["bytes"] <= total + (24 * row["count"] if is_glibc else total // 4)
+    assert sum(kept(made).values()) <= row["bytes"] - row["waste"]
 
 
 def rounded(unit):
@@ -170,6 +180,7 @@ def check_protobuf(made):
     found = objects(made.core, "protobuf Arena")
     assert_carved(made, found)
     assert sum(map(rounded(8), kept(made).values())) == said(made, "used")[0]
+    assert_slabs_add_up(made, "protobuf Arena")
     assert harness.blocks(snapshot(made.core))[said(made, "owned")[0]].state != "leaked"
     assert_blocks_exact(made.core)
 

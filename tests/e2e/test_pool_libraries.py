@@ -55,7 +55,7 @@ def test_obstack_agrees_with_its_memory_used(libraries, run, allocator):
     made = run(libraries, "obstack", allocator=allocator)
     found = pools.objects(made.core, "obstack")
     pools.assert_carved(made, found)
-    assert sum(each.size for each in found.values()) <= said(made, "total")[0]
+    pools.assert_slabs_add_up(made, "obstack")
     assert len(found) == len(kept(made))
     pools.assert_blocks_exact(made.core)
 
