@@ -8,6 +8,7 @@ use std::mem::MaybeUninit;
 use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::rc::{Rc, Weak};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, RwLock};
 use std::task::{Context, Poll, Wake};
 
@@ -35,7 +36,10 @@ pub struct User {
 }
 
 fn user(group: &str, holder: &str) -> User {
-    let name = text(group, &format!("{} → User.name", holder.trim_end_matches("[]")));
+    let name = text(
+        group,
+        &format!("{} → User.name", holder.trim_end_matches("[]")),
+    );
     User { id: 7, name }
 }
 
@@ -106,6 +110,7 @@ pub struct Hub {
     pub guarded: RwLock<Vec<User>>,
     pub maybe: Option<MaybeUninit<User>>,
     pub tasks: Vec<Pin<Box<dyn Future<Output = ()>>>>,
+    pub errors: Vec<std::io::Error>,
     pub moved: Vec<User>,
     pub emptied: Box<Option<User>>,
 }
@@ -219,6 +224,9 @@ fn add_objects(hub: &mut Hub) {
     let locked = Arc::new(Mutex::new(user(group, "hub.locked")));
     note(group, &*locked, "Arc<Mutex<User>>", "hub.locked");
     hub.locked = Some(locked);
+    let reason = text(group, "hub.errors[]");
+    let error = std::io::Error::new(std::io::ErrorKind::Other, reason);
+    hub.errors.push(error);
     let aligned = Rc::new(Padded(text(group, "hub.aligned → Padded.0")));
     note(group, &*aligned, "Rc<Padded>", "hub.aligned");
     hub.aligned = Some(aligned);
@@ -265,7 +273,24 @@ fn add_tasks(hub: &mut Hub) {
 static NAMES: Mutex<Vec<String>> = Mutex::new(Vec::new());
 thread_local!(static SCRATCH: RefCell<Vec<String>> = RefCell::new(Vec::with_capacity(2)));
 
+static HANDLE: AtomicUsize = AtomicUsize::new(0);
+
+pub struct Session {
+    pub token: String,
+    pub scores: Vec<u16>,
+    pub spare: [u64; 30],
+}
+
 fn add_statics() {
+    // As when a variable is optimised out, no typed pointer leads to this one.
+    let session = Arc::new(Session {
+        token: text("statics", "HANDLE → Session.token"),
+        scores: vec![1; 100],
+        spare: [0; 30],
+    });
+    note("statics", &*session, "Arc<Session>", "HANDLE");
+    HANDLE.store(Arc::into_raw(session) as usize, Ordering::SeqCst);
+    keep(&HANDLE);
     NAMES.lock().unwrap().push(text("statics", "NAMES[]"));
     SCRATCH.with(|all| all.borrow_mut().push(text("statics", "SCRATCH[]")));
     #[cfg(current)]

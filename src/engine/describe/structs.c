@@ -213,9 +213,21 @@ static const struct ch_type *find_derived(struct ch_binding *binding, char *text
 	return !inner ? NULL : bracket ? ch_type_array(inner, count) : ch_type_pointer(inner, false);
 }
 
+static const struct ch_type *find_by_rust_path(struct ch_symbols *symbols, const char *path)
+{
+	struct ch_types found = ch_symbols_rust_instances(symbols, path);
+	const struct ch_type *type = found.count == 1 ? found.items[0] : NULL;
+	free((void *)found.items);
+	return type;
+}
+
 const struct ch_type *ch_binding_find_type(struct ch_binding *binding, const char *name)
 {
 	struct ch_type_catalog *catalog = binding->catalog;
+	const struct ch_type *rust =
+	    binding->type && binding->type->is_rust ? find_by_rust_path(catalog->symbols, name) : NULL;
+	if (rust)
+		return rust;
 	if (catalog->depth >= CH_MAX_NESTING || strstr(name, "]["))
 		return ch_symbols_find_type(catalog->symbols, name);
 	CH_AUTO_FREE char *text = ch_strdup(name);

@@ -1,6 +1,8 @@
 #include "src/engine/type/counted.h"
 
+#include "src/engine/type/fit.h"
 #include "src/engine/type/identify/validity.h"
+#include "src/engine/type/readings.h"
 
 static void add_instances(struct ch_type_catalog *catalog, const char *generic,
                           const char *condition, ch_counted_types *types)
@@ -72,4 +74,23 @@ struct ch_identity ch_identify_counted(struct ch_scanner *scanner, const ch_coun
 		most_owned = validity.owned;
 	}
 	return found ? ch_identity_object(&scanner->typer, found, 0, CH_EVIDENCE_FIT) : CH_UNKNOWN;
+}
+
+bool ch_fit_counted(struct ch_scanner *scanner)
+{
+	const struct ch_graph *graph = scanner->graph;
+	ch_counted_types types = ch_counted_types_find(scanner->catalog);
+	bool has_any = false;
+	for (ch_block block = 0; types.count && block < graph->blocks->count; block++) {
+		if (!graph->entries[block].arrival || ch_arrival_of(graph, block).type ||
+		    ch_verdict_of(scanner, block))
+			continue;
+		struct ch_hit hit = ch_index_block(scanner->index, block);
+		const struct ch_type *type = ch_identify_counted(scanner, &types, &hit).type;
+		if (type)
+			ch_set_fit(scanner, block, type);
+		has_any |= type != NULL;
+	}
+	CH_ARRAY_RELEASE(&types);
+	return has_any;
 }

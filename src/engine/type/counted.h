@@ -1,4 +1,5 @@
-// The types of leaked blocks that start with counts of references, as those of a cycle of Rc do.
+// The types of blocks that start with counts of references, where no typed pointer leads to them:
+// those of a leaked cycle of Rc, or of an Arc whose variable is optimised out.
 #pragma once
 
 #include "src/engine/type/scanner.h"
@@ -17,3 +18,6 @@ ch_counted_types ch_counted_types_find(struct ch_type_catalog *catalog);
 // other then.
 struct ch_identity ch_identify_counted(struct ch_scanner *scanner, const ch_counted_types *types,
                                        const struct ch_hit *hit);
+
+// Gives a verdict to each such block that the pass has reached. True if there was any.
+bool ch_fit_counted(struct ch_scanner *scanner);

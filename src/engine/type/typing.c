@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "src/engine/type/classes.h"
+#include "src/engine/type/counted.h"
 #include "src/engine/type/fit.h"
 #include "src/engine/type/hints.h"
 #include "src/engine/type/mappings.h"
@@ -154,6 +155,7 @@ static bool has_learnt(struct ch_scanner *scanner)
 		has_changed |= ch_moves_settle(scanner);
 		has_changed |= ch_typer_settle(&scanner->typer);
 		if (scanner->typing->passes <= FITTING_PASSES) {
+			has_changed |= ch_fit_counted(scanner);
 			has_changed |= ch_fit_opaque_targets(scanner);
 			has_changed |= ch_fit_members(scanner);
 		}
