@@ -1,15 +1,17 @@
 // Pools of the program's own, each shared by several owners. It prints the type and the owner of
 // every object that it keeps, as corpus/truth.h says.
-//   own_pools flexible|fixed|raw|one-type|mapped|static|slots|no-pool
+//   own_pools flexible|fixed|raw|one-type|mapped|shared|static|buffers|slots|no-pool
 #include "truth.h"
 
 #include <sys/mman.h>
 
 enum {
-	USERS = 300,
+	USERS = 400,
 	ORDERS = 200,
 	CHUNK = 4096,
-	SLOTS = 64
+	SLOTS = 64,
+	BUFFERS = 20,
+	BUFFER = 5000,
 };
 
 struct user {
@@ -114,6 +116,11 @@ static void *from_slots(size_t size)
 	return g_slots.slabs->slots + size * g_slots.slabs->used++;
 }
 
+static void *map(size_t size, int flags)
+{
+	return mmap(NULL, size, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS, -1, 0);
+}
+
 static void start_arena(char *memory, size_t size)
 {
 	g_arena = (struct arena){memory, memory, memory + size};
@@ -153,6 +160,14 @@ static void fill_with_one_type(void *(*allocate)(size_t))
 	}
 }
 
+static void fill_with_buffers(void)
+{
+	for (int i = 0; i < BUFFERS; i++) {
+		g_cookies[i] = memset(from_arena(BUFFER), 0x5a, BUFFER);
+		add_user(&g_users, from_arena, "g_users", "g_users > scores");
+	}
+}
+
 // Ten guests are lost, and twenty are given back with their stale pointers.
 static __attribute__((noinline)) void drop_guests(void)
 {
@@ -172,7 +187,7 @@ static __attribute__((noinline)) void drop_guests(void)
 	}
 }
 
-// An array that others point into, and a buffer whose words are lent out.
+// An array that others point into, a buffer whose words are lent out, and mappings that touch.
 static void fill_without_pool(void)
 {
 	g_users = truth_calloc(USERS, sizeof(*g_users), "user[]", "g_users");
@@ -181,6 +196,10 @@ static void fill_without_pool(void)
 		g_users[i] = (struct user){&g_users[(i + 1) % USERS], from_arena(16), NULL, i};
 		snprintf(g_users[i].name, 16, "word %d", i);
 		g_cookies[i % ORDERS] = &g_users[CHUNK % (i + 1) + 1];
+	}
+	for (int i = 0; i < BUFFERS; i++) {
+		g_orders[i] = map(CHUNK, MAP_PRIVATE);
+		g_orders[i]->price = 1.5;
 	}
 }
 
@@ -199,10 +218,12 @@ int main(int argc, char **argv)
 		fill(from_chunks);
 	} else if (strcmp(how, "fixed") == 0) {
 		fill(from_pages);
-	} else if (strcmp(how, "mapped") == 0) {
-		start_arena(mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
-		            size);
+	} else if (strcmp(how, "mapped") == 0 || strcmp(how, "shared") == 0) {
+		start_arena(map(size, *how == 's' ? MAP_SHARED : MAP_PRIVATE), size);
 		fill(from_arena);
+	} else if (strcmp(how, "buffers") == 0) {
+		start_arena(map(size, MAP_PRIVATE), size);
+		fill_with_buffers();
 	} else if (strcmp(how, "static") == 0) {
 		start_arena(g_storage, sizeof(g_storage));
 		fill(from_arena);

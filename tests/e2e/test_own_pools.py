@@ -42,19 +42,35 @@ def mistakes(labels, rows):
 
 @pytest.mark.parametrize("how, allocator", [
     ("flexible", "glibc"), ("flexible", "jemalloc"), ("fixed", "glibc"), ("raw", "tcmalloc"),
-    ("one-type", "glibc"), ("mapped", "glibc"), ("static", "glibc")])
+    ("one-type", "glibc"), ("mapped", "glibc"), ("shared", "glibc"), ("static", "glibc")])
 def test_each_object_has_its_own_type_and_owner(program, tmp_path, how, allocator):
     made = dump([program, how], tmp_path / "run", preload=ALLOCATORS[allocator])
     sizes, labels = read_truth(made)
     objects = blocks(made.core, "--objects")
     assert mistakes(labels, blocks(made.core) | objects) == {}
     pooled = {address for address in labels if address not in sizes}
-    assert len(pooled) >= 599 and pooled <= objects.keys() <= labels.keys()
+    assert len(pooled) >= 799 and pooled <= objects.keys() <= labels.keys()
     assert sizes.keys() <= blocks(made.core).keys()
     assert report("leaks", made.core)["leaked"]["count"] == 0
 
 
-def test_an_array_and_a_buffer_are_no_pools(program, tmp_path):
+def test_without_dwarf_words_alone_show_a_mapped_pool(tmp_path):
+    made = dump([build("own_pools.c", tmp_path / "stripped", "-g0"), "mapped"], tmp_path / "run")
+    sizes, labels = read_truth(made)
+    roots = {address: row.owner.split()[0] for address, row in everything(made).items()}
+    # No word tells the first user, and so its name, from the arena that starts with it.
+    pooled = sorted(labels.keys() - sizes.keys())[2:]
+    assert Counter((labels[address][1].split()[0], roots.get(address)) for address in pooled) == {
+        ("g_users", "g_users"): 798, ("g_orders", "g_orders"): 200, ("g_cookies", "g_cookies"): 200}
+
+
+def test_untyped_objects_at_one_long_distance_have_it_all(program, tmp_path):
+    made = dump([program, "buffers"], tmp_path / "run")
+    rows = blocks(made.core, "--objects").values()
+    assert Counter(row.size for row in rows if row.owner.startswith("g_cookies"))[5000] >= 19
+
+
+def test_an_array_a_buffer_and_mappings_that_touch_are_no_pools(program, tmp_path):
     made = dump([program, "no-pool"], tmp_path / "run")
     assert blocks(made.core, "--objects") == {}
     assert sorted(row.type for row in blocks(made.core).values()) == ["char[]", "user[]"]

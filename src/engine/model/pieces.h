@@ -25,6 +25,7 @@ struct ch_cut_slab {
 	// No walker knows its pool. It has no parts: a vertex of its own stands for all but its
 	// objects.
 	bool is_inferred;
+	bool is_dense;              // so many untyped words lead into it that they alone prove a pool
 	bool is_static;             // it is a variable, after which its pool is named
 	bool is_described;          // by the user, so it needs no proof
 	const struct ch_type *type; // that an inferred slab starts with, or NULL

@@ -8,6 +8,7 @@ enum {
 	LARGE_HEAP = 1 << 20, // blocks
 	SMALLEST_SHARE = 32,  // of its bytes, one part in this many
 	LOWEST_ADDRESS = 4096,
+	LONGEST_ROW = 8, // words of a table, among which one is a pointer
 };
 
 // The targets that lie in one slab.
@@ -58,8 +59,10 @@ static void keep_best_targets(struct ch_pool_evidence *evidence)
 }
 
 // A `char *` or an untyped word is as often lent from a buffer as it is carved from a pool.
-static size_t count_proofs(struct targets targets)
+static size_t count_proofs(const struct ch_cut_slab *slab, struct targets targets)
 {
+	if (slab->is_dense)
+		return targets.end - targets.first;
 	size_t count = 0;
 	uint64_t covered = 0;
 	for (const struct ch_pool_target *target = targets.first; target < targets.end; target++) {
@@ -72,15 +75,17 @@ static size_t count_proofs(struct targets targets)
 	return count;
 }
 
-// Where the pointers at the start of the range end, with the nulls between them.
+// Where the pointers at the start of the range end, with the nulls and the few numbers between
+// them.
 static uint64_t end_of_table(const struct ch_memory *memory, struct ch_range range)
 {
 	uint64_t end = range.start, value;
-	for (uint64_t at = range.start; at < range.end && ch_memory_word(memory, at, &value);
+	for (uint64_t at = range.start, numbers = 0;
+	     at < range.end && numbers < LONGEST_ROW && ch_memory_word(memory, at, &value);
 	     at += memory->word_size) {
-		if (value && (value < LOWEST_ADDRESS || !ch_memory_segment(memory, value)))
-			break;
-		end = value ? at + memory->word_size : end;
+		bool is_pointer = value >= LOWEST_ADDRESS && ch_memory_segment(memory, value);
+		numbers = is_pointer ? 0 : numbers + (value != 0);
+		end = is_pointer ? at + memory->word_size : end;
 	}
 	return end;
 }
@@ -94,10 +99,26 @@ static bool is_zeros(const struct ch_memory *memory, struct ch_range range)
 	return true;
 }
 
+struct carver {
+	const struct ch_memory *memory;
+	struct ch_map gaps; // how often each long distance follows a target of no known size
+	struct ch_blocks *objects;
+};
+
+static void count_gaps(struct carver *carver, struct targets targets)
+{
+	for (const struct ch_pool_target *each = targets.first; each && each + 1 < targets.end;
+	     each++) {
+		if (each->kind >= CH_EXTENT_OPAQUE && each[1].address - each->address > NEAR)
+			ch_map_at(&carver->gaps, each[1].address - each->address)->number++;
+	}
+}
+
 // Where the object of the first target ends. That is its start, if it is none.
-static uint64_t end_of_object(const struct ch_memory *memory, const struct ch_cut_slab *slab,
+static uint64_t end_of_object(const struct carver *carver, const struct ch_cut_slab *slab,
                               struct targets targets)
 {
+	const struct ch_memory *memory = carver->memory;
 	struct ch_pool_target target = *targets.first;
 	uint64_t least = target.address + target.size + -(uint64_t)target.size % memory->word_size;
 	least = CH_MIN(least, slab->unlisted.end);
@@ -116,25 +137,28 @@ static uint64_t end_of_object(const struct ch_memory *memory, const struct ch_cu
 	if (target.kind == CH_EXTENT_WORD && slab->is_inferred &&
 	    (next == targets.end || room.end - room.start > NEAR) && is_zeros(memory, room))
 		return room.start;
-	if (room.end - least <= NEAR)
+	// Stale words would not come at one distance so often.
+	if (room.end - least <= NEAR ||
+	    ch_map_get(&carver->gaps, room.end - room.start).number >= CH_POOL_OBJECTS)
 		return room.end;
 	return CH_MAX(end_of_table(memory, (struct ch_range){least, room.end}),
 	              CH_MAX(least, room.start + LEAST_SIZE));
 }
 
-static void carve_slab(const struct ch_memory *memory, const struct ch_cut_slab *slab,
-                       struct targets targets, struct ch_blocks *objects)
+static void carve_slab(const struct carver *carver, const struct ch_cut_slab *slab,
+                       struct targets targets)
 {
+	struct ch_blocks *objects = carver->objects;
 	for (uint64_t covered = 0; targets.first < targets.end; targets.first++) {
 		uint64_t start = targets.first->address;
 		// Strings that are packed share words.
 		if (start < covered && targets.first->kind == CH_EXTENT_TEXT &&
-		    start + memory->word_size == covered && start + targets.first->size > covered) {
+		    start + carver->memory->word_size == covered && start + targets.first->size > covered) {
 			start = objects->address[--objects->count];
-			covered = end_of_object(memory, slab, targets);
+			covered = end_of_object(carver, slab, targets);
 			ch_blocks_add(objects, start, covered - start);
 		} else if (start >= covered) {
-			covered = end_of_object(memory, slab, targets);
+			covered = end_of_object(carver, slab, targets);
 			if (covered > start)
 				ch_blocks_add(objects, start, covered - start);
 		}
@@ -176,22 +200,26 @@ void ch_carve_objects(struct ch_pieces *pieces, const struct ch_memory *memory,
 	keep_best_targets(evidence);
 	// A pool's latest slab may have few objects, but is like the others.
 	CH_AUTO_MAP proved = {0};
+	struct carver carver = {.memory = memory, .objects = objects};
 	size_t next = 0, kept = 0;
 	CH_FOR_EACH (slab, &pieces->slabs) {
-		if (count_proofs(targets_in(evidence, slab, &next)) >= CH_POOL_OBJECTS && slab->is_inferred)
+		struct targets targets = targets_in(evidence, slab, &next);
+		count_gaps(&carver, targets);
+		if (count_proofs(slab, targets) >= CH_POOL_OBJECTS && slab->is_inferred)
 			ch_map_add(&proved, likeness(slab));
 	}
 	next = 0;
 	CH_FOR_EACH (slab, &pieces->slabs) {
 		struct targets targets = targets_in(evidence, slab, &next);
 		if (slab->is_inferred && !slab->is_described &&
-		    !(count_proofs(targets) && ch_map_get(&proved, likeness(slab)).number))
+		    !(count_proofs(slab, targets) && ch_map_get(&proved, likeness(slab)).number))
 			continue;
 		if (slab->slot_size)
 			list_slots(slab, free_slots, objects);
 		else
-			carve_slab(memory, slab, targets, objects);
+			carve_slab(&carver, slab, targets);
 		pieces->slabs.items[kept++] = *slab;
 	}
 	pieces->slabs.count = kept;
+	ch_map_release(&carver.gaps);
 }

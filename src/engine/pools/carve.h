@@ -1,7 +1,8 @@
 // Finds the objects of pools that keep no list of them, from the pointers that a survey noted.
 //
 // A typed pointer gives an object its exact size. What any other pointer leads to reaches up to the
-// next object, if that is near. The rest stays with the slab, so a stale word takes little.
+// next object, if that is near or often as far. The rest stays with the slab, so a stale word takes
+// little.
 #pragma once
 
 #include "src/engine/model/pool_evidence.h"

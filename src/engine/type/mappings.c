@@ -8,8 +8,7 @@ enum {
 	MOST_INNER_POINTERS = 64 // into one mapping that is no pool
 };
 
-// Such a root is a mapping itself, or words on a stack.
-static bool names_no_owner(const struct ch_scanner *scanner, ch_vertex source)
+bool ch_names_no_owner(const struct ch_scanner *scanner, ch_vertex source)
 {
 	const struct ch_graph *graph = scanner->graph;
 	if (!ch_is_root(graph, source))
@@ -22,7 +21,8 @@ void ch_note_mapping_pointer(struct ch_scanner *scanner, const struct ch_pointer
                              enum ch_rank rank)
 {
 	const ch_ranges *all = &scanner->roots->mappings;
-	if (pointer->flags & (CH_FROM_TEXT | CH_FROM_SPARE) || names_no_owner(scanner, pointer->source))
+	if (pointer->flags & (CH_FROM_TEXT | CH_FROM_SPARE) ||
+	    ch_names_no_owner(scanner, pointer->source))
 		return;
 	const struct ch_range *mapping = ch_ranges_after(all, pointer->address);
 	if (!mapping || mapping->start > pointer->address)

@@ -14,3 +14,6 @@ void ch_note_mapping_pointer(struct ch_scanner *scanner, const struct ch_pointer
 void ch_forget_mapping_pointers(struct ch_scanner *scanner);
 // Turns what has been noted into vertices and edges.
 void ch_add_mapping_edges(struct ch_scanner *scanner);
+
+// True for a root that is a mapping itself, or words on a stack.
+bool ch_names_no_owner(const struct ch_scanner *scanner, ch_vertex source);

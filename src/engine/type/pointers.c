@@ -104,9 +104,11 @@ void ch_reach_untyped(struct ch_scanner *scanner, const struct ch_pointer *point
 {
 	if (ch_reach_slab(scanner, pointer, found))
 		return;
-	if (found->block == CH_NO_BLOCK)
+	if (found->block == CH_NO_BLOCK) {
+		ch_note_word_to_mapping(scanner, pointer);
 		ch_note_mapping_pointer(
 		    scanner, pointer, pointer->way == CH_WAY_OPAQUE ? pointer->place->rank : CH_RANK_WORD);
+	}
 	struct ch_hit hit = found->block == CH_NO_BLOCK ? block_beside(scanner, pointer) : *found;
 	if (hit.block == CH_NO_BLOCK ||
 	    (scanner->typer.object_kind_count && ch_reach_recorded(scanner, pointer, &hit)))

@@ -3,10 +3,17 @@
 #include "src/engine/type/described_pools.h"
 #include "src/engine/type/edges.h"
 #include "src/engine/type/identify/judge.h"
+#include "src/engine/type/mappings.h"
 
 enum {
 	PAGE = 4096,
 	LONGEST_MAPPED_HEADER = 64 << 10,
+	LONGEST_PAGE_HEADER = 64, // an object this near a page's start may have a mapping of its own
+	// For a pool that only untyped words show.
+	FEWEST_WORDS = 1024,
+	FEWEST_OUTER_WORDS = 64,
+	MOST_BYTES_PER_WORD = 1024,
+	MOST_WORDS = 1 << 24,
 };
 
 #define RAW_MEMORY (UINT64_C(1) << 63)
@@ -23,6 +30,40 @@ void ch_add_pool_clue(struct ch_scanner *scanner, const struct ch_hit *hit, enum
 	clues->number = clue == CH_CLUE_OBJECT ? clues->number + 1 : clues->number | RAW_MEMORY;
 }
 
+// NULL if the object lies in no mapping.
+static struct ch_mapping_clues *clues_around(struct ch_scanner *scanner, struct ch_range object)
+{
+	const ch_ranges *all = &scanner->roots->mappings;
+	const struct ch_range *mapping = ch_ranges_after(all, object.start);
+	if (!mapping || mapping->start > object.start || object.end > mapping->end ||
+	    object.end <= object.start)
+		return NULL;
+	if (!scanner->pool_clues.mappings)
+		scanner->pool_clues.mappings = ch_alloc(all->count, sizeof(struct ch_mapping_clues));
+	return &scanner->pool_clues.mappings[mapping - all->items];
+}
+
+static void widen(struct ch_range *span, struct ch_range part)
+{
+	span->start = span->end ? CH_MIN(span->start, part.start) : part.start;
+	span->end = CH_MAX(span->end, part.end);
+}
+
+void ch_note_word_to_mapping(struct ch_scanner *scanner, const struct ch_pointer *pointer)
+{
+	if (scanner->is_among_unreached || !scanner->options->looks_for_pools ||
+	    pointer->flags & (CH_FROM_TEXT | CH_FROM_SPARE) || pointer->address % scanner->word)
+		return;
+	struct ch_range target = {pointer->address, pointer->address + scanner->word};
+	struct ch_mapping_clues *clues = clues_around(scanner, target);
+	if (!clues)
+		return;
+	clues->words++;
+	clues->outer_words += pointer->address % PAGE > LONGEST_PAGE_HEADER &&
+	                      !ch_names_no_owner(scanner, pointer->source);
+	widen(&clues->word_span, target);
+}
+
 void ch_note_object_in_mapping(struct ch_scanner *scanner, struct ch_range object)
 {
 	if (scanner->is_among_unreached || !scanner->options->looks_for_pools)
@@ -33,16 +74,11 @@ void ch_note_object_in_mapping(struct ch_scanner *scanner, struct ch_range objec
 		ch_map_at(&scanner->pool_clues.variables, variable.address)->number++;
 		return;
 	}
-	const ch_ranges *all = &scanner->roots->mappings;
-	const struct ch_range *mapping = ch_ranges_after(all, object.start);
-	if (!mapping || mapping->start > object.start || object.end > mapping->end ||
-	    object.end <= object.start)
-		return;
-	if (!scanner->pool_clues.mappings)
-		scanner->pool_clues.mappings = ch_alloc(all->count, sizeof(struct ch_mapping_clues));
-	struct ch_mapping_clues *clues = &scanner->pool_clues.mappings[mapping - all->items];
-	clues->span.start = clues->count++ ? CH_MIN(clues->span.start, object.start) : object.start;
-	clues->span.end = CH_MAX(clues->span.end, object.end);
+	struct ch_mapping_clues *clues = clues_around(scanner, object);
+	if (clues) {
+		clues->count += object.start % PAGE > LONGEST_PAGE_HEADER;
+		widen(&clues->span, object);
+	}
 }
 
 // How many bytes of a struct come before those that objects may be carved from.
@@ -135,22 +171,73 @@ static void suspect_blocks(struct ch_scanner *scanner, ch_cut_slabs *suspects)
 	CH_ARRAY_RELEASE(&all);
 }
 
+static bool is_dense(const struct ch_mapping_clues *clues)
+{
+	return clues->words >= FEWEST_WORDS &&
+	       clues->words >= (clues->word_span.end - clues->word_span.start) / MOST_BYTES_PER_WORD;
+}
+
+// Stacks and linked tables point into themselves too, but variables and blocks hold a pool's
+// objects. Tracing a managed runtime's whole heap by its words would take too long.
+static bool words_show_pools(const struct ch_scanner *scanner)
+{
+	uint64_t words = 0, outer = 0;
+	for (size_t i = 0; i < scanner->roots->mappings.count; i++) {
+		const struct ch_mapping_clues *clues = &scanner->pool_clues.mappings[i];
+		words += is_dense(clues) ? clues->words : 0;
+		outer += is_dense(clues) ? clues->outer_words : 0;
+	}
+	return outer >= FEWEST_OUTER_WORDS && words <= MOST_WORDS;
+}
+
+// The larger side, where the kernel has joined a mapping to the one with a thread's own data.
+static struct ch_range without_thread_data(const struct ch_process *process,
+                                           struct ch_range mapping)
+{
+	CH_FOR_EACH (thread, &process->threads) {
+		uint64_t middle = thread->thread_pointer;
+		if (!ch_range_contains(mapping, middle))
+			continue;
+		uint64_t reach = ch_static_tls_size(process) + PAGE;
+		uint64_t start = middle - CH_MIN(reach, middle - mapping.start);
+		uint64_t end = middle + CH_MIN(reach, mapping.end - middle);
+		if (start - mapping.start >= mapping.end - end)
+			mapping.end = start - start % PAGE;
+		else
+			mapping.start = end + -end % PAGE;
+	}
+	return mapping;
+}
+
 // The kernel joins mappings that touch, so a slab is only the pages that its objects lie in.
 static void suspect_mappings(struct ch_scanner *scanner, ch_cut_slabs *suspects)
 {
 	const ch_ranges *all = &scanner->roots->mappings;
-	for (size_t i = 0; scanner->pool_clues.mappings && i < all->count; i++) {
-		struct ch_range span = scanner->pool_clues.mappings[i].span, mapping = all->items[i];
-		if (scanner->pool_clues.mappings[i].count < CH_POOL_OBJECTS ||
-		    ch_memory_segment(scanner->index->memory, span.start)->path)
+	if (!scanner->pool_clues.mappings)
+		return;
+	const bool goes_by_words = words_show_pools(scanner);
+	for (size_t i = 0; i < all->count; i++) {
+		const struct ch_mapping_clues *clues = &scanner->pool_clues.mappings[i];
+		struct ch_range span = clues->span, mapping = all->items[i];
+		bool by_words = goes_by_words && is_dense(clues);
+		if (!(by_words || clues->count >= CH_POOL_OBJECTS) ||
+		    !(ch_memory_segment(scanner->index->memory, mapping.start)->access & CH_WRITE))
+			continue;
+		if (by_words)
+			widen(&span, clues->word_span);
+		mapping = without_thread_data(scanner->catalog->process, mapping);
+		span = (struct ch_range){CH_MAX(span.start, mapping.start), CH_MIN(span.end, mapping.end)};
+		if (span.start >= span.end)
 			continue;
 		span.start = span.start - mapping.start <= LONGEST_MAPPED_HEADER
 		                 ? mapping.start
 		                 : span.start - span.start % PAGE;
 		span.end = CH_MIN(span.end + -span.end % PAGE, mapping.end);
-		CH_PUSH(suspects,
-		        (struct ch_cut_slab){
-		            .extent = span, .unlisted = span, .pool = &unnamed_pool, .is_inferred = true});
+		CH_PUSH(suspects, (struct ch_cut_slab){.extent = span,
+		                                       .unlisted = span,
+		                                       .pool = &unnamed_pool,
+		                                       .is_inferred = true,
+		                                       .is_dense = by_words});
 	}
 }
 

@@ -171,7 +171,9 @@ struct ch_pool_clues {
 	struct ch_map variables; // by address: how many objects lie in each
 	struct ch_mapping_clues {
 		uint64_t count;
-		struct ch_range span; // of the objects
+		struct ch_range span;        // of the objects
+		uint64_t words, outer_words; // untyped ones that lead into it; those from named places
+		struct ch_range word_span;
 	} * mappings;
 	CH_ARRAY(struct ch_described_slab {
 		struct ch_range extent;
