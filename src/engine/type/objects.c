@@ -46,13 +46,19 @@ bool ch_enter_object(struct ch_scanner *scanner, const struct ch_pointer *pointe
 	return true;
 }
 
-// A variable with a type of its own is scanned as a root.
+// A variable with a type of its own is scanned as a root. Millions of blocks may point to one.
 static bool is_typed_variable(struct ch_scanner *scanner, uint64_t address)
 {
+	if (!ch_process_module(scanner->catalog->process, address))
+		return false;
+	uint64_t known = ch_map_get(&scanner->typed_variables, address).number;
+	if (known)
+		return known - 1;
 	struct ch_variable variable;
-	return ch_process_module(scanner->catalog->process, address) &&
-	       ch_symbols_variable_at(scanner->catalog->symbols, address, &variable) && variable.type &&
-	       !ch_facts_of(scanner, variable.type)->is_bytes;
+	bool is_typed = ch_symbols_variable_at(scanner->catalog->symbols, address, &variable) &&
+	                variable.type && !ch_facts_of(scanner, variable.type)->is_bytes;
+	ch_map_at(&scanner->typed_variables, address)->number = 1 + is_typed;
+	return is_typed;
 }
 
 // NULL if the bytes cannot be an object of the type.

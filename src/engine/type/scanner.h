@@ -225,7 +225,8 @@ struct ch_scanner {
 	// What earlier passes have settled.
 	uint32_t *verdicts; // by block, the reading where pointers differ; NULL while there is none
 	struct ch_map polls;
-	struct ch_map moved; // by root and block; see moved.h
+	struct ch_map typed_variables; // by address: one more than whether it lies in one
+	struct ch_map moved;           // by root and block; see moved.h
 	bool has_rust_locals;
 	bool has_looked_for_parent;
 	ch_ranges parent_stacks;

@@ -252,25 +252,16 @@ static void start_graph(struct ch_scanner *scanner)
 static void release_scanner(struct ch_scanner *scanner)
 {
 	struct ch_map *maps[] = {
-	    &scanner->scopes,
-	    &scanner->readings_by_hash,
-	    &scanner->kinds_by_hash,
-	    &scanner->arrivals,
-	    &scanner->chains,
-	    &scanner->bases,
-	    &scanner->managers,
-	    &scanner->offset_places,
-	    &scanner->noted_sections,
-	    &scanner->undecoded,
-	    &scanner->polls,
-	    &scanner->dissent,
-	    &scanner->objects[0],
-	    &scanner->objects[1],
-	    &scanner->bare_places,
-	    &scanner->stale_words,
-	    &scanner->moved,
-	    &scanner->stated_types,
-	    &scanner->mapping_pointers.vertices,
+	    &scanner->scopes,         &scanner->readings_by_hash,
+	    &scanner->kinds_by_hash,  &scanner->arrivals,
+	    &scanner->chains,         &scanner->bases,
+	    &scanner->managers,       &scanner->offset_places,
+	    &scanner->noted_sections, &scanner->undecoded,
+	    &scanner->polls,          &scanner->typed_variables,
+	    &scanner->dissent,        &scanner->objects[0],
+	    &scanner->objects[1],     &scanner->bare_places,
+	    &scanner->stale_words,    &scanner->moved,
+	    &scanner->stated_types,   &scanner->mapping_pointers.vertices,
 	};
 	for (size_t i = 0; i < CH_LENGTH(maps); i++)
 		ch_map_release(maps[i]);
