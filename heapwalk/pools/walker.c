@@ -33,6 +33,7 @@ static void prefetch(const struct ch_blocks *live, uint64_t least, size_t first,
 		if (live->size[at] < least)
 			continue;
 		for (size_t offset = 0; offset < CH_POOL_SMALLEST_PROBED; offset += PREFETCH_STEP)
+			// NOLINTNEXTLINE(performance-no-int-to-ptr): it may be no object's address
 			__builtin_prefetch((const void *)(live->address[at] + shift + offset));
 	}
 }

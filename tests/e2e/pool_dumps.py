@@ -24,7 +24,8 @@ def build_libraries(output, static=False):
     """Debian has no static talloc."""
     flags = package_flags("gobject-2.0", "apr-1")
     if static:
-        flags = ["-s", "-Wl,-Bstatic", *flags, "-Wl,-Bdynamic", "-lffi", "-lpcre2-8", "-luuid", "-lm"]
+        flags = ["-s", "-Wl,-Bstatic", *flags, "-Wl,-Bdynamic", "-lffi", "-lpcre2-8", "-luuid",
+                 "-lm"]
     return harness.build("pools/libraries.c", output, *flags, *package_flags("talloc"))
 
 

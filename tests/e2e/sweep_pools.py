@@ -26,7 +26,7 @@ def libraries(workdir):
 
 @pytest.fixture
 def run(libraries, prefix, tmp_path, oracle_so):
-    """Runs a scene of corpus/pools/libraries.c with libraries of the release in place of Debian's."""
+    """Runs a scene of corpus/pools/libraries.c with the release's libraries."""
     def run(names, *arguments):
         paths = [next(prefix.glob(f"**/{name}")) for name in names]
         return harness.dump([libraries, *arguments], tmp_path / "-".join(map(str, arguments)),
