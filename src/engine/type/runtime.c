@@ -42,6 +42,7 @@ void ch_add_side_edges(struct ch_scanner *scanner)
 		            ch_plain_kind(scanner, &pointer, CH_RANK_UNIQUE));
 	}
 	scanner->side_edges.count = 0;
+	ch_map_release(&scanner->side_parts);
 }
 
 bool ch_reach_recorded(struct ch_scanner *scanner, const struct ch_pointer *pointer,
@@ -61,9 +62,16 @@ bool ch_reach_recorded(struct ch_scanner *scanner, const struct ch_pointer *poin
 	uint32_t reading = is_known
 	                       ? ch_arrival_of(scanner->graph, hit->block).type
 	                       : ch_reading_for(scanner, NULL, hit, found.identity, CH_ALL_ELEMENTS);
-	ch_arrive(scanner, pointer, hit, kind_of(scanner, pointer, &found.identity, hit->offset),
+	// The table would win whenever it is reached before the owner is.
+	bool has_owner = !scanner->is_among_unreached &&
+	                 (found.kind ? found.kind->owner != NULL
+	                             : scanner->side_edges.count &&
+	                                   ch_map_get(&scanner->side_parts, hit->block).number);
+	ch_arrive(scanner, pointer, hit,
+	          has_owner ? ch_plain_kind(scanner, pointer, CH_RANK_INTERIOR)
+	                    : kind_of(scanner, pointer, &found.identity, hit->offset),
 	          reading);
-	if (found.kind && found.kind->owner && !scanner->is_among_unreached)
+	if (has_owner && ch_map_add(&scanner->side_parts, hit->block))
 		give_to_owner(scanner, &found, hit);
 	return true;
 }

@@ -250,7 +250,8 @@ struct ch_scanner {
 		ch_block owner;
 		ch_block part;
 		struct ch_slot_place *place;
-	}) side_edges; // see runtime.h
+	}) side_edges;            // see runtime.h
+	struct ch_map side_parts; // the blocks that they lead to
 	struct ch_source source;
 	unsigned nesting;
 	unsigned in_place_depth; // see in_place.h
