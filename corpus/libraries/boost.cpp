@@ -176,7 +176,9 @@ Table g_table(Table::bucket_traits(new Table::bucket_type[16], 16));
 
 static Entry &entry(int id, const std::string &name)
 {
-	auto *made = new Entry{id, job(name + " → Entry.job"), {}, {}, {}, {}};
+	auto *made = new Entry();
+	made->id = id;
+	made->job = job(name + " → Entry.job");
 	known(made, "Entry", name + (name == "g_table" ? "[]" : ""));
 	return *made;
 }
@@ -215,6 +217,7 @@ static void fill_pointers()
 	// The leaked order takes the block of the one that is deleted.
 	g_dangling = boost::shared_ptr<Order>(new Order);
 	note("leaked", new Order{"", nullptr}, "");
+	// NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the order above is leaked on purpose
 	g_maybe = job("g_maybe");
 	g_reset = lost_job();
 	g_reset = boost::none;
