@@ -381,10 +381,29 @@ fn main() {
     hub.moved = early;
     hub.moved.push(user("moved", "hub.moved[]"));
     note("moved", &hub.moved[0], "Vec<User> buffer", "hub.moved");
+    let lent = User {
+        id: 1,
+        name: text("passed", "stack → work()::mine.name"),
+    };
+    let (ready, wait) = std::sync::mpsc::channel();
+    std::thread::spawn(move || work(lent, ready));
+    wait.recv().unwrap();
     keep(&hub);
     clear_stack();
     stop();
     keep(&hub);
+}
+
+/// The frames of std::thread that call it still have the closure, which is larger.
+#[inline(never)]
+fn work(given: User, ready: std::sync::mpsc::Sender<()>) {
+    let mine = given;
+    keep(&mine);
+    ready.send(()).unwrap();
+    while std::env::var_os("GO_ON").is_none() {
+        std::thread::park();
+    }
+    keep(&mine);
 }
 
 /// The compiler must not know that this never returns, or `hub` would be dead.

@@ -104,12 +104,13 @@ def label_of_frame(frame: Frame) -> Label | None:
 @cache
 def label_of_stack(stack: Stack) -> Label | None:
     """LLVM merges functions that have the same code, and keeps the arguments of one of them. So of
-    the library's frames that speak of the block, the outermost is believed."""
+    the library's frames that speak of the block, the outermost is believed. Frames beyond the
+    library's speak of other blocks."""
     found = None
     for frame in stack:
         label = label_of_frame(frame)
         is_library = re.search(r"/library/|/hashbrown[^/]*/src/", frame.file)
-        if found and (not is_library or frame.function.startswith(("clone_from", "spec_"))):
+        if not is_library or (found and frame.function.startswith(("clone_from", "spec_"))):
             break
         if label and found and label.kind != found.kind and found.kind != "box":
             break
@@ -153,7 +154,10 @@ def meanings(answer: str) -> set[Label]:
         return {Label("box", name), Label("buffer", array[1])}
     if name.startswith("["):
         return {Label("buffer", name[1:-1])}
-    return {Label("buffer", name[:-2])} if name.endswith("[]") else {Label("box", name)}
+    if name.endswith("[]"):
+        return {Label("buffer", name[:-2])}
+    # A raw pointer to a buffer of one element cannot be told from a box.
+    return {Label("box", name), Label("buffer", name)}
 
 
 def conversions(label: Label) -> set[Label]:

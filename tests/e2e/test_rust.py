@@ -42,7 +42,7 @@ def answers(made, group):
 
 
 @pytest.mark.parametrize("group", ["sequences", "maps", "enums", "pointers", "objects", "async",
-                                   "statics", "moved"])
+                                   "statics", "moved", "passed"])
 def test_types_and_owners_read_as_the_source_does(made, group):
     pairs = {((name, owner), (block.type, block.owner.removeprefix("stack → main()::")))
              for block, name, owner in answers(made, group)}

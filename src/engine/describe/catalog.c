@@ -22,6 +22,7 @@ static const char *const list_keys[CH_NAME_LISTS] = {
     [CH_NAMES_ALLOCATOR_OBJECTS] = "allocator-objects",
     [CH_NAMES_LIBRARY_TYPES] = "library-types",
     [CH_NAMES_RUST_LIBRARY_TYPES] = "rust-library-types",
+    [CH_NAMES_RUST_CALLERS] = "rust-callers",
     [CH_NAMES_HIDDEN_TYPES] = "hidden-types",
     [CH_NAMES_HIDDEN_MEMBERS] = "hidden-members",
     [CH_NAMES_CXX_MODULES] = "cxx-modules",

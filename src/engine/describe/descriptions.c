@@ -67,7 +67,7 @@ static const struct key {
     {CH_SECTION_NAMES,
      "chain branch back-link back end not-end count length size capacity tag tag-filler header "
      "address stale io-variables allocator-objects library-types hidden-types hidden-members "
-     "cxx-modules other-cxx-modules rust-library-types",
+     "cxx-modules other-cxx-modules rust-library-types rust-callers",
      TEXT, REPEATS, NULL},
     {CH_SECTION_DEFINE, "*", NUMBER, 0, NULL},
     {CH_SECTION_CHAINS, "*", TEXT, 0, NULL},

@@ -181,8 +181,14 @@ static void add_thread_variable(void *context, const struct ch_variable *variabl
 		return;
 	if (!variable->address)
 		bytes = ch_arena_copy(&finder->roots->arena, bytes, size, 1);
-	add_root(finder, variable_name(finder, variable),
-	         (struct ch_root){.type = type, .view = {variable->address, bytes}, .size = size});
+	struct ch_root root = {.type = type, .view = {variable->address, bytes}, .size = size};
+	root.is_passed_on =
+	    type && type->is_rust && finder->function &&
+	    ch_patterns_match(finder->catalog->name_lists[CH_NAMES_RUST_CALLERS], finder->function);
+	uint32_t order = finder->origin.order;
+	finder->origin.order += root.is_passed_on ? UINT32_MAX / 2 : 0;
+	add_root(finder, variable_name(finder, variable), root);
+	finder->origin.order = order;
 }
 
 // Returns the address at which the search for pointers goes on.

@@ -11,8 +11,9 @@ struct ch_root {
 	const struct ch_type *type; // NULL for untyped words
 	struct ch_view view;        // untyped memory has only an address, and may have holes
 	uint64_t size;
-	bool is_stale; // its name says that its pointers are left over
-	bool holds_io; // what it points to are buffers
+	bool is_stale;     // its name says that its pointers are left over
+	bool is_passed_on; // a local of a Rust library's function that calls the program's
+	bool holds_io;     // what it points to are buffers
 };
 
 struct ch_roots {

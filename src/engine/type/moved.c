@@ -1,6 +1,6 @@
 // A block that two pointers claim to own alone shows a move. A value in the heap or in a static is
-// the true owner then. Of two locals it is the larger, since values move into structs, and else the
-// one that was declared later.
+// the true owner then. Of two locals it is the program's own, else the larger, since values move
+// into structs, and else the one that was declared later.
 #include "src/engine/type/moved.h"
 
 #include "src/engine/type/scan.h"
@@ -69,13 +69,17 @@ static bool has_moved_to(const struct ch_scanner *scanner, ch_vertex from, ch_ve
 		return false;
 	if (!is_rust_local(scanner, new))
 		return true;
+	if (old->is_passed_on != new->is_passed_on)
+		return old->is_passed_on;
 	if (old->size != new->size)
 		return old->size < new->size;
 	// A frame's variables are listed in the order of the source, and a callee's have a higher
 	// order.
 	const struct ch_root_name *names = scanner->roots->names.items;
-	uint32_t before = names[old->name].origin.order, after = names[new->name].origin.order;
-	return before != after ? before < after : old < new;
+	struct ch_origin before = names[old->name].origin, after = names[new->name].origin;
+	if (before.band != after.band)
+		return before.band == CH_BAND_MAIN;
+	return before.order != after.order ? before.order < after.order : old < new;
 }
 
 static bool owns_alone(const struct ch_graph *graph, uint32_t kind)
