@@ -12,6 +12,18 @@ static struct ch_share *share_of(struct ch_shares *shares, struct ch_map *places
 	return &shares->list.items[place->number - 1];
 }
 
+// Of objects with no type, the name of the pool often says most.
+static ch_name name_of(struct ch_shares *shares, const struct ch_snapshot *snapshot,
+                       const struct ch_row *row)
+{
+	const char *text = ch_snapshot_text(snapshot, row->type ?: row->class);
+	if (row->type || !row->class || !row->objects)
+		return ch_names_add(&shares->names, text);
+	CH_AUTO_FREE char *with_pool =
+	    ch_format("%s in %s", text, ch_snapshot_text(snapshot, row->pool));
+	return ch_names_add(&shares->names, with_pool);
+}
+
 void ch_shares_collect(const struct ch_tree *tree, const struct ch_snapshot *const *snapshots,
                        struct ch_shares *shares)
 {
@@ -20,10 +32,9 @@ void ch_shares_collect(const struct ch_tree *tree, const struct ch_snapshot *con
 	for (size_t column = 0; column < tree->width; column++) {
 		const struct ch_snapshot *snapshot = snapshots[column];
 		CH_FOR_EACH (row, &snapshot->rows) {
-			const char *text = ch_snapshot_text(snapshot, row->type ?: row->class);
 			struct ch_share *share =
 			    share_of(shares, &places, tree->by_owner.items[column][row->owner],
-			             ch_names_add(&shares->names, text));
+			             name_of(shares, snapshot, row));
 			share->is_typed |= row->type != 0;
 			share->is_indirect_leak |= row->state == CH_STATE_LEAKED_INDIRECT;
 			share->module = ch_snapshot_text(snapshot, row->module);

@@ -239,6 +239,16 @@ def test_growth_in_a_pool_is_blamed_on_the_owner_of_the_objects(growing, mode, k
     assert report("diff", new.core, old.core)["suspects"] == []
 
 
+def test_objects_with_no_type_go_by_their_class_and_pool(tmp_path):
+    flags = subprocess.check_output(["pkg-config", "--cflags", "--libs", "apr-1"], text=True)
+    program = harness.build("pools/growing.c", tmp_path / "stripped", "-g0", *flags.split())
+    old, new = (harness.dump([program, "apr", users], tmp_path / str(users))
+                for users in (FEW, MANY))
+    suspect = report("diff", old.core, new.core)["suspects"][0]
+    assert (suspect["name"], suspect["grew"][0]["name"]) == (
+        "g_users", f"{new.said('user')[0]}-byte block in APR")
+
+
 def test_a_pool_that_grows_with_no_pointers_into_it_is_the_suspect(growing):
     diff = report("diff", growing("apr-unheld", FEW).core, growing("apr-unheld", MANY).core)
     assert [(row["name"], row["kind"], row["pool"]) for row in diff["suspects"]] == [
