@@ -185,6 +185,10 @@ static void add_thread_variable(void *context, const struct ch_variable *variabl
 	root.is_passed_on =
 	    type && type->is_rust && finder->function &&
 	    ch_patterns_match(finder->catalog->name_lists[CH_NAMES_RUST_CALLERS], finder->function);
+	// The call has moved what the closure captured out of its box. Every Rust thread starts so.
+	if (root.is_passed_on &&
+	    ch_patterns_match("Box<dyn*FnOnce* Box<Box<dyn*FnOnce*", ch_type_name(type)))
+		return;
 	uint32_t order = finder->origin.order;
 	finder->origin.order += root.is_passed_on ? UINT32_MAX / 2 : 0;
 	add_root(finder, variable_name(finder, variable), root);

@@ -78,8 +78,10 @@ ch_follow(struct ch_scanner *scanner, enum ch_turn turn, uint64_t from, struct c
 	pointer.flags |= scanner->source.flags;
 	if (scanner->graph->has_references)
 		pointer.reference = ch_reference_add(scanner, from);
-	// Text leads no further, and beside its holder there is nothing to fetch ahead.
-	if (pointer.way == CH_WAY_TEXT && pointer.address - from + CH_NEARBY < 2 * CH_NEARBY) {
+	// Text leads no further, and beside its holder there is nothing to fetch ahead. A variable's
+	// pointers all wait, for moved.c to see.
+	if (pointer.way == CH_WAY_TEXT && pointer.address - from + CH_NEARBY < 2 * CH_NEARBY &&
+	    scanner->source.block != CH_NO_BLOCK) {
 		struct ch_hit hit = ch_index_find(scanner->index, pointer.address);
 		ch_reach_text(scanner, &pointer, &hit);
 	} else {
