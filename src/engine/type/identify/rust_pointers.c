@@ -25,8 +25,8 @@ static const struct ch_type *erased_type(const struct ch_sighting *seen, struct 
 {
 	struct ch_type_catalog *catalog = seen->typer->catalog;
 	const struct ch_setting *generic = ch_catalog_setting(catalog, seen->target, "instance");
-	uint64_t function = generic ? ch_evaluate(seen->facts->dispatch, view) : 0;
-	if (!ch_process_module(catalog->process, function))
+	uint64_t function = ch_evaluate(seen->facts->dispatch, view);
+	if (!generic || !ch_process_module(catalog->process, function))
 		return NULL;
 	const struct ch_types *types = instances_for(catalog, generic->value, function);
 	return types->count == 1 &&

@@ -112,7 +112,7 @@ static void check_target(struct check *check, const struct ch_container *layout,
 	uint64_t second = pointer->wide ? ch_load(view.bytes + pointer->offset + word, word) : 0;
 	// A weak reference to nothing has all bits set.
 	if (pointer->is_lent ||
-	    (layout->holding == CH_HOLDS_BORROWED && address == UINT64_MAX >> (64 - 8 * word)))
+	    (layout->holding == CH_HOLDS_BORROWED && address == (word == 8 ? UINT64_MAX : UINT32_MAX)))
 		return;
 	struct ch_target target = ch_target_of(check->typer->catalog, pointer, second);
 	if (!target.size)
