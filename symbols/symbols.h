@@ -101,6 +101,10 @@ bool ch_symbols_caller(struct ch_symbols *symbols, uint64_t return_address, size
 void ch_symbols_each_local(struct ch_symbols *symbols, const struct ch_thread *thread, size_t frame,
                            ch_variable_visitor *visit, void *context);
 
+// The types of the Rust variables that were in scope in those frames, but optimised out. They are
+// valid until the next frame is asked about.
+struct ch_types ch_symbols_unlocated_types(struct ch_symbols *symbols);
+
 // The callee-saved registers as they were in that frame, and zero for the others. False unless all
 // of them were recovered.
 bool ch_symbols_saved_registers(struct ch_symbols *symbols, const struct ch_thread *thread,

@@ -275,6 +275,13 @@ thread_local!(static SCRATCH: RefCell<Vec<String>> = RefCell::new(Vec::with_capa
 
 static HANDLE: AtomicUsize = AtomicUsize::new(0);
 
+static JOURNAL: AtomicUsize = AtomicUsize::new(0);
+
+pub struct Journal {
+    pub title: String,
+    pub spare: [u64; 40],
+}
+
 pub struct Session {
     pub token: String,
     pub scores: Vec<u16>,
@@ -381,6 +388,14 @@ fn main() {
     hub.moved = early;
     hub.moved.push(user("moved", "hub.moved[]"));
     note("moved", &hub.moved[0], "Vec<User> buffer", "hub.moved");
+    // `journal` stays in scope, but has no place from here on.
+    let journal = Box::new(Journal {
+        title: text("statics", "JOURNAL → Journal.title"),
+        spare: [0; 40],
+    });
+    note("statics", &*journal, "Journal", "JOURNAL");
+    JOURNAL.store(Box::into_raw(journal) as usize, Ordering::SeqCst);
+    keep(&JOURNAL);
     let lent = User {
         id: 1,
         name: text("passed", "stack → work()::mine.name"),

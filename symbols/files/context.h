@@ -29,6 +29,7 @@ struct ch_symbols {
 	struct ch_map vtables, function_classes, pc_infos;
 
 	struct ch_unwinder *unwinder;
+	CH_ARRAY(const struct ch_type *) unlocated; // see ch_symbols_unlocated_types
 	struct ch_debuginfod debuginfod;
 };
 

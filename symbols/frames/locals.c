@@ -42,13 +42,30 @@ static bool is_unborn(const struct ch_local *local, const struct ch_frame *frame
 	       strcmp(frame->file, variable->file) == 0;
 }
 
+static void note_unlocated(struct ch_symbols *symbols, Dwarf_Die *die)
+{
+	const struct ch_unit *unit = ch_unit_of(symbols, die);
+	if (unit && unit->is_rust)
+		CH_PUSH(&symbols->unlocated, ch_type_of(symbols, die));
+}
+
+struct ch_types ch_symbols_unlocated_types(struct ch_symbols *symbols)
+{
+	return (struct ch_types){symbols->unlocated.items, symbols->unlocated.count};
+}
+
 static void consider(const struct ch_pc_info *info, const struct ch_level *level, Dwarf_Die *die,
                      local_list *locals)
 {
 	int tag = dwarf_tag(die);
 	struct ch_local local;
-	if ((tag != DW_TAG_variable && tag != DW_TAG_formal_parameter) ||
-	    !expression_at(info, die, DW_AT_location, &local.location) || is_static(&local.location))
+	if (tag != DW_TAG_variable && tag != DW_TAG_formal_parameter)
+		return;
+	if (!expression_at(info, die, DW_AT_location, &local.location)) {
+		note_unlocated(info->image->symbols, die);
+		return;
+	}
+	if (is_static(&local.location))
 		return;
 	local.variable = (struct ch_variable){
 	    .name = ch_die_name(die),

@@ -54,6 +54,7 @@ void ch_symbols_destroy(struct ch_symbols *symbols)
 	};
 	for (size_t i = 0; i < CH_LENGTH(maps); i++)
 		ch_map_release(maps[i]);
+	CH_ARRAY_RELEASE(&symbols->unlocated);
 	ch_debuginfod_release(&symbols->debuginfod);
 	ch_arena_release(&symbols->arena);
 	free(symbols);

@@ -1,5 +1,6 @@
 #include "src/engine/type/counted.h"
 
+#include "src/engine/describe/targets.h"
 #include "src/engine/type/fit.h"
 #include "src/engine/type/identify/validity.h"
 #include "src/engine/type/readings.h"
@@ -64,7 +65,10 @@ struct ch_identity ch_identify_counted(struct ch_scanner *scanner, const ch_coun
 		if (!ch_index_is_block_of(scanner->index, hit, each->type->size))
 			break;
 		view.bytes = ch_index_bytes(scanner->index, hit->start, each->type->size);
-		if (!view.bytes || !ch_evaluate(each->condition, view))
+		if (!view.bytes ||
+		    !(each->condition
+		          ? ch_evaluate(each->condition, view)
+		          : ch_is_root(scanner->graph, scanner->graph->entries[hit->block].holder)))
 			continue;
 		struct ch_validity validity =
 		    ch_validate(&scanner->typer, scanner->graph, each->type, view);
@@ -76,10 +80,38 @@ struct ch_identity ch_identify_counted(struct ch_scanner *scanner, const ch_coun
 	return found ? ch_identity_object(&scanner->typer, found, 0, CH_EVIDENCE_FIT) : CH_UNKNOWN;
 }
 
+static void add_boxed(struct ch_type_catalog *catalog, const struct ch_plan *plan, unsigned depth,
+                      struct ch_map *seen, ch_counted_types *types)
+{
+	enum {
+		DEEPEST_ENUM = 2
+	};
+	for (const struct ch_slot *slot = plan->slots; slot < plan->slots + plan->count; slot++) {
+		const struct ch_target_pointer *box = slot->layout ? slot->layout->target : NULL;
+		if (box && !box->wide && slot->rank == CH_RANK_UNIQUE && ch_map_add(seen, box->type->id))
+			CH_PUSH(types, (struct ch_counted_type){box->type, NULL});
+		for (size_t i = 0; slot->choices && depth < DEEPEST_ENUM && i < slot->choices->count; i++)
+			add_boxed(catalog, ch_alternative_plan(catalog, slot->choices, i), depth + 1, seen,
+			          types);
+	}
+}
+
+static void add_unlocated(struct ch_type_catalog *catalog, ch_counted_types *types)
+{
+	CH_AUTO_MAP seen = {0};
+	CH_FOR_EACH (type, types)
+		ch_map_add(&seen, type->type->id);
+	struct ch_types locals = ch_symbols_unlocated_types(catalog->symbols);
+	for (size_t i = 0; i < locals.count; i++)
+		add_boxed(catalog, ch_plan_of(catalog, locals.items[i]), 0, &seen, types);
+	CH_SORT(types, by_size);
+}
+
 bool ch_fit_counted(struct ch_scanner *scanner)
 {
 	const struct ch_graph *graph = scanner->graph;
 	ch_counted_types types = ch_counted_types_find(scanner->catalog);
+	add_unlocated(scanner->catalog, &types);
 	bool has_any = false;
 	for (ch_block block = 0; types.count && block < graph->blocks->count; block++) {
 		if (!graph->entries[block].arrival || ch_arrival_of(graph, block).type ||

@@ -6,7 +6,7 @@
 
 struct ch_counted_type {
 	const struct ch_type *type;
-	const struct ch_formula *condition;
+	const struct ch_formula *condition; // NULL for what a local Box would hold
 };
 
 typedef CH_ARRAY(struct ch_counted_type) ch_counted_types;
@@ -19,5 +19,6 @@ ch_counted_types ch_counted_types_find(struct ch_type_catalog *catalog);
 struct ch_identity ch_identify_counted(struct ch_scanner *scanner, const ch_counted_types *types,
                                        const struct ch_hit *hit);
 
-// Gives a verdict to each such block that the pass has reached. True if there was any.
+// Gives a verdict to each such block that the pass has reached, and to each that a root leads to
+// and that the Box of an optimised-out local would fit. True if there was any.
 bool ch_fit_counted(struct ch_scanner *scanner);
