@@ -166,6 +166,13 @@ static void finish_fork(void)
 
 size_t malloc_usable_size(void *block);
 
+// musl gives no more than was asked for, and a size of 0 would stand for a free block.
+static size_t usable_size(void *block)
+{
+	size_t size = NEXT(malloc_usable_size)(block);
+	return size ? size : 1;
+}
+
 // tcmalloc's malloc_usable_size allocates until that library is initialised, which happens before
 // this constructor. Blocks from that time are measured here.
 __attribute__((constructor)) static void finish_starting(void)
@@ -175,7 +182,7 @@ __attribute__((constructor)) static void finish_starting(void)
 	for (uint64_t i = 0; i < record->entry_count; i++) {
 		struct entry *entry = &record->entries[i];
 		if (entry->size) // NOLINTNEXTLINE(performance-no-int-to-ptr): the address is disguised
-			entry->size = NEXT(malloc_usable_size)((void *)(uintptr_t)~entry->address);
+			entry->size = usable_size((void *)(uintptr_t)~entry->address);
 	}
 	can_measure = true;
 	Dl_info library;
@@ -244,7 +251,7 @@ static struct call *enter(uint64_t wanted, const void *released)
 static void *leave(struct call *call, void *block)
 {
 	if (block)
-		set_size(block, can_measure ? NEXT(malloc_usable_size)(block) : 1);
+		set_size(block, can_measure ? usable_size(block) : 1);
 	atomic_store_explicit(&call->wanted, 0, memory_order_release);
 	atomic_store_explicit(&call->released, 0, memory_order_release);
 	atomic_store_explicit(&call->active, 0, memory_order_release);

@@ -8,6 +8,7 @@
 
 enum {
 	LINK_MAP_WORDS = 192,
+	LEAST_PAGE = 4096,
 	MOST_LINK_MAPS = 1 << 14,
 	MOST_DYNAMIC_BYTES = 16 << 10,
 	MOST_PIECES = 16, // mappings of one module
@@ -68,13 +69,13 @@ static void add_module(struct ch_process *process, struct ch_module module)
 }
 
 // l_tls_initimage, its size, the block's size, its alignment, the image's offset from that, the
-// block's offset, and the module's id.
-static void read_tls(const uint64_t *words, struct ch_module *module)
+// block's offset, and the module's id. musl has all but the image's offset.
+static void read_tls(const uint64_t *words, bool is_musl, struct ch_module *module)
 {
-	uint64_t align = words[3];
+	uint64_t align = words[3], id = words[is_musl ? 5 : 6];
 	if (ch_range_contains(module->extent, words[0]) && words[2] && words[1] <= words[2] && align &&
-	    !(align & (align - 1)) && words[4] == words[0] % align && words[6] &&
-	    words[6] < MOST_LINK_MAPS) {
+	    !(align & (align - 1)) && (is_musl || words[4] == words[0] % align) && id &&
+	    id < MOST_LINK_MAPS) {
 		module->tls_size = words[2];
 		module->tls_align = align;
 	}
@@ -88,13 +89,18 @@ static bool read_link_map(const struct ch_memory *memory, uint64_t map, uint64_t
 		words[i] = word_at(memory, map, i);
 	*module = (struct ch_module){.dynamic = words[L_LD]};
 	uint64_t start = words[L_ADDR] ? words[L_ADDR] : executable;
+	bool is_musl = false;
 	for (unsigned i = L_NEXT + 1; i + 7 <= LINK_MAP_WORDS && !module->tls_size; i++) {
-		// l_map_start and l_map_end
-		if (module->extent.end)
-			read_tls(words + i, module);
-		else if (words[i] == start && start < module->dynamic && module->dynamic < words[i + 1] &&
-		         ch_memory_segment(memory, start) && ch_memory_segment(memory, words[i + 1] - 1))
-			module->extent = (struct ch_range){start, words[i + 1]};
+		if (module->extent.end) {
+			read_tls(words + i, is_musl, module);
+			continue;
+		}
+		// l_map_start and l_map_end; in musl, the start and a length in whole pages.
+		is_musl = words[i + 1] < start && words[i + 1] % LEAST_PAGE == 0;
+		uint64_t end = words[i + 1] + (is_musl ? start : 0);
+		if (words[i] == start && start < module->dynamic && module->dynamic < end &&
+		    ch_memory_segment(memory, start) && ch_memory_segment(memory, end - 1))
+			module->extent = (struct ch_range){start, end};
 	}
 	return module->extent.end;
 }

@@ -6,6 +6,7 @@
 #include "heapwalk/glibc/glibc.h"
 #include "heapwalk/jemalloc/jemalloc.h"
 #include "heapwalk/mimalloc/mimalloc.h"
+#include "heapwalk/musl/musl.h"
 #include "heapwalk/tcmalloc/tcmalloc.h"
 
 #include <inttypes.h>
@@ -17,10 +18,8 @@ enum {
 
 // glibc comes last: it searches whatever memory the others leave.
 static const struct ch_walker *const walkers[] = {
-    &ch_walker_tcmalloc,
-    &ch_walker_jemalloc,
-    &ch_walker_mimalloc,
-    &ch_walker_glibc,
+    &ch_walker_tcmalloc, &ch_walker_jemalloc, &ch_walker_mimalloc,
+    &ch_walker_musl,     &ch_walker_glibc,
 };
 
 // A stretch, and where its blocks go in the merged tables.

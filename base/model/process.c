@@ -96,8 +96,9 @@ void ch_module_build_id(const struct ch_module *module, char hex[2 * CH_MAX_BUIL
 
 bool ch_module_is_c_library(const struct ch_module *module)
 {
-	static const char *const names[] = {"libc.so",  "libc-2.", "libm.so",       "libm-2.",
-	                                    "ld-linux", "ld-2.",   "libpthread.so", "libpthread-2."};
+	static const char *const names[] = {"libc.so",  "libc-2.",   "libm.so",       "libm-2.",
+	                                    "ld-linux", "ld-2.",     "libpthread.so", "libpthread-2.",
+	                                    "ld-musl-", "libc.musl-"};
 	for (size_t i = 0; module->path && i < CH_LENGTH(names); i++) {
 		if (ch_starts_with(ch_base_name(module->path), names[i]))
 			return true;

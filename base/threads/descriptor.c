@@ -7,6 +7,7 @@
 #include "base/threads/descriptor.h"
 
 #include "base/map.h"
+#include "base/threads/musl_thread.h"
 
 enum {
 	ALIGNMENT = 16,
@@ -67,8 +68,8 @@ static bool read_below_thread_pointer(const struct ch_process *process, struct c
 	return false;
 }
 
-bool ch_descriptor_next(const struct ch_process *process, struct ch_run *run,
-                        struct ch_descriptor *ret)
+static bool next_of_glibc(const struct ch_process *process, struct ch_run *run,
+                          struct ch_descriptor *ret)
 {
 	unsigned word = process->cpu->word_size;
 	bool is_self_marked = process->cpu->tls_below_thread_pointer;
@@ -87,8 +88,23 @@ bool ch_descriptor_next(const struct ch_process *process, struct ch_run *run,
 	return false;
 }
 
+bool ch_descriptor_next(const struct ch_process *process, struct ch_run *run,
+                        struct ch_descriptor *ret)
+{
+	if (!ch_process_runs_on_musl(process))
+		return next_of_glibc(process, run, ret);
+	struct ch_musl_thread thread;
+	if (!ch_musl_thread_next(process, run, &thread))
+		return false;
+	*ret = thread.descriptor;
+	return true;
+}
+
 uint64_t ch_descriptor_of(const struct ch_process *process, uint64_t thread_pointer)
 {
+	struct ch_musl_thread thread;
+	if (ch_musl_thread_of(process, thread_pointer, &thread))
+		return thread.descriptor.address;
 	if (process->cpu->tls_below_thread_pointer)
 		return thread_pointer;
 	struct ch_range rest = {thread_pointer - CH_MIN(thread_pointer, CH_DESCRIPTOR_SIZE),
@@ -113,6 +129,13 @@ uint64_t ch_static_tls_size(const struct ch_process *process)
 bool ch_descriptor_stack(const struct ch_process *process, uint64_t descriptor,
                          struct ch_range *block)
 {
+	struct ch_musl_thread thread;
+	if (ch_musl_thread_at(process, descriptor, &thread)) {
+		*block = thread.block;
+		// The program may have put a stack of its own to another use, once its thread had ended.
+		return thread.stack.end &&
+		       (thread.is_mapped || thread.is_parents || thread.descriptor.thread_id);
+	}
 	const struct ch_memory *memory = &process->memory;
 	unsigned word = memory->word_size;
 	uint64_t start, size, most_above = MOST_ABOVE_DESCRIPTOR;
@@ -140,6 +163,32 @@ struct ch_range ch_static_tls(const struct ch_process *process, uint64_t thread_
 	return (struct ch_range){thread_pointer, thread_pointer + ALIGNMENT + size};
 }
 
+// Returns how many threads it has given a pointer: 0 or 1.
+static size_t recover(const struct ch_map *lacking, const struct ch_descriptor *found)
+{
+	struct ch_thread *thread =
+	    found->thread_id ? ch_map_get(lacking, found->thread_id).pointer : NULL;
+	if (!thread || thread->thread_pointer)
+		return 0;
+	thread->thread_pointer = found->thread_pointer;
+	return 1;
+}
+
+static size_t recover_from(const struct ch_process *process, const struct ch_map *lacking,
+                           struct ch_run whole)
+{
+	size_t count = 0;
+	struct ch_run run = whole;
+	for (struct ch_descriptor found; next_of_glibc(process, &run, &found);)
+		count += recover(lacking, &found);
+	// musl's loader leaves its first descriptor behind, if thread-locals do not fit beside that.
+	for (struct ch_musl_thread found; ch_musl_thread_next(process, &whole, &found);) {
+		if (found.tls_modules || !ch_static_tls_size(process))
+			count += recover(lacking, &found.descriptor);
+	}
+	return count;
+}
+
 void ch_descriptor_recover_thread_pointers(struct ch_process *process)
 {
 	CH_AUTO_MAP lacking = {0};
@@ -155,15 +204,7 @@ void ch_descriptor_recover_thread_pointers(struct ch_process *process)
 		const struct ch_segment *segment = &process->memory.segments.items[i];
 		struct ch_range rest = {segment->start, segment->end};
 		for (struct ch_run run;
-		     segment->access & CH_WRITE && ch_memory_next_run(&process->memory, &rest, &run);) {
-			for (struct ch_descriptor found; ch_descriptor_next(process, &run, &found);) {
-				struct ch_thread *thread =
-				    found.thread_id ? ch_map_get(&lacking, found.thread_id).pointer : NULL;
-				if (thread && !thread->thread_pointer) {
-					thread->thread_pointer = found.thread_pointer;
-					left--;
-				}
-			}
-		}
+		     segment->access & CH_WRITE && ch_memory_next_run(&process->memory, &rest, &run);)
+			left -= recover_from(process, &lacking, run);
 	}
 }

@@ -3,6 +3,8 @@
 // or at once if it was detached.
 #include "base/threads/parent_threads.h"
 
+#include "base/threads/musl_thread.h"
+
 #include <elf.h>
 
 enum {
@@ -76,6 +78,16 @@ static bool has_started(const struct ch_process *process, const struct ch_descri
 	return false;
 }
 
+static bool is_parents(const struct ch_process *process, const struct ch_descriptor *thread,
+                       uint64_t *budget)
+{
+	struct ch_musl_thread of_musl;
+	if (ch_musl_thread_at(process, thread->address, &of_musl))
+		return of_musl.is_parents;
+	uint64_t jump_buffer = jump_buffer_of(&process->memory, thread->address);
+	return jump_buffer && has_started(process, thread, jump_buffer, budget);
+}
+
 void ch_find_parent_threads(const struct ch_process *process, const ch_ranges *where,
                             ch_descriptors *found)
 {
@@ -87,10 +99,8 @@ void ch_find_parent_threads(const struct ch_process *process, const ch_ranges *w
 		struct ch_range rest = *range;
 		for (struct ch_run run; ch_memory_next_run(&process->memory, &rest, &run);) {
 			for (struct ch_descriptor next; ch_descriptor_next(process, &run, &next);) {
-				if (ch_map_get(&running, next.thread_pointer).number)
-					continue;
-				uint64_t jump_buffer = jump_buffer_of(&process->memory, next.address);
-				if (jump_buffer && has_started(process, &next, jump_buffer, &budget))
+				if (!ch_map_get(&running, next.thread_pointer).number &&
+				    is_parents(process, &next, &budget))
 					CH_PUSH(found, next);
 			}
 		}

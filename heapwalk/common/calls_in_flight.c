@@ -112,7 +112,8 @@ struct ch_calls ch_calls_find(const struct ch_process *process, const struct ch_
 			continue;
 		}
 		struct ch_call call = {thread, evidence_of(process, thread, &code)};
-		if (call.evidence < rules->least || ch_thread_has_raised(process, thread))
+		if (call.evidence < rules->least || ch_thread_has_raised(process, thread) ||
+		    (rules->is_outside && rules->is_outside(process, thread)))
 			continue;
 		calls.is_seen |= is_library && call.evidence == CH_CALL_RUNNING;
 		if (rules->faults_on_damage && ch_thread_has_faulted(process, thread))

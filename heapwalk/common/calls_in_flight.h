@@ -28,6 +28,8 @@ struct ch_call_rules {
 	// It follows links that lie in freed blocks, so a thread that faults in it has met damage, and
 	// excuses nothing. Otherwise such a thread has left its change half made, as any other does.
 	bool faults_on_damage;
+	// Rules out a thread whatever the evidence; or NULL.
+	bool (*is_outside)(const struct ch_process *process, const struct ch_thread *thread);
 };
 
 struct ch_call {

@@ -18,20 +18,6 @@ static uint64_t load(const struct ch_memory *memory, uint64_t address, unsigned 
 	return ch_memory_read(memory, address, size, &value) ? value : UINT64_MAX;
 }
 
-// From musl 1.2.1. The context starts with a secret and a flag that it is set up, perhaps with the
-// page size in between. It points at a page of records, which starts with the same secret.
-bool ch_is_musl_context(const struct ch_memory *memory, struct ch_run at)
-{
-	uint64_t word = memory->word_size, secret = ch_load(at.bytes, 8);
-	uint64_t flag = ch_load(at.bytes + 8, 4) == 1 ? 8 : 8 + word;
-	if (ch_load(at.bytes + flag, 4) != 1 || !(secret >> 32))
-		return false;
-	uint64_t area = ch_load(at.bytes + flag + 8 + 5 * word, word);
-	uint64_t header = 8 + 2 * word, record = 4 * word + 8;
-	return area && area % PAGE == 0 && load(memory, area, 8) == secret &&
-	       load(memory, area + 8 + word, 4) == (PAGE - header) / record;
-}
-
 // Before musl 1.2.1. A bitmap of the bins that hold chunks, and then for each a lock and a ring.
 bool ch_is_musl_bins(const struct ch_memory *memory, struct ch_run at)
 {

@@ -10,7 +10,6 @@ enum {
 	CH_SIGNATURE_REACH = 16 << 10, // the most that any of them wants
 };
 
-bool ch_is_musl_context(const struct ch_memory *memory, struct ch_run at);
 bool ch_is_musl_bins(const struct ch_memory *memory, struct ch_run at);
 bool ch_is_scudo_regions(const struct ch_memory *memory, struct ch_run at);
 bool ch_is_google_size_map(const struct ch_memory *memory, struct ch_run at);

@@ -20,9 +20,7 @@ static const struct {
 	uint16_t heaps[2]; // and so has its heap, in some release: the bits above the lowest 40
 	signature *signatures[2];
 } allocators[] = {
-    {.name = "musl's malloc",
-     .modules = {"ld-musl-", "libc.musl-"},
-     .signatures = {ch_is_musl_context, ch_is_musl_bins}},
+    {.name = "the malloc of musl before 1.2.1", .signatures = {ch_is_musl_bins}},
     {.name = "Google's TCMalloc", .signatures = {ch_is_google_size_map}},
     {.name = "oneTBB's malloc", .modules = {"libtbbmalloc_proxy"}},
     {.name = "snmalloc", .modules = {"libsnmallocshim"}},

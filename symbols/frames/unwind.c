@@ -4,7 +4,9 @@
 #include "symbols/frames/unwind.h"
 
 #include "base/file.h"
+#include "base/threads/musl_thread.h"
 #include "symbols/files/context.h"
+#include "symbols/frames/code_walk.h"
 
 #include <elfutils/libdwfl.h>
 
@@ -12,6 +14,7 @@ enum {
 	MAX_FRAMES = 1 << 16,
 	MAX_SIGNAL_FRAMES = 64,
 	LEAST_ADDRESS_BITS = 39,
+	MAX_WALKED_INSTRUCTIONS = 1 << 23, // for all threads
 };
 
 struct stack {
@@ -35,6 +38,8 @@ struct ch_unwinder {
 	// The stack pointers of all callers so far. Threads that claim one deep stack between them
 	// would cost their number times its depth.
 	struct ch_map callers;
+	bool walks_code; // the C library has no call frame information
+	uint64_t instruction_budget;
 
 	// The thread being unwound.
 	struct ch_thread start; // the state that libdwfl sets out from
@@ -129,6 +134,8 @@ static struct ch_unwinder *unwinder_create(struct ch_symbols *symbols)
 	};
 	struct ch_unwinder *unwinder = CH_NEW(struct ch_unwinder);
 	unwinder->symbols = symbols;
+	unwinder->walks_code = ch_process_runs_on_musl(symbols->process);
+	unwinder->instruction_budget = MAX_WALKED_INSTRUCTIONS;
 	unwinder->dwfl = dwfl_begin(&files);
 	if (!unwinder->dwfl)
 		return unwinder;
@@ -250,6 +257,7 @@ struct walk {
 	size_t first; // the activation that it sets out from
 	bool is_past_first;
 	bool starts_again; // from the code that a signal interrupted
+	bool lacks_rules;  // for the last activation
 };
 
 // qemu-user does not dump its vdso. The vdso calls nothing outside itself, so
@@ -304,6 +312,53 @@ static bool interrupted_wild_call(struct ch_unwinder *unwinder, uint64_t stack_p
 	return true;
 }
 
+static struct ch_activation *last_activation(const struct ch_unwinder *unwinder)
+{
+	return &unwinder->activations.items[unwinder->activations.count - 1];
+}
+
+// libdwfl would go by the frame pointer, which such code does not keep.
+static bool needs_code_walk(const struct ch_unwinder *unwinder)
+{
+	uint8_t code;
+	const struct ch_pc_info *info = last_activation(unwinder)->pc_info;
+	return unwinder->walks_code && !unwinder->callee_rule->frame && info->image &&
+	       ch_symbols_read(unwinder->symbols, info->address, sizeof(code), &code);
+}
+
+// Adds callers until one has call frame information, and makes that the `start`. False if the walk
+// ends before, or starts again.
+static bool walk_code(struct walk *walk)
+{
+	struct ch_unwinder *unwinder = walk->unwinder;
+	const struct ch_process *process = unwinder->symbols->process;
+	unsigned sp = process->cpu->stack_pointer;
+	while (needs_code_walk(unwinder)) {
+		struct ch_activation *callee = last_activation(unwinder);
+		uint64_t stack = callee->registers.values[sp];
+		if (ch_is_signal_return(unwinder->symbols, callee->pc)) {
+			callee->is_signal = true;
+			walk->starts_again =
+			    ++unwinder->signal_frames < MAX_SIGNAL_FRAMES &&
+			    read_interrupted(process, process->cpu->signal_returns, stack, &unwinder->start);
+			return false;
+		}
+		struct ch_caller caller;
+		if (unwinder->activations.count >= MAX_FRAMES ||
+		    !ch_code_walk(unwinder->symbols, callee, &unwinder->instruction_budget, &caller))
+			return false;
+		callee->cfa = caller.registers.values[sp];
+		if (callee->cfa != stack && !ch_map_add(&unwinder->callers, callee->cfa))
+			return false;
+		add_activation(unwinder, caller.pc, !ch_is_signal_return(unwinder->symbols, caller.pc),
+		               &caller.registers);
+		// A call may be the last instruction of its function.
+		unwinder->start.pc = caller.pc - 1;
+		memcpy(unwinder->start.registers, caller.registers.values, sizeof(caller.registers.values));
+	}
+	return true;
+}
+
 static int visit_frame(Dwfl_Frame *state, void *context)
 {
 	struct walk *walk = context;
@@ -344,7 +399,9 @@ static int visit_frame(Dwfl_Frame *state, void *context)
 		walk->starts_again = unwinder->signal_frames < MAX_SIGNAL_FRAMES;
 		return DWARF_CB_ABORT;
 	}
-	return unwinder->activations.count < MAX_FRAMES && unwinder->signal_frames < MAX_SIGNAL_FRAMES
+	walk->lacks_rules = needs_code_walk(unwinder);
+	return !walk->lacks_rules && unwinder->activations.count < MAX_FRAMES &&
+	               unwinder->signal_frames < MAX_SIGNAL_FRAMES
 	           ? DWARF_CB_OK
 	           : DWARF_CB_ABORT;
 }
@@ -422,8 +479,11 @@ static void find_activations(struct ch_unwinder *unwinder, const struct ch_threa
 		for (size_t i = 0; i < CH_MAX_REGISTERS; i++)
 			unwinder->start.registers[i] =
 			    without_signature(unwinder->symbols, registers.values[i]);
-		if (unwinder->dwfl)
+		for (bool goes_on = unwinder->dwfl; goes_on && walk_code(&walk);
+		     goes_on = walk.lacks_rules) {
+			walk.is_past_first = walk.lacks_rules = false;
 			dwfl_getthread_frames(unwinder->dwfl, 1, visit_frame, &walk);
+		}
 	} while (walk.starts_again);
 }
 

@@ -10,6 +10,7 @@
 // dlclose, so an entry counts only if the vector is as new as the generation of the id's slot.
 #include "symbols/variables/tls.h"
 
+#include "base/threads/musl_thread.h"
 #include "symbols/files/context.h"
 
 enum {
@@ -89,10 +90,27 @@ static bool find_generation(const struct ch_process *process, uint64_t id, uint6
 	return false;
 }
 
+// musl notes the image's address, its size, the block's size, its alignment, its offset and the
+// module's id. Every thread's vector lists every block.
+static struct ch_tls_place place_in_musl(const struct ch_process *process, uint64_t map,
+                                         const GElf_Phdr *header)
+{
+	for (int64_t i = 0; map && i < LINK_MAP_WORDS; i++) {
+		if (word_at(process, map, i) == word_at(process, map, 0) + header->p_vaddr &&
+		    word_at(process, map, i + 1) == header->p_filesz &&
+		    word_at(process, map, i + 2) == header->p_memsz)
+			return (struct ch_tls_place){.kind = CH_TLS_DYNAMIC,
+			                             .id = word_at(process, map, i + 5)};
+	}
+	return (struct ch_tls_place){0};
+}
+
 static struct ch_tls_place place_of_library(const struct ch_image *image, const GElf_Phdr *header)
 {
 	const struct ch_process *process = image->symbols->process;
 	uint64_t map = find_link_map(process, image->module);
+	if (ch_process_runs_on_musl(process))
+		return place_in_musl(process, map, header);
 	for (int64_t i = 0; map && i < LINK_MAP_WORDS; i++) {
 		if (word_at(process, map, i) != header->p_filesz ||
 		    word_at(process, map, i + 1) != header->p_memsz ||
@@ -152,6 +170,8 @@ uint64_t ch_tls_block(const struct ch_image *image, const struct ch_thread *thre
 		return 0;
 	if (image->tls.kind == CH_TLS_STATIC)
 		return pointer + image->tls.offset;
+	if (ch_process_runs_on_musl(process))
+		return ch_musl_tls_block(process, pointer, image->tls.id);
 
 	// Entries are two words. Entry -1 holds the length, and entry 0 the generation.
 	uint64_t vector = word_at(process, pointer, is_below ? 1 : 0);

@@ -1,4 +1,4 @@
-// Where glibc keeps thread-locals.
+// Where glibc and musl keep thread-locals.
 #pragma once
 
 #include "symbols/files/image.h"

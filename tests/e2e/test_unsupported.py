@@ -32,11 +32,6 @@ def dump(folder, compiler, *flags, **options):
     return harness.dump(folder / "program", folder / "run", **options).core
 
 
-@pytest.mark.parametrize("flags", [[], ["-static"]], ids=["shared", "static"])
-def test_musl(tmp_path, flags):
-    assert_named(dump(tmp_path, "musl-gcc", *flags), "musl")
-
-
 def test_scudo_linked_in_beside_a_glibc_heap(tmp_path):
     core = dump(tmp_path, "gcc", "-DGLIBC_TOO", *whole(runtime("scudo_standalone-x86_64.a")))
     assert_named(core, "Scudo", walked=["glibc"])

@@ -4,6 +4,7 @@
 #include "src/engine/leaks/leaks.h"
 
 #include "base/text.h"
+#include "base/threads/musl_thread.h"
 
 #include <signal.h>
 
@@ -77,6 +78,7 @@ static bool was_running(const struct finder *finder, const struct ch_thread *thr
 	// A thread that sends itself a signal has just passed its own id to a system call.
 	for (unsigned i = 0; process->signal && i < process->cpu->register_count; i++)
 		has_crashed |= thread->registers[i] == thread->id;
+	has_crashed |= ch_musl_thread_has_raised(process, thread);
 	return !thread->is_in_system_call && !(has_crashed && thread == process->threads.items);
 }
 

@@ -1,7 +1,9 @@
-// Mappings merge, so a mapping's bounds say little about a stack's. glibc keeps the true ones in
+// Mappings merge, so a mapping's bounds say little about a stack's. libc keeps the true ones in
 // the thread's descriptor, at the top of the stack: a start and a size that enclose the descriptor
 // itself. The stacks of ended threads are found by their descriptors too.
 #include "src/engine/roots/stacks.h"
+
+#include "base/threads/musl_thread.h"
 
 #include <elf.h>
 
@@ -82,8 +84,17 @@ static struct ch_stack find_stack(const struct ch_process *process, struct ch_sy
 	struct ch_stack stack = {0};
 	memcpy(stack.registers, thread->registers, sizeof(stack.registers));
 	struct ch_range block;
+	struct ch_musl_thread of_musl;
 	if (first && pointer >= first->start && pointer < first->end) {
 		stack.whole = block = (struct ch_range){first->start, first->end};
+	} else if (ch_musl_thread_at(process, descriptor, &of_musl)) {
+		if (!ch_range_contains(of_musl.stack, pointer))
+			return stack;
+		stack.whole = block = of_musl.stack;
+		if (ch_range_contains(of_musl.block, pointer)) {
+			stack.whole = of_musl.block;
+			stack.thread_data = (struct ch_range){block.end, of_musl.block.end};
+		}
 	} else if (descriptor && ch_descriptor_stack(process, descriptor, &block) &&
 	           ch_range_contains(block, pointer) && pointer < descriptor) {
 		uint64_t below = process->cpu->tls_below_thread_pointer

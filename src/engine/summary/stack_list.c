@@ -1,5 +1,6 @@
 #include "src/engine/summary/stack_list.h"
 
+#include "base/threads/musl_thread.h"
 #include "base/threads/parent_threads.h"
 #include "src/engine/roots/stacks.h"
 
@@ -75,7 +76,11 @@ static void add_ended(struct lister *lister)
 	ch_ended_stacks ended = {0};
 	ch_stacks_find_ended(process, &candidates, &running, &ended);
 	CH_FOR_EACH (stack, &ended) {
-		bool is_unjoined = ch_thread_awaits_join(&process->memory, stack->descriptor.address);
+		// musl keeps no stacks to use again.
+		struct ch_musl_thread of_musl;
+		bool is_unjoined = ch_musl_thread_at(process, stack->descriptor.address, &of_musl)
+		                       ? !of_musl.is_parents
+		                       : ch_thread_awaits_join(&process->memory, stack->descriptor.address);
 		CH_PUSH(&lister->list->stacks,
 		        (struct ch_listed_stack){stack->whole,
 		                                 is_unjoined ? CH_STACK_UNJOINED : CH_STACK_SPARE,
