@@ -54,6 +54,15 @@ def test_planted_leaks_are_found(program, tmp_path, name, allocator):
     assert {block_at(note.address).state for note in notes(made, "kept")} == {"reachable"}
 
 
+@pytest.mark.parametrize("name, allocator", [("gcc", "glibc"), ("clang", "tcmalloc_minimal")])
+def test_what_is_left_of_pointers_in_text_hides_no_leak(program, tmp_path, name, allocator):
+    made = dump(program("text", name), tmp_path / "run", preload=ALLOCATORS[allocator])
+    block_at = containing(blocks(made.core))
+    assert Counter((note.kind, block_at(note.address).state)
+                   for note in notes(made, "direct", "indirect", "kept")) == {
+        ("direct", "leaked"): 400, ("indirect", "leaked"): 400, ("kept", "reachable"): 200}
+
+
 def test_leaks_are_grouped_and_typed_from_their_own_bytes(program, tmp_path):
     made = dump(program("leaks", "gcc"), tmp_path / "run")
     groups = {row["name"]: row for row in report("leaks", made.core)["rows"]}
