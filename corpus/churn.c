@@ -53,11 +53,18 @@ static size_t random_size(uint64_t *random)
 	return below(random, roll < 1996 ? most : roll < 1999 ? 300000 : 1500000);
 }
 
+// mimalloc 3.0.1 corrupts its own lists when aligned blocks outlive their page's owner.
+#ifdef NO_ALIGNED_BLOCKS
+#define FIRST_WAY 4
+#else
+#define FIRST_WAY 0
+#endif
+
 static void *allocate(uint64_t *random, size_t size)
 {
 	size_t align = (size_t)16 << below(random, below(random, 16) ? 5 : 13);
 	void *block = NULL;
-	switch (below(random, 32)) {
+	switch (FIRST_WAY + below(random, 32 - FIRST_WAY)) {
 	case 0:
 		return memalign(align, size);
 	case 1:

@@ -7,6 +7,7 @@
 #include "heapwalk/jemalloc/jemalloc.h"
 #include "heapwalk/mimalloc/mimalloc.h"
 #include "heapwalk/musl/musl.h"
+#include "heapwalk/scudo/scudo.h"
 #include "heapwalk/tcmalloc/tcmalloc.h"
 
 #include <inttypes.h>
@@ -19,7 +20,7 @@ enum {
 // glibc comes last: it searches whatever memory the others leave.
 static const struct ch_walker *const walkers[] = {
     &ch_walker_tcmalloc, &ch_walker_jemalloc, &ch_walker_mimalloc,
-    &ch_walker_musl,     &ch_walker_glibc,
+    &ch_walker_scudo,    &ch_walker_musl,     &ch_walker_glibc,
 };
 
 // A stretch, and where its blocks go in the merged tables.

@@ -3,7 +3,8 @@
 
 allocator_dumps=(
 	mimalloc-{2.0.9-secure,2.1.2-python,2.1.9,2.1.9-{secure,debug,aarch64},arrow-{12.0.1,21.0.0}}
-	unsupported-mimalloc-{arrow-8.0.1,2.0.9-i386,3.0.1,3.4.1}
+	mimalloc-3.{0.1,1.5,2.8,3.2,4.1,6.0}
+	unsupported-mimalloc-{arrow-8.0.1,2.0.9-i386}
 	unsupported-{jemalloc-4.5,musl-oldmalloc,google-tcmalloc}
 	unsupported-{clang-{address,leak,memory,thread,scudo},gcc-address}
 )
@@ -42,6 +43,18 @@ link_mimalloc() {
 		"$(find source -name static.c)" "${@:2}" -o scenes
 }
 
+# Links ./scenes against a packaged mimalloc 3. The C library comes first, so malloc stays glibc's.
+link_mimalloc3() {
+	local -A suites=([3.0.1]=trixie [3.6.0]=sid)
+	local folder loader=()
+	folder=$(mimalloc3 "${suites[$1]:-conda-$1}")
+	cp -r "$folder" lib
+	[[ ! -v suites[$1] ]] || loader=("-Wl,--dynamic-linker=$PWD/lib/ld-linux-x86-64.so.2")
+	[[ $1 < 3.2 ]] || loader+=(-Dmi_heap_get_default=mi_heap_main)
+	gcc "${flags[@]}" -s "$2" -Wl,--no-as-needed,--allow-shlib-undefined -lc lib/libmimalloc.so.3 \
+		"-Wl,--disable-new-dtags,-rpath,$PWD/lib" "${loader[@]}" -o scenes
+}
+
 # Makes ./scenes call the mimalloc in a version of Apache Arrow. The other arguments go to gcc.
 link_arrow() {
 	local package=libarrow library=$PWD/conda/lib/libarrow.so
@@ -76,20 +89,9 @@ make_allocator_dump() {
 	local by_names=(-DGLIBC_TOO -DBY_MI_NAMES "$plain")
 	case $1 in
 	mimalloc-arrow-*) link_arrow "${1##*-}" "$root/corpus/mimalloc/scenes.c" ;;
+	mimalloc-3.*) link_mimalloc3 "${1#*-}" "$root/corpus/mimalloc/scenes.c" ;;
 	mimalloc-*) link_mimalloc "${1#*-}" "$root/corpus/mimalloc/scenes.c" ;;
 	unsupported-mimalloc-arrow-*) link_arrow "${1##*-}" "${by_names[@]}" ;;
-	unsupported-mimalloc-3.0.1)
-		unpack trixie amd64 libmimalloc3 libc6
-		local libraries=$PWD/root/usr/lib/x86_64-linux-gnu
-		gcc -s "${by_names[@]}" -Wl,--no-as-needed,--allow-shlib-undefined -lc \
-			"$libraries/libmimalloc.so.3" "-Wl,--disable-new-dtags,-rpath,$libraries" \
-			"-Wl,--dynamic-linker=$libraries/ld-linux-x86-64.so.2" -o scenes
-		;;
-	unsupported-mimalloc-3.4.1)
-		micromamba create -q -y -p "$PWD/conda" -c conda-forge "mimalloc=${1##*-}"
-		gcc -s "${by_names[@]}" -Wl,--no-as-needed -lc conda/lib/libmimalloc.so \
-			"-Wl,-rpath,$PWD/conda/lib" -o scenes
-		;;
 	unsupported-mimalloc-*) link_mimalloc "${1#*-mimalloc-}" "${by_names[@]}" ;;
 	unsupported-jemalloc-*)
 		micromamba create -q -y -p "$PWD/conda" -c conda-forge "jemalloc=${1##*-}"

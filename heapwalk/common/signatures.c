@@ -3,11 +3,7 @@
 enum {
 	PAGE = 4096,
 	MUSL_BINS = 64,
-	SCUDO_REGIONS = 24, // fewer than any configuration has
-	SCUDO_MOST_REGIONS = 64,
-	SCUDO_MOST_STRIDE = 512,
-	SCUDO_MOST_SHIFT = 17 * (64 << 10), // a region starts up to 16 pages late
-	GOOGLE_CLASSES = 32,                // fewer than any configuration has
+	GOOGLE_CLASSES = 32, // fewer than any configuration has
 	GOOGLE_TABLES = 2048,
 };
 
@@ -40,39 +36,6 @@ bool ch_is_musl_bins(const struct ch_memory *memory, struct ch_run at)
 			return false;
 	}
 	return true;
-}
-
-static bool is_region_column(struct ch_run at, uint64_t stride, unsigned shift)
-{
-	uint64_t size = (uint64_t)1 << shift, first = ch_load(at.bytes, 8);
-	uint8_t seen[2 * SCUDO_MOST_REGIONS] = {0};
-	for (uint64_t i = 0; i < SCUDO_REGIONS; i++) {
-		uint64_t start = ch_load(at.bytes + i * stride, 8);
-		uint64_t distance = start - first + SCUDO_MOST_REGIONS * size + SCUDO_MOST_SHIFT;
-		if (start % PAGE || distance >> shift >= CH_LENGTH(seen) ||
-		    distance % size > 2 * (uint64_t)SCUDO_MOST_SHIFT || seen[distance >> shift]++)
-			return false;
-	}
-	return true;
-}
-
-// Scudo reserves a region of one size for each class, and starts each after a random guard. The
-// records of the regions are an array, which later releases shuffle.
-bool ch_is_scudo_regions(const struct ch_memory *memory, struct ch_run at)
-{
-	uint64_t first = ch_load(at.bytes, 8);
-	if (memory->word_size != 8 || first % PAGE || !(first >> 32))
-		return false;
-	for (uint64_t stride = 128; stride <= SCUDO_MOST_STRIDE && SCUDO_REGIONS * stride <= at.size;
-	     stride += 64) {
-		for (unsigned shift = 28; shift <= 32; shift++) {
-			if (!is_region_column(at, stride, shift))
-				continue;
-			const struct ch_segment *guard = ch_memory_segment(memory, first - 1);
-			return guard && !guard->access;
-		}
-	}
-	return false;
 }
 
 // The sizes of the classes rise from 8. Shortly before them come the pages of each class, in bytes

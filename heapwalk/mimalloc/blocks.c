@@ -5,6 +5,7 @@
 enum {
 	LEAST_HEAP = 3056, // the sizes of the slots that a heap made by mi_heap_new may lie in
 	MOST_HEAP = 3584,
+	LEAST_OWN_BLOCK = 144, // in mimalloc 3
 };
 
 enum fault_kind {
@@ -103,6 +104,14 @@ static uint64_t padded_size(const struct ch_mi *mi, const struct ch_mi_page *pag
 	return CH_MAX(room, 1);
 }
 
+static bool is_own_block(const struct ch_mi *mi, const struct ch_mi_page *page, uint64_t address)
+{
+	struct ch_mi_heap_layout layout;
+	if (mi->builds.items[page->build].segment)
+		return ch_mi_is_heap(mi, address, &layout);
+	return ch_mi3_is_own_block(mi, address, ch_mi_word(mi, address), page->slot_size);
+}
+
 static void list_page(const struct ch_mi *mi, const struct ch_mi_page *page, struct task *task)
 {
 	uint32_t cached;
@@ -117,13 +126,14 @@ static void list_page(const struct ch_mi *mi, const struct ch_mi_page *page, str
 	                          .cached = {cached, cached * size}};
 	const uint64_t *bits = &mi->unused[page->first_bit / 64];
 	bool is_padded = mi->builds.items[page->build].is_padded;
-	bool may_hold_heaps = size >= LEAST_HEAP && size <= MOST_HEAP;
-	struct ch_mi_heap_layout layout;
+	bool may_be_own = mi->builds.items[page->build].segment
+	                      ? size >= LEAST_HEAP && size <= MOST_HEAP
+	                      : size >= LEAST_OWN_BLOCK;
 	for (uint32_t i = 0; i < page->capacity; i++, address += size) {
 		if (bits[i / 64] >> i % 64 & 1) {
 			ch_blocks_add(&task->stretch.free, address, size);
 			unused++;
-		} else if (!may_hold_heaps || !ch_mi_is_heap(mi, address, &layout)) {
+		} else if (!may_be_own || !is_own_block(mi, page, address)) {
 			uint64_t usable = is_padded ? padded_size(mi, page, address, task) : size;
 			ch_blocks_add(&task->stretch.live, address, usable);
 			ch_tally_add(&run.live, (struct ch_tally){1, usable});
@@ -218,6 +228,12 @@ static void report(struct ch_mi *mi, const struct fault *fault)
 		ch_walk_report(
 		    mi->walk, finding,
 		    "a block was freed twice: the lists of its page come to it a second time; %s", loss);
+	} else if (fault->kind == STRAY_LINK && !mi->builds.items[page->build].segment &&
+	           fault->found % 16 == 0 && ch_range_contains(page->extent, fault->found)) {
+		ch_walk_report_structure(mi->walk, fault->slot,
+		                         "a free list leads into the middle of a block, at %#" PRIx64
+		                         ", as when mimalloc 3.0.1 forgets that a block was aligned; %s",
+		                         fault->found, loss);
 	} else if (fault->kind == STRAY_LINK) {
 		finding.kind = CH_DAMAGE_LINK;
 		finding.expected = "a link to a free block of its page, or the end of the list";

@@ -1,6 +1,6 @@
 // mimalloc takes no locks, so only a thread's registers and frames show that it is changing
 // something. Its code is not known where it is linked in, so any thread may be inside it. That
-// excuses little, since the program itself never holds the address of a segment's header.
+// excuses little, since the program itself never holds the address of a page's record.
 #include "heapwalk/mimalloc/state.h"
 
 const struct ch_call_rules ch_mi_call_rules = {
@@ -13,6 +13,8 @@ const struct ch_call_rules ch_mi_call_rules = {
 static bool is_header(const struct ch_mi *mi, uint64_t address)
 {
 	const struct ch_mi_segment *segment = ch_mi_segment_at(mi, address);
+	if (ch_mi_is_record(mi, address))
+		return true;
 	if (segment)
 		return address - segment->extent.start < segment->header_size;
 	return ch_ranges_contain(&mi->retired, address) && address % CH_MI_LEAST_SEGMENT < CH_MI_SLICE;
@@ -31,10 +33,8 @@ static bool is_inside(const struct ch_mi *mi, const struct ch_call *call)
 	return thread->is_in_system_call && call->evidence == CH_CALL_CALLER;
 }
 
-void ch_mi_warn_of_calls(struct ch_mi *mi)
+void ch_mi_find_calls(struct ch_mi *mi)
 {
 	CH_FOR_EACH (call, &mi->calls.threads)
 		mi->calls.is_seen |= is_inside(mi, call);
-	ch_calls_warn(&mi->calls, mi->walk,
-	              "free blocks that it was moving between lists may count as live");
 }

@@ -127,7 +127,7 @@ static uint32_t meet_heap(struct reading *reading, uint64_t heap, struct ch_mi_b
 {
 	uint64_t number = ch_map_get(&reading->numbers, heap).number;
 	if (!number) {
-		number = reading->numbers.count + 1;
+		number = reading->mi->walk->allocator.arenas.count + 1;
 		ch_map_at(&reading->numbers, heap)->number = number;
 		CH_PUSH(&reading->mi->walk->allocator.arenas, (struct ch_heap_arena){heap, number - 1});
 		read_heap(reading, heap, build);

@@ -1,5 +1,6 @@
-// mimalloc keeps no header beside a block. A segment's header describes its pages, each of which
-// is an array of slots of one size; a slot is live unless a list of its page or of a heap holds it.
+// mimalloc keeps no header beside a block. A record describes each page, which is an array of slots
+// of one size; a slot is live unless a list of its page or of a heap holds it. mimalloc 2 keeps the
+// records in the headers of segments, and mimalloc 3 (v3/) reaches them through a page map.
 #include "heapwalk/mimalloc/mimalloc.h"
 
 #include "heapwalk/mimalloc/state.h"
@@ -14,6 +15,11 @@ static void list_spare_memory(struct ch_mi *mi)
 	CH_FOR_EACH (segment, &mi->segments) {
 		CH_PUSH(&occupied, segment->extent);
 		CH_PUSH(&allocator->managed, segment->extent);
+	}
+	CH_FOR_EACH (table, &mi->tables) {
+		CH_PUSH(&occupied, *table);
+		CH_PUSH(&allocator->managed, *table);
+		allocator->overhead += table->end - table->start;
 	}
 	ch_ranges_normalize(&occupied);
 	CH_FOR_EACH (range, &mi->retired)
@@ -65,45 +71,66 @@ static void describe_rounding(const struct ch_mi *mi)
 
 static void walk_segments(struct ch_mi *mi)
 {
+	if (!mi->builds.count)
+		return;
 	ch_mi_settle_pages(mi);
-	ch_mi_read_heaps(mi);
+	if (mi->builds.items[0].segment)
+		ch_mi_read_heaps(mi);
 	ch_mi_list_blocks(mi);
 	list_spare_memory(mi);
 	ch_mi_place_aligned_blocks(mi);
-	ch_mi_warn_of_calls(mi);
-	describe_rounding(mi);
-	struct ch_allocator *allocator = &mi->walk->allocator;
+	ch_mi_find_calls(mi);
 	CH_FOR_EACH (segment, &mi->segments)
 		CH_PUSH(&mi->walk->stretches, segment->stretch);
-	CH_FOR_EACH (run, &allocator->runs) {
-		ch_tally_add(&allocator->cached, run->cached);
-		ch_tally_add(&allocator->free, run->free);
-	}
 }
 
+static void release(struct ch_mi *mi)
+{
+	CH_ARRAY_RELEASE(&mi->main_heaps);
+	CH_ARRAY_RELEASE(&mi->arenas);
+	CH_ARRAY_RELEASE(&mi->code);
+	CH_ARRAY_RELEASE(&mi->builds);
+	CH_ARRAY_RELEASE(&mi->segments);
+	CH_ARRAY_RELEASE(&mi->retired);
+	CH_ARRAY_RELEASE(&mi->pages);
+	CH_ARRAY_RELEASE(&mi->tables);
+	CH_ARRAY_RELEASE(&mi->subprocesses);
+	ch_map_release(&mi->records);
+	free(mi->unused);
+}
+
+// A process may have both generations, as when a library brings its own copy.
 static bool walk_mimalloc(struct ch_walk *walk)
 {
-	struct ch_mi mi = {.walk = walk, .memory = &walk->process->memory};
-	if (mi.memory->word_size == 8) {
-		mi.calls = ch_calls_find(walk->process, NULL, &ch_mi_call_rules);
-		ch_mi_find_segments(&mi);
+	struct ch_mi second = {.walk = walk, .memory = &walk->process->memory}, third = second;
+	if (second.memory->word_size == 8) {
+		second.calls = third.calls = ch_calls_find(walk->process, NULL, &ch_mi_call_rules);
+		ch_mi3_find_pages(&third);
+		ch_mi_find_segments(&second);
 	}
-	ch_mi_find_statics(&mi);
-	bool found = mi.builds.count > 0;
-	if (found)
-		walk_segments(&mi);
-	else if (mi.has_pages)
-		ch_walk_warn_unreadable(
-		    walk, "none of its segments can be read, so none of its blocks are listed");
-	CH_ARRAY_RELEASE(&mi.main_heaps);
-	CH_ARRAY_RELEASE(&mi.arenas);
-	CH_ARRAY_RELEASE(&mi.code);
-	CH_ARRAY_RELEASE(&mi.builds);
-	CH_ARRAY_RELEASE(&mi.segments);
-	CH_ARRAY_RELEASE(&mi.retired);
-	CH_ARRAY_RELEASE(&mi.pages);
-	ch_calls_release(&mi.calls);
-	free(mi.unused);
+	ch_mi_find_statics(&second, &third);
+	CH_FOR_EACH (range, &second.code)
+		CH_PUSH(&third.code, *range);
+	walk_segments(&third);
+	walk_segments(&second);
+
+	bool found = second.builds.count || third.builds.count;
+	if (found) {
+		second.calls.is_seen |= third.calls.is_seen;
+		ch_calls_warn(&second.calls, walk,
+		              "free blocks that it was moving between lists may count as live");
+		describe_rounding(third.builds.count ? &third : &second);
+		CH_FOR_EACH (run, &walk->allocator.runs) {
+			ch_tally_add(&walk->allocator.cached, run->cached);
+			ch_tally_add(&walk->allocator.free, run->free);
+		}
+	}
+	if (second.has_pages && !second.builds.count)
+		ch_walk_warn_unreadable(walk,
+		                        "none of its pages can be read, so none of its blocks are listed");
+	ch_calls_release(&second.calls);
+	release(&second);
+	release(&third);
 	return found;
 }
 

@@ -128,6 +128,8 @@ void ch_mi_settle_pages(struct ch_mi *mi)
 {
 	for (uint32_t i = 0; i < mi->builds.count; i++) {
 		struct ch_mi_build *build = &mi->builds.items[i];
+		if (!build->segment)
+			continue;
 		if (!build->page->start)
 			settle_starts(mi, i);
 		build->is_encoded = build->page->keys && has_encoded_links(mi, i);

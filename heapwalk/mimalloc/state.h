@@ -1,5 +1,5 @@
-// What is known about the copies of mimalloc in a process, and the steps that find it out, in
-// their order.
+// What is known about the copies of one generation of mimalloc in a process, and the steps that
+// find it out, in their order.
 #pragma once
 
 #include "heapwalk/common/calls_in_flight.h"
@@ -33,7 +33,7 @@ struct ch_mi_page_layout {
 
 // One copy of mimalloc: the segments whose cookies have the same secret.
 struct ch_mi_build {
-	const struct ch_mi_segment_layout *segment;
+	const struct ch_mi_segment_layout *segment; // NULL in mimalloc 3
 	const struct ch_mi_page_layout *page;
 	uint64_t secret;
 	bool is_encoded; // the links of free lists are
@@ -66,6 +66,7 @@ struct ch_mi_page {
 	bool is_unreadable;
 };
 
+// In mimalloc 3, some adjacent pages, with no header.
 struct ch_mi_segment {
 	struct ch_range extent;
 	uint64_t header_size;
@@ -93,12 +94,22 @@ struct ch_mi {
 	uint64_t *unused;                        // a bit for each slot, set when it is on a list
 	bool has_pages;                          // some main heap does, whether or not they can be read
 	struct ch_calls calls;
+
+	// Only in mimalloc 3.
+	bool has_page_map;     // one that is empty, or whose pages can be read
+	struct ch_map records; // the address of each page's
+	ch_ranges tables;      // slices that hold its own data; normalized
+	CH_ARRAY(uint64_t) subprocesses;
 };
 
 // segments.c
 void ch_mi_find_segments(struct ch_mi *mi);
-// statics.c. Also names the copies that cannot be walked.
-void ch_mi_find_statics(struct ch_mi *mi);
+// v3/copies.c
+void ch_mi3_find_pages(struct ch_mi *mi);
+// v3/own_blocks.c. `first` is the block's first word.
+bool ch_mi3_is_own_block(const struct ch_mi *mi, uint64_t address, uint64_t first, uint64_t size);
+// statics.c. Also names the copies that cannot be walked, which `third` does not account for.
+void ch_mi_find_statics(struct ch_mi *mi, const struct ch_mi *third);
 // pages.c. The first is false unless the record describes slots that fit the extent.
 bool ch_mi_add_page(struct ch_mi *mi, uint32_t build, uint64_t record, struct ch_range extent);
 void ch_mi_settle_pages(struct ch_mi *mi);
@@ -109,7 +120,7 @@ void ch_mi_list_blocks(struct ch_mi *mi);
 // aligned.c
 void ch_mi_place_aligned_blocks(struct ch_mi *mi);
 // calls_in_flight.c
-void ch_mi_warn_of_calls(struct ch_mi *mi);
+void ch_mi_find_calls(struct ch_mi *mi);
 extern const struct ch_call_rules ch_mi_call_rules;
 
 // True if a heap's table of page queues lies here, with entries of this size.
@@ -119,6 +130,8 @@ bool ch_mi_is_heap(const struct ch_mi *mi, uint64_t address, struct ch_mi_heap_l
 // What contains the address, or NULL.
 struct ch_mi_page *ch_mi_page_at(const struct ch_mi *mi, uint64_t address);
 const struct ch_mi_segment *ch_mi_segment_at(const struct ch_mi *mi, uint64_t address);
+// Whether the record of one of mimalloc 3's pages lies here.
+bool ch_mi_is_record(const struct ch_mi *mi, uint64_t address);
 // The bytes of a range that the dump shows never to have been touched, or to have been given back.
 uint64_t ch_mi_untouched(const struct ch_mi *mi, struct ch_range range);
 

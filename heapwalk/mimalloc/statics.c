@@ -27,12 +27,19 @@ static bool has_column(const struct ch_mi *mi, uint64_t address, unsigned stride
 	return true;
 }
 
+// The size follows a queue's two ends and, in mimalloc 3, its count.
+static unsigned size_offset(unsigned entry_size, unsigned word)
+{
+	return CH_MIN(entry_size - word, 3 * word);
+}
+
 bool ch_mi_is_queue_table(const struct ch_mi *mi, uint64_t address, unsigned entry_size)
 {
 	static const uint8_t words[] = {1,  1,  2,  3,  4,  5,  6,  7,  8,  10, 12,  14,  16,
 	                                20, 24, 28, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160};
 	unsigned word = mi->memory->word_size;
-	return has_column(mi, address + entry_size - word, entry_size, word, words, CH_LENGTH(words));
+	return has_column(mi, address + size_offset(entry_size, word), entry_size, word, words,
+	                  CH_LENGTH(words));
 }
 
 static bool is_span_table(const struct ch_mi *mi, uint64_t first_count)
@@ -58,12 +65,12 @@ static void note_queues(struct ch_mi *mi, uint64_t table, unsigned entry_size,
 static void survey_run(struct ch_mi *mi, struct ch_run run, struct survey *survey)
 {
 	uint64_t word = mi->memory->word_size;
-	for (uint64_t at = -run.address % word; at + 5 * word <= run.size; at += word) {
+	for (uint64_t at = -run.address % word; at + 6 * word <= run.size; at += word) {
 		uint64_t value = ch_load(run.bytes + at, word);
 		if (value != 1 && value != word)
 			continue;
-		for (uint64_t size = 3 * word; size <= 4 * word; size += word) {
-			uint64_t table = run.address + at + word - size;
+		for (uint64_t size = 3 * word; size <= 5 * word; size += word) {
+			uint64_t table = run.address + at - size_offset(size, word);
 			if (ch_load(run.bytes + at + size, word) != value)
 				continue;
 			if (value == 1)
@@ -116,11 +123,11 @@ static const char *other_generation(const struct ch_mi *mi, const struct survey 
 	uint64_t index = ch_mi_load(mi, survey->page, 1);
 	bool is_first = survey->page - segment >= (index + 1) * 8 * word &&
 	                survey->page - segment <= (index + 2) * 16 * word;
-	return is_first ? "mimalloc 1" : "mimalloc 3";
+	return is_first ? "mimalloc 1" : "a mimalloc 3 of unknown layout";
 }
 
-static void survey_module(struct ch_mi *mi, const struct ch_module *module,
-                          const ch_ranges *variables)
+static void survey_module(struct ch_mi *mi, const struct ch_mi *third,
+                          const struct ch_module *module, const ch_ranges *variables)
 {
 	struct survey survey = {0};
 	size_t earlier = mi->main_heaps.count;
@@ -142,18 +149,22 @@ static void survey_module(struct ch_mi *mi, const struct ch_module *module,
 	}
 	mi->main_heaps.count = earlier;
 	// A copy that no thread has allocated from hides nothing.
-	if (survey.page && !ch_mi_segment_at(mi, survey.page))
+	if (ch_mi_is_record(third, survey.page) || (third->builds.count && mi->walk->partial))
+		return;
+	if (survey.page && ch_walk_is_missing(mi->walk, survey.page))
+		mi->has_pages = true;
+	else if (survey.page && !ch_mi_segment_at(mi, survey.page))
 		ch_walk_warn_unsupported(mi->walk, other_generation(mi, &survey));
-	else if (is_library && !survey.has_spans && !mi->segments.count)
+	else if (is_library && !survey.has_spans && !mi->segments.count && !third->has_page_map)
 		ch_walk_warn_unsupported(mi->walk, "a mimalloc of unknown layout");
 }
 
-void ch_mi_find_statics(struct ch_mi *mi)
+void ch_mi_find_statics(struct ch_mi *mi, const struct ch_mi *third)
 {
 	CH_FOR_EACH (module, &mi->walk->process->modules) {
 		ch_ranges variables = {0};
 		ch_module_variables(mi->walk->process, module, &variables);
-		survey_module(mi, module, &variables);
+		survey_module(mi, third, module, &variables);
 		CH_ARRAY_RELEASE(&variables);
 	}
 	ch_ranges_normalize(&mi->arenas);

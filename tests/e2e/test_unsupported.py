@@ -1,6 +1,7 @@
 """An allocator that cannot be walked is named, and no other heap passes for the whole."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -12,10 +13,6 @@ PLAIN = harness.CORPUS / "mimalloc" / "plain.c"
 def runtime(name):
     return subprocess.check_output(["clang", f"-print-file-name=libclang_rt.{name}"],
                                    text=True).strip()
-
-
-def whole(archive):
-    return ["-Wl,--whole-archive", archive, "-Wl,--no-whole-archive", "-lstdc++"]
 
 
 def assert_named(core, name, walked=()):
@@ -32,13 +29,12 @@ def dump(folder, compiler, *flags, **options):
     return harness.dump(folder / "program", folder / "run", **options).core
 
 
-def test_scudo_linked_in_beside_a_glibc_heap(tmp_path):
-    core = dump(tmp_path, "gcc", "-DGLIBC_TOO", *whole(runtime("scudo_standalone-x86_64.a")))
-    assert_named(core, "Scudo", walked=["glibc"])
-
-
-def test_scudo_preloaded(tmp_path):
-    assert_named(dump(tmp_path, "gcc", preload=[runtime("scudo_standalone-x86_64.so")]), "Scudo")
+def test_a_32_bit_scudo(tmp_path):
+    libraries = "/usr/i686-linux-gnu/lib"
+    core = dump(tmp_path, "i686-linux-gnu-gcc", runtime("scudo_standalone-i386.so"),
+                f"-Wl,--dynamic-linker={libraries}/ld-linux.so.2,--disable-new-dtags",
+                f"-Wl,-rpath,{libraries}:{Path(runtime('scudo_standalone-i386.so')).parent}")
+    assert_named(core, "32-bit Scudo")
 
 
 # clang links its runtimes in, and gcc's are shared. These reserve terabytes, which gcore would
@@ -54,8 +50,6 @@ def test_scudo_preloaded(tmp_path):
     ("jemalloc-4.5", "jemalloc 4", []),
     ("mimalloc-arrow-8.0.1", "mimalloc 1", ["jemalloc", "glibc"]),  # Arrow starts both
     ("mimalloc-2.0.9-i386", "32-bit mimalloc 2", ["glibc"]),
-    ("mimalloc-3.0.1", "mimalloc 3", ["glibc"]),
-    ("mimalloc-3.4.1", "mimalloc 3", ["glibc"]),
     ("musl-oldmalloc", "musl", []),
 ])
 def test_a_stored_core_with_no_binary(tmp_path, dump_name, name, walked):
