@@ -105,6 +105,16 @@ static bool read_link_map(const struct ch_memory *memory, uint64_t map, uint64_t
 	return module->extent.end;
 }
 
+// For a module that no link_map gives bounds to. The mapping after its data may be the rest of
+// .bss.
+static void add_by_mappings(struct ch_process *process, const struct ch_segment *first)
+{
+	struct ch_range extent = up_to_data(&process->memory, first);
+	const struct ch_segment *next = ch_memory_segment(&process->memory, extent.end);
+	extent.end = next && next->access & CH_WRITE ? next->end : extent.end;
+	add_module(process, (struct ch_module){.extent = extent});
+}
+
 static int by_start(const void *left, const void *right)
 {
 	const struct ch_module *a = left, *b = right;
@@ -131,19 +141,20 @@ void ch_bare_modules_add(struct ch_process *process)
 	const struct ch_segment *first = ch_memory_segment(memory, headers);
 	if (!first || first->present || first->lost || ch_process_module(process, headers))
 		return;
-	struct ch_range executable = up_to_data(memory, first);
-	if (!ch_process_auxv(process, AT_BASE)) {
-		// It is static, and the next mapping may be the rest of its .bss.
-		const struct ch_segment *next = ch_memory_segment(memory, executable.end);
-		executable.end = next && next->access & CH_WRITE ? next->end : executable.end;
-		add_module(process, (struct ch_module){.extent = executable});
+	uint64_t loader = ch_process_auxv(process, AT_BASE);
+	if (!loader) {
+		add_by_mappings(process, first);
 	} else {
-		uint64_t map = first_link_map(memory, executable);
+		uint64_t map = first_link_map(memory, up_to_data(memory, first));
+		const struct ch_segment *code = ch_memory_segment(memory, loader);
 		for (size_t i = 0; map && i < CH_MIN(memory->segments.count, MOST_LINK_MAPS); i++) {
 			struct ch_module module;
 			if (read_link_map(memory, map, first->start, &module) &&
 			    !ch_memory_bytes(memory, module.extent.start, 1))
 				add_module(process, module);
+			// Where the size of a page is not fixed, musl 1.2.3 measures itself before it knows it.
+			else if (word_at(memory, map, L_ADDR) == loader && code && !code->present)
+				add_by_mappings(process, CH_MOVE(code));
 			map = word_at(memory, map, L_NEXT);
 		}
 	}

@@ -14,7 +14,7 @@ enum {
 	SLOTS = 2048,
 	THREADS = 5,
 	LOST = 3,
-	LOST_SIZE = 777,
+	LOST_SIZE = 4321, // too large for donated memory, where a pointer past the table would lead
 };
 
 struct slot {

@@ -145,6 +145,7 @@ static void *fork_and_end(void *argument)
 	if (!has("exit") &&
 	    (pthread_create(&ended, NULL, end_holding, NULL) || pthread_join(ended, NULL)))
 		_exit(1);
+	explicit_bzero(&ended, sizeof(ended)); // musl unmaps the stack, and may put blocks there
 	wipe_stack();
 	usleep(2000);
 	if (fork() == 0) {

@@ -160,8 +160,9 @@ static void search_mappings(struct finder *finder)
 
 static bool is_named_musl(const struct ch_module *module)
 {
-	return ch_module_is_named(module, "ld-musl-") || ch_module_is_named(module, "libc.musl-") ||
-	       (module && strstr(module->path, "-linux-musl/"));
+	return module &&
+	       (ch_module_is_named(module, "ld-musl-") || ch_module_is_named(module, "libc.musl-") ||
+	        strstr(module->path, "-linux-musl/"));
 }
 
 bool ch_musl_find_areas(struct ch_musl *musl)

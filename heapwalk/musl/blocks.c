@@ -70,7 +70,8 @@ static void add_taken(struct task *task, const struct ch_musl_group *group, unsi
 	struct ch_musl_frame frame = read_slot(task, group, index, bytes);
 	// Zeros are a sound header for the first slot, so malloc may have yet to write the true one.
 	bool is_doubtful = !index && frame.size == group->stride - CH_MUSL_HEADER &&
-	                   ch_calls_may_hold(&task->musl->calls, group->record, CH_MUSL_RECORD);
+	                   (ch_calls_may_hold(&task->musl->calls, group->record, CH_MUSL_RECORD) ||
+	                    ch_musl_may_be_taking_from(task->musl, group));
 	if (frame.content != CH_MUSL_BLOCK || is_doubtful)
 		CH_PUSH(&task->faults, (struct fault){group, index, frame});
 	if (frame.content == CH_MUSL_FREED) {
@@ -143,7 +144,11 @@ static bool is_in_flight(struct judge *judge, const struct fault *fault)
 	if (ch_calls_excuse(&musl->calls, group->record, CH_MUSL_RECORD) ||
 	    ch_calls_excuse(&musl->calls, ch_musl_slot(group, fault->index), group->stride))
 		return true;
+	if (fault->frame.content == CH_MUSL_BLOCK)
+		return true; // it is only in doubt
 	size_t most = ch_musl_parent_threads(musl);
+	if (ch_musl_may_be_taking_from(musl, group))
+		most += musl->calls.threads.count;
 	if (fault->frame.content == CH_MUSL_FREED)
 		most += musl->walk->process->threads.count;
 	if (judge->unheld >= most)

@@ -36,6 +36,17 @@ void ch_musl_find_calls(struct ch_musl *musl)
 	musl->calls.is_seen = false; // most of that code is not malloc's
 }
 
+// The table of each class's current group lies just before the counts.
+bool ch_musl_may_be_taking_from(const struct ch_musl *musl, const struct ch_musl_group *group)
+{
+	uint64_t record;
+	return musl->calls.threads.count && musl->context && group->size_class < CH_MUSL_CLASSES &&
+	       ch_memory_word(musl->memory,
+	                      musl->usage - (uint64_t)(CH_MUSL_CLASSES - group->size_class) * 8,
+	                      &record) &&
+	       record == group->record;
+}
+
 size_t ch_musl_parent_threads(struct ch_musl *musl)
 {
 	if (musl->knows_parent_threads)

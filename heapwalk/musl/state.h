@@ -65,6 +65,9 @@ void ch_musl_list_blocks(struct ch_musl *musl);
 
 // calls_in_flight.c
 void ch_musl_find_calls(struct ch_musl *musl);
+// Whether malloc takes the next slot of that class from this group, and a thread may be inside. It
+// then has no need to hold the record. Safe in a parallel task.
+bool ch_musl_may_be_taking_from(const struct ch_musl *musl, const struct ch_musl_group *group);
 // In the child of a fork, how many threads it left behind. Each may have been in a call.
 size_t ch_musl_parent_threads(struct ch_musl *musl);
 // Reports the second free of a block, if that is what the process died of.

@@ -26,6 +26,8 @@ def build(sources, output, *flags):
             shutil.copy(next(ROOT.glob(f"**/{CPU}-linux-musl/libc.so")), loader)
         specs = specs.replace("/usr/", f"{ROOT}/usr/").replace(f"/lib/{loader.name}", str(loader))
         flags = [*flags, f"-L{ROOT}/lib/{CPU}-linux-musl"]
+    if CPU == "aarch64":
+        flags = [*flags, "-mno-outline-atomics"]  # this libgcc's would call glibc
     output.with_suffix(".specs").write_text(specs)
     return harness.build(sources, output, "-specs", output.with_suffix(".specs"), *flags,
                          compiler=f"{CPU}-linux-gnu-gcc")

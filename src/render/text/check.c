@@ -51,7 +51,10 @@ static void print_finding(const struct ch_display *display, const struct ch_snap
 		printf("  expected   %s\n  found      0x%" PRIx64 "\n", finding->expected, finding->found);
 	print_involved(display, snapshot, "block", corruption->block);
 	print_involved(display, snapshot, "neighbour", corruption->neighbour);
-	if (kinds[finding->kind].advice)
+	if (finding->kind == CH_DAMAGE_HEADER && finding->block.start && !finding->is_free &&
+	    finding->address > finding->block.start)
+		ch_print(display, CH_DIM, "  Likely a write past the end of the block.\n");
+	else if (kinds[finding->kind].advice)
 		ch_print(display, CH_DIM, "  %s\n", kinds[finding->kind].advice);
 	if (corruption->pointers.count && corruption->block.is_free) {
 		puts("Pointers that still lead to the free block");
