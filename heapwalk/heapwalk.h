@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/model/heap.h"
 #include "base/model/process.h"
+#include "base/model/raw_sites.h"
 #include "base/progress.h"
 #include "heapwalk/common/unsupported.h" // for an allocator that only symbols show
 
@@ -12,6 +13,8 @@ struct ch_heapwalk_options {
 	struct ch_progress *progress; // or NULL
 	// Also list as live the blocks that damage leaves in doubt, so that they can be named.
 	bool keeps_doubtful;
+	// Gets the allocation stacks that an allocator sampled by itself, if there are any; or NULL.
+	struct ch_raw_sites *samples;
 };
 
 // Damage is no error: the heap is then marked partial and carries warnings.

@@ -40,6 +40,8 @@ void ch_symbols_verify_binaries(struct ch_symbols *symbols, const struct ch_raw_
                                 ch_warnings *warnings);
 // Whether the binary shows that no call put this return address on a stack.
 bool ch_symbols_follows_no_call(struct ch_symbols *symbols, uint64_t return_address);
+// Whether the address lies in the section of this name, which a stripped binary still has.
+bool ch_symbols_is_in_section(struct ch_symbols *symbols, uint64_t address, const char *name);
 
 // Reads from the dump or, for a read-only segment that it lacks, from the matching binary.
 bool ch_symbols_read(struct ch_symbols *symbols, uint64_t address, size_t size, void *out);

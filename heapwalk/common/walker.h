@@ -4,6 +4,7 @@
 #include "base/model/heap.h"
 #include "base/model/process.h"
 #include "base/progress.h"
+#include "heapwalk/common/samples.h"
 
 // The blocks of one stretch of memory, by address. Stretches do not overlap, and come in any order.
 struct ch_stretch {
@@ -29,6 +30,7 @@ struct ch_walk {
 	bool partial; // blocks may be missing; report.h sets it, and says why
 	ch_warnings *warnings;
 	ch_findings *findings; // heapwalk.c warns of these
+	struct ch_samples *samples;
 	char **abort_message;
 	struct ch_arena *arena; // for their messages
 };

@@ -72,20 +72,24 @@ static void suspect_unknown_malloc(struct ch_symbols *symbols, const struct ch_r
 		ch_allocator_release(&heap->allocators.items[heap->allocators.count - 1]);
 }
 
-// Sites are added up block by block, whatever the level of detail.
+// Sites are added up block by block, whatever the level of detail. The recorder's stacks, which
+// the user asked for, come before the allocator's own samples.
 static void tally(const struct ch_process *process, const struct ch_recording *recording,
-                  enum ch_detail detail, struct ch_analysis *analysis)
+                  const struct ch_raw_sites *samples, enum ch_detail detail,
+                  struct ch_analysis *analysis)
 {
 	struct ch_snapshot *snapshot = analysis->snapshot;
 	const struct ch_blocks *live = &analysis->heap->live;
-	CH_AUTO_RAW_SITES sites = {0};
-	if (!ch_recording_read(recording, process, live, &snapshot->warnings, &sites)) {
+	CH_AUTO_RAW_SITES recorded = {0};
+	bool is_recorded = ch_recording_read(recording, process, live, &snapshot->warnings, &recorded);
+	if (!is_recorded && !samples->stack_of_block) {
 		ch_tally_heap(analysis->ownership, detail, snapshot, &analysis->held_ranges);
 		return;
 	}
 	ch_tally_heap(analysis->ownership, CH_MAX(detail, CH_DETAIL_BLOCKS), snapshot,
 	              &analysis->held_ranges);
-	ch_name_sites(&sites, live, analysis->index.pieces, analysis->symbols, snapshot);
+	ch_name_sites(is_recorded ? &recorded : samples, live, analysis->index.pieces,
+	              analysis->symbols, snapshot);
 	if (detail < CH_DETAIL_BLOCKS) {
 		free(CH_MOVE(snapshot->row));
 		CH_ARRAY_RELEASE(&snapshot->slabs);
@@ -127,10 +131,12 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
 	CH_AUTO(ch_analysis) *analysis = CH_NEW(struct ch_analysis);
 	ch_preload(&process->memory, options->jobs, options->progress);
 	ch_progress_begin(options->progress, "finding blocks", 0);
+	CH_AUTO_RAW_SITES samples = {0};
 	CH_TRY(ch_heapwalk(process,
 	                   &(struct ch_heapwalk_options){.jobs = options->jobs,
 	                                                 .progress = options->progress,
-	                                                 .keeps_doubtful = options->names_damage},
+	                                                 .keeps_doubtful = options->names_damage,
+	                                                 .samples = &samples},
 	                   &analysis->heap));
 	analysis->symbols = ch_symbols_create(process, &options->symbols);
 	CH_AUTO_RECORDING recording;
@@ -153,7 +159,7 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
 	if (options->watches_all)
 		chain_values(analysis);
 	ch_progress_begin(options->progress, "adding up", 0);
-	tally(process, &recording, options->detail, analysis);
+	tally(process, &recording, &samples, options->detail, analysis);
 	CH_AUTO_USED_PAGES used;
 	ch_used_pages_find(process, options->jobs, &used);
 	ch_measure_fragmentation(process, heap, &used, analysis->ownership, snapshot);

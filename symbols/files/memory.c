@@ -18,6 +18,16 @@ bool ch_symbols_word(struct ch_symbols *symbols, uint64_t address, uint64_t *wor
 	return ch_symbols_read(symbols, address, symbols->process->cpu->word_size, word);
 }
 
+bool ch_symbols_is_in_section(struct ch_symbols *symbols, uint64_t address, const char *name)
+{
+	const struct ch_image *image = ch_image_at(symbols, address);
+	const struct ch_elf *file = image ? ch_image_headers(image) : NULL;
+	Elf_Scn *section = file && file->elf ? ch_elf_section(file, name) : NULL;
+	GElf_Shdr header;
+	return section && gelf_getshdr(section, &header) &&
+	       address - image->bias - header.sh_addr < header.sh_size;
+}
+
 bool ch_symbols_is_code(struct ch_symbols *symbols, uint64_t address)
 {
 	const struct ch_segment *segment = ch_memory_segment(&symbols->process->memory, address);

@@ -36,7 +36,8 @@ static bool is_entry_point(const char *function)
 	};
 	if (!function)
 		return false;
-	if (ch_starts_with(function, "operator new") || ch_starts_with(function, "tc_new"))
+	if (ch_starts_with(function, "operator new") || ch_starts_with(function, "tc_new") ||
+	    ch_starts_with(function, "TCMallocInternal"))
 		return true;
 	for (size_t i = 0; i < CH_LENGTH(prefixes); i++) {
 		if (!ch_starts_with(function, prefixes[i]))
@@ -54,11 +55,13 @@ static bool is_in(const struct ch_frame *frame, const char *library)
 	return frame->module && ch_starts_with(ch_base_name(frame->module->path), library);
 }
 
-static bool is_allocator(const struct ch_frame *frame)
+// Google's TCMalloc is linked in, and keeps its code in a section of its own.
+static bool is_allocator(struct ch_symbols *symbols, const struct ch_frame *frame)
 {
 	return is_in(frame, "libtcmalloc") || is_in(frame, "libjemalloc") ||
 	       is_in(frame, "libmimalloc") ||
-	       (frame->function && ch_starts_with(frame->function, "tcmalloc::"));
+	       (frame->function && ch_starts_with(frame->function, "tcmalloc::")) ||
+	       ch_symbols_is_in_section(symbols, frame->pc - 1, "google_malloc");
 }
 
 static void find_levels(struct namer *namer, const struct ch_raw_sites *raw,
@@ -87,7 +90,7 @@ static size_t count_allocator_levels(const struct namer *namer)
 	size_t count = CH_MIN(namer->levels.count, MOST_ALLOCATOR_FRAMES);
 	while (count && !is_entry_point(levels[count - 1].frame.function))
 		count--;
-	while (count < namer->levels.count && is_allocator(&levels[count].frame))
+	while (count < namer->levels.count && is_allocator(namer->symbols, &levels[count].frame))
 		count++;
 	return count;
 }
