@@ -4,6 +4,7 @@
 #include "heapwalk/common/unsupported.h"
 #include "heapwalk/findings.h"
 #include "heapwalk/glibc/glibc.h"
+#include "heapwalk/google_tcmalloc/google_tcmalloc.h"
 #include "heapwalk/jemalloc/jemalloc.h"
 #include "heapwalk/mimalloc/mimalloc.h"
 #include "heapwalk/musl/musl.h"
@@ -19,8 +20,9 @@ enum {
 
 // glibc comes last: it searches whatever memory the others leave.
 static const struct ch_walker *const walkers[] = {
-    &ch_walker_tcmalloc, &ch_walker_jemalloc, &ch_walker_mimalloc,
-    &ch_walker_scudo,    &ch_walker_musl,     &ch_walker_glibc,
+    &ch_walker_tcmalloc, &ch_walker_google_tcmalloc, &ch_walker_jemalloc,
+    &ch_walker_mimalloc, &ch_walker_scudo,           &ch_walker_musl,
+    &ch_walker_glibc,
 };
 
 // A stretch, and where its blocks go in the merged tables.
@@ -35,6 +37,7 @@ struct piece {
 struct merge {
 	struct ch_heap *heap;
 	CH_ARRAY(struct piece) pieces;
+	struct ch_samples samples;
 };
 
 static void release_stretch(struct ch_stretch *stretch)
@@ -106,6 +109,7 @@ static void run_walkers(struct merge *merge, const struct ch_process *process,
 		                       .allocator.name = walkers[i]->name,
 		                       .warnings = &heap->warnings,
 		                       .findings = &heap->findings,
+		                       .samples = &merge->samples,
 		                       .abort_message = &heap->abort_message,
 		                       .arena = &heap->arena};
 		run_walker(merge, walkers[i], &walk, heap->allocators.count > 0);
@@ -266,6 +270,7 @@ struct ch_error *ch_heapwalk(const struct ch_process *process,
 		ch_warn(&heap->warnings, CH_WARNING_CORRUPT_HEAP, "glibc aborted: %s", heap->abort_message);
 	struct ch_error *err = merge_pieces(&merge, options->jobs);
 	CH_ARRAY_RELEASE(&merge.pieces);
+	ch_samples_finish(&merge.samples, &heap->live, options->samples);
 	// The later stages need a few large columns, and could not use what the stretches took.
 	if (heap->live.count > MANY_BLOCKS)
 		malloc_trim(0);

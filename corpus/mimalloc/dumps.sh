@@ -5,7 +5,7 @@ allocator_dumps=(
 	mimalloc-{2.0.9-secure,2.1.2-python,2.1.9,2.1.9-{secure,debug,aarch64},arrow-{12.0.1,21.0.0}}
 	mimalloc-3.{0.1,1.5,2.8,3.2,4.1,6.0}
 	unsupported-mimalloc-{arrow-8.0.1,2.0.9-i386}
-	unsupported-{jemalloc-4.5,musl-oldmalloc,google-tcmalloc}
+	unsupported-{jemalloc-4.5,musl-oldmalloc}
 	unsupported-{clang-{address,leak,memory,thread,scudo},gcc-address}
 )
 
@@ -66,15 +66,6 @@ link_arrow() {
 	gcc "${flags[@]}" -s -DNO_HEAPS offsets.c "$root/corpus/mimalloc/arrow.c" "${@:2}" -o scenes
 }
 
-run_in_workerd() {
-	npm pack --silent @cloudflare/workerd-linux-64@1.20261211.1 >/dev/null
-	tar xf ./*.tgz package/bin/workerd
-	mv package/bin/workerd scenes
-	gcc "${flags[@]}" -s -shared -fPIC -Dmain=other_main "$1" "$root/corpus/mimalloc/workerd.c" \
-		-o main.so
-	run "LD_PRELOAD=$PWD/main.so"
-}
-
 # musl still carries its old allocator, which takes the place of the new one in the C library.
 link_old_musl() {
 	private_apt bookworm amd64 apt-get -qq source --download-only musl
@@ -98,10 +89,6 @@ make_allocator_dump() {
 		gcc -s -pthread -DGLIBC_TOO "$plain" conda/lib/libjemalloc_pic.a -o scenes
 		;;
 	unsupported-musl-oldmalloc) link_old_musl "$plain" ;;
-	unsupported-google-tcmalloc)
-		run_in_workerd "$plain"
-		return
-		;;
 	unsupported-clang-* | unsupported-gcc-*)
 		local compiler=${1#*-}
 		cp "$plain" . # gcc's sanitizer keeps the source's path, whatever the prefix map

@@ -3,8 +3,6 @@
 enum {
 	PAGE = 4096,
 	MUSL_BINS = 64,
-	GOOGLE_CLASSES = 32, // fewer than any configuration has
-	GOOGLE_TABLES = 2048,
 };
 
 // All ones for what the dump lacks.
@@ -36,24 +34,6 @@ bool ch_is_musl_bins(const struct ch_memory *memory, struct ch_run at)
 			return false;
 	}
 	return true;
-}
-
-// The sizes of the classes rise from 8. Shortly before them come the pages of each class, in bytes
-// where gperftools has words.
-bool ch_is_google_size_map(const struct ch_memory *memory, struct ch_run at)
-{
-	static const uint8_t pages[] = {0, 1, 1, 1, 1, 1, 1, 1, 1};
-	uint64_t first = at.address + (ch_load(at.bytes, 4) ? 0 : 4);
-	if (ch_load(at.bytes + (first - at.address), 8) != ((uint64_t)16 << 32 | 8))
-		return false;
-	for (uint64_t i = 0, last = 0; i < GOOGLE_CLASSES; i++) {
-		uint64_t size = load(memory, first + 4 * i, 4);
-		if (size <= last || size % 8 || size > 2 * last + 8)
-			return false;
-		last = size;
-	}
-	const uint8_t *tables = ch_memory_bytes(memory, first - GOOGLE_TABLES, GOOGLE_TABLES);
-	return tables && memmem(tables, GOOGLE_TABLES, pages, sizeof(pages));
 }
 
 static bool is_anonymous_data(const struct ch_segment *mapping)

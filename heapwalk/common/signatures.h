@@ -11,7 +11,6 @@ enum {
 };
 
 bool ch_is_musl_bins(const struct ch_memory *memory, struct ch_run at);
-bool ch_is_google_size_map(const struct ch_memory *memory, struct ch_run at);
 
 // Where the allocator that all of LLVM's sanitizers share has a region in use, or 0.
 uint64_t ch_find_sanitizer_region(const struct ch_memory *memory);

@@ -21,7 +21,6 @@ static const struct {
 	signature *signatures[2];
 } allocators[] = {
     {.name = "the malloc of musl before 1.2.1", .signatures = {ch_is_musl_bins}},
-    {.name = "Google's TCMalloc", .signatures = {ch_is_google_size_map}},
     {.name = "oneTBB's malloc", .modules = {"libtbbmalloc_proxy"}},
     {.name = "snmalloc", .modules = {"libsnmallocshim"}},
     {.name = "Hoard", .modules = {"libhoard"}},

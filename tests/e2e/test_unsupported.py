@@ -46,7 +46,6 @@ def test_a_32_bit_scudo(tmp_path):
     ("clang-thread", "ThreadSanitizer", []),
     ("clang-scudo", "Scudo", []),
     ("gcc-address", "AddressSanitizer", []),
-    ("google-tcmalloc", "Google's TCMalloc", []),
     ("jemalloc-4.5", "jemalloc 4", []),
     ("mimalloc-arrow-8.0.1", "mimalloc 1", ["jemalloc", "glibc"]),  # Arrow starts both
     ("mimalloc-2.0.9-i386", "32-bit mimalloc 2", ["glibc"]),
