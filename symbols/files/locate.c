@@ -2,6 +2,7 @@
 
 #include "symbols/files/context.h"
 
+#include <elf.h>
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <unistd.h>
@@ -245,6 +246,25 @@ static void try_library_folders(struct search *search, const char *name)
 	}
 }
 
+// The loader knows its own path only from the executable's first page, which qemu-user leaves out.
+// musl's loader is its C library too.
+static void try_interpreter(struct search *search)
+{
+	struct ch_image *image = search->image;
+	const struct ch_process *process = image->symbols->process;
+	if (search->found->elf || image->module->has_headers || !process->executable ||
+	    image->module == process->executable ||
+	    image->module->extent.start != ch_process_auxv(process, AT_BASE))
+		return;
+	const struct ch_elf *program = &ch_image_of(image->symbols, process->executable)->binary;
+	GElf_Phdr header;
+	if (!program->elf || !ch_elf_next_segment(program, PT_INTERP, &(size_t){0}, &header))
+		return;
+	const uint8_t *path = ch_elf_bytes(program, header.p_offset, header.p_filesz);
+	if (path && memchr(path, 0, header.p_filesz))
+		try_rooted(search, (const char *)path);
+}
+
 void ch_locate_binary(struct ch_image *image)
 {
 	struct search search = search_for(image);
@@ -269,6 +289,7 @@ void ch_locate_binary(struct ch_image *image)
 	}
 	if (search.id.size && *path && !strchr(path, '/'))
 		try_library_folders(&search, path);
+	try_interpreter(&search);
 	try_server(&search, CH_SERVED_BINARY);
 	if (image->binary.elf)
 		free(CH_MOVE(image->unopened));

@@ -141,6 +141,15 @@ static struct ch_tls_place place_of_executable(const struct ch_cpu *cpu, const G
 	return (struct ch_tls_place){.kind = CH_TLS_STATIC, .offset = offset};
 }
 
+uint64_t ch_tls_size(const struct ch_image *image)
+{
+	GElf_Phdr header;
+	if (image->module->tls_size || image->module->has_headers ||
+	    !ch_elf_next_segment(ch_image_headers(image), PT_TLS, &(size_t){0}, &header))
+		return image->module->tls_size;
+	return header.p_memsz;
+}
+
 void ch_tls_locate(struct ch_image *image)
 {
 	const struct ch_process *process = image->symbols->process;
@@ -154,7 +163,7 @@ void ch_tls_locate(struct ch_image *image)
 uint64_t ch_tls_offset(struct ch_image *image, uint64_t location)
 {
 	GElf_Phdr header;
-	bool is_address = location >= image->module->tls_size &&
+	bool is_address = location >= ch_tls_size(image) &&
 	                  ch_elf_next_segment(ch_image_headers(image), PT_TLS, &(size_t){0}, &header) &&
 	                  location - header.p_vaddr < header.p_memsz;
 	return is_address ? location - header.p_vaddr : location;

@@ -3,6 +3,8 @@
 
 #include "symbols/files/image.h"
 
+// Of the module's block. A dump may tell nothing of a static program's, but its file does.
+uint64_t ch_tls_size(const struct ch_image *image);
 // Fills image->tls.
 void ch_tls_locate(struct ch_image *image);
 // The offset in the module's block that a location gives. With -gsplit-dwarf, gcc 12 gives the

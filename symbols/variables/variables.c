@@ -315,7 +315,7 @@ static void list_thread_locals(struct ch_image *image)
 					continue;
 				variable = from_symbol(image, symbol->item);
 			}
-			uint64_t limit = image->module->tls_size;
+			uint64_t limit = ch_tls_size(image);
 			if (variable.size && variable.size <= limit &&
 			    variable.address <= limit - variable.size && ch_map_add(&seen, variable.address))
 				CH_PUSH(&image->thread_locals, variable);
@@ -329,7 +329,9 @@ void ch_symbols_each_thread_local(struct ch_symbols *symbols, const struct ch_th
                                   ch_variable_visitor *visit, void *context)
 {
 	CH_FOR_EACH (module, &symbols->process->modules) {
-		if (!module->tls_size || !thread->thread_pointer)
+		bool may_have_some =
+		    module->tls_size || (!module->has_headers && module == symbols->process->executable);
+		if (!may_have_some || !thread->thread_pointer)
 			continue;
 		struct ch_image *image = ch_image_of(symbols, module);
 		if (!image->loaded.thread_locals)

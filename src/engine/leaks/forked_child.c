@@ -5,6 +5,7 @@
 // the thread was busy with: classes are shared widely.
 #include "src/engine/leaks/leaks.h"
 
+#include "base/threads/musl_thread.h"
 #include "base/threads/parent_threads.h"
 
 enum {
@@ -35,6 +36,33 @@ static void note_user(struct users *users, uint64_t thread_pointer, unsigned use
 	}
 }
 
+// musl's malloc keeps nothing for a thread. But the frames of its last calls are still on its
+// stack, with the addresses of the records that they worked on.
+static void note_recent_classes(struct users *users, const struct ch_allocator *allocator,
+                                const ch_descriptors *threads, struct ch_map *by_size)
+{
+	const struct ch_memory *memory = &users->process->memory;
+	CH_AUTO_MAP sizes = {0}; // by record
+	CH_FOR_EACH (run, &allocator->runs) {
+		if (run->record && run->kind == CH_RUN_SLAB)
+			ch_map_at(&sizes, run->record)->number = run->size;
+	}
+	CH_FOR_EACH (thread, threads) {
+		struct ch_musl_thread of_musl;
+		if (!ch_musl_thread_at(users->process, thread->address, &of_musl))
+			continue;
+		for (struct ch_run run; ch_memory_next_run(memory, &of_musl.stack, &run);) {
+			for (uint64_t at = -run.address % 8; at + 8 <= run.size && users->budget; at += 8) {
+				users->budget--;
+				uint64_t value = ch_load(run.bytes + at, 8);
+				uint64_t size = value ? ch_map_get(&sizes, value).number : 0;
+				if (size)
+					ch_map_at(by_size, size)->number |= USED_BY_PARENT;
+			}
+		}
+	}
+}
+
 static void add_blocks_of_parent(const struct ch_unreached *unreached,
                                  const struct ch_allocator *allocator,
                                  const ch_descriptors *threads, ch_block_list *blocks)
@@ -59,6 +87,8 @@ static void add_blocks_of_parent(const struct ch_unreached *unreached,
 		ch_map_at(&by_size, use->size)->number |= use->is_heavy ? user : user & USED_BY_CHILD;
 		ch_map_at(&by_size, use->size)->number |= use->is_torn ? TORN : 0;
 	}
+	if (ch_process_runs_on_musl(users.process))
+		note_recent_classes(&users, allocator, threads, &by_size);
 	CH_FOR_EACH (run, &allocator->runs) {
 		uint64_t size_users = ch_map_get(&by_size, run->size).number;
 		if (ch_map_get(&by_arena, run->arena).number == USED_BY_PARENT ||
