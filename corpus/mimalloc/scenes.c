@@ -55,8 +55,10 @@ static void release(struct span span, size_t step)
 static struct span fill(mi_heap_t *heap, size_t number, size_t size, size_t growth)
 {
 	struct span span = {count, count + number};
-	for (size_t i = 0; i < number; i++)
-		keep(heap ? mi_heap_malloc(heap, size + i * growth) : mi_malloc(size + i * growth));
+	// A slot may still hold the pointer that leak() left there.
+	for (size_t i = 0; i < number; i++, size += growth)
+		memset(keep(heap ? mi_heap_malloc(heap, size) : mi_malloc(size)), 0,
+		       size < 200 ? size : 200);
 	return span;
 }
 

@@ -5,8 +5,7 @@
 enum {
 	RUN_SIZE = 16 << 10, // Scudo has no slabs, and gives back any page that is free
 	TASK_RUNS = 256,
-	BATCH_SIZE = 8176, // of a list of blocks in quarantine
-	BATCH_BYTES = 8,   // offsets in it
+	BATCH_BYTES = 8, // offsets in a list of the quarantine
 	BATCH_COUNT = 16,
 	BATCH_BLOCKS = 24,
 };
@@ -47,14 +46,14 @@ struct listing {
 static bool is_batch(const struct ch_scudo *scudo, uint64_t block)
 {
 	uint32_t count = ch_scudo_word(scudo, block + BATCH_COUNT);
-	if (!count || BATCH_BLOCKS + 8 * (uint64_t)count > BATCH_SIZE)
+	if (!count || BATCH_BLOCKS + 8 * (uint64_t)count > CH_SCUDO_BATCH)
 		return false;
 	uint64_t last = ch_scudo_word(scudo, block + BATCH_BLOCKS + 8 * (uint64_t)(count - 1));
 	last &= ~scudo->key.tag;
 	struct ch_scudo_header header;
 	return ch_scudo_unpack(scudo, last, ch_scudo_word(scudo, last - CH_SCUDO_HEADER), &header) &&
 	       header.state == CH_SCUDO_QUARANTINED &&
-	       ch_scudo_word(scudo, block + BATCH_BYTES) >= BATCH_SIZE + header.size;
+	       ch_scudo_word(scudo, block + BATCH_BYTES) >= CH_SCUDO_BATCH + header.size;
 }
 
 // `bytes` are those of the slot, or NULL if the dump does not hold them all.
@@ -88,7 +87,7 @@ static enum use read_slot(const struct ch_scudo *scudo, struct task *task, uint6
 	*block = (struct ch_range){start, start + CH_MAX(header.size, 1)};
 	if (header.state == CH_SCUDO_AVAILABLE)
 		return FREE;
-	if (header.size == BATCH_SIZE && is_batch(scudo, start))
+	if (header.size == CH_SCUDO_BATCH && is_batch(scudo, start))
 		return OWN;
 	return header.state == CH_SCUDO_ALLOCATED ? LIVE : QUARANTINED;
 }

@@ -60,7 +60,12 @@ bool ch_scudo_unpack(const struct ch_scudo *scudo, uint64_t block, uint64_t word
 	                                .state = word >> 8 & 3,
 	                                .size = word >> 12 & 0xfffff,
 	                                .offset = (word >> 32 & 0xffff) * CH_SCUDO_HEADER};
-	return ret->state <= CH_SCUDO_QUARANTINED && fits(scudo, scudo->key, block, word);
+	if (ret->state > CH_SCUDO_QUARANTINED)
+		return false;
+	// The quarantine leaves the tag off the address of its own lists.
+	struct ch_scudo_key untagged = {scudo->key.is_crc, scudo->key.cookie, 0};
+	return fits(scudo, scudo->key, block, word) ||
+	       (ret->size == CH_SCUDO_BATCH && fits(scudo, untagged, block, word));
 }
 
 static void try_key(struct ch_scudo *scudo, struct ch_scudo_key key,

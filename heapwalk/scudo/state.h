@@ -12,6 +12,7 @@
 enum {
 	CH_SCUDO_CLASSES = 45, // class 0 holds the batches of the free lists
 	CH_SCUDO_HEADER = 16,  // lies before each block; only its first word is used
+	CH_SCUDO_BATCH = 8176, // the size of a list of blocks in quarantine
 	CH_SCUDO_PAGE = 4096,  // the least
 };
 

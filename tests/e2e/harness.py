@@ -45,6 +45,12 @@ def build(sources, output, *flags, compiler="gcc"):
     return Path(output)
 
 
+def scudo(suffix):
+    """The system's standalone Scudo, as an archive ("a") or a shared library ("so")."""
+    name = f"libclang_rt.scudo_standalone-{os.uname().machine}.{suffix}"
+    return Path(subprocess.check_output(["clang", f"-print-file-name={name}"], text=True).strip())
+
+
 def libcxx_flags():
     """Flags that make clang use the libc++ that `scripts/setup test` unpacks."""
     prefix = ROOT / "build-deps" / "libcxx"

@@ -5,19 +5,22 @@ from collections import Counter
 import pytest
 
 import truth
-from harness import ALLOCATORS, blocks, build, dump, report
+from harness import ALLOCATORS, blocks, build, dump, report, scudo
 from notes import containing, notes
 
 NAMES = ["glibc", "tcmalloc_minimal", "jemalloc", "mimalloc"]
+PRELOADS = {name: ALLOCATORS[name] for name in NAMES} | {"scudo": [scudo("so")]}
 
 
 def dumps(command, folder):
-    return [dump(command, folder / name, preload=ALLOCATORS[name]) for name in NAMES]
+    # The first block that GWP-ASan samples makes the C library allocate for its unwinder.
+    env = {"SCUDO_OPTIONS": "GWP_ASAN_Enabled=false"}
+    return [dump(command, folder / name, preload=PRELOADS[name], env=env) for name in PRELOADS]
 
 
 def assert_alike(answers):
     assert answers[0]
-    assert dict(zip(NAMES, answers)) == dict.fromkeys(NAMES, answers[0])
+    assert dict(zip(PRELOADS, answers)) == dict.fromkeys(PRELOADS, answers[0])
 
 
 @pytest.mark.parametrize("program", ["exchange", "dispatch"])

@@ -10,6 +10,7 @@ enum {
 	MOST_CHUNKS = 512,
 	MOST_INFO = 64 << 20,
 	SUBPROCESS_WORDS = 192, // its array of arenas lies within these
+	HEAP_LINKS = 32,        // the start of a heap, with its subprocess and its neighbours
 	MOST_ARENAS = 1024,
 	META_REACH = 16 << 10, // a thread's heap, at whose end lies its origin
 };
@@ -93,8 +94,15 @@ void ch_mi3_find_arenas(struct ch_mi3 *copy)
 		struct ch_mi3_arena known = copy->arenas.items[i];
 		if (!ch_map_add(&seen, known.subprocess))
 			continue;
+		ch_ranges *managed = &copy->mi->walk->allocator.managed;
 		for (uint64_t j = 0; j < SUBPROCESS_WORDS; j++) {
-			uint64_t record = ch_mi_word(copy->mi, known.subprocess + 8 * j);
+			uint64_t link = known.subprocess + 8 * j, record = ch_mi_word(copy->mi, link);
+			// A link to a heap that lies in a slot would keep the block before it alive.
+			if (ch_mi_word(copy->mi, record) == known.subprocess) {
+				ch_ranges_add(managed, link, link + 8);
+				if (ch_process_module(copy->mi->walk->process, record))
+					ch_ranges_add(managed, record, record + HEAP_LINKS);
+			}
 			if (ch_mi_word(copy->mi, record + SUBPROCESS) == known.subprocess &&
 			    ch_map_add(&seen, record))
 				add_arena(copy, record, record - (known.record - known.extent.start));

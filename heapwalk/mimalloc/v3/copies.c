@@ -7,6 +7,8 @@ enum {
 	MOST_SEGMENT = 32 << 20, // adjacent pages make one task, up to this size
 	MOST_RECORD_SLICES = 8,  // of records, before an arena's own record
 	ENOUGH_RECORDS = 4,      // to prove a layout, though most entries may be stale
+	LEAST_ARENA = 32 << 20,
+	MOST_TRIES = 256, // slices of a mapping at which no arena starts
 	MOST_COPIES = 16,
 };
 
@@ -206,19 +208,24 @@ static void salvage_arena(struct ch_mi *mi, const struct ch_mi3_arena *arena)
 		hand_over(&best);
 }
 
+// An arena starts near the start of a mapping, or behind another arena.
 static void salvage(struct ch_mi *mi)
 {
 	CH_FOR_EACH (mapping, &mi->memory->segments) {
-		if (mapping->path || mapping->start % CH_MI_LEAST_SEGMENT)
+		if (mapping->path || mapping->end - mapping->start < LEAST_ARENA)
 			continue;
-		for (uint64_t start = mapping->start; start < mapping->start + mapping->present;) {
+		uint64_t start = (mapping->start + CH_MI_SLICE - 1) & -(uint64_t)CH_MI_SLICE;
+		for (uint64_t tried = 0; tried < MOST_TRIES && start - mapping->start < mapping->present;) {
 			struct ch_mi3_arena arena;
 			uint64_t later = start + (uint64_t)MOST_RECORD_SLICES * CH_MI_SLICE;
-			if (!ch_mi3_read_arena(mi, start, start, &arena) &&
-			    !ch_mi3_read_arena(mi, later, start, &arena))
-				break;
-			salvage_arena(mi, &arena);
-			start = arena.extent.end;
+			if (ch_mi3_read_arena(mi, start, start, &arena) ||
+			    (start % CH_MI3_REGION == 0 && ch_mi3_read_arena(mi, later, start, &arena))) {
+				salvage_arena(mi, &arena);
+				start = arena.extent.end;
+			} else {
+				start += CH_MI_SLICE;
+				tried++;
+			}
 		}
 	}
 }

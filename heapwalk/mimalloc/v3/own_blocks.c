@@ -5,6 +5,7 @@ enum {
 	LEAST_HEAP = 2048,
 	LEAST_BITMAPS = 40, // of abandoned pages: one for each size class
 	LEAST_SLOTS = 16,   // of thread-locals
+	KEY_CHUNKS = 2,     // for the first 1,024 heaps
 	MOST_SLOTS = 1 << 16,
 };
 
@@ -47,8 +48,20 @@ static bool is_thread_table(const struct ch_mi *mi, uint64_t address, uint64_t c
 	return has_heap;
 }
 
+// The keys to those tables that are free: a bitmap that fills its slot. After its number of chunks
+// come padding, a summary, and bits that are set to the end.
+static bool is_key_set(const struct ch_mi *mi, uint64_t address, uint64_t chunks, uint64_t size)
+{
+	if (chunks != KEY_CHUNKS || size != (chunks + 2) * 64)
+		return false;
+	for (uint64_t at = 8; at < 128; at += 8)
+		if (ch_mi_word(mi, address + at) != (at == 64 ? (1U << KEY_CHUNKS) - 1 : 0))
+			return false;
+	return ch_mi_word(mi, address + size - 8) == UINT64_MAX;
+}
+
 bool ch_mi3_is_own_block(const struct ch_mi *mi, uint64_t address, uint64_t first, uint64_t size)
 {
 	return is_heap(mi, first, size) || is_page_set(mi, address, first, size) ||
-	       is_thread_table(mi, address, first, size);
+	       is_thread_table(mi, address, first, size) || is_key_set(mi, address, first, size);
 }

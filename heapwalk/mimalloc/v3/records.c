@@ -59,7 +59,7 @@ static bool place_in_mapping(const struct ch_mi *mi, const uint8_t *origin,
 	struct ch_mi_page *page = &record->page;
 	uint64_t end = page->start + page->reserved * page->slot_size;
 	uint64_t base = ch_load(origin, 8), size = ch_load(origin + 8, 8);
-	page->extent.end = (end + CH_MI_SLICE - 1) & -(uint64_t)CH_MI_SLICE;
+	page->extent.end = page->reserved == 1 ? end : (end + CH_MI_SLICE - 1) & -(uint64_t)CH_MI_SLICE;
 	// Early releases leave the size out, or count it from the aligned start.
 	record->mapping = (struct ch_range){base, CH_MAX(base + size, page->extent.end)};
 	return base && base <= page->record && page->record < page->start && !(size >> 48) &&
