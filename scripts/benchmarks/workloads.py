@@ -14,6 +14,8 @@ ALLOCATORS = {
     "tcmalloc": "libtcmalloc_minimal.so.4",
     "jemalloc": "libjemalloc.so.2",
     "mimalloc": str(ROOT / "build-deps" / "mimalloc" / "lib" / "libmimalloc.so.2"),
+    "mimalloc3": str(ROOT / "build-deps" / "mimalloc3" / "preload.so"),
+    "scudo": str(ROOT / "build-deps" / "scudo" / "preload.so"),
 }
 # For corpus/bench/heaps.c.
 SHAPES = {"tiny": 15_000_000, "huge": 768, "list": 10_000_000, "graph": 5_000_000,

@@ -12,7 +12,7 @@ RELEASES = ["3.0.1", "3.1.5", "3.2.8", "3.3.2", "3.4.1", "3.6.0"]
 
 # 3.6.0, where the record of a page of small blocks lies at its start.
 FREE, BLOCK_SIZE, USED, CAPACITY, ORIGIN = 16, 32, 40, 56, 104
-REGION = 256 << 20
+REGION, REGION_RECORDS = 256 << 20, 512 << 10  # the other records lie at the start of a region
 
 
 def stored(release, folder):
@@ -100,13 +100,12 @@ def test_slices_in_use_that_are_no_page_make_it_partial(scene, core):
 
 
 def test_records_that_fit_no_layout_are_not_half_read(scene, core):
-    arena = core.word(small_page(scene) + ORIGIN)
-    for page in range(arena, arena + (32 << 20), SLICE):
-        if core.word(page + ORIGIN) == arena:
-            core.write(page + ORIGIN + 16, word(99))
-    # The other records lie at the start of a region.
-    for region in {address - address % REGION for address in live(scene)}:
-        core.write(region, bytes(arena % REGION if region == arena - arena % REGION else 4096))
+    for _, start, size in core.loads:
+        if start % REGION == 0:
+            core.write(start, bytes(min(size, REGION_RECORDS)))
+            for page in range(start + REGION_RECORDS, start + size, SLICE):
+                if core.word(page + ORIGIN) == start + REGION_RECORDS:
+                    core.write(page + ORIGIN + 16, word(99))
     report = harness.report("top", core.path)
     assert report["allocators"] == ["glibc"] and not report["complete"]
     assert any("mimalloc 3 of unknown layout" in row["message"] for row in report["warnings"])
