@@ -177,9 +177,11 @@ static bool is_growth(const struct ch_diff *diff, const struct ch_suspect *suspe
 	return diff->in_use_delta > (int64_t)least;
 }
 
-static void find_heap_suspects(struct ch_diff *diff, const struct ch_snapshot *const *snapshots,
-                               struct ch_site_view view)
+// Returns how much of the growth lies in pools outside malloc.
+static uint64_t find_heap_suspects(struct ch_diff *diff, const struct ch_pool_views *views,
+                                   struct ch_site_view view)
 {
+	const struct ch_snapshot *const *snapshots = views->snapshots;
 	diff->growth = ch_suspects_find(diff->tree, &diff->suspects);
 	size_t kept = 0;
 	CH_FOR_EACH (suspect, &diff->suspects) {
@@ -191,7 +193,9 @@ static void find_heap_suspects(struct ch_diff *diff, const struct ch_snapshot *c
 	diff->suspects.count = kept;
 	ch_suspects_rank(&diff->suspects);
 	CH_AUTO_FREE struct ch_evidence *evidence = ch_gather_evidence(diff, snapshots, view);
+	uint64_t in_pools = ch_mark_pool_suspects(diff, views);
 	ch_judge_heap_suspects(diff, snapshots, evidence);
+	return in_pools;
 }
 
 static void add_wishes(struct ch_diff *diff, const struct ch_snapshot *snapshot, int64_t sign)
@@ -219,8 +223,7 @@ static void find_suspects(struct ch_diff *diff, const struct ch_pool_views *view
                           struct ch_site_view view)
 {
 	const struct ch_snapshot *const *snapshots = views->snapshots;
-	find_heap_suspects(diff, snapshots, view);
-	uint64_t in_pools = ch_mark_pool_suspects(diff, views);
+	uint64_t in_pools = find_heap_suspects(diff, views, view);
 	if (diff->footprint.has_used) {
 		diff->outside = ch_find_mapping_suspects(diff, snapshots);
 		diff->outside += ch_find_free_suspect(diff, snapshots);

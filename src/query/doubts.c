@@ -94,7 +94,8 @@ static enum ch_reason doubt_depth(const struct ch_suspect *suspect,
 	const struct ch_tree_node *node = suspect->node;
 	if (ch_node_is_leaked(node))
 		return doubt_leak(suspect, evidence);
-	if (evidence->untyped_own <= MOST * evidence->gain)
+	// A zone of shared memory is an answer whatever its objects are.
+	if (evidence->untyped_own <= MOST * evidence->gain || suspect->kind == CH_SUSPECT_SHARED)
 		return CH_REASON_NONE;
 	while (ch_node_is_offset(node))
 		node = node->parent;
