@@ -1,7 +1,8 @@
 # Turns the files of page/ into a C source:  cmake -DOUTPUT=FILE -P embed.cmake
 # The modules are joined into one script, so no two of them may have the same top-level name.
 set(page ${CMAKE_CURRENT_LIST_DIR}/page)
-set(modules model format dom table flame tree growth overview process drill main)
+set(modules model format state dom table request paged flame tree notices growth overview leaks
+            process stacks blocks block sql search main)
 
 set(script "'use strict';\n")
 foreach(module ${modules})

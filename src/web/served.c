@@ -2,12 +2,13 @@
 
 #include "src/query/totals.h"
 
-struct ch_error *ch_served_create(struct ch_analysis *analysis, json_t *summary,
-                                  struct ch_served **ret)
+struct ch_error *ch_served_create(const struct ch_display *display, struct ch_analysis *analysis,
+                                  json_t *summary, struct ch_served **ret)
 {
 	CH_AUTO(ch_served) *served = CH_NEW(struct ch_served);
 	const struct ch_snapshot *snapshot = served->snapshot = analysis->snapshot;
 	served->dump = ch_can_show(analysis) ? analysis : NULL;
+	served->display = display;
 	served->summary = summary;
 	CH_TRY(ch_sql_create(snapshot, CH_SQL_USUAL_MEMORY, &served->sql));
 	bool has_blocks = snapshot->edges.first && ch_totals_of(snapshot).has_blocks;
@@ -27,4 +28,21 @@ void ch_served_destroy(struct ch_served *served)
 	ch_catalog_destroy(served->catalog);
 	ch_sql_destroy(served->sql);
 	free(served);
+}
+
+struct ch_error *ch_served_need_blocks(const struct ch_served *served)
+{
+	if (served->catalog)
+		return NULL;
+	if (!ch_totals_of(served->snapshot).has_heap)
+		return ch_error_create(CH_ERROR_MISSING, "no heap could be read");
+	return ch_error_create(
+	    CH_ERROR_MISSING,
+	    "this input has no blocks; serve a dump, or a snapshot made with `snap --graph`");
+}
+
+struct ch_error *ch_served_need_dump(const struct ch_served *served)
+{
+	return served->dump ? ch_served_need_blocks(served)
+	                    : ch_error_create(CH_ERROR_MISSING, "only a dump holds memory contents");
 }

@@ -3,6 +3,7 @@
 
 #include "src/query/catalog.h"
 #include "src/query/show.h"
+#include "src/render/display.h"
 #include "src/render/sql/sql.h"
 
 #include <jansson.h>
@@ -11,16 +12,20 @@ struct ch_served {
 	const struct ch_snapshot *snapshot;
 	struct ch_analysis *dump;   // NULL unless the input is a dump with a heap
 	struct ch_catalog *catalog; // NULL when the input has no blocks
+	const struct ch_display *display;
 	struct ch_sql *sql;
 	json_t *summary;
 	atomic_bool is_ending; // stops every query
 	atomic_uint queries;   // that are running, or waiting to
 };
 
-// `summary` comes from ch_page_data, and is told what is served. It and the analysis must outlive
-// the result.
-struct ch_error *ch_served_create(struct ch_analysis *analysis, json_t *summary,
-                                  struct ch_served **ret);
+// `summary` comes from ch_page_data, and is told what is served. All three must outlive the result.
+struct ch_error *ch_served_create(const struct ch_display *display, struct ch_analysis *analysis,
+                                  json_t *summary, struct ch_served **ret);
 
 void ch_served_destroy(struct ch_served *served);
 CH_DEFINE_AUTO(ch_served)
+
+// The error of a route that needs what the input lacks, or NULL.
+struct ch_error *ch_served_need_blocks(const struct ch_served *served);
+struct ch_error *ch_served_need_dump(const struct ch_served *served);

@@ -4,6 +4,7 @@
 #include "symbols/frames/unwind.h"
 
 #include "base/file.h"
+#include "base/model/stack_depth.h"
 #include "base/threads/musl_thread.h"
 #include "symbols/files/context.h"
 #include "symbols/frames/code_walk.h"
@@ -11,7 +12,6 @@
 #include <elfutils/libdwfl.h>
 
 enum {
-	MAX_FRAMES = 1 << 16,
 	MAX_SIGNAL_FRAMES = 64,
 	LEAST_ADDRESS_BITS = 39,
 	MAX_WALKED_INSTRUCTIONS = 1 << 23, // for all threads
@@ -344,7 +344,7 @@ static bool walk_code(struct walk *walk)
 			return false;
 		}
 		struct ch_caller caller;
-		if (unwinder->activations.count >= MAX_FRAMES ||
+		if (unwinder->activations.count >= CH_MAX_STACK_DEPTH ||
 		    !ch_code_walk(unwinder->symbols, callee, &unwinder->instruction_budget, &caller))
 			return false;
 		callee->cfa = caller.registers.values[sp];
@@ -400,7 +400,7 @@ static int visit_frame(Dwfl_Frame *state, void *context)
 		return DWARF_CB_ABORT;
 	}
 	walk->lacks_rules = needs_code_walk(unwinder);
-	return !walk->lacks_rules && unwinder->activations.count < MAX_FRAMES &&
+	return !walk->lacks_rules && unwinder->activations.count < CH_MAX_STACK_DEPTH &&
 	               unwinder->signal_frames < MAX_SIGNAL_FRAMES
 	           ? DWARF_CB_OK
 	           : DWARF_CB_ABORT;

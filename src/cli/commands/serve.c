@@ -65,6 +65,6 @@ struct ch_error *ch_run_serve(struct ch_cli *cli)
 	if (ch_cli_is_refused(cli))
 		return NULL;
 	CH_AUTO(ch_served) *served = NULL;
-	CH_TRY(ch_served_create(analysis, summary, &served));
+	CH_TRY(ch_served_create(&cli->display, analysis, summary, &served));
 	return serve_until_signal(cli, served);
 }

@@ -1,6 +1,7 @@
 #include "src/render/text/info.h"
 
 #include "base/units.h"
+#include "src/query/folded_stack.h"
 #include "src/render/text/account.h"
 #include "src/render/text/frag.h"
 #include "src/render/text/print.h"
@@ -40,24 +41,48 @@ static void print_process(const struct ch_snapshot *snapshot)
 	putchar('\n');
 }
 
+static void print_frame(const struct ch_display *display, const struct ch_snapshot *snapshot,
+                        const struct ch_snapshot_thread *thread, size_t number)
+{
+	const struct ch_snapshot_frame *frame = &thread->frames.items[number];
+	printf("  #%-3zu 0x%012" PRIx64 "  %s%s", number, frame->pc,
+	       text_or(snapshot, frame->function, "?"), frame->inlined ? " (inlined)" : "");
+	if (frame->file)
+		ch_print(display, CH_DIM, "  %s:%u", ch_base_name(ch_snapshot_text(snapshot, frame->file)),
+		         frame->line);
+	else if (frame->module)
+		ch_print(display, CH_DIM, "  in %s", ch_snapshot_text(snapshot, frame->module));
+	putchar('\n');
+}
+
+static void print_repeats(const struct ch_display *display, const struct ch_frame_run *run)
+{
+	CH_AUTO_FREE char *frames =
+	    run->length > 1 ? ch_format("#%zu to #%zu repeat", run->first, run->first + run->length - 1)
+	                    : ch_format("#%zu repeats", run->first);
+	ch_print(display, CH_DIM, "  (%s %s more time%s)\n", frames,
+	         ch_count_figure(run->times - 1).text, run->times > 2 ? "s" : "");
+}
+
 static void print_frames(const struct ch_display *display, const struct ch_snapshot *snapshot,
                          const struct ch_snapshot_thread *thread)
 {
-	size_t shown = ch_display_rows(display, thread->frames.count, USUAL_FRAMES);
-	for (size_t i = 0; i < shown; i++) {
-		const struct ch_snapshot_frame *frame = &thread->frames.items[i];
-		printf("  #%-3zu 0x%012" PRIx64 "  %s%s", i, frame->pc,
-		       text_or(snapshot, frame->function, "?"), frame->inlined ? " (inlined)" : "");
-		if (frame->file)
-			ch_print(display, CH_DIM, "  %s:%u",
-			         ch_base_name(ch_snapshot_text(snapshot, frame->file)), frame->line);
-		else if (frame->module)
-			ch_print(display, CH_DIM, "  in %s", ch_snapshot_text(snapshot, frame->module));
-		putchar('\n');
+	CH_AUTO(ch_folded_stack) *stack = ch_folded_stack_create(thread);
+	size_t room = ch_display_rows(display, thread->frames.count, USUAL_FRAMES), next = 0;
+	CH_FOR_EACH (run, &stack->runs) {
+		for (; room && next < run->first + run->length; room--)
+			print_frame(display, snapshot, thread, next++);
+		if (next < run->first + run->length)
+			break;
+		if (run->times > 1)
+			print_repeats(display, run);
+		next = run->first + run->length * run->times;
 	}
-	if (shown < thread->frames.count)
+	if (next < thread->frames.count)
 		ch_print(display, CH_DIM, "  (%s more)\n",
-		         ch_count_figure(thread->frames.count - shown).text);
+		         ch_count_figure(thread->frames.count - next).text);
+	if (stack->is_cut)
+		puts("  the stack goes on, but is too deep to unwind further");
 	if (!thread->frames.count)
 		puts("  its stack is not known");
 }

@@ -1,6 +1,7 @@
 // Making elements. A string always becomes a text node, so no name can become markup.
 import {formatShare} from './format.js';
 import {data} from './model.js';
+import {hashOf} from './state.js';
 
 /** @typedef {Node | string} Content */
 
@@ -22,6 +23,11 @@ export function element(tag, className = '', ...children) {
   return made;
 }
 
+/** @param {string} id */
+export function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
 /** @param {...Content} children */
 export function code(...children) {
   return element('span', 'code', ...children);
@@ -30,6 +36,11 @@ export function code(...children) {
 /** @param {...?string} parts shown dimly after a name */
 export function note(...parts) {
   return element('span', 'note', parts.filter(Boolean).join('  ·  '));
+}
+
+/** @param {string} text */
+export function badge(text) {
+  return element('span', 'badge', text);
 }
 
 /** @param {string} text */
@@ -45,13 +56,13 @@ export function remark(text) {
 /**
  * @param {string} label
  * @param {string} className
- * @param {() => void} action
+ * @param {(event: MouseEvent) => void} action
  */
 export function button(label, className, action) {
   const made = element('button', className, label);
   made.addEventListener('click', (event) => {
     event.stopPropagation();
-    action();
+    action(event);
   });
   return made;
 }
@@ -63,7 +74,7 @@ export function button(label, className, action) {
  */
 export function link(label, view, parameters = {}) {
   const made = element('a', '', label);
-  made.href = `#${view}?${new URLSearchParams(parameters)}`.replace(/\?$/, '');
+  made.href = hashOf(view, parameters);
   return made;
 }
 

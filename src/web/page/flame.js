@@ -3,6 +3,7 @@
 import {button, element, heading} from './dom.js';
 import {formatBlocks, formatChange, formatHeld, formatShare, formatSize} from './format.js';
 import {lineage, pathOf, shortPath} from './model.js';
+import {recall, remember} from './state.js';
 
 /** @typedef {import('./model.js').TreeNode} TreeNode */
 /** @typedef {{node: TreeNode, x: number, width: number, row: number}} Box */
@@ -106,8 +107,11 @@ export class Flame {
   makeChooser() {
     const chooser = element('select', '', new Option('bytes', 'bytes'),
       new Option('blocks', 'count'), ...this.tree.isDiff ? [new Option('growth', 'gain')] : []);
+    chooser.selectedIndex = Math.max([...chooser.options].findIndex(({text}) => text === recall('width')), 0);
+    this.measure = /** @type {Measure} */ (chooser.value);
     chooser.addEventListener('change', () => {
       this.measure = /** @type {Measure} */ (chooser.value);
+      remember({width: chooser.selectedOptions[0].text});
       this.sorted.clear();
       this.draw();
     });

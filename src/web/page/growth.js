@@ -1,8 +1,8 @@
 // What a comparison adds to the overview: the suspects, and the change in the whole process.
-import {button, element, heading, note, remark} from './dom.js';
+import {button, element, heading, link, note, remark} from './dom.js';
 import {formatBlocks, formatChange, formatCount, formatPlace, formatSize} from './format.js';
 import {data, shortPath} from './model.js';
-import {changeColumn, plainTable, shareColumn, textColumn} from './table.js';
+import {changeColumn, plainTable, shareColumn, textColumn, wordColumn} from './table.js';
 
 const SHOWN_CHANGES = 3;
 
@@ -42,6 +42,12 @@ function suspectNotes({doubt, library, site, pool, mapped_delta: mapped, grew, p
   ].flatMap((line) => line ? [element('div', 'dim', line)] : []);
 }
 
+/** @param {import('./model.js').Suspect} suspect */
+function suspectBlocks({name, kind}) {
+  if (!data.served?.blocks || !data.owners || kind !== 'heap') return [];
+  return [' ', link('blocks', 'blocks', {under: name})];
+}
+
 /**
  * @param {import('./model.js').Suspect[]} suspects
  * @param {(name: string) => void} choose shows an owner in the tree, which has only the heap's
@@ -55,10 +61,11 @@ export function suspectsAnswer(suspects, choose) {
         row.kind === 'heap' ? button(shortPath(row.name), 'plain link', () => choose(row.name)) :
           shortPath(row.name),
         note(row.declared_type, row.source && formatPlace(row.source)),
+        ...suspectBlocks(row),
         ...suspectNotes(row),
       ]),
-      {title: 'Kind', show: (row) => row.kind},
-      {title: 'Confidence', show: (row) => row.confidence},
+      wordColumn('Kind', (row) => row.kind),
+      wordColumn('Confidence', (row) => row.confidence),
       changeColumn('Growth', (row) => row.growth),
       shareColumn((row) => row.growth, data.growth ?? 0),
       changeColumn('Number', (row) => row.count_delta, formatCount),

@@ -1,15 +1,21 @@
-// The frame of the page: tabs, search and colours. The part of the URL after # names the view.
-import {link} from './dom.js';
-import {blockView, blocksView, sqlView} from './drill.js';
+// The frame of the page: its tabs and colours, and the view that the address names.
+import {blockView} from './block.js';
+import {blocksView} from './blocks.js';
+import {byId, link} from './dom.js';
 import {baseName} from './format.js';
+import {leaksView} from './leaks.js';
 import {data} from './model.js';
-import {leaksView, overviewView, sitesView, typesView} from './overview.js';
-import {fragmentationView, memoryView, modulesView, threadsView} from './process.js';
+import {warningNotices} from './notices.js';
+import {overviewView, sitesView, typesView} from './overview.js';
+import {fragmentationView, memoryView, modulesView} from './process.js';
+import {showSearch, startSearch} from './search.js';
+import {sqlView} from './sql.js';
+import {threadsView} from './stacks.js';
+import {hashOf, recall, soughtText, viewName, viewState} from './state.js';
 
 /**
- * A view with a title has a tab, and keeps its state while another is shown.
- * @type {{name: string, title?: string, isKnown: unknown,
- *   make: (parameters: URLSearchParams) => import('./dom.js').View}[]}
+ * A view with a title has a tab.
+ * @type {{name: string, title?: string, isKnown: unknown, make: () => import('./dom.js').View}[]}
  */
 const VIEWS = [
   {name: 'overview', title: 'Overview', isKnown: true, make: overviewView},
@@ -18,44 +24,56 @@ const VIEWS = [
   {name: 'sites', title: 'Sites', isKnown: data.sites, make: sitesView},
   {name: 'memory', title: 'Memory', isKnown: data.memory, make: memoryView},
   {name: 'fragmentation', title: 'Fragmentation', isKnown: data.fragmentation, make: fragmentationView},
-  {name: 'threads', title: 'Threads', isKnown: data.threads.length, make: threadsView},
+  {name: 'threads', title: 'Threads', isKnown: data.stacks.length, make: threadsView},
   {name: 'modules', title: 'Modules', isKnown: data.modules.length, make: modulesView},
   {name: 'sql', title: 'SQL', isKnown: data.served, make: sqlView},
   {name: 'blocks', isKnown: data.served?.blocks, make: blocksView},
   {name: 'block', isKnown: data.served?.blocks, make: blockView},
 ].filter((view) => view.isKnown);
 
-/** @param {string} id */
-function byId(id) {
-  return /** @type {HTMLElement} */ (document.getElementById(id));
+/**
+ * The last view of each name, which is shown again as it was left if the address has the same state.
+ * @type {Map<string, {view: import('./dom.js').View, state: string}>}
+ */
+const madeViews = new Map();
+
+function currentKind() {
+  return VIEWS.find(({name}) => name === viewName()) ?? VIEWS[0];
 }
 
-const searchBox = /** @type {HTMLInputElement} */ (byId('search'));
-/** @type {Map<string, import('./dom.js').View>} */
-const madeViews = new Map();
-/** @type {import('./dom.js').View | undefined} */
-let currentView;
+// The search is left out where it goes along from tab to tab.
+function ownState() {
+  const state = viewState();
+  if (currentKind().title) state.delete('q');
+  return state.toString();
+}
 
 function refresh() {
-  currentView?.update?.(searchBox.value.trim().toLowerCase().replace(/\s*->\s*/g, ' → '));
+  showSearch();
+  madeViews.get(currentKind().name)?.view.update?.(soughtText());
 }
 
-function endSearch() {
-  searchBox.value = '';
-  refresh();
+function noteState() {
+  const made = madeViews.get(currentKind().name);
+  if (made) made.state = ownState();
+  for (const tab of byId('tabs').querySelectorAll('a')) {
+    const name = tab.dataset.view ?? '';
+    const state = new URLSearchParams(madeViews.get(name)?.state);
+    if (recall('q')) state.set('q', recall('q'));
+    tab.href = hashOf(name, state);
+    if (name === currentKind().name) tab.setAttribute('aria-current', 'page');
+    else tab.removeAttribute('aria-current');
+  }
 }
 
 function navigate() {
-  const [name, query] = location.hash.slice(1).split('?');
-  const view = VIEWS.find((other) => other.name === name) ?? VIEWS[0];
-  currentView = madeViews.get(view.name) ?? view.make(new URLSearchParams(query));
-  if (view.title) madeViews.set(view.name, currentView);
-  for (const tab of byId('tabs').querySelectorAll('a')) {
-    if (tab.hash === `#${view.name}`) tab.setAttribute('aria-current', 'page');
-    else tab.removeAttribute('aria-current');
-  }
-  byId('view').replaceChildren(...currentView.content);
-  if (!view.title) {
+  const {name, title, make} = currentKind();
+  let made = madeViews.get(name);
+  const isNew = made?.state !== ownState();
+  if (!made || isNew) madeViews.set(name, made = {view: make(), state: ownState()});
+  noteState();
+  byId('view').replaceChildren(...made.view.content);
+  if (isNew && !title) {
     byId('view').focus();
     scrollTo(0, 0);
   }
@@ -68,35 +86,22 @@ function setTheme(isDark) {
   refresh();
 }
 
-/** @param {KeyboardEvent} event */
-function onPageKey(event) {
-  const address = searchBox.value.trim();
-  if (event.target === searchBox) {
-    if (event.key === 'Escape') endSearch();
-    if (event.key === 'Enter' && data.served?.blocks && /^0x[0-9a-f]+$/i.test(address)) {
-      searchBox.value = '';
-      location.hash = `block?address=${address}`;
-    }
-  } else if (event.key === '/' && !(event.target instanceof HTMLTextAreaElement)) {
-    event.preventDefault();
-    searchBox.focus();
-  }
-}
-
 function start() {
   const program = baseName(data.program ?? 'heap');
   document.title = `${program} · coreheap`;
   byId('title').textContent = program;
   byId('inputs').textContent =
     [data.inputs.join(' → '), data.pid && `pid ${data.pid}`, data.cpu].filter(Boolean).join('  ·  ');
-  byId('tabs').append(...VIEWS.flatMap(({name, title}) => title ? [link(title, name)] : []));
+  byId('warnings').append(...warningNotices());
+  for (const {name, title} of VIEWS) {
+    if (title) byId('tabs').appendChild(link(title, name)).dataset.view = name;
+  }
 
   const prefersDark = matchMedia('(prefers-color-scheme: dark)');
   prefersDark.addEventListener('change', () => setTheme(prefersDark.matches));
   byId('theme').addEventListener('click', () => setTheme());
-  searchBox.addEventListener('input', refresh);
-  document.addEventListener('endsearch', endSearch);
-  document.addEventListener('keydown', onPageKey);
+  startSearch(refresh);
+  document.addEventListener('statechange', noteState);
   addEventListener('resize', refresh);
   addEventListener('hashchange', navigate);
   setTheme(prefersDark.matches);

@@ -2,7 +2,16 @@
 
 /** @typedef {{count: number, bytes: number, objects?: number}} Tally */
 /** @typedef {Tally & {name: string}} Named */
-/** @typedef {{function: ?string, file: ?string, line: ?number, module: ?string, inlined: boolean}} Frame */
+/** @typedef {{address: string, size: number, state: string, type: ?string, owner: string}} Block */
+/** @typedef {Block & {retained: Tally}} RetainingBlock */
+/**
+ * @typedef {{function: ?string, file: ?string, line: ?number, module: ?string, inlined: boolean,
+ *   pc?: string, offset?: string}} Frame
+ */
+/**
+ * @typedef {{threads: (?number)[], faulted: boolean, cut: boolean,
+ *   runs: {first: number, times: number, frames: Frame[]}[]}} Stack
+ */
 /** @typedef {{name: string, bytes_delta: number, count_delta: number}} Change */
 /**
  * @typedef {Change & {declared_type: ?string, kind: string, confidence: string, growth: number,
@@ -36,6 +45,8 @@
  * @property {?number} pid
  * @property {?number} signal
  * @property {?string} exception
+ * @property {?number} exception_code
+ * @property {?{title: string, signal_name: ?string}} crash
  * @property {?string} fault_address
  * @property {string[]} allocators
  * @property {?Tally} live
@@ -48,16 +59,17 @@
  * @property {?(Named & {waste: number})[]} types
  * @property {?Record<'owners' | 'types', Tally & {rows: (Named & {waste: number})[]}>} outside
  * @property {?Leak[]} leaks
+ * @property {?Leak[]} leak_sites
  * @property {?{tree: Columns, rows: (Named & {cumulative: Tally})[], sampling_period: ?number}} sites
  * @property {?{by: string, suspects: Suspect[], rows: Change[], total: ?(Change & {old: Tally}),
  *   memory: ?Record<string, ?ExtentChange>, moved: ?Tally, suggested_hints: Named[]}} diff
  * @property {?number} growth
  * @property {?(Record<string, ?Extent> & {summary: string, total: Extent,
  *   used_summary: ?string, used_basis: ?string, regions: ?Region[],
- *   largest_mappings: (Extent & {path: ?string, start: string})[]})} memory
- * @property {?{owners: (Named & {type: ?string, pinned: number})[],
- *   allocators: {name: string, classes: Usage[], arenas: Usage[]}[]}} fragmentation
- * @property {{id: ?number, frames: Frame[]}[]} threads
+ *   largest_mappings: (Extent & {use: string, path: ?string, start: string})[]})} memory
+ * @property {?{owners: (Named & {type: ?string, pinned: number})[], total: Usage,
+ *   allocators: {name: string, total: Usage, classes: Usage[], arenas: Usage[]}[]}} fragmentation
+ * @property {Stack[]} stacks
  * @property {{path: ?string, build_id: ?string, start: string, debug: ?string}[]} modules
  * @property {?{blocks: boolean, fields: boolean}} served
  */
@@ -169,7 +181,15 @@ export function pathOf(node) {
 }
 
 /**
- * The same with the middle of a long one left out.
+ * @param {Tree} tree
+ * @param {string} path
+ */
+export function nodesAt(tree, path) {
+  return tree.nodes.filter((node) => path.endsWith(node.label) && pathOf(node) === path);
+}
+
+/**
+ * A path, with the middle of a long one left out.
  * @param {string} path
  */
 export function shortPath(path) {
@@ -180,7 +200,7 @@ export function shortPath(path) {
 }
 
 /**
- * The nodes whose label or type holds the text, or whose path has it up to the last step.
+ * The nodes whose label, type or place holds the text, or whose path has it up to the last step.
  * @param {Tree} tree
  * @param {string} query in lower case
  */
@@ -193,5 +213,6 @@ export function findNodes(tree, query) {
     return at >= 0 && at + query.length > path.length - node.label.length;
   };
   return tree.nodes.filter((node) => node.parent && (node.type.toLowerCase().includes(query) ||
+    node.place.toLowerCase().includes(query) ||
     (spansSteps ? endsHere(node) : node.label.toLowerCase().includes(query))));
 }

@@ -1,9 +1,10 @@
-// The views of the heap: the answer, types, leaks and allocation sites.
-import {addressLink, button, drillLink, element, figure, heading, note, remark} from './dom.js';
+// The views of the heap: the answer, types and allocation sites.
+import {button, drillLink, element, figure, heading, note, remark} from './dom.js';
 import {formatBlocks, formatChange, formatCount, formatHeld, formatShare, formatSize}
   from './format.js';
 import {growthDetails, suspectsAnswer} from './growth.js';
 import {buildTree, data, pathOf, shortPath} from './model.js';
+import {crashNotice} from './notices.js';
 import {changeColumn, changeText, combine, numberColumn, objectColumns, plainTable, shareColumn,
   sortableTable, textColumn} from './table.js';
 import {treeView} from './tree.js';
@@ -35,12 +36,6 @@ function headline(live) {
     free ? freeFigure(free) : '',
     used ? figure('Used', formatSize(used), 'by the whole process') : '',
     typed && live.bytes ? figure('Typed', formatShare(typed.bytes, live.bytes), 'of the live bytes') : '');
-}
-
-function warnings() {
-  const texts = data.warnings.map(({code, message}) => `Warning: ${message} [${code}]`);
-  if (!data.complete) texts.unshift('This result is partial: blocks or roots may be missing.');
-  return texts.map((text) => element('p', 'warning', text));
 }
 
 /**
@@ -96,13 +91,13 @@ function outsideTable(key, title) {
     numberColumn('Slabs', (row) => row.count, formatCount),
     ...objectColumns(rows),
     numberColumn('Spare capacity', (row) => row.waste),
-  ])];
+  ], {name: 'pools'})];
 }
 
 export function overviewView() {
   const columns = data.owners ?? data.sites?.tree;
   if (!data.live || !columns) {
-    return combine(...warnings(), heading('No heap could be read'),
+    return combine(crashNotice(), heading('No heap could be read'),
       remark('The other views show what is known of the process.'), ...growthDetails());
   }
   const tree = buildTree(columns, !data.owners);
@@ -118,7 +113,7 @@ export function overviewView() {
   if (data.diff && !data.diff.total) {
     answer.prepend(element('p', 'warning', 'The old input has no heap to compare with.'));
   }
-  return combine(...warnings(), headline(data.live), answer, ...growthDetails(),
+  return combine(crashNotice(), headline(data.live), answer, ...growthDetails(),
     data.live.count || tree.isDiff ? view : '', ...outsideTable('owners', 'Owner'));
 }
 
@@ -143,32 +138,6 @@ export function typesView() {
     ...objectColumns(sorted),
     numberColumn('Spare capacity', (row) => row.waste),
   ]), ...outsideTable('types', 'Type'));
-}
-
-export function leaksView() {
-  const {leaks, leaked, stack_only: stackOnly} = data;
-  if (!leaks || !leaked) {
-    return combine(heading('Leaks are not known'), remark('Blocks or roots may be missing.'));
-  }
-  const doubt = stackOnly?.count ? remark(`Only stack words, which may be stale, hold ${
-    formatSize(stackOnly.bytes)} in ${formatBlocks(stackOnly.count)}.`) : '';
-  if (!leaks.length) return combine(heading('No leaks: a root reaches every block'), doubt);
-  /** @type {import('./table.js').Column<import('./model.js').Leak>[]} */
-  const pooled = [
-    numberColumn('In pools', (row) => row.pooled?.bytes ?? 0),
-    numberColumn('Objects', (row) => row.pooled?.count ?? 0, formatCount),
-  ];
-  return combine(heading(`${formatSize(leaked.bytes)} leaked in ${formatBlocks(leaked.count)}`),
-    remark('A direct leak has no holder. An indirect one is held only by other leaks.'), doubt,
-    sortableTable(leaks, [
-      textColumn('Group', (row) => row.name),
-      textColumn('Holds', (row) => row.holds.slice(0, 3).map((part) => part.name).join(', ')),
-      {title: 'Examples', show: (row) => row.samples.map((at) => element('div', '', addressLink(at)))},
-      numberColumn('Direct', (row) => row.direct.bytes),
-      numberColumn('Indirect', (row) => row.indirect.bytes),
-      numberColumn('Blocks', (row) => row.count, formatCount),
-      ...leaks.some((row) => row.pooled) ? pooled : [],
-    ]));
 }
 
 export function sitesView() {

@@ -1,17 +1,24 @@
 // Tables that sort, follow the search, and make elements only for the rows that are shown.
 import {button, element, remark, shareBar} from './dom.js';
 import {formatChange, formatCount, formatSize} from './format.js';
+import {recall, remember} from './state.js';
 
 /** @typedef {import('./dom.js').Content} Content */
 
 /**
- * A column sorts by its `value`, and the search looks in the values that are text.
+ * A column sorts by its `value`, and the search looks in those that are not of numbers.
  * @template Row
  * @typedef {object} Column
  * @property {string} title
  * @property {(row: Row) => Content | Content[]} show
  * @property {(row: Row) => number | string} [value]
  * @property {boolean} [isNumber]
+ * @property {boolean} [isWord] it is never wrapped
+ */
+
+/**
+ * @template Row
+ * @typedef {{column: Column<Row>, direction: 'ascending' | 'descending'}} Order
  */
 
 export const PAGE_ROWS = 100;
@@ -72,33 +79,100 @@ export function textColumn(title, value, show = value) {
 
 /**
  * @template Row
- * @param {Column<Row>[]} columns
- * @param {Row} row
+ * @param {string} title
+ * @param {(row: Row) => string} value
+ * @param {(row: Row) => Content | Content[]} show
+ * @returns {Column<Row>}
  */
-export function tableRow(columns, row) {
-  return element('tr', '', ...columns.map((column) =>
-    element('td', column.isNumber ? 'number' : 'code', ...[column.show(row)].flat())));
+export function wordColumn(title, value, show = value) {
+  return {title, value, show, isWord: true};
 }
 
 /**
- * Without `onSort`, the titles are plain text.
+ * @template Row
+ * @param {Column<Row>} column
+ * @param {Row} row
+ */
+function tableCell({title, show, isNumber, isWord}, row) {
+  const cell = element('td', isNumber ? 'number' : isWord ? 'code word' : 'code', ...[show(row)].flat());
+  // A narrow window has no columns, so each cell carries its title.
+  if (cell.textContent) cell.dataset.title = title;
+  return cell;
+}
+
+/**
  * @template Row
  * @param {Column<Row>[]} columns
- * @param {(order: (a: Row, b: Row) => number) => void} [onSort]
+ * @param {Row} row
  */
-export function tableHead(columns, onSort) {
-  const cells = columns.map(({title, value, isNumber}) => {
-    const cell = element('th', isNumber ? 'number' : '', title);
-    if (!onSort || !value) return cell;
-    cell.replaceChildren(button(title, 'plain', () => {
+export function tableRow(columns, row, isMatch = false) {
+  return element('tr', isMatch ? 'match' : '', ...columns.map((column) => tableCell(column, row)));
+}
+
+/**
+ * Makes a test of whether a row shows a text, or has it in a name that is shown shortened.
+ * @template Row
+ * @param {Column<Row>[]} columns
+ * @returns {(row: Row, query: string) => boolean}
+ */
+export function matcher(columns) {
+  /** @type {Map<Row, string>} */
+  const texts = new Map();
+  const textOf = (/** @type {Row} */ row) => columns.filter((column) => !column.isNumber)
+    .flatMap(({value, show}) => [String(value?.(row) ?? ''), show(row)].flat())
+    .map((part) => typeof part === 'string' ? part : part.textContent).join('\n').toLowerCase();
+  return (row, query) => {
+    if (query && !texts.has(row)) texts.set(row, textOf(row));
+    return (texts.get(row) ?? '').includes(query);
+  };
+}
+
+/**
+ * The order that the address gives to the table of this name.
+ * @template Row
+ * @param {string} name
+ * @param {Column<Row>[]} columns
+ * @returns {Order<Row> | undefined}
+ */
+export function recallOrder(name, columns) {
+  const text = recall(`${name}-sort`);
+  const column = columns.find(({title, value}) => value && title === text.replace(/^-/, ''));
+  return column && {column, direction: text.startsWith('-') ? 'descending' : 'ascending'};
+}
+
+/**
+ * @template Row
+ * @param {Order<Row>} order
+ * @returns {(a: Row, b: Row) => number}
+ */
+export function comparison({column: {value = () => 0}, direction}) {
+  return (a, b) => {
+    const [first, second] = direction === 'descending' ? [value(b), value(a)] : [value(a), value(b)];
+    return first < second ? -1 : Number(first > second);
+  };
+}
+
+/**
+ * Without `sorting`, the titles are plain text.
+ * @template Row
+ * @param {Column<Row>[]} columns
+ * @param {{name: string, onSort: (order: Order<Row>) => void}} [sorting]
+ */
+export function tableHead(columns, sorting) {
+  const first = sorting && recallOrder(sorting.name, columns);
+  const cells = columns.map((column) => {
+    const cell = element('th', column.isNumber ? 'number' : '', column.title);
+    if (!sorting || !column.value) return cell;
+    cell.classList.add('sorts');
+    if (first?.column === column) cell.setAttribute('aria-sort', first.direction);
+    cell.replaceChildren(button(column.title, 'plain', () => {
       const before = cell.getAttribute('aria-sort');
-      const descends = before ? before === 'ascending' : isNumber;
+      const descends = before ? before === 'ascending' : column.isNumber;
+      const direction = descends ? 'descending' : 'ascending';
       for (const other of cells) other.removeAttribute('aria-sort');
-      cell.setAttribute('aria-sort', descends ? 'descending' : 'ascending');
-      onSort((a, b) => {
-        const [first, second] = descends ? [value(b), value(a)] : [value(a), value(b)];
-        return first < second ? -1 : Number(first > second);
-      });
+      cell.setAttribute('aria-sort', direction);
+      remember({[`${sorting.name}-sort`]: (descends ? '-' : '') + column.title});
+      sorting.onSort({column, direction});
     }));
     return cell;
   });
@@ -119,38 +193,43 @@ export function plainTable(rows, columns) {
  * @template Row
  * @param {Row[]} rows in the order in which they first appear
  * @param {Column<Row>[]} columns
+ * @param {{name?: string, totals?: Row[]}} options `name` tells it from other tables of its view
  * @returns {Required<import('./dom.js').View>}
  */
-export function sortableTable(rows, columns) {
-  const sorted = [...rows];
+export function sortableTable(rows, columns, {name = columns[0]?.title.toLowerCase(), totals = []} = {}) {
+  const first = recallOrder(name, columns);
+  let sorted = first ? [...rows].sort(comparison(first)) : rows;
+  const matches = matcher(columns);
   let matching = sorted;
   let sought = '';
   const body = element('tbody');
+  const foot = element('tfoot', '', ...totals.map((row) => tableRow(columns, row)));
   const more = button('', 'more', extend);
   const empty = remark('Nothing matches.');
 
   function extend() {
     const shown = body.rows.length;
-    body.append(...matching.slice(shown, shown + PAGE_ROWS).map((row) => tableRow(columns, row)));
+    body.append(...matching.slice(shown, shown + PAGE_ROWS)
+      .map((row) => tableRow(columns, row, Boolean(sought))));
     more.textContent = `Show more (${formatCount(matching.length - body.rows.length)} left)`;
     more.hidden = body.rows.length === matching.length;
   }
 
   function fill() {
-    matching = sorted.filter((row) => !sought || columns.some(({value, isNumber}) =>
-      !isNumber && String(value?.(row) ?? '').toLowerCase().includes(sought)));
+    matching = sorted.filter((row) => matches(row, sought));
+    foot.hidden = Boolean(sought);
     empty.hidden = matching.length > 0 || !sought;
     body.replaceChildren();
     extend();
   }
 
-  const head = tableHead(columns, (order) => {
-    sorted.sort(order);
+  const head = tableHead(columns, {name, onSort: (order) => {
+    sorted = [...rows].sort(comparison(order));
     fill();
-  });
+  }});
   fill();
   return {
-    content: [element('table', '', head, body), more, empty],
+    content: [element('table', '', head, body, foot), more, empty],
     update(query) {
       if (query === sought) return;
       sought = query;

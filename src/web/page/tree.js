@@ -1,10 +1,11 @@
 // A tree as a flame graph and a table that follow each other.
-import {button, element, link, note} from './dom.js';
+import {button, element, heading, link, note, remark} from './dom.js';
 import {Flame} from './flame.js';
 import {formatCount} from './format.js';
-import {data, findNodes, pathOf, shortPath} from './model.js';
-import {PAGE_ROWS, changeColumn, numberColumn, objectColumns, shareColumn, tableHead, tableRow,
-  textColumn} from './table.js';
+import {data, findNodes, nodesAt, pathOf, shortPath} from './model.js';
+import {recall, remember} from './state.js';
+import {PAGE_ROWS, changeColumn, comparison, numberColumn, objectColumns, recallOrder, shareColumn,
+  tableHead, tableRow, textColumn} from './table.js';
 
 /** @typedef {import('./model.js').Tree} OwnerTree */
 /** @typedef {import('./model.js').TreeNode} Branch */
@@ -33,11 +34,13 @@ class TreeTable {
     this.order = (a, b) => Math.sign(b.delta) - Math.sign(a.delta) ||
       Math.abs(b.delta) - Math.abs(a.delta) || b.bytes - a.bytes;
     this.columns = this.makeColumns();
+    const recalled = recallOrder('tree', this.columns);
+    if (recalled) this.order = comparison(recalled);
     this.body = element('tbody');
-    this.table = element('table', '', tableHead(this.columns, (order) => {
-      this.order = order;
+    this.table = element('table', '', tableHead(this.columns, {name: 'tree', onSort: (order) => {
+      this.order = comparison(order);
       this.fill();
-    }), this.body);
+    }}), this.body);
     this.table.setAttribute('role', 'treegrid');
     this.show(this.top);
   }
@@ -68,8 +71,9 @@ class TreeTable {
     const level = this.found ? 0 : node.depth - this.top.depth;
     name.style.setProperty('--depth', String(Math.min(level, INDENTED_LEVELS)));
     if (level > INDENTED_LEVELS) name.prepend(element('span', 'dim', `${level} `));
-    if (data.served?.blocks && !this.tree.ofCalls && (node.ownCount || node.ownObjects)) {
-      name.append(' ', link('blocks', 'blocks', {owner: node.parent ? pathOf(node) : '?'}));
+    if (data.served?.blocks && !this.tree.ofCalls && (node.count || node.objects)) {
+      const key = node.children.length ? 'under' : 'owner';
+      name.append(' ', link('blocks', 'blocks', node.parent ? {[key]: pathOf(node)} : {}));
     }
     return name;
   }
@@ -117,7 +121,7 @@ class TreeTable {
 
   /** @param {Branch} node */
   addRow(node) {
-    const row = tableRow(this.columns, node);
+    const row = tableRow(this.columns, node, Boolean(this.found));
     const hasChildren = !this.found && node.children.length > 0;
     row.tabIndex = -1;
     row.setAttribute('aria-level', String(this.found ? 1 : node.depth - this.top.depth + 1));
@@ -150,6 +154,10 @@ class TreeTable {
   onKey(event, node) {
     const nodes = [...this.rows.keys()];
     const focus = (/** @type {?Branch} */ other) => other && this.rows.get(other)?.focus();
+    const zoom = (/** @type {Branch} */ top) => {
+      this.onChoose(top);
+      focus(this.rows.has(node) ? node : top);
+    };
     /** @type {Record<string, () => void>} */
     const actions = {
       ArrowUp: () => focus(nodes[nodes.indexOf(node) - 1]),
@@ -157,10 +165,9 @@ class TreeTable {
       ArrowRight: () => this.setOpen(node, true),
       ArrowLeft: () => node.children.length && this.open.has(node) ?
         this.setOpen(node, false) : focus(node.parent),
-      Enter: () => {
-        this.onChoose(node);
-        focus(node);
-      },
+      Enter: () => zoom(node),
+      Escape: () => zoom(this.found ? this.top : this.top.parent ?? this.top),
+      Home: () => zoom(this.tree.nodes[0]),
     };
     if (!actions[event.key] || event.altKey) return;
     event.preventDefault();
@@ -174,12 +181,19 @@ class TreeTable {
  */
 export function treeView(tree) {
   const table = new TreeTable(tree, reveal);
-  const flame = new Flame(tree, (node) => table.show(node));
-  const summary = element('h2');
+  const pathInAddress = (/** @type {Branch} */ node) => node.parent ? pathOf(node) : '';
+  const flame = new Flame(tree, (node) => {
+    remember({zoom: pathInAddress(node)});
+    table.show(node);
+  });
+  const summary = element('div');
   let sought = '';
+  const [zoomed] = recall('zoom') ? nodesAt(tree, recall('zoom')) : [];
+  if (zoomed) flame.zoom(zoomed);
 
   /** @param {Branch} node */
   function reveal(node) {
+    remember({zoom: pathInAddress(node), q: ''});
     if (sought) document.dispatchEvent(new Event('endsearch'));
     flame.zoom(node);
     flame.canvas.scrollIntoView({block: 'nearest'});
@@ -191,7 +205,8 @@ export function treeView(tree) {
       sought = query;
       const found = table.found = query ? findNodes(tree, query) : null;
       flame.matches = found && new Set(found);
-      summary.textContent = found ? `Matches: ${formatCount(found.length)}` : '';
+      summary.replaceChildren(!found ? '' :
+        found.length ? heading(`Matches: ${formatCount(found.length)}`) : remark('Nothing matches.'));
       table.show(flame.top);
     }
     flame.draw();
