@@ -37,7 +37,6 @@ struct piece {
 struct merge {
 	struct ch_heap *heap;
 	CH_ARRAY(struct piece) pieces;
-	struct ch_samples samples;
 };
 
 static void release_stretch(struct ch_stretch *stretch)
@@ -99,6 +98,7 @@ static void run_walkers(struct merge *merge, const struct ch_process *process,
 	struct ch_heap *heap = merge->heap;
 	heap->partial = ch_warn_of_unsupported_allocators(process, &heap->warnings);
 	ch_ranges taken = {0};
+	CH_AUTO_SAMPLES unwanted = {0};
 	for (size_t i = 0; process->os == CH_OS_LINUX && i < CH_LENGTH(walkers); i++) {
 		struct ch_walk walk = {.process = process,
 		                       .jobs = options->jobs,
@@ -109,7 +109,7 @@ static void run_walkers(struct merge *merge, const struct ch_process *process,
 		                       .allocator.name = walkers[i]->name,
 		                       .warnings = &heap->warnings,
 		                       .findings = &heap->findings,
-		                       .samples = &merge->samples,
+		                       .samples = options->samples ? options->samples : &unwanted,
 		                       .abort_message = &heap->abort_message,
 		                       .arena = &heap->arena};
 		run_walker(merge, walkers[i], &walk, heap->allocators.count > 0);
@@ -270,7 +270,6 @@ struct ch_error *ch_heapwalk(const struct ch_process *process,
 		ch_warn(&heap->warnings, CH_WARNING_CORRUPT_HEAP, "glibc aborted: %s", heap->abort_message);
 	struct ch_error *err = merge_pieces(&merge, options->jobs);
 	CH_ARRAY_RELEASE(&merge.pieces);
-	ch_samples_finish(&merge.samples, &heap->live, options->samples);
 	// The later stages need a few large columns, and could not use what the stretches took.
 	if (heap->live.count > MANY_BLOCKS)
 		malloc_trim(0);

@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "base/model/heap.h"
 #include "base/model/process.h"
-#include "base/model/raw_sites.h"
 #include "base/progress.h"
+#include "heapwalk/common/samples.h"
 #include "heapwalk/common/unsupported.h" // for an allocator that only symbols show
 
 struct ch_heapwalk_options {
@@ -14,7 +14,7 @@ struct ch_heapwalk_options {
 	// Also list as live the blocks that damage leaves in doubt, so that they can be named.
 	bool keeps_doubtful;
 	// Gets the allocation stacks that an allocator sampled by itself, if there are any; or NULL.
-	struct ch_raw_sites *samples;
+	struct ch_samples *samples;
 };
 
 // Damage is no error: the heap is then marked partial and carries warnings.

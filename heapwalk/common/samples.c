@@ -7,22 +7,22 @@ void ch_samples_add(struct ch_samples *samples, uint64_t block, const uint64_t *
 	CH_PUSH(&samples->blocks, (struct ch_sampled_block){block, samples->sites.stacks.count});
 }
 
-void ch_samples_finish(struct ch_samples *samples, const struct ch_blocks *live,
-                       struct ch_raw_sites *ret)
+bool ch_samples_assign(struct ch_samples *samples, const struct ch_blocks *live)
 {
 	struct ch_raw_sites *sites = &samples->sites;
 	CH_FOR_EACH (sample, &samples->blocks) {
-		ch_block block = ret ? ch_blocks_search(live, sample->address) : CH_NO_BLOCK;
+		ch_block block = ch_blocks_search(live, sample->address);
 		if (block == CH_NO_BLOCK)
 			continue;
 		if (!sites->stack_of_block)
 			sites->stack_of_block = ch_alloc_column(live->count, sizeof(*sites->stack_of_block));
 		sites->stack_of_block[block] = sample->stack;
 	}
-	if (ret && sites->stack_of_block)
-		*ret = *sites;
-	else
-		ch_raw_sites_release(sites);
+	return sites->stack_of_block;
+}
+
+void ch_samples_release(struct ch_samples *samples)
+{
+	ch_raw_sites_release(&samples->sites);
 	CH_ARRAY_RELEASE(&samples->blocks);
-	*sites = (struct ch_raw_sites){0};
 }

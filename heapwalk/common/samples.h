@@ -17,6 +17,8 @@ struct ch_samples {
 // `weight` is how many blocks this one stands for. The stack has its innermost frame first.
 void ch_samples_add(struct ch_samples *samples, uint64_t block, const uint64_t *stack, size_t depth,
                     double weight);
-// Moves the stacks to `ret`, unless that is NULL or no live block has one, and releases the rest.
-void ch_samples_finish(struct ch_samples *samples, const struct ch_blocks *live,
-                       struct ch_raw_sites *ret);
+// Sets `sites.stack_of_block` for this table, once it is final. False if no block has a stack.
+bool ch_samples_assign(struct ch_samples *samples, const struct ch_blocks *live);
+void ch_samples_release(struct ch_samples *samples);
+
+#define CH_AUTO_SAMPLES __attribute__((cleanup(ch_samples_release))) struct ch_samples

@@ -18,7 +18,7 @@ static void describe_rounding(const struct ch_gtc *gtc)
 	uint64_t least_aligned = 0;
 	for (const struct ch_gtc_class *class = &gtc->classes[1];
 	     class<gtc->classes + gtc->class_count &&class->size> class[-1].size; class ++) {
-		bool is_aligned = class->size % 16 == 0 || class->size < 16;
+		bool is_aligned = class->size % 16 == 0;
 		uint64_t least = is_aligned ? least_aligned : class[-1].size + 1;
 		CH_PUSH(&allocator->rounding, (struct ch_rounding){class->size, class->size - least});
 		if (is_aligned)
@@ -94,6 +94,8 @@ static bool walk_copy(struct ch_gtc *gtc)
 		return false;
 	}
 	ch_gtc_list_blocks(gtc);
+	if (!ch_gtc_was_sampling(gtc))
+		gtc->walk->samples->blocks.count = samples;
 	describe_allocator(gtc);
 	ch_gtc_warn_of_calls(gtc);
 	return true;

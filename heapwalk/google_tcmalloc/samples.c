@@ -15,6 +15,7 @@ enum {
 	NEXT_DEAD = 2,
 	FIRST_FIELD = 4,
 	REQUEST_TO_SIZE = 3, // the alignment lies between them
+	MANY_PERIODS = 32,
 	YEAR_2010 = 1262304000,
 };
 
@@ -208,6 +209,8 @@ static void add_stack(const struct samples *samples, struct sample sample)
 	double weight = ch_range_contains(possible_periods(samples, sample), samples->period)
 	                    ? ch_sample_weight(charge, samples->period)
 	                    : fmax(1, (double)field(samples, sample, samples->weight) / charge);
+	samples->gtc->sampled_bytes +=
+	    weight * (double)(sample.span->block.end - sample.span->block.start);
 	ch_samples_add(samples->gtc->walk->samples, sample.span->block.start, addresses, depth, weight);
 }
 
@@ -277,4 +280,15 @@ bool ch_gtc_read_samples(struct ch_gtc *gtc)
 	}
 	CH_ARRAY_RELEASE(&samples.all);
 	return is_proved;
+}
+
+// A program that turns sampling off keeps the few samples that were taken as it started. By chance,
+// a heap of many periods falls to a quarter of its samples about once in ten million.
+bool ch_gtc_was_sampling(const struct ch_gtc *gtc)
+{
+	uint64_t live = 0;
+	CH_FOR_EACH (run, &gtc->walk->allocator.runs)
+		live += run->live.bytes;
+	return live / MANY_PERIODS < gtc->walk->samples->sites.sampling_period ||
+	       gtc->sampled_bytes >= (double)live / 4;
 }

@@ -26,7 +26,10 @@ static witnesses choose_witnesses(const struct ch_gtc *gtc)
 		if (span->kind != CH_GTC_SMALL)
 			continue;
 		uint64_t next = ch_load(span->bytes, CH_GTC_WORD);
-		uint8_t *count = &counts[span->class][ch_range_contains(gtc->central, next)];
+		// A span keeps its links when it leaves a list.
+		bool is_last_on_list = ch_range_contains(gtc->central, next) &&
+		                       ch_gtc_word(gtc, next + CH_GTC_WORD) == span->record;
+		uint8_t *count = &counts[span->class][is_last_on_list];
 		if (*count < WITNESSES_PER_CLASS) {
 			++*count;
 			CH_PUSH(&chosen, span);

@@ -87,6 +87,7 @@ struct ch_gtc {
 	bool lacks_spans;                   // so the pages between them may not be free
 	uint64_t *cached;                   // a bit for each small object
 	uint64_t object_bits;
+	double sampled_bytes;  // what the samples stand for
 	struct ch_map proxies; // the small objects that the sampler keeps for itself
 
 	struct ch_calls calls;
@@ -140,6 +141,8 @@ bool ch_gtc_nearest_count(const struct ch_gtc *gtc, uint64_t count, uint64_t lea
                           uint64_t *nearest);
 // samples.c
 bool ch_gtc_read_samples(struct ch_gtc *gtc);
+// False if the samples stand for too little of the heap. It needs the blocks.
+bool ch_gtc_was_sampling(const struct ch_gtc *gtc);
 // guarded.c. The address of the block of this size in a guarded page, or 0.
 uint64_t ch_gtc_find_guarded_block(const struct ch_gtc *gtc, uint64_t page, uint64_t size);
 // transfer_caches.c, cpu_caches.c and thread_caches.c. `is_used` is only ever set.

@@ -75,20 +75,19 @@ static void suspect_unknown_malloc(struct ch_symbols *symbols, const struct ch_r
 // Sites are added up block by block, whatever the level of detail. The recorder's stacks, which
 // the user asked for, come before the allocator's own samples.
 static void tally(const struct ch_process *process, const struct ch_recording *recording,
-                  const struct ch_raw_sites *samples, enum ch_detail detail,
-                  struct ch_analysis *analysis)
+                  struct ch_samples *samples, enum ch_detail detail, struct ch_analysis *analysis)
 {
 	struct ch_snapshot *snapshot = analysis->snapshot;
 	const struct ch_blocks *live = &analysis->heap->live;
 	CH_AUTO_RAW_SITES recorded = {0};
 	bool is_recorded = ch_recording_read(recording, process, live, &snapshot->warnings, &recorded);
-	if (!is_recorded && !samples->stack_of_block) {
+	if (!is_recorded && !ch_samples_assign(samples, live)) {
 		ch_tally_heap(analysis->ownership, detail, snapshot, &analysis->held_ranges);
 		return;
 	}
 	ch_tally_heap(analysis->ownership, CH_MAX(detail, CH_DETAIL_BLOCKS), snapshot,
 	              &analysis->held_ranges);
-	ch_name_sites(is_recorded ? &recorded : samples, live, analysis->index.pieces,
+	ch_name_sites(is_recorded ? &recorded : &samples->sites, live, analysis->index.pieces,
 	              analysis->symbols, snapshot);
 	if (detail < CH_DETAIL_BLOCKS) {
 		free(CH_MOVE(snapshot->row));
@@ -131,7 +130,7 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
 	CH_AUTO(ch_analysis) *analysis = CH_NEW(struct ch_analysis);
 	ch_preload(&process->memory, options->jobs, options->progress);
 	ch_progress_begin(options->progress, "finding blocks", 0);
-	CH_AUTO_RAW_SITES samples = {0};
+	CH_AUTO_SAMPLES samples = {0};
 	CH_TRY(ch_heapwalk(process,
 	                   &(struct ch_heapwalk_options){.jobs = options->jobs,
 	                                                 .progress = options->progress,

@@ -24,7 +24,8 @@ struct ch_error *ch_key_check(const struct ch_snapshot *snapshot, enum ch_key ke
 		    "allocation sites are not recorded in the dump of an unmodified program. To get them, "
 		    "use `coreheap run --sites -- COMMAND`, load the recorder with LD_PRELOAD, or have "
 		    "gperftools write a profile with HEAPPROFILE; --by owner says which variable holds "
-		    "the memory");
+		    "the memory. Google's TCMalloc samples them by itself, unless the program turns that "
+		    "off");
 	if (view.allocated && !sites->has_allocated)
 		return ch_error_create(CH_ERROR_MISSING,
 		                       "only the blocks in use were recorded, so --allocated has no data");
