@@ -1,18 +1,20 @@
 // Commits one fault among sound blocks, prints the block that it concerns as "victim", and dies.
 //
-//     faults none|one-past|overflow|underflow|double-free|group-header|record|wiped-record
+//     faults none|undumped|one-past|overflow|underflow|double-free|group-header|record|wiped-record
 #include "say.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum {
 	BLOCKS = 200,
 	SIZE = 41, // in a slot of 48 bytes, so that it starts where its slot does
 	RECORD_SIZE = 40,
+	PAGE = 4096,
 };
 
-static char *volatile blocks[BLOCKS];
+static char *volatile blocks[BLOCKS], *volatile spare;
 
 static void scribble(volatile char *at, char byte, size_t size)
 {
@@ -34,7 +36,11 @@ int main(int argc, char **argv)
 	char *group = victim - 16 * ((size_t)units + 1), *record;
 	memcpy(&record, group, sizeof(record));
 
-	if (strcmp(fault, "one-past") == 0) {
+	if (strcmp(fault, "undumped") == 0) {
+		char *large = spare = aligned_alloc(PAGE, 100 * (size_t)PAGE);
+		madvise(large + PAGE, PAGE, MADV_DONTDUMP);
+		say("large", (uintptr_t)large);
+	} else if (strcmp(fault, "one-past") == 0) {
 		scribble(victim, 'x', SIZE + 1);
 	} else if (strcmp(fault, "overflow") == 0) {
 		scribble(victim, 'x', SIZE + 12);

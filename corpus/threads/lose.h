@@ -16,7 +16,7 @@ __attribute__((noinline)) static void wipe_stack(void)
 // Prints each block's address under the name.
 __attribute__((noinline)) static void drop_blocks(const char *name, int count, size_t size)
 {
-	for (int i = 0; i < count; i++) {
+	for (int i = 0; i < count; i++) { // NOLINT(clang-analyzer-unix.Malloc): as below
 		char *block = calloc(1, size);
 		say(name, (uintptr_t)block); // NOLINT(clang-analyzer-unix.Malloc): it is the leak
 	}

@@ -53,21 +53,10 @@ static void add_free(struct task *task, const struct ch_musl_group *group, unsig
 		run->returned += size;
 }
 
-// `bytes` are those of the whole group, or NULL if the dump lacks some.
-static struct ch_musl_frame read_slot(const struct task *task, const struct ch_musl_group *group,
-                                      unsigned index, const uint8_t *bytes)
-{
-	uint64_t before = ch_musl_slot(group, index) - CH_MUSL_UNIT;
-	bytes = bytes ? bytes + (before - group->extent.start)
-	              : ch_memory_bytes(task->musl->memory, before, CH_MUSL_UNIT + group->stride);
-	return bytes ? ch_musl_read_slot(group, index, bytes + CH_MUSL_UNIT)
-	             : (struct ch_musl_frame){.content = CH_MUSL_MISSING};
-}
-
 static void add_taken(struct task *task, const struct ch_musl_group *group, unsigned index,
                       const uint8_t *bytes, struct ch_heap_run *run)
 {
-	struct ch_musl_frame frame = read_slot(task, group, index, bytes);
+	struct ch_musl_frame frame = ch_musl_read_slot(task->musl->memory, group, index, bytes);
 	// Zeros are a sound header for the first slot, so malloc may have yet to write the true one.
 	bool is_doubtful = !index && frame.size == group->stride - CH_MUSL_HEADER &&
 	                   (ch_calls_may_hold(&task->musl->calls, group->record, CH_MUSL_RECORD) ||
@@ -239,6 +228,7 @@ void ch_musl_list_blocks(struct ch_musl *musl)
 	CH_ARRAY_RELEASE(&tasks);
 	if (judge.missing)
 		ch_walk_warn(musl->walk, CH_WARNING_MISSING_MEMORY,
-		             "the dump lacks some or all of %zu block%s, which %s left out", judge.missing,
-		             judge.missing == 1 ? "" : "s", judge.missing == 1 ? "is" : "are");
+		             "the dump lacks the start or the end of %zu block%s, which %s left out",
+		             judge.missing, judge.missing == 1 ? "" : "s",
+		             judge.missing == 1 ? "is" : "are");
 }

@@ -24,16 +24,15 @@ struct ch_musl_frame {
 };
 
 enum {
-	CH_MUSL_INDEX_BITS = 5,
-	CH_MUSL_INDEX_MASK = 31,
 	// In place of a count of spare bytes.
 	CH_MUSL_COUNT_AT_END = 5,
 	CH_MUSL_HOLDS_GROUP = 6,
-	CH_MUSL_STARTS_LATER = 7 << CH_MUSL_INDEX_BITS,
+	CH_MUSL_STARTS_LATER = 7,
 	CH_MUSL_FREED_HEADER = 0xff00, // all four bytes
 };
 
-// Reads a slot that its record says is taken. `slot` points at its first byte, and the dump holds
-// the group's header and the slot.
-struct ch_musl_frame ch_musl_read_slot(const struct ch_musl_group *group, unsigned index,
-                                       const uint8_t *slot);
+// Reads a slot that its record says is taken. `bytes` are those of the whole group, or NULL if the
+// dump lacks some.
+struct ch_musl_frame ch_musl_read_slot(const struct ch_memory *memory,
+                                       const struct ch_musl_group *group, unsigned index,
+                                       const uint8_t *bytes);

@@ -1,7 +1,7 @@
 """Builds programs against a packaged musl, and dumps them.
 
-$MUSL names a folder in which Debian's musl and musl-dev are unpacked, for x86-64 or aarch64. Without
-it, the installed ones are used.
+$MUSL names a folder in which Debian's musl and musl-dev are unpacked, for x86-64 or aarch64.
+Without it, the installed ones are used.
 """
 
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 import harness
 
 ROOT = Path(os.environ.get("MUSL", "/"))
-CPU = "aarch64" if (ROOT / "usr/lib/aarch64-linux-musl").exists() and ROOT != Path("/") else "x86_64"
+CPU = "x86_64" if (ROOT / "usr/lib/x86_64-linux-musl").exists() else "aarch64"
 LINKAGES = {"shared": [], "static": ["-static"]}
 
 

@@ -216,7 +216,7 @@ def test_a_forked_child_native(program, tmp_path, options):
     ("exit", "shared", "-g")])
 def test_a_thread_inside_malloc_gives_no_false_verdict_native(tmp_path, monkeypatch, scene, linkage,
                                                               flag):
-    monkeypatch.setattr(test_calls_in_flight, "PERIOD", os.environ.get("PERIOD", "40"))
+    monkeypatch.setattr(test_calls_in_flight, "PERIOD", os.environ.get("PERIOD", "100"))
     stepped = musl.build("threads/stepped.c", tmp_path / "stepped", flag, *musl.LINKAGES[linkage])
     test_calls_in_flight.assert_only_real_leaks_trip_a_gate(
         stepped, scene, "glibc")  # which preloads nothing
@@ -237,6 +237,12 @@ def test_check(program, tmp_path, fault, kind, names_block, linkage):
     found, live = harness.blocks(made.core).keys(), set(made.said("live"))
     live -= set(made.said("victim") if fault == "double-free" else [])
     assert found <= live and len(live - found) <= (32 if "record" in fault else 0)
+
+
+def test_a_block_whose_middle_is_not_dumped_is_listed_native(program, tmp_path):
+    made = musl.dump([program("musl/faults.c", "static", "-s"), "undumped"], tmp_path / "run")
+    assert harness.blocks(made.core)[made.said("large")[0]].size == 100 * 4096
+    assert harness.report("check", made.core)["findings"] == []
 
 
 @pytest.fixture(scope="module")
