@@ -22,10 +22,15 @@ enum {
 };
 
 // A name that ends in a star is a prefix.
-static const char *const runtime_modules[] = {
-    "libc.so*",     "libc-2.*",     "libm.so*",     "libpthread*",  "ld-*",        "libstdc++*",
-    "libc++*",      "libgcc_s*",    "libunwind*",   "linux-vdso*",  "linux-gate*", "[vdso]",
-    "libtcmalloc*", "libjemalloc*", "libmimalloc*", "libcoreheap*", NULL};
+static const char *const runtime_modules[] = {"libc.so*",     "libc-2.*",
+                                              "libm.so*",     "libpthread*",
+                                              "ld-*",         "libstdc++*",
+                                              "libc++*",      "libgcc_s*",
+                                              "libunwind*",   "linux-vdso*",
+                                              "linux-gate*",  "[vdso]",
+                                              "libtcmalloc*", "libjemalloc*",
+                                              "libmimalloc*", "libclang_rt.scudo*",
+                                              "libcoreheap*", NULL};
 // As a static executable has them.
 static const char *const runtime_functions[] = {
     "__pthread_kill*", "__libc_*",       "__assert*",       "__mem*",         "__str*",

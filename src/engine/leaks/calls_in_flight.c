@@ -44,14 +44,16 @@ static bool holds_allocator(const struct finder *finder, const struct ch_module 
 
 static bool is_allocators_frame(const struct finder *finder, const struct ch_frame *frame)
 {
-	static const char *const libraries[] = {"libtcmalloc", "libjemalloc", "libmimalloc"};
+	static const char *const libraries[] = {"libtcmalloc", "libjemalloc", "libmimalloc",
+	                                        "libclang_rt.scudo"};
 	static const char *const entries[] = {"malloc",         "calloc",       "realloc", "free",
 	                                      "cfree",          "memalign",     "valloc",  "pvalloc",
 	                                      "posix_memalign", "aligned_alloc"};
 	static const char *const prefixes[] = {
-	    "_int_malloc",   "_int_free", "_int_realloc", "_int_memalign", "_mid_memalign",
-	    "__libc_malloc", "tcache_",   "tc_",          "tcmalloc::",    "je_",
-	    "_rjem_",        "mi_",       "_mi_",         "operator new",  "operator delete"};
+	    "_int_malloc",   "_int_free",     "_int_realloc", "_int_memalign",
+	    "_mid_memalign", "__libc_malloc", "tcache_",      "tc_",
+	    "tcmalloc::",    "je_",           "_rjem_",       "mi_",
+	    "_mi_",          "scudo::",       "operator new", "operator delete"};
 	if (!frame->module || !holds_allocator(finder, frame->module))
 		return false;
 	const char *path = frame->module->path, *name = frame->function;

@@ -59,7 +59,7 @@ static bool is_in(const struct ch_frame *frame, const char *library)
 static bool is_allocator(struct ch_symbols *symbols, const struct ch_frame *frame)
 {
 	return is_in(frame, "libtcmalloc") || is_in(frame, "libjemalloc") ||
-	       is_in(frame, "libmimalloc") ||
+	       is_in(frame, "libmimalloc") || is_in(frame, "libclang_rt.scudo") ||
 	       (frame->function && ch_starts_with(frame->function, "tcmalloc::")) ||
 	       ch_symbols_is_in_section(symbols, frame->pc - 1, "google_malloc");
 }
