@@ -6,6 +6,19 @@
 #include "src/render/json/json.h"
 #include "src/web/parameters.h"
 
+static bool is_new(const void *context, uint32_t id)
+{
+	const struct ch_served *served = context;
+	const struct ch_snapshot_slab *slab = ch_slab_of_id(served->snapshot, id);
+	ch_block block = slab ? ch_first_part(served->snapshot, slab) : id;
+	return block != CH_NO_BLOCK && served->is_new[block];
+}
+
+static bool is_old(const void *context, uint32_t id)
+{
+	return !is_new(context, id);
+}
+
 static json_t *json_block(const struct ch_served *served, uint32_t id)
 {
 	const struct ch_snapshot *snapshot = served->snapshot;
@@ -13,6 +26,8 @@ static json_t *json_block(const struct ch_served *served, uint32_t id)
 	json_t *row = slab ? ch_json_slab(snapshot, slab) : ch_json_block(snapshot, id);
 	json_object_set_new(row, "retained",
 	                    ch_json_mixed(ch_retained_by_id(snapshot, served->catalog, id)));
+	if (served->is_new)
+		json_object_set_new(row, "new", json_boolean(is_new(served, id)));
 	return row;
 }
 
@@ -34,6 +49,22 @@ static struct ch_error *read_query(const struct ch_request *request, struct ch_b
 	query->search = ch_request_parameter(request, "search");
 	if (!!query->type + !!query->owner + !!query->under > 1)
 		return ch_error_usage("give only one of `type`, `owner` and `under`");
+	return NULL;
+}
+
+static struct ch_error *read_age(const struct ch_served *served, const struct ch_request *request,
+                                 struct ch_block_query *query)
+{
+	static const char *const ages[] = {"old", "new"};
+	size_t age = SIZE_MAX;
+	CH_TRY(ch_read_choice(request, "age", ages, CH_LENGTH(ages), &age));
+	if (age == SIZE_MAX)
+		return NULL;
+	if (!served->is_new)
+		return ch_error_create(CH_ERROR_MISSING, "new blocks are not known: %s",
+		                       served->why_not_new);
+	query->accepts = age ? is_new : is_old;
+	query->context = served;
 	return NULL;
 }
 
@@ -63,6 +94,7 @@ struct ch_error *ch_serve_blocks(void *context, const struct ch_request *request
 	CH_TRY(ch_read_paging(request, UINT32_MAX, &paging));
 	struct ch_block_query query = {.offset = paging.offset, .limit = paging.limit};
 	CH_TRY(read_query(request, &query));
+	CH_TRY(read_age(served, request, &query));
 	if (is_in_catalog(&query)) {
 		*ret = page_from_catalog(served, &query, paging);
 		return NULL;

@@ -6,6 +6,7 @@
 #include "src/render/json/info.h"
 #include "src/render/json/json.h"
 #include "src/render/json/leaks.h"
+#include "src/render/json/piles.h"
 #include "src/render/json/top.h"
 #include "src/web/page.h"
 #include "src/web/page_stacks.h"
@@ -67,6 +68,7 @@ json_t *ch_page_data(struct ch_display display, const struct ch_overview *overvi
 	json_object_set_new(data, "fragmentation", ch_json_fragmentation(&display, overview->snapshot));
 	const struct ch_diff *diff = overview->diff;
 	json_object_set_new(data, "diff", diff ? ch_json_diff(&display, diff) : json_null());
+	json_object_set_new(data, "piles", diff ? json_array() : ch_json_piles(overview->snapshot));
 	json_object_set_new(data, "growth",
 	                    diff ? json_integer((json_int_t)diff->growth) : json_null());
 	json_object_set_new(data, "served", json_null());

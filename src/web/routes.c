@@ -2,6 +2,7 @@
 
 #include "src/render/json/info.h"
 #include "src/web/block_routes.h"
+#include "src/web/contents_routes.h"
 #include "src/web/list_route.h"
 #include "src/web/served.h"
 #include "src/web/sql_route.h"
@@ -25,6 +26,7 @@ const struct ch_route ch_routes[] = {
     {"api/fields", .answer = ch_serve_fields},
     {"api/references", .answer = ch_serve_references},
     {"api/referrers", .answer = ch_serve_referrers},
+    {"api/largest", .answer = ch_serve_largest},
     {"api/sql", .answer = ch_serve_sql, .is_concurrent = true},
     {0},
 };

@@ -1,22 +1,29 @@
 #include "src/web/served.h"
 
+#include "src/query/new_blocks.h"
 #include "src/query/totals.h"
 
-struct ch_error *ch_served_create(const struct ch_display *display, struct ch_analysis *analysis,
-                                  json_t *summary, struct ch_served **ret)
+struct ch_error *ch_served_create(const struct ch_display *display, const struct ch_snapshot *old,
+                                  struct ch_analysis *analysis, json_t *summary,
+                                  struct ch_served **ret)
 {
 	CH_AUTO(ch_served) *served = CH_NEW(struct ch_served);
 	const struct ch_snapshot *snapshot = served->snapshot = analysis->snapshot;
 	served->dump = ch_can_show(analysis) ? analysis : NULL;
+	served->analysis = analysis;
 	served->display = display;
 	served->summary = summary;
 	CH_TRY(ch_sql_create(snapshot, CH_SQL_USUAL_MEMORY, &served->sql));
 	bool has_blocks = snapshot->edges.first && ch_totals_of(snapshot).has_blocks;
 	if (has_blocks)
 		served->catalog = ch_catalog_create(snapshot);
-	json_object_set_new(
-	    summary, "served",
-	    json_pack("{sb sb}", "blocks", has_blocks, "fields", has_blocks && served->dump));
+	served->why_not_new = old ? ch_new_blocks_obstacle(old, snapshot) : "there is only one input";
+	if (has_blocks && !served->why_not_new)
+		served->is_new = ch_new_blocks_flag(old, snapshot);
+	json_object_set_new(summary, "served",
+	                    json_pack("{sb sb sb ss?}", "blocks", has_blocks, "fields",
+	                              has_blocks && served->dump, "new_blocks", served->is_new != NULL,
+	                              "new_blocks_unknown", old ? served->why_not_new : NULL));
 	*ret = CH_MOVE(served);
 	return NULL;
 }
@@ -26,6 +33,8 @@ void ch_served_destroy(struct ch_served *served)
 	if (!served)
 		return;
 	ch_catalog_destroy(served->catalog);
+	ch_object_tree_destroy(served->objects);
+	free(served->is_new);
 	ch_sql_destroy(served->sql);
 	free(served);
 }

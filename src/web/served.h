@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/query/catalog.h"
+#include "src/query/object_tree.h"
 #include "src/query/show.h"
 #include "src/render/display.h"
 #include "src/render/sql/sql.h"
@@ -10,8 +11,12 @@
 
 struct ch_served {
 	const struct ch_snapshot *snapshot;
-	struct ch_analysis *dump;   // NULL unless the input is a dump with a heap
-	struct ch_catalog *catalog; // NULL when the input has no blocks
+	struct ch_analysis *analysis;
+	struct ch_analysis *dump;       // NULL unless the input is a dump with a heap
+	struct ch_catalog *catalog;     // NULL when the input has no blocks
+	bool *is_new;                   // by block, since the older input; NULL if that is not known
+	const char *why_not_new;        // a clause, when `is_new` is NULL
+	struct ch_object_tree *objects; // made when it is first asked for
 	const struct ch_display *display;
 	struct ch_sql *sql;
 	json_t *summary;
@@ -19,9 +24,11 @@ struct ch_served {
 	atomic_uint queries;   // that are running, or waiting to
 };
 
-// `summary` comes from ch_page_data, and is told what is served. All three must outlive the result.
-struct ch_error *ch_served_create(const struct ch_display *display, struct ch_analysis *analysis,
-                                  json_t *summary, struct ch_served **ret);
+// `summary` comes from ch_page_data, and is told what is served. `old` is the earlier input, or
+// NULL. The others must outlive the result.
+struct ch_error *ch_served_create(const struct ch_display *display, const struct ch_snapshot *old,
+                                  struct ch_analysis *analysis, json_t *summary,
+                                  struct ch_served **ret);
 
 void ch_served_destroy(struct ch_served *served);
 CH_DEFINE_AUTO(ch_served)

@@ -55,7 +55,7 @@ struct ch_error *ch_run_serve(struct ch_cli *cli)
 	const struct ch_snapshot *snapshots[2] = {0};
 	size_t last = cli->operands.count - 1;
 	if (last)
-		CH_TRY(ch_load_snapshot(cli, cli->operands.items[0], CH_DETAIL_TOTALS, &snapshots[0]));
+		CH_TRY(ch_load_up_to(cli, cli->operands.items[0], CH_DETAIL_BLOCKS, &snapshots[0]));
 	struct ch_analysis *analysis;
 	CH_TRY(ch_load_to_browse(cli, cli->operands.items[last], &analysis));
 	snapshots[last] = analysis->snapshot;
@@ -65,6 +65,6 @@ struct ch_error *ch_run_serve(struct ch_cli *cli)
 	if (ch_cli_is_refused(cli))
 		return NULL;
 	CH_AUTO(ch_served) *served = NULL;
-	CH_TRY(ch_served_create(&cli->display, analysis, summary, &served));
+	CH_TRY(ch_served_create(&cli->display, last ? snapshots[0] : NULL, analysis, summary, &served));
 	return serve_until_signal(cli, served);
 }

@@ -97,6 +97,7 @@ async function liveBlockView(sought, signal) {
     evidence ? remark(`Evidence for its type: ${evidence}.`) : '',
     element('div', 'figures', figure('Size', formatSize(block.size), block.state),
       figure('Retained', formatSize(retained.bytes), `${formatHeld(retained)}, with itself`)),
+    retained.bytes > block.size ? element('p', '', link('The largest beneath it', 'largest', {address})) : '',
     heading('Path from a root'), {...path, content: [element('section', 'path', ...path.content)]},
     ...stack ? [heading('Allocated by'), stackList(stack)] : [],
     heading('Pointed to from'), pagedTable('referrers', {address}, POINTER_COLUMNS),

@@ -88,6 +88,18 @@ export function drillLink(label, view, parameters) {
   return data.served?.blocks ? link(label, view, parameters) : label;
 }
 
+/**
+ * A link to blocks that follows a name, or nothing where no server can show them.
+ * @param {string} label
+ * @param {Record<string, string>} parameters
+ */
+export function blocksLink(label, parameters) {
+  if (!data.served?.blocks) return '';
+  const made = link(label, 'blocks', parameters);
+  made.className = 'beside';
+  return made;
+}
+
 /** @param {string} address */
 export function addressLink(address) {
   return drillLink(address, 'block', {address});

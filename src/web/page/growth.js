@@ -1,5 +1,5 @@
 // What a comparison adds to the overview: the suspects, and the change in the whole process.
-import {button, element, heading, link, note, remark} from './dom.js';
+import {blocksLink, button, element, heading, note, remark} from './dom.js';
 import {formatBlocks, formatChange, formatCount, formatPlace, formatSize} from './format.js';
 import {data, shortPath} from './model.js';
 import {changeColumn, plainTable, shareColumn, textColumn, wordColumn} from './table.js';
@@ -44,8 +44,9 @@ function suspectNotes({doubt, library, site, pool, mapped_delta: mapped, grew, p
 
 /** @param {import('./model.js').Suspect} suspect */
 function suspectBlocks({name, kind}) {
-  if (!data.served?.blocks || !data.owners || kind !== 'heap') return [];
-  return [' ', link('blocks', 'blocks', {under: name})];
+  if (!data.owners || kind !== 'heap') return '';
+  return data.served?.new_blocks ? blocksLink('new blocks', {under: name, age: 'new'}) :
+    blocksLink('blocks', {under: name});
 }
 
 /**
@@ -61,7 +62,7 @@ export function suspectsAnswer(suspects, choose) {
         row.kind === 'heap' ? button(shortPath(row.name), 'plain link', () => choose(row.name)) :
           shortPath(row.name),
         note(row.declared_type, row.source && formatPlace(row.source)),
-        ...suspectBlocks(row),
+        suspectBlocks(row),
         ...suspectNotes(row),
       ]),
       wordColumn('Kind', (row) => row.kind),

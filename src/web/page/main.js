@@ -3,6 +3,7 @@ import {blockView} from './block.js';
 import {blocksView} from './blocks.js';
 import {byId, link} from './dom.js';
 import {baseName} from './format.js';
+import {largestView} from './largest.js';
 import {leaksView} from './leaks.js';
 import {data} from './model.js';
 import {warningNotices} from './notices.js';
@@ -20,6 +21,7 @@ import {hashOf, recall, soughtText, viewName, viewState} from './state.js';
 const VIEWS = [
   {name: 'overview', title: 'Overview', isKnown: true, make: overviewView},
   {name: 'types', title: 'Types', isKnown: data.types, make: typesView},
+  {name: 'largest', title: 'Largest', isKnown: data.served?.blocks, make: largestView},
   {name: 'leaks', title: 'Leaks', isKnown: data.types, make: leaksView},
   {name: 'sites', title: 'Sites', isKnown: data.sites, make: sitesView},
   {name: 'memory', title: 'Memory', isKnown: data.memory, make: memoryView},
@@ -73,7 +75,7 @@ function navigate() {
   if (!made || isNew) madeViews.set(name, made = {view: make(), state: ownState()});
   noteState();
   byId('view').replaceChildren(...made.view.content);
-  if (isNew && !title) {
+  if (isNew && (!title || recall('address'))) {
     byId('view').focus();
     scrollTo(0, 0);
   }

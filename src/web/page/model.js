@@ -3,7 +3,7 @@
 /** @typedef {{count: number, bytes: number, objects?: number}} Tally */
 /** @typedef {Tally & {name: string}} Named */
 /** @typedef {{address: string, size: number, state: string, type: ?string, owner: string}} Block */
-/** @typedef {Block & {retained: Tally}} RetainingBlock */
+/** @typedef {Block & {retained: Tally, new?: boolean}} RetainingBlock */
 /**
  * @typedef {{function: ?string, file: ?string, line: ?number, module: ?string, inlined: boolean,
  *   pc?: string, offset?: string}} Frame
@@ -18,6 +18,10 @@
  *   doubt: ?{why: string, remedy: string}, source: ?{file: string, line: ?number},
  *   mapped_delta: ?number, library: ?string, site: ?string, pool: ?string, grew: Change[],
  *   pinned_by: Change[]}} Suspect
+ */
+/**
+ * @typedef {Named & {kind: string, whole: number, declared_type: ?string, file: ?string, line: ?number,
+ *   confidence: ?string, main_type: ?Named}} Pile
  */
 /** @typedef {{bytes_delta: number, used_delta: ?number}} ExtentChange */
 /** @typedef {{bytes: number, in_dump: number, used: ?number}} Extent */
@@ -64,6 +68,7 @@
  * @property {?{by: string, suspects: Suspect[], rows: Change[], total: ?(Change & {old: Tally}),
  *   memory: ?Record<string, ?ExtentChange>, moved: ?Tally, suggested_hints: Named[]}} diff
  * @property {?number} growth
+ * @property {Pile[]} piles
  * @property {?(Record<string, ?Extent> & {summary: string, total: Extent,
  *   used_summary: ?string, used_basis: ?string, regions: ?Region[],
  *   largest_mappings: (Extent & {use: string, path: ?string, start: string})[]})} memory
@@ -71,7 +76,7 @@
  *   allocators: {name: string, total: Usage, classes: Usage[], arenas: Usage[]}[]}} fragmentation
  * @property {Stack[]} stacks
  * @property {{path: ?string, build_id: ?string, start: string, debug: ?string}[]} modules
- * @property {?{blocks: boolean, fields: boolean}} served
+ * @property {?{blocks: boolean, fields: boolean, new_blocks: boolean, new_blocks_unknown: ?string}} served
  */
 
 /**

@@ -1,6 +1,6 @@
 // The views of the heap: the answer, types and allocation sites.
-import {button, drillLink, element, figure, heading, note, remark} from './dom.js';
-import {formatBlocks, formatChange, formatCount, formatHeld, formatShare, formatSize}
+import {blocksLink, button, drillLink, element, figure, heading, note, remark} from './dom.js';
+import {formatBlocks, formatChange, formatCount, formatHeld, formatPlace, formatShare, formatSize}
   from './format.js';
 import {growthDetails, suspectsAnswer} from './growth.js';
 import {buildTree, data, pathOf, shortPath} from './model.js';
@@ -75,6 +75,33 @@ function largestAnswer(tree, choose) {
   ];
 }
 
+/** @param {import('./model.js').Pile} pile */
+function pileNotes({kind, name, confidence, main_type: type}) {
+  return [
+    kind === 'heap' ? blocksLink('blocks', {under: name}) :
+      element('div', 'dim', `In ${kind} mappings, outside the heap`),
+    confidence === 'guess' ? element('div', 'dim', 'Its owner is a guess') : '',
+    type ? element('div', 'dim',
+      `${formatSize(type.bytes)} in ${formatCount(type.count)} of ${type.name}`) : '',
+  ];
+}
+
+/** @param {(name: string) => void} [choose] shows an owner in the tree, which has only the heap's */
+function pilesAnswer(choose) {
+  if (!data.piles.length) return '';
+  return element('section', 'piles', heading('Memory piles up in'), plainTable(data.piles, [
+    textColumn('Owner', (row) => row.name, (row) => [
+      choose && row.kind === 'heap' ? button(shortPath(row.name), 'plain link', () => choose(row.name)) :
+        shortPath(row.name),
+      note(row.declared_type, formatPlace(row)),
+      ...pileNotes(row),
+    ]),
+    numberColumn('Bytes', (row) => row.bytes),
+    shareColumn((row) => row.bytes, data.piles[0].whole),
+    numberColumn('Number', (row) => row.count, formatCount),
+  ]));
+}
+
 /**
  * @param {'owners' | 'types'} key
  * @param {string} title of the names
@@ -98,7 +125,7 @@ export function overviewView() {
   const columns = data.owners ?? data.sites?.tree;
   if (!data.live || !columns) {
     return combine(crashNotice(), heading('No heap could be read'),
-      remark('The other views show what is known of the process.'), ...growthDetails());
+      remark('The other views show what is known of the process.'), pilesAnswer(), ...growthDetails());
   }
   const tree = buildTree(columns, !data.owners);
   const view = treeView(tree);
@@ -113,7 +140,7 @@ export function overviewView() {
   if (data.diff && !data.diff.total) {
     answer.prepend(element('p', 'warning', 'The old input has no heap to compare with.'));
   }
-  return combine(crashNotice(), headline(data.live), answer, ...growthDetails(),
+  return combine(crashNotice(), headline(data.live), pilesAnswer(revealNamed), answer, ...growthDetails(),
     data.live.count || tree.isDiff ? view : '', ...outsideTable('owners', 'Owner'));
 }
 

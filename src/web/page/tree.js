@@ -1,8 +1,8 @@
 // A tree as a flame graph and a table that follow each other.
-import {button, element, heading, link, note, remark} from './dom.js';
+import {blocksLink, button, element, heading, note, remark} from './dom.js';
 import {Flame} from './flame.js';
 import {formatCount} from './format.js';
-import {data, findNodes, nodesAt, pathOf, shortPath} from './model.js';
+import {findNodes, nodesAt, pathOf, shortPath} from './model.js';
 import {recall, remember} from './state.js';
 import {PAGE_ROWS, changeColumn, comparison, numberColumn, objectColumns, recallOrder, shareColumn,
   tableHead, tableRow, textColumn} from './table.js';
@@ -71,9 +71,9 @@ class TreeTable {
     const level = this.found ? 0 : node.depth - this.top.depth;
     name.style.setProperty('--depth', String(Math.min(level, INDENTED_LEVELS)));
     if (level > INDENTED_LEVELS) name.prepend(element('span', 'dim', `${level} `));
-    if (data.served?.blocks && !this.tree.ofCalls && (node.count || node.objects)) {
+    if (!this.tree.ofCalls && (node.count || node.objects)) {
       const key = node.children.length ? 'under' : 'owner';
-      name.append(' ', link('blocks', 'blocks', node.parent ? {[key]: pathOf(node)} : {}));
+      name.append(blocksLink('blocks', node.parent ? {[key]: pathOf(node)} : {}));
     }
     return name;
   }

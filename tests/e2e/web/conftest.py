@@ -17,7 +17,7 @@ def shop(tmp_path_factory):
     program.write_bytes(program.read_bytes().replace(b"Q" * len(MARKUP), MARKUP.encode()))
     old, new = (harness.dump([program, count], workdir / str(count)) for count in (10, ORDERS))
     return SimpleNamespace(old=old.core, new=new.core, first=hex(new.said("first")[0]),
-                           bytes=new.said("bytes")[0],
+                           bytes=new.said("bytes")[0], program=program,
                            report=write_report(workdir, new.core).as_uri())
 
 
