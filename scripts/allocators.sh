@@ -23,7 +23,8 @@ mimalloc3() (
 			gather_libraries conda
 			# shellcheck disable=SC2016 # the loader expands it
 			gcc -O2 -shared -fPIC -fno-builtin "$mimalloc_override" gathered/libmimalloc.so.3 \
-				-Wl,-rpath,'$ORIGIN' -o gathered/preload.so
+				-Wl,-rpath,'$ORIGIN' -o gathered/libmimalloc-override.so
+			ln -s libmimalloc-override.so gathered/preload.so
 		else
 			unpack "$1" amd64 libmimalloc3
 			gather_libraries "$1"

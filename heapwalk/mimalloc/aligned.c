@@ -198,7 +198,7 @@ void ch_mi_place_aligned_blocks(struct ch_mi *mi)
 			continue;
 		is_needed = true;
 		poll->votes[page - mi->pages.items] = ch_alloc(page->capacity, sizeof(**poll->votes));
-		uint64_t slices = (page->extent.end - page->extent.start) / CH_MI_SLICE;
+		uint64_t slices = (page->extent.end - page->extent.start + CH_MI_SLICE - 1) / CH_MI_SLICE;
 		for (uint64_t i = 0; i < CH_MIN(slices, FILTER_SLICES); i++)
 			poll->filter[(page->extent.start / CH_MI_SLICE + i) % FILTER_SLICES] = 1;
 	}

@@ -10,6 +10,8 @@ enum {
 	LEAST_RECORD = 48,
 	MOST_RECORD = 64,
 	STATS_BYTES = 16, // in the statistics, after their links
+	MOST_GUARD = 64 << 10,
+	MOST_ALIGNMENT = 1 << 30,
 	MOST_SAMPLES = 8,
 };
 
@@ -48,7 +50,7 @@ static bool read_extent(const struct ch_scudo *scudo, uint64_t committed, uint64
 {
 	struct ch_range whole;
 	if (!read_pages(scudo, committed, ret) || !read_pages(scudo, mapped, &whole) ||
-	    whole.start > ret->start || ret->end > whole.end)
+	    ret->start - whole.start > MOST_ALIGNMENT || whole.end - ret->end > MOST_GUARD)
 		return false;
 	return scudo->walk->process->lacks_mappings || (ch_memory_segment(scudo->memory, ret->start) &&
 	                                                ch_memory_segment(scudo->memory, ret->end - 1));

@@ -8,7 +8,10 @@ enum {
 	MOST_RECORD_SLICES = 8,  // of records, before an arena's own record
 	ENOUGH_RECORDS = 4,      // to prove a layout, though most entries may be stale
 	LEAST_ARENA = 32 << 20,
-	MOST_TRIES = 256, // slices of a mapping at which no arena starts
+	MOST_TRIES = 256,    // slices of a mapping at which no arena starts
+	DIRECT_PAGES = 1032, // the size of a table in a thread's heap, before its queues
+	MOST_HEAP_HEADER = 2048,
+	MOST_QUEUE_SIZE = 40,
 	MOST_COPIES = 16,
 };
 
@@ -77,18 +80,38 @@ static void drop_freed_pages(struct ch_mi3 *copy)
 	copy->records.count = kept;
 }
 
+// The mapping of a freed page may be gone, or be another page's, or hold anything at all. Damage
+// shows only where the record's origin is still this mapping.
+static bool may_be_stale(const struct ch_mi3 *copy, uint64_t address)
+{
+	const struct ch_mi *mi = copy->mi;
+	struct ch_mi3_record record;
+	return copy->layout->may_keep_entries && !ch_walk_is_missing(mi->walk, address) &&
+	       (address - ch_mi_word(mi, address + copy->layout->origin) >= CH_MI3_REGION ||
+	        ch_mi3_read_record(mi, copy->layout, address, &record));
+}
+
 // In an arena, its bitmap tells whether such an entry still counts.
 static void check_unsound_entries(struct ch_mi3 *copy)
 {
 	struct ch_mi *mi = copy->mi;
-	const struct ch_mi3_layout *layout = copy->layout;
-	CH_FOR_EACH (entry, &copy->unsound) {
-		if (ch_mi3_arena_at(copy, entry->slice) ||
-		    (layout->may_keep_entries && !ch_walk_is_missing(mi->walk, entry->record) &&
-		     entry->record - ch_mi_word(mi, entry->record + layout->origin) >= CH_MI3_REGION) ||
-		    ch_calls_excuse(&mi->calls, entry->record, layout->page.size))
-			continue;
-		ch_mi3_report_entry(mi, *entry);
+	CH_FOR_EACH (entry, &copy->unsound)
+		if (!ch_mi3_arena_at(copy, entry->slice) && !may_be_stale(copy, entry->record) &&
+		    !ch_calls_excuse(&mi->calls, entry->record, copy->layout->page.size))
+			ch_mi3_report_entry(mi, *entry);
+}
+
+// A thread's heap points to records, and a record at the start of a page is one past the end of the
+// block before it. Those pointers end with its queues.
+static void manage_heap(const struct ch_mi *mi, uint64_t heap)
+{
+	for (uint64_t queues = heap + DIRECT_PAGES; queues < heap + MOST_HEAP_HEADER; queues += 8) {
+		for (uint64_t size = CH_MI_QUEUE_SIZE; size <= MOST_QUEUE_SIZE; size += 8) {
+			if (ch_mi_is_queue_table(mi, queues, size)) {
+				ch_ranges_add(&mi->walk->allocator.managed, heap, queues + CH_MI_QUEUES * size);
+				return;
+			}
+		}
 	}
 }
 
@@ -108,9 +131,12 @@ static void hand_over(struct ch_mi3 *copy)
 	struct ch_mi *mi = copy->mi;
 	struct ch_allocator *allocator = &mi->walk->allocator;
 	CH_AUTO_MAP numbers = {0};
+	CH_AUTO_MAP heaps = {0};
 	CH_FOR_EACH (record, &copy->records) {
 		ch_map_add(&mi->records, record->page.record);
 		ch_ranges_add(&allocator->managed, record->mapping.start, record->mapping.end);
+		if (has_owner(record) && ch_map_add(&heaps, record->page.heap))
+			manage_heap(mi, record->page.heap);
 		if (record->is_meta) {
 			CH_PUSH(&mi->tables, record->page.extent);
 			continue;
