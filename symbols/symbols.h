@@ -150,6 +150,8 @@ bool ch_symbols_coroutine(struct ch_symbols *symbols, uint64_t resume, uint64_t 
 
 // The function or variable that starts exactly at the address, from a symbol table; or NULL.
 const char *ch_symbols_name_at(struct ch_symbols *symbols, uint64_t address);
+// The same for one that the address lies in.
+const char *ch_symbols_name_around(struct ch_symbols *symbols, uint64_t address, uint64_t *offset);
 
 // The first module other than the C library that exports a function of this name, or NULL.
 const struct ch_module *ch_symbols_interposer(struct ch_symbols *symbols, const char *name);

@@ -13,6 +13,7 @@
 #include "src/engine/summary/sites.h"
 #include "src/engine/summary/tally.h"
 #include "src/engine/trace.h"
+#include "src/engine/value/string_blocks.h"
 
 #include <inttypes.h>
 
@@ -191,6 +192,7 @@ void ch_analysis_destroy(struct ch_analysis *analysis)
 	CH_ARRAY_RELEASE(&analysis->mappings);
 	CH_ARRAY_RELEASE(&analysis->held_ranges);
 	ch_names_release(&analysis->names);
+	ch_string_blocks_destroy(analysis->string_blocks);
 	free(analysis->first_value);
 	free(analysis->next_value);
 	free(analysis);

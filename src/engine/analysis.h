@@ -20,6 +20,7 @@ struct ch_analysis_options {
 	bool names_damage;            // count damaged blocks as live, so that they get types and owners
 	uint64_t watch;               // an address that will be inspected, or 0
 	bool watches_all;             // any address may be inspected, at some 32 bytes for each block
+	bool keeps_strings; // the blocks that hold strings will be asked for; the two above imply it
 };
 
 // The snapshot may be moved out, and depends on nothing else. Apart from the per-block columns and
@@ -41,6 +42,7 @@ struct ch_analysis {
 	ch_held_ranges held_ranges;
 	// With `watches_all`, each block's watched values as a chain of 1 + their indexes.
 	uint32_t *first_value, *next_value;
+	struct ch_string_blocks *string_blocks; // made when first needed
 };
 
 struct ch_error *ch_analysis_create(const struct ch_process *process,

@@ -1,22 +1,21 @@
 #include "src/engine/fields.h"
 
-#include "src/engine/describe/shape.h"
-
-#include "src/engine/describe/layout.h"
-#include "src/engine/type/identify/judge.h"
+#include "src/engine/block_values.h"
+#include "src/engine/value/summary.h"
+#include "src/engine/value/wrappers.h"
 
 #include <inttypes.h>
 
 enum {
-	LONGEST_TEXT = 80,
-	BYTES_SHOWN = 16,
+	SHORTEST_TEXT = 8, // that untyped bytes are taken for
 	MOST_STEPS = 1 << 20
 };
 
 struct lister {
-	struct ch_analysis *analysis;
+	struct ch_reader reader;
 	struct ch_inspection *inspection;
 	size_t most, steps;
+	uint64_t longest; // of a string
 	struct ch_text name;
 };
 
@@ -35,121 +34,57 @@ static bool is_full(struct lister *lister)
 	return inspection->has_more_fields;
 }
 
-static void add_field(struct lister *lister, const struct ch_type *type, uint64_t address,
-                      struct ch_text *value, uint64_t pointer)
+static ch_block block_at(const struct lister *lister, uint64_t pointer)
 {
-	const struct ch_analysis *analysis = lister->analysis;
+	return ch_index_find(lister->reader.index,
+	                     pointer & lister->reader.catalog->process->cpu->address_mask)
+	    .block;
+}
+
+static struct ch_shown_field *add_field(struct lister *lister, const struct ch_type *type,
+                                        uint64_t address, const struct ch_text *value,
+                                        struct ch_summary summary)
+{
 	const char *name = ch_text_string(&lister->name);
-	CH_PUSH(&lister->inspection->fields,
-	        (struct ch_shown_field){
-	            .offset = address - lister->inspection->extent.start,
-	            .name = type ? keep(lister, name + (name[0] == '.')) : NULL,
-	            .type = type ? keep(lister, ch_type_name(type)) : NULL,
-	            .value = keep(lister, ch_text_string(value)),
-	            .target = ch_index_find(&analysis->index,
-	                                    pointer & analysis->catalog->process->cpu->address_mask)
-	                          .block,
-	        });
-	ch_text_release(value);
+	struct ch_inspection *inspection = lister->inspection;
+	CH_PUSH(&inspection->fields, (struct ch_shown_field){
+	                                 .offset = address - inspection->extent.start,
+	                                 .name = type ? keep(lister, name + (name[0] == '.')) : NULL,
+	                                 .type = type ? keep(lister, ch_type_name(type)) : NULL,
+	                                 .value = keep(lister, ch_text_string(value)),
+	                                 .target = block_at(lister, summary.pointer),
+	                                 .has_length = summary.length != CH_NO_LENGTH,
+	                                 .length = summary.length,
+	                             });
+	return &inspection->fields.items[inspection->fields.count - 1];
 }
 
-// False if the bytes there do not start as text.
-static bool add_text(struct lister *lister, uint64_t address, uint64_t size, struct ch_text *value)
+// The first pointer of a container that leads to another block.
+static uint64_t first_pointer(const struct lister *lister, struct ch_view view, uint64_t size)
 {
-	uint8_t bytes[LONGEST_TEXT + 1] = {0};
-	uint64_t have = 0;
-	while (have < CH_MIN(size, LONGEST_TEXT) &&
-	       ch_symbols_read(lister->analysis->symbols, address + have, 1, &bytes[have]) &&
-	       bytes[have])
-		have++;
-	if (ch_text_length(bytes, sizeof(bytes)) != have)
-		return false;
-	ch_text_format(value, "\"%s\"%s", bytes, have == LONGEST_TEXT ? "..." : "");
-	return true;
-}
-
-static void add_pointer(struct lister *lister, const struct ch_type *type, uint64_t pointer,
-                        struct ch_text *value)
-{
-	ch_text_format(value, "%#" PRIx64, pointer);
-	const char *symbol = ch_symbols_name_at(lister->analysis->symbols, pointer);
-	CH_AUTO_TEXT text = {0};
-	if (symbol)
-		ch_text_format(value, " <%s>", symbol);
-	else if (type && ch_type_target(type)->kind == CH_TYPE_CHAR &&
-	         add_text(lister, pointer, LONGEST_TEXT, &text) && text.length > 2)
-		ch_text_format(value, " %s", text.bytes);
-}
-
-static void add_number(const struct ch_member *member, uint64_t bits, struct ch_text *value)
-{
-	const struct ch_type *type = member->type;
-	const char *name = type->kind == CH_TYPE_ENUM ? ch_enumerator_name(type, bits) : NULL;
-	unsigned unused = 64 - CH_MIN(member->bit_size ? member->bit_size : 8 * type->size, 64);
-	union {
-		uint64_t bits;
-		double wide;
-		float narrow;
-	} real = {bits};
-	if (name)
-		ch_text_add(value, name);
-	else if (type->kind == CH_TYPE_BOOL && bits <= 1)
-		ch_text_add(value, bits ? "true" : "false");
-	else if (type->kind == CH_TYPE_FLOAT)
-		ch_text_format(value, "%g", type->size == 4 ? real.narrow : real.wide);
-	else if (type->is_signed)
-		ch_text_format(value, "%" PRId64, (int64_t)(bits << unused) >> unused);
-	else
-		ch_text_format(value, "%" PRIu64, bits);
-}
-
-static void add_bytes(const uint8_t *bytes, uint64_t size, struct ch_text *value)
-{
-	for (uint64_t i = 0; i < CH_MIN(size, BYTES_SHOWN); i++)
-		ch_text_format(value, "%s%02x", i ? " " : "", bytes[i]);
-	ch_text_add(value, size > BYTES_SHOWN ? " ..." : "");
-}
-
-// It has a length, and no zero byte at its end.
-static bool add_rust_text(struct lister *lister, const struct ch_type *type, struct ch_view view,
-                          struct ch_text *value)
-{
-	struct ch_type_catalog *catalog = lister->analysis->catalog;
-	const struct ch_container *layout = ch_container_of(catalog, type);
-	const struct ch_wide_pointer *wide = ch_type_wide_pointer(type);
-	if (wide && wide->is_text)
-		return add_text(lister, ch_load(view.bytes, catalog->word),
-		                ch_load(view.bytes + catalog->word, catalog->word), value);
-	return layout->element.is_text && layout->length &&
-	       add_text(lister, ch_evaluate(layout->addresses[0], view),
-	                ch_evaluate(layout->length, view), value);
-}
-
-// A container is shown by the first block that it leads to, and a string by its text.
-static uint64_t add_container(struct lister *lister, const struct ch_type *type,
-                              struct ch_view view, uint64_t size, struct ch_text *value)
-{
-	const struct ch_analysis *analysis = lister->analysis;
-	uint64_t pointer = 0;
-	for (uint64_t at = 0; !pointer && at + analysis->catalog->word <= size;
-	     at += analysis->catalog->word) {
-		uint64_t word = ch_load(view.bytes + at, analysis->catalog->word);
-		if (!ch_range_contains(lister->inspection->extent, word) &&
-		    ch_index_find(&analysis->index, word).block != CH_NO_BLOCK)
-			pointer = word;
-	}
-	if (type->is_rust && add_rust_text(lister, type, view, value))
-		return pointer;
-	if (strcmp(ch_type_name(type), "std::string") == 0) {
-		uint64_t text = analysis->catalog->uses_other_cxx
-		                    ? view.address + 1
-		                    : ch_load(view.bytes + 0, analysis->catalog->word);
-		if (add_text(lister, analysis->catalog->uses_other_cxx && pointer ? pointer : text,
-		             LONGEST_TEXT, value))
+	unsigned word = lister->reader.catalog->word;
+	for (uint64_t at = 0; at + word <= size; at += word) {
+		uint64_t pointer = ch_load(view.bytes + at, word);
+		ch_block block = ch_index_find(lister->reader.index, pointer).block;
+		if (block != CH_NO_BLOCK && block != lister->inspection->block)
 			return pointer;
 	}
-	ch_text_add(value, "{...}");
-	return pointer;
+	return 0;
+}
+
+// One line for the value, under the type that it was declared with.
+static void add_summary(struct lister *lister, struct ch_lvalue value,
+                        const struct ch_type *declared)
+{
+	CH_AUTO_TEXT text = {0};
+	struct ch_summary summary = ch_summary_write(&lister->reader, value, lister->longest, &text);
+	struct ch_lvalue content;
+	// The storage of an empty optional may still hold the pointers of its last value.
+	if (!summary.pointer && ch_type_is_record(value.type) &&
+	    ch_content_of(&lister->reader, value, &content) != CH_CONTENT_EMPTY)
+		summary.pointer = first_pointer(lister, ch_lvalue_view(&lister->reader, value),
+		                                ch_lvalue_size(&lister->reader, value));
+	add_field(lister, declared, value.address, &text, summary);
 }
 
 static void list_value(struct lister *lister, const struct ch_member *member, uint64_t object,
@@ -159,7 +94,7 @@ static void list_elements(struct lister *lister, const struct ch_type *type, uin
                           uint64_t count, unsigned depth)
 {
 	size_t length = lister->name.length;
-	uint64_t size = ch_catalog_facts(lister->analysis->catalog, type)->size;
+	uint64_t size = ch_catalog_facts(lister->reader.catalog, type)->size;
 	for (uint64_t i = 0; size && i < count && !is_full(lister); i++) {
 		ch_text_format(&lister->name, "[%" PRIu64 "]", i);
 		list_value(lister, &(struct ch_member){.type = type, .offset = i * size}, address, depth);
@@ -170,7 +105,7 @@ static void list_elements(struct lister *lister, const struct ch_type *type, uin
 // Such as the block of an Rc, whose counts lie before its value.
 static bool is_counted(struct lister *lister, const struct ch_type *type)
 {
-	const struct ch_container *layout = ch_container_of(lister->analysis->catalog, type);
+	const struct ch_container *layout = ch_container_of(lister->reader.catalog, type);
 	return type->is_rust && layout && !layout->shape && layout->others_condition;
 }
 
@@ -178,7 +113,7 @@ static void list_members(struct lister *lister, const struct ch_type *type,
                          struct ch_members members, uint64_t address, unsigned depth)
 {
 	size_t length = lister->name.length;
-	const struct ch_type_facts *facts = ch_catalog_facts(lister->analysis->catalog, type);
+	const struct ch_type_facts *facts = ch_catalog_facts(lister->reader.catalog, type);
 	bool has_names = !facts->is_library || facts->is_shown || is_counted(lister, type);
 	CH_FOR_EACH_MEMBER (member, members) {
 		if (member->is_vtable_pointer || !ch_member_fits(member, type->size))
@@ -191,97 +126,137 @@ static void list_members(struct lister *lister, const struct ch_type *type,
 }
 
 // A variant that has no fields is shown by its name.
-static void list_variant(struct lister *lister, const struct ch_type *type, struct ch_view view,
+static void list_variant(struct lister *lister, struct ch_lvalue value, struct ch_view view,
                          unsigned depth)
 {
-	size_t number = ch_variant_in_use(ch_type_variants(type), view.bytes);
+	size_t number = ch_variant_in_use(ch_type_variants(value.type), view.bytes);
 	const struct ch_member *variant =
-	    number == CH_NO_VARIANT ? NULL : &ch_type_members(type).items[number];
-	if (variant && ch_type_members(variant->type).count) {
-		list_members(lister, type, (struct ch_members){variant, 1}, view.address, depth);
+	    number == CH_NO_VARIANT ? NULL : &ch_type_members(value.type).items[number];
+	if (variant && ch_type_members(variant->type).count)
+		list_members(lister, value.type, (struct ch_members){variant, 1}, view.address, depth);
+	else
+		add_summary(lister, value, value.type);
+}
+
+static bool is_one_line(struct lister *lister, const struct ch_type *type)
+{
+	return !ch_type_is_record(type) || ch_is_container(lister->reader.catalog, type) ||
+	       ch_type_is_string(&lister->reader, type);
+}
+
+// A struct in an optional or a variant gives its own fields.
+static void list_container(struct lister *lister, struct ch_lvalue value, unsigned depth)
+{
+	struct ch_lvalue content;
+	if (ch_type_is_string(&lister->reader, value.type) ||
+	    ch_content_of(&lister->reader, value, &content) != CH_CONTENT_INSIDE ||
+	    !ch_lvalue_view(&lister->reader, content).bytes) {
+		add_summary(lister, value, value.type);
 		return;
 	}
-	struct ch_text value = {0};
-	if (variant)
-		ch_text_add(&value, variant->name ? variant->name : ch_type_name(variant->type));
-	else
-		add_bytes(view.bytes, type->size, &value);
-	add_field(lister, type, view.address, &value, 0);
+	size_t before = lister->inspection->fields.count;
+	if (!is_one_line(lister, content.type))
+		list_value(lister, &(struct ch_member){.type = content.type}, content.address, depth);
+	if (lister->inspection->fields.count == before && !lister->inspection->has_more_fields)
+		add_summary(lister, content, value.type);
+}
+
+static bool has_characters(struct lister *lister, const struct ch_type *array)
+{
+	const struct ch_type *element = ch_type_target(array);
+	return ch_catalog_facts(lister->reader.catalog, element)->is_bytes ||
+	       ch_character_width(element);
 }
 
 static void list_value(struct lister *lister, const struct ch_member *member, uint64_t object,
                        unsigned depth)
 {
-	struct ch_analysis *analysis = lister->analysis;
-	const struct ch_type *type = member->type;
-	uint64_t address = object + member->offset,
-	         size = ch_catalog_facts(analysis->catalog, type)->size;
-	// A bit-field can end before its type does, or straddle two of them.
-	if (member->bit_size)
-		size = CH_MIN((member->bit_offset + member->bit_size + 7) / 8, 8);
-	struct ch_view view = {address, ch_memory_bytes(analysis->index.memory, address, size)};
-	if (!size || !view.bytes || depth > CH_MAX_NESTING || is_full(lister))
+	struct ch_type_catalog *catalog = lister->reader.catalog;
+	struct ch_lvalue value = ch_lvalue_of(member, object);
+	const struct ch_type *type = value.type;
+	struct ch_view view = ch_lvalue_view(&lister->reader, value);
+	if (!view.bytes || depth > CH_MAX_NESTING || is_full(lister))
 		return;
-
-	struct ch_text value = {0};
-	uint64_t pointer = 0;
-	if (ch_is_container(analysis->catalog, type) &&
+	bool is_whole = !value.bit_size;
+	if (is_whole && ch_is_container(catalog, type) &&
 	    !(is_counted(lister, type) &&
-	      ch_evaluate(ch_container_of(analysis->catalog, type)->others_condition, view))) {
-		pointer = add_container(lister, type, view, size, &value);
-	} else if (ch_type_variants(type)) {
-		list_variant(lister, type, view, depth + 1);
-		return;
-	} else if (ch_type_is_record(type)) {
-		list_members(lister, type, ch_type_members(type), address, depth + 1);
+	      ch_evaluate(ch_container_of(catalog, type)->others_condition, view))) {
+		list_container(lister, value, depth + 1);
+	} else if (is_whole && ch_type_variants(type)) {
+		list_variant(lister, value, view, depth + 1);
+	} else if (is_whole && ch_type_is_record(type)) {
+		bool is_string = ch_type_is_string(&lister->reader, type);
+		if (is_string)
+			add_summary(lister, value, type);
+		if (is_string && ch_catalog_facts(catalog, type)->is_library)
+			return;
+		list_members(lister, type, ch_type_members(type), value.address, depth + 1);
 		if (!member->is_base)
-			list_members(lister, type, ch_type_virtual_bases(type), address, depth + 1);
-		return;
-	} else if (type->kind == CH_TYPE_ARRAY &&
-	           !ch_catalog_facts(analysis->catalog, ch_type_target(type))->is_bytes) {
-		list_elements(lister, ch_type_target(type), address, type->count, depth + 1);
-		return;
-	} else if (type->kind == CH_TYPE_ARRAY || size > 8) {
-		if (type->kind != CH_TYPE_ARRAY || !view.bytes[0] ||
-		    !add_text(lister, address, size, &value))
-			add_bytes(view.bytes, size, &value);
-	} else if (type->kind == CH_TYPE_POINTER) {
-		pointer = ch_load(view.bytes, size);
-		add_pointer(lister, type, pointer, &value);
+			list_members(lister, type, ch_type_virtual_bases(type), value.address, depth + 1);
+	} else if (type->kind == CH_TYPE_ARRAY && !has_characters(lister, type)) {
+		list_elements(lister, ch_type_target(type), value.address, type->count, depth + 1);
 	} else {
-		struct ch_member here = *member;
-		here.offset = 0;
-		pointer = ch_member_value(&here, view.bytes);
-		add_number(member, pointer, &value);
+		add_summary(lister, value, type);
 	}
-	add_field(lister, type, address, &value, pointer);
+}
+
+static void add_string(struct lister *lister, struct ch_string string)
+{
+	CH_AUTO_TEXT text = {0};
+	ch_string_quote(&lister->reader, string, lister->longest, &text);
+	add_field(lister, NULL, string.address, &text, (struct ch_summary){string.length, 0});
 }
 
 static void list_words(struct lister *lister, struct ch_range range)
 {
-	struct ch_analysis *analysis = lister->analysis;
-	struct ch_text value = {0};
-	if (add_text(lister, range.start, range.end - range.start, &value) && value.length >= 2 + 8) {
-		add_field(lister, NULL, range.start, &value, 0);
-		return;
-	}
-	ch_text_release(&value);
-	for (uint64_t at = range.start, word;
-	     at + analysis->catalog->word <= range.end && !is_full(lister) &&
-	     ch_memory_word(analysis->index.memory, at, &word);
-	     at += analysis->catalog->word) {
-		add_pointer(lister, NULL, word, &value);
-		add_field(lister, NULL, at, &value, word);
+	unsigned word = lister->reader.catalog->word;
+	struct ch_string string;
+	if (ch_string_at(&lister->reader, range.start, 1, range.end - range.start, &string) &&
+	    string.length >= SHORTEST_TEXT && !is_full(lister))
+		add_string(lister, string);
+	uint8_t bytes[sizeof(uint64_t)];
+	for (uint64_t at = range.start; at + word <= range.end && !is_full(lister) &&
+	                                ch_memory_read(lister->reader.index->memory, at, word, bytes);
+	     at += word) {
+		CH_AUTO_TEXT value = {0};
+		char text[sizeof(bytes) + 1] = {0};
+		for (unsigned i = 0; i < word; i++)
+			text[i] = (char)(bytes[i] >= ' ' && bytes[i] <= '~' ? bytes[i] : '.');
+		ch_address_write(&lister->reader, ch_load(bytes, word), &value);
+		add_field(lister, NULL, at, &value, (struct ch_summary){CH_NO_LENGTH, ch_load(bytes, word)})
+		    ->text = keep(lister, text);
 	}
 }
 
-void ch_fields_list(struct ch_analysis *analysis, const struct ch_typed_value *values, size_t count,
-                    size_t most, struct ch_inspection *inspection)
+// A block of several pairs numbers them.
+static void name_roles(struct lister *lister, const struct ch_typed_value *value, bool is_numbered,
+                       size_t *seen)
 {
-	struct lister lister = {.analysis = analysis, .inspection = inspection, .most = most};
-	for (size_t i = 0; i < count; i++) {
-		const struct ch_typed_value *value = &values[i];
-		ch_text_truncate(&lister.name, 0);
+	ch_text_truncate(&lister->name, 0);
+	if (value->role && is_numbered)
+		ch_text_format(&lister->name, "[%zu]", seen[value->role]++);
+	if (value->role)
+		ch_text_add(&lister->name, value->role == CH_ROLE_KEY ? ".key" : ".value");
+}
+
+void ch_fields_list(struct ch_analysis *analysis, const struct ch_typed_value *values, size_t count,
+                    struct ch_inspect_options options, struct ch_inspection *inspection)
+{
+	struct lister lister = {.reader = ch_reader_of(analysis->catalog, &analysis->index),
+	                        .inspection = inspection,
+	                        .most = options.most_fields,
+	                        .longest = options.is_full ? UINT64_MAX : CH_USUAL_TEXT};
+	struct ch_string string;
+	bool is_plain = !count || (count == 1 && values->count && ch_character_width(values->type));
+	if (is_plain && inspection->block != CH_NO_BLOCK &&
+	    ch_block_string(analysis, inspection->block, &string)) {
+		add_string(&lister, string);
+		return;
+	}
+	bool has_many = count > 2 || (count == 2 && values[0].role == values[1].role);
+	size_t seen[CH_ROLE_VALUE + 1] = {0};
+	for (const struct ch_typed_value *value = values; count && value < values + count; value++) {
+		name_roles(&lister, value, has_many, seen);
 		if (!value->count)
 			list_value(&lister, &(struct ch_member){.type = value->type}, value->address, 0);
 		else if (ch_catalog_facts(analysis->catalog, value->type)->is_bytes)

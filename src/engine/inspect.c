@@ -1,6 +1,9 @@
 #include "src/engine/inspect.h"
 
+#include "src/engine/block_values.h"
 #include "src/engine/fields.h"
+
+#include <inttypes.h>
 
 static const char *keep(struct ch_inspection *inspection, const char *text)
 {
@@ -56,34 +59,10 @@ static enum ch_location find_mapping(const struct ch_process *process, uint64_t 
 	return CH_IN_MAPPING;
 }
 
-static void list_block(struct ch_analysis *analysis, size_t most_fields,
-                       struct ch_inspection *inspection)
+struct ch_inspection *ch_inspect_with(struct ch_analysis *analysis, uint64_t address,
+                                      struct ch_inspect_options options)
 {
-	const struct ch_typed_value *all = analysis->typing->watched.items;
-	if (!analysis->first_value) {
-		ch_fields_list(analysis, all, analysis->typing->watched.count, most_fields, inspection);
-		return;
-	}
-	// Other blocks were scanned in between, so a value may yet lie inside the one before it.
-	CH_ARRAY(struct ch_typed_value) values = {0};
-	struct ch_range last = {0};
-	for (uint32_t at = analysis->first_value[inspection->block]; at && values.count <= most_fields;
-	     at = analysis->next_value[at - 1]) {
-		struct ch_typed_value value = all[at - 1];
-		if (ch_range_contains(last, value.address))
-			continue;
-		CH_PUSH(&values, value);
-		last = (struct ch_range){value.address,
-		                         value.address +
-		                             CH_MAX(value.count, 1) *
-		                                 ch_catalog_facts(analysis->catalog, value.type)->size};
-	}
-	ch_fields_list(analysis, values.items, values.count, most_fields, inspection);
-	CH_ARRAY_RELEASE(&values);
-}
-
-struct ch_inspection *ch_inspect(struct ch_analysis *analysis, uint64_t address, size_t most_fields)
-{
+	ch_typed_values values = {0};
 	const struct ch_graph *graph = &analysis->typing->graph;
 	struct ch_inspection *inspection = CH_NEW(struct ch_inspection);
 	struct ch_variable variable;
@@ -92,7 +71,7 @@ struct ch_inspection *ch_inspect(struct ch_analysis *analysis, uint64_t address,
 		inspection->location = CH_IN_LIVE_BLOCK;
 		inspection->evidence =
 		    ch_evidence_text(&graph->types.items[ch_arrival_of(graph, inspection->block).type]);
-		list_block(analysis, most_fields, inspection);
+		ch_block_values(analysis, inspection->block, options.most_fields, &values);
 	} else if (find_block(&analysis->snapshot->free, address, inspection, &free_block)) {
 		inspection->location = CH_IN_FREE_BLOCK;
 	} else if (find_allocator(analysis->heap, address, inspection)) {
@@ -101,12 +80,48 @@ struct ch_inspection *ch_inspect(struct ch_analysis *analysis, uint64_t address,
 		inspection->location = CH_IN_VARIABLE;
 		inspection->extent = (struct ch_range){variable.address, variable.address + variable.size};
 		inspection->name = keep(inspection, variable.name);
-		struct ch_typed_value value = {variable.type, variable.address, 0};
-		ch_fields_list(analysis, &value, variable.type != NULL, most_fields, inspection);
+		if (variable.type)
+			CH_PUSH(&values,
+			        (struct ch_typed_value){.type = variable.type, .address = variable.address});
 	} else {
 		inspection->location = find_mapping(analysis->catalog->process, address, inspection);
 	}
+	if (options.as) {
+		values.count = 0;
+		CH_PUSH(&values, (struct ch_typed_value){.type = options.as, .address = address});
+	}
+	if (values.count || inspection->location == CH_IN_LIVE_BLOCK ||
+	    inspection->location == CH_IN_VARIABLE)
+		ch_fields_list(analysis, values.items, values.count, options, inspection);
+	CH_ARRAY_RELEASE(&values);
 	return inspection;
+}
+
+struct ch_inspection *ch_inspect(struct ch_analysis *analysis, uint64_t address, size_t most_fields)
+{
+	return ch_inspect_with(analysis, address,
+	                       (struct ch_inspect_options){.most_fields = most_fields});
+}
+
+struct ch_error *ch_inspect_find_type(struct ch_analysis *analysis, const char *name,
+                                      uint64_t address, const struct ch_type **ret)
+{
+	*ret = ch_symbols_find_type(analysis->symbols, name);
+	if (!*ret) {
+		struct ch_binding binding = ch_binding_for(analysis->catalog, NULL);
+		*ret = ch_type_expression_bind(&binding, name);
+		free(binding.problem);
+	}
+	if (!*ret)
+		return ch_error_create(CH_ERROR_MISSING, "the debug information has no type `%s`", name);
+	uint64_t size = ch_catalog_facts(analysis->catalog, *ret)->size;
+	if (!size)
+		return ch_error_create(CH_ERROR_MISSING, "the size of `%s` is not known", name);
+	if (!ch_memory_bytes(analysis->index.memory, address, size))
+		return ch_error_create(
+		    CH_ERROR_MISSING, "the dump does not hold the %" PRIu64 " bytes of a `%s` at %#" PRIx64,
+		    size, name, address);
+	return NULL;
 }
 
 void ch_inspection_destroy(struct ch_inspection *inspection)

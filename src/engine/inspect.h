@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/engine/analysis.h"
+#include "src/engine/contents.h"
 
 enum ch_location {
 	CH_IN_LIVE_BLOCK,
@@ -21,6 +22,9 @@ struct ch_shown_field {
 	const char *type; // or NULL
 	const char *value;
 	ch_block target; // the live block that it points into, or CH_NO_BLOCK
+	bool has_length;
+	uint64_t length;  // of a string or a container
+	const char *text; // the bytes of an untyped word, with a dot for each that is no ASCII; or NULL
 };
 
 struct ch_inspection {
@@ -37,5 +41,20 @@ struct ch_inspection {
 // The analysis must have been made with this address as its `watch`, or with `watches_all`.
 struct ch_inspection *ch_inspect(struct ch_analysis *analysis, uint64_t address,
                                  size_t most_fields);
+
+struct ch_inspect_options {
+	size_t most_fields;
+	bool is_full;             // strings are not cut
+	const struct ch_type *as; // what lies at the address, whatever the analysis says; or NULL
+};
+
+struct ch_inspection *ch_inspect_with(struct ch_analysis *analysis, uint64_t address,
+                                      struct ch_inspect_options options);
+
+// The type that a user names, such as "Session", "char[16]" or "std::vector<int>". The dump must
+// hold one at the address.
+struct ch_error *ch_inspect_find_type(struct ch_analysis *analysis, const char *name,
+                                      uint64_t address, const struct ch_type **ret);
+
 void ch_inspection_destroy(struct ch_inspection *inspection);
 CH_DEFINE_AUTO(ch_inspection)

@@ -76,13 +76,14 @@ static struct ch_error *trace_once(const struct tracer *tracer, const struct ch_
 		analysis->roots =
 		    ch_roots_find(analysis->catalog, &analysis->index, &excluded, &analysis->mappings);
 		bool may_be_last = found || !has_unlisted(&analysis->pieces);
-		struct ch_typing_options typing = {.jobs = options->jobs,
-		                                   .progress = options->progress,
-		                                   .is_complete = analysis->snapshot->complete,
-		                                   .keeps_references =
-		                                       may_be_last && options->detail >= CH_DETAIL_GRAPH,
-		                                   .looks_for_pools = is_first,
-		                                   .watched = watched_range(options, &analysis->index)};
+		struct ch_typing_options typing = {
+		    .jobs = options->jobs,
+		    .progress = options->progress,
+		    .is_complete = analysis->snapshot->complete,
+		    .keeps_references = may_be_last && options->detail >= CH_DETAIL_GRAPH,
+		    .keeps_strings = options->keeps_strings || options->watch || options->watches_all,
+		    .looks_for_pools = is_first,
+		    .watched = watched_range(options, &analysis->index)};
 		analysis->typing =
 		    ch_type_heap(analysis->catalog, &analysis->index, analysis->roots, &typing);
 	}

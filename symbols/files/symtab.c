@@ -177,6 +177,16 @@ const char *ch_symbol_name(struct ch_image *image, const struct ch_symbol *symbo
 	return ((struct ch_symbol *)symbol)->readable = ch_spell(&speller, raw).name;
 }
 
+const char *ch_symbols_name_around(struct ch_symbols *symbols, uint64_t address, uint64_t *offset)
+{
+	struct ch_image *image = ch_image_at(symbols, address);
+	const struct ch_symbol *symbol = image ? ch_symtab_find(image, address) : NULL;
+	if (!symbol)
+		return NULL;
+	*offset = address - (symbol->value + image->bias);
+	return ch_symbol_name(image, symbol);
+}
+
 const char *ch_symbols_name_at(struct ch_symbols *symbols, uint64_t address)
 {
 	struct ch_image *image = ch_image_at(symbols, address);

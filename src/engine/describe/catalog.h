@@ -64,7 +64,8 @@ struct ch_type_facts {
 	bool has_subtypes;
 	const struct ch_section *const *sections; // those whose name and `when` fit, the user's first
 	size_t section_count;
-	bool has_bound_layout;
+	bool has_bound_layout, has_bound_string;
+	const struct ch_formula *const *string; // the terms of its `string`, or NULL
 	const struct ch_container *layout;
 	const struct ch_plan *plan, *owning_plan; // the second is for a pointer; see element_plan.h
 	const struct ch_formula *dispatch; // the address of a function of its true class, or NULL

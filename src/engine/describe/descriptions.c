@@ -34,7 +34,7 @@ static const struct key {
     {CH_SECTION_TYPE, "nodes", NUMBERS, TAKES_CONDITION | IS_SHAPE, NULL},
     {CH_SECTION_TYPE, "parts target", TEXT, TAKES_CONDITION | IS_SHAPE, NULL},
     {CH_SECTION_TYPE, "owning destroyed dispatch leaked", NUMBER, 0, NULL},
-    {CH_SECTION_TYPE, "links", NUMBERS, 0, NULL},
+    {CH_SECTION_TYPE, "links string", NUMBERS, 0, NULL},
     {CH_SECTION_TYPE,
      "when valid size text untyped length capacity end limit first header control mask full slack "
      "pooled stop at hook buckets count per-segment map argument room manager inside free",

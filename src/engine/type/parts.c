@@ -93,10 +93,11 @@ static void scan_item(struct visit *visit, enum ch_series_kind kind, struct ch_v
 	}
 	ch_element_scope *scope_of = visit->within ? ch_scope_in_storage : ch_scope_in_place;
 	if (kind != CH_SERIES_VALUES && element->key)
-		ch_scan(scanner, scope_of(scanner, place, true), view);
+		ch_scan_in_role(scanner, scope_of(scanner, place, true), view, CH_ROLE_KEY);
 	if (kind != CH_SERIES_KEYS)
-		ch_scan(scanner, scope_of(scanner, place, false),
-		        ch_view_at(view, kind == CH_SERIES_ELEMENTS ? element->value_offset : 0));
+		ch_scan_in_role(scanner, scope_of(scanner, place, false),
+		                ch_view_at(view, kind == CH_SERIES_ELEMENTS ? element->value_offset : 0),
+		                element->key ? CH_ROLE_VALUE : CH_ROLE_NONE);
 }
 
 static uint64_t size_of_item(const struct visit *visit, enum ch_series_kind kind)

@@ -1,12 +1,20 @@
 #include "src/engine/type/storage.h"
 
 #include "src/engine/describe/element_plan.h"
+#include "src/engine/describe/targets.h"
 #include "src/engine/type/deferred.h"
 #include "src/engine/type/described_pools.h"
 #include "src/engine/type/in_place.h"
 #include "src/engine/type/objects.h"
 #include "src/engine/type/pool_clues.h"
 #include "src/engine/type/slabs.h"
+
+static bool may_own_text(const struct ch_container *layout)
+{
+	const struct ch_target_pointer *target = layout->target;
+	return target ? target->wide && target->wide->is_text && !target->is_lent
+	              : layout->element.is_text;
+}
 
 void ch_scan_shape(struct ch_scanner *scanner, struct ch_slot_place *place, struct ch_view view)
 {
@@ -24,6 +32,9 @@ void ch_scan_shape(struct ch_scanner *scanner, struct ch_slot_place *place, stru
 	const struct ch_container *layout = place->slot->layout;
 	if (!layout->shape || (layout->condition && !ch_evaluate(layout->condition, view)))
 		return;
+	if (scanner->options->keeps_strings && view.address && may_own_text(layout))
+		CH_PUSH(&scanner->typing->strings,
+		        (struct ch_typed_value){.type = place->slot->type, .address = view.address});
 	if (layout->valid && !ch_evaluate(layout->valid, view))
 		ch_scan_untyped(scanner, place, view);
 	else
@@ -173,8 +184,8 @@ void ch_scan_elements_of(struct ch_scanner *scanner, struct ch_slot_place *conta
 	}
 	struct ch_scope *keys = ch_scope_in_storage(scanner, container, true);
 	for (; count; count--, view = ch_view_at(view, element->size)) {
-		ch_scan(scanner, keys, view);
-		ch_scan(scanner, values, ch_view_at(view, element->value_offset));
+		ch_scan_in_role(scanner, keys, view, CH_ROLE_KEY);
+		ch_scan_in_role(scanner, values, ch_view_at(view, element->value_offset), CH_ROLE_VALUE);
 	}
 }
 

@@ -100,3 +100,14 @@ void ch_scan_elements_of(struct ch_scanner *scanner, struct ch_slot_place *conta
 // The view starts at the container.
 ch_slot_scanner ch_scan_buffer, ch_scan_nodes, ch_scan_segments, ch_scan_parts;
 ch_slot_scanner ch_scan_in_place, ch_scan_polymorphic, ch_scan_erased, ch_scan_target;
+
+// As ch_scan. If the value is watched, it is noted as a map's key or value.
+static inline void ch_scan_in_role(struct ch_scanner *scanner, struct ch_scope *scope,
+                                   struct ch_view view, enum ch_role role)
+{
+	ch_typed_values *watched = &scanner->typing->watched;
+	size_t before = watched->count;
+	ch_scan(scanner, scope, view);
+	if (watched->count > before && watched->items[before].address == view.address)
+		watched->items[before].role = role;
+}

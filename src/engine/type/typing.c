@@ -25,14 +25,18 @@ enum {
 
 // How far the graph had come when a pass began.
 struct progress_mark {
-	size_t others, edges, references, waste, watched;
+	size_t others, edges, references, waste, watched, strings;
 };
 
 static struct progress_mark mark_of(const struct ch_scanner *scanner)
 {
 	const struct ch_graph *graph = scanner->graph;
-	return (struct progress_mark){graph->others.count, graph->edges.count, graph->references.count,
-	                              graph->large_waste.count, scanner->typing->watched.count};
+	return (struct progress_mark){graph->others.count,
+	                              graph->edges.count,
+	                              graph->references.count,
+	                              graph->large_waste.count,
+	                              scanner->typing->watched.count,
+	                              scanner->typing->strings.count};
 }
 
 static void take_back(struct ch_scanner *scanner, struct progress_mark mark)
@@ -43,6 +47,7 @@ static void take_back(struct ch_scanner *scanner, struct progress_mark mark)
 	graph->references.count = mark.references;
 	graph->large_waste.count = mark.waste;
 	scanner->typing->watched.count = mark.watched;
+	scanner->typing->strings.count = mark.strings;
 	if (graph->has_references) {
 		graph->other_references.count = mark.others;
 		graph->edge_references.count = mark.edges;
@@ -326,6 +331,7 @@ void ch_typing_destroy(struct ch_typing *typing)
 		return;
 	ch_graph_release(&typing->graph);
 	CH_ARRAY_RELEASE(&typing->watched);
+	CH_ARRAY_RELEASE(&typing->strings);
 	CH_ARRAY_RELEASE(&typing->parent_threads);
 	ch_pool_evidence_release(&typing->pool_evidence);
 	ch_warnings_release(&typing->warnings);

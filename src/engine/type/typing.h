@@ -17,14 +17,23 @@ struct ch_typing_options {
 	struct ch_progress *progress; // or NULL
 	bool is_complete;             // no root is missing from the dump
 	bool keeps_references;
+	bool keeps_strings;
 	bool looks_for_pools;    // that no walker knows
 	struct ch_range watched; // the outermost values that lie here are kept, to be shown
+};
+
+// What a value is to the map that holds it.
+enum ch_role {
+	CH_ROLE_NONE,
+	CH_ROLE_KEY,
+	CH_ROLE_VALUE,
 };
 
 struct ch_typed_value {
 	const struct ch_type *type;
 	uint64_t address;
-	uint64_t count; // of an array's elements; 0 when it is no array
+	uint64_t count : 62; // of an array's elements; 0 when it is no array
+	uint64_t role : 2;
 };
 
 typedef CH_ARRAY(struct ch_typed_value) ch_typed_values;
@@ -32,7 +41,8 @@ typedef CH_ARRAY(struct ch_typed_value) ch_typed_values;
 struct ch_typing {
 	struct ch_graph graph;
 	ch_typed_values watched;
-	ch_warnings warnings; // of hints with no effect, undecoded containers and unsettled types
+	ch_typed_values strings; // if they are kept: the containers whose storage may be text
+	ch_warnings warnings;    // of hints with no effect, undecoded containers and unsettled types
 	ch_descriptors parent_threads; // of a forked child; looked for only if blocks are unreached
 	struct ch_pool_evidence pool_evidence;
 	unsigned passes;
