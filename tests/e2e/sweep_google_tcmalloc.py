@@ -25,7 +25,7 @@ PER_CPU = {"GLIBC_TUNABLES": "glibc.pthread.rseq=0"}
 MODES = {"threads": {}, "cpus": PER_CPU,
          "shards": {**PER_CPU, "BORG_EXPERIMENTS": "TEST_ONLY_TCMALLOC_SHARDED_TRANSFER_CACHE"},
          "guarded": {}}
-# MongoDB refuses guarded pages, and per-CPU caches on recent kernels. A stored core has those caches.
+# MongoDB refuses guarded pages, and per-CPU caches on recent kernels; a stored core has those.
 BUILDS = [(host, mode) for host in HOSTS for mode in (["threads"] if "mongodb" in host else MODES)]
 PLAIN_BUILDS = [build for build in BUILDS if build[1] in ("threads", "cpus")]
 WORKERD_BUILDS = [build for build in PLAIN_BUILDS if "workerd" in build[0]]

@@ -1,4 +1,4 @@
-"""Google's TCMalloc, in stored cores of workerd and mongod that ran corpus/google_tcmalloc/scenes.c.
+"""Google's TCMalloc, in cores of workerd and mongod that ran corpus/google_tcmalloc/scenes.c.
 
 scripts/sweep-google-tcmalloc runs the programs themselves.
 """
@@ -116,7 +116,8 @@ def test_blocks_and_totals_are_exact(stored, name):
     assert made.stats["in thread cache freelists" if name == THREADS
                       else "in per-CPU cache freelist"]
     assert bool(made.stats["in Sharded cache freelist"]) == (name == CPUS)
-    assert any(tag(address) == SAMPLED and size < LARGEST_CLASS for address, size in made.live.items())
+    assert any(tag(address) == SAMPLED and size < LARGEST_CLASS
+               for address, size in made.live.items())
     assert any(size > LARGEST_CLASS for size in made.live.values())
     if name == THREADS:
         assert {address % PAGE == 0 for address in guarded(made.core, found)} == {True, False}
