@@ -94,7 +94,7 @@ class CoreheapCommand(gdb.Command):
     def complete(self, text: str, word: str | None) -> list[str] | int:
         if " " not in text:
             return [command for command in shared.COMMANDS if command.startswith(text)]
-        takes_expression = text.startswith(("why ", "show "))
+        takes_expression = text.startswith(("why ", "show ", "largest "))
         return gdb.COMPLETE_EXPRESSION if takes_expression else gdb.COMPLETE_FILENAME
 
 

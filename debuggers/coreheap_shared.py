@@ -23,6 +23,7 @@ HELP = """Ask coreheap about the heap of the core that is open.
 coreheap top | tree | leaks | list | info | frag [OPTIONS]
 coreheap why EXPRESSION | TYPE    What keeps a block alive
 coreheap show EXPRESSION          What a block is, with its fields and the pointers to it
+coreheap largest [EXPRESSION]     The objects that retain the most, or those beneath one
 coreheap diff OLD                 What grew since an older dump or snapshot
 coreheap load [OPTIONS]           Analyse again, with options such as --hints FILE
 coreheap help COMMAND             A command's options
@@ -30,12 +31,13 @@ coreheap help COMMAND             A command's options
 An expression may be a pointer, a smart pointer, a reference, an object or an address.
 The core is analysed once, for the first command."""
 
-COMMANDS = ("top", "tree", "leaks", "why", "show", "list", "info", "frag", "diff", "load", "help")
+COMMANDS = ("top", "tree", "leaks", "why", "show", "list", "info", "frag", "diff", "largest",
+            "load", "help")
 
 # No answer can hold this: coreheap escapes the control characters in a dump.
 MARK = "\x1e"
 
-# The options of `why` and `show`, which may stand before or after the expression.
+# The options of `why`, `show` and `largest`, which may stand before or after the expression.
 OPTION = re.compile(r"(?<!\S)(-[nj] *\d+|--(?:rows|jobs|color) +\S+|--[a-z]\S*|-[qh])(?!\S)")
 
 SMART_POINTER = re.compile(r"std::(__\w+::)?(unique|shared|weak)_ptr<")
@@ -237,12 +239,12 @@ class Commands:
 
 def question(command: str, rest: str, evaluate: Callable[[str], Value]) -> tuple[list[str], str]:
     """The words for coreheap, and a note to add if it finds no answer."""
-    if command not in ("why", "show"):
+    if command not in ("why", "show", "largest"):
         return [command, *split(rest)], ""
     words = [command, *split(" ".join(OPTION.findall(rest)))]
     expression = OPTION.sub("", rest).strip()
     if not expression:
-        if {"-h", "--help"} & set(words):
+        if command == "largest" or {"-h", "--help"} & set(words):
             return words, ""
         raise Failure(f"coreheap {command} needs an expression")
     if command == "why" and expression[0] == expression[-1] == '"':
@@ -250,13 +252,13 @@ def question(command: str, rest: str, evaluate: Callable[[str], Value]) -> tuple
     try:
         value = evaluate(expression)
     except Failure as error:
-        if command == "show":
+        if command != "why":
             raise
         return [*words, "--", expression], f"As an expression: {error}"
     # Inside a class, its name means its constructor.
     if command == "why" and value.kind is Kind.FUNCTION:
         return [*words, "--", expression], ""
     address = address_of(value)
-    is_object = command == "why" and value.kind is Kind.RECORD and address == value.location()
+    is_object = command != "show" and value.kind is Kind.RECORD and address == value.location()
     note = f"`coreheap show {expression}` lists the blocks that it points to." if is_object else ""
     return [*words, hex(address)], note

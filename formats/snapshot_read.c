@@ -222,6 +222,18 @@ static void read_edges(struct ch_cursor *in, const struct file *file)
 	}
 }
 
+static void read_weak_edges(struct ch_cursor *in, const struct file *file)
+{
+	struct ch_edges *edges = &file->snapshot->edges;
+	in->overrun |= !edges->count;
+	edges->is_weak = ch_alloc_column(edges->count, sizeof(*edges->is_weak));
+	for (size_t left = get_count(in, 1), edge = 0; left && !in->overrun; left--) {
+		edge += ch_varint_get(in, edges->count - 1 - edge);
+		edges->is_weak[edge] = true;
+		in->overrun |= edges->owning_edge[edges->target[edge]] == edge;
+	}
+}
+
 static const struct section sections[] = {
     {"NAME", read_names, REQUIRED},        {"PROC", read_process, REQUIRED},
     {"WARN", read_warnings, REQUIRED},     {"THRD", read_threads, REQUIRED},
@@ -232,6 +244,7 @@ static const struct section sections[] = {
     {"BLKS", read_blocks, PER_BLOCK},      {"EDGE", read_edges, PER_BLOCK},
     {"SITE", read_sites, OPTIONAL},        {"BSIT", read_block_sites, PER_BLOCK},
     {"POOL", read_outside_rows, OPTIONAL}, {"SLAB", read_slabs, PER_BLOCK},
+    {"WEAK", read_weak_edges, PER_BLOCK},
 };
 
 // Finds the packed bytes of each known section.

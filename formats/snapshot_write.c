@@ -141,6 +141,20 @@ static void put_edges(struct ch_text *out, const struct ch_edges *edges, size_t 
 	}
 }
 
+static void put_weak_edges(struct ch_text *out, const struct ch_edges *edges)
+{
+	size_t count = 0;
+	for (size_t edge = 0; edge < edges->count; edge++)
+		count += edges->is_weak[edge];
+	ch_varint_put(out, count);
+	for (size_t edge = 0, last = 0; edge < edges->count; edge++) {
+		if (edges->is_weak[edge]) {
+			ch_varint_put(out, edge - last);
+			last = edge;
+		}
+	}
+}
+
 static void write_blocks(struct writer *writer, const struct ch_snapshot *snapshot)
 {
 	put_blocks(&writer->section, &snapshot->live);
@@ -152,6 +166,10 @@ static void write_blocks(struct writer *writer, const struct ch_snapshot *snapsh
 	if (snapshot->edges.first) {
 		put_edges(&writer->section, &snapshot->edges, snapshot->live.count);
 		end_section(writer, "EDGE");
+	}
+	if (snapshot->edges.is_weak) {
+		put_weak_edges(&writer->section, &snapshot->edges);
+		end_section(writer, "WEAK");
 	}
 	if (snapshot->sites.call_of_block) {
 		put_column(&writer->section, snapshot->sites.call_of_block, snapshot->live.count);

@@ -14,6 +14,7 @@ void ch_edges_release(struct ch_edges *edges)
 	free(edges->offset);
 	free(edges->via);
 	free(edges->owning_edge);
+	free(edges->is_weak);
 	*edges = (struct ch_edges){0};
 }
 

@@ -288,7 +288,15 @@ struct ch_edges {
 	size_t count;
 	// Per block, the edge that gave it its owner, or UINT32_MAX. These edges form a forest.
 	uint32_t *owning_edge;
+	// Per edge: it is a word that may only look like a pointer, and its target's owning edge is
+	// better than that. NULL when none is known to be.
+	bool *is_weak;
 };
+
+static inline bool ch_edge_is_weak(const struct ch_edges *edges, size_t edge)
+{
+	return edges->is_weak && edges->is_weak[edge];
+}
 
 struct ch_snapshot {
 	struct ch_names names;

@@ -28,7 +28,7 @@ struct ch_options {
 	struct ch_number pid, jobs, rows, color;
 	bool json, strict, quiet, timings, help, version;
 
-	const char *output, *markdown, *junit, *filter, *type, *owner;
+	const char *output, *markdown, *junit, *filter, *type, *owner, *since;
 	struct ch_number by, depth, port, state, format;
 	struct ch_limit fail_over, fail_over_used, threshold;
 	bool graph, invert, waste, objects;

@@ -120,6 +120,8 @@ static const struct ch_option list_options[] = {
     {"format", 0, TAKES(CHOICE, format, "FORMAT"), "How to print them", formats},
     {"objects", 0, TAKES(FLAG, objects, NULL), "The objects inside pools, and not malloc's blocks",
      NULL},
+    {"since", 0, TAKES(TEXT, since, "FILE"), "Only those that are new since this earlier input",
+     NULL},
     {0},
 };
 
@@ -258,6 +260,20 @@ const struct ch_command ch_commands[] = {
         ch_run_leaks,
     },
     {
+        "largest",
+        "INPUT [ADDRESS]",
+        1,
+        2,
+        "Show the single objects that retain the most, with their keys",
+        "With ADDRESS, shows those beneath that object. Keys are the process's memory, and need a\n"
+        "dump; a snapshot made with `snap --graph` gives the rest. -n limits the rows beneath "
+        "each.\n",
+        "largest core.1234\n"
+        "largest core.1234 0x55d0c0a012a0 -n 50\n",
+        NULL,
+        ch_run_largest,
+    },
+    {
         "why",
         "INPUT ADDRESS|TYPE",
         2,
@@ -287,8 +303,11 @@ const struct ch_command ch_commands[] = {
         1,
         1,
         "Print one row per block",
-        "Needs a dump, or a snapshot made with `snap --graph`.\n",
+        "Needs a dump, or a snapshot made with `snap --graph`. --since takes another, of the same\n"
+        "process. A block that reuses the address, size and type of an old one is not seen as "
+        "new.\n",
         "list core.1234 --state leaked\n"
+        "list after.core --since before.core --owner g_sessions\n"
         "list core.1234 --type 'Session' --format ndjson\n",
         list_options,
         ch_run_list,
@@ -427,8 +446,9 @@ const struct ch_command ch_commands[] = {
         1,
         1,
         "Analyse a dump once, and answer commands from standard input",
-        "Each line is one of top, tree, leaks, why, show, list, info, frag or diff, without the\n"
-        "dump. The commands for GDB and LLDB are built on this.\n",
+        "Each line is a command that only prints, such as top, largest, why, show or diff, "
+        "without\n"
+        "the dump. The commands for GDB and LLDB are built on this.\n",
         "batch core.1234\n"
         "batch core.1234 --json --mark END\n",
         batch_options,

@@ -53,6 +53,7 @@ struct ch_error *ch_run_export(struct ch_cli *cli);
 struct ch_error *ch_run_frag(struct ch_cli *cli);
 struct ch_error *ch_run_help(struct ch_cli *cli);
 struct ch_error *ch_run_info(struct ch_cli *cli);
+struct ch_error *ch_run_largest(struct ch_cli *cli);
 struct ch_error *ch_run_leaks(struct ch_cli *cli);
 struct ch_error *ch_run_list(struct ch_cli *cli);
 struct ch_error *ch_run_report(struct ch_cli *cli);

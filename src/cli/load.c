@@ -117,7 +117,8 @@ static struct ch_error *load(struct ch_cli *cli, const char *path, enum ch_detai
                              enum ch_detail most, bool suppresses_stacks,
                              const struct ch_snapshot **ret)
 {
-	bool is_compared = ch_command_compares(cli->command) && cli->operands.count > 1;
+	bool is_compared =
+	    cli->options.since || (ch_command_compares(cli->command) && cli->operands.count > 1);
 	if (is_batch_dump(cli, path)) {
 		*ret = borrow_from_batch(cli, is_compared ? path : NULL)->snapshot;
 		return NULL;
@@ -190,6 +191,30 @@ struct ch_error *ch_load_dump(struct ch_cli *cli, const char *path, struct ch_du
 	cli->input->analysis.watches_all = needs.any_address;
 	cli->input->analysis.names_damage = needs.damage;
 	CH_TRY(analyze(cli, path, cli->input, CH_DETAIL_GRAPH, &cli->analysis));
+	*ret = cli->analysis;
+	ch_log_snapshot(&cli->log, NULL, cli->analysis->snapshot);
+	return NULL;
+}
+
+struct ch_error *ch_load_graph(struct ch_cli *cli, const char *path, struct ch_analysis **ret)
+{
+	if (is_batch_dump(cli, path)) {
+		*ret = borrow_from_batch(cli, NULL);
+		return NULL;
+	}
+	struct ch_input *input = cli->input = ch_cli_create_input(cli);
+	CH_TRY(open_file(cli, &path, input));
+	if (ch_input_is_snapshot(input)) {
+		cli->analysis = CH_NEW(struct ch_analysis);
+		CH_TRY(ch_error_about(path, read_snapshot(cli, input, CH_DETAIL_GRAPH, CH_DETAIL_GRAPH,
+		                                          &cli->analysis->snapshot)));
+		ch_input_say_hints_are_late(input, &cli->log, path);
+	} else {
+		CH_TRY(read_dump(cli, path, input));
+		CH_TRY(analyze(cli, path, input, CH_DETAIL_GRAPH, &cli->analysis));
+	}
+	if (cli->analysis->snapshot->sites.is_profile)
+		return ch_load_refuse_profile(cli, path);
 	*ret = cli->analysis;
 	ch_log_snapshot(&cli->log, NULL, cli->analysis->snapshot);
 	return NULL;

@@ -41,6 +41,9 @@ struct ch_error *ch_load_to_save(struct ch_cli *cli, const char *path, enum ch_d
 struct ch_error *ch_load_dump(struct ch_cli *cli, const char *path, struct ch_dump_needs needs,
                               struct ch_analysis **ret);
 
+// A dump or a snapshot, with edges. Only for a dump does the analysis hold more than its snapshot.
+struct ch_error *ch_load_graph(struct ch_cli *cli, const char *path, struct ch_analysis **ret);
+
 // Any input, with all the detail that it has. Only for a dump does the analysis hold more than its
 // snapshot; any address may then be inspected.
 struct ch_error *ch_load_to_browse(struct ch_cli *cli, const char *operand,

@@ -1,6 +1,7 @@
 // Retained size. A block dominates another when every path from the roots to that one passes
 // through it, and it retains all that it dominates. Where no root reaches, the heads of leaks stand
-// in for roots; a pointer from there to a reachable block keeps nothing alive.
+// in for roots; a pointer from there to a reachable block keeps nothing alive, and neither does a
+// weak edge.
 #pragma once
 
 #include "base/model/snapshot.h"

@@ -73,7 +73,8 @@ static void lift_shared(struct ch_object_tree *tree, const bool *was_leading)
 	for (ch_block source = 0; source < tree->top; source++) {
 		for (size_t edge = edges->first[source]; edge < edges->first[source + 1]; edge++) {
 			ch_block target = edges->target[edge], element = tree->parent[target];
-			if (element != source && was_leading[element] && is_beside(tree, source, element) &&
+			if (element != source && was_leading[element] && !ch_edge_is_weak(edges, edge) &&
+			    is_beside(tree, source, element) &&
 			    (ch_row_of(snapshot, source)->state == CH_STATE_REACHABLE ||
 			     ch_row_of(snapshot, target)->state != CH_STATE_REACHABLE))
 				tree->parent[target] = tree->parent[element];

@@ -4,6 +4,7 @@ struct ch_summary *ch_summary_create(const struct ch_snapshot *snapshot)
 {
 	struct ch_summary *summary = CH_NEW(struct ch_summary);
 	summary->snapshot = snapshot;
+	summary->piles = ch_piles_create(snapshot);
 	if (ch_totals_of(snapshot).has_blocks) {
 		summary->roots =
 		    ch_top_create(snapshot, (struct ch_top_query){.key = CH_KEY_OWNER, .by_root = true});
@@ -21,5 +22,6 @@ void ch_summary_destroy(struct ch_summary *summary)
 	ch_top_destroy(summary->roots);
 	ch_top_destroy(summary->types);
 	ch_top_destroy(summary->sites);
+	ch_piles_destroy(summary->piles);
 	free(summary);
 }

@@ -1,12 +1,14 @@
 // The tables that `snap` prints of a new snapshot.
 #pragma once
 
+#include "src/query/piles.h"
 #include "src/query/top.h"
 
 struct ch_summary {
 	const struct ch_snapshot *snapshot;
 	struct ch_top *roots, *types; // NULL unless it has blocks
 	struct ch_top *sites;         // NULL unless it has sites
+	struct ch_piles *piles;
 };
 
 // The snapshot must outlive the result.

@@ -80,6 +80,7 @@ static void lift_edges_of(struct ch_view *view, const ch_block *lifted, size_t s
 		if (!is_in_slab && from->owning_edge[pointee] == edge)
 			edges->owning_edge[target] = edges->count;
 		edges->target[edges->count] = target;
+		edges->is_weak[edges->count] = ch_edge_is_weak(from, edge);
 		edges->offset[edges->count] = is_root ? 0 : CH_MIN(start + from->offset[edge], UINT32_MAX);
 		edges->via[edges->count++] = from->via[edge];
 		edges->first[1 + (is_root ? view->snapshot.live.count : holder)]++;
@@ -95,7 +96,8 @@ static void lift_edges(struct ch_view *view, const ch_block *lifted)
 	                           .target = ch_alloc_column(most, sizeof(ch_block)),
 	                           .offset = ch_alloc_column(most, sizeof(uint32_t)),
 	                           .via = ch_alloc_column(most, sizeof(uint32_t)),
-	                           .owning_edge = ch_alloc_column(blocks, sizeof(uint32_t))};
+	                           .owning_edge = ch_alloc_column(blocks, sizeof(uint32_t)),
+	                           .is_weak = ch_alloc_column(most, sizeof(bool))};
 	memset(edges->owning_edge, 0xff, blocks * sizeof(uint32_t));
 	for (size_t source = 0; source < sources; source++) {
 		if (lifted[source] != CH_NO_BLOCK)

@@ -139,13 +139,17 @@ struct ch_error *ch_why_create(const struct ch_snapshot *snapshot, const char *w
 	find_holders(why, chosen);
 	find_paths(why, most_holders);
 
-	CH_AUTO(ch_dominators) *dominators = ch_dominators_create(snapshot);
-	ch_dominators_retained(dominators, &snapshot->live, chosen);
+	// When every block matches, there is none left for them to retain.
+	CH_AUTO(ch_dominators) *dominators = NULL;
+	if (why->block != CH_NO_BLOCK || memchr(chosen, false, snapshot->live.count)) {
+		dominators = ch_dominators_create(snapshot);
+		ch_dominators_retained(dominators, &snapshot->live, chosen);
+	}
 	for (ch_block block = 0; block < snapshot->live.count; block++) {
 		if (chosen[block])
 			ch_mixed_add(&why->retained, ch_mixed_of_block(snapshot, block));
 	}
-	if (why->block != CH_NO_BLOCK) {
+	if (dominators && why->block != CH_NO_BLOCK) {
 		why->dominator = dominators->parent[why->block];
 		ch_referrers_find(snapshot, why->block, &why->referrers);
 	}

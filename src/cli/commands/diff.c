@@ -11,7 +11,8 @@
 
 #include <inttypes.h>
 
-static void print_text(const struct ch_cli *cli, const struct ch_diff *diff)
+static void print_text(const struct ch_cli *cli, const struct ch_diff *diff,
+                       const struct ch_new_samples *samples)
 {
 	struct ch_arena arena = {0};
 	const char **inputs = ch_arena_alloc(&arena, diff->count, sizeof(*inputs));
@@ -24,7 +25,7 @@ static void print_text(const struct ch_cli *cli, const struct ch_diff *diff)
 			ch_text_add_quoted(&words, operand);
 		inputs[i] = ch_arena_strdup(&arena, ch_text_string(&words));
 	}
-	ch_print_diff(&cli->display, diff, inputs);
+	ch_print_diff(&cli->display, diff, samples, inputs);
 	ch_arena_release(&arena);
 }
 
@@ -32,8 +33,11 @@ static struct ch_error *run_diff(struct ch_cli *cli, struct ch_ci *ci)
 {
 	size_t count = cli->operands.count;
 	CH_AUTO_FREE const struct ch_snapshot **snapshots = ch_alloc(count, sizeof(*snapshots));
-	for (size_t i = 0; i < count; i++)
-		CH_TRY(ch_load_snapshot(cli, cli->operands.items[i], CH_DETAIL_TOTALS, &snapshots[i]));
+	for (size_t i = 0; i < count; i++) {
+		bool wants_blocks = !i || (i == count - 1 && snapshots[0]->has_blocks);
+		CH_TRY(ch_load_up_to(cli, cli->operands.items[i],
+		                     wants_blocks ? CH_DETAIL_BLOCKS : CH_DETAIL_TOTALS, &snapshots[i]));
+	}
 	enum ch_key key = CH_KEY_OWNER;
 	CH_TRY(ch_cli_choose_key(cli, snapshots, count, &key));
 
@@ -42,10 +46,13 @@ static struct ch_error *run_diff(struct ch_cli *cli, struct ch_ci *ci)
 		ch_log_warn(&cli->log, NULL, warning->code, warning->message);
 	ch_gates_judge_growth(&ci->gates, diff, snapshots);
 	ch_cases_add_diff(ch_ci_cases(ci), diff, &cli->log.warnings);
-	if (cli->options.json)
-		ch_json_print(ch_json_with_gates(ch_json_diff(&cli->display, diff), &ci->gates));
-	else
-		print_text(cli, diff);
+	CH_AUTO_FREE struct ch_new_samples *samples = ch_new_samples_create(diff, snapshots);
+	if (cli->options.json) {
+		json_t *result = ch_json_with_new_blocks(ch_json_diff(&cli->display, diff), diff, samples);
+		ch_json_print(ch_json_with_gates(result, &ci->gates));
+	} else {
+		print_text(cli, diff, samples);
+	}
 	return NULL;
 }
 

@@ -55,6 +55,21 @@ static uint32_t node_of(struct ch_ownership *ownership, struct ch_map *nodes,
 	return ((const struct ch_owner_node *)known->pointer)->id;
 }
 
+// Bytes of text, padding and the stack often keep an old pointer, or a part of one. A block with no
+// type has nothing but words to point with, so those that lead to a block's start are believed.
+static bool is_weak(const struct ch_graph *graph, const struct ch_reference *reference,
+                    const uint32_t *owning_references)
+{
+	enum ch_rank rank = graph->kinds.items[reference->kind].rank;
+	if (rank < CH_RANK_WORD || owning_references[reference->target] == UINT32_MAX)
+		return false;
+	if (rank == CH_RANK_WORD && reference->source < graph->blocks->count &&
+	    !graph->types.items[ch_arrival_of(graph, reference->source).type].name)
+		return false;
+	uint32_t owning_kind = graph->references.items[owning_references[reference->target]].kind;
+	return graph->kinds.items[owning_kind].rank < rank;
+}
+
 // A counting sort by source. A block's pointers into itself are left out.
 void ch_collect_edges(struct ch_ownership *ownership, struct ch_edges *edges)
 {
@@ -88,6 +103,10 @@ void ch_collect_edges(struct ch_ownership *ownership, struct ch_edges *edges)
 		edges->offset[at] = edge->offset;
 		edges->via[at] = node_of(ownership, &nodes, edge);
 		edge->offset = at;
+		if (!is_weak(graph, edge, edges->owning_edge))
+			continue;
+		edges->is_weak = edges->is_weak ?: ch_alloc_column(edges->count, sizeof(*edges->is_weak));
+		edges->is_weak[at] = true;
 	}
 	for (uint32_t *edge = edges->owning_edge; edge < edges->owning_edge + count; edge++) {
 		if (*edge != UINT32_MAX)

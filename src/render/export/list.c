@@ -80,7 +80,7 @@ static void list_live(struct writer *writer, const struct ch_listing *listing)
 			    listing->is_of_objects ? ch_snapshot_text(snapshot, row->pool) : NULL);
 	}
 	for (size_t block = 0; block < snapshot->live.count && writer->left; block++) {
-		if (endings[snapshot->row[block]])
+		if (endings[snapshot->row[block]] && (!listing->is_new || listing->is_new[block]))
 			add_line(writer, &snapshot->live, block, endings[snapshot->row[block]]);
 	}
 	for (size_t i = 0; i < ch_snapshot_row_count(snapshot); i++)

@@ -1,6 +1,7 @@
 #include "src/render/json/diff.h"
 
 #include "src/render/diff_wording.h"
+#include "src/render/json/block.h"
 #include "src/render/json/json.h"
 #include "src/render/wording.h"
 
@@ -159,5 +160,27 @@ json_t *ch_json_diff(const struct ch_display *display, const struct ch_diff *dif
 	json_object_set_new(result, "growth",
 	                    diff->has_heap ? json_integer((json_int_t)diff->growth) : json_null());
 	json_object_set_new(result, "suggested_hints", json_hints(diff));
+	return result;
+}
+
+static json_t *json_sample(const struct ch_snapshot *snapshot, const struct ch_new_sample *sample)
+{
+	json_t *object = ch_json_tally(sample->all), *examples = json_array();
+	for (size_t i = 0; i < sample->example_count; i++)
+		json_array_append_new(examples, ch_json_block(snapshot, sample->examples[i]));
+	json_object_set_new(object, "examples", examples);
+	return object;
+}
+
+json_t *ch_json_with_new_blocks(json_t *result, const struct ch_diff *diff,
+                                const struct ch_new_samples *samples)
+{
+	for (size_t i = 0; i < diff->suspects.count; i++) {
+		bool is_known = diff->suspects.items[i].node && !samples->obstacle;
+		json_object_set_new(json_array_get(json_object_get(result, "suspects"), i), "new_blocks",
+		                    is_known ? json_sample(samples->snapshot, &samples->by_suspect[i])
+		                             : json_null());
+	}
+	json_object_set_new(result, "new_blocks_unknown", ch_json_text(samples->obstacle));
 	return result;
 }

@@ -143,7 +143,7 @@ static void print_hints(const struct ch_display *display, const ch_named_deltas 
 }
 
 void ch_print_diff(const struct ch_display *display, const struct ch_diff *diff,
-                   const char *const *inputs)
+                   const struct ch_new_samples *samples, const char *const *inputs)
 {
 	bool has_changed = print_footprint(display, &diff->footprint);
 	if (!diff->has_heap) {
@@ -156,7 +156,7 @@ void ch_print_diff(const struct ch_display *display, const struct ch_diff *diff,
 		print_total(display, diff, &diff->pooled, "object");
 	print_moves(display, &diff->moved);
 	ch_print_partial(display);
-	ch_print_suspects(display, diff);
+	ch_print_suspects(display, diff, samples);
 	if (!diff->suspects.count)
 		puts(has_changed || diff->rows.count || diff->outside_rows.count
 		         ? "\nNo suspect: nothing kept growing."

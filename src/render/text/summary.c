@@ -4,6 +4,7 @@
 #include "src/query/memory.h"
 #include "src/render/text/account.h"
 #include "src/render/text/frag.h"
+#include "src/render/text/piles.h"
 #include "src/render/text/print.h"
 #include "src/render/text/top.h"
 
@@ -89,6 +90,7 @@ void ch_print_summary(const struct ch_display *display, const struct ch_summary 
 	print_warning_codes(display);
 	if (!has_heap)
 		return;
+	ch_print_piles(display, summary->piles);
 	ch_print_top_table(display, summary->roots, USUAL_ROWS);
 	ch_print_top_table(display, summary->types, USUAL_ROWS);
 	if (summary->sites)

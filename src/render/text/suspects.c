@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "src/render/diff_wording.h"
 #include "src/render/shorten.h"
+#include "src/render/text/block.h"
 #include "src/render/text/print.h"
 
 #include <stdio.h>
@@ -145,8 +146,36 @@ static void print_suspect(const struct ch_display *display, const struct ch_diff
 	print_list(display, "pinned by", &suspect->pinners, SHOWN_TYPES);
 }
 
-void ch_print_suspects(const struct ch_display *display, const struct ch_diff *diff)
+static void print_new_blocks(const struct ch_display *display, const struct ch_snapshot *snapshot,
+                             const struct ch_new_sample *sample)
 {
-	for (size_t i = 0; i < CH_MIN(diff->suspects.count, CH_SHOWN_SUSPECTS); i++)
-		print_suspect(display, diff, &diff->suspects.items[i]);
+	start_note(display, "new");
+	if (sample->all.count)
+		printf("%s in %s, such as\n", ch_size_figure(sample->all.bytes).text,
+		       ch_blocks_figure(sample->all.count).text);
+	else
+		puts("no block; each has the address, size and type of an old one");
+	for (size_t i = 0; i < sample->example_count; i++) {
+		start_note(display, "");
+		ch_print_block(display, snapshot, sample->examples[i]);
+		putchar('\n');
+	}
+}
+
+void ch_print_suspects(const struct ch_display *display, const struct ch_diff *diff,
+                       const struct ch_new_samples *samples)
+{
+	bool has_blocks = false;
+	for (size_t i = 0; i < CH_MIN(diff->suspects.count, CH_SHOWN_SUSPECTS); i++) {
+		const struct ch_suspect *suspect = &diff->suspects.items[i];
+		print_suspect(display, diff, suspect);
+		has_blocks |= suspect->node && !diff->has_profile;
+		if (suspect->node && !samples->obstacle)
+			print_new_blocks(display, samples->snapshot, &samples->by_suspect[i]);
+	}
+	if (has_blocks && samples->obstacle)
+		ch_print(display, CH_DIM, "\nNew blocks are not known: %s.\n", samples->obstacle);
+	else if (has_blocks)
+		ch_print(display, CH_DIM,
+		         "\nA block that reuses an old one's address, size and type is not seen as new.\n");
 }
