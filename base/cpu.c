@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 
 #include <elf.h>
+#include <string.h>
 
 // x0 to x30, sp
 #define AARCH64_REGISTERS                                                                          \
@@ -78,6 +79,15 @@ const struct ch_cpu *ch_cpu_for_elf(uint16_t machine, unsigned word_size)
 {
 	for (size_t i = 0; i < CH_LENGTH(cpus); i++) {
 		if (cpus[i].elf_machine == machine && cpus[i].word_size == word_size)
+			return &cpus[i];
+	}
+	return NULL;
+}
+
+const struct ch_cpu *ch_cpu_named(const char *name)
+{
+	for (size_t i = 0; i < sizeof(cpus) / sizeof(*cpus); i++) {
+		if (strcmp(cpus[i].name, name) == 0)
 			return &cpus[i];
 	}
 	return NULL;

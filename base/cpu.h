@@ -46,3 +46,4 @@ struct ch_cpu {
 
 // NULL for a CPU that coreheap does not read.
 const struct ch_cpu *ch_cpu_for_elf(uint16_t machine, unsigned word_size);
+const struct ch_cpu *ch_cpu_named(const char *name);

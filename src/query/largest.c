@@ -1,5 +1,7 @@
 #include "src/query/largest.h"
 
+#include "base/cpu.h"
+#include "src/engine/keys.h"
 #include "src/query/paths.h"
 #include "src/query/ranking.h"
 #include "src/query/totals.h"
@@ -17,7 +19,7 @@ enum {
 };
 
 struct builder {
-	struct ch_analysis *analysis;
+	struct ch_keys *keys; // NULL for a snapshot
 	const struct ch_object_tree *tree;
 	struct ch_largest_query query;
 	struct ch_largest *largest;
@@ -28,15 +30,89 @@ static struct ch_tally retained_by(const struct ch_object_tree *tree, ch_block b
 	return (struct ch_tally){tree->nodes[block].count, tree->nodes[block].bytes};
 }
 
-// `above` is the block of the row that it lies beneath, which has shown its own key.
-static struct ch_large_object describe(struct builder *builder, ch_block block, ch_block above)
+static const char *variable_of(const struct ch_snapshot *snapshot, uint32_t owner)
+{
+	const struct ch_owner *owners = snapshot->owners.items;
+	while (owners[owner].kind == CH_OWNER_MEMBER || owners[owner].kind == CH_OWNER_ELEMENTS)
+		owner = owners[owner].parent;
+	return ch_snapshot_text(snapshot, owners[owner].label);
+}
+
+static void find_hops(const struct ch_snapshot *snapshot, ch_block block, struct ch_hop *hops)
+{
+	const struct ch_edges *edges = &snapshot->edges;
+	for (struct ch_hop *hop = hops; hop < hops + CH_HOPS; hop++) {
+		*hop = (struct ch_hop){.block = block};
+		uint32_t edge = block == CH_NO_BLOCK ? UINT32_MAX : edges->owning_edge[block];
+		block = edge == UINT32_MAX ? CH_NO_BLOCK : ch_edge_source(snapshot, edge);
+		if (block != CH_NO_BLOCK && edges->offset[edge] != UINT32_MAX)
+			hop->pointer = snapshot->live.address[block] + edges->offset[edge];
+		else if (block == CH_NO_BLOCK && edge != UINT32_MAX)
+			hop->variable = variable_of(snapshot, edges->via[edge]);
+	}
+}
+
+// A snapshot has no sizes of types, so it tells only the place in an array of pointers.
+static void find_pointer_index(const struct ch_snapshot *snapshot, const struct ch_hop *hops,
+                               struct ch_element_place *place)
+{
+	if (!hops->pointer)
+		return;
+	const char *type = ch_row_type(snapshot, ch_row_of(snapshot, hops[1].block));
+	const struct ch_cpu *cpu = ch_cpu_named(ch_snapshot_text(snapshot, snapshot->cpu));
+	place->has_index = cpu && (ch_ends_with(type, " *[]") || ch_ends_with(type, "**[]"));
+	if (place->has_index)
+		place->index = (hops->pointer - snapshot->live.address[hops[1].block]) / cpu->word_size;
+}
+
+// A map's key comes before a member that merely names its struct.
+static void find_place(const struct builder *builder, const struct ch_hop *hops, bool is_alone,
+                       struct ch_element_place *place)
 {
 	const struct ch_object_tree *tree = builder->tree;
-	struct ch_large_object object = {.block = block,
-	                                 .retained = retained_by(tree, block),
-	                                 .has_children = tree->nodes[block].first_child != CH_NO_BLOCK};
-	(void)above;
-	return object;
+	const uint32_t *row = tree->snapshot->row;
+	ch_block block = hops->block, holder = hops[1].block;
+	// A node lies behind another or in a bucket, and neither is its place in the container.
+	if (!tree->is_linked[row[block]] && builder->keys)
+		ch_keys_read_slot(builder->keys, hops, place);
+	else if (!tree->is_linked[row[block]])
+		find_pointer_index(tree->snapshot, hops, place);
+	if (!builder->keys || place->key.length)
+		return;
+	bool is_value =
+	    holder != CH_NO_BLOCK && tree->is_linked[row[holder]] && row[holder] != row[block];
+	if (is_value && (is_alone || tree->parent[block] != holder) &&
+	    ch_keys_read_own(builder->keys, hops[1], place))
+		return;
+	ch_keys_read_own(builder->keys, *hops, place);
+}
+
+// NULL for an empty text.
+static const char *keep(struct builder *builder, const char *text)
+{
+	CH_AUTO_TEXT safe = {0};
+	ch_text_add_safe(&safe, text, strlen(text));
+	return safe.length ? ch_arena_strdup(&builder->largest->arena, safe.bytes) : NULL;
+}
+
+// Unless it `is_alone`, a node that it lies beneath has shown the key already.
+static struct ch_large_object describe(struct builder *builder, ch_block block, bool is_alone)
+{
+	const struct ch_object_tree *tree = builder->tree;
+	struct ch_hop hops[CH_HOPS];
+	struct ch_element_place place = {0};
+	find_hops(tree->snapshot, block, hops);
+	find_place(builder, hops, is_alone, &place);
+	const char *key = keep(builder, ch_text_string(&place.key));
+	ch_text_release(&place.key);
+	return (struct ch_large_object){.block = block,
+	                                .retained = retained_by(tree, block),
+	                                .key = key,
+	                                .key_member =
+	                                    key && place.member ? keep(builder, place.member) : NULL,
+	                                .has_index = place.has_index,
+	                                .index = place.index,
+	                                .has_children = tree->nodes[block].first_child != CH_NO_BLOCK};
 }
 
 static bool is_element(const struct ch_object_tree *tree, const struct ch_large_object *object)
@@ -54,7 +130,7 @@ static bool is_on_the_way(struct builder *builder, const struct ch_large_object 
 	    (double)bytes < NEARLY_ALL * (double)object->retained.bytes ||
 	    ch_blocks_size(&tree->snapshot->live, block) > bytes / 2)
 		return false;
-	struct ch_large_object child = describe(builder, block, object->block);
+	struct ch_large_object child = describe(builder, block, false);
 	return child.has_children && !is_element(tree, &child);
 }
 
@@ -95,7 +171,7 @@ static void open_object(struct builder *builder, struct ch_large_object *object,
 	    !is_worth_opening(builder, children.items[0].figure))
 		most = 0;
 	for (size_t i = 0; i < CH_MIN(children.count, most); i++) {
-		struct ch_large_object child = describe(builder, children.items[i].block, object->block);
+		struct ch_large_object child = describe(builder, children.items[i].block, false);
 		if (!builder->query.is_one_level && level + 1 < MOST_LEVELS &&
 		    is_worth_opening(builder, child.retained.bytes))
 			open_object(builder, &child, level + 1);
@@ -131,9 +207,10 @@ struct ch_error *ch_largest_create(struct ch_analysis *analysis, const struct ch
 		CH_TRY(find_block(tree->snapshot, query.address, &block));
 	struct ch_largest *largest = CH_NEW(struct ch_largest);
 	*largest = (struct ch_largest){.snapshot = tree->snapshot, .has_keys = analysis->typing};
-	struct builder builder = {analysis, tree, query, largest};
+	CH_AUTO(ch_keys) *keys = largest->has_keys ? ch_keys_create(analysis) : NULL;
+	struct builder builder = {keys, tree, query, largest};
 	largest->top = query.has_address
-	                   ? describe(&builder, block, CH_NO_BLOCK)
+	                   ? describe(&builder, block, true)
 	                   : (struct ch_large_object){.block = CH_NO_BLOCK,
 	                                              .retained = retained_by(tree, tree->top),
 	                                              .has_children = tree->top};

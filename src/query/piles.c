@@ -14,6 +14,11 @@ enum {
 	MOST_PILES = 5,
 };
 
+// The tree starts from an empty heap, so that the source is cited as for a suspect.
+enum {
+	NOW = 1
+};
+
 struct search {
 	const struct ch_snapshot *snapshot;
 	const struct ch_tree *tree;
@@ -31,12 +36,12 @@ static bool is_large(const struct ch_piles *piles, uint64_t bytes)
 // Takes an owner together with its elements, and returns the most blocks that one of those has.
 static uint64_t gather(const struct search *search, const struct ch_tree_node *node, nodes *large)
 {
-	uint64_t elements = node->sums->self.count;
+	uint64_t elements = node->sums[NOW].self.count;
 	CH_FOR_EACH (child, &node->children) {
 		if ((*child)->kind == CH_OWNER_ELEMENTS) {
 			uint64_t count = gather(search, *child, large);
 			elements = CH_MAX(elements, count);
-		} else if (is_large(search->piles, (*child)->sums->total.bytes)) {
+		} else if (is_large(search->piles, (*child)->sums[NOW].total.bytes)) {
 			CH_PUSH(large, *child);
 		}
 	}
@@ -49,7 +54,7 @@ static void find_main_type(const struct search *search, const struct ch_tree_nod
 	const struct ch_snapshot *snapshot = search->snapshot;
 	CH_AUTO_FREE struct ch_tally *sums = ch_alloc(snapshot->names.strings.count + 1, sizeof(*sums));
 	CH_FOR_EACH (row, &snapshot->rows) {
-		const struct ch_tree_node *above = search->tree->by_owner.items[0][row->owner];
+		const struct ch_tree_node *above = search->tree->by_owner.items[NOW][row->owner];
 		while (above && above != node)
 			above = above->parent;
 		ch_name name = row->type ?: row->class;
@@ -67,7 +72,7 @@ static void add_owner(struct search *search, const struct ch_tree_node *node)
 {
 	struct ch_pile pile = {.kind = CH_SUSPECT_HEAP,
 	                       .name = ch_arena_strdup(&search->piles->arena, node->path),
-	                       .tally = node->sums->total,
+	                       .tally = node->sums[NOW].total,
 	                       .declared_type = node->declared_type,
 	                       .source = ch_cite(search->tree, &search->places, node),
 	                       .confidence = node->confidence,
@@ -83,9 +88,9 @@ static void descend(struct search *search, const struct ch_tree_node *node)
 	double elements = (double)gather(search, node, &large);
 	struct ch_tally beneath = {0};
 	CH_FOR_EACH (member, &large)
-		ch_tally_add(&beneath, (*member)->sums->total);
+		ch_tally_add(&beneath, (*member)->sums[NOW].total);
 	bool fans_out = elements > FEW_ELEMENTS && elements * elements >= (double)beneath.count;
-	if (node->parent && (fans_out || beneath.bytes <= node->sums->total.bytes / 2)) {
+	if (node->parent && (fans_out || beneath.bytes <= node->sums[NOW].total.bytes / 2)) {
 		add_owner(search, node);
 	} else {
 		CH_FOR_EACH (member, &large)
@@ -132,8 +137,10 @@ struct ch_piles *ch_piles_create(const struct ch_snapshot *snapshot)
 	if (!ch_totals_of(snapshot).has_blocks)
 		return piles;
 	CH_AUTO(ch_pool_views) *views = ch_pool_views_create(&snapshot, 1);
-	CH_AUTO(ch_tree) *tree = ch_tree_create(views->snapshots, 1, (struct ch_filter){0});
-	piles->whole = tree->nodes.items[0]->sums->total.bytes;
+	CH_AUTO(ch_view) *empty = ch_view_of_no_rows(snapshot);
+	const struct ch_snapshot *both[] = {&empty->snapshot, [NOW] = views->snapshots[0]};
+	CH_AUTO(ch_tree) *tree = ch_tree_create(both, CH_LENGTH(both), (struct ch_filter){0});
+	piles->whole = tree->nodes.items[0]->sums[NOW].total.bytes;
 	CH_FOR_EACH (region, &snapshot->account.regions)
 		piles->whole += can_pile_up(region) ? region->extent.used : 0;
 

@@ -66,7 +66,7 @@ static const struct key {
     {CH_SECTION_STRIPPED, "block links", NUMBERS, 0, NULL},
     {CH_SECTION_NAMES,
      "chain branch back-link back end not-end count length size capacity tag tag-filler header "
-     "address stale io-variables allocator-objects library-types hidden-types hidden-members "
+     "key address stale io-variables allocator-objects library-types hidden-types hidden-members "
      "cxx-modules other-cxx-modules rust-library-types rust-callers",
      TEXT, REPEATS, NULL},
     {CH_SECTION_DEFINE, "*", NUMBER, 0, NULL},
