@@ -182,7 +182,13 @@ struct ch_datum ch_text_read(struct ch_analysis *analysis, uint64_t address, uin
 			return (struct ch_datum){0};
 	}
 	unsigned width = is_typed ? CH_MAX(ch_character_width(value.type), 1) : 1;
-	if (ch_string_at(&reader, address, width, longest, &string) && string.length)
+	// A block's first word may start like text, and be a pointer or a size.
+	uint64_t word;
+	bool is_doubtful =
+	    is_block_start(analysis, address) &&
+	    (!is_typed || (ch_memory_word(reader.index->memory, address, &word) && word <= hit.size));
+	uint64_t shortest = is_doubtful ? CH_SHORTEST_GUESS : 1;
+	if (ch_string_at(&reader, address, width, longest, &string) && string.length >= shortest)
 		return text_datum(&reader, string, longest);
 	return (struct ch_datum){0};
 }

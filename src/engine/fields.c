@@ -7,7 +7,6 @@
 #include <inttypes.h>
 
 enum {
-	SHORTEST_TEXT = 8, // that untyped bytes are taken for
 	MOST_STEPS = 1 << 20
 };
 
@@ -212,7 +211,7 @@ static void list_words(struct lister *lister, struct ch_range range)
 	unsigned word = lister->reader.catalog->word;
 	struct ch_string string;
 	if (ch_string_at(&lister->reader, range.start, 1, range.end - range.start, &string) &&
-	    string.length >= SHORTEST_TEXT && !is_full(lister))
+	    string.length >= CH_SHORTEST_GUESS && !is_full(lister))
 		add_string(lister, string);
 	uint8_t bytes[sizeof(uint64_t)];
 	for (uint64_t at = range.start; at + word <= range.end && !is_full(lister) &&

@@ -20,6 +20,8 @@ bool ch_can_show(const struct ch_analysis *analysis);
 
 // The analysis must have edges, be ready for ch_inspect, and outlive the result.
 struct ch_show *ch_show_create(struct ch_analysis *analysis, uint64_t address, size_t most_fields);
+struct ch_show *ch_show_create_with(struct ch_analysis *analysis, uint64_t address,
+                                    struct ch_inspect_options options);
 
 void ch_show_destroy(struct ch_show *show);
 CH_DEFINE_AUTO(ch_show)

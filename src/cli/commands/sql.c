@@ -2,6 +2,7 @@
 #include "src/cli/commands.h"
 #include "src/cli/load.h"
 #include "src/cli/sql_console.h"
+#include "src/query/show.h"
 
 #include <string.h>
 
@@ -14,6 +15,34 @@ static enum ch_detail detail_for(const char *query)
 	                                                                   : CH_DETAIL_TOTALS;
 }
 
+static bool calls(const char *query, const char *function)
+{
+	for (const char *at = query; (at = strcasestr(at, function));) {
+		at += strlen(function);
+		// A quoted name, or a comment, may come before the parenthesis.
+		if (strspn(at + strspn(at, " \t\r\n\f\"`]"), "(/-"))
+			return true;
+	}
+	return false;
+}
+
+// What field() and text() need is kept only for a query that may call them.
+static struct ch_error *load(struct ch_cli *cli, const char *query,
+                             const struct ch_snapshot **snapshot, struct ch_analysis **dump)
+{
+	const char *path = cli->operands.items[0];
+	*dump = NULL;
+	if (query && !calls(query, "field") && !calls(query, "text"))
+		return ch_load_up_to(cli, path, detail_for(query), snapshot);
+	struct ch_analysis *analysis;
+	CH_TRY(cli->batch
+	           ? ch_load_dump(cli, path, (struct ch_dump_needs){.any_address = true}, &analysis)
+	           : ch_load_to_browse(cli, path, &analysis));
+	*snapshot = analysis->snapshot;
+	*dump = ch_can_show(analysis) ? analysis : NULL;
+	return NULL;
+}
+
 static struct ch_error *check_usage(const struct ch_cli *cli, const char *query)
 {
 	const struct ch_options *options = &cli->options;
@@ -23,6 +52,8 @@ static struct ch_error *check_usage(const struct ch_cli *cli, const char *query)
 		return ch_error_usage("--memory takes a size, such as 4GiB");
 	if (query && ch_sql_is_blank(query))
 		return ch_error_usage("the query is empty");
+	if (!query && cli->batch)
+		return ch_error_usage("standard input holds the commands, so sql needs a QUERY");
 	if (!query && strcmp(cli->operands.items[0], "-") == 0)
 		return ch_error_usage("the input comes from standard input, so sql needs a QUERY");
 	return NULL;
@@ -36,10 +67,12 @@ struct ch_error *ch_run_sql(struct ch_cli *cli)
 	ch_time timeout = 0;
 	CH_TRY(ch_cli_read_time("timeout", options->timeout, &timeout));
 	const struct ch_snapshot *snapshot;
-	CH_TRY(ch_load_up_to(cli, cli->operands.items[0], detail_for(query), &snapshot));
+	struct ch_analysis *dump;
+	CH_TRY(load(cli, query, &snapshot, &dump));
 	CH_AUTO(ch_sql) *sql = NULL;
 	CH_TRY(ch_sql_create(
 	    snapshot, options->memory.is_set ? options->memory.bytes : CH_SQL_USUAL_MEMORY, &sql));
+	ch_sql_read_contents(sql, dump);
 
 	enum ch_rows_format format = options->json ? CH_ROWS_JSON : options->format.value;
 	struct ch_display display = cli->display;

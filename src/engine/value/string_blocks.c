@@ -4,7 +4,7 @@
 #include "src/engine/type/identify/evidence.h"
 
 enum {
-	SHORTEST_GUESS = 8, // shorter text may be chance: a pointer's six bytes can all be printable
+	LARGEST_ROUNDING = 24, // by which a recorded size exceeds the length of its text
 	OFFSET_BITS = 13,
 	PREFETCHED = 16,
 };
@@ -119,8 +119,23 @@ static bool read_terminated(const struct ch_string_blocks *blocks, const struct 
 	    ret->length == hit->size / width)
 		return false;
 	bool fills = ch_index_is_block_of(blocks->reader.index, hit, (ret->length + 1) * width);
-	bool is_long = ret->length >= SHORTEST_GUESS;
+	bool is_long = ret->length >= CH_SHORTEST_GUESS;
 	return type->name && type->evidence != CH_EVIDENCE_SHAPE ? fills || is_long : fills && is_long;
+}
+
+// A program's own wrapper of malloc often puts the size before what it hands out.
+static bool read_after_size(const struct ch_string_blocks *blocks, const struct ch_hit *hit,
+                            struct ch_string *ret)
+{
+	unsigned word = blocks->reader.catalog->word;
+	const uint8_t *bytes =
+	    hit->size > word ? ch_index_bytes(blocks->reader.index, hit->start, word) : NULL;
+	uint64_t size = bytes ? ch_load(bytes, word) : 0;
+	return size >= CH_SHORTEST_GUESS && size <= hit->size &&
+	       ch_string_at(&blocks->reader, hit->start + word, 1, UINT64_MAX, ret) &&
+	       ret->length >= CH_SHORTEST_GUESS && ret->length < hit->size - word &&
+	       size - ret->length <= LARGEST_ROUNDING &&
+	       ch_index_is_block_of(blocks->reader.index, hit, CH_MIN(size + word, hit->size));
 }
 
 bool ch_string_blocks_read(struct ch_string_blocks *blocks, ch_block block, struct ch_string *ret)
@@ -138,5 +153,6 @@ bool ch_string_blocks_read(struct ch_string_blocks *blocks, ch_block block, stru
 	if (form->header)
 		return ch_string_of(&blocks->reader, ch_lvalue_at(form->header, hit.start), ret) &&
 		       ret->address - hit.start < hit.size;
-	return form->width && read_terminated(blocks, &hit, form->width, ret);
+	return form->width && (read_terminated(blocks, &hit, form->width, ret) ||
+	                       (form->width == 1 && read_after_size(blocks, &hit, ret)));
 }

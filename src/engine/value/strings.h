@@ -4,6 +4,11 @@
 #include "base/text.h"
 #include "src/engine/value/reader.h"
 
+// Untyped text that is shorter may be chance: a pointer's six bytes can all be printable.
+enum {
+	CH_SHORTEST_GUESS = 8
+};
+
 struct ch_string {
 	uint64_t address;
 	uint64_t length; // in code units, without a terminator

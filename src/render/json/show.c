@@ -17,9 +17,12 @@ json_t *ch_json_fields(const struct ch_snapshot *snapshot, const struct ch_inspe
 	for (size_t i = skipped; i < inspection->fields.count; i++) {
 		const struct ch_shown_field *field = &inspection->fields.items[i];
 		json_array_append_new(
-		    fields, json_pack("{sI so so ss so}", "offset", (json_int_t)field->offset, "name",
-		                      ch_json_text(field->name), "type", ch_json_text(field->type), "value",
-		                      field->value, "target", ch_json_block(snapshot, field->target)));
+		    fields,
+		    json_pack("{sI so so ss so so so}", "offset", (json_int_t)field->offset, "name",
+		              ch_json_text(field->name), "type", ch_json_text(field->type), "value",
+		              field->value, "target", ch_json_block(snapshot, field->target), "length",
+		              field->has_length ? json_integer(field->length) : json_null(), "text",
+		              ch_json_text(field->text)));
 	}
 	return fields;
 }

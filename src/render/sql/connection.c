@@ -3,6 +3,7 @@
 #include "src/render/sql/connection.h"
 
 #include "base/units.h"
+#include "src/render/sql/functions.h"
 #include "src/render/sql/tokens.h"
 #include "src/render/sql/vtab.h"
 
@@ -19,6 +20,7 @@ struct ch_sql_connection {
 	sqlite3 *database;
 	struct ch_sql_model models[CH_SQL_SCOPE_COUNT];
 	uint64_t memory;
+	struct ch_sql_contents contents;
 
 	// Of the query that is running.
 	bool was_refused;
@@ -73,6 +75,7 @@ struct ch_error *ch_sql_connection_create(const struct ch_snapshot *snapshot, ui
 	if (sqlite3_open_v2(":memory:", &sql->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
 	                    NULL) != SQLITE_OK ||
 	    ch_sql_add_tables(sql->database, sql->models) != SQLITE_OK ||
+	    ch_sql_add_functions(sql->database, &sql->contents) != SQLITE_OK ||
 	    sqlite3_exec(sql->database, "PRAGMA temp_store = MEMORY; PRAGMA query_only = ON", NULL,
 	                 NULL, NULL) != SQLITE_OK)
 		return ch_error_create(CH_ERROR_SYSTEM, "cannot start SQLite: %s",
@@ -96,6 +99,11 @@ void ch_sql_connection_destroy(struct ch_sql_connection *sql)
 	free(sql);
 }
 
+void ch_sql_connection_read_contents(struct ch_sql_connection *sql, struct ch_analysis *analysis)
+{
+	sql->contents.analysis = analysis;
+}
+
 static struct ch_error *refusal(void)
 {
 	return ch_error_create(CH_ERROR_USAGE, "not allowed: queries are read-only");
@@ -114,7 +122,7 @@ static struct ch_error *failure(const struct ch_sql_connection *sql, int status,
 		                       ch_size_figure(LONGEST_VALUE).text);
 	if (sql->was_refused || ch_ends_with(message, " may not be modified"))
 		return refusal();
-	bool lacks_table = false;
+	bool lacks_table = sql->contents.was_missed;
 	for (enum ch_sql_scope scope = 0; scope < CH_SQL_SCOPE_COUNT; scope++)
 		lacks_table |= sql->models[scope].lacks_table;
 	return ch_error_create(lacks_table ? CH_ERROR_MISSING : CH_ERROR_USAGE, "%s", message);
@@ -209,7 +217,7 @@ struct ch_error *ch_sql_connection_run(struct ch_sql_connection *sql,
                                        const struct ch_sql_query *query, struct ch_sql_result *ret)
 {
 	*ret = (struct ch_sql_result){0};
-	sql->was_refused = false;
+	sql->was_refused = sql->contents.was_missed = false;
 	for (enum ch_sql_scope scope = 0; scope < CH_SQL_SCOPE_COUNT; scope++) {
 		sql->models[scope].lacks_table = false;
 		sql->models[scope].visited = 0;

@@ -24,6 +24,7 @@ struct column {
 
 struct printer {
 	const struct ch_display *display;
+	const struct ch_sql *sql;
 	CH_ARRAY(struct column) columns;
 	CH_ARRAY(struct ch_sql_value) held;
 	size_t held_bytes;
@@ -68,12 +69,10 @@ static void print_cell(const struct printer *printer, size_t index, enum ch_styl
 	fputs(is_last ? "\n" : "  ", stdout);
 }
 
-static void print_cells(const struct printer *printer, const struct ch_sql_value *values,
-                        size_t count)
+static void print_value(const struct printer *printer, size_t index,
+                        const struct ch_sql_value *value)
 {
-	for (size_t i = 0; i < count; i++)
-		print_cell(printer, i % printer->columns.count,
-		           values[i].kind == CH_SQL_NULL ? CH_DIM : CH_PLAIN, shown(&values[i]));
+	print_cell(printer, index, value->kind == CH_SQL_NULL ? CH_DIM : CH_PLAIN, shown(value));
 }
 
 static void begin_table(struct printer *printer)
@@ -89,26 +88,34 @@ static void begin_table(struct printer *printer)
 		column->width = CH_MIN(width, WIDEST_COLUMN);
 		print_cell(printer, i, CH_DIM, column->name);
 	}
-	print_cells(printer, printer->held.items, printer->held.count);
+	for (size_t i = 0; count && i < printer->held.count; i++)
+		print_value(printer, i % count, &printer->held.items[i]);
 	printer->has_begun = true;
 }
 
+// Scripts read CSV and JSON, where a computed address stays a number. Only a table shows it as one.
 static bool table_row(void *context, const struct ch_sql_value *values, size_t count)
 {
 	struct printer *printer = context;
-	if (printer->has_begun) {
-		print_cells(printer, values, count);
-		return !ferror(stdout);
-	}
 	for (size_t i = 0; i < count; i++) {
 		struct ch_sql_value value = values[i];
+		char hex[sizeof("0x") + 16];
+		if (value.kind == CH_SQL_INTEGER && ch_sql_is_address(printer->sql, value.integer)) {
+			snprintf(hex, sizeof(hex), "0x%" PRIx64, (uint64_t)value.integer);
+			value = (struct ch_sql_value){CH_SQL_ADDRESS, value.integer, .text = hex};
+		}
+		if (printer->has_begun) {
+			print_value(printer, i, &value);
+			continue;
+		}
 		value.text = ch_arena_strdup(&printer->arena, value.text);
 		printer->held_bytes += strlen(value.text);
 		CH_PUSH(&printer->held, value);
 	}
-	if (printer->held.count >= MEASURED_ROWS * count || printer->held_bytes >= MEASURED_BYTES)
+	if (!printer->has_begun &&
+	    (printer->held.count >= MEASURED_ROWS * count || printer->held_bytes >= MEASURED_BYTES))
 		begin_table(printer);
-	return true;
+	return !ferror(stdout);
 }
 
 static bool starts_formula(const char *text)
@@ -221,7 +228,7 @@ struct ch_error *ch_print_query(const struct ch_display *display, enum ch_rows_f
                                 struct ch_sql *sql, struct ch_sql_query query)
 {
 	bool is_json = format == CH_ROWS_JSON, is_csv = format == CH_ROWS_CSV;
-	struct printer printer = {.display = display};
+	struct printer printer = {.display = display, .sql = sql};
 	query.context = &printer;
 	query.on_columns = is_json ? json_columns : is_csv ? csv_columns : keep_columns;
 	query.on_row = is_json ? json_row : is_csv ? csv_row : table_row;

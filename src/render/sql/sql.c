@@ -12,6 +12,7 @@ enum {
 };
 
 struct ch_sql {
+	const struct ch_snapshot *snapshot;
 	struct ch_sql_connection *connection;
 	struct ch_sql_worker workers[WORKERS];
 	pthread_mutex_t lock; // of `is_busy`
@@ -28,6 +29,7 @@ struct ch_error *ch_sql_create(const struct ch_snapshot *snapshot, uint64_t memo
                                struct ch_sql **ret)
 {
 	CH_AUTO(ch_sql) *sql = CH_NEW(struct ch_sql);
+	sql->snapshot = snapshot;
 	pthread_mutex_init(&sql->lock, NULL);
 	pthread_cond_init(&sql->became_idle, NULL);
 	CH_TRY(ch_sql_connection_create(snapshot, memory, &sql->connection));
@@ -45,6 +47,28 @@ void ch_sql_destroy(struct ch_sql *sql)
 	pthread_cond_destroy(&sql->became_idle);
 	pthread_mutex_destroy(&sql->lock);
 	free(sql);
+}
+
+void ch_sql_read_contents(struct ch_sql *sql, struct ch_analysis *analysis)
+{
+	ch_sql_connection_read_contents(sql->connection, analysis);
+}
+
+bool ch_sql_is_address(const struct ch_sql *sql, int64_t number)
+{
+	const struct ch_snapshot *snapshot = sql->snapshot;
+	// No heap has a terabyte, so no sum of sizes comes this far.
+	if (number < INT64_C(1) << 40)
+		return false;
+	uint64_t address = number;
+	CH_FOR_EACH (module, &snapshot->modules) {
+		if (address >= module->start && address < module->end)
+			return true;
+	}
+	// `address + size` lies just past its block.
+	return ch_blocks_search(&snapshot->live, address) != CH_NO_BLOCK ||
+	       ch_blocks_search(&snapshot->live, address - 1) != CH_NO_BLOCK ||
+	       ch_blocks_search(&snapshot->free, address) != CH_NO_BLOCK;
 }
 
 static struct ch_error *add_remedy(struct ch_error *error, const char *remedy)

@@ -48,6 +48,7 @@ struct ch_sql_result {
 // A query with a time limit or `must_stop` runs in a worker process, and several threads may run
 // such queries at once. Any other runs in this process, and must be the only one.
 struct ch_sql;
+struct ch_analysis;
 
 // The snapshot must outlive the result. `memory` bounds what SQLite takes to sort, group and join,
 // in each process.
@@ -55,6 +56,14 @@ struct ch_error *ch_sql_create(const struct ch_snapshot *snapshot, uint64_t memo
                                struct ch_sql **ret);
 void ch_sql_destroy(struct ch_sql *sql);
 CH_DEFINE_AUTO(ch_sql)
+
+// Gives field() and text() a dump, whose analysis has `watches_all`. Call it before any query. A
+// worker copies the analysis when it starts, so no other thread may be using it then.
+void ch_sql_read_contents(struct ch_sql *sql, struct ch_analysis *analysis);
+
+// Whether a number that a query has computed lies in a block or a binary, and is too large to be
+// anything but an address.
+bool ch_sql_is_address(const struct ch_sql *sql, int64_t number);
 
 // Runs one statement, and refuses a second. The error is CH_ERROR_USAGE for a statement that is
 // wrong or would write, CH_ERROR_MISSING for a table that the snapshot lacks, and CH_ERROR_SYSTEM

@@ -51,7 +51,10 @@ static void print_fields(const struct ch_display *display, const struct ch_show 
 	CH_FOR_EACH (field, &inspection->fields) {
 		printf("  +%-5" PRIu64 " %-*s ", field->offset, name_width, field->name ? field->name : "");
 		ch_print(display, CH_DIM, " %-*s ", type_width, field->type ? field->type : "");
-		printf(" %s", field->value);
+		if (field->text)
+			printf(" |%s|  %s", field->text, field->value);
+		else
+			printf(" %s", field->value);
 		if (field->target != CH_NO_BLOCK) {
 			fputs("  → ", stdout);
 			ch_print_block(display, show->snapshot, field->target);
