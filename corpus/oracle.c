@@ -188,7 +188,9 @@ __attribute__((constructor)) static void finish_starting(void)
 	Dl_info library;
 	if (!dladdr(resolve("malloc"), &library))
 		fail("malloc is in no library");
-	(void)snprintf(record->allocator, sizeof(record->allocator), "%s", basename(library.dli_fname));
+	const char *slash = strrchr(library.dli_fname, '/');
+	(void)snprintf(record->allocator, sizeof(record->allocator), "%s",
+	               slash ? slash + 1 : library.dli_fname);
 	pthread_atfork(before_fork, finish_fork, finish_fork);
 }
 

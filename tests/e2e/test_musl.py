@@ -92,7 +92,8 @@ def churn_under_oracle(program, workdir):
 
     # They are made before main() runs, so an idle run has the same.
     loaders = Counter(block.size for block in run(workdir / "idle", 1, "quiet", 0)[2])
-    assert 0 < loaders.total() < 5
+    # The library, two lists of dependencies, the constructors, and from 1.2.4 its fork handlers.
+    assert loaders.total() in (4, 5)
 
     def loaders_leak(rows):
         """Where malloc is replaced, the loader never frees its queue of constructors."""
@@ -216,7 +217,10 @@ def test_a_forked_child_native(program, tmp_path, options):
     ("exit", "shared", "-g")])
 def test_a_thread_inside_malloc_gives_no_false_verdict_native(tmp_path, monkeypatch, scene, linkage,
                                                               flag):
-    monkeypatch.setattr(test_calls_in_flight, "PERIOD", os.environ.get("PERIOD", "100"))
+    period = int(os.environ.get("PERIOD", "100"))
+    # A thread's end has few instructions.
+    monkeypatch.setattr(test_calls_in_flight, "PERIOD",
+                        str(min(period, 8) if scene == "exit" else period))
     stepped = musl.build("threads/stepped.c", tmp_path / "stepped", flag, *musl.LINKAGES[linkage])
     test_calls_in_flight.assert_only_real_leaks_trip_a_gate(
         stepped, scene, "glibc")  # which preloads nothing
