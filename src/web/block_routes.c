@@ -92,20 +92,26 @@ struct ch_error *ch_serve_block(void *context, const struct ch_request *request,
 struct ch_error *ch_serve_fields(void *context, const struct ch_request *request, json_t **ret)
 {
 	const struct ch_served *served = context;
-	const struct ch_snapshot *snapshot = served->snapshot;
 	CH_TRY(ch_served_need_dump(served));
 	struct place place;
 	struct ch_paging paging;
-	CH_TRY(find_live_place(served, request, &place));
+	CH_TRY(find_place(served, request, &place));
 	CH_TRY(ch_read_paging(request, MOST_FIELDS, &paging));
-	if (place.slab) {
+	struct ch_inspect_options options = {.most_fields = paging.offset + paging.limit,
+	                                     .is_full = ch_request_parameter(request, "full")};
+	const char *type = ch_request_parameter(request, "as");
+	if (type)
+		CH_TRY(ch_inspect_find_type(served->dump, type, place.address, &options.as));
+	if (place.slab && !type) {
 		*ret = ch_json_page(paging, json_null(), false, json_array());
 		return NULL;
 	}
-	CH_AUTO(ch_inspection) *inspection =
-	    ch_inspect(served->dump, snapshot->live.address[place.block], paging.offset + paging.limit);
+	CH_AUTO(ch_inspection) *inspection = ch_inspect_with(served->dump, place.address, options);
+	if (!type && !is_live(place) && inspection->location != CH_IN_VARIABLE)
+		return ch_error_create(CH_ERROR_MISSING, "0x%" PRIx64 " is in no live block or variable",
+		                       place.address);
 	*ret = ch_json_page(paging, json_null(), inspection->has_more_fields,
-	                    ch_json_fields(snapshot, inspection, paging.offset));
+	                    ch_json_fields(served->snapshot, inspection, paging.offset));
 	return NULL;
 }
 

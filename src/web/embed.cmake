@@ -2,7 +2,7 @@
 # The modules are joined into one script, so no two of them may have the same top-level name.
 set(page ${CMAKE_CURRENT_LIST_DIR}/page)
 set(modules model format state dom table request paged flame tree notices growth overview leaks
-            process stacks blocks block largest sql search main)
+            process stacks blocks fields block largest contents sql search main)
 
 set(script "'use strict';\n")
 foreach(module ${modules})

@@ -27,6 +27,8 @@ const struct ch_route ch_routes[] = {
     {"api/references", .answer = ch_serve_references},
     {"api/referrers", .answer = ch_serve_referrers},
     {"api/largest", .answer = ch_serve_largest},
+    {"api/strings", .answer = ch_serve_strings},
+    {"api/find", .answer = ch_serve_find},
     {"api/sql", .answer = ch_serve_sql, .is_concurrent = true},
     {0},
 };

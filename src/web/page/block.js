@@ -1,16 +1,15 @@
 // What lies at an address: a live block with its pointers, or whatever else `show` finds there.
-import {addressLink, badge, code, element, figure, heading, link, note, remark} from './dom.js';
+import {badge, blockSummary, code, element, figure, heading, link, note, remark} from './dom.js';
+import {fieldsView} from './fields.js';
 import {formatCount, formatHeld, formatSize} from './format.js';
-import {data} from './model.js';
 import {pagedTable} from './paged.js';
 import {ask, awaitedView} from './request.js';
 import {stackList} from './stacks.js';
 import {recall} from './state.js';
-import {combine, numberColumn, sortableTable, textColumn} from './table.js';
+import {combine, sortableTable} from './table.js';
 
 /** @typedef {import('./model.js').Block} Block */
 /** @typedef {{via: ?string, offset: ?number}} Pointer */
-/** @typedef {{offset: number, name: ?string, type: ?string, value: string, target: ?Block}} Field */
 
 /** @type {Record<string, string>} */
 const LOCATIONS = {
@@ -22,24 +21,10 @@ const LOCATIONS = {
   'mapping': 'a mapping',
 };
 
-/** @param {?Block} block */
-export function blockSummary(block) {
-  return block ? [addressLink(block.address), note(block.type ?? '?', formatSize(block.size))] : [];
-}
-
 /** @param {Pointer} pointer */
 function pointerName({via, offset}) {
   return [via ?? '(no root)', note(offset === null ? '' : `at +${offset}`)];
 }
-
-/** @type {import('./table.js').Column<Field>[]} */
-const FIELD_COLUMNS = [
-  numberColumn('Offset', (row) => row.offset, (offset) => `+${offset}`),
-  textColumn('Name', (row) => row.name ?? ''),
-  textColumn('Type', (row) => row.type ?? ''),
-  textColumn('Value', (row) => row.value),
-  {title: 'Points into', show: (row) => blockSummary(row.target)},
-];
 
 /** @type {import('./table.js').Column<Block & Pointer & {count: number}>[]} */
 const STEP_COLUMNS = [
@@ -66,8 +51,7 @@ function whereItIs(address, start, what, size) {
 
 /**
  * @param {string} address
- * @param {?{location: string, start: ?string, size: number, name: ?string, fields: Field[],
- *   more_fields: boolean}} show
+ * @param {?{location: string, start: ?string, size: number, name: ?string}} show
  */
 function otherPlaceView(address, show) {
   if (!show) {
@@ -75,10 +59,9 @@ function otherPlaceView(address, show) {
       remark('A snapshot knows only blocks: serve the dump to see what else is there.'));
   }
   if (!show.start) return combine(heading(`${address} is in no mapping that the dump knows of`));
-  return combine(heading(whereItIs(address, show.start, LOCATIONS[show.location], show.size) +
-    (show.name ? `: ${show.name}` : '')),
-  show.fields.length ? sortableTable(show.fields, FIELD_COLUMNS) : '',
-  show.more_fields ? remark('There is more, which `coreheap show -n 0` prints.') : '');
+  const where = whereItIs(address, show.start, LOCATIONS[show.location], show.size);
+  return combine(heading(show.name ? `${where}: ${show.name}` : where),
+    fieldsView(address, show.location === 'variable'));
 }
 
 /**
@@ -101,8 +84,7 @@ async function liveBlockView(sought, signal) {
     heading('Path from a root'), {...path, content: [element('section', 'path', ...path.content)]},
     ...stack ? [heading('Allocated by'), stackList(stack)] : [],
     heading('Pointed to from'), pagedTable('referrers', {address}, POINTER_COLUMNS),
-    heading('Fields'), data.served?.fields ? pagedTable('fields', {address}, FIELD_COLUMNS) :
-      remark('A snapshot holds no memory contents: serve the dump.'),
+    heading('Fields'), fieldsView(sought, true),
     heading('Points to'), pagedTable('references', {address}, POINTER_COLUMNS));
 }
 

@@ -1,5 +1,5 @@
 // Making elements. A string always becomes a text node, so no name can become markup.
-import {formatShare} from './format.js';
+import {formatShare, formatSize} from './format.js';
 import {data} from './model.js';
 import {hashOf} from './state.js';
 
@@ -103,6 +103,31 @@ export function blocksLink(label, parameters) {
 /** @param {string} address */
 export function addressLink(address) {
   return drillLink(address, 'block', {address});
+}
+
+/** @param {?import('./model.js').Block} block */
+export function blockSummary(block) {
+  return block ? [addressLink(block.address), note(block.type ?? '?', formatSize(block.size))] : [];
+}
+
+/**
+ * A line to type in, and a button that leads to the view of what was typed.
+ * @param {string} label
+ * @param {string} value
+ * @param {(text: string) => string} hashFor
+ */
+export function textForm(label, value, hashFor) {
+  const input = element('input');
+  input.type = 'text';
+  input.value = value;
+  input.spellcheck = false;
+  input.setAttribute('aria-label', label);
+  const form = element('form', 'toolbar', input, element('button', '', label));
+  form.addEventListener('submit', (event) => {
+    event.preventDefault();
+    location.hash = hashFor(input.value);
+  });
+  return form;
 }
 
 /**

@@ -1,6 +1,7 @@
 // The frame of the page: its tabs and colours, and the view that the address names.
 import {blockView} from './block.js';
 import {blocksView} from './blocks.js';
+import {findView, stringsView} from './contents.js';
 import {byId, link} from './dom.js';
 import {baseName} from './format.js';
 import {largestView} from './largest.js';
@@ -22,6 +23,8 @@ const VIEWS = [
   {name: 'overview', title: 'Overview', isKnown: true, make: overviewView},
   {name: 'types', title: 'Types', isKnown: data.types, make: typesView},
   {name: 'largest', title: 'Largest', isKnown: data.served?.blocks, make: largestView},
+  {name: 'strings', title: 'Strings', isKnown: data.served?.fields, make: stringsView},
+  {name: 'find', title: 'Find', isKnown: data.served?.fields, make: findView},
   {name: 'leaks', title: 'Leaks', isKnown: data.types, make: leaksView},
   {name: 'sites', title: 'Sites', isKnown: data.sites, make: sitesView},
   {name: 'memory', title: 'Memory', isKnown: data.memory, make: memoryView},
@@ -79,6 +82,7 @@ function navigate() {
     byId('view').focus();
     scrollTo(0, 0);
   }
+  if (name === 'find') byId('view').querySelector('input')?.focus();
   refresh();
 }
 

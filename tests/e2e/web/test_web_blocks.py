@@ -1,7 +1,5 @@
 """The served page: lists of blocks, addresses, and waiting for the server."""
 
-import re
-
 from selenium import webdriver
 from selenium.webdriver.common.keys import Keys
 
@@ -82,10 +80,9 @@ def test_next_never_skips_a_page(page, server):
 def test_an_address_gets_what_show_says(page, shop, server):
     page.open(server.geturl())
     first = int(shop.first, 16)
-    freed = harness.report("sql", shop.new, "select max(address) from free_blocks")["rows"][0]
-    freed = re.search(r"0x\w+|\d+", str(list(freed.values()) if isinstance(freed, dict) else freed))
+    freed = max(harness.blocks(shop.new, "--state", "free"))
     said = []
-    for address in (hex(first + 8), hex(int(freed[0], 0)), "0x10", "0x400000"):
+    for address in (hex(first + 8), hex(freed), "0x10", "0x400000"):
         said.append(harness.coreheap("show", shop.new, address).stdout.splitlines()[0])
         page.search(address, Keys.ENTER)
         page.shows(said[-1])

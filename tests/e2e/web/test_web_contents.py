@@ -3,12 +3,14 @@
 import subprocess
 
 import pytest
+from selenium.webdriver.common.keys import Keys
 
 import harness
 from browsing import ORDERS, api, serving, write_report
 
-# The longest value of the map is under this key, and each of the other values is a copy of one text.
+# The longest value of the map is under this key, and the others are copies of one text.
 KEY, COPIED, COPIES = "<img src=x>whale", "the very same words, many times over", 150
+LONG = 3000 * "z"
 SOURCE = f"""
 #include <cstdlib>
 #include <map>
@@ -16,6 +18,7 @@ SOURCE = f"""
 #include <vector>
 std::map<std::string, std::string> g_cache;
 struct Box {{ std::vector<int> numbers{{7, 8, 9}}; }} *g_box = new Box;
+std::string g_long({len(LONG)}, 'z');
 int main() {{
     for (int i = 0; i < {COPIES}; i++)
         g_cache["key " + std::to_string(i)] = "{COPIED}";
@@ -45,8 +48,58 @@ def test_a_report_names_the_pile_and_no_contents(page, cache, tmp_path):
     assert not {"Largest", "Strings", "Find"} & set(page.texts("nav a"))
 
 
+def test_the_largest_object_has_its_key(page, cache_server):
+    page.open(cache_server.geturl())
+    assert "whale" not in page.driver.page_source
+    page.click("Largest")
+    page.shows("retain the most")
+    assert KEY in page.texts(".branch b")[0] and page.column("Retained")[0] == "4.0 MiB"
+    page.click("List more")
+    page.shows("Show more")
+    page.search("key 149")
+    assert len(page.texts(".branch")) == 1
+    page.find(".branch a").click()
+    page.shows("key 149", "h2")
+
+
+def test_strings_and_find(page, cache_server):
+    page.open(f"{cache_server.geturl()}#strings")
+    assert page.column("Copies")[0] == str(COPIES)
+    assert page.column("Text")[0].startswith(f'"{COPIED}"{COPIES} held by g_cache')
+    page.click("Find")
+    page.find("form input").send_keys("same words", Keys.ENTER)
+    page.shows(f"1 to 100 of {COPIES}")
+    assert all(COPIED in text for text in page.column("Around it"))
+    page.find("form input").clear()
+    page.find("form input").send_keys("whale", Keys.ENTER)
+    page.shows(KEY, ".find")
+    page.find(".find td a").click()
+    page.shows(f"is at +{KEY.index('whale')} in a live block")
+    assert api(cache_server, "find", bytes=b"same words".hex())["total"] == COPIES
+    for wrong in ({}, {"text": ""}, {"bytes": "7"}, {"text": "a", "pointer": "0x8"}):
+        assert api(cache_server, "find", 400, **wrong)["error"]
+
+
+def test_values_whole_and_as_another_type(page, cache_server):
+    [box] = api(cache_server, "blocks", type="Box")["rows"]
+    page.open(f"{cache_server.geturl()}#block?address={box['address']}")
+    assert "7, 8, 9" in page.column("Value", ".fields")[0]
+    assert len(page.texts(".references tbody a")) == 1
+    page.find(".references tbody a").click()
+    page.shows("Box.numbers", ".referrers")
+    page.wait(lambda: not page.texts(".references tbody a"))
+    page.find("form input").send_keys("long", Keys.ENTER)
+    page.shows(str(8 << 32 | 7), ".fields")
+
+    page.go(f"block?address={api(cache_server, 'find', text='zzzz')['rows'][0]['address']}")
+    page.shows("zzzz", ".fields")
+    assert LONG not in page.texts(".fields")[0]
+    page.click("Show long strings whole")
+    page.shows(LONG, ".fields")
+
+
 def test_a_suspect_leads_to_its_new_blocks(page, shop, tmp_path):
-    """One process is dumped when it has 50 whole orders and another without its note, and at its end."""
+    """The first dump has 50 whole orders, and one more that has no note yet."""
     lines = (harness.CORPUS / "shop.c").read_text().splitlines()
     line = next(number for number, text in enumerate(lines, 1) if "strdup" in text)
     commands = [f"tbreak shop.c:{line} if id == 50", "run", "gcore old", "continue", "gcore new"]

@@ -42,7 +42,8 @@ def test_sorted_pages_are_slices_of_one_order(server, key):
 def test_filters(shop, server):
     assert api(server, "blocks", under="g_orders")["total"] == 2 * ORDERS
     assert api(server, "blocks", under="g_order")["total"] == 0
-    assert [row["address"] for row in api(server, "blocks", search=shop.first)["rows"]] == [shop.first]
+    [found] = api(server, "blocks", search=shop.first)["rows"]
+    assert found["address"] == shop.first
     assert api(server, "blocks", search="LEAKED")["total"] == len(
         [block for block in harness.blocks(shop.new).values() if block.state == "leaked"]) > 0
     assert api(server, "blocks", 400, sort="colour")["error"]
@@ -81,7 +82,9 @@ def test_snapshots_serve_what_they_hold(shop, server, tmp_path):
         with serving(tmp_path / "new.chs") as url:
             assert url.path != server.path
             api(url, "block", status, address=shop.first)
-            api(url, "fields", 404, address=shop.first)
+            api(url, "largest", status)
+            for route in ("fields", "strings", "find"):
+                api(url, route, 404, address=shop.first, text="card")
             assert api(url, "sql", query="select count(*) from threads")["rows"] == [[1]]
 
 

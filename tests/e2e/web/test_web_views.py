@@ -25,7 +25,8 @@ def recorded_objects(made):
 
 def test_pools(page, tmp_path):
     program = harness.build("own_pools.c", tmp_path / "own_pools")
-    mapped, flexible = (harness.dump([program, how], tmp_path / how) for how in ("mapped", "flexible"))
+    mapped, flexible = (harness.dump([program, how], tmp_path / how)
+                        for how in ("mapped", "flexible"))
     types, from_malloc = recorded_objects(mapped)
     page.open(write_report(tmp_path, mapped.core).as_uri())
     assert f"{len(types) - from_malloc:,} objects" in page.texts(".figures")[0]
@@ -132,7 +133,7 @@ def test_a_stack_overflow_is_folded_down_to_its_callers(page, tmp_path):
                    "free(malloc(1)); return ping(0); }")
     harness.coreheap("snap", core, "-o", tmp_path / "deep.chs")
     printed = harness.coreheap("info", tmp_path / "deep.chs").stdout
-    times = re.search(r"\(#\d+ to #\d+ repeat ([\d,]+) more times\)\n(?:.*\n){0,1}.* main ", printed)
+    times = re.search(r"\(#\d+ to #\d+ repeat ([\d,]+) more times\)\n(.*\n)?.* main ", printed)
     # Each call takes 32 bytes.
     assert 0.95 < int(times[1].replace(",", "")) * 64 / (3 << 20) <= 1
     report = write_report(tmp_path, tmp_path / "deep.chs")
