@@ -82,7 +82,7 @@ function pileNotes({kind, name, confidence, main_type: type}) {
       element('div', 'dim', `In ${kind} mappings, outside the heap`),
     confidence === 'guess' ? element('div', 'dim', 'Its owner is a guess') : '',
     type ? element('div', 'dim',
-      `${formatSize(type.bytes)} in ${formatCount(type.count)} of ${type.name}`) : '',
+      `${formatSize(type.bytes)} in ${formatBlocks(type.count)} of ${type.name}`) : '',
   ];
 }
 
