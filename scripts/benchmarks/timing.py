@@ -1,6 +1,7 @@
 """Times commands in turn, so that whatever disturbs one disturbs the others too."""
 
 import os
+import resource
 import statistics
 import subprocess
 import time
@@ -33,6 +34,18 @@ class Command:
 
 def medians(runs: int, *commands: Command) -> list[float]:
     rounds = [[command.seconds() for command in commands] for _ in range(runs)]
+    return [statistics.median(column) for column in zip(*rounds)]
+
+
+def cpu_medians(runs: int, *commands: Command) -> list[float]:
+    """User and system time, which other work on the machine disturbs less."""
+    def spent(command: Command) -> float:
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        command.seconds()
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    rounds = [[spent(command) for command in commands] for _ in range(runs)]
     return [statistics.median(column) for column in zip(*rounds)]
 
 

@@ -146,6 +146,20 @@ static bool add_pointed_text(struct ch_keys *keys, uint64_t address, struct ch_t
 	return true;
 }
 
+// A pointer that leads to no text names nothing, though it may be a key.
+static bool add_member(struct ch_keys *keys, const struct ch_type *type, uint64_t address,
+                       bool is_key, struct ch_text *text)
+{
+	bool is_pointer = type->kind == CH_TYPE_POINTER;
+	enum ch_type_kind target = is_pointer ? ch_type_target(type)->kind : CH_TYPE_OTHER;
+	if ((target == CH_TYPE_VOID || target == CH_TYPE_CHAR) && add_pointed_text(keys, address, text))
+		return true;
+	if (is_pointer && !is_key)
+		return false;
+	ch_value_text(keys->analysis, type, address, text);
+	return true;
+}
+
 static bool read_member(struct ch_keys *keys, const struct ch_type *type, uint64_t address,
                         struct ch_element_place *place)
 {
@@ -155,11 +169,9 @@ static bool read_member(struct ch_keys *keys, const struct ch_type *type, uint64
 		CH_FOR_EACH_MEMBER (member, ch_type_members(type)) {
 			if (!member->name || member->bit_size || !ch_names_agree(*word, member->name, "m"))
 				continue;
-			uint64_t at = address + member->offset;
-			bool is_opaque = member->type->kind == CH_TYPE_POINTER &&
-			                 ch_type_target(member->type)->kind == CH_TYPE_VOID;
-			if (!is_opaque || !add_pointed_text(keys, at, &place->key))
-				ch_value_text(keys->analysis, member->type, at, &place->key);
+			if (!add_member(keys, member->type, address + member->offset, strcmp(*word, "key") == 0,
+			                &place->key))
+				continue;
 			place->member = member->name;
 			return true;
 		}

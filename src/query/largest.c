@@ -10,12 +10,15 @@
 #include <string.h>
 
 #define NEARLY_ALL 0.9
-#define WORTH_OPENING 0.05 // of the whole
+// Of the whole.
+#define WORTH_OPENING 0.05
+#define WORTH_OPENING_PAST_KEY 0.2
 
 enum {
 	USUAL_TOP_ROWS = 10,
 	USUAL_ROWS = 5,
 	MOST_LEVELS = 8,
+	DWARFED = 1000, // a row is left out beside one that is this many times larger
 };
 
 struct builder {
@@ -153,9 +156,9 @@ static void gather(struct builder *builder, struct ch_large_object *object, ch_r
 	}
 }
 
-static bool is_worth_opening(const struct builder *builder, uint64_t bytes)
+static bool has_share(const struct builder *builder, uint64_t bytes, double share)
 {
-	return (double)bytes >= WORTH_OPENING * (double)builder->largest->top.retained.bytes;
+	return (double)bytes >= share * (double)builder->largest->top.retained.bytes;
 }
 
 // Recursion is bounded by MOST_LEVELS.
@@ -168,12 +171,15 @@ static void open_object(struct builder *builder, struct ch_large_object *object,
 	ch_ranking_sort_page(&children, 0, most);
 	// An object that has a key is an answer, and its many small parts would bury the next one.
 	if (level && object->key && children.count &&
-	    !is_worth_opening(builder, children.items[0].figure))
+	    !has_share(builder, children.items[0].figure, WORTH_OPENING_PAST_KEY))
 		most = 0;
 	for (size_t i = 0; i < CH_MIN(children.count, most); i++) {
+		if (level && !builder->query.most_rows &&
+		    children.items[i].figure < children.items[0].figure / DWARFED)
+			break;
 		struct ch_large_object child = describe(builder, children.items[i].block, false);
 		if (!builder->query.is_one_level && level + 1 < MOST_LEVELS &&
-		    is_worth_opening(builder, child.retained.bytes))
+		    has_share(builder, child.retained.bytes, WORTH_OPENING))
 			open_object(builder, &child, level + 1);
 		rest.count -= child.retained.count;
 		rest.bytes -= child.retained.bytes;

@@ -6,13 +6,24 @@
 
 #include <string.h>
 
+// Any star but that of count(*) may stand for them.
+static bool may_read_retention(const char *query)
+{
+	for (const char *star = query; (star = strchr(star, '*')); star++) {
+		if (star[1] != ')')
+			return true;
+	}
+	return strcasestr(query, "retained") || strcasestr(query, "dominator");
+}
+
 // A query cannot read a table that it does not name, and a dump is analysed faster without them.
 static enum ch_detail detail_for(const char *query)
 {
 	if (!query || strcasestr(query, "edges"))
 		return CH_DETAIL_GRAPH;
-	return strcasestr(query, "blocks") || strcasestr(query, "objects") ? CH_DETAIL_BLOCKS
-	                                                                   : CH_DETAIL_TOTALS;
+	if (!strcasestr(query, "blocks") && !strcasestr(query, "objects"))
+		return CH_DETAIL_TOTALS;
+	return may_read_retention(query) ? CH_DETAIL_GRAPH : CH_DETAIL_BLOCKS;
 }
 
 static bool calls(const char *query, const char *function)

@@ -32,7 +32,9 @@ enum block_column {
 	OWNER,
 	OWNER_ID,
 	CALL_ID,
-	POOL
+	POOL,
+	RETAINED,
+	DOMINATOR
 };
 
 static const char *row_text(struct ch_sql_model *model, uint32_t index, enum block_column column)
@@ -41,6 +43,25 @@ static const char *row_text(struct ch_sql_model *model, uint32_t index, enum blo
 	if (column == OWNER)
 		return ch_sql_owner_path(model, row->owner);
 	return column == TYPE ? ch_row_type(model->snapshot, row) : ch_state_name(row->state);
+}
+
+// A slab has neither figure, since pointers lead to its objects and not to it.
+static struct ch_sql_value retention_cell(struct ch_sql_model *model, size_t item,
+                                          enum block_column column)
+{
+	const struct ch_snapshot *base = model->view->base;
+	if (!base->edges.first || ch_row_is_of_slabs(ch_row_of(model->snapshot, item)))
+		return CH_SQL_NO_VALUE;
+	if (!model->retention)
+		model->retention = ch_retention_create(base);
+	ch_block block = base->slabs.count
+	                     ? ch_blocks_search(&base->live, model->snapshot->live.address[item])
+	                     : item;
+	if (column == RETAINED)
+		return ch_sql_number(model->retention->bytes[block]);
+	ch_block dominator = model->retention->dominators->parent[block];
+	return dominator == CH_NO_BLOCK ? CH_SQL_NO_VALUE
+	                                : ch_sql_number(ch_shown_extent(base, dominator).start);
 }
 
 static struct ch_sql_value block_cell(struct ch_sql_model *model, size_t block, int column)
@@ -58,6 +79,9 @@ static struct ch_sql_value block_cell(struct ch_sql_model *model, size_t block, 
 		return ch_sql_known(calls ? calls[block] : 0);
 	case POOL:
 		return ch_sql_name(model, ch_row_of(snapshot, block)->pool);
+	case RETAINED:
+	case DOMINATOR:
+		return retention_cell(model, block, column);
 	default:
 		return ch_sql_text(row_text(model, snapshot->row[block], column));
 	}
@@ -176,6 +200,8 @@ static const struct ch_sql_column block_columns[] = {
     [OWNER_ID] = {"owner_id", CH_SQL_INTEGER, .find = find_owner_id},
     [CALL_ID] = {"call_id", .kind = CH_SQL_INTEGER},
     [POOL] = {"pool", .kind = CH_SQL_TEXT},
+    [RETAINED] = {"retained", .kind = CH_SQL_INTEGER},
+    [DOMINATOR] = {"dominator", .kind = CH_SQL_ADDRESS},
     {0},
 };
 
@@ -233,7 +259,8 @@ enum edge_column {
 	TARGET,
 	OFFSET,
 	VIA,
-	OWNING
+	OWNING,
+	WEAK
 };
 
 static const char *lack_of_edges(const struct ch_snapshot *snapshot)
@@ -262,6 +289,8 @@ static struct ch_sql_value edge_cell(struct ch_sql_model *model, size_t edge, in
 		                                                    : ch_sql_number(edges->offset[edge]);
 	case VIA:
 		return ch_sql_text(edges->via[edge] ? ch_sql_owner_path(model, edges->via[edge]) : NULL);
+	case WEAK:
+		return ch_sql_number(ch_edge_is_weak(edges, edge));
 	default:
 		return ch_sql_number(edges->owning_edge[edges->target[edge]] == edge);
 	}
@@ -292,6 +321,7 @@ static const struct ch_sql_column edge_columns[] = {
     [OFFSET] = {"offset", .kind = CH_SQL_INTEGER},
     [VIA] = {"via", .kind = CH_SQL_TEXT},
     [OWNING] = {"owning", .kind = CH_SQL_INTEGER},
+    [WEAK] = {"weak", .kind = CH_SQL_INTEGER},
     {0},
 };
 

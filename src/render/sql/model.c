@@ -47,6 +47,7 @@ static void release_text_index(struct ch_sql_text_index *index)
 void ch_sql_model_release(struct ch_sql_model *model)
 {
 	ch_groups_destroy(model->types);
+	ch_retention_destroy(model->retention);
 	ch_view_destroy(model->view);
 	free(model->owners);
 	free(model->paths);

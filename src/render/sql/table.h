@@ -3,6 +3,7 @@
 
 #include "src/query/groups.h"
 #include "src/query/mixed_tally.h"
+#include "src/query/retention.h"
 #include "src/query/views.h"
 #include "src/render/sql/index.h"
 #include "src/render/sql/sql.h"
@@ -41,6 +42,7 @@ struct ch_sql_model {
 	CH_ARRAY(struct ch_sql_frame_place) frames;
 	struct ch_sql_text_index by_state, by_type, by_owner;
 	struct ch_sql_index by_owner_id, by_target;
+	struct ch_retention *retention; // of the view's base, so that it is what `why` gives
 	struct ch_arena arena;
 	struct ch_text scratch;
 
