@@ -127,10 +127,10 @@ int main()
 		g_secrets[secret(i)] = i;
 	count_copies(1);
 
-	void **words = (void **)(g_untyped = calloc(4, sizeof(void *)));
-	words[0] = &g_table[2];
-	memcpy(&words[1], "ab\1cd", 5);
-	memcpy(&words[2], &values.shared->x, sizeof(Point));
+	g_untyped = calloc(4, sizeof(void *));
+	*(long **)g_untyped = &g_table[2];
+	memcpy((char *)g_untyped + 8, "ab\1cd", 5);
+	memcpy((char *)g_untyped + 16, &values.shared->x, sizeof(Point));
 	g_large = calloc(1, 4 << 20);
 	strcpy((char *)g_large + (3 << 20) - 3, "far inside");
 	// The second node's link leads nowhere.

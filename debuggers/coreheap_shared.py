@@ -24,6 +24,9 @@ coreheap top | tree | leaks | list | info | frag [OPTIONS]
 coreheap why EXPRESSION | TYPE    What keeps a block alive
 coreheap show EXPRESSION          What a block is, with its fields and the pointers to it
 coreheap largest [EXPRESSION]     The objects that retain the most, or those beneath one
+coreheap strings                  The strings that several blocks hold
+coreheap find TEXT                The blocks that hold a text; or --pointer EXPRESSION, --bytes HEX
+coreheap sql QUERY                A query, which may call field() and text()
 coreheap diff OLD                 What grew since an older dump or snapshot
 coreheap load [OPTIONS]           Analyse again, with options such as --hints FILE
 coreheap help COMMAND             A command's options
@@ -32,13 +35,14 @@ An expression may be a pointer, a smart pointer, a reference, an object or an ad
 The core is analysed once, for the first command."""
 
 COMMANDS = ("top", "tree", "leaks", "why", "show", "list", "info", "frag", "diff", "largest",
-            "load", "help")
+            "strings", "find", "sql", "load", "help")
 
 # No answer can hold this: coreheap escapes the control characters in a dump.
 MARK = "\x1e"
 
 # The options of `why`, `show` and `largest`, which may stand before or after the expression.
-OPTION = re.compile(r"(?<!\S)(-[nj] *\d+|--(?:rows|jobs|color) +\S+|--[a-z]\S*|-[qh])(?!\S)")
+OPTION = re.compile(r"""(?<!\S)(-[nj] *\d+|--as[ =] *(?:"[^"]*"|'[^']*')"""
+                    r"|--(?:rows|jobs|color|as) +\S+|--[a-z]\S*|-[qh])(?!\S)")
 
 SMART_POINTER = re.compile(r"std::(__\w+::)?(unique|shared|weak)_ptr<")
 # The members in which libstdc++ and libc++ keep the pointer.
@@ -239,6 +243,13 @@ class Commands:
 
 def question(command: str, rest: str, evaluate: Callable[[str], Value]) -> tuple[list[str], str]:
     """The words for coreheap, and a note to add if it finds no answer."""
+    if command == "find" and (pointer := re.search(r"(?<!\S)--pointer[ =](.*)", rest)):
+        others = [rest[:pointer.start()], *OPTION.findall(pointer[1])]
+        target = address_of(evaluate(OPTION.sub("", pointer[1]).strip()))
+        return [command, *split(" ".join(others)), "--pointer", hex(target)], ""
+    # A query that is not in quotes keeps those of its own strings.
+    if command == "sql" and rest[:1].isalpha():
+        return [command, "--", rest], ""
     if command not in ("why", "show", "largest"):
         return [command, *split(rest)], ""
     words = [command, *split(" ".join(OPTION.findall(rest)))]

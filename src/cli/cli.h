@@ -33,6 +33,9 @@ struct ch_options {
 	struct ch_limit fail_over, fail_over_used, threshold;
 	bool graph, invert, waste, objects;
 
+	const char *as, *pointer, *bytes;
+	bool full;
+
 	const char *mark;
 	struct ch_number manual;
 
@@ -75,6 +78,12 @@ void ch_cli_release(struct ch_cli *cli);
 
 // Prints "coreheap: <text>" on standard error, escaped.
 void ch_cli_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+// Whether long strings are to be shown whole: with --full, or with -n 0.
+static inline bool ch_cli_wants_full_text(const struct ch_cli *cli)
+{
+	return cli->options.full || (cli->options.rows.is_set && !cli->options.rows.value);
+}
 
 // Whether --strict refuses the result, which ch_dispatch then reports.
 bool ch_cli_is_refused(const struct ch_cli *cli);

@@ -125,6 +125,23 @@ static const struct ch_option list_options[] = {
     {0},
 };
 
+static const struct ch_option show_options[] = {
+    {"as", 0, TAKES(TEXT, as, "TYPE"), "Read the address as a value of TYPE", NULL},
+    {"full", 0, FLAG(full), "Show long strings whole", NULL},
+    {0},
+};
+
+static const struct ch_option strings_options[] = {
+    {"full", 0, FLAG(full), "Show long strings whole", NULL},
+    {0},
+};
+
+static const struct ch_option find_options[] = {
+    {"pointer", 0, TAKES(TEXT, pointer, "ADDRESS"), "Find this address in place of a text", NULL},
+    {"bytes", 0, TAKES(TEXT, bytes, "HEX"), "Find these bytes in place of a text", NULL},
+    {0},
+};
+
 static const struct ch_option report_options[] = {
     {"output", 'o', TAKES(TEXT, output, "FILE"), "Write FILE", NULL},
     {0},
@@ -293,9 +310,35 @@ const struct ch_command ch_commands[] = {
         "Show what an address is, with its fields and the pointers to it",
         "Needs a dump, since a snapshot holds no memory contents.\n",
         "show core.1234 0x55d0c0a012a0\n"
-        "show core.1234 55d0c0a012a0 -n 0\n",
-        NULL,
+        "show core.1234 55d0c0a012a0 -n 0\n"
+        "show core.1234 0x55d0c0a012a0 --as Session --full\n",
+        show_options,
         ch_run_show,
+    },
+    {
+        "strings",
+        "DUMP",
+        1,
+        1,
+        "Show the strings that several blocks hold, and their owners",
+        "Needs a dump. The bytes wasted are those of all the copies but one.\n",
+        "strings core.1234\n"
+        "strings core.1234 -n 5 --full\n",
+        strings_options,
+        ch_run_strings,
+    },
+    {
+        "find",
+        "DUMP [TEXT]",
+        1,
+        2,
+        "Show the blocks that hold a text, a pointer or some bytes",
+        "Needs a dump. TEXT is looked for in UTF-8 and in UTF-16.\n",
+        "find core.1234 alice@example.org\n"
+        "find core.1234 --pointer 0x55d0c0a012a0\n"
+        "find core.1234 --bytes 89504e47\n",
+        find_options,
+        ch_run_find,
     },
     {
         "list",
@@ -393,7 +436,8 @@ const struct ch_command ch_commands[] = {
         "Query blocks, pointers, owners and threads in SQL",
         "Without QUERY it gives a prompt, or reads statements from a pipe. The tables are blocks,\n"
         "free_blocks, edges, types, owners, threads, frames, modules, sites and calls, and for\n"
-        "pools, objects and object_edges.\n",
+        "pools, objects and object_edges. In a dump, field(address, 'a.b') and text(address) read\n"
+        "what a block holds.\n",
         "sql core.1234\n"
         "sql core.1234 'select type, sum(size) from blocks group by type'\n"
         "sql before.chs 'select * from owners' --format csv\n",

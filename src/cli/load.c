@@ -190,7 +190,9 @@ struct ch_error *ch_load_dump(struct ch_cli *cli, const char *path, struct ch_du
 	cli->input->analysis.watch = needs.address;
 	cli->input->analysis.watches_all = needs.any_address;
 	cli->input->analysis.names_damage = needs.damage;
-	CH_TRY(analyze(cli, path, cli->input, CH_DETAIL_GRAPH, &cli->analysis));
+	cli->input->analysis.keeps_strings = needs.strings;
+	CH_TRY(analyze(cli, path, cli->input, needs.no_edges ? CH_DETAIL_BLOCKS : CH_DETAIL_GRAPH,
+	               &cli->analysis));
 	*ret = cli->analysis;
 	ch_log_snapshot(&cli->log, NULL, cli->analysis->snapshot);
 	return NULL;

@@ -6,11 +6,13 @@
 #include "src/cli/cli.h"
 #include "src/query/suppressions.h"
 
-// What an analysis must be ready for, beyond the edges.
+// What an analysis must be ready for, beyond the blocks.
 struct ch_dump_needs {
 	uint64_t address; // one that will be inspected, or 0
 	bool any_address;
-	bool damage; // types and owners for damaged blocks
+	bool strings;  // the blocks that hold them
+	bool no_edges; // they are left out, which is faster
+	bool damage;   // types and owners for damaged blocks
 };
 
 // An input with the common options, and nothing opened yet.
@@ -37,7 +39,7 @@ struct ch_error *ch_load_for_suppressions(struct ch_cli *cli, const char *path,
 struct ch_error *ch_load_to_save(struct ch_cli *cli, const char *path, enum ch_detail detail,
                                  const struct ch_snapshot **ret);
 
-// The whole analysis of a dump, with edges. Refuses any other input.
+// The whole analysis of a dump, with edges unless the needs say otherwise. Refuses any other input.
 struct ch_error *ch_load_dump(struct ch_cli *cli, const char *path, struct ch_dump_needs needs,
                               struct ch_analysis **ret);
 

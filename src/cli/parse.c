@@ -236,8 +236,9 @@ static struct ch_error *add_process(struct ch_cli *cli)
 // Refuses a command, or an option, that the analysis of `batch` cannot serve.
 static struct ch_error *check_batch_line(const struct ch_cli *cli)
 {
-	static const char *const served[] = {"top",  "tree", "largest", "leaks", "why",
-	                                     "show", "list", "info",    "frag",  "diff"};
+	static const char *const served[] = {"top",  "tree",    "largest", "leaks", "why",
+	                                     "show", "strings", "find",    "sql",   "list",
+	                                     "info", "frag",    "diff"};
 	const struct ch_options *options = &cli->options;
 	if (options->pid.is_set || options->exe || options->sysroot || options->debug_dirs.count ||
 	    options->hints.count)

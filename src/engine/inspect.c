@@ -1,6 +1,7 @@
 #include "src/engine/inspect.h"
 
 #include "src/engine/block_values.h"
+#include "src/engine/describe/structs.h"
 #include "src/engine/fields.h"
 
 #include <inttypes.h>
@@ -108,8 +109,8 @@ struct ch_error *ch_inspect_find_type(struct ch_analysis *analysis, const char *
 {
 	*ret = ch_symbols_find_type(analysis->symbols, name);
 	if (!*ret) {
-		struct ch_binding binding = ch_binding_for(analysis->catalog, NULL);
-		*ret = ch_type_expression_bind(&binding, name);
+		struct ch_binding binding = {.catalog = analysis->catalog};
+		*ret = ch_binding_find_type(&binding, name);
 		free(binding.problem);
 	}
 	if (!*ret)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "src/engine/analysis.h"
-#include "src/engine/contents.h"
 
 enum ch_location {
 	CH_IN_LIVE_BLOCK,

@@ -1,7 +1,7 @@
 // The result of `find`: the live blocks and objects that hold some bytes, by address.
 #pragma once
 
-#include "src/engine/inspect.h"
+#include "src/engine/contents.h"
 
 enum ch_sought {
 	CH_SOUGHT_TEXT,    // in UTF-8 and in UTF-16

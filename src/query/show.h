@@ -1,6 +1,7 @@
 // The result of `show`: what an address is, with the pointers from it and to it.
 #pragma once
 
+#include "src/engine/contents.h"
 #include "src/engine/inspect.h"
 #include "src/query/mixed_tally.h"
 #include "src/query/paths.h"

@@ -1,6 +1,7 @@
 #include "src/query/strings.h"
 
 #include "base/sort.h"
+#include "src/query/totals.h"
 
 #include <stddef.h>
 
@@ -18,13 +19,24 @@ static uint64_t waste_of(const struct ch_duplicate *text)
 	return text->copies.bytes - text->smallest;
 }
 
-static int by_bytes(const void *left, const void *right)
+// Owners are numbered in no fixed order, so ties go by name.
+static int by_bytes(const void *left, const void *right, void *context)
 {
+	const struct ch_snapshot *snapshot = context;
 	const struct ch_string_owner *a = left, *b = right;
 	if (a->copies.bytes != b->copies.bytes)
 		return CH_COMPARE(b->copies.bytes, a->copies.bytes);
-	return a->row->owner != b->row->owner ? CH_COMPARE(a->row->owner, b->row->owner)
-	                                      : CH_COMPARE(a->row->type, b->row->type);
+	CH_AUTO_TEXT first = {0};
+	CH_AUTO_TEXT second = {0};
+	int order = strcmp(ch_owner_name(snapshot, a->row->owner, &first),
+	                   ch_owner_name(snapshot, b->row->owner, &second));
+	return order ? order : strcmp(ch_row_type(snapshot, a->row), ch_row_type(snapshot, b->row));
+}
+
+static void sort_owners(struct ch_snapshot *snapshot, ch_string_owners *owners)
+{
+	if (owners->count > 1)
+		qsort_r(owners->items, owners->count, sizeof(*owners->items), by_bytes, snapshot);
 }
 
 // Returns, for each text, 1 + the index of its row; or 0.
@@ -101,9 +113,9 @@ struct ch_strings *ch_strings_create(struct ch_analysis *analysis, size_t most_r
 		else
 			has_kept[number] = true;
 	}
-	CH_SORT(&strings->owners, by_bytes);
+	sort_owners(analysis->snapshot, &strings->owners);
 	CH_FOR_EACH (row, &strings->rows)
-		CH_SORT(&row->owners, by_bytes);
+		sort_owners(analysis->snapshot, &row->owners);
 	ch_duplicates_release(&found);
 	return strings;
 }

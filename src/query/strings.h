@@ -1,7 +1,7 @@
 // The result of `strings`: the texts that several blocks hold, the most wasteful first.
 #pragma once
 
-#include "src/engine/inspect.h"
+#include "src/engine/contents.h"
 
 // The copies of a text that have one owner and type.
 struct ch_string_owner {

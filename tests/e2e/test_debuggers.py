@@ -105,6 +105,12 @@ def test_one_analysis_answers_every_expression(debugger, program, crash, tmp_pat
     plain = {"top": ["top"], "tree --depth 1": ["tree", "--depth=1"], "leaks": ["leaks"],
              "why Order": ["why", "Order"], "why std::vector<Order> *": ["why", "std::vector*"],
              "why --json g_unique": ["why", "--json", hex(crash.said("unique")[0])]}
+    query = "select field(address, 'id') from blocks where type = 'Order'"
+    plain |= {"strings": ["strings"], "find nnnn -n 1": ["find", "nnnn", "-n1"],
+              f"sql {query}": ["sql", query],
+              "find --pointer g_desk.best -n 1": ["find", "--pointer", hex(crash.said("best")[0])],
+              'show --as "unsigned int" g_pointer': ["show", hex(pointer), "--as", "unsigned int"],
+              "show g_pointer --as Desk --full": ["show", hex(pointer), "--as", "Desk", "--full"]}
     others = {"show g_pointer": "701", "show nothing": "nothing", "why Ordre": "mean `Order`",
               "why g_desk": "`coreheap show g_desk`", "tpo": "mean `top`", "why": "needs an expr",
               "top 'x": "quotation", "help": "coreheap why EXPRESSION", "help tree": "--depth"}

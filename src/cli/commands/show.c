@@ -14,8 +14,12 @@ struct ch_error *ch_run_show(struct ch_cli *cli)
 		                      word);
 	struct ch_analysis *analysis;
 	CH_TRY(ch_load_dump(cli, path, (struct ch_dump_needs){.address = address}, &analysis));
-	CH_AUTO(ch_show) *show = ch_show_create(
-	    analysis, address, ch_display_rows(&cli->display, SIZE_MAX, CH_USUAL_FIELDS));
+	struct ch_inspect_options options = {
+	    .most_fields = ch_display_rows(&cli->display, SIZE_MAX, CH_USUAL_FIELDS),
+	    .is_full = ch_cli_wants_full_text(cli)};
+	if (cli->options.as)
+		CH_TRY(ch_inspect_find_type(analysis, cli->options.as, address, &options.as));
+	CH_AUTO(ch_show) *show = ch_show_create_with(analysis, address, options);
 	if (cli->options.json)
 		ch_json_print(ch_json_show(&cli->display, show));
 	else

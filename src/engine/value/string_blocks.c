@@ -1,5 +1,6 @@
 #include "src/engine/value/string_blocks.h"
 
+#include "src/engine/describe/structs.h"
 #include "src/engine/describe/targets.h"
 #include "src/engine/type/identify/evidence.h"
 
@@ -87,8 +88,8 @@ static bool is_named_as_string(const struct ch_type_catalog *catalog, const char
 
 static const struct ch_type *find_type(struct ch_type_catalog *catalog, const char *name)
 {
-	struct ch_binding binding = ch_binding_for(catalog, NULL);
-	const struct ch_type *type = ch_type_expression_bind(&binding, name);
+	struct ch_binding binding = {.catalog = catalog};
+	const struct ch_type *type = ch_binding_find_type(&binding, name);
 	free(binding.problem);
 	return type;
 }
