@@ -50,7 +50,7 @@ link_mimalloc3() {
 	folder=$(mimalloc3 "${suites[$1]:-conda-$1}")
 	cp -r "$folder" lib
 	[[ ! -v suites[$1] ]] || loader=("-Wl,--dynamic-linker=$PWD/lib/ld-linux-x86-64.so.2")
-	[[ $1 < 3.2 ]] || loader+=(-Dmi_heap_get_default=mi_heap_main)
+	[[ $1 == 3.[01].* ]] || loader+=(-Dmi_heap_get_default=mi_heap_main)
 	gcc "${flags[@]}" -s "$2" -Wl,--no-as-needed,--allow-shlib-undefined -lc lib/libmimalloc.so.3 \
 		"-Wl,--disable-new-dtags,-rpath,$PWD/lib" "${loader[@]}" -o scenes
 }

@@ -117,7 +117,7 @@ static __attribute__((noinline)) void wipe_stack(void)
 
 static void play_all(void)
 {
-	release(fill(400, 0, 1), 4);
+	release(fill(400, 1, 1), 4);
 	keep(malloc(0), 0); // NOLINT(clang-analyzer-optin.portability.UnixAPI): that is the case
 	release(fill(20, 9000, 30000), 3);
 	fill(2, 8176, 0); // as large as a list of the quarantine

@@ -5,11 +5,13 @@ from collections import Counter
 import pytest
 
 import truth
-from harness import ALLOCATORS, blocks, build, dump, report, scudo
+from harness import ALLOCATORS, blocks, build, dump, kernel_cores_in_reach, report, scudo
 from notes import containing, notes
 
 NAMES = ["glibc", "tcmalloc_minimal", "jemalloc", "mimalloc"]
-PRELOADS = {name: ALLOCATORS[name] for name in NAMES} | {"scudo": [scudo("so")]}
+PRELOADS = {name: ALLOCATORS[name] for name in NAMES}
+if kernel_cores_in_reach():  # gcore would write out the 180 GiB that Scudo reserves
+    PRELOADS["scudo"] = [scudo("so")]
 
 
 def dumps(command, folder):

@@ -14,6 +14,12 @@ NO_SAMPLES = {"SCUDO_OPTIONS": "GWP_ASAN_Enabled=false"}
 MOST_OF_LIBC = 10
 
 
+@pytest.fixture(scope="module", autouse=True, params=["kernel"])
+def writer():
+    """gcore would write out the 180 GiB that Scudo reserves."""
+    assert harness.kernel_cores_in_reach(), "deselect these tests with -k 'not kernel'"
+
+
 @pytest.fixture(scope="module")
 def program(workdir):
     """Linked in, and stripped."""
