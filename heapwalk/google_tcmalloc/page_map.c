@@ -131,6 +131,15 @@ static void find_leaves(struct ch_gtc *gtc)
 	}
 }
 
+// A guarded page keeps its entry when it is freed, but can no longer be accessed.
+static bool is_freed_guarded_page(const struct ch_gtc *gtc, uint64_t address)
+{
+	if (ch_gtc_tag(address) != CH_GTC_SAMPLED)
+		return false;
+	const struct ch_segment *segment = ch_memory_segment(gtc->memory, address);
+	return !segment || !(segment->access & CH_WRITE);
+}
+
 // The entries of a span's later pages outlive it, so an entry counts only where its span starts.
 static void read_leaf(struct ch_gtc *gtc, struct ch_gtc_leaf leaf, uint64_t *missing)
 {
@@ -150,6 +159,8 @@ static void read_leaf(struct ch_gtc *gtc, struct ch_gtc_leaf leaf, uint64_t *mis
 		                              page_bits(gtc)) != page)
 			continue;
 		uint32_t class = ch_load(classes + i * gtc->class_bytes, gtc->class_bytes);
+		if (!class && is_freed_guarded_page(gtc, page << gtc->page_shift))
+			continue;
 		struct ch_gtc_span span = {.start = page << gtc->page_shift,
 		                           .record = record,
 		                           .bytes = bytes,

@@ -289,6 +289,8 @@ bool ch_gtc_was_sampling(const struct ch_gtc *gtc)
 	uint64_t live = 0;
 	CH_FOR_EACH (run, &gtc->walk->allocator.runs)
 		live += run->live.bytes;
-	return live / MANY_PERIODS < gtc->walk->samples->sites.sampling_period ||
+	// With many samples, it turned sampling on late.
+	return gtc->walk->samples->blocks.count >= MANY_PERIODS / 2 ||
+	       live / MANY_PERIODS < gtc->walk->samples->sites.sampling_period ||
 	       gtc->sampled_bytes >= (double)live / 4;
 }

@@ -73,12 +73,19 @@ static bool is_worth_patching(const struct ch_process *process, uint64_t address
 	return value && !(module && target && target->path && !(target->access & CH_WRITE));
 }
 
+// In the metadata of Google's TCMalloc, a run of one value is the class of as many pages.
+static bool may_hold_page_classes(const struct ch_segment *segment)
+{
+	return (segment->start >> 42 & 7) == 3;
+}
+
 static void load_segment(struct core *core, struct ch_segment *segment, const uint8_t *origin)
 {
 	struct ch_memory *memory = &core->process->memory;
 	for (uint64_t at = 0; at < segment->present; at += HOLE) {
 		uint64_t size = CH_MIN(HOLE, segment->present - at);
-		if (size == HOLE && memcmp(origin + at, origin + at + 8, size - 8) == 0)
+		if (size == HOLE && memcmp(origin + at, origin + at + 8, size - 8) == 0 &&
+		    !(origin[at] && may_hold_page_classes(segment)))
 			ch_ranges_add(&memory->zeros, segment->start + at, segment->start + at + size);
 		else
 			memcpy((uint8_t *)segment->bytes + at, origin + at, size);
