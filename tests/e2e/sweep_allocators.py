@@ -66,7 +66,7 @@ def test_same_answers_as_glibc(tmp_path, monkeypatch, build, question):
             *arguments, *link_flags(build), **options))
     monkeypatch.setattr(test_allocators, "PRELOADS", {"glibc": [], "other": preload(build)})
     getattr(test_allocators, f"test_{question}")(
-        tmp_path, *["dispatch"] * (question == "types_and_owners"))
+        tmp_path, "kernel", *["dispatch"] * (question == "types_and_owners"))
     shutil.rmtree(tmp_path)
 
 

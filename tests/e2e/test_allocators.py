@@ -5,19 +5,21 @@ from collections import Counter
 import pytest
 
 import truth
-from harness import ALLOCATORS, blocks, build, dump, kernel_cores_in_reach, report, scudo
+from harness import ALLOCATORS, blocks, build, dump, report, scudo
 from notes import containing, notes
 
 NAMES = ["glibc", "tcmalloc_minimal", "jemalloc", "mimalloc"]
-PRELOADS = {name: ALLOCATORS[name] for name in NAMES}
-if kernel_cores_in_reach():  # gcore would write out the 180 GiB that Scudo reserves
-    PRELOADS["scudo"] = [scudo("so")]
+PRELOADS = {name: ALLOCATORS[name] for name in NAMES} | {"scudo": [scudo("so")]}
+
+# gcore would write out the 180 GiB that Scudo reserves.
+from_the_kernel = pytest.mark.parametrize("writer", ["kernel"])
 
 
-def dumps(command, folder):
+def dumps(command, folder, writer):
     # The first block that GWP-ASan samples makes the C library allocate for its unwinder.
     env = {"SCUDO_OPTIONS": "GWP_ASAN_Enabled=false"}
-    return [dump(command, folder / name, preload=PRELOADS[name], env=env) for name in PRELOADS]
+    return [dump(command, folder / name, preload=PRELOADS[name], env=env, writer=writer)
+            for name in PRELOADS]
 
 
 def assert_alike(answers):
@@ -26,20 +28,22 @@ def assert_alike(answers):
 
 
 @pytest.mark.parametrize("program", ["exchange", "dispatch"])
-def test_types_and_owners(tmp_path, program):
+@from_the_kernel
+def test_types_and_owners(tmp_path, writer, program):
     executable = truth.compile_service(truth.Build(program, "gcc", 5), tmp_path)
     hints = [f"--hints={path}" for path in (truth.SERVICES / program).glob("hints")]
     answers = []
-    for made in dumps(executable, tmp_path):
+    for made in dumps(executable, tmp_path, writer):
         rows = blocks(made.core, *hints)
         answers.append(Counter((label, rows[address].type, rows[address].owner)
                                for address, label in truth.read_truth(made.output).items()))
     assert_alike(answers)
 
 
-def test_leaks(tmp_path):
+@from_the_kernel
+def test_leaks(tmp_path, writer):
     answers = []
-    for made in dumps(build("reach/leaks.cpp", tmp_path / "leaks"), tmp_path):
+    for made in dumps(build("reach/leaks.cpp", tmp_path / "leaks"), tmp_path, writer):
         block_at = containing(blocks(made.core))
         planted = notes(made, "direct", "indirect", "cycle", "hidden")
         assert {block_at(note.address).state for note in planted} == {"leaked"}
@@ -48,18 +52,20 @@ def test_leaks(tmp_path):
     assert_alike(answers)
 
 
-def test_nothing_reachable_is_leaked(tmp_path):
-    for made in dumps(build("reach/held.cpp", tmp_path / "held"), tmp_path):
+@from_the_kernel
+def test_nothing_reachable_is_leaked(tmp_path, writer):
+    for made in dumps(build("reach/held.cpp", tmp_path / "held"), tmp_path, writer):
         block_at = containing(blocks(made.core))
         assert [note.what for note in notes(made, "held")
                 if block_at(note.address).state != "reachable"] == [], made.core
 
 
-def test_diff(tmp_path):
+@from_the_kernel
+def test_diff(tmp_path, writer):
     chat = build("growth/chat.cpp", tmp_path / "chat")
     answers = []
-    for old, new in zip(dumps([chat, 50, 20, 0, 0], tmp_path / "old"),
-                        dumps([chat, 100, 20, 0, 0], tmp_path / "new")):
+    for old, new in zip(dumps([chat, 50, 20, 0, 0], tmp_path / "old", writer),
+                        dumps([chat, 100, 20, 0, 0], tmp_path / "new", writer)):
         result = report("diff", old.core, new.core)
         assert [(row["name"], row["count_delta"]) for row in result["suspects"]] == [
             ("g_rooms", 50 * 23)]
