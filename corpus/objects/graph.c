@@ -21,8 +21,8 @@ int main(int argc, char **argv)
 	struct vertex **all = calloc(COUNT, sizeof(struct vertex *));
 	for (size_t i = 0; i < COUNT; i++) {
 		all[i] = calloc(1, sizeof(struct vertex));
-		struct vertex **place = i < ROOTS ? &g_roots[i] : NULL;
-		while (!place || *place)
+		struct vertex **place = &g_roots[i % ROOTS];
+		while (i >= ROOTS && *place)
 			place = &all[random() % i]->edges[random() % 3];
 		*place = all[i];
 	}

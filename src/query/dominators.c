@@ -70,6 +70,7 @@ static void search_from(struct solver *solver, struct arc start, uint64_t *seen)
 			if (has_bit(seen, target) || ch_edge_is_weak(edges, edge))
 				continue;
 			__builtin_prefetch(&edges->first[target]);
+			__builtin_prefetch(&solver->number[target], 1);
 			*top++ = (struct arc){number, target};
 		}
 		if (top - stack >= 2)

@@ -5,7 +5,9 @@
 
 enum {
 	// A pointer from further beneath an element than this is taken to be the element's own.
-	LONGEST_CLIMB = 64
+	LONGEST_CLIMB = 64,
+	AHEAD =
+	    16, // the dominators' order is not that of the blocks, so their entries are fetched early
 };
 
 static bool is_node_type(const struct ch_snapshot *snapshot, const struct ch_row *row)
@@ -46,6 +48,10 @@ static bool lift_elements(struct ch_object_tree *tree, const struct ch_dominator
 		tree->parent[block] = CH_MIN(dominators->parent[block], tree->top);
 	bool has_any = false;
 	for (size_t i = 0; i < tree->top; i++) {
+		if (i + AHEAD < tree->top) {
+			__builtin_prefetch(&row[dominators->order[i + AHEAD]]);
+			__builtin_prefetch(&tree->parent[dominators->order[i + AHEAD]]);
+		}
 		ch_block block = dominators->order[i], above = tree->parent[block];
 		if (tree->is_linked[row[block]] && above != tree->top && row[above] == row[block]) {
 			tree->parent[block] = tree->parent[above];
@@ -72,6 +78,8 @@ static void lift_shared(struct ch_object_tree *tree, const bool *was_leading)
 	const struct ch_snapshot *snapshot = tree->snapshot;
 	for (ch_block source = 0; source < tree->top; source++) {
 		for (size_t edge = edges->first[source]; edge < edges->first[source + 1]; edge++) {
+			if (edge + AHEAD < edges->count)
+				__builtin_prefetch(&tree->parent[edges->target[edge + AHEAD]]);
 			ch_block target = edges->target[edge], element = tree->parent[target];
 			if (element != source && was_leading[element] && !ch_edge_is_weak(edges, edge) &&
 			    is_beside(tree, source, element) &&
@@ -93,6 +101,10 @@ static void add_up(struct ch_object_tree *tree, const ch_block *order)
 	}
 	nodes[tree->top].first_child = CH_NO_BLOCK;
 	for (size_t i = tree->top; i-- > 0;) {
+		if (i >= AHEAD) {
+			__builtin_prefetch(&nodes[order[i - AHEAD]]);
+			__builtin_prefetch(&tree->parent[order[i - AHEAD]]);
+		}
 		struct ch_object_node *node = &nodes[order[i]], *parent = &nodes[tree->parent[order[i]]];
 		parent->bytes += node->bytes;
 		parent->count += node->count;

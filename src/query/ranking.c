@@ -24,7 +24,7 @@ static void split_at(struct ch_ranked *items, size_t low, size_t high, size_t pl
 {
 	for (uint64_t random = high; low < place && place < high;) {
 		random = random * 6364136223846793005 + 1442695040888963407;
-		swap(&items[low + (random >> 32) % (high - low)], &items[high - 1]);
+		swap(&items[low + ((random >> 32) * (high - low) >> 32)], &items[high - 1]);
 		struct ch_ranked pivot = items[high - 1];
 		size_t middle = low;
 		for (size_t i = low; i < high - 1; i++) {

@@ -97,10 +97,10 @@ def test_retained_sizes_agree_with_brute_force(graph_program, tmp_path, seed):
 
     lost = {vertex: lost_without(vertex) for vertex in sizes}
     retained = {vertex: sum(sizes[each] for each in lost[vertex]) for vertex in sizes}
-    dominator = {vertex: min((other for other in sizes if other != vertex and vertex in lost[other]),
+    dominator = {vertex: min((each for each in sizes if each != vertex and vertex in lost[each]),
                              key=retained.get, default="") for vertex in sizes}
-    query = ("select printf('0x%x', address), retained, iif(dominator, printf('0x%x', dominator), '')"
-             " from blocks where type = 'vertex'")
+    query = ("select printf('0x%x', address), retained,"
+             " iif(dominator, printf('0x%x', dominator), '') from blocks where type = 'vertex'")
     rows = coreheap("sql", made.core, query, "--format", "csv").stdout.splitlines()[1:]
     assert (sorted(row.replace('"', "") for row in rows)
             == sorted(f"{each},{retained[each]},{dominator[each]}" for each in sizes))
@@ -116,7 +116,8 @@ def test_retained_sizes_agree_with_brute_force(graph_program, tmp_path, seed):
     assert seen > 10
 
 
-@pytest.mark.parametrize("rooms, messages, name", [(10, 1000, "Room.backlog"), (3000, 2, "g_rooms")])
+@pytest.mark.parametrize("rooms, messages, name",
+                         [(10, 1000, "Room.backlog"), (3000, 2, "g_rooms")])
 def test_memory_piles_up_where_the_heap_fans_out(workdir, tmp_path, rooms, messages, name):
     chat = workdir / "chat"
     if not chat.exists():

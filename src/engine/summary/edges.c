@@ -1,5 +1,10 @@
 #include "src/engine/summary/edges.h"
 
+// The references lie in the order of the scan, and not in that of the blocks.
+enum {
+	AHEAD = 16
+};
+
 static bool is_object(const struct ch_graph *graph, ch_vertex vertex)
 {
 	return vertex != CH_NO_VERTEX && vertex >= graph->blocks->count + graph->roots.count;
@@ -76,12 +81,19 @@ void ch_collect_edges(struct ch_ownership *ownership, struct ch_edges *edges)
 	struct ch_graph *graph = ownership->graph;
 	size_t count = graph->blocks->count;
 	edges->owning_edge = ch_alloc_column(count, sizeof(*edges->owning_edge));
-	for (ch_block block = 0; block < count; block++)
+	for (ch_block block = 0; block < count; block++) {
+		if (block + AHEAD < count && ownership->winners[block + AHEAD].source != CH_NO_VERTEX)
+			__builtin_prefetch(
+			    &graph->references.items[ownership->winners[block + AHEAD].reference]);
 		edges->owning_edge[block] = owning_reference(ownership, block);
+	}
 	free(CH_MOVE(ownership->winners));
 
 	edges->first = ch_alloc_column(count + 3, sizeof(*edges->first));
+	const struct ch_reference *end = graph->references.items + graph->references.count;
 	CH_FOR_EACH (edge, &graph->references) {
+		if (end - edge > AHEAD)
+			__builtin_prefetch(&edges->first[CH_MIN(edge[AHEAD].source, count) + 2], 1);
 		if (edge->target == edge->source)
 			edge->target = CH_NO_BLOCK;
 		edge->source = CH_MIN(edge->source, count);
@@ -96,6 +108,13 @@ void ch_collect_edges(struct ch_ownership *ownership, struct ch_edges *edges)
 	edges->via = ch_alloc_column(edges->count, sizeof(*edges->via));
 	CH_AUTO_MAP nodes = {0};
 	CH_FOR_EACH (edge, &graph->references) {
+		if (end - edge > AHEAD) {
+			__builtin_prefetch(&edges->first[edge[AHEAD].source + 1], 1);
+			uint32_t soon = edges->first[edge[AHEAD / 2].source + 1];
+			__builtin_prefetch(&edges->target[soon], 1);
+			__builtin_prefetch(&edges->offset[soon], 1);
+			__builtin_prefetch(&edges->via[soon], 1);
+		}
 		if (edge->target == CH_NO_BLOCK)
 			continue;
 		uint32_t at = edges->first[edge->source + 1]++;
@@ -109,6 +128,8 @@ void ch_collect_edges(struct ch_ownership *ownership, struct ch_edges *edges)
 		edges->is_weak[at] = true;
 	}
 	for (uint32_t *edge = edges->owning_edge; edge < edges->owning_edge + count; edge++) {
+		if (edges->owning_edge + count - edge > AHEAD && edge[AHEAD] != UINT32_MAX)
+			__builtin_prefetch(&graph->references.items[edge[AHEAD]]);
 		if (*edge != UINT32_MAX)
 			*edge = graph->references.items[*edge].offset;
 	}

@@ -173,9 +173,13 @@ void ch_print_suspects(const struct ch_display *display, const struct ch_diff *d
 		if (suspect->node && !samples->obstacle)
 			print_new_blocks(display, samples->snapshot, &samples->by_suspect[i]);
 	}
-	if (has_blocks && samples->obstacle)
-		ch_print(display, CH_DIM, "\nNew blocks are not known: %s.\n", samples->obstacle);
-	else if (has_blocks)
-		ch_print(display, CH_DIM,
-		         "\nA block that reuses an old one's address, size and type is not seen as new.\n");
+	if (!has_blocks)
+		return;
+	CH_AUTO_FREE char *note =
+	    samples->obstacle
+	        ? ch_format("new blocks are not known: %s", samples->obstacle)
+	        : ch_strdup(
+	              "a block that reuses an old one's address, size and type is not seen as new");
+	putchar('\n');
+	print_sentence(display, "note", note);
 }
