@@ -33,6 +33,20 @@ struct Circle : Shape {
 	double radius = 2.5;
 };
 
+// tests/e2e/test_values.py describes these.
+struct Ring {
+	void *slots;
+	unsigned head, used, room;
+};
+
+struct Name {
+	void *letters;
+	size_t used;
+};
+
+struct Blob : Name {
+};
+
 // Made at run time, so that only the heap has it.
 static std::string secret(int number)
 {
@@ -76,6 +90,11 @@ std::vector<char *> g_copies;
 std::vector<std::u16string> g_titles;
 std::map<std::string, int> g_secrets;
 std::list<int> g_broken{1, 2, 3};
+struct {
+	Ring ring;
+	Name name;
+	Blob blob;
+} g_own;
 long g_table[8];
 void *g_untyped, *g_large;
 
@@ -135,12 +154,17 @@ int main()
 	strcpy((char *)g_large + (3 << 20) - 3, "far inside");
 	// The second node's link leads nowhere.
 	((void **)&*++g_broken.begin())[-2] = (void *)0x10;
+	g_own.ring = {new int[4]{30, -1, 10, 20}, 2, 3, 4};
+	g_own.name = {strdup("Ada, and what is not hers"), 3};
+	g_own.blob.letters = strdup("\1\2\3");
+	g_own.blob.used = 3;
 	values.gone.reset();
 
 	say("values", (uintptr_t)&values);
 	say("untyped", (uintptr_t)g_untyped);
 	say("large", (uintptr_t)g_large);
 	say("broken", (uintptr_t)&g_broken);
+	say("own", (uintptr_t)&g_own);
 	say("table", (uintptr_t)g_table);
 	say("east", (uintptr_t) & *values.places.begin());
 	say("essay", (uintptr_t)values.essay.data());

@@ -85,6 +85,15 @@ static inline bool ch_cli_wants_full_text(const struct ch_cli *cli)
 	return cli->options.full || (cli->options.rows.is_set && !cli->options.rows.value);
 }
 
+// How many rows to give of a result that may have one for every block. JSON is built in memory, so
+// it too has a usual number.
+static inline size_t ch_cli_rows_of_many(const struct ch_cli *cli, size_t usual)
+{
+	return cli->options.json && !cli->options.rows.is_set
+	           ? 100000
+	           : ch_display_rows(&cli->display, SIZE_MAX, usual);
+}
+
 // Whether --strict refuses the result, which ch_dispatch then reports.
 bool ch_cli_is_refused(const struct ch_cli *cli);
 

@@ -169,11 +169,16 @@ struct ch_datum ch_text_read(struct ch_analysis *analysis, uint64_t address, uin
 		return text_datum(&reader, string, longest);
 	struct ch_lvalue value;
 	bool is_typed = find_value(analysis, address, &(const char *){""}, &value);
-	if (is_typed && is_block_start(analysis, address))
+	bool is_start = is_block_start(analysis, address);
+	if (is_typed && is_start)
 		address = value.address;
 	for (unsigned depth = 0; is_typed && depth < CH_MAX_NESTING; depth++) {
-		if (value.address == address && (ch_string_of(&reader, value, &string) ||
-		                                 ch_string_in(&reader, value, longest, &string)))
+		// An object that only starts with a string is none, or a query would count its text twice.
+		bool may_lead_on = !is_start || (!depth && value.type->kind != CH_TYPE_POINTER) ||
+		                   value.type->kind == CH_TYPE_ARRAY;
+		if (may_lead_on && value.address == address &&
+		    (ch_string_of(&reader, value, &string) ||
+		     ch_string_in(&reader, value, longest, &string)))
 			return text_datum(&reader, string, longest);
 		if (ch_character_width(value.type))
 			break;

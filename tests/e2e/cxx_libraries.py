@@ -59,6 +59,18 @@ def assert_all_typed(rows):
     assert not untyped, untyped
 
 
+def assert_shown(made, program, expected):
+    """What `show` says of each global starts with this text, in which `…` is an address."""
+    offsets = {name: int(offset, 16) for offset, _, name in
+               (line.split(None, 2) for line in subprocess.check_output(
+                   ["nm", "-C", "--defined-only", program], text=True).splitlines())}
+    start = report("sql", made.core, f"select start from modules where name = '{program.name}'")
+    for name, text in expected.items():
+        address = int(start["rows"][0]["start"], 16) + offsets[name]
+        value = report("show", made.core, hex(address))["fields"][0]["value"]
+        assert re.sub("0x[0-9a-f]+", "…", value).startswith(text), (name, value)
+
+
 def pkg_config(prefix, *arguments):
     return output_of("env", f"PKG_CONFIG_PATH={prefix}/lib/pkgconfig", "pkg-config", *arguments)
 
@@ -85,12 +97,19 @@ def check_abseil(folder, compiler, flags=(), prefix=SYSTEM):
     made = run(folder, "abseil", compiler, ["-DNDEBUG", *headers_in(prefix), *flags],
                [*libraries_in(prefix), *libraries])
     assert_all_typed(assert_as_noted(made))
+    assert_shown(made, folder / "abseil", {
+        "g_flat": "75 elements {", "g_one": "1 element {0: …}", "g_empty": "0 elements",
+        "g_tree_set": "200 elements {…, …"})
 
 
 def check_qt(folder, compiler, flags=(), prefix=SYSTEM, version=6):
     headers = pkg_config(prefix, "--cflags", f"Qt{version}Core")
-    assert_as_noted(run(folder, "qt", compiler, ["-fPIC", *headers, *flags],
-                        [*libraries_in(prefix), f"-lQt{version}Core"]))
+    made = run(folder, "qt", compiler, ["-fPIC", *headers, *flags],
+               [*libraries_in(prefix), f"-lQt{version}Core"])
+    assert_as_noted(made)
+    assert_shown(made, folder / "qt", {
+        "g_text": '"some text"', "g_names": '5 elements {"key 0", "key 1"', "g_hash": "225 ",
+        **({"g_map": "37 elements {0: …, 2: …, 3: …"} if version == 5 else {})})
 
 
 def check_protobuf(folder, compiler, flags=(), prefix=SYSTEM):

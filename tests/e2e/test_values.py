@@ -75,6 +75,16 @@ def test_a_node_names_its_key_and_its_value(any_dump):
         ("key", '"east"'), ("value.x", "1"), ("value.y", "0")]
 
 
+def test_a_users_descriptions_are_read_as_the_built_in_ones(dump, tmp_path):
+    hints = tmp_path / "own.txt"
+    hints.write_text("[type Ring]\nbuffer = slots\nof = int\nfirst = head\nlength = used\n"
+                     "capacity = room\n[type Name]\nstring = letters, used\n"
+                     "[type Blob]\nbuffer = letters\ntext = 1\nlength = used\n")
+    shown = {field["name"]: field["value"] for field in fields(dump, "own", "--hints", hints)}
+    assert [shown[name] for name in ("ring", "name", "blob")] == [
+        "3 elements {10, 20, 30}", '"Ada"', "3 bytes 01 02 03"]
+
+
 def test_a_long_string_is_whole_on_request(dump):
     for option in (["--full"], ["-n", "0"]):
         assert [field["value"] for field in fields(dump, "essay", *option)] == [
@@ -139,6 +149,8 @@ def test_find_gives_the_blocks_with_their_types_and_owners(dump):
     assert [row["address"] for row in found("--bytes", "00 00 66 61 72 20 69")] == [
         at(dump, "large")]
     assert [row["type"] for row in found("--pointer", at(dump, "essay"))] == ["Values"]
+    cut = report("find", dump.core, "label 0, which", "-n", 2)
+    assert (len(cut["rows"]), cut["more"]) == (2, True)
     assert found("no block holds this") == []
 
 

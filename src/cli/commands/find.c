@@ -25,8 +25,7 @@ struct ch_error *ch_run_find(struct ch_cli *cli)
 	CH_TRY(ch_load_dump(cli, cli->operands.items[0], (struct ch_dump_needs){.no_edges = true},
 	                    &analysis));
 	CH_AUTO(ch_find) *find = NULL;
-	CH_TRY(ch_find_create(analysis, kind, word, 0,
-	                      ch_display_rows(&cli->display, SIZE_MAX, USUAL_MATCHES), &find));
+	CH_TRY(ch_find_create(analysis, kind, word, 0, ch_cli_rows_of_many(cli, USUAL_MATCHES), &find));
 	if (options->json)
 		ch_json_print(ch_json_find(&cli->display, find));
 	else

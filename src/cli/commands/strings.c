@@ -13,9 +13,8 @@ struct ch_error *ch_run_strings(struct ch_cli *cli)
 	struct ch_analysis *analysis;
 	CH_TRY(ch_load_dump(cli, cli->operands.items[0],
 	                    (struct ch_dump_needs){.strings = true, .no_edges = true}, &analysis));
-	CH_AUTO(ch_strings) *strings =
-	    ch_strings_create(analysis, ch_display_rows(&cli->display, SIZE_MAX, USUAL_TEXTS),
-	                      ch_cli_wants_full_text(cli));
+	CH_AUTO(ch_strings) *strings = ch_strings_create(
+	    analysis, ch_cli_rows_of_many(cli, USUAL_TEXTS), ch_cli_wants_full_text(cli));
 	if (cli->options.json)
 		ch_json_print(ch_json_strings(&cli->display, strings));
 	else

@@ -27,12 +27,17 @@ static bool take_step(struct walk *walk)
 	return true;
 }
 
+// Where each element owns one object, that object is what the program put in.
 static void add_pair(struct walk *walk, uint64_t key, uint64_t value)
 {
-	if (walk->found->length++ >= walk->first && walk->found->items.count < walk->most)
-		CH_PUSH(&walk->found->items,
-		        (struct ch_item){ch_lvalue_at(key ? walk->element.key : NULL, key),
-		                         ch_lvalue_at(walk->element.value, value)});
+	if (walk->found->length++ < walk->first || walk->found->items.count == walk->most)
+		return;
+	const struct ch_type *type = walk->element.value;
+	if (walk->layout->is_owning && type && type->kind == CH_TYPE_POINTER &&
+	    ch_memory_word(walk->reader->index->memory, value, &value))
+		type = ch_type_target(type);
+	CH_PUSH(&walk->found->items, (struct ch_item){ch_lvalue_at(key ? walk->element.key : NULL, key),
+	                                              ch_lvalue_at(type, value)});
 }
 
 static void add_element(struct walk *walk, uint64_t address)
@@ -230,7 +235,17 @@ static int last_first(const void *left, const void *right)
 	return CH_COMPARE(((const struct task *)right)->order, ((const struct task *)left)->order);
 }
 
-// A B-tree's children come between its elements, so all go by their index, and links first.
+// A map's node with one key and a pair of links has that key between them.
+static bool is_binary(const struct ch_container_part *part)
+{
+	const struct ch_series *keys = series_of(part, CH_SERIES_KEYS);
+	const struct ch_series *links = series_of(part, CH_SERIES_LINKS);
+	return keys && !keys->count && links && links->count &&
+	       ch_expression_is_constant(links->count) && links->count->constant == 2;
+}
+
+// A B-tree's children come between its elements, so all go by their index, and links first. A
+// list's one element comes before its links.
 static void open_part(struct walk *walk, const struct task *task, tasks *left)
 {
 	const struct ch_container_part *part = task->part;
@@ -251,7 +266,8 @@ static void open_part(struct walk *walk, const struct task *task, tasks *left)
 				next.address = in_part(walk, task, index, series->address, 0);
 			if (!next.address)
 				continue;
-			next.order = index << 16 | (next.is_element == !!series->count) << 15 | i;
+			bool is_later = next.is_element == (series->count || is_binary(part));
+			next.order = index << 16 | (uint64_t)is_later << 15 | i;
 			if (series->kind == CH_SERIES_LINKS) {
 				next.part = &walk->layout->parts[series->target];
 				next.address -= next.part->hook;
@@ -344,9 +360,36 @@ bool ch_elements_read(struct ch_reader *reader, struct ch_lvalue container, uint
 	                    ret,    .seen = {0}};
 	if (!walk.element.value || !walk.element.size)
 		return false;
+	// Numbers that lie in place hold no pointers, so a description need not say where they are.
 	if (!value_or(layout->condition, view, 1))
+		return !layout->element.is_text;
+	if (layout->shape == CH_SHAPE_BUFFER &&
+	    !value_or(layout->length ? layout->length : layout->capacity, view, 1))
 		return true;
 	bool is_sound = value_or(layout->valid, view, 1) && walks[layout->shape](&walk);
 	ch_map_release(&walk.seen);
 	return is_sound;
+}
+
+bool ch_elements_read_bytes(struct ch_reader *reader, struct ch_lvalue container,
+                            struct ch_range *ret)
+{
+	const struct ch_container *layout = ch_container_of(reader->catalog, container.type);
+	const struct ch_type *argument = ch_type_argument(container.type, 0);
+	struct ch_view view = ch_lvalue_view(reader, container);
+	if (!layout || !view.bytes || layout->shape != CH_SHAPE_BUFFER || !layout->element.is_text ||
+	    layout->first || layout->control || (argument && argument->kind == CH_TYPE_BOOL) ||
+	    !value_or(layout->condition, view, 1) || !value_or(layout->valid, view, 1))
+		return false;
+	struct ch_elements found = {0};
+	struct walk walk = {.reader = reader,
+	                    .layout = layout,
+	                    .element = layout->element,
+	                    .view = view,
+	                    .found = &found};
+	if (!walk_buffer(&walk))
+		return false;
+	ret->start = ch_evaluate(layout->addresses[0], view);
+	ret->end = ret->start + found.length * layout->element.size;
+	return true;
 }

@@ -18,3 +18,7 @@ struct ch_elements {
 // elements of a known type, and its members make sense. The caller releases the items.
 bool ch_elements_read(struct ch_reader *reader, struct ch_lvalue container, uint64_t first,
                       size_t most, struct ch_elements *ret);
+
+// The bytes in use of a buffer that is described only as holding no pointers. False for any other.
+bool ch_elements_read_bytes(struct ch_reader *reader, struct ch_lvalue container,
+                            struct ch_range *ret);

@@ -149,6 +149,27 @@ static bool write_container(struct writer *writer, struct ch_lvalue value, uint6
 	return is_read;
 }
 
+static bool write_storage(struct writer *writer, struct ch_lvalue value)
+{
+	struct ch_range range;
+	if (!ch_elements_read_bytes(writer->reader, value, &range))
+		return false;
+	uint64_t size = range.end - range.start;
+	const uint8_t *bytes = ch_index_bytes(writer->reader->index, range.start, size);
+	ch_text_format(writer->text, "%" PRIu64 " byte%s%s", size, size == 1 ? "" : "s",
+	               size && bytes ? " " : "");
+	struct ch_string string;
+	if (!size || !bytes)
+		return true;
+	// The last byte may be a terminator.
+	if (ch_string_at(writer->reader, range.start, 1, size, &string) &&
+	    string.length >= CH_MAX(size - 1, 1))
+		ch_string_quote(writer->reader, string, writer->longest, writer->text);
+	else
+		write_bytes(bytes, size, writer->text);
+	return true;
+}
+
 // False once there is no room.
 static bool write_members(struct writer *writer, struct ch_lvalue value, size_t *written)
 {
@@ -183,7 +204,8 @@ static struct ch_summary write_record(struct writer *writer, struct ch_lvalue va
 		return (struct ch_summary){string.length, 0};
 	}
 	bool is_string = ch_type_is_string(writer->reader, value.type);
-	if (!is_string && write_container(writer, value, &summary.length))
+	if (!is_string &&
+	    (write_container(writer, value, &summary.length) || write_storage(writer, value)))
 		return summary;
 	const struct ch_variants *variants = ch_type_variants(value.type);
 	size_t number = variants ? ch_variant_in_use(variants, view.bytes) : CH_NO_VARIANT;

@@ -24,5 +24,6 @@ json_t *ch_json_find(const struct ch_display *display, const struct ch_find *fin
 	json_t *result = ch_json_result(display);
 	json_object_set_new(result, "found", ch_json_tally(find->found));
 	json_object_set_new(result, "rows", ch_json_matches(find));
+	json_object_set_new(result, "more", json_boolean(find->matches.count < find->found.count));
 	return result;
 }

@@ -36,5 +36,6 @@ json_t *ch_json_strings(const struct ch_display *display, const struct ch_string
 {
 	json_t *result = ch_json_result(display);
 	json_object_update_new(result, ch_json_duplicates(strings));
+	json_object_set_new(result, "more", json_boolean(strings->rows.count < strings->duplicated));
 	return result;
 }

@@ -2,6 +2,7 @@
 
 #include "formats/dump.h"
 #include "formats/snapshot.h"
+#include "src/engine/contents.h"
 #include "src/engine/inspect.h"
 #include "tests/fuzz/input.h"
 
@@ -60,6 +61,11 @@ void fuzz_check_analysis(const struct ch_process *process, const char *executabl
 		fprintf(stderr, "%s\n", error->message);
 	REQUIRE(!error);
 	ch_inspection_destroy(ch_inspect(analysis, watch, 100));
+	if (!watch)
+		return;
+	struct ch_duplicates duplicates;
+	ch_duplicates_find(analysis, &duplicates);
+	ch_duplicates_release(&duplicates);
 }
 
 void fuzz_check_stages(const struct ch_file *file)
