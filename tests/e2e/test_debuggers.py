@@ -111,6 +111,7 @@ def test_one_analysis_answers_every_expression(debugger, program, crash, tmp_pat
               "find --pointer g_desk.best -n 1": ["find", "--pointer", hex(crash.said("best")[0])],
               'show --as "unsigned int" g_pointer': ["show", hex(pointer), "--as", "unsigned int"],
               "show g_pointer --as Desk --full": ["show", hex(pointer), "--as", "Desk", "--full"]}
+    plain |= {"largest": ["largest"], "largest g_pointer -n 2": ["largest", hex(pointer), "-n2"]}
     others = {"show g_pointer": "701", "show nothing": "nothing", "why Ordre": "mean `Order`",
               "why g_desk": "`coreheap show g_desk`", "tpo": "mean `top`", "why": "needs an expr",
               "top 'x": "quotation", "help": "coreheap why EXPRESSION", "help tree": "--depth"}

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from harness import CORPUS, COREHEAP, ROOT, TIMEOUT, build, dump
 
-PAGE, STATEMENTS = (ROOT / "docs/investigation.md").read_text().split("## Which statements")
+# The last part is of a redis with debug information, which takes minutes to build.
+PAGE, STATEMENTS, _ = re.split("## Which statements|## The largest key in redis",
+                               (ROOT / "docs/investigation.md").read_text())
 
 
 def without_figures(text):

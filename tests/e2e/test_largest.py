@@ -15,6 +15,18 @@ def containers(request, workdir):
     return dump(program, workdir / f"{request.param}.run")
 
 
+def large_rows(core, *address):
+    """With the large ones opened, by their address where they are not open already."""
+    def open_all(rows):
+        for row in rows:
+            if row["has_children"] and not row["children"] and row["retained"]["bytes"] > 100000:
+                row["children"] = large_rows(core, row["address"])
+            open_all(row["children"])
+        return rows
+
+    return open_all(report("largest", core, *address)["rows"])
+
+
 def way_to(rows, address):
     """The rows from the top down to the one of that address."""
     for row in rows:
@@ -30,7 +42,7 @@ def places(rows):
 
 
 def test_each_large_element_has_its_key_or_index(containers):
-    rows = report("largest", containers.core)["rows"]
+    rows = large_rows(containers.core)
     expected = {"map": r'"large\x1b[2J\x0a"', "hash": "-41", "vector": 43, "deque": 47,
                 "list": "53", "array": 59, "chain": '"entry 61"'}
     for name, place in expected.items():
@@ -43,12 +55,12 @@ def test_each_large_element_has_its_key_or_index(containers):
 
 
 def test_what_elements_share_is_beneath_none_of_them(containers):
-    top = way_to(report("largest", containers.core)["rows"], containers.said("shared")[0])[0]
+    top = way_to(large_rows(containers.core), containers.said("shared")[0])[0]
     assert not top["type"].endswith(" node")
 
 
 def test_an_address_gives_what_lies_beneath_it(containers):
-    buffer = way_to(report("largest", containers.core)["rows"], containers.said("vector")[0])[0]
+    buffer = way_to(large_rows(containers.core), containers.said("vector")[0])[0]
     result = report("largest", containers.core, hex(int(buffer["address"], 16) + 5), "-n", 0)
     assert result["rows"][0]["index"] == 43
     assert sorted(row["index"] for row in result["rows"]) == list(range(100))
