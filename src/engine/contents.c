@@ -159,6 +159,12 @@ struct ch_datum ch_field_read(struct ch_analysis *analysis, uint64_t address, co
 	return (struct ch_datum){0};
 }
 
+static bool is_object(const struct ch_analysis *analysis, ch_block block)
+{
+	const struct ch_graph *graph = &analysis->typing->graph;
+	return graph->types.items[ch_arrival_of(graph, block).type].is_object;
+}
+
 struct ch_datum ch_text_read(struct ch_analysis *analysis, uint64_t address, uint64_t longest)
 {
 	struct ch_reader reader = reader_of(analysis);
@@ -173,8 +179,8 @@ struct ch_datum ch_text_read(struct ch_analysis *analysis, uint64_t address, uin
 	if (is_typed && is_start)
 		address = value.address;
 	for (unsigned depth = 0; is_typed && depth < CH_MAX_NESTING; depth++) {
-		// An object that only starts with a string is none, or a query would count its text twice.
-		bool may_lead_on = !is_start || (!depth && value.type->kind != CH_TYPE_POINTER) ||
+		// A block that only starts with a string is none, or a query would count its text twice.
+		bool may_lead_on = !is_start || (!depth && is_object(analysis, hit.block)) ||
 		                   value.type->kind == CH_TYPE_ARRAY;
 		if (may_lead_on && value.address == address &&
 		    (ch_string_of(&reader, value, &string) ||

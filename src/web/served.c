@@ -11,9 +11,11 @@ struct ch_error *ch_served_create(const struct ch_display *display, const struct
 	const struct ch_snapshot *snapshot = served->snapshot = analysis->snapshot;
 	served->dump = ch_can_show(analysis) ? analysis : NULL;
 	served->analysis = analysis;
+	pthread_mutex_init(&served->lock, NULL);
 	served->display = display;
 	served->summary = summary;
 	CH_TRY(ch_sql_create(snapshot, CH_SQL_USUAL_MEMORY, &served->sql));
+	ch_sql_read_contents(served->sql, served->dump, &served->lock);
 	bool has_blocks = snapshot->edges.first && ch_totals_of(snapshot).has_blocks;
 	if (has_blocks)
 		served->catalog = ch_catalog_create(snapshot);
@@ -36,6 +38,7 @@ void ch_served_destroy(struct ch_served *served)
 	ch_object_tree_destroy(served->objects);
 	free(served->is_new);
 	ch_sql_destroy(served->sql);
+	pthread_mutex_destroy(&served->lock);
 	free(served);
 }
 

@@ -8,6 +8,7 @@
 #include "src/render/sql/sql.h"
 
 #include <jansson.h>
+#include <pthread.h>
 
 struct ch_served {
 	const struct ch_snapshot *snapshot;
@@ -20,6 +21,7 @@ struct ch_served {
 	const struct ch_display *display;
 	struct ch_sql *sql;
 	json_t *summary;
+	pthread_mutex_t lock;  // held while a route uses the analysis
 	atomic_bool is_ending; // stops every query
 	atomic_uint queries;   // that are running, or waiting to
 };

@@ -31,7 +31,6 @@ struct ch_server {
 	struct MHD_Daemon *daemon;
 	char prefix[PREFIX_LENGTH + 1];
 	char *url;
-	pthread_mutex_t route_lock; // held by a route that is not concurrent
 };
 
 const char *ch_request_parameter(const struct ch_request *request, const char *name)
@@ -124,9 +123,9 @@ static struct ch_error *follow_route(struct ch_server *server, const struct ch_r
 			continue;
 		if (route->is_concurrent)
 			return route->answer(server->options.context, request, ret);
-		pthread_mutex_lock(&server->route_lock);
+		pthread_mutex_lock(server->options.route_lock);
 		struct ch_error *error = route->answer(server->options.context, request, ret);
-		pthread_mutex_unlock(&server->route_lock);
+		pthread_mutex_unlock(server->options.route_lock);
 		return error;
 	}
 	return ch_error_create(CH_ERROR_MISSING, "there is no such route");
@@ -217,7 +216,6 @@ struct ch_error *ch_server_create(struct ch_server_options options, struct ch_se
 	if (getrandom(token, sizeof(token), 0) != sizeof(token))
 		return ch_error_system("cannot make a random token");
 	CH_AUTO(ch_server) *server = CH_NEW(struct ch_server);
-	pthread_mutex_init(&server->route_lock, NULL);
 	CH_TRY(ch_httpd_load(&server->httpd));
 	int fd = -1;
 	CH_TRY(listen_on(&options.port, &fd));
@@ -247,7 +245,6 @@ void ch_server_destroy(struct ch_server *server)
 		return;
 	if (server->daemon)
 		server->httpd.stop_daemon(server->daemon);
-	pthread_mutex_destroy(&server->route_lock);
 	free(server->url);
 	free(server);
 }

@@ -7,6 +7,7 @@
 #include "base/text.h"
 
 #include <jansson.h>
+#include <pthread.h>
 #include <stdint.h>
 
 enum {
@@ -34,6 +35,7 @@ struct ch_server_options {
 	const struct ch_text *page;
 	const struct ch_route *routes;
 	void *context;
+	pthread_mutex_t *route_lock; // held by a route that is not concurrent
 };
 
 struct ch_server;

@@ -38,7 +38,8 @@ static struct ch_error *serve_until_signal(const struct ch_cli *cli, struct ch_s
 	pthread_sigmask(SIG_BLOCK, &endings, NULL);
 
 	CH_AUTO(ch_server) *server = NULL;
-	struct ch_server_options options = {cli->options.port.value, &page, ch_routes, served};
+	struct ch_server_options options = {cli->options.port.value, &page, ch_routes, served,
+	                                    &served->lock};
 	CH_TRY(ch_server_create(options, &server));
 	CH_TRY(announce(cli, ch_server_url(server)));
 	int received;

@@ -83,7 +83,7 @@ struct ch_error *ch_run_sql(struct ch_cli *cli)
 	CH_AUTO(ch_sql) *sql = NULL;
 	CH_TRY(ch_sql_create(
 	    snapshot, options->memory.is_set ? options->memory.bytes : CH_SQL_USUAL_MEMORY, &sql));
-	ch_sql_read_contents(sql, dump);
+	ch_sql_read_contents(sql, dump, NULL);
 
 	enum ch_rows_format format = options->json ? CH_ROWS_JSON : options->format.value;
 	struct ch_display display = cli->display;

@@ -49,8 +49,10 @@ void ch_sql_destroy(struct ch_sql *sql)
 	free(sql);
 }
 
-void ch_sql_read_contents(struct ch_sql *sql, struct ch_analysis *analysis)
+void ch_sql_read_contents(struct ch_sql *sql, struct ch_analysis *analysis, pthread_mutex_t *lock)
 {
+	for (size_t i = 0; i < WORKERS; i++)
+		sql->workers[i].start_lock = lock;
 	ch_sql_connection_read_contents(sql->connection, analysis);
 }
 

@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "base/model/snapshot.h"
 
+#include <pthread.h>
+
 enum ch_sql_kind {
 	CH_SQL_NULL,
 	CH_SQL_INTEGER,
@@ -58,8 +60,9 @@ void ch_sql_destroy(struct ch_sql *sql);
 CH_DEFINE_AUTO(ch_sql)
 
 // Gives field() and text() a dump, whose analysis has `watches_all`. Call it before any query. A
-// worker copies the analysis when it starts, so no other thread may be using it then.
-void ch_sql_read_contents(struct ch_sql *sql, struct ch_analysis *analysis);
+// worker copies the analysis when it starts, and takes the lock that other threads hold while they
+// use it. That may be NULL.
+void ch_sql_read_contents(struct ch_sql *sql, struct ch_analysis *analysis, pthread_mutex_t *lock);
 
 // Whether a number that a query has computed lies in a block or a binary, and is too large to be
 // anything but an address.

@@ -40,7 +40,23 @@ static struct ch_error *start(struct ch_sql_worker *worker, struct ch_sql_connec
 	if (error)
 		close(sockets[0]);
 	else
-		*worker = (struct ch_sql_worker){pid, sockets[0]};
+		*worker = (struct ch_sql_worker){pid, sockets[0], worker->start_lock};
+	return error;
+}
+
+// The wait for the lock counts against the query's time.
+static struct ch_error *start_in_turn(struct ch_sql_worker *worker,
+                                      struct ch_sql_connection *connection,
+                                      struct ch_sql_watch watch)
+{
+	if (!worker->start_lock)
+		return start(worker, connection);
+	while (pthread_mutex_trylock(worker->start_lock) != 0) {
+		CH_TRY(watch.check(watch.context));
+		poll(NULL, 0, CH_SQL_CHECK_MILLISECONDS);
+	}
+	struct ch_error *error = start(worker, connection);
+	pthread_mutex_unlock(worker->start_lock);
 	return error;
 }
 
@@ -51,7 +67,7 @@ void ch_sql_worker_release(struct ch_sql_worker *worker)
 	kill(worker->pid, SIGKILL);
 	TEMP_FAILURE_RETRY(waitpid(worker->pid, NULL, 0));
 	close(worker->socket);
-	*worker = (struct ch_sql_worker){0};
+	worker->pid = 0;
 }
 
 // An idle worker sends nothing, so there is something to read only if it has died.
@@ -183,7 +199,7 @@ struct ch_error *ch_sql_worker_run(struct ch_sql_worker *worker,
 	if (worker->pid && has_died(worker))
 		ch_sql_worker_release(worker);
 	if (!worker->pid)
-		CH_TRY(start(worker, connection));
+		CH_TRY(start_in_turn(worker, connection, watch));
 	struct exchange exchange = {.worker = worker, .watch = watch};
 	struct ch_error *error = run_exchange(&exchange, query, ret);
 	if (!exchange.has_ended)

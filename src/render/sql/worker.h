@@ -17,6 +17,7 @@ enum {
 struct ch_sql_worker {
 	pid_t pid;
 	int socket;
+	pthread_mutex_t *start_lock; // held while the process is forked; or NULL
 };
 
 // `check` is called every few milliseconds. Its error stops the query, and is returned.

@@ -127,3 +127,9 @@ def test_separate_runs_have_no_new_blocks(page, shop):
         page.find(".answer a").click()
         page.shows(f"of {2 * ORDERS}")
         page.shows("separate runs")
+
+
+def test_a_served_query_reads_the_dump(cache_server):
+    query = ("select count(*), (select field(address, 'numbers[2]') from blocks where type = 'Box')"
+             f" from blocks where text(address) = '{COPIED}'")
+    assert api(cache_server, "sql", query=query)["rows"] == [[COPIES, 9]]
