@@ -4,6 +4,7 @@
 #include "src/engine/keys.h"
 #include "src/query/paths.h"
 #include "src/query/ranking.h"
+#include "src/query/retention.h"
 #include "src/query/totals.h"
 
 #include <inttypes.h>
@@ -131,7 +132,7 @@ static bool is_on_the_way(struct builder *builder, const struct ch_large_object 
 	uint64_t bytes = tree->nodes[block].bytes;
 	if (object->block == CH_NO_BLOCK || object->passed_count == CH_MOST_PASSED ||
 	    (double)bytes < NEARLY_ALL * (double)object->retained.bytes ||
-	    ch_blocks_size(&tree->snapshot->live, block) > bytes / 2)
+	    ch_own_bytes(tree->snapshot, block) > bytes / 2)
 		return false;
 	struct ch_large_object child = describe(builder, block, false);
 	return child.has_children && !is_element(tree, &child);

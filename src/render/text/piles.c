@@ -21,7 +21,7 @@ static void print_contents(const struct ch_display *display, const struct ch_pil
 	if (pile->confidence == CH_CONFIDENCE_GUESS)
 		taken += printf(", whose owner is a guess");
 	if (*pile->type) {
-		taken += printf("; %s in %s of ", ch_size_figure(pile->of_type.bytes).text,
+		taken += printf(", with %s in %s × ", ch_size_figure(pile->of_type.bytes).text,
 		                ch_count_figure(pile->of_type.count).text);
 		ch_print_name(display, CH_PLAIN, taken, pile->type);
 	}
