@@ -151,7 +151,7 @@ int main()
 	memcpy((char *)g_untyped + 8, "ab\1cd", 5);
 	memcpy((char *)g_untyped + 16, &values.shared->x, sizeof(Point));
 	g_large = calloc(1, 4 << 20);
-	strcpy((char *)g_large + (3 << 20) - 3, "far inside");
+	memcpy((char *)g_large + (3 << 20) - 3, "far inside", sizeof("far inside"));
 	// The second node's link leads nowhere.
 	((void **)&*++g_broken.begin())[-2] = (void *)0x10;
 	g_own.ring = {new int[4]{30, -1, 10, 20}, 2, 3, 4};

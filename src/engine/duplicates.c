@@ -75,6 +75,7 @@ void ch_duplicates_find(struct ch_analysis *analysis, struct ch_duplicates *ret)
 	size_t count = analysis->index.blocks->count;
 	*ret = (struct ch_duplicates){.text_of_block = ch_alloc_column(count, sizeof(uint32_t))};
 	struct finder finder = {.index = &analysis->index, .found = ret};
+	grow(&finder);
 	for (ch_block block = 0; block < count;) {
 		while (2 * (ret->texts.count + BATCH) > finder.mask)
 			grow(&finder);

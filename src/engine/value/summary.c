@@ -272,22 +272,20 @@ static struct ch_summary write_value(struct writer *writer, struct ch_lvalue val
 	struct ch_view view = ch_lvalue_view(writer->reader, value);
 	uint64_t size = view.bytes ? ch_lvalue_size(writer->reader, value) : 0;
 	struct ch_string string;
+	bool is_compound = ch_type_is_record(value.type) || value.type->kind == CH_TYPE_ARRAY;
 	writer->values++;
 	writer->depth++;
-	if (!size || writer->depth > CH_MAX_NESTING) {
+	if (!view.bytes || writer->depth > CH_MAX_NESTING) {
 		ch_text_add(writer->text,
 		            ch_type_is_record(value.type) && !value.type->size && value.type->complete
 		                ? "{}"
 		                : "?");
-	} else if (value.bit_size &&
-	           (ch_type_is_record(value.type) || value.type->kind == CH_TYPE_ARRAY)) {
+	} else if (is_compound ? value.bit_size != 0 : size > 8) {
 		write_bytes(view.bytes, size, writer->text);
 	} else if (ch_type_is_record(value.type)) {
 		summary = write_record(writer, value, view);
 	} else if (value.type->kind == CH_TYPE_ARRAY) {
 		write_array(writer, value, view);
-	} else if (size > 8) {
-		write_bytes(view.bytes, size, writer->text);
 	} else if (value.type->kind == CH_TYPE_POINTER) {
 		summary.pointer = ch_load(view.bytes, size);
 		bool is_text = find_text(writer, value, &string);
