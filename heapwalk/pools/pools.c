@@ -24,6 +24,7 @@ enum {
 	PROBED_FIRST = 32,
 	PROBED_ONE_IN = 509, // a prime, so that it does not keep step with a program's loop
 	SIZE_GROUPS = 32 * 32,
+	BATCH = 512,
 	MOST_DYNAMIC_ENTRIES = 1024,
 	MOST_IMPORT_BYTES = 1 << 18,
 };
@@ -124,12 +125,19 @@ static void choose_walkers(const struct ch_pool_walk *walk, bool *wanted)
 	}
 	const struct ch_blocks *live = walk->live;
 	uint32_t seen[SIZE_GROUPS] = {0};
-	for (size_t at = 0; at < live->count; at++) {
-		if (live->size[at] < CH_POOL_SMALLEST_PROBED)
-			continue;
-		uint32_t earlier = seen[size_group(live->size[at])]++;
-		if (earlier < PROBED_FIRST || earlier % PROBED_ONE_IN == 0)
-			probe(walk, live->address[at], ch_blocks_size(live, at), false, wanted);
+	// A branch on each block's size would be mispredicted often, so the large ones are listed
+	// first.
+	for (size_t first = 0; first < live->count; first += BATCH) {
+		size_t large[BATCH], count = 0, end = CH_MIN(first + BATCH, live->count);
+		for (size_t at = first; at < end; at++) {
+			large[count] = at;
+			count += live->size[at] >= CH_POOL_SMALLEST_PROBED;
+		}
+		for (size_t i = 0; i < count; i++) {
+			uint32_t earlier = seen[size_group(live->size[large[i]])]++;
+			if (earlier < PROBED_FIRST || earlier % PROBED_ONE_IN == 0)
+				probe(walk, live->address[large[i]], ch_blocks_size(live, large[i]), false, wanted);
+		}
 	}
 	probe_every_block(walk, wanted);
 }

@@ -11,7 +11,9 @@ bool ch_is_end_of_text(const struct ch_scanner *scanner, struct ch_view word);
 static inline bool ch_follow_end_of_text(struct ch_scanner *scanner, struct ch_slot_place *place,
                                          struct ch_view view, uint64_t at)
 {
-	if (at < 8 || !view.bytes[at - 1] || !ch_is_end_of_text(scanner, ch_view_at(view, at)))
+	if (at < 8 || !view.bytes[at - 1] ||
+	    !ch_index_covers(scanner->index, ch_word_at(scanner, view, at)) ||
+	    !ch_is_end_of_text(scanner, ch_view_at(view, at)))
 		return false;
 	ch_scan_stale_words(scanner, place, ch_view_at(view, at), 8);
 	return true;
