@@ -83,6 +83,7 @@ target_sources(ch_web PRIVATE ${PROJECT_BINARY_DIR}/web_assets.c)
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT COREHEAP_SANITIZE)
   set_target_properties(ch_engine PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
   target_link_options(ch_engine INTERFACE -flto=auto)
+  target_compile_options(ch_engine PRIVATE -O3)
 endif()
 
 if(COREHEAP_FUZZ)
