@@ -62,7 +62,7 @@ static struct ch_shown_field *add_field(struct lister *lister, const struct ch_t
 static uint64_t first_pointer(const struct lister *lister, struct ch_view view, uint64_t size)
 {
 	unsigned word = lister->reader.catalog->word;
-	for (uint64_t at = 0; at + word <= size; at += word) {
+	for (uint64_t at = 0; view.bytes && at + word <= size; at += word) {
 		uint64_t pointer = ch_load(view.bytes + at, word);
 		ch_block block = ch_index_find(lister->reader.index, pointer).block;
 		if (block != CH_NO_BLOCK && block != lister->inspection->block)

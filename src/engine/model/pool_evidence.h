@@ -19,7 +19,8 @@ struct ch_pool_target {
 };
 
 struct ch_pool_evidence {
-	ch_cut_slabs suspects; // blocks and mappings that may be slabs of pools that no walker knows
+	ch_cut_slabs suspects;  // blocks and mappings that may be slabs of pools that no walker knows
+	uint64_t mapping_words; // that lead into mappings, which each trace follows too
 	CH_ARRAY(struct ch_pool_target) targets; // of a survey, in no order
 	struct ch_map free_slots;                // of described pools, by address
 };

@@ -5,7 +5,7 @@
 enum {
 	NEAR = 1024,          // the most that an object of no known size is taken to have, tables aside
 	LEAST_SIZE = 64,      // of such an object, when the next is not near
-	LARGE_HEAP = 1 << 20, // blocks
+	LARGE_HEAP = 1 << 20, // blocks, and words that lead into mappings
 	SMALLEST_SHARE = 32,  // of its bytes, one part in this many
 	LOWEST_ADDRESS = 4096,
 	LONGEST_ROW = 8, // words of a table, among which one is a pointer
@@ -19,7 +19,7 @@ struct targets {
 bool ch_add_suspects(struct ch_pieces *pieces, const struct ch_heap *heap,
                      const struct ch_pool_evidence *evidence)
 {
-	uint64_t live = 0, suspected = 0;
+	uint64_t live = evidence->mapping_words * sizeof(uint64_t), suspected = 0;
 	bool is_described = false;
 	CH_FOR_EACH (allocator, &heap->allocators)
 		live += allocator->live.bytes;
@@ -27,8 +27,8 @@ bool ch_add_suspects(struct ch_pieces *pieces, const struct ch_heap *heap,
 		suspected += slab->extent.end - slab->extent.start;
 		is_described |= slab->is_described;
 	}
-	if (!suspected ||
-	    (!is_described && heap->live.count > LARGE_HEAP && suspected < live / SMALLEST_SHARE))
+	if (!suspected || (!is_described && heap->live.count + evidence->mapping_words > LARGE_HEAP &&
+	                   suspected < live / SMALLEST_SHARE))
 		return false;
 	CH_FOR_EACH (slab, &evidence->suspects)
 		CH_PUSH(&pieces->slabs, *slab);

@@ -259,8 +259,10 @@ void ch_add_rows(struct ch_tallier *tallier)
 	const struct ch_pieces *pieces = graph->pieces;
 	CH_AUTO_FREE uint64_t *small_sizes = ch_alloc(SMALL_SIZES, sizeof(*small_sizes));
 	struct adder adder = {.tallier = tallier, .graph = graph, .small_sizes = small_sizes};
-	for (uint32_t class = 0; class < ownership->classes.count; class ++)
-		CH_PUSH(&adder.sums, (struct sums){.class = class});
+	adder.sums.count = adder.sums.capacity = ownership->classes.count;
+	adder.sums.items = ch_alloc(adder.sums.count, sizeof(struct sums));
+	for (uint32_t i = 0; i < adder.sums.count; i++)
+		adder.sums.items[i].class = i;
 
 	CH_AUTO_FREE uint32_t *sums_of_piece =
 	    pieces ? ch_alloc_column(graph->blocks->count, sizeof(uint32_t)) : NULL;

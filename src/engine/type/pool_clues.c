@@ -20,6 +20,12 @@ enum {
 
 static const struct ch_pool unnamed_pool = {.name = "pool", .lifetime = CH_POOL_FREES_ALL};
 
+// Many pointers to one place show no pool, and a false suspicion costs two more traces.
+static bool adds_proof(struct ch_scanner *scanner, uint64_t proofs, uint64_t address)
+{
+	return proofs < CH_POOL_OBJECTS && ch_map_add(&scanner->pool_clues.objects, address);
+}
+
 void ch_add_pool_clue(struct ch_scanner *scanner, const struct ch_hit *hit, enum ch_pool_clue clue)
 {
 	const struct ch_pieces *pieces = scanner->index->pieces;
@@ -27,7 +33,10 @@ void ch_add_pool_clue(struct ch_scanner *scanner, const struct ch_hit *hit, enum
 	    (pieces && pieces->kinds[hit->block] != CH_PIECE_BLOCK))
 		return;
 	union ch_value *clues = ch_map_at(&scanner->pool_clues.blocks, hit->block);
-	clues->number = clue == CH_CLUE_OBJECT ? clues->number + 1 : clues->number | RAW_MEMORY;
+	if (clue == CH_CLUE_RAW_MEMORY)
+		clues->number |= RAW_MEMORY;
+	else
+		clues->number += adds_proof(scanner, clues->number & ~RAW_MEMORY, hit->start + hit->offset);
 }
 
 // NULL if the object lies in no mapping.
@@ -52,12 +61,16 @@ static void widen(struct ch_range *span, struct ch_range part)
 void ch_note_word_to_mapping(struct ch_scanner *scanner, const struct ch_pointer *pointer)
 {
 	if (scanner->is_among_unreached || !scanner->options->looks_for_pools ||
-	    pointer->flags & (CH_FROM_TEXT | CH_FROM_SPARE) || pointer->address % scanner->word)
+	    pointer->flags & (CH_FROM_TEXT | CH_FROM_SPARE))
 		return;
 	struct ch_range target = {pointer->address, pointer->address + scanner->word};
 	struct ch_mapping_clues *clues = clues_around(scanner, target);
 	if (!clues)
 		return;
+	if (pointer->address % scanner->word) {
+		clues->tagged_words++;
+		return;
+	}
 	clues->words++;
 	clues->outer_words += pointer->address % PAGE > LONGEST_PAGE_HEADER &&
 	                      !ch_names_no_owner(scanner, pointer->source);
@@ -71,12 +84,14 @@ void ch_note_object_in_mapping(struct ch_scanner *scanner, struct ch_range objec
 	struct ch_variable variable;
 	if (ch_is_large_static(scanner->catalog->process, object.start) &&
 	    ch_symbols_variable_at(scanner->catalog->symbols, object.start, &variable)) {
-		ch_map_at(&scanner->pool_clues.variables, variable.address)->number++;
+		union ch_value *proofs = ch_map_at(&scanner->pool_clues.variables, variable.address);
+		proofs->number += adds_proof(scanner, proofs->number, object.start);
 		return;
 	}
 	struct ch_mapping_clues *clues = clues_around(scanner, object);
 	if (clues) {
-		clues->count += object.start % PAGE > LONGEST_PAGE_HEADER;
+		clues->count += object.start % PAGE > LONGEST_PAGE_HEADER &&
+		                adds_proof(scanner, clues->count, object.start);
 		widen(&clues->span, object);
 	}
 }
@@ -178,16 +193,18 @@ static bool is_dense(const struct ch_mapping_clues *clues)
 }
 
 // Stacks and linked tables point into themselves too, but variables and blocks hold a pool's
-// objects. Tracing a managed runtime's whole heap by its words would take too long.
+// objects. A garbage-collected heap is left whole: its pointers have tags, or are too many to
+// trace.
 static bool words_show_pools(const struct ch_scanner *scanner)
 {
-	uint64_t words = 0, outer = 0;
+	uint64_t words = 0, outer = 0, tagged = 0;
 	for (size_t i = 0; i < scanner->roots->mappings.count; i++) {
 		const struct ch_mapping_clues *clues = &scanner->pool_clues.mappings[i];
 		words += is_dense(clues) ? clues->words : 0;
+		tagged += clues->tagged_words;
 		outer += is_dense(clues) ? clues->outer_words : 0;
 	}
-	return outer >= FEWEST_OUTER_WORDS && words <= MOST_WORDS;
+	return outer >= FEWEST_OUTER_WORDS && words > tagged && words <= MOST_WORDS;
 }
 
 // The larger side, where the kernel has joined a mapping to the one with a thread's own data.
@@ -219,6 +236,7 @@ static void suspect_mappings(struct ch_scanner *scanner, ch_cut_slabs *suspects)
 	for (size_t i = 0; i < all->count; i++) {
 		const struct ch_mapping_clues *clues = &scanner->pool_clues.mappings[i];
 		struct ch_range span = clues->span, mapping = all->items[i];
+		scanner->typing->pool_evidence.mapping_words += clues->words + clues->tagged_words;
 		bool by_words = goes_by_words && is_dense(clues);
 		if (!(by_words || clues->count >= CH_POOL_OBJECTS) ||
 		    !(ch_memory_segment(scanner->index->memory, mapping.start)->access & CH_WRITE))
@@ -290,6 +308,7 @@ void ch_forget_pool_clues(struct ch_scanner *scanner)
 {
 	ch_map_release(&scanner->pool_clues.blocks);
 	ch_map_release(&scanner->pool_clues.variables);
+	ch_map_release(&scanner->pool_clues.objects);
 	free(CH_MOVE(scanner->pool_clues.mappings));
 	CH_ARRAY_RELEASE(&scanner->pool_clues.described);
 	ch_map_release(&scanner->pool_clues.freed_types);

@@ -71,7 +71,7 @@ bool ch_reach_recorded(struct ch_scanner *scanner, const struct ch_pointer *poin
 	          has_owner ? ch_plain_kind(scanner, pointer, CH_RANK_INTERIOR)
 	                    : kind_of(scanner, pointer, &found.identity, hit->offset),
 	          reading);
-	if (has_owner && ch_map_add(&scanner->side_parts, hit->block))
+	if (has_owner && found.kind && ch_map_add(&scanner->side_parts, hit->block))
 		give_to_owner(scanner, &found, hit);
 	return true;
 }

@@ -168,11 +168,13 @@ struct ch_mapping_pointers {
 // See pool_clues.h.
 struct ch_pool_clues {
 	struct ch_map blocks;
+	struct ch_map objects;   // by address: those that have been counted
 	struct ch_map variables; // by address: how many objects lie in each
 	struct ch_mapping_clues {
 		uint64_t count;
 		struct ch_range span;        // of the objects
 		uint64_t words, outer_words; // untyped ones that lead into it; those from named places
+		uint64_t tagged_words;       // apart from these
 		struct ch_range word_span;
 	} * mappings;
 	CH_ARRAY(struct ch_described_slab {
