@@ -347,8 +347,7 @@ const char *ch_evidence_text(const struct ch_block_type *type)
 	    [CH_EVIDENCE_POOL] = "pointers to this type lead to several places in it",
 	    [CH_EVIDENCE_DECLARED] = "a pointer to this type leads to it; its size cannot confirm that",
 	    [CH_EVIDENCE_TEXT] = "one C string fills it",
-	    [CH_EVIDENCE_FIT] = "it is inferred: its size and its pointers fit this struct, and no "
-	                        "other that is in use",
+	    [CH_EVIDENCE_FIT] = "it is inferred: of the structs in use, only this one fits it",
 	    [CH_EVIDENCE_ARRAY] =
 	        "a pointer to the element type leads to it, and its elements read well",
 	    [CH_EVIDENCE_EMBEDDED] = "a pointer leads to a member, and only this type around it fits",
