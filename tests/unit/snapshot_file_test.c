@@ -146,8 +146,10 @@ Test(snapshot_file, what_is_written_is_read_back)
 	                 sizeof(struct ch_mapping));
 	cr_assert_eq(copy->account.used_basis, CH_USED_RESIDENT);
 	cr_assert_eq(copy->account.regions.count, 2);
-	cr_assert_arr_eq(copy->account.regions.items, model->account.regions.items,
-	                 2 * sizeof(struct ch_region));
+	// A region ends with padding.
+	for (size_t i = 0; i < 2; i++)
+		cr_assert_arr_eq(&copy->account.regions.items[i], &model->account.regions.items[i],
+		                 offsetof(struct ch_region, is_pool) + sizeof(bool));
 	cr_assert_eq(ch_blocks_size(&copy->free, 0), 5ULL << 30);
 	cr_assert_arr_eq(copy->owners.items, model->owners.items, 4 * sizeof(struct ch_owner));
 	cr_assert_arr_eq(copy->live.address, model->live.address, 5 * sizeof(uint64_t));
