@@ -39,13 +39,24 @@ static bool has_leaks(const struct ch_snapshot *snapshot)
 	return false;
 }
 
+// An allocator that guards blocks gives each a page of its own, even one too small for a pointer.
+static bool has_only_empty_block(const struct ch_index *index, const struct ch_segment *segment)
+{
+	uint32_t offset;
+	ch_block last = ch_index_floor(index, segment->end - 1, &offset);
+	if (last == CH_NO_BLOCK || ch_index_floor(index, segment->start - 1, &offset) != last - 1)
+		return false;
+	return ch_blocks_size(index->blocks, last) < index->memory->word_size;
+}
+
 // A core does not tell memory that was left out from memory that was never touched.
-static void warn_of_absent_memory(const struct ch_process *process, ch_warnings *warnings)
+static void warn_of_absent_memory(const struct ch_process *process, const struct ch_index *index,
+                                  ch_warnings *warnings)
 {
 	struct ch_tally absent = {0};
 	CH_FOR_EACH (segment, &process->memory.segments) {
 		if (segment->access & CH_WRITE && !segment->present && !segment->is_unused_stack &&
-		    !ch_process_module(process, segment->start))
+		    !ch_process_module(process, segment->start) && !has_only_empty_block(index, segment))
 			ch_tally_add(&absent, (struct ch_tally){1, segment->end - segment->start});
 	}
 	if (absent.count)
@@ -166,7 +177,7 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
 	ch_warnings_append(&snapshot->warnings, &analysis->typing->warnings);
 	ch_catalog_report(analysis->catalog, &snapshot->warnings);
 	if (has_leaks(snapshot))
-		warn_of_absent_memory(process, &snapshot->warnings);
+		warn_of_absent_memory(process, &analysis->index, &snapshot->warnings);
 	ch_describe_process(process, heap, analysis->symbols, &analysis->held_ranges, &used, snapshot);
 	ch_symbols_report(analysis->symbols, &snapshot->warnings);
 	if (options->detail >= CH_DETAIL_BLOCKS)
