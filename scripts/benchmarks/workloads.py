@@ -34,15 +34,21 @@ def has_kernel_cores() -> bool:
     return Path("/proc/sys/kernel/core_pattern").read_text().strip() in ("core", "core.%p")
 
 
+def workerd() -> str:
+    script = ("downloads=${DOWNLOADS:-$PWD/build-deps/google-tcmalloc}; "
+              "source corpus/google_tcmalloc/dumps.sh; google_host workerd-2026")
+    return subprocess.check_output(["bash", "-ec", script], cwd=ROOT, text=True).strip()
+
+
 @dataclass
 class Workloads:
     folder: Path
     keeps: bool
 
-    def program(self, name: str, *inputs: str | Path) -> Path:
+    def program(self, name: str, *inputs: str | Path, compiler: str = "") -> Path:
         output = self.folder / name
         if not output.exists():
-            compiler = "gcc" if str(inputs[0]).endswith(".c") else "g++"
+            compiler = compiler or ("gcc" if str(inputs[0]).endswith(".c") else "g++")
             subprocess.run([compiler, "-O2", "-g", "-pthread", *inputs, "-o", output], check=True)
         return output
 
@@ -75,6 +81,19 @@ class Workloads:
 
     def heaps(self) -> Path:
         return self.program("heaps", CORPUS / "bench" / "heaps.c")
+
+    def heaps_on(self, allocator: str, shape: str, size: int) -> Path:
+        """musl has no C++ library, and Google's TCMalloc comes only linked into a server."""
+        name, source = f"{shape}-{size}-{allocator}", CORPUS / "bench" / "heaps.c"
+        if allocator == "musl":
+            program = self.program("heaps-musl", source, compiler="musl-gcc")
+            return self.core(name, [program, shape, size])
+        if allocator == "google-tcmalloc":
+            folder = CORPUS / "google_tcmalloc"
+            guest = self.program("heaps.so", source, folder / "guest.c", "-shared", "-fPIC",
+                                 "-D_GNU_SOURCE", f"-Wl,--version-script={folder / 'guest.map'}")
+            return self.core(name, [workerd(), shape, size], str(guest))
+        return self.core(name, [self.heaps(), shape, size])
 
     def shape(self, name: str) -> Path:
         if name in CXX_SHAPES:
