@@ -23,11 +23,14 @@ bool ch_add_suspects(struct ch_pieces *pieces, const struct ch_heap *heap,
 	bool is_described = false;
 	CH_FOR_EACH (allocator, &heap->allocators)
 		live += allocator->live.bytes;
+	CH_FOR_EACH (slab, &pieces->slabs)
+		live += slab->is_outside ? slab->extent.end - slab->extent.start : 0;
+	size_t blocks = CH_MAX(heap->live.count, pieces->blocks.count);
 	CH_FOR_EACH (slab, &evidence->suspects) {
 		suspected += slab->extent.end - slab->extent.start;
 		is_described |= slab->is_described;
 	}
-	if (!suspected || (!is_described && heap->live.count + evidence->mapping_words > LARGE_HEAP &&
+	if (!suspected || (!is_described && blocks + evidence->mapping_words > LARGE_HEAP &&
 	                   suspected < live / SMALLEST_SHARE))
 		return false;
 	CH_FOR_EACH (slab, &evidence->suspects)
