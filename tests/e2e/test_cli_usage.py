@@ -35,7 +35,8 @@ def test_every_example_parses(tmp_path):
 
 
 def test_the_reference_has_every_command_and_option():
-    reference = (ROOT / "docs/commands.md").read_text()
+    pages = [ROOT / "docs/commands.md", *(ROOT / "docs/commands").glob("*.md")]
+    reference = "".join(page.read_text() for page in pages)
     for command in commands():
         assert f"`{command}" in reference
         for option in re.findall(r"--[a-z-]+", coreheap("help", command).stdout):
