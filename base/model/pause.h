@@ -1,6 +1,7 @@
 // How long a running process was stopped to be copied.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct ch_pause {
@@ -8,4 +9,5 @@ struct ch_pause {
 	uint64_t microseconds;
 	uint64_t threads;
 	uint64_t bytes; // copied, less pages of zeros
+	bool is_forked; // most of them from a forked copy, after the pause
 };

@@ -21,8 +21,7 @@ struct piece {
 };
 
 struct copy {
-	pid_t thread;
-	int memory; // /proc/N/mem, or -1
+	struct ch_copy_source source;
 	struct ch_scratch *core;
 	CH_ARRAY(struct piece) pieces;
 	atomic_size_t next;
@@ -31,12 +30,19 @@ struct copy {
 };
 
 // process_vm_readv is the faster. Only /proc/N/mem reads what the process itself may not.
+// process_vm_readv also pins each page, for which the kernel duplicates one that a fork shares.
 static ssize_t read_some(const struct copy *copy, uint64_t address, size_t size, uint8_t *out)
 {
+	const struct ch_copy_source *source = &copy->source;
+	if (source->is_fork) {
+		ssize_t count = pread(source->memory, out, size, address);
+		errno = count ? errno : ESRCH;
+		return count ?: -1;
+	}
 	// NOLINTNEXTLINE(performance-no-int-to-ptr): the address is one of the other process
 	struct iovec local = {out, size}, remote = {(void *)(uintptr_t)address, size};
-	ssize_t count = process_vm_readv(copy->thread, &local, 1, &remote, 1, 0);
-	return count > 0 || errno == ESRCH ? count : pread(copy->memory, out, size, address);
+	ssize_t count = process_vm_readv(source->thread, &local, 1, &remote, 1, 0);
+	return count > 0 || errno == ESRCH ? count : pread(source->memory, out, size, address);
 }
 
 static struct ch_error *copy_piece(struct copy *copy, struct piece piece, uint8_t *buffer)
@@ -73,11 +79,11 @@ static void work(void *context, size_t job)
 
 static void plan(struct copy *copy, const struct ch_live_mappings *mappings)
 {
-	int pagemap = ch_proc_open(copy->thread, "pagemap", O_RDONLY);
+	int pagemap = ch_proc_open(copy->source.thread, "pagemap", O_RDONLY);
 	ch_ranges pages = {0};
 	CH_FOR_EACH (mapping, &mappings->list) {
 		pages.count = 0;
-		bool is_complete = ch_pages_find(copy->thread, pagemap, mapping, &pages);
+		bool is_complete = ch_pages_find(copy->source.thread, pagemap, mapping, &pages);
 		uint64_t left_out = mapping->core_size;
 		CH_FOR_EACH (run, &pages) {
 			left_out -= run->end - run->start;
@@ -92,14 +98,15 @@ static void plan(struct copy *copy, const struct ch_live_mappings *mappings)
 		close(pagemap);
 }
 
-struct ch_error *ch_copy_memory(pid_t thread, int memory, const struct ch_live_mappings *mappings,
-                                unsigned jobs, struct ch_scratch *core, uint64_t *unread)
+struct ch_error *ch_copy_memory(struct ch_copy_source source,
+                                const struct ch_live_mappings *mappings, unsigned jobs,
+                                struct ch_scratch *core, uint64_t *unread)
 {
-	struct copy copy = {.thread = thread, .memory = memory, .core = core};
+	struct copy copy = {.source = source, .core = core};
 	plan(&copy, mappings);
 	jobs = CH_MIN(jobs, MOST_JOBS);
 	ch_parallel_for(jobs, jobs, work, &copy);
 	CH_ARRAY_RELEASE(&copy.pieces);
-	*unread = copy.unread;
+	*unread += copy.unread;
 	return copy.error;
 }

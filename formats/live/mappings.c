@@ -17,7 +17,6 @@ enum {
 struct record {
 	struct ch_live_mapping mapping;
 	const char *name;
-	bool is_shared;
 	bool is_written; // it has pages of its own, in memory or in swap
 };
 
@@ -33,7 +32,8 @@ static void read_heading(const char *line, struct record *record)
 	                (access[2] == 'x' ? PF_X : 0);
 	const char *name = line + name_at;
 	mapping.path = *name && *name != '[' ? name : NULL;
-	*record = (struct record){.mapping = mapping, .name = name, .is_shared = access[3] == 's'};
+	mapping.is_shared = access[3] == 's';
+	*record = (struct record){.mapping = mapping, .name = name};
 }
 
 // After vma_dump_size() in the kernel, with the default coredump_filter.
@@ -46,7 +46,7 @@ static enum ch_copy_scope scope_of(const struct record *record, const char *vm_f
 		return CH_COPY_NONE;
 	bool is_nameless = !mapping->path || ch_ends_with(mapping->path, " (deleted)");
 	bool is_huge = strstr(vm_flags, " ht");
-	if (record->is_shared && (strstr(vm_flags, " sh") || is_huge))
+	if (mapping->is_shared && (strstr(vm_flags, " sh") || is_huge))
 		return is_nameless && !is_huge ? CH_COPY_SHARED : CH_COPY_NONE;
 	if (is_huge)
 		return CH_COPY_TOUCHED;
@@ -58,6 +58,19 @@ static enum ch_copy_scope scope_of(const struct record *record, const char *vm_f
 	if (record->is_written)
 		return CH_COPY_WHOLE;
 	return !mapping->file_offset && mapping->flags & PF_R ? CH_COPY_HEADER : CH_COPY_NONE;
+}
+
+static void read_flags(struct record *record, const char *vm_flags)
+{
+	struct ch_live_mapping *mapping = &record->mapping;
+	mapping->scope = scope_of(record, vm_flags);
+	mapping->has_guards = strstr(vm_flags, " gu");
+	// A fork omits "dc" and wipes "wf". A child loses its huge page if the parent writes to it and
+	// the pool has no other.
+	mapping->is_forked = mapping->scope == CH_COPY_TOUCHED && !strstr(vm_flags, " dc") &&
+	                     !strstr(vm_flags, " wf") && !strstr(vm_flags, " ht");
+	mapping->has_userfaults =
+	    strstr(vm_flags, " um") || strstr(vm_flags, " uw") || strstr(vm_flags, " ui");
 }
 
 struct ch_error *ch_live_mappings_read(pid_t thread, struct ch_live_mappings *mappings)
@@ -75,8 +88,7 @@ struct ch_error *ch_live_mappings_read(pid_t thread, struct ch_live_mappings *ma
 		           ch_starts_with(line, "Private_Hugetlb:")) {
 			record.mapping.resident += strtoull(strchr(line, ':') + 1, NULL, 10) << 10;
 		} else if (ch_starts_with(line, "VmFlags:")) {
-			record.mapping.scope = scope_of(&record, line);
-			record.mapping.has_guards = strstr(line, " gu");
+			read_flags(&record, line);
 			// That page is the kernel's, and lies outside the address space.
 			if (strcmp(record.name, "[vsyscall]") != 0)
 				CH_PUSH(&mappings->list, record.mapping);

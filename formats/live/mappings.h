@@ -24,6 +24,9 @@ struct ch_live_mapping {
 	uint64_t resident; // bytes
 	enum ch_copy_scope scope;
 	bool has_guards; // pages of MADV_GUARD_INSTALL, as glibc puts below thread stacks
+	bool is_shared;
+	bool is_forked;      // it is anonymous memory that a fork leaves as it was at that moment
+	bool has_userfaults; // it is registered with userfaultfd
 	uint64_t core_offset, core_size; // left for the writer of the core
 };
 

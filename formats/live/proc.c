@@ -60,6 +60,9 @@ void ch_proc_parse_status(const char *text, pid_t id, struct ch_proc_status *ret
 	    .parent = field(text, "\nPPid:", 0, 10),
 	    .resident = field(text, "\nVmRSS:", 0, 10) << 10,
 	    .caught = field(text, "\nSigCgt:", 0, 16),
+	    .pending = field(text, "\nSigPnd:", 0, 16),
+	    .has_seccomp = field(text, "\nSeccomp:", 0, 10),
+	    .is_held = strstr(text, "\nState:\tt"),
 	};
 	for (unsigned i = 0; i < CH_LENGTH(ret->users); i++) {
 		ret->users[i] = field(text, "\nUid:", i, 10);

@@ -23,6 +23,9 @@ struct ch_proc_status {
 	pid_t parent;
 	uint64_t resident; // bytes
 	uint64_t caught;   // bit N - 1 is set if signal N has a handler
+	uint64_t pending;  // likewise, if it waits for this very thread
+	bool has_seccomp;
+	bool is_held; // in a stop for its tracer
 };
 
 void ch_proc_parse_status(const char *text, pid_t id, struct ch_proc_status *ret);

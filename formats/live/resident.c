@@ -15,22 +15,22 @@ static bool may_be_resident(const struct ch_live_mapping *mapping)
 }
 
 void ch_resident_find(pid_t thread, const struct ch_live_mappings *mappings,
-                      struct ch_residency *ret)
+                      struct ch_residency *residency)
 {
 	int pagemap = ch_proc_open(thread, "pagemap", O_RDONLY);
-	*ret = (struct ch_residency){.is_known = pagemap >= 0};
+	residency->is_known &= pagemap >= 0;
 	if (pagemap < 0)
 		return;
 	CH_FOR_EACH (mapping, &mappings->list) {
 		struct ch_range all = {mapping->start, mapping->end};
 		if (ch_pages_are_forced(thread, mapping))
-			CH_PUSH(&ret->forced, all);
+			CH_PUSH(&residency->forced, all);
 		else if (mapping->resident == all.end - all.start)
-			CH_PUSH(&ret->pages, all);
-		else if (may_be_resident(mapping) && ret->is_known)
-			ret->is_known = ch_pages_find_resident(pagemap, all, &ret->pages);
+			CH_PUSH(&residency->pages, all);
+		else if (may_be_resident(mapping) && residency->is_known)
+			residency->is_known = ch_pages_find_resident(pagemap, all, &residency->pages);
 	}
 	close(pagemap);
-	ch_ranges_normalize(&ret->pages);
-	ch_ranges_normalize(&ret->forced);
+	ch_ranges_normalize(&residency->pages);
+	ch_ranges_normalize(&residency->forced);
 }

@@ -5,6 +5,6 @@
 #include "formats/live/mappings.h"
 
 // Call it once the memory is copied. Copying brings some pages in, and they would otherwise pass
-// for growth at the next snapshot.
+// for growth at the next snapshot. Adds to `residency`, whose `is_known` must start as true.
 void ch_resident_find(pid_t thread, const struct ch_live_mappings *mappings,
-                      struct ch_residency *ret);
+                      struct ch_residency *residency);

@@ -42,8 +42,7 @@ void ch_list_threads(pid_t pid, ch_thread_ids *ids)
 	closedir(folder);
 }
 
-// The signal that a stopped thread was about to handle, or 0; -1 if it is not stopped.
-static int held_signal(pid_t thread)
+int ch_held_signal(pid_t thread)
 {
 	siginfo_t info;
 	if (ptrace(PTRACE_GETSIGINFO, thread, NULL, &info) != 0)
@@ -109,7 +108,7 @@ static struct ch_error *make_pass(struct ch_stop *stop, pid_t *straggler)
 	ch_list_threads(stop->pid, ids);
 	size_t stopped = 0;
 	CH_FOR_EACH (id, ids) {
-		if (held_signal(*id) >= 0) {
+		if (ch_held_signal(*id) >= 0) {
 			ids->items[stopped++] = *id;
 		} else {
 			*straggler = *id;
@@ -179,7 +178,7 @@ struct ch_error *ch_stop_create(pid_t pid, struct ch_stop **ret)
 bool ch_stop_holds(const struct ch_stop *stop)
 {
 	CH_FOR_EACH (id, &stop->threads) {
-		if (held_signal(*id) < 0)
+		if (ch_held_signal(*id) < 0)
 			return false;
 	}
 	return true;
@@ -193,7 +192,7 @@ void ch_stop_destroy(struct ch_stop *stop)
 	// detached, and is let go when coreheap exits.
 	ch_list_threads(stop->pid, &stop->threads);
 	CH_FOR_EACH (id, &stop->threads) {
-		long signal_number = held_signal(*id);
+		long signal_number = ch_held_signal(*id);
 		if (signal_number >= 0)
 			ptrace(PTRACE_DETACH, *id, NULL, signal_number);
 		else

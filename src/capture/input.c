@@ -111,9 +111,10 @@ static void use_live_root(struct ch_input *input)
 		input->analysis.symbols.sysroot = input->live->root;
 }
 
-struct ch_error *ch_input_read_live(struct ch_input *input, uint32_t pid)
+struct ch_error *ch_input_read_live(struct ch_input *input, uint32_t pid, bool forks)
 {
-	CH_TRY(ch_live_read(pid, input->analysis.jobs, &input->file, &input->process, &input->live));
+	CH_TRY(ch_live_read(pid, forks, input->analysis.jobs, &input->file, &input->process,
+	                    &input->live));
 	use_live_root(input);
 	return NULL;
 }

@@ -50,7 +50,7 @@ bool ch_snapshot_has_detail(const struct ch_snapshot *snapshot, enum ch_detail d
 struct ch_error *ch_input_read_file(struct ch_input *input);
 
 // These read a running process into a prepared input. Its own root is the default sysroot.
-struct ch_error *ch_input_read_live(struct ch_input *input, uint32_t pid);
+struct ch_error *ch_input_read_live(struct ch_input *input, uint32_t pid, bool forks);
 struct ch_error *ch_input_read_capture(struct ch_input *input, struct ch_capture *capture);
 
 // Analyses the process, or the heap profile, whose analysis has only its snapshot.

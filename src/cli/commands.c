@@ -32,6 +32,7 @@ static const char *const export_formats[] = {"pprof", "folded", "heapsnapshot", 
 
 const struct ch_option ch_common_options[] = {
     {"pid", 0, TAKES(NUMBER, pid, "N"), "Read the running process N in place of a dump", NULL},
+    {"fork", 0, FLAG(fork), "With --pid or run: stop the process only to fork it", NULL},
     {"exe", 0, TAKES(TEXT, exe, "PATH"), "The program's executable, if it has moved", NULL},
     {"sysroot", 0, TAKES(TEXT, sysroot, "DIR"), "Look for the dump's binaries under DIR", NULL},
     {"debug-dir", 0, TAKES(TEXTS, debug_dirs, "DIR"), "Also look for debug files in DIR", NULL},

@@ -43,11 +43,12 @@ static struct ch_error *open_file(const struct ch_cli *cli, const char **operand
 
 static struct ch_error *read_process(struct ch_cli *cli, struct ch_input *input)
 {
-	CH_TRY(ch_input_read_live(input, cli->options.pid.value));
+	CH_TRY(ch_input_read_live(input, cli->options.pid.value, cli->options.fork));
 	struct ch_pause pause = cli->pause = input->live->pause;
 	if (!cli->log.is_quiet)
-		ch_cli_say("paused process %u for %.1f ms to copy %s", pause.pid,
-		           pause.microseconds / 1000.0, ch_size_figure(pause.bytes).text);
+		ch_cli_say("paused process %u for %.1f ms to %s %s", pause.pid, pause.microseconds / 1000.0,
+		           pause.is_forked ? "fork it, and then copied" : "copy",
+		           ch_size_figure(pause.bytes).text);
 	return NULL;
 }
 
