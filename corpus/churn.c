@@ -5,6 +5,8 @@
 // The threads share one table of blocks, so most blocks are freed by a thread that did not allocate
 // them. Some threads end before the dump. The others wait with their caches full (quiet), or are
 // still at work (busy).
+#include "random.h"
+
 #include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -36,15 +38,6 @@ static bool busy;
 // Only jemalloc has this. It lacks pvalloc, and cannot free what glibc's returns.
 int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t size)
     __attribute__((weak));
-
-// SplitMix64.
-static uint64_t below(uint64_t *state, uint64_t limit)
-{
-	uint64_t z = *state += 0x9e3779b97f4a7c15;
-	z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
-	z = (z ^ z >> 27) * 0x94d049bb133111eb;
-	return (z ^ z >> 31) % limit;
-}
 
 static size_t random_size(uint64_t *random)
 {

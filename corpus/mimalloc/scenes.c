@@ -4,6 +4,8 @@
 //
 // It calls mimalloc by its own names, so the C library's blocks stay in glibc's heap.
 // With NO_HEAPS it uses only what arrow.c provides.
+#include "../threads/start.h"
+
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdbool.h>
@@ -27,7 +29,6 @@
 enum {
 	MOST = 4096,
 	MIB = 1 << 20,
-	SMALL_STACK = 128 << 10,
 };
 
 struct span {
@@ -81,17 +82,6 @@ static void *allocate_and_stay(void *span)
 	for (;;)
 		pause();
 	return NULL;
-}
-
-static pthread_t start(void *(*work)(void *), struct span *span)
-{
-	pthread_attr_t attributes;
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, SMALL_STACK);
-	pthread_t thread;
-	if (pthread_create(&thread, &attributes, work, span))
-		exit(1);
-	return thread;
 }
 
 static void align(void)

@@ -5,6 +5,7 @@
 //
 // The threads share one table, so most blocks are freed by a thread that did not allocate them. Of
 // the threads, one is joined, one is detached and ends, one is never joined, and two stay.
+#include "random.h"
 #include "threads/lose.h"
 
 #include <pthread.h>
@@ -27,15 +28,6 @@ static struct slot slots[SLOTS];
 static pthread_barrier_t all_done;
 static unsigned long steps;
 static uint64_t seeds[THREADS];
-
-// SplitMix64.
-static uint64_t below(uint64_t *state, uint64_t limit)
-{
-	uint64_t z = *state += 0x9e3779b97f4a7c15;
-	z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
-	z = (z ^ z >> 27) * 0x94d049bb133111eb;
-	return (z ^ z >> 31) % limit;
-}
 
 static void step(uint64_t *random)
 {

@@ -3,6 +3,8 @@
 //     scenes all | iterate | overflow | wipe | underflow
 //
 // It prints each block of its own as "live ADDRESS SIZE". The C library has a few more.
+#include "../threads/start.h"
+
 #include <malloc.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -15,7 +17,6 @@
 enum {
 	MOST = 4096,
 	MIB = 1 << 20,
-	SMALL_STACK = 128 << 10,
 };
 
 struct span {
@@ -83,17 +84,6 @@ static void *allocate_and_stay(void *span)
 	for (;;)
 		pause();
 	return NULL;
-}
-
-static pthread_t start(void *(*work)(void *), struct span *span)
-{
-	pthread_attr_t attributes;
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, SMALL_STACK);
-	pthread_t thread;
-	if (pthread_create(&thread, &attributes, work, span))
-		exit(1);
-	return thread;
 }
 
 // The only pointers to two blocks are left in a freed slot, in a freed large block, and in Scudo.
