@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum {
@@ -49,6 +50,14 @@ void ch_scratch_destroy(struct ch_scratch *scratch)
 	if (scratch && scratch->fd >= 0)
 		close(scratch->fd);
 	free(scratch);
+}
+
+uint64_t ch_scratch_room(void)
+{
+	CH_AUTO(ch_scratch) *probe = NULL;
+	ch_error_destroy(ch_scratch_create(&probe));
+	struct statvfs space;
+	return probe && fstatvfs(probe->fd, &space) == 0 ? space.f_bavail * space.f_frsize : 0;
 }
 
 // The length of the run of pages at the front that are all zero, or of those that are not.

@@ -16,6 +16,9 @@ struct ch_error *ch_scratch_create(struct ch_scratch **ret);
 void ch_scratch_destroy(struct ch_scratch *scratch);
 CH_DEFINE_AUTO(ch_scratch)
 
+// The free bytes where such a file would lie, or 0 if none can be made.
+uint64_t ch_scratch_room(void);
+
 // Leaves pages of zeros as holes, so no byte may be written twice. Several threads may write.
 struct ch_error *ch_scratch_write(struct ch_scratch *scratch, uint64_t offset, const void *bytes,
                                   size_t size);

@@ -4,9 +4,10 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <string.h>
 #include <unistd.h>
 
-// Small enough to stay in cache between the decoder and the write.
+// Small enough to stay in cache between one layer and the next.
 enum {
 	BUFFER_SIZE = 256 << 10
 };
@@ -95,26 +96,34 @@ static struct ch_error *decode_some(struct ch_stream *stream, struct ch_flow *fl
 	return NULL;
 }
 
-struct ch_error *ch_stream_fill(struct ch_stream *stream)
+static struct ch_error *yield(struct ch_stream *stream, struct ch_flow *flow)
 {
-	if (stream->ready.left)
-		return NULL;
-	struct ch_flow flow = {.out = stream->buffer, .room = BUFFER_SIZE};
-	while (flow.room && !stream->has_ended)
-		CH_TRY((stream->container ? decode_some : read_some)(stream, &flow));
-	stream->ready = ch_cursor_over(stream->buffer, BUFFER_SIZE - flow.room);
-	stream->total += stream->ready.left;
+	size_t room = flow->room;
+	while (flow->room && !stream->has_ended)
+		CH_TRY((stream->container ? decode_some : read_some)(stream, flow));
+	stream->total += room - flow->room;
 	if (!stream->container)
 		return NULL;
 	return ch_stream_check_growth(stream, stream->total, stream->allowance, stream->ratio);
 }
 
-struct ch_cursor ch_stream_take(struct ch_stream *stream, uint8_t **buffer)
+struct ch_error *ch_stream_fill(struct ch_stream *stream)
 {
-	struct ch_cursor taken = stream->ready;
-	uint8_t *given = *buffer ? *buffer : ch_alloc(BUFFER_SIZE, 1);
-	*buffer = stream->buffer;
-	stream->buffer = given;
-	stream->ready = (struct ch_cursor){0};
-	return taken;
+	if (stream->ready.left)
+		return NULL;
+	struct ch_flow flow = {.out = stream->buffer, .room = BUFFER_SIZE};
+	CH_TRY(yield(stream, &flow));
+	stream->ready = ch_cursor_over(stream->buffer, BUFFER_SIZE - flow.room);
+	return NULL;
+}
+
+struct ch_error *ch_stream_read(struct ch_stream *stream, uint8_t *out, size_t room, size_t *size)
+{
+	size_t ready = CH_MIN(stream->ready.left, room);
+	if (ready)
+		memcpy(out, ch_cursor_bytes(&stream->ready, ready), ready);
+	struct ch_flow flow = {.out = out + ready, .room = room - ready};
+	CH_TRY(yield(stream, &flow));
+	*size = room - flow.room;
+	return NULL;
 }

@@ -34,6 +34,5 @@ struct ch_error *ch_stream_fill(struct ch_stream *stream);
 // An error if `size` bytes are more than the outermost input can justify.
 struct ch_error *ch_stream_check_growth(const struct ch_stream *stream, uint64_t size,
                                         uint64_t allowance, uint64_t ratio);
-// Takes all that is ready, along with the buffer that holds it. The stream gets the caller's buffer
-// in exchange, which is NULL or one that was taken before. The caller frees the last.
-struct ch_cursor ch_stream_take(struct ch_stream *stream, uint8_t **buffer);
+// Gives what is ready, and then decodes straight into `out`. It is left short only at the end.
+struct ch_error *ch_stream_read(struct ch_stream *stream, uint8_t *out, size_t room, size_t *size);

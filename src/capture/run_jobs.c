@@ -8,7 +8,6 @@
 
 #include <ctype.h>
 #include <string.h>
-#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -91,10 +90,7 @@ static bool has_room_for_copy(const struct ch_run_jobs *jobs, uint64_t size)
 {
 	CH_FOR_EACH (job, &jobs->list)
 		size += job->worker ? job->copy_size : 0;
-	CH_AUTO(ch_scratch) *probe = NULL;
-	ch_error_destroy(ch_scratch_create(&probe));
-	struct statvfs space;
-	return probe && fstatvfs(probe->fd, &space) == 0 && size <= space.f_bavail * space.f_frsize;
+	return size <= ch_scratch_room();
 }
 
 pid_t ch_run_jobs_start(void *context, const struct ch_hold *hold, bool is_alone)
