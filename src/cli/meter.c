@@ -2,6 +2,8 @@
 // shows that time passes. The cursor is never hidden, so Ctrl-C has nothing to put right.
 #include "src/cli/meter.h"
 
+#include "base/text.h"
+
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -27,6 +29,8 @@ struct ch_meter {
 	const char *stage;
 	double work_start, stage_start;
 	int drawn; // columns
+	bool is_held;
+	struct ch_text times; // not printed yet
 };
 
 static double now(void)
@@ -75,7 +79,8 @@ static void *paint(void *context)
 	while (meter->stage) {
 		// A job in the background would write over the prompt.
 		pid_t foreground = tcgetpgrp(STDERR_FILENO);
-		if (now() - meter->work_start > PATIENCE && (foreground < 0 || foreground == getpgrp()))
+		if (!meter->is_held && now() - meter->work_start > PATIENCE &&
+		    (foreground < 0 || foreground == getpgrp()))
 			draw(meter);
 		struct timespec until;
 		clock_gettime(CLOCK_REALTIME, &until);
@@ -87,6 +92,14 @@ static void *paint(void *context)
 	return NULL;
 }
 
+static void print_times(struct ch_meter *meter)
+{
+	if (meter->is_held || !meter->times.length)
+		return;
+	fputs(ch_text_string(&meter->times), stderr);
+	ch_text_truncate(&meter->times, 0);
+}
+
 static void on_stage(struct ch_progress *progress, const char *stage)
 {
 	struct ch_meter *meter = (struct ch_meter *)progress;
@@ -94,7 +107,9 @@ static void on_stage(struct ch_progress *progress, const char *stage)
 	if (!stage || meter->prints_times)
 		erase(meter);
 	if (meter->stage && meter->prints_times)
-		fprintf(stderr, "coreheap: %8.3f s  %s\n", now() - meter->stage_start, meter->stage);
+		ch_text_format(&meter->times, "coreheap: %8.3f s  %s\n", now() - meter->stage_start,
+		               meter->stage);
+	print_times(meter);
 	meter->stage = stage;
 	meter->stage_start = now();
 	pthread_cond_signal(&meter->wake);
@@ -120,6 +135,25 @@ struct ch_meter *ch_meter_create(bool draws_bar, bool prints_times)
 	return meter;
 }
 
+struct ch_meter *ch_meter_create_held(const struct ch_meter *model)
+{
+	if (!model)
+		return NULL;
+	struct ch_meter *meter = ch_meter_create(model->draws_bar, model->prints_times);
+	meter->is_held = true;
+	return meter;
+}
+
+void ch_meter_show(struct ch_meter *meter)
+{
+	if (!meter)
+		return;
+	pthread_mutex_lock(&meter->lock);
+	meter->is_held = false;
+	print_times(meter);
+	pthread_mutex_unlock(&meter->lock);
+}
+
 void ch_meter_destroy(struct ch_meter *meter)
 {
 	if (!meter)
@@ -127,6 +161,7 @@ void ch_meter_destroy(struct ch_meter *meter)
 	ch_progress_end(&meter->progress);
 	pthread_cond_destroy(&meter->wake);
 	pthread_mutex_destroy(&meter->lock);
+	ch_text_release(&meter->times);
 	free(meter);
 }
 

@@ -1,5 +1,6 @@
 #include "base/alloc.h"
 #include "base/cgroup.h"
+#include "base/spare_memory.h"
 
 #include <criterion/criterion.h>
 #include <ftw.h>
@@ -61,4 +62,14 @@ Test(cgroup, version_1_in_a_container)
 	put("/sys/fs/cgroup/memory/memory.limit_in_bytes", "4096\n");
 	cr_assert_eq(ch_cgroup_cpus(root), 1);
 	cr_assert_eq(ch_cgroup_memory(root), 4096);
+}
+
+Test(cgroup, spare_memory_is_within_what_the_machine_and_the_group_have)
+{
+	cr_assert_eq(ch_spare_memory(root), 0);
+	put("/proc/meminfo", "MemTotal:    9000 kB\nMemFree:    10 kB\nMemAvailable:    4096 kB\n");
+	cr_assert_eq(ch_spare_memory(root), 4 << 20);
+	put("/proc/self/cgroup", "0::/job\n");
+	put("/sys/fs/cgroup/job/memory.max", "2097152\n");
+	cr_assert_eq(ch_spare_memory(root), 1 << 20);
 }

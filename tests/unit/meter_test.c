@@ -24,3 +24,18 @@ Test(meter, shows_the_stage_and_the_time_left_and_then_erases_them, .timeout = 6
 	ch_meter_destroy(meter);
 	await(ends[0], "                    \r");
 }
+
+Test(meter, a_held_one_prints_nothing_until_it_is_shown, .timeout = 60)
+{
+	int ends[2];
+	cr_assert(pipe2(ends, O_NONBLOCK) == 0 && dup2(ends[1], STDERR_FILENO) >= 0);
+	CH_AUTO(ch_meter) *model = ch_meter_create(true, true);
+	CH_AUTO(ch_meter) *held = ch_meter_create_held(model);
+	ch_progress_begin(ch_meter_progress(held), "reading", 0);
+	ch_progress_begin(ch_meter_progress(held), "tracing", 0);
+	usleep(400000); // long enough for a bar
+	cr_assert_eq(read(ends[0], &(char){0}, 1), -1);
+	fcntl(ends[0], F_SETFL, 0);
+	ch_meter_show(held);
+	await(ends[0], " s  reading\n\rtracing");
+}

@@ -2,7 +2,7 @@
 #include "src/cli/ci.h"
 #include "src/cli/commands.h"
 #include "src/cli/key.h"
-#include "src/cli/load.h"
+#include "src/cli/load_series.h"
 #include "src/render/ci/diff.h"
 #include "src/render/diff_wording.h"
 #include "src/render/json/gates.h"
@@ -33,11 +33,7 @@ static struct ch_error *run_diff(struct ch_cli *cli, struct ch_ci *ci)
 {
 	size_t count = cli->operands.count;
 	CH_AUTO_FREE const struct ch_snapshot **snapshots = ch_alloc(count, sizeof(*snapshots));
-	for (size_t i = 0; i < count; i++) {
-		bool wants_blocks = !i || (i == count - 1 && snapshots[0]->has_blocks);
-		CH_TRY(ch_load_up_to(cli, cli->operands.items[i],
-		                     wants_blocks ? CH_DETAIL_BLOCKS : CH_DETAIL_TOTALS, &snapshots[i]));
-	}
+	CH_TRY(ch_load_series(cli, CH_DETAIL_BLOCKS, snapshots));
 	enum ch_key key = CH_KEY_OWNER;
 	CH_TRY(ch_cli_choose_key(cli, snapshots, count, &key));
 

@@ -1,7 +1,7 @@
 #include "base/user_error.h"
 #include "src/capture/outputs.h"
 #include "src/cli/commands.h"
-#include "src/cli/load.h"
+#include "src/cli/load_series.h"
 #include "src/cli/page.h"
 #include "src/cli/target.h"
 #include "src/render/json/json.h"
@@ -23,8 +23,7 @@ struct ch_error *ch_run_report(struct ch_cli *cli)
 	CH_TRY(check_output(cli));
 	const struct ch_snapshot *snapshots[2] = {0};
 	size_t count = cli->operands.count;
-	for (size_t i = 0; i < count; i++)
-		CH_TRY(ch_load_snapshot(cli, cli->operands.items[i], CH_DETAIL_TOTALS, &snapshots[i]));
+	CH_TRY(ch_load_series(cli, CH_DETAIL_TOTALS, snapshots));
 	json_auto_t *data = NULL;
 	CH_TRY(ch_cli_page_data(cli, snapshots, &data));
 	if (ch_cli_is_refused(cli))
