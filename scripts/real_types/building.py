@@ -12,6 +12,7 @@ from . import compiler
 from .programs import Program
 
 ROOT = Path(__file__).resolve().parents[2]
+CACHE = ROOT / "build-deps" / "real-types"
 CLANG = (ROOT / "build-deps" / "clang22").resolve()
 # conda's clang would otherwise use a sysroot of its own.
 FLAGS = "--no-default-config --gcc-toolchain=/usr --sysroot=/ -g -O2"
