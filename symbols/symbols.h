@@ -8,12 +8,19 @@
 #include "base/model/snapshot.h"
 #include "symbols/type.h"
 
+// Where large debug sections are kept between runs, once they are unpacked.
+struct ch_cache_options {
+	const char *folder; // NULL for nowhere
+	uint64_t limit;     // in bytes
+};
+
 struct ch_symbols_options {
 	const char *executable; // --exe
 	const char *sysroot;
 	const char *const *debug_dirs;
 	size_t debug_dir_count;
 	bool uses_debuginfod; // for the files that are not found locally
+	struct ch_cache_options cache;
 	unsigned jobs;
 };
 

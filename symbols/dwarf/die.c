@@ -55,8 +55,7 @@ static bool follow_origin(Dwarf_Die *die)
 	return ch_die_follow(die, DW_AT_abstract_origin) || ch_die_follow(die, DW_AT_specification);
 }
 
-// The DIE's own attribute, or that of what it completes or is an instance of; or NULL.
-static Dwarf_Attribute *find_attribute(Dwarf_Die *die, unsigned attribute, Dwarf_Attribute *ret)
+Dwarf_Attribute *ch_die_attribute(Dwarf_Die *die, unsigned attribute, Dwarf_Attribute *ret)
 {
 	if (dwarf_attr(die, attribute, ret))
 		return ret;
@@ -70,21 +69,21 @@ static Dwarf_Attribute *find_attribute(Dwarf_Die *die, unsigned attribute, Dwarf
 
 bool ch_die_has(Dwarf_Die *die, unsigned attribute)
 {
-	return find_attribute(die, attribute, &(Dwarf_Attribute){0});
+	return ch_die_attribute(die, attribute, &(Dwarf_Attribute){0});
 }
 
 const char *ch_die_name(Dwarf_Die *die)
 {
 	Dwarf_Attribute value;
-	const char *name = dwarf_formstring(find_attribute(die, DW_AT_name, &value));
+	const char *name = dwarf_formstring(ch_die_attribute(die, DW_AT_name, &value));
 	return name && *name && *name != '.' ? name : NULL;
 }
 
 const char *ch_die_linkage_name(Dwarf_Die *die)
 {
 	Dwarf_Attribute value;
-	const char *name = dwarf_formstring(find_attribute(die, DW_AT_linkage_name, &value));
-	return name ? name : dwarf_formstring(find_attribute(die, DW_AT_MIPS_linkage_name, &value));
+	const char *name = dwarf_formstring(ch_die_attribute(die, DW_AT_linkage_name, &value));
+	return name ? name : dwarf_formstring(ch_die_attribute(die, DW_AT_MIPS_linkage_name, &value));
 }
 
 void ch_die_follow_signature(Dwarf_Die *die)
@@ -96,7 +95,7 @@ bool ch_die_type(Dwarf_Die *die, Dwarf_Die *ret)
 {
 	Dwarf_Attribute value;
 	Dwarf_Die type;
-	if (!resolve(find_attribute(die, DW_AT_type, &value), &type))
+	if (!resolve(ch_die_attribute(die, DW_AT_type, &value), &type))
 		return false;
 	ch_die_follow_signature(&type);
 	*ret = type;
@@ -125,40 +124,11 @@ bool ch_die_core_type(Dwarf_Die *die, bool past_pointers, Dwarf_Die *ret)
 	return false;
 }
 
-// The unit whose line table numbers the files. clang's table in a .dwo file is for the type units
-// alone, but libdw would use it for the split unit too.
-static bool unit_with_files(Dwarf_CU *cu, Dwarf_Half *version, Dwarf_Die *ret)
-{
-	uint8_t type;
-	if (dwarf_cu_info(cu, version, &type, ret, NULL, NULL, NULL, NULL) != 0)
-		return false;
-	Dwarf_Attribute table; // of the skeleton
-	return type != DW_UT_split_compile ||
-	       (dwarf_attr_integrate(ret, DW_AT_stmt_list, &table) &&
-	        dwarf_cu_info(table.cu, NULL, NULL, ret, NULL, NULL, NULL, NULL) == 0);
-}
-
-// dwarf_decl_file takes file 0 for "none", but in DWARF 5 it is the unit's own source.
-const char *ch_die_file(Dwarf_Die *die, unsigned attribute)
-{
-	Dwarf_Attribute value;
-	Dwarf_Word index;
-	Dwarf_Die unit;
-	Dwarf_Half version;
-	Dwarf_Files *files;
-	size_t count;
-	if (dwarf_formudata(find_attribute(die, attribute, &value), &index) != 0 ||
-	    !unit_with_files(value.cu, &version, &unit) || (index == 0 && version < 5) ||
-	    dwarf_getsrcfiles(&unit, &files, &count) != 0)
-		return NULL;
-	return dwarf_filesrc(files, index, NULL, NULL);
-}
-
 uint32_t ch_die_line(Dwarf_Die *die)
 {
 	Dwarf_Attribute value;
 	Dwarf_Word line;
-	return dwarf_formudata(find_attribute(die, DW_AT_decl_line, &value), &line) ? 0 : line;
+	return dwarf_formudata(ch_die_attribute(die, DW_AT_decl_line, &value), &line) ? 0 : line;
 }
 
 Dwarf_Die ch_die_origin(Dwarf_Die *die)

@@ -48,6 +48,8 @@ uint64_t ch_die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise);
 
 // These also look at what it completes or is an instance of. `ret` may be `die`.
 bool ch_die_has(Dwarf_Die *die, unsigned attribute);
+// `ret`, or NULL for none.
+Dwarf_Attribute *ch_die_attribute(Dwarf_Die *die, unsigned attribute, Dwarf_Attribute *ret);
 // NULL for no name, and for the names that gcc invents.
 const char *ch_die_name(Dwarf_Die *die);
 const char *ch_die_linkage_name(Dwarf_Die *die);
@@ -57,8 +59,6 @@ bool ch_die_type(Dwarf_Die *die, Dwarf_Die *ret);
 bool ch_die_plain_type(Dwarf_Die *die, Dwarf_Die *ret);
 // The same, past arrays too and, if asked, pointers.
 bool ch_die_core_type(Dwarf_Die *die, bool past_pointers, Dwarf_Die *ret);
-// The file that DW_AT_decl_file or DW_AT_call_file names, or NULL.
-const char *ch_die_file(Dwarf_Die *die, unsigned attribute);
 uint32_t ch_die_line(Dwarf_Die *die);
 
 // Replaces the DIE by the one that its own attribute refers to. False, with no change, for none.
@@ -74,7 +74,6 @@ bool ch_die_is_vtable_pointer(Dwarf_Die *member);
 // In bits, from the start of the enclosing type. False for a virtual base.
 bool ch_die_field_offset(Dwarf_Die *field, uint64_t *bits);
 
-// It follows no reference, so several threads may ask at once.
 static inline const char *ch_die_own_string(Dwarf_Die *die, unsigned attribute)
 {
 	Dwarf_Attribute value;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "symbols/dwarf/split.h"
+#include "symbols/files/context.h"
 #include "symbols/files/locate.h"
 #include "symbols/files/sections.h"
 
@@ -23,9 +24,10 @@ static bool find_shared_debug(struct ch_image *image)
 	return image->shared_debug.elf;
 }
 
-static Dwarf *begin_dwarf(struct ch_elf *file)
+static Dwarf *begin_dwarf(const struct ch_image *image, struct ch_elf *file)
 {
-	ch_sections_unpack_zstd(file);
+	const struct ch_symbols_options *options = &image->symbols->options;
+	ch_sections_unpack(file, options->jobs, options->cache);
 	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
 
@@ -36,7 +38,7 @@ static bool attach_shared_dwarf(struct ch_image *image)
 	if (!find_shared_debug(image))
 		return false;
 	if (image->shared_debug.elf) {
-		image->shared_dwarf = begin_dwarf(&image->shared_debug);
+		image->shared_dwarf = begin_dwarf(image, &image->shared_debug);
 		if (!image->shared_dwarf)
 			return false;
 		dwarf_setalt(image->dwarf, image->shared_dwarf);
@@ -65,7 +67,7 @@ Dwarf *ch_image_dwarf(struct ch_image *image)
 		return image->dwarf;
 	image->loaded.dwarf = true;
 	struct ch_elf *file = ch_image_dwarf_file(image);
-	image->dwarf = file ? begin_dwarf(file) : NULL;
+	image->dwarf = file ? begin_dwarf(image, file) : NULL;
 	if (image->dwarf && (is_still_packed(file) || !attach_shared_dwarf(image)))
 		dwarf_end(CH_MOVE(image->dwarf));
 	return image->dwarf;

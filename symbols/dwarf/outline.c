@@ -1,13 +1,10 @@
-// The walk visits each DIE once. dwarf_siblingof would read a subtree again for every level above
-// it wherever DW_AT_sibling is absent, as it is from clang; so the walk goes down into children,
-// and comes back up by stepping over the null entry that ends them.
-//
 // Threads outline different units at once. That is safe in libdw as long as all units are already
 // listed and the walk follows no reference out of its own.
 #include "symbols/dwarf/outline.h"
 
 #include "base/parallel.h"
 #include "symbols/dwarf/load.h"
+#include "symbols/dwarf/reader.h"
 #include "symbols/dwarf/split.h"
 #include "symbols/files/context.h"
 #include "symbols/spelling/spelling.h"
@@ -22,6 +19,7 @@ void ch_image_release_units(struct ch_image *image)
 		CH_ARRAY_RELEASE(&(*unit)->nodes);
 		CH_ARRAY_RELEASE(&(*unit)->functions);
 		CH_ARRAY_RELEASE(&(*unit)->unnamed_classes);
+		CH_ARRAY_RELEASE(&(*unit)->lines);
 		ch_map_release(&(*unit)->namesakes);
 	}
 	CH_ARRAY_RELEASE(&image->units);
@@ -43,6 +41,7 @@ static void add_unit(struct ch_image *image, Dwarf_Die root, Dwarf_Die skeleton,
 	    .image = image,
 	    .root = root,
 	    .skeleton = skeleton,
+	    .size = ch_die_reader_measure(&root),
 	    .is_shared = is_shared,
 	    .is_cxx = is_cxx_language(ch_die_number(&root, DW_AT_language, 0)),
 	    .is_rust = ch_die_number(&root, DW_AT_language, 0) == DW_LANG_Rust,
@@ -100,12 +99,11 @@ uint32_t ch_stem_hash(const char *name)
 }
 
 // Whether the location can be a fixed address or a thread-local's offset.
-static bool has_static_location(Dwarf_Die *die)
+static bool has_static_location(struct ch_die_reader *reader)
 {
-	Dwarf_Attribute location;
+	Dwarf_Attribute location = ch_die_reader_attribute(reader, CH_AT_LOCATION);
 	Dwarf_Block block;
-	if (!dwarf_attr(die, DW_AT_location, &location) ||
-	    (location.form != DW_FORM_exprloc && location.form != DW_FORM_block1) ||
+	if ((location.form != DW_FORM_exprloc && location.form != DW_FORM_block1) ||
 	    dwarf_formblock(&location, &block) != 0 || !block.length)
 		return false;
 	switch (block.data[0]) {
@@ -126,35 +124,37 @@ static bool has_static_location(Dwarf_Die *die)
 // gcc gives a thread-local no location on aarch64. Such a one looks like any other definition that
 // has neither a place nor a value, so only the symbol table can tell.
 static bool may_be_thread_local(const struct ch_unit *unit, const struct ch_node *node,
-                                Dwarf_Die *die)
+                                const struct ch_die_reader *reader)
 {
 	return (!node->parent || unit->nodes.items[node->parent - 1].tag == DW_TAG_namespace) &&
-	       !dwarf_hasattr(die, DW_AT_location) && !dwarf_hasattr(die, DW_AT_declaration) &&
-	       !dwarf_hasattr(die, DW_AT_const_value);
+	       !ch_die_reader_has(reader, CH_AT_LOCATION) &&
+	       !ch_die_reader_has(reader, CH_AT_DECLARATION) &&
+	       !ch_die_reader_has(reader, CH_AT_CONST_VALUE);
 }
 
 // Fills in what the tag calls for. False if the DIE has no place in the outline.
-static bool describe(const struct ch_unit *unit, Dwarf_Die *die, struct ch_node *node)
+static bool describe(const struct ch_unit *unit, struct ch_die_reader *reader, struct ch_node *node)
 {
 	if (node->tag == DW_TAG_subprogram) {
-		node->is_declaration = dwarf_hasattr(die, DW_AT_declaration);
-		node->has_code = !node->is_declaration &&
-		                 (dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges));
+		node->is_declaration = ch_die_reader_has(reader, CH_AT_DECLARATION);
+		node->has_code = !node->is_declaration && (ch_die_reader_has(reader, CH_AT_LOW_PC) ||
+		                                           ch_die_reader_has(reader, CH_AT_RANGES));
 		return true;
 	}
 	if (node->tag == DW_TAG_variable)
-		return has_static_location(die) || may_be_thread_local(unit, node, die);
+		return has_static_location(reader) || may_be_thread_local(unit, node, reader);
 	if (node->tag != DW_TAG_typedef && !ch_tag_is_tagged(node->tag))
 		return node->tag == DW_TAG_namespace;
-	const char *name = ch_die_own_string(die, DW_AT_name);
+	const char *name = ch_die_reader_name(reader);
 	node->stem = name && *name && *name != '.' ? ch_stem_hash(name) : 0;
 	if (node->tag == DW_TAG_typedef)
 		return true;
+	node->has_simple_name = name && !strchr(name, '<');
 	node->is_declaration =
-	    dwarf_hasattr(die, DW_AT_declaration) || dwarf_hasattr(die, DW_AT_signature);
+	    ch_die_reader_has(reader, CH_AT_DECLARATION) || ch_die_reader_has(reader, CH_AT_SIGNATURE);
 	if (!node->is_declaration)
-		node->shape = ch_hash_pair(ch_die_number(die, DW_AT_byte_size, 0),
-		                           ch_die_number(die, DW_AT_decl_line, 0));
+		node->shape = ch_hash_pair(ch_die_reader_number(reader, CH_AT_BYTE_SIZE),
+		                           ch_die_reader_number(reader, CH_AT_DECL_LINE));
 	return true;
 }
 
@@ -176,54 +176,44 @@ static uint32_t close_node(struct ch_unit *unit, uint32_t number, uint32_t end)
 
 static void mark_template(struct ch_unit *unit, struct ch_node *node)
 {
-	if (node->is_template || !ch_tag_is_record(node->tag))
-		return;
-	node->is_template = true;
-	Dwarf_Die die = ch_node_die(unit, node);
-	const char *name = ch_die_own_string(&die, DW_AT_name);
-	unit->has_simple_names |= name && !strchr(name, '<');
+	node->is_template = ch_tag_is_record(node->tag);
+	unit->has_simple_names |= node->is_template && node->has_simple_name;
 }
 
 static void find_nodes(struct ch_unit *unit)
 {
-	const char *base = unit->root.addr;
 	bool opened_node[MAX_DIE_DEPTH];
 	unsigned depth = 0;
 	uint32_t scope = 0;
-	Dwarf_Die die, next;
-	if (dwarf_child(&unit->root, &die) != 0)
+	CH_AUTO(ch_die_reader) *reader = ch_die_reader_create(&unit->root, unit->size);
+	if (!ch_die_reader_next(reader) || !reader->has_children)
 		return;
-	while (die.addr && (const char *)die.addr - base < UINT32_MAX) {
-		struct ch_node node = {.start = (const char *)die.addr - base, .parent = scope};
-		node.tag = dwarf_tag(&die);
+	while (ch_die_reader_next(reader)) {
+		struct ch_node node = {.start = reader->start, .parent = scope, .tag = reader->tag};
 		if (!node.tag) {
 			if (!depth)
 				break;
 			if (opened_node[--depth])
 				scope = close_node(unit, scope, node.start);
-			die = (Dwarf_Die){.addr = (char *)die.addr + 1, .cu = die.cu};
 			continue;
 		}
 		if (node.tag == DW_TAG_member && scope) {
 			uint32_t *shape = &unit->nodes.items[scope - 1].shape;
-			*shape = *shape * 31 + ch_hash_text(ch_die_own_string(&die, DW_AT_name));
+			*shape = *shape * 31 + ch_hash_text(ch_die_reader_name(reader));
 		}
 		if (ch_tag_is_template_parameter(node.tag) && depth && opened_node[depth - 1])
 			mark_template(unit, &unit->nodes.items[scope - 1]);
-		bool is_node = describe(unit, &die, &node);
+		bool is_node = describe(unit, reader, &node);
 		if (is_node) {
 			CH_PUSH(&unit->nodes, node);
 			scope = unit->nodes.count;
 		}
-		if (depth < MAX_DIE_DEPTH && dwarf_haschildren(&die) > 0 && may_hold_nodes(node.tag) &&
-		    dwarf_child(&die, &next) == 0) {
+		if (reader->has_children && depth < MAX_DIE_DEPTH && may_hold_nodes(node.tag))
 			opened_node[depth++] = is_node;
-		} else if (dwarf_siblingof(&die, &next) < 0 || next.addr <= die.addr) {
+		else if (reader->has_children && !ch_die_reader_skip_children(reader))
 			break;
-		} else if (is_node) {
-			scope = close_node(unit, scope, (const char *)next.addr - base);
-		}
-		die = (Dwarf_Die){.addr = next.addr, .cu = die.cu};
+		else if (is_node)
+			scope = close_node(unit, scope, reader->end);
 	}
 	while (scope)
 		scope = close_node(unit, scope, UINT32_MAX);

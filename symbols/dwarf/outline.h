@@ -13,22 +13,33 @@ struct ch_node {
 	uint16_t tag;
 	bool is_declaration : 1;
 	bool has_code : 1;
-	bool is_template : 1; // it has parameter DIEs
+	bool is_template : 1;     // it has parameter DIEs
+	bool has_simple_name : 1; // a type's, without template arguments
 };
+
+// A row of a line table holds up to the next.
+struct ch_line_row {
+	uint64_t key; // twice its address, plus 1 unless it only ends a sequence
+	uint32_t file, line;
+};
+
+typedef CH_ARRAY(struct ch_line_row) ch_line_rows;
 
 struct ch_unit {
 	struct ch_image *image;
 	Dwarf_Die root;
 	Dwarf_Die skeleton; // has the address ranges and lines; `root` again unless the unit is split
+	uint32_t size;      // from the start of `root`
 	bool is_shared;     // a type unit or partial unit: others refer into it
 	bool is_cxx, is_rust;
 	bool has_simple_names; // some class template is named without its arguments
 	struct {
-		bool nodes, namespaces, functions, typedefs, unnamed, function_names, namesakes;
+		bool nodes, namespaces, functions, typedefs, unnamed, function_names, namesakes, lines;
 	} loaded;
 	CH_ARRAY(struct ch_node) nodes; // in the order of the file
 	ch_spans functions;             // of ch_node
 	ch_spans unnamed_classes;       // of ch_node, by line
+	ch_line_rows lines;             // by key
 	struct ch_map namesakes;        // names/template_names.c
 };
 

@@ -6,6 +6,7 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -57,6 +58,9 @@ void ch_elf_close(struct ch_elf *file)
 	CH_FOR_EACH (buffer, &file->buffers)
 		free(*buffer);
 	CH_ARRAY_RELEASE(&file->buffers);
+	CH_FOR_EACH (mapping, &file->mappings)
+		munmap(mapping->bytes, mapping->size);
+	CH_ARRAY_RELEASE(&file->mappings);
 	*file = (struct ch_elf){0};
 }
 

@@ -12,12 +12,18 @@ struct ch_build_id {
 	size_t size; // 0 for none
 };
 
+struct ch_mapped {
+	void *bytes; // NULL for none
+	size_t size;
+};
+
 struct ch_elf {
 	Elf *elf;
 	int fd;                   // -1 for an image in memory, and when descriptors are scarce
 	char *path;               // NULL for an image in memory
 	void *copy;               // the image in memory
 	CH_ARRAY(void *) buffers; // the contents of sections that were replaced
+	CH_ARRAY(struct ch_mapped) mappings; // the same, where they lie in the cache
 };
 
 // False, with errno set, unless the path names a regular ELF file. ENOEXEC is for another file.

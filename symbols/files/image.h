@@ -2,6 +2,7 @@
 // needed. Addresses in the tables are those of the file: add `bias` for the process.
 #pragma once
 
+#include "base/cursor.h"
 #include "base/map.h"
 #include "base/model/process.h"
 #include "symbols/files/elf_file.h"
@@ -37,7 +38,7 @@ struct ch_image {
 
 	struct {
 		bool files, dwarf, symtab, units, outlines, code, catalog, variables, thread_locals;
-		bool typedefs, aliases, embedders, sizes, vtables, exports, crates;
+		bool typedefs, aliases, embedders, sizes, vtables, exports, crates, lines;
 	} loaded;
 
 	ch_spans symtab, tls_symtab; // of ch_symbol
@@ -45,7 +46,9 @@ struct ch_image {
 
 	Dwarf *dwarf, *shared_dwarf;
 	char *strings; // a copy of .debug_str that dwarf/split.c may write to, once it needs one
-	struct ch_map split_units; // the skeletons that have been resolved
+	struct ch_cursor line_tables; // .debug_line
+	uint8_t *line_headers;        // what dwarf/lines.c shows to libdw in its place
+	struct ch_map split_units;    // the skeletons that have been resolved
 	CH_ARRAY(struct ch_unit *) units;
 	bool has_cxx;
 	struct ch_rust_crates crates;      // names/rust_crates.c

@@ -1,11 +1,15 @@
-// libelf unpacks zstd only from 0.189 on, and only if it was built to. libdw reads the first
-// section of each name, but gcc gives every type unit of a .dwo file a section of its own.
+// libelf unpacks zlib on one thread, at a third of libdeflate's speed. It unpacks zstd only from
+// 0.189 on, and only if it was built to. libdw reads the first section of each name, but gcc gives
+// every type unit of a .dwo file a section of its own.
 #include "symbols/files/sections.h"
 
 #include "base/alloc.h"
 #include "base/map.h"
+#include "base/parallel.h"
 #include "base/text.h"
+#include "symbols/files/cache.h"
 
+#include <libdeflate.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -16,6 +20,9 @@ enum {
 	// A header's size is believed up to this ratio, which is also libelf's limit for zlib.
 	MAX_RATIO = 1032,
 	ALWAYS_PLAUSIBLE = 1 << 20,
+	LEAST_CACHED = 4 << 20,    // unpacked
+	WORTH_A_THREAD = 32 << 10, // packed
+	PAGE = 4096,
 };
 
 // Steps through the debug sections, from NULL. Returns the next one's name, or NULL.
@@ -34,9 +41,8 @@ static const char *next_debug_section(const struct ch_elf *file, Elf_Scn **secti
 	return NULL;
 }
 
-void ch_section_replace(struct ch_elf *file, Elf_Scn *section, void *bytes, size_t size)
+static void set_contents(Elf_Scn *section, void *bytes, size_t size)
 {
-	CH_PUSH(&file->buffers, bytes);
 	Elf_Data *views[] = {elf_getdata(section, NULL), elf_rawdata(section, NULL)};
 	for (size_t i = 0; i < CH_LENGTH(views); i++) {
 		if (!views[i])
@@ -47,29 +53,155 @@ void ch_section_replace(struct ch_elf *file, Elf_Scn *section, void *bytes, size
 	}
 }
 
+void ch_section_replace(struct ch_elf *file, Elf_Scn *section, void *bytes, size_t size)
+{
+	CH_PUSH(&file->buffers, bytes);
+	set_contents(section, bytes, size);
+}
+
 static bool is_zstd(Elf_Scn *section, const GElf_Shdr *header, GElf_Chdr *packing)
 {
 	return header->sh_flags & SHF_COMPRESSED && gelf_getchdr(section, packing) &&
 	       packing->ch_type == COMPRESS_ZSTD;
 }
 
-void ch_sections_unpack_zstd(struct ch_elf *file)
+static bool is_unused(const char *name)
 {
+	static const char *const prefixes[] = {".debug_aranges", ".debug_mac", ".debug_names",
+	                                       ".debug_pub", ".debug_gnu_pub"};
+	for (size_t i = 0; i < CH_LENGTH(prefixes); i++) {
+		if (ch_starts_with(name, prefixes[i]))
+			return true;
+	}
+	return false;
+}
+
+struct packed_section {
+	Elf_Scn *section;
 	GElf_Shdr header;
 	GElf_Chdr packing;
-	for (Elf_Scn *section = NULL; next_debug_section(file, &section, &header);) {
-		Elf_Data *data = is_zstd(section, &header, &packing) ? elf_getdata(section, NULL) : NULL;
-		size_t skipped = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
-		if (!data || data->d_size < skipped ||
-		    packing.ch_size > ALWAYS_PLAUSIBLE + (uint64_t)MAX_RATIO * data->d_size)
+	const uint8_t *bytes;
+	size_t size;
+	// At most one of these is set once it is unpacked.
+	void *buffer;
+	struct ch_mapped cached;
+};
+
+// libelf is not thread-safe, so the tasks get all that they need of it beforehand.
+struct unpacking {
+	CH_ARRAY(struct packed_section) sections;
+	struct ch_build_id id;
+	struct ch_cache_options cache;
+};
+
+static void list_packed(struct ch_elf *file, struct unpacking *unpacking)
+{
+	size_t skipped = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+	uint64_t total = 0;
+	struct packed_section packed = {0};
+	for (const char *name; (name = next_debug_section(file, &packed.section, &packed.header));) {
+		if (!(packed.header.sh_flags & SHF_COMPRESSED))
 			continue;
-		CH_AUTO_FREE void *bytes = ch_alloc(packing.ch_size, 1);
-		size_t size = ZSTD_decompress(bytes, packing.ch_size, (const char *)data->d_buf + skipped,
-		                              data->d_size - skipped);
-		header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
-		if (size == packing.ch_size && gelf_update_shdr(section, &header))
-			ch_section_replace(file, section, CH_MOVE(bytes), size);
+		if (is_unused(name)) {
+			packed.header.sh_type = SHT_NOBITS;
+			gelf_update_shdr(packed.section, &packed.header);
+			continue;
+		}
+		const uint8_t *bytes = ch_elf_bytes(file, packed.header.sh_offset, packed.header.sh_size);
+		if (!bytes || packed.header.sh_size < skipped ||
+		    !gelf_getchdr(packed.section, &packed.packing))
+			continue;
+		packed.bytes = bytes + skipped;
+		packed.size = packed.header.sh_size - skipped;
+		// Sections that overlap could add up to far more than the file holds.
+		total += packed.size;
+		if (ch_elf_bytes(file, 0, total) &&
+		    packed.packing.ch_size <= ALWAYS_PLAUSIBLE + (uint64_t)MAX_RATIO * packed.size)
+			CH_PUSH(&unpacking->sections, packed);
 	}
+}
+
+static bool decode(const struct packed_section *packed, void *out, size_t size)
+{
+	if (packed->packing.ch_type == COMPRESS_ZSTD)
+		return ZSTD_decompress(out, size, packed->bytes, packed->size) == size;
+	if (packed->packing.ch_type != ELFCOMPRESS_ZLIB)
+		return false;
+	struct libdeflate_decompressor *decoder = libdeflate_alloc_decompressor();
+	if (!decoder)
+		ch_out_of_memory();
+	enum libdeflate_result result =
+	    libdeflate_zlib_decompress(decoder, packed->bytes, packed->size, out, size, NULL);
+	libdeflate_free_decompressor(decoder);
+	return result == LIBDEFLATE_SUCCESS;
+}
+
+// A zero byte follows the contents, which ends a string that damage has left open. A size that
+// cannot be allocated costs only the section.
+static void *unpack_to_memory(const struct packed_section *packed)
+{
+	size_t size = packed->packing.ch_size;
+	CH_AUTO_FREE char *bytes = calloc(size + 1, 1);
+	size_t before_page = -(uintptr_t)bytes % PAGE;
+	if (bytes && size >= LEAST_CACHED)
+		madvise(bytes + before_page, (size - before_page) / PAGE * PAGE, MADV_HUGEPAGE);
+	return bytes && decode(packed, bytes, size) ? CH_MOVE(bytes) : NULL;
+}
+
+// dwz and objcopy change a file's sections and keep its build-id, so that alone is not enough.
+static char *cache_key(struct ch_build_id id, const struct packed_section *packed)
+{
+	CH_AUTO_TEXT key = {0};
+	for (size_t i = 0; i < CH_MIN(id.size, CH_MAX_BUILD_ID); i++)
+		ch_text_format(&key, "%02x", id.bytes[i]);
+	return ch_format("%s-%zx-%08x", ch_text_string(&key), packed->size,
+	                 libdeflate_crc32(packed->packing.ch_type, packed->bytes, packed->size));
+}
+
+static void unpack_task(void *context, size_t index)
+{
+	const struct unpacking *unpacking = context;
+	struct packed_section *packed = &unpacking->sections.items[index];
+	size_t size = packed->packing.ch_size;
+	CH_AUTO(ch_cache_entry) *entry = NULL;
+	if (unpacking->cache.folder && unpacking->id.size && size >= LEAST_CACHED) {
+		CH_AUTO_FREE char *key = cache_key(unpacking->id, packed);
+		entry = ch_cache_entry_create(unpacking->cache, key, size);
+	}
+	if (entry && ch_cache_find(entry, &packed->cached))
+		return;
+	packed->buffer = unpack_to_memory(packed);
+	// The kernel can take back the pages of a file, and shares them between runs.
+	if (entry && packed->buffer && ch_cache_store(entry, packed->buffer, &packed->cached))
+		free(CH_MOVE(packed->buffer));
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct packed_section *a = left, *b = right;
+	return CH_COMPARE(b->size, a->size);
+}
+
+void ch_sections_unpack(struct ch_elf *file, unsigned jobs, struct ch_cache_options cache)
+{
+	struct unpacking unpacking = {.id = ch_elf_shared_debug_id(file), .cache = cache};
+	list_packed(file, &unpacking);
+	CH_SORT(&unpacking.sections, largest_first);
+	unsigned large = 0;
+	CH_FOR_EACH (packed, &unpacking.sections)
+		large += packed->size >= WORTH_A_THREAD;
+	ch_parallel_for(CH_MIN(jobs, large), unpacking.sections.count, unpack_task, &unpacking);
+	CH_FOR_EACH (packed, &unpacking.sections) {
+		if (packed->buffer)
+			CH_PUSH(&file->buffers, packed->buffer);
+		if (packed->cached.bytes)
+			CH_PUSH(&file->mappings, packed->cached);
+		void *contents = packed->buffer ? packed->buffer : packed->cached.bytes;
+		packed->header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+		if (contents && gelf_update_shdr(packed->section, &packed->header))
+			set_contents(packed->section, contents, packed->packing.ch_size);
+	}
+	CH_ARRAY_RELEASE(&unpacking.sections);
 }
 
 bool ch_sections_need_joining(const struct ch_elf *file)
@@ -135,7 +267,7 @@ static bool write_joined(const struct ch_elf *file, Elf *out)
 
 int ch_sections_join(struct ch_elf *file)
 {
-	ch_sections_unpack_zstd(file);
+	ch_sections_unpack(file, 1, (struct ch_cache_options){0});
 	int fd = memfd_create("dwo", MFD_CLOEXEC);
 	if (fd < 0)
 		return -1;

@@ -1,5 +1,6 @@
 // The variables in scope at a code address are listed once, with the expression that locates each
 // there. Each frame at that address then only evaluates them.
+#include "symbols/dwarf/lines.h"
 #include "symbols/frames/unwind.h"
 #include "symbols/types/type_table.h"
 
@@ -70,7 +71,7 @@ static void consider(const struct ch_pc_info *info, const struct ch_level *level
 	local.variable = (struct ch_variable){
 	    .name = ch_die_name(die),
 	    .type = ch_type_of(info->image->symbols, die),
-	    .file = ch_die_file(die, DW_AT_decl_file),
+	    .file = ch_die_file(info->image->symbols, die, DW_AT_decl_file),
 	    .line = ch_die_line(die),
 	    .module = info->image->module,
 	};

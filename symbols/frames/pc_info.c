@@ -1,6 +1,7 @@
 #include "symbols/frames/pc_info.h"
 
 #include "symbols/dwarf/code.h"
+#include "symbols/dwarf/lines.h"
 #include "symbols/files/context.h"
 #include "symbols/files/symtab.h"
 #include "symbols/names/naming.h"
@@ -33,12 +34,8 @@ static bool find_inner(Dwarf_Die *scope, uint64_t address, unsigned depth, Dwarf
 static void find_line(struct ch_image *image, uint64_t address, struct ch_frame *frame)
 {
 	struct ch_unit *unit = ch_code_unit(image, address);
-	Dwarf_Line *line = unit ? dwarf_getsrc_die(&unit->skeleton, address - image->bias) : NULL;
-	int number;
-	if (line && dwarf_lineno(line, &number) == 0) {
-		frame->file = dwarf_linesrc(line, NULL, NULL);
-		frame->line = number;
-	}
+	if (unit)
+		ch_unit_line_at(unit, address, &frame->file, &frame->line);
 }
 
 // Cuts the chain of scopes into levels, from its inner end.
@@ -57,7 +54,7 @@ static void add_levels(struct ch_pc_info *info, Dwarf_Die *scopes, size_t count)
 		frame.inlined = start > 0;
 		info->levels[info->level_count++] =
 		    (struct ch_level){.frame = frame, .scopes = function, .scope_count = end - start};
-		frame.file = start ? ch_die_file(function, DW_AT_call_file) : NULL;
+		frame.file = start ? ch_die_file(symbols, function, DW_AT_call_file) : NULL;
 		frame.line = ch_die_number(function, DW_AT_call_line, 0);
 		end = start;
 	}

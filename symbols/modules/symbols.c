@@ -23,6 +23,7 @@ struct ch_symbols *ch_symbols_create(const struct ch_process *process,
 	symbols->options = *options;
 	symbols->options.executable = keep(symbols, options->executable);
 	symbols->options.sysroot = keep(symbols, options->sysroot);
+	symbols->options.cache.folder = keep(symbols, options->cache.folder);
 	symbols->options.debug_dirs = dirs;
 	return symbols;
 }

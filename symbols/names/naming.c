@@ -2,6 +2,7 @@
 // any other, so a type has one name whether it is met as a DIE or as a template argument.
 #include "symbols/names/naming.h"
 
+#include "symbols/dwarf/lines.h"
 #include "symbols/files/context.h"
 #include "symbols/names/catalog.h"
 #include "symbols/names/rust_crates.h"
@@ -178,7 +179,7 @@ static const char *lambda_at(void *context, const char *file, unsigned line)
 	for (const struct ch_span *span = ch_spans_find(&unit->unnamed_classes, line); span;
 	     span = ch_spans_twin(&unit->unnamed_classes, span)) {
 		Dwarf_Die die = ch_node_die(unit, span->item);
-		const char *own = ch_die_file(&die, DW_AT_decl_file);
+		const char *own = ch_die_file(unit->image->symbols, &die, DW_AT_decl_file);
 		if (own && strcmp(ch_base_name(own), ch_base_name(file)) == 0)
 			return ch_die_spelling(unit->image->symbols, &die)->name;
 	}

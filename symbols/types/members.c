@@ -1,4 +1,5 @@
 // What lies inside a struct, union or enum.
+#include "symbols/dwarf/lines.h"
 #include "symbols/types/rust.h"
 
 static bool read_member(struct ch_type_record *owner, Dwarf_Die *die, struct ch_member *ret)
@@ -14,7 +15,7 @@ static bool read_member(struct ch_type_record *owner, Dwarf_Die *die, struct ch_
 	    .bit_size = ch_die_number(die, DW_AT_bit_size, 0),
 	    .is_base = dwarf_tag(die) == DW_TAG_inheritance,
 	    .is_vtable_pointer = ch_die_is_vtable_pointer(die),
-	    .file = ch_die_file(die, DW_AT_decl_file),
+	    .file = ch_die_file(owner->symbols, die, DW_AT_decl_file),
 	    .line = ch_die_line(die),
 	};
 	// gcc, whose lambdas are structs, calls the capture of `x` "__x".

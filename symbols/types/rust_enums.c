@@ -1,6 +1,7 @@
 // An enum with data is a struct around a DW_TAG_variant_part. Each variant is a struct of the whole
 // enum's size. The discriminant may be a tag of its own, or lie inside a field of one variant and
 // have values that the field cannot have; that variant then states no value.
+#include "symbols/dwarf/lines.h"
 #include "symbols/types/rust.h"
 
 #include "base/cursor.h"
@@ -57,7 +58,7 @@ void ch_rust_load_variants(struct ch_type_record *record, Dwarf_Die *part)
 			continue;
 		struct ch_member member = {.type = ch_type_of(symbols, &die),
 		                           .name = ch_die_name(&die),
-		                           .file = ch_die_file(&die, DW_AT_decl_file),
+		                           .file = ch_die_file(symbols, &die, DW_AT_decl_file),
 		                           .line = ch_die_line(&die)};
 		if (member.type->size > record->type.size)
 			continue;

@@ -1,6 +1,7 @@
 // Globals, statics and thread-locals. The index holds only where each starts: its type, and so its
 // size, is read when an address near it is asked for.
 #include "symbols/dwarf/expression.h"
+#include "symbols/dwarf/lines.h"
 #include "symbols/files/symtab.h"
 #include "symbols/types/type_table.h"
 #include "symbols/variables/tls.h"
@@ -115,7 +116,7 @@ static const struct ch_variable *read_variable(struct ch_image *image, const str
 	*variable = (struct ch_variable){
 	    .name = ch_die_spelling(symbols, &record->die)->name,
 	    .type = ch_type_of(symbols, &record->die),
-	    .file = ch_die_file(&record->die, DW_AT_decl_file),
+	    .file = ch_die_file(symbols, &record->die, DW_AT_decl_file),
 	    .line = ch_die_line(&record->die),
 	    .module = image->module,
 	};
@@ -291,7 +292,7 @@ static void describe_by_name(struct ch_image *image)
 		if (type->size != match->variable->size)
 			continue;
 		match->variable->type = type;
-		match->variable->file = ch_die_file(&match->die, DW_AT_decl_file);
+		match->variable->file = ch_die_file(symbols, &match->die, DW_AT_decl_file);
 		match->variable->line = ch_die_line(&match->die);
 	}
 }
