@@ -1,5 +1,6 @@
 #include "src/capture/input.h"
 
+#include "base/units.h"
 #include "formats/dump.h"
 #include "formats/snapshot.h"
 #include "formats/unpack/unpack.h"
@@ -30,6 +31,7 @@ void ch_input_destroy(struct ch_input *input)
 	ch_file_destroy(input->file);
 	ch_live_destroy(input->live);
 	ch_descriptions_release(&input->hints);
+	free(input->cache_folder);
 	free(input);
 }
 
@@ -42,6 +44,25 @@ static struct ch_error *check_path(const char *option, const char *path, bool is
 	if (path && (is_folder ? !S_ISDIR(status.st_mode) : !S_ISREG(status.st_mode)))
 		return ch_error_create(CH_ERROR_SYSTEM, "%s %s: this is not a %s", option, path,
 		                       is_folder ? "folder" : "regular file");
+	return NULL;
+}
+
+static struct ch_error *choose_cache(struct ch_input *input, struct ch_cache_options *ret)
+{
+	*ret = (struct ch_cache_options){.limit = 2ULL << 30};
+	if (input->options.no_cache)
+		return NULL;
+	const char *size = getenv("COREHEAP_CACHE_SIZE");
+	if (size && *size && !ch_size_parse(size, &ret->limit))
+		return ch_error_create(
+		    CH_ERROR_USAGE, "COREHEAP_CACHE_SIZE must be a size, such as 500M, or 0 for no cache");
+	const char *caches = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+	free(CH_MOVE(input->cache_folder));
+	if (caches && *caches == '/')
+		input->cache_folder = ch_format("%s/coreheap", caches);
+	else if (home && *home == '/')
+		input->cache_folder = ch_format("%s/.cache/coreheap", home);
+	ret->folder = ret->limit ? input->cache_folder : NULL;
 	return NULL;
 }
 
@@ -66,7 +87,7 @@ struct ch_error *ch_input_prepare(struct ch_input *input)
 	    .descriptions = &input->hints,
 	    .jobs = options->jobs,
 	};
-	return NULL;
+	return choose_cache(input, &input->analysis.symbols.cache);
 }
 
 struct ch_error *ch_input_open(struct ch_input *input, const char *path,

@@ -13,6 +13,7 @@ struct ch_input_options {
 	const char *exe, *sysroot;
 	ch_words debug_dirs, hints;
 	unsigned jobs;
+	bool no_cache;
 };
 
 struct ch_input {
@@ -22,6 +23,7 @@ struct ch_input {
 	struct ch_profile *profile; // in place of the process
 	struct ch_live *live;       // NULL unless the process was running
 	struct ch_descriptions hints;
+	char *cache_folder;
 	bool suppresses_stacks;              // its leaks are to be matched with `leak:` lines
 	struct ch_analysis_options analysis; // its detail is left to the caller
 };

@@ -26,7 +26,7 @@ struct ch_options {
 	const char *exe, *sysroot;
 	ch_words debug_dirs, hints, suppress, budgets;
 	struct ch_number pid, jobs, rows, color;
-	bool fork, json, strict, quiet, timings, help, version;
+	bool fork, no_cache, json, strict, quiet, timings, help, version;
 
 	const char *output, *markdown, *junit, *filter, *type, *owner, *since;
 	struct ch_number by, depth, port, state, format;

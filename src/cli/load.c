@@ -21,7 +21,7 @@ struct ch_input *ch_cli_create_input(const struct ch_cli *cli)
 	uint64_t jobs = options->jobs.value ? options->jobs.value : ch_default_jobs();
 	return ch_input_create((struct ch_input_options){options->exe, options->sysroot,
 	                                                 options->debug_dirs, options->hints,
-	                                                 CH_MIN(jobs, MOST_JOBS)});
+	                                                 CH_MIN(jobs, MOST_JOBS), options->no_cache});
 }
 
 static bool is_batch_dump(const struct ch_cli *cli, const char *operand)

@@ -80,9 +80,12 @@ void ch_man_print(FILE *out)
 	print_options(out, ch_common_options);
 	print_text(out, ".SH \"EXIT STATUS\"\n", CH_HELP_EXIT_CODES, "\n");
 	fputs(".SH ENVIRONMENT\n"
+	      ".TP\n.B COREHEAP_CACHE_SIZE\nThe most that the cache of unpacked DWARF may hold "
+	      "(default: 2G). 0 turns it off.\n"
 	      ".TP\n.B DEBUGINFOD_URLS\nServers to ask for missing binaries and debug files.\n"
 	      ".TP\n.B NO_COLOR\nTurns colour off.\n"
 	      ".TP\n.B TMPDIR\nWhere packed dumps are unpacked, and running processes are copied.\n"
+	      ".TP\n.B XDG_CACHE_HOME\nThe cache is the folder coreheap in it (default: ~/.cache).\n"
 	      ".SH \"SEE ALSO\"\n.BR core (5),\n.BR gcore (1)\n"
 	      ".PP\nThe full manual is in\n.I share/doc/coreheap\nunder the prefix of the "
 	      "installation.\n",

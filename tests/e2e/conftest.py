@@ -7,6 +7,8 @@ import oracle
 
 # Some systems set it for every login, and no test may reach the network.
 os.environ.pop("DEBUGINFOD_URLS", None)
+# Nor may one write into the real home.
+os.environ["COREHEAP_CACHE_SIZE"] = "0"
 
 
 @pytest.fixture(scope="module")
