@@ -1,4 +1,4 @@
-"""A core of Debian's ceph-mon, whose two modules have 530 MB of DWARF once it is unpacked."""
+"""A core of Debian's ceph-mon, whose two modules have 560 MB of DWARF once it is unpacked."""
 
 import os
 import subprocess

@@ -1,6 +1,7 @@
 """Compressed DWARF gives one answer, whatever the state of the cache of unpacked sections."""
 
 import fcntl
+import hashlib
 import os
 import resource
 import shutil
@@ -212,11 +213,20 @@ def test_a_run_that_never_frees_its_locks_does_not_stop_others(user):
         assert user.sees() == "pear_order"
 
 
-def test_the_two_dumps_of_a_diff_share_an_entry(user):
-    result = harness.coreheap("diff", user.core, user.core, "--exe", user.packed["pear"], "-j4",
-                              env={"HOME": str(user.home)})
+def test_the_dumps_of_a_diff_share_entries_on_several_threads(tmp_path):
+    """Two sections pack badly enough to be worth a thread each."""
+    names = [hashlib.sha256(b"%d" % i).hexdigest() for i in range(4000)]
+    values = ", ".join(f"e{name} = 0x{name[:15]}" for name in names)
+    (tmp_path / "wide.c").write_text(f"{SOURCE} enum {{ {values} }} g_choice;")
+    program = harness.build(tmp_path / "wide.c", tmp_path / "wide", "-gz", "-Wl,--build-id")
+    with program.open("rb") as file:
+        sizes = [ELFFile(file).get_section_by_name(name)["sh_size"]
+                 for name in (".debug_info", ".debug_str")]
+    assert min(sizes) > 32 << 10
+    core = harness.dump(program, tmp_path / "dump").core
+    result = harness.coreheap("diff", core, core, "-j4", env={"HOME": str(tmp_path)})
     assert "debug information" not in result.stderr
-    assert len(user.entries()) == 1
+    assert len(list(tmp_path.rglob("*.section"))) == 1
 
 
 def test_a_damaged_section_is_not_hidden_by_its_entry(user):
