@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 static bool is_limited(int resource)
 {
@@ -32,6 +33,6 @@ uint64_t ch_spare_memory(const char *root)
 {
 	if (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA))
 		return 0;
-	uint64_t spare = available(root), limit = ch_cgroup_memory(root);
-	return limit ? CH_MIN(spare, limit / 2) : spare;
+	uint64_t machine = available(root), group = ch_cgroup_memory_left(root, getpid());
+	return CH_MIN(machine, group);
 }

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-// What the kernel says is available, and no more than half of the cgroup's limit, since the group
-// has other members. It is 0 under `ulimit -v` or `ulimit -d`, where going over is fatal. `root`
-// comes before every path that is read: "" but in tests.
+// What the kernel says is available, within what the cgroup's limit leaves. It is 0 under
+// `ulimit -v` or `ulimit -d`, where going over is fatal. `root` comes before every path that is
+// read: "" but in tests.
 uint64_t ch_spare_memory(const char *root);

@@ -17,7 +17,7 @@ enum {
 	SMALLEST_DUMP = 16 << 20,
 	// A dump's own pages, and twice as much for the edges of a heap that is one dense graph.
 	MEMORY_PER_BYTE = 3,
-	MEMORY_FOR_DWARF = 512 << 20,
+	MEMORY_FOR_DWARF = 1 << 30,
 	// Each analysis keeps every binary and debug file open.
 	FEWEST_OPEN_FILES = 4096,
 	// Enough for the program headers of over 4,000 mappings.

@@ -6,6 +6,7 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static char root[] = "/tmp/coreheap-cgroup-XXXXXX";
 
@@ -69,7 +70,9 @@ Test(cgroup, spare_memory_is_within_what_the_machine_and_the_group_have)
 	cr_assert_eq(ch_spare_memory(root), 0);
 	put("/proc/meminfo", "MemTotal:    9000 kB\nMemFree:    10 kB\nMemAvailable:    4096 kB\n");
 	cr_assert_eq(ch_spare_memory(root), 4 << 20);
-	put("/proc/self/cgroup", "0::/job\n");
-	put("/sys/fs/cgroup/job/memory.max", "2097152\n");
+	CH_AUTO_FREE char *groups = ch_format("/proc/%d/cgroup", getpid());
+	put(groups, "0::/job\n");
+	put("/sys/fs/cgroup/job/memory.max", "3145728\n");
+	put("/sys/fs/cgroup/job/memory.current", "2097152\n");
 	cr_assert_eq(ch_spare_memory(root), 1 << 20);
 }
