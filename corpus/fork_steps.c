@@ -56,7 +56,16 @@ long ptrace(int request, pid_t thread, void *address, unsigned long data)
 static void note_open(const char *path)
 {
 	const char *name = strrchr(path, '/');
-	if (has_begun && name && strcmp(name, "/mem") == 0 && setting("STOP_AT_COPY"))
+	if (!name || strcmp(name, "/mem") != 0 || !setting("STOP_AT_COPY"))
+		return;
+	char text[64];
+	snprintf(text, sizeof(text), "%.*s/comm", (int)(name - path), path);
+	FILE *file = fopen(text, "re");
+	if (!file)
+		return;
+	int is_copy = fgets(text, sizeof(text), file) && strcmp(text, "coreheap-copy\n") == 0;
+	fclose(file);
+	if (is_copy)
 		raise(SIGSTOP);
 }
 

@@ -1,6 +1,7 @@
 #include "src/capture/run_jobs.h"
 
 #include "formats/live/copy_size.h"
+#include "formats/live/fork_check.h"
 #include "formats/live/refusal.h"
 #include "formats/live/watch/watch.h"
 #include "formats/unpack/scratch.h"
@@ -63,6 +64,20 @@ static void name_files(const struct ch_run_jobs *jobs, struct ch_event *event)
 	}
 }
 
+// The snapshot matters more than its pause: --rss-over is for just when memory is short.
+static void try_fork(const struct ch_run_jobs *jobs, const struct ch_stop *stop,
+                     struct ch_capture *capture, struct ch_run_job *job)
+{
+	struct ch_error *error =
+	    ch_fork_refuse(ch_fork_check(stop->pid)) ?: ch_capture_fork(capture, stop, &job->copy);
+	if (!error && !job->copy)
+		error = ch_fork_refuse(ch_fork_no_thread());
+	const struct ch_log *log = jobs->options->log;
+	if (error && !log->is_quiet)
+		log->say("process %d stays stopped while it is copied: %s", stop->pid, error->message);
+	ch_error_destroy(error);
+}
+
 static struct ch_error *start_worker(const struct ch_run_jobs *jobs, const struct ch_hold *hold,
                                      struct ch_run_job *job)
 {
@@ -75,11 +90,16 @@ static struct ch_error *start_worker(const struct ch_run_jobs *jobs, const struc
 	if (error && !ch_refusal_gather(stop->threads.items[0]).is_dumpable)
 		return ch_error_wrap(error, "it is not dumpable, so only root may read it");
 	CH_TRY(error);
+	if (jobs->options->fork && (hold->cause == CH_HOLD_INTERVAL || hold->cause == CH_HOLD_RSS))
+		try_fork(jobs, stop, capture, job);
 	pid_t worker = ch_worker_fork();
-	if (worker < 0)
-		return ch_error_system("cannot start a process");
+	if (worker < 0) {
+		error = ch_error_system("cannot start a process");
+		ch_fork_destroy(CH_MOVE(job->copy));
+		return error;
+	}
 	if (worker == 0)
-		_exit(ch_run_worker(jobs->options, &job->event, capture, !hold->is_retried));
+		_exit(ch_run_worker(jobs->options, &job->event, capture, job->copy, !hold->is_retried));
 	job->worker = worker;
 	return NULL;
 }
@@ -127,6 +147,7 @@ void ch_run_jobs_end(void *context, pid_t worker, int status)
 	CH_FOR_EACH (job, &jobs->list) {
 		if (job->worker != worker)
 			continue;
+		ch_fork_destroy(CH_MOVE(job->copy));
 		struct ch_event *event = &job->event;
 		if (WIFEXITED(status) && WEXITSTATUS(status) == CH_WORKER_EXIT_RETRY) {
 			ch_event_release(event);

@@ -6,8 +6,9 @@
 
 struct ch_run_job {
 	struct ch_event event;
-	pid_t worker;       // 0 once it has ended
-	uint64_t copy_size; // an estimate
+	pid_t worker;         // 0 once it has ended
+	struct ch_fork *copy; // or NULL
+	uint64_t copy_size;   // an estimate
 };
 
 struct ch_run_jobs {

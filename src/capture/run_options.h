@@ -18,7 +18,7 @@ struct ch_run_options {
 	ch_words match, skip;      // globs for programs
 	ch_time timeout, interval; // 0 for none
 	struct ch_limit rss_over, sample;
-	bool at_exit, keep_core, graph, sites;
+	bool at_exit, keep_core, graph, sites, fork;
 
 	struct ch_input *input; // unprepared; each worker gets its own copy
 	struct ch_gates *gates;

@@ -64,7 +64,7 @@ static struct ch_error *save_files(const struct ch_run_options *options, struct 
 }
 
 int ch_run_worker(const struct ch_run_options *options, struct ch_event *event,
-                  struct ch_capture *capture, bool may_retry)
+                  struct ch_capture *capture, struct ch_fork *copy, bool may_retry)
 {
 	struct ch_error *error = ch_capture_copy(capture, options->input->analysis.jobs);
 	// Other copies may have taken the room: a quota is not seen beforehand.
@@ -74,7 +74,9 @@ int ch_run_worker(const struct ch_run_options *options, struct ch_event *event,
 	}
 	if (!error) {
 		ch_worker_let_go();
-		error = save_files(options, event, capture);
+		error = ch_capture_copy_rest(capture, options->input->analysis.jobs);
+		ch_fork_destroy(copy);
+		error = error ?: save_files(options, event, capture);
 	}
 	if (!error)
 		return EXIT_SUCCESS;

@@ -10,4 +10,4 @@ void ch_event_say_failure(const struct ch_log *log, const struct ch_event *event
 // Copies the process, lets it go, saves its files, and reports, whatever happens. Returns the
 // worker's exit code.
 int ch_run_worker(const struct ch_run_options *options, struct ch_event *event,
-                  struct ch_capture *capture, bool may_retry);
+                  struct ch_capture *capture, struct ch_fork *copy, bool may_retry);

@@ -270,7 +270,7 @@ struct ch_error *ch_cli_parse(char *const *words, struct ch_cli *cli)
 	} else if (cli->options.pid.is_set) {
 		CH_TRY(add_process(cli));
 	}
-	if (cli->options.fork && !cli->options.pid.is_set)
+	if (cli->options.fork && !cli->options.pid.is_set && command->run != ch_run_run)
 		return ch_error_usage("--fork is for a running process: give --pid too");
 	if (operands->count < command->fewest_operands)
 		return ch_error_usage("%s needs %s", command->name, command->operands);

@@ -332,3 +332,55 @@ def test_too_little_room_is_refused(program, tmp_path, cause, files):
 
 def test_fork_needs_a_running_process():
     assert "--pid" in harness.coreheap("top", "core", "--fork", status=2).stderr
+    assert "--every" in harness.coreheap("run", "--fork", "--", "true", status=2).stderr
+
+
+@contextlib.contextmanager
+def watched(folder, *words, **options):
+    with running(harness.COREHEAP, "run", "-o", folder, "--fork", "--every=100ms", "--", *words,
+                 stderr=subprocess.PIPE, **options) as tool:
+        yield tool
+
+
+def entries(snapshot):
+    rows = harness.report("top", snapshot, "--by", "type")["rows"]
+    return sum(row["count"] for row in rows if row["name"] == "entry")
+
+
+@pytest.mark.parametrize("words, old", [([], 0), (["subreaper"], 1)])
+def test_run_reads_the_copy_while_the_command_runs(program, steps, tmp_path, words, old):
+    with watched(tmp_path, program, "read", *words,
+                 env=steps(STOP_AT_COPY=1, OLD_KERNEL=old)) as tool:
+        def stopped_workers():
+            with contextlib.suppress(OSError):
+                return [child for child in children(tool.pid) if status(child, "State") == "T"]
+
+        for is_killed in True, False:
+            wait_until(stopped_workers)
+            worker, = stopped_workers()
+            pid, = set(children(tool.pid)) - {worker}
+            copy, = processes_of(program) - {pid}
+            assert record(tool, b"m").items() >= {"sigchld": 0, "child": 0, "returns": 0}.items()
+            os.kill(worker, signal.SIGKILL if is_killed else signal.SIGCONT)
+            wait_until(lambda: copy not in processes_of(program))
+        wait_until(lambda: list(tmp_path.glob("*.chs")))
+        # The second change came after the fork.
+        assert entries(*tmp_path.glob("*.chs")) == 2100
+    wait_until(lambda: not processes_of(program))
+
+
+def test_run_ends_with_its_command(program, tmp_path):
+    with watched(tmp_path, program, "read") as tool:
+        wait_until(lambda: len(list(tmp_path.glob("*.chs"))) >= 2)
+        assert b"--fork" not in tool.communicate(timeout=harness.TIMEOUT)[1]
+        assert tool.returncode == 0 and not processes_of(program)
+
+
+def test_run_takes_the_snapshot_all_the_same_under_seccomp(program, tmp_path):
+    with watched(tmp_path, program, "read", "seccomp") as tool:
+        while b"cannot use --fork: it runs under seccomp" not in (line := tool.stderr.readline()):
+            assert line
+        count = len(list(tmp_path.glob("*.chs")))
+        wait_until(lambda: len(list(tmp_path.glob("*.chs"))) > count)
+        assert entries(max(tmp_path.glob("*.chs"))) == 2000
+        assert_unharmed(tool)

@@ -9,6 +9,7 @@
 
 #include "base/map.h"
 #include "formats/live/proc.h"
+#include "formats/live/watch/launch.h"
 
 #include <string.h>
 #include <sys/ptrace.h>
@@ -108,7 +109,8 @@ static void resume(struct ch_family *family, struct ch_task *task)
 static struct ch_hold *begin_hold(struct ch_family *family, pid_t process, enum ch_hold_cause cause)
 {
 	if (!find_hold(family, process))
-		CH_PUSH(&family->holds, (struct ch_hold){.stop.pid = process});
+		CH_PUSH(&family->holds,
+		        (struct ch_hold){.stop = {.pid = process, .options = CH_LAUNCH_OPTIONS}});
 	struct ch_hold *hold = find_hold(family, process);
 	hold->cause = cause;
 	hold->deadline = ch_now() + PATIENCE;

@@ -12,8 +12,6 @@
 enum {
 	EXIT_CANNOT_RUN = 126,
 	EXIT_NOT_FOUND = 127,
-	TRACE_OPTIONS = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
-	                PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_EXITKILL,
 };
 
 // If the tracer dies before it has attached, the channel closes and nothing is started.
@@ -60,7 +58,7 @@ struct ch_error *ch_launch(const struct ch_launch *launch, int *failure, pid_t *
 	struct ch_error *error = NULL;
 	if (child < 0)
 		error = ch_error_system("cannot start the command");
-	else if (ptrace(PTRACE_SEIZE, child, NULL, (long)TRACE_OPTIONS) != 0)
+	else if (ptrace(PTRACE_SEIZE, child, NULL, (long)CH_LAUNCH_OPTIONS) != 0)
 		error = refusal(child);
 	close(channel[1]);
 	if (error) {

@@ -6,7 +6,13 @@
 
 #include <signal.h>
 #include <stddef.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
+
+enum {
+	CH_LAUNCH_OPTIONS = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
+	                    PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_EXITKILL
+};
 
 struct ch_launch {
 	char *const *words;       // ends with NULL; the first is looked up in PATH

@@ -37,6 +37,9 @@ static void add_case(void *context, const struct ch_event *event,
 static struct ch_error *run_command(struct ch_cli *cli, struct ch_ci *ci)
 {
 	const struct ch_options *given = &cli->options;
+	if (given->fork && !given->every && !given->rss_over.is_set)
+		return ch_error_usage(
+		    "--fork is for the snapshots of --every and --rss-over; give one of them");
 	CH_AUTO(ch_input) *input = ch_cli_create_input(cli);
 	struct ch_run_options options = {
 	    .command = cli->operands,
@@ -50,6 +53,7 @@ static struct ch_error *run_command(struct ch_cli *cli, struct ch_ci *ci)
 	    .keep_core = given->keep_core,
 	    .graph = given->graph,
 	    .sites = given->sites,
+	    .fork = given->fork,
 	    .input = input,
 	    .gates = &ci->gates,
 	    .log = &cli->log,
