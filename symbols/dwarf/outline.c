@@ -20,6 +20,7 @@ void ch_image_release_units(struct ch_image *image)
 		CH_ARRAY_RELEASE(&(*unit)->functions);
 		CH_ARRAY_RELEASE(&(*unit)->unnamed_classes);
 		CH_ARRAY_RELEASE(&(*unit)->lines);
+		CH_ARRAY_RELEASE(&(*unit)->structs);
 		ch_map_release(&(*unit)->namesakes);
 	}
 	CH_ARRAY_RELEASE(&image->units);

@@ -36,11 +36,12 @@ struct ch_unit {
 	struct {
 		bool nodes, namespaces, functions, typedefs, unnamed, function_names, namesakes, lines;
 	} loaded;
-	CH_ARRAY(struct ch_node) nodes; // in the order of the file
-	ch_spans functions;             // of ch_node
-	ch_spans unnamed_classes;       // of ch_node, by line
-	ch_line_rows lines;             // by key
-	struct ch_map namesakes;        // names/template_names.c
+	CH_ARRAY(struct ch_node) nodes;           // in the order of the file
+	ch_spans functions;                       // of ch_node
+	ch_spans unnamed_classes;                 // of ch_node, by line
+	ch_line_rows lines;                       // by key
+	CH_ARRAY(const struct ch_node *) structs; // types/relations.c
+	struct ch_map namesakes;                  // names/template_names.c
 };
 
 // Fills image->units, without outlining them.

@@ -136,35 +136,52 @@ static const struct ch_abbreviation *abbreviation_of(struct ch_die_reader *reade
 	return known;
 }
 
+// Returns where the value ends. That is past the unit if it is damaged.
+static uint64_t skip_value(struct ch_die_reader *reader, struct step step, uint64_t start)
+{
+	if (start > reader->size)
+		return start;
+	struct ch_cursor in = cursor_at(reader, start);
+	uint64_t form = step.form == DW_FORM_indirect ? ch_cursor_uleb128(&in) : step.form;
+	reader->values[step.slot] = (struct ch_value_place){reader->size - in.left, form};
+	ch_form_skip(reader->encoding, form, &in);
+	return (uint64_t)reader->size - in.left + in.overrun;
+}
+
+// Each DIE's place depends on the one before, so the common path keeps it in a register, and checks
+// it against the unit's size only before a byte is read.
 bool ch_die_reader_next(struct ch_die_reader *reader)
 {
 	static const struct ch_abbreviation null_entry;
-	reader->start = reader->end;
-	struct ch_cursor in = cursor_at(reader, reader->start);
-	uint64_t code = ch_cursor_uleb128(&in);
-	const struct ch_abbreviation *abbreviation =
-	    code && !in.overrun ? abbreviation_of(reader, code) : &null_entry;
+	uint64_t at = reader->start = reader->end;
+	if (at >= reader->size)
+		return false;
+	uint64_t code = ((const uint8_t *)reader->root.addr)[at++];
+	if (code & 0x80) {
+		struct ch_cursor in = cursor_at(reader, reader->start);
+		code = ch_cursor_uleb128(&in);
+		if (in.overrun)
+			return false;
+		at = reader->size - in.left;
+	}
+	const struct ch_abbreviation *abbreviation = code ? abbreviation_of(reader, code) : &null_entry;
 	if (!abbreviation)
 		return false;
 	for (size_t i = 0; i < abbreviation->step_count; i++) {
 		struct step step = abbreviation->steps[i];
-		ch_cursor_bytes(&in, step.skipped);
-		if (step.form == DW_FORM_indirect)
-			step.form = ch_cursor_uleb128(&in);
-		if (step.slot != NOT_KEPT) {
-			reader->values[step.slot].start = reader->size - in.left;
-			reader->values[step.slot].form = step.form;
-		}
+		at += step.skipped;
 		if (step.varies)
-			ch_form_skip(reader->encoding, step.form, &in);
+			at = skip_value(reader, step, at);
+		else
+			reader->values[step.slot] = (struct ch_value_place){at, step.form};
 	}
-	ch_cursor_bytes(&in, abbreviation->tail);
-	reader->end = reader->size - in.left;
+	at += abbreviation->tail;
+	reader->end = CH_MIN(at, reader->size);
 	reader->abbreviation = abbreviation;
 	reader->tag = abbreviation->tag;
 	reader->has_children = abbreviation->has_children;
 	reader->present = abbreviation->present;
-	return !in.overrun;
+	return at <= reader->size;
 }
 
 bool ch_die_reader_skip_children(struct ch_die_reader *reader)

@@ -37,9 +37,9 @@ struct ch_die_reader {
 
 	const struct ch_abbreviation *abbreviation;
 	uint32_t present; // a bit for each attribute
-	struct {
+	struct ch_value_place {
 		uint32_t start, form;
-	} values[CH_KEPT_ATTRIBUTES];
+	} values[CH_KEPT_ATTRIBUTES + 1]; // the last takes those that are not kept
 
 	Dwarf_Die root;
 	uint32_t size;

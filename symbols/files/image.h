@@ -38,7 +38,7 @@ struct ch_image {
 
 	struct {
 		bool files, dwarf, symtab, units, outlines, code, catalog, variables, thread_locals;
-		bool typedefs, aliases, embedders, sizes, vtables, exports, crates, lines;
+		bool typedefs, aliases, embedders, sizes, vtables, exports, crates, lines, structs;
 	} loaded;
 
 	ch_spans symtab, tls_symtab; // of ch_symbol

@@ -112,6 +112,25 @@ static bool is_struct_definition(const struct ch_unit *unit, const struct ch_nod
 	return ch_tag_is_record(node->tag) && node->tag != DW_TAG_union_type && !node->is_declaration;
 }
 
+static void list_struct(struct ch_unit *unit, const struct ch_node *node)
+{
+	CH_PUSH(&unit->structs, node);
+}
+
+// Finding the copies of a struct costs more than filing it, and is done once for both indexes.
+static void index_structs(struct ch_image *image,
+                          void (*file)(struct ch_unit *unit, const struct ch_node *node))
+{
+	if (!image->loaded.structs) {
+		image->loaded.structs = true;
+		index_nodes(image, is_struct_definition, list_struct);
+	}
+	CH_FOR_EACH (unit, &image->units) {
+		CH_FOR_EACH (node, &(*unit)->structs)
+			file(*unit, *node);
+	}
+}
+
 static void file_embedder(struct ch_unit *unit, const struct ch_node *node)
 {
 	Dwarf_Die die = ch_node_die(unit, node), inner, declared;
@@ -152,7 +171,7 @@ static const struct ch_node_list *filed_embedders(struct ch_image *image, uint64
 {
 	if (!image->loaded.embedders) {
 		image->loaded.embedders = true;
-		index_nodes(image, is_struct_definition, file_embedder);
+		index_structs(image, file_embedder);
 	}
 	return ch_map_get(&image->embedders, key).constant;
 }
@@ -227,7 +246,7 @@ static bool add_structs_of_size(struct ch_image *image, uint64_t size, size_t mo
 {
 	if (!image->loaded.sizes) {
 		image->loaded.sizes = true;
-		index_nodes(image, is_struct_definition, file_by_size);
+		index_structs(image, file_by_size);
 	}
 	const struct ch_node_list *item = ch_map_get(&image->by_size, size).constant;
 	for (; item && found->count <= most; item = item->next) {

@@ -8,6 +8,10 @@
 
 TestSuite(symbols_readers, .init = scratch_enter, .fini = scratch_leave);
 
+enum {
+	DAMAGE_ROUNDS = 100
+};
+
 static uint64_t number_of(Dwarf_Die *die, unsigned code)
 {
 	Dwarf_Attribute value;
@@ -69,7 +73,7 @@ static size_t check_lines(struct subject *subject, Dwarf_Die *root)
 	return count;
 }
 
-static void check_readers(const char *compiler)
+static void build_and_dump(const char *compiler)
 {
 	static const char source[] =
 	    "#include <stdio.h>\n#include <stdlib.h>\n"
@@ -85,6 +89,11 @@ static void check_readers(const char *compiler)
 	scratch_write("program.c", source, strlen(source));
 	shell("%s -O2 -g -ffunction-sections program.c -o program", compiler);
 	dump_program(NULL);
+}
+
+static void check_readers(const char *compiler)
+{
+	build_and_dump(compiler);
 	struct subject subject = subject_open(NULL);
 	int fd = open("program", O_RDONLY);
 	Dwarf *dwarf = dwarf_begin(fd, DWARF_C_READ);
@@ -115,3 +124,52 @@ READERS_TEST(gcc_dwarf5_old_compression, "gcc -gdwarf-5 -gz=zlib-gnu")
 READERS_TEST(gcc_dwarf64_own_line_table, "gcc -gdwarf-5 -gdwarf64 -gno-as-loc-support")
 READERS_TEST(clang_dwarf4, "clang -gdwarf-4")
 READERS_TEST(clang_dwarf64, "clang -gdwarf-5 -gdwarf64")
+
+static uint64_t sum_of_lines(uint64_t start, uint64_t size)
+{
+	struct subject subject = subject_open(NULL);
+	uint64_t sum = 0;
+	struct ch_frame frame;
+	for (uint64_t at = subject.process->executable->bias + start; size--; at++) {
+		for (size_t depth = 0; ch_symbols_caller(subject.symbols, at + 1, depth, &frame); depth++)
+			sum += frame.file ? frame.line + strlen(frame.file) : 0;
+	}
+	subject_close(&subject);
+	return sum;
+}
+
+// The address, offset and size of a section of ./program.
+static void find_section(const char *name, uint64_t place[3])
+{
+	shell("readelf -SW program | sed -n 's/.* %s *PROGBITS//p' >section", name);
+	CH_AUTO_TEXT text = {0};
+	scratch_read("section", &text);
+	char *rest = (char *)ch_text_string(&text);
+	for (size_t i = 0; i < 3; i++)
+		place[i] = strtoull(rest, &rest, 16);
+}
+
+Test(symbols_readers, damage_to_any_part_is_survived)
+{
+	build_and_dump("gcc");
+	uint64_t code[3], place[3];
+	find_section(".text", code);
+	uint64_t sound = sum_of_lines(code[0], code[2]);
+	CH_AUTO_TEXT program = {0};
+	scratch_read("program", &program);
+	int fd = open("program", O_WRONLY);
+	const char *sections[] = {".debug_info", ".debug_abbrev", ".debug_line"};
+	for (size_t i = 0; i < CH_LENGTH(sections); i++) {
+		find_section(sections[i], place);
+		unsigned seed = 1, changes = 0;
+		for (unsigned round = 0; round < DAMAGE_ROUNDS; round++) {
+			uint8_t byte = rand_r(&seed);
+			uint64_t at = place[1] + rand_r(&seed) % place[2];
+			cr_assert_eq(pwrite(fd, &byte, 1, at), 1);
+			changes += sum_of_lines(code[0], code[2]) != sound;
+			cr_assert_eq(pwrite(fd, program.bytes + at, 1, at), 1);
+		}
+		cr_assert_gt(changes, 0, "the damage to %s was never met", sections[i]);
+	}
+	close(fd);
+}
