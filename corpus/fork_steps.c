@@ -3,6 +3,7 @@
 //
 //     KILL_AT=N      kill coreheap after step N
 //     TARGET=PID     with KILL_AT, kill that process instead
+//     WITH=N         with KILL_AT, send signal N in place of SIGKILL
 //     SIGNAL=PID     queue a numbered SIGRTMIN for that process after each step, and print how many
 //     STOP_AT_COPY=1 stop coreheap when it opens the copy's memory
 //     STOP_AT_END=1  stop coreheap when it is about to kill the copy
@@ -48,7 +49,7 @@ long ptrace(int request, pid_t thread, void *address, unsigned long data)
 	}
 	if (++steps == setting("KILL_AT")) {
 		dprintf(STDERR_FILENO, "killing\n");
-		kill(setting("TARGET") ?: getpid(), SIGKILL);
+		kill(setting("TARGET") ?: getpid(), setting("WITH") ?: SIGKILL);
 	}
 	return result;
 }

@@ -2,8 +2,8 @@
 //
 //     forked WAIT [WORD...]
 //
-// WAIT is what the main thread does, again and again: read, nanosleep, futex, epoll, pause or spin.
-// It alone takes signals. The words are:
+// WAIT is what the main thread does, again and again: read, nanosleep, futex, epoll, pause, spin or
+// rseq. It alone takes signals. The words are:
 //
 //     hide       keep pointers only in memory that a fork omits, wipes or shares
 //     huge       the same, in a huge page
@@ -36,6 +36,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/rseq.h>
 #include <sys/shm.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -224,6 +225,22 @@ static void spin(void)
 #endif
 }
 
+// Returns only if the thread is inside a restartable sequence that the kernel believes it has left.
+static void spin_in_rseq(void)
+{
+#ifdef __x86_64__
+	struct rseq *area = (struct rseq *)((char *)__builtin_thread_pointer() + __rseq_offset);
+	MUST(__rseq_size);
+	__asm__ volatile(".pushsection .data\n .balign 32\n 3: .quad 0, 1f, 2f - 1f, 4f\n .popsection\n"
+	                 "jmp 4f\n .long %c1\n"
+	                 "4: lea 3b(%%rip), %%rax\n mov %%rax, %0\n"
+	                 "1: pause\n cmpq $0, %0\n jne 1b\n 2:"
+	                 : "+m"(area->rseq_cs)
+	                 : "i"(RSEQ_SIG)
+	                 : "rax", "cc");
+#endif
+}
+
 static long now_ms(void)
 {
 	struct timespec now;
@@ -250,7 +267,10 @@ static int wait_once(const char *how)
 		shortest_nap_ms = spent < shortest_nap_ms ? spent : shortest_nap_ms;
 		return result == 0;
 	}
-	spin();
+	if (strcmp(how, "rseq") == 0)
+		spin_in_rseq();
+	else
+		spin();
 	_exit(1);
 }
 

@@ -223,6 +223,26 @@ def test_the_process_is_killed_meanwhile(program, steps, prefix):
             wait_until(lambda: not processes_of(program))
 
 
+@pytest.mark.parametrize("words", [[], ["subreaper"]])
+def test_a_sigstop_during_the_pause_stops_the_process(program, steps, words):
+    with running(program, "read", *words) as process:
+        pid = process.pid
+        before = at_rest(pid)
+        for step in range(1, 50, 4):
+            fork(pid, env=steps(KILL_AT=step, TARGET=pid, WITH=int(signal.SIGSTOP)))
+            wait_until(lambda: status(pid, "State") == "T")
+            process.send_signal(signal.SIGCONT)
+            assert at_rest(pid) == before
+            assert_unharmed(process, returns=0)
+
+
+def test_a_thread_in_a_restartable_sequence_is_not_borrowed(program):
+    with running(program, "rseq") as process:
+        for _ in range(3):
+            fork(process.pid)
+            assert_unharmed(process)
+
+
 def test_a_copy_that_is_killed_gives_no_result(program, steps):
     with running(program, "read") as process:
         with frozen(program, process.pid, steps(STOP_AT_COPY=1), "info") as (tool, copy):
