@@ -50,7 +50,7 @@ uint32_t ch_die_reader_measure(Dwarf_Die *root)
 		return 0;
 	uint32_t size = CH_MIN(total - header, UINT32_MAX);
 	Dwarf_Die last;
-	void *last_byte = (void *)((uintptr_t)root->addr + size - 1);
+	void *last_byte = (char *)root->addr + size - 1;
 	bool fits =
 	    dwarf_die_addr_die(dwarf_cu_getdwarf(root->cu), last_byte, &last) && last.cu == root->cu;
 	return fits ? size : 0;

@@ -141,11 +141,14 @@ static bool decode(const struct packed_section *packed, void *out, size_t size)
 static void *unpack_to_memory(const struct packed_section *packed)
 {
 	size_t size = packed->packing.ch_size;
-	CH_AUTO_FREE char *bytes = calloc(size + 1, 1);
+	char *bytes = calloc(size + 1, 1);
 	size_t before_page = -(uintptr_t)bytes % PAGE;
 	if (bytes && size >= LEAST_CACHED)
 		madvise(bytes + before_page, (size - before_page) / PAGE * PAGE, MADV_HUGEPAGE);
-	return bytes && decode(packed, bytes, size) ? CH_MOVE(bytes) : NULL;
+	if (bytes && decode(packed, bytes, size))
+		return bytes;
+	free(bytes);
+	return NULL;
 }
 
 // dwz and objcopy change a file's sections and keep its build-id, so that alone is not enough.
