@@ -29,6 +29,7 @@
 
 // Of Linux 7.1: the child leaves no zombie and sends no signal, whoever adopts it.
 #define AUTOREAP (UINT64_C(1) << 34)
+#define BY_PIDFD ((idtype_t)3) // P_PIDFD, which glibc names only from 2.36
 #define OPTIONS (PTRACE_O_TRACECLONE | PTRACE_O_TRACESYSGOOD)
 
 enum {
@@ -238,7 +239,7 @@ struct ch_error *ch_fork_create(const struct ch_stop *stop, int memory,
 	return NULL;
 }
 
-static bool send(const struct ch_fork *copy, int signal)
+static bool send_signal(const struct ch_fork *copy, int signal)
 {
 	return syscall(SYS_pidfd_send_signal, copy->pidfd, signal, NULL, 0) == 0;
 }
@@ -246,7 +247,7 @@ static bool send(const struct ch_fork *copy, int signal)
 bool ch_fork_holds(const struct ch_fork *copy)
 {
 	struct ch_proc_status status;
-	return ch_proc_status(copy->id, &status) && status.is_held && send(copy, 0);
+	return ch_proc_status(copy->id, &status) && status.is_held && send_signal(copy, 0);
 }
 
 void ch_fork_destroy(struct ch_fork *copy)
@@ -254,8 +255,8 @@ void ch_fork_destroy(struct ch_fork *copy)
 	if (!copy)
 		return;
 	siginfo_t info;
-	if (send(copy, SIGKILL))
-		waitid(P_PIDFD, copy->pidfd, &info, WEXITED | __WALL);
+	if (send_signal(copy, SIGKILL))
+		waitid(BY_PIDFD, copy->pidfd, &info, WEXITED | __WALL);
 	close(copy->pidfd);
 	free(copy);
 }

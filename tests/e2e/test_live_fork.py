@@ -13,7 +13,7 @@ import pytest
 
 import harness
 import oracle
-from test_live import IS_ROOT, NOBODY, running, states, status, wait_until
+from test_live import IS_ROOT, NOBODY, POWERLESS, running, states, status, wait_until
 
 UNSHARE = ["unshare"] + ([] if IS_ROOT else ["--map-root-user"])
 UNHARMED = {"sigchld": 0, "child": 0, "any_child": 0, "strangers": 0, "failures": 0}
@@ -178,7 +178,8 @@ def test_no_process_that_adopts_orphans_is_left_with_the_copy(program, steps, ro
             pid, = children(pid)
         family = processes_of(program)
         for is_killed in False, True:
-            with frozen(program, pid, steps(STOP_AT_COPY=1, OLD_KERNEL=old), "info") as (tool, copy):
+            environment = steps(STOP_AT_COPY=1, OLD_KERNEL=old)
+            with frozen(program, pid, environment, "info") as (tool, copy):
                 assert record(process)["child"] == 0
                 if not is_killed:
                     finish(tool)
@@ -217,7 +218,8 @@ def test_the_process_is_killed_meanwhile(program, steps, prefix):
         with running(*prefix, program, "read") as process:
             pid, = processes_of(program)
             result = fork(pid, env=steps(KILL_AT=step, TARGET=pid), status=(0, 3))
-            assert "killing" not in result.stderr or "ended" in result.stderr or step > 50
+            # The last steps come after the pause.
+            assert "ended" in result.stderr if result.returncode else step > 1
             process.stdin.close()
             process.wait(harness.TIMEOUT)
             wait_until(lambda: not processes_of(program))
@@ -316,8 +318,8 @@ def test_userfaultfd_is_refused(program):
 
 
 def test_a_limit_on_processes_is_refused(program):
-    with open(program, "rb") as file, running(
-            *NOBODY, f"/proc/self/fd/{file.fileno()}", "epoll", pass_fds=[file.fileno()]) as process:
+    with open(program, "rb") as file, running(*NOBODY, f"/proc/self/fd/{file.fileno()}", "epoll",
+                                              pass_fds=[file.fileno()]) as process:
         subprocess.run([*NOBODY, "prlimit", "--nproc=4", f"--pid={process.pid}"], check=True)
         assert_refused_untouched(process, "RLIMIT_NPROC of 4")
 
@@ -329,7 +331,8 @@ PLENTY = "MemAvailable: 9000000 kB\nCommitLimit: 9000000 kB\n"
 @pytest.mark.parametrize("cause, files", [
     ("MemAvailable is 4", {"meminfo": "MemAvailable: 4096 kB\n"}),
     ("strict overcommit", {"meminfo": PLENTY + "Committed_AS: 8999000 kB\n", "overcommit": 2}),
-    ("cgroup's limit leaves 5", {"groups/a/memory.max": 99 * MIB, "groups/a/memory.current": 96 * MIB,
+    ("cgroup's limit leaves 5", {"groups/a/memory.max": 99 * MIB,
+                                 "groups/a/memory.current": 96 * MIB,
                                  "groups/a/memory.stat": f"anon 1\ninactive_file {2 * MIB}\n"}),
     ("cgroup's limit leaves 3", {"cgroup": "4:memory:/a/b\n",
                                  "groups/memory/a/b/memory.limit_in_bytes": 99 * MIB,
@@ -348,6 +351,23 @@ def test_too_little_room_is_refused(program, tmp_path, cause, files):
         script = "".join(f'mount --bind "$0/{name}" {place} && ' for name, place in places.items())
         assert_refused_untouched(process, cause, [*UNSHARE, "--mount", "sh", "-c",
                                                   script + 'exec "$@"', tmp_path])
+
+
+def test_the_commands_that_diff_suggests_fork_too(program, tmp_path):
+    with running(program, "read") as process:
+        fork(process.pid, "snap", "-o", tmp_path / "before.chs")
+        for _ in range(20):
+            record(process, b"m")
+        text = fork(process.pid, "diff", tmp_path / "before.chs").stdout
+        assert f"--pid {process.pid} --fork" in text
+
+
+def test_no_privilege_is_needed(program):
+    with running(*POWERLESS, program, "read", "hide") as process:
+        report = json.loads(subprocess.check_output(
+            [*POWERLESS, harness.COREHEAP, "leaks", "--json", "--fork", f"--pid={process.pid}"]))
+        assert report["complete"] and report["leaked"]["count"] == 0
+        assert_unharmed(process)
 
 
 def test_fork_needs_a_running_process():

@@ -20,7 +20,8 @@ static void print_text(const struct ch_cli *cli, const struct ch_diff *diff,
 		const char *operand = cli->operands.items[i];
 		CH_AUTO_TEXT words = {0};
 		if (operand == cli->process_operand)
-			ch_text_format(&words, "--pid %" PRIu64, cli->options.pid.value);
+			ch_text_format(&words, "--pid %" PRIu64 "%s", cli->options.pid.value,
+			               cli->options.fork ? " --fork" : "");
 		else
 			ch_text_add_quoted(&words, operand);
 		inputs[i] = ch_arena_strdup(&arena, ch_text_string(&words));
