@@ -43,6 +43,13 @@ def test_any_number_of_threads_gives_the_same_bytes(tmp_path, service, allocator
     assert_same_for_any_jobs(core, tmp_path, "--graph")
 
 
+def test_two_dumps_at_once_give_the_same_bytes(tmp_path, service):
+    """They have over 16 MiB each, so they are paired, and both read the same DWARF."""
+    cores = [dump([service, clients], tmp_path / str(clients)).core for clients in (22000, 24000)]
+    in_turn, at_once = (coreheap("diff", *cores, "--json", "-j", jobs).stdout for jobs in (1, 4))
+    assert in_turn == at_once
+
+
 def test_huge_buffers_are_searched_by_several_threads(tmp_path, heaps):
     core = dump([heaps, "huge", 72], tmp_path / "run").core
     assert_same_for_any_jobs(core, tmp_path)
