@@ -225,8 +225,9 @@ static void search_data(struct finder *finder, struct ch_range range, address_li
 	uint64_t done = 0;
 	for (struct ch_run run; ch_memory_next_run(&finder->process->memory, &rest, &run);) {
 		for (uint64_t at = -run.address % word; at + word <= run.size; at += word) {
-			uint64_t address = run.address + at;
-			if (address < done || !may_lead_to_heap(finder, ch_load(run.bytes + at, word)))
+			uint64_t address = run.address + at, value = ch_load(run.bytes + at, word);
+			// Large statics are mostly zeros, which are not worth a call.
+			if (!value || address < done || !may_lead_to_heap(finder, value))
 				continue;
 			struct ch_variable variable;
 			if (ch_symbols_variable_at(finder->symbols, address, &variable))
