@@ -7,7 +7,7 @@
 //     SIGNAL=PID     queue a numbered SIGRTMIN for that process after each step, and print how many
 //     STOP_AT_COPY=1 stop coreheap when it opens the copy's memory
 //     STOP_AT_END=1  stop coreheap when it is about to kill the copy
-//     OLD_KERNEL=1   have the kernel refuse CLONE_AUTOREAP, as it does before Linux 7.1
+//     OLD_KERNEL=1   have the kernel refuse CLONE_AUTOREAP, as an older one does
 #include <dlfcn.h>
 #include <linux/ptrace.h>
 #include <signal.h>

@@ -27,7 +27,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-// Of Linux 7.1: the child leaves no zombie and sends no signal, whoever adopts it.
+// CLONE_AUTOREAP, which few kernels have yet: the child leaves no zombie and sends no signal,
+// whoever adopts it.
 #define AUTOREAP (UINT64_C(1) << 34)
 #define BY_PIDFD ((idtype_t)3) // P_PIDFD, which glibc names only from 2.36
 #define OPTIONS (PTRACE_O_TRACECLONE | PTRACE_O_TRACESYSGOOD)
