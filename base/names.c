@@ -1,5 +1,6 @@
 #include "base/names.h"
 
+#include "base/attempt.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -28,6 +29,7 @@ ch_name ch_names_add(struct ch_names *names, const char *text)
 	ch_name name = find(names, text, &key);
 	if (name)
 		return name;
+	ch_will_change_shared();
 	CH_PUSH(&names->strings, ch_arena_strdup(&names->arena, text));
 	return ch_map_at(&names->by_hash, key)->number = names->strings.count;
 }
@@ -36,6 +38,7 @@ ch_name ch_names_add_safe(struct ch_names *names, const char *text)
 {
 	if (!text)
 		return 0;
+	ch_will_change_shared();
 	CH_AUTO_TEXT safe = {0};
 	ch_text_add_safe(&safe, text, strlen(text));
 	return ch_names_add(names, ch_text_string(&safe));

@@ -3,7 +3,8 @@
 //
 // Qualifiers are dropped. So are typedefs, with two exceptions: a typedef of a scalar is a type of
 // its own (`uint32_t`), and a struct, union or enum without a tag takes its typedef's name.
-// References are pointers. A type lives as long as its ch_symbols. Nothing here is thread-safe.
+// References are pointers. A type lives as long as its ch_symbols. Nothing here is thread-safe,
+// but what describes a type that is already known may be asked in an attempt (base/attempt.h).
 #pragma once
 
 #include <stdbool.h>

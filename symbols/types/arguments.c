@@ -97,6 +97,7 @@ const struct ch_type *ch_type_argument(const struct ch_type *type, size_t index)
 {
 	struct ch_type_record *record = ch_type_record(type);
 	if (!record->loaded.arguments && record->die.addr) {
+		ch_will_change_shared();
 		record->loaded.arguments = true;
 		load_arguments(record);
 	}

@@ -30,6 +30,7 @@ struct ch_members ch_type_members(const struct ch_type *type)
 	struct ch_type_record *record = ch_type_record(type);
 	if (record->loaded.members || !ch_type_has_body(type))
 		return record->members;
+	ch_will_change_shared();
 	record->loaded.members = true;
 	Dwarf_Die part;
 	if (type->is_rust && ch_rust_variant_part(&record->die, &part)) {
@@ -58,6 +59,7 @@ struct ch_enumerators ch_type_enumerators(const struct ch_type *type)
 	struct ch_type_record *record = ch_type_record(type);
 	if (record->loaded.enumerators || type->kind != CH_TYPE_ENUM)
 		return record->enumerators;
+	ch_will_change_shared();
 	record->loaded.enumerators = true;
 	uint64_t mask = type->size < 8 ? (1ULL << 8 * type->size) - 1 : UINT64_MAX;
 	CH_ARRAY(struct ch_enumerator) list = {0};
@@ -79,7 +81,10 @@ struct ch_enumerators ch_type_enumerators(const struct ch_type *type)
 static bool remember(struct ch_type_record *record, enum ch_answer *answer,
                      bool (*find)(struct ch_type_record *record))
 {
-	if (*answer == CH_NOT_ASKED && ch_symbols_descend(record->symbols)) {
+	if (*answer != CH_NOT_ASKED)
+		return *answer == CH_YES;
+	ch_will_change_shared();
+	if (ch_symbols_descend(record->symbols)) {
 		*answer = CH_NO;
 		*answer = find(record) ? CH_YES : CH_NO;
 		ch_symbols_ascend(record->symbols);

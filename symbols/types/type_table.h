@@ -1,6 +1,7 @@
 // Making types, from DIEs and from one another.
 #pragma once
 
+#include "base/attempt.h"
 #include "symbols/files/context.h"
 #include "symbols/names/naming.h"
 

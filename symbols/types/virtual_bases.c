@@ -76,6 +76,7 @@ struct ch_members ch_type_virtual_bases(const struct ch_type *type)
 	struct ch_type_record *record = ch_type_record(type);
 	if (record->loaded.virtual_bases)
 		return record->virtual_bases;
+	ch_will_change_shared();
 	record->loaded.virtual_bases = true;
 	struct base_walk walk = {.complete = type};
 	visit_bases(&walk, type, 0);

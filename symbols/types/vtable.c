@@ -176,13 +176,14 @@ static char *class_by_symbol(struct ch_image *image, uint64_t address)
 
 const struct ch_type *ch_symbols_function_class(struct ch_symbols *symbols, uint64_t address)
 {
-	struct ch_image *image = ch_image_at(symbols, address);
-	if (!image)
+	if (!ch_process_module(symbols->process, address))
 		return NULL;
 	// `symbols` stands for "none".
 	const void *known = ch_map_get(&symbols->function_classes, address).constant;
 	if (known)
 		return known == symbols ? NULL : known;
+	ch_will_change_shared();
+	struct ch_image *image = ch_image_at(symbols, address);
 	struct ch_choice choice = class_by_dwarf(image, address);
 	const struct ch_type *type = ch_choice_result(choice);
 	CH_AUTO_FREE char *demangled =
@@ -254,10 +255,10 @@ const struct ch_vtable *ch_symbols_vtable(struct ch_symbols *symbols, uint64_t v
 	const void *known = ch_map_get(&symbols->vtables, value).constant;
 	if (known)
 		return known == symbols ? NULL : known;
-	struct ch_image *image = ch_image_at(symbols, value - 1);
-	if (!image)
+	if (!ch_process_module(symbols->process, value - 1))
 		return NULL;
-	const struct ch_vtable *vtable = read_vtable(image, value);
+	ch_will_change_shared();
+	const struct ch_vtable *vtable = read_vtable(ch_image_at(symbols, value - 1), value);
 	ch_map_at(&symbols->vtables, value)->constant = vtable ? (void *)vtable : symbols;
 	return vtable;
 }

@@ -134,6 +134,7 @@ bool ch_section_applies(struct ch_binding *binding, const struct ch_section *sec
 
 bool ch_catalog_note(struct ch_binding *binding, const struct ch_section *section)
 {
+	ch_will_change_shared();
 	struct ch_type_catalog *catalog = binding->catalog;
 	CH_AUTO_FREE char *problem = CH_MOVE(binding->problem);
 	CH_PUSH(&catalog->applications,
@@ -250,6 +251,7 @@ static void describe(struct ch_type_catalog *catalog, const struct ch_type *type
 struct ch_type_facts *ch_catalog_add_facts(struct ch_type_catalog *catalog,
                                            const struct ch_type *type)
 {
+	ch_will_change_shared();
 	ch_struct_complete(catalog, type);
 	while (catalog->facts.count <= type->id)
 		CH_PUSH(&catalog->facts, NULL);

@@ -2,6 +2,7 @@
 // out when it is first asked for, from the type alone, and never changes afterwards.
 #pragma once
 
+#include "base/attempt.h"
 #include "base/names.h"
 #include "src/engine/describe/descriptions.h"
 #include "src/engine/describe/expression.h"

@@ -45,6 +45,7 @@ static const struct key {
     {CH_SECTION_TYPE, "owns borrows bytes", TEXT, REPEATS, NULL},
     {CH_SECTION_TYPE, "subtype", TYPE, TAKES_CONDITION | REPEATS, NULL},
     {CH_SECTION_TYPE, "pointer chain", TYPE, TAKES_ARGUMENT | TAKES_CONDITION | REPEATS, NULL},
+    {CH_SECTION_TYPE, "counted", TEXT, TAKES_ARGUMENT | REPEATS, NULL},
     {CH_SECTION_TYPE, "active", TEXT, TAKES_CONDITION | REPEATS, NULL},
     {CH_SECTION_TYPE, "holds", CHOICE, 0, "alone shared borrowed"},
     {CH_SECTION_TYPE, "others", CHOICE, TAKES_CONDITION, "members nothing words shapes"},

@@ -9,6 +9,7 @@ const struct ch_plan *ch_element_plan(struct ch_type_catalog *catalog,
 		return plain;
 	struct ch_type_facts *facts = ch_catalog_facts(catalog, plain->type);
 	if (!facts->owning_plan) {
+		ch_will_change_shared();
 		struct ch_plan *plan = ch_arena_copy(&catalog->arena, plain, 1, sizeof(*plain));
 		plan->id = ++catalog->plan_count;
 		plan->slots = ch_arena_copy(&catalog->arena, plain->slots, 1, sizeof(*plain->slots));

@@ -1,3 +1,4 @@
+#include "base/attempt.h"
 #include "src/engine/describe/expression.h"
 #include "src/engine/describe/layout.h"
 #include "symbols/symbols.h"
@@ -75,6 +76,8 @@ static uint64_t distant_member_value(const struct ch_formula *expression, uint64
 
 static bool spells(struct ch_symbols *symbols, uint64_t address, const char *text)
 {
+	// The text may be in a file that is not open yet.
+	ch_will_change_shared();
 	for (char byte; ch_symbols_read(symbols, address++, 1, &byte) && byte == *text; text++) {
 		if (!byte)
 			return true;

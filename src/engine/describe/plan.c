@@ -430,6 +430,7 @@ static const struct ch_plan *finish(struct ch_planner *planner)
 
 const struct ch_plan *ch_plan_compile(struct ch_type_catalog *catalog, const struct ch_type *type)
 {
+	ch_will_change_shared();
 	struct ch_planner planner = begin(catalog, type);
 	add_part(&planner, &(struct ch_part){.type = type});
 	return finish(&planner);
@@ -441,6 +442,7 @@ const struct ch_plan *ch_alternative_plan(struct ch_type_catalog *catalog, struc
 	struct ch_alternative *alternative = &choices->alternatives[index];
 	if (alternative->plan)
 		return alternative->plan;
+	ch_will_change_shared();
 	const struct ch_member *member = alternative->member;
 	struct ch_planner planner = begin(catalog, member->type);
 	struct ch_part part = {.type = member->type,

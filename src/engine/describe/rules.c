@@ -7,7 +7,8 @@ enum {
 
 static const char *const rule_keys[] = {
     [CH_MEMBER_OWNS] = "owns",       [CH_MEMBER_BORROWS] = "borrows", [CH_MEMBER_BYTES] = "bytes",
-    [CH_MEMBER_POINTER] = "pointer", [CH_MEMBER_ACTIVE] = "active",   [CH_MEMBER_CHAIN] = "chain"};
+    [CH_MEMBER_POINTER] = "pointer", [CH_MEMBER_ACTIVE] = "active",   [CH_MEMBER_CHAIN] = "chain",
+    [CH_MEMBER_COUNTED] = "counted"};
 
 typedef CH_ARRAY(struct ch_member_rule) rule_list;
 
@@ -41,7 +42,8 @@ static bool suits(struct ch_binding *binding, enum ch_member_rule_kind kind,
 	if (kind == CH_MEMBER_ACTIVE &&
 	    !is_alternative(binding->type, member->offset, member->name, 0, &steps))
 		return ch_binding_fail(binding, "`%s` is not a member of a union", member->name);
-	if ((kind == CH_MEMBER_POINTER || kind == CH_MEMBER_OWNS) && !is_word && !is_wrapped)
+	if ((kind == CH_MEMBER_POINTER || kind == CH_MEMBER_OWNS || kind == CH_MEMBER_COUNTED) &&
+	    !is_word && !is_wrapped)
 		return ch_binding_fail(binding, "`%s` is not a pointer", member->name);
 	return true;
 }
@@ -84,6 +86,21 @@ static void add_computed(struct ch_binding *binding, const struct ch_setting *se
 		CH_PUSH(rules, rule);
 }
 
+static bool find_count(struct ch_binding *binding, const char *name, struct ch_member_rule *rule)
+{
+	struct ch_member count;
+	if (!ch_member_find(binding->type, name, &count))
+		return ch_binding_fail(binding, "there is no member `%s`", name);
+	if (count.type->kind != CH_TYPE_INTEGER || count.bit_size || count.type->size - 1 >= 8)
+		return ch_binding_fail(binding, "`%s` is not an integer", name);
+	int64_t distance = rule->object + (int64_t)count.offset - rule->offset;
+	if (distance < INT8_MIN || distance > INT8_MAX)
+		return ch_binding_fail(binding, "`%s` lies too far from the pointer", name);
+	rule->count_offset = (int8_t)distance;
+	rule->width = count.type->size;
+	return true;
+}
+
 static void add_setting(struct ch_binding *binding, const struct ch_setting *setting,
                         struct ch_member_rule rule, rule_list *rules)
 {
@@ -101,7 +118,9 @@ static void add_setting(struct ch_binding *binding, const struct ch_setting *set
 		size_t length = strcspn(at, ",");
 		if (!find_subject(binding, at, length, &added))
 			return;
-		if (setting->argument)
+		if (rule.kind == CH_MEMBER_COUNTED)
+			find_count(binding, setting->value, &added);
+		else if (setting->argument)
 			added.type = ch_type_expression_bind(binding, setting->value);
 		CH_PUSH(rules, added);
 		at += length + strspn(at + length, ", ");

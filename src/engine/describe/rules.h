@@ -10,6 +10,7 @@ enum ch_member_rule_kind {
 	CH_MEMBER_BYTES,
 	CH_MEMBER_POINTER,
 	CH_MEMBER_ACTIVE,
+	CH_MEMBER_COUNTED,
 	CH_MEMBER_CHAIN,
 	CH_MEMBER_COMPUTED, // a `pointer` with an `at`, whose name is only a label
 };
@@ -29,6 +30,7 @@ struct ch_member_rule {
 	// offset of the link in an element.
 	const struct ch_formula *at, *times;
 	uint64_t width;
+	int8_t count_offset; // from a counted pointer to its count, which has that `width`
 };
 
 // Puts the rules of a value at this offset after those of the values around it.

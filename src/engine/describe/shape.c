@@ -258,6 +258,7 @@ const struct ch_container *ch_container_of(struct ch_type_catalog *catalog,
 	struct ch_type_facts *facts = ch_catalog_facts(catalog, type);
 	if (facts->has_bound_layout)
 		return facts->layout;
+	ch_will_change_shared();
 	facts->has_bound_layout = true;
 	struct ch_container chosen = {.others = CH_OTHERS_WORDS};
 	bool has_any = false;

@@ -91,8 +91,10 @@ static inline bool ch_is_container(struct ch_type_catalog *catalog, const struct
 static inline void ch_container_found(const struct ch_container *layout,
                                       enum ch_shape_finding finding)
 {
-	if (layout && layout->findings)
-		*layout->findings |= finding;
+	if (!layout || !layout->findings || *layout->findings & finding)
+		return;
+	ch_will_change_shared();
+	*layout->findings |= finding;
 }
 
 // What the manager functions of this class store, and whether that lies in place; or NULL.

@@ -84,6 +84,7 @@ static const struct ch_target *kept_target(struct ch_type_catalog *catalog,
 	const struct ch_target *known = ch_map_get(&catalog->targets, hash).constant;
 	if (known)
 		return known;
+	ch_will_change_shared();
 	struct ch_target target = {.type = wide->element, .start = wide->offset};
 	if (!wide->element)
 		target = read_vtable(catalog, wide->target, vtable);

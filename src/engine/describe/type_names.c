@@ -5,6 +5,7 @@ ch_name ch_catalog_array_name(struct ch_type_catalog *catalog, const struct ch_t
 {
 	struct ch_type_facts *facts = ch_catalog_facts(catalog, type);
 	if (!facts->array_name) {
+		ch_will_change_shared();
 		// The new dimension of an array of arrays comes first.
 		const char *name = ch_type_name(type);
 		const char *at = type->kind == CH_TYPE_ARRAY ? strchr(name, '[') : NULL;
@@ -18,6 +19,7 @@ ch_name ch_catalog_array_name(struct ch_type_catalog *catalog, const struct ch_t
 ch_name ch_catalog_part_name(struct ch_type_catalog *catalog, const struct ch_type *type,
                              const char *part)
 {
+	ch_will_change_shared();
 	CH_AUTO_FREE char *text = ch_format("%s %s", ch_type_name(type), part);
 	return ch_names_add_safe(catalog->names, text);
 }
@@ -55,6 +57,7 @@ static char *expand(const char *pattern, const char *argument)
 static ch_name name_as_called(struct ch_type_catalog *catalog, const char *name,
                               const struct ch_setting *called)
 {
+	ch_will_change_shared();
 	if (!called)
 		return ch_names_add_safe(catalog->names, name);
 	const char *bracket = strchrnul(name, '<');

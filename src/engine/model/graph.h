@@ -138,6 +138,8 @@ struct ch_edge {
 	uint32_t kind;
 };
 
+typedef CH_ARRAY(struct ch_edge) ch_edges_list;
+
 struct ch_waste {
 	ch_block block;
 	uint64_t bytes;
@@ -163,7 +165,7 @@ struct ch_graph {
 		uint32_t name;
 		bool is_typed;
 	}) roots;
-	CH_ARRAY(struct ch_edge) edges;      // those that are not the first to their target
+	ch_edges_list edges;                 // those that are not the first to their target
 	CH_ARRAY(struct ch_edge_kind) kinds; // from 1
 	CH_ARRAY(struct ch_edge_count) counts;
 	CH_ARRAY(struct ch_arrival) arrivals; // from 1

@@ -21,6 +21,7 @@ void ch_enter(struct ch_scanner *scanner, ch_vertex vertex, const struct ch_hit 
 	    .type = identity->type,
 	    .start = hit->start,
 	    .flags = entry->is_firm * CH_FROM_FIRM | is_doubted * CH_FROM_DOUBTED |
+	             entry->is_behind_word * CH_FROM_BEHIND_WORD |
 	             is_inferred(identity->evidence) * CH_FROM_INFERRED,
 	};
 }
@@ -119,8 +120,10 @@ static uint64_t scan_array(struct ch_scanner *scanner, const struct ch_reading *
 struct ch_slot_place *ch_own_words(struct ch_scanner *scanner)
 {
 	struct ch_reading *unknown = &scanner->readings.items[0];
-	if (!unknown->scope)
+	if (!unknown->scope) {
+		ch_will_change_shared();
 		unknown->scope = ch_scope_of_vertex(scanner, NULL, (struct ch_context){0}, NULL);
+	}
 	return ch_word_place(scanner, unknown->scope);
 }
 
@@ -132,9 +135,11 @@ static void scan_recorded(struct ch_scanner *scanner, struct ch_reading *reading
 	uint64_t start = hit->start + identity->start, end = hit->start + hit->size, scanned = 0;
 	struct ch_view view = {start, ch_index_bytes(scanner->index, start, end - start)};
 	if (identity->type && view.bytes) {
-		if (!reading->scope)
+		if (!reading->scope) {
+			ch_will_change_shared();
 			reading->scope = ch_scope_of_vertex(
 			    scanner, ch_plan_of(scanner->catalog, identity->type), reading->context, NULL);
+		}
 		scanned = scan_object(scanner, reading, view, end - start);
 	}
 	ch_scan_range(scanner, ch_own_words(scanner), hit->start, start);
@@ -168,6 +173,7 @@ void ch_scan_block(struct ch_scanner *scanner, const struct ch_hit *hit)
 		return;
 	}
 	if (!kept->scope) {
+		ch_will_change_shared();
 		bool has_elements = identity->count && !ch_facts_of(scanner, plan->type)->is_bytes;
 		kept->scope = ch_scope_of_vertex(scanner, plan, kept->context, has_elements ? "[]" : NULL);
 	}

@@ -1,8 +1,12 @@
 // The nodes of a large container come in no useful order, and nearly all that they hold was
 // allocated beside them. So their elements are put off, and then scanned in the order of addresses.
+// Where there are lanes, only they do so.
 #pragma once
 
-#include "src/engine/type/scanner.h"
+#include "src/engine/type/lanes.h"
+
+// For the caller to free.
+uint64_t *ch_deferred_bits_create(const struct ch_scanner *scanner);
 
 // For the node that has been entered. False if its element is to be scanned now.
 bool ch_defer_node(struct ch_scanner *scanner, struct ch_slot_place *container);
@@ -14,5 +18,7 @@ ch_prefetch_deferred(const struct ch_scanner *scanner, ch_block node)
 		__builtin_prefetch(&scanner->deferred.bits[node / 64]);
 }
 
-// Scans the elements of the next few nodes, of which there must be one.
-void ch_scan_deferred(struct ch_scanner *scanner);
+// Queues the next few of the nodes that this lane has put off, of which there must be one. Without
+// lanes, it is NULL.
+void ch_resume_deferred(struct ch_scanner *scanner, struct ch_deferred *deferred,
+                        const struct ch_lane *lane);

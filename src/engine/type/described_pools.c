@@ -34,6 +34,7 @@ void ch_scan_pool(struct ch_scanner *scanner, struct ch_slot_place *place, struc
 	const struct ch_container *layout = place->slot->layout;
 	if (!scanner->options->looks_for_pools || scanner->is_among_unreached)
 		return;
+	ch_will_change_shared();
 	if (layout->free_list)
 		note_free_slots(scanner, layout, view);
 	struct ch_range used = {ch_evaluate(layout->addresses[0], view),

@@ -39,18 +39,22 @@ uint32_t ch_kind_add(struct ch_scanner *scanner, struct ch_slot_place *place,
 	if (place->last_kind && memcmp(&graph->kinds.items[place->last_kind], kind, sizeof(*kind)) == 0)
 		return place->last_kind;
 	for (uint64_t hash = ch_hash_bytes(kind, sizeof(*kind));; hash++) {
-		union ch_value *known = ch_map_at(&scanner->kinds_by_hash, hash);
-		if (!known->number) {
-			known->number = graph->kinds.count;
-			if (known->number >> 28)
+		uint64_t number = ch_map_get(&scanner->kinds_by_hash, hash).number;
+		if (!number) {
+			ch_will_change_shared();
+			number = ch_map_at(&scanner->kinds_by_hash, hash)->number = graph->kinds.count;
+			if (number >> 28)
 				ch_out_of_memory();
 			CH_PUSH(&graph->kinds, (struct ch_edge_kind){0});
-			memcpy(&graph->kinds.items[known->number], kind, sizeof(*kind));
+			memcpy(&graph->kinds.items[number], kind, sizeof(*kind));
 			CH_PUSH(&graph->counts, (struct ch_edge_count){0});
 			CH_PUSH(&scanner->last_arrivals, 0);
 		}
-		if (memcmp(&graph->kinds.items[known->number], kind, sizeof(*kind)) == 0)
-			return place->last_kind = known->number;
+		if (memcmp(&graph->kinds.items[number], kind, sizeof(*kind)) != 0)
+			continue;
+		if (ch_may_fill_cache(!place->last_kind))
+			place->last_kind = number;
+		return number;
 	}
 	// NOLINTEND(*-suspicious-memory-comparison)
 }
@@ -65,6 +69,7 @@ uint32_t ch_plain_kind_add(struct ch_scanner *scanner, const struct ch_pointer *
 uint32_t ch_like_kind(struct ch_scanner *scanner, const struct ch_pointer *pointer)
 {
 	if (!scanner->like_kind) {
+		ch_will_change_shared();
 		struct ch_edge_kind kind;
 		memset(&kind, 0, sizeof(kind));
 		kind.rank = CH_RANK_WORD;
@@ -77,27 +82,29 @@ uint32_t ch_like_kind(struct ch_scanner *scanner, const struct ch_pointer *point
 
 uint32_t ch_chain_at(struct ch_scanner *scanner, const struct ch_type *type, uint64_t offset)
 {
+	uint64_t key = ch_key_pair(type->id, offset), known = ch_map_get(&scanner->chains, key).number;
+	if (known)
+		return known;
+	ch_will_change_shared();
 	ch_name name = ch_catalog_name(scanner->catalog, type);
-	union ch_value *known = ch_map_at(&scanner->chains, ch_key_pair(type->id, offset));
-	if (!known->number) {
-		CH_PUSH(&scanner->graph->chains, (struct ch_chain){.type = name});
-		known->number = scanner->graph->chains.count;
-	}
-	return known->number;
+	CH_PUSH(&scanner->graph->chains, (struct ch_chain){.type = name});
+	return ch_map_at(&scanner->chains, key)->number = scanner->graph->chains.count;
 }
 
 uint32_t ch_arrival_add(struct ch_scanner *scanner, uint32_t kind, uint32_t type)
 {
 	struct ch_graph *graph = scanner->graph;
-	union ch_value *known = ch_map_at(&scanner->arrivals, ch_key_pair(kind, type));
-	if (!known->number) {
+	uint64_t key = ch_key_pair(kind, type), number = ch_map_get(&scanner->arrivals, key).number;
+	if (!number) {
+		ch_will_change_shared();
 		if (graph->arrivals.count >> CH_ARRIVAL_BITS)
 			ch_out_of_memory();
-		known->number = graph->arrivals.count;
+		number = ch_map_at(&scanner->arrivals, key)->number = graph->arrivals.count;
 		CH_PUSH(&graph->arrivals, (struct ch_arrival){kind, type});
 	}
-	scanner->last_arrivals.items[kind] = ch_key_pair(type, known->number);
-	return known->number;
+	if (ch_may_fill_cache(false))
+		scanner->last_arrivals.items[kind] = ch_key_pair(type, number);
+	return number;
 }
 
 static bool makes_firm(const struct ch_graph *graph, const struct ch_pointer *pointer,
@@ -127,8 +134,8 @@ void ch_add_first_edge(struct ch_scanner *scanner, const struct ch_pointer *poin
 	if (pointer) {
 		entry.holder = pointer->source;
 		entry.is_firm = makes_firm(graph, pointer, &graph->kinds.items[kind]);
-		entry.is_behind_word = graph->kinds.items[kind].rank >= CH_RANK_WORD ||
-		                       ch_entry(graph, pointer->source)->is_behind_word;
+		entry.is_behind_word =
+		    graph->kinds.items[kind].rank >= CH_RANK_WORD || pointer->flags & CH_FROM_BEHIND_WORD;
 		entry.is_doubted = (pointer->flags & CH_FROM_DOUBTED) != 0;
 		ch_note_reference(scanner, pointer, target, kind);
 		keep_first_reference(graph, target, pointer->reference);
@@ -136,7 +143,7 @@ void ch_add_first_edge(struct ch_scanner *scanner, const struct ch_pointer *poin
 	*ch_entry(graph, target) = entry;
 	if (scanner->is_among_unreached)
 		return;
-	graph->counts.items[kind].all++;
+	ch_count_edge(graph, kind);
 	graph->reached += target < graph->blocks->count;
 	if (scanner->newly_reached && target < graph->blocks->count)
 		CH_PUSH(scanner->newly_reached, target);
@@ -175,17 +182,26 @@ void ch_add_edge(struct ch_scanner *scanner, const struct ch_pointer *pointer, c
 		keep_first_reference(graph, target, pointer->reference);
 		return;
 	}
-	struct ch_edge_count *count = &graph->counts.items[kind];
-	count->all += !scanner->is_among_unreached;
+	if (!scanner->is_among_unreached)
+		ch_count_edge(graph, kind);
 	enum ch_rank rank = graph->kinds.items[kind].rank;
 	if ((rank >= CH_RANK_WORD && !entry->is_behind_word && !entry->is_unreached) ||
 	    (rank > CH_RANK_SHARED && cannot_take(graph, pointer, entry))) {
-		count->left_out++;
+		ch_will_change_own(&graph->counts.items[kind].left_out);
+		graph->counts.items[kind].left_out++;
 		return;
 	}
 	CH_PUSH(&graph->edges, (struct ch_edge){pointer->source, target, kind});
 	if (graph->has_references)
 		CH_PUSH(&graph->edge_references, pointer->reference);
+}
+
+static void list_stale_word(void *context, uint64_t source_and_target, uint64_t kind_and_reference)
+{
+	struct ch_scanner *scanner = context;
+	struct ch_edge edge = {source_and_target >> 32, source_and_target, kind_and_reference >> 32};
+	CH_PUSH(&scanner->graph->stale_words, (struct ch_stale_word){edge, kind_and_reference});
+	ch_map_add(&scanner->stale_words, source_and_target);
 }
 
 void ch_add_stale_word(struct ch_scanner *scanner, const struct ch_pointer *pointer,
@@ -195,14 +211,15 @@ void ch_add_stale_word(struct ch_scanner *scanner, const struct ch_pointer *poin
 	ch_note_reference(scanner, pointer, target, kind);
 	if (scanner->graph->entries[target].arrival)
 		return;
-	CH_PUSH(&scanner->graph->stale_words,
-	        (struct ch_stale_word){{pointer->source, target, kind}, pointer->reference});
-	ch_map_add(&scanner->stale_words, ch_key_pair(pointer->source, target));
+	ch_have_effect((struct ch_effect){list_stale_word, scanner->leader,
+	                                  ch_key_pair(pointer->source, target),
+	                                  ch_key_pair(kind, pointer->reference)});
 }
 
 ch_vertex ch_add_vertex(struct ch_scanner *scanner)
 {
 	struct ch_graph *graph = scanner->graph;
+	ch_will_change_shared();
 	if (ch_vertex_count(graph) >= CH_NO_VERTEX - 1)
 		ch_out_of_memory();
 	CH_PUSH(&graph->others, (struct ch_vertex_entry){.holder = CH_NO_VERTEX});
@@ -211,9 +228,14 @@ ch_vertex ch_add_vertex(struct ch_scanner *scanner)
 	return ch_vertex_count(graph) - 1;
 }
 
+static void list_waste(void *graph, uint64_t block, uint64_t bytes)
+{
+	CH_PUSH(&((struct ch_graph *)graph)->large_waste, (struct ch_waste){block, bytes});
+}
+
 void ch_set_waste(struct ch_scanner *scanner, ch_block block, uint64_t bytes)
 {
 	scanner->graph->entries[block].waste = CH_MIN(bytes, CH_LARGE_WASTE);
 	if (bytes >= CH_LARGE_WASTE)
-		CH_PUSH(&scanner->graph->large_waste, (struct ch_waste){block, bytes});
+		ch_have_effect((struct ch_effect){list_waste, scanner->leader->graph, block, bytes});
 }

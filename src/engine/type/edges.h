@@ -22,7 +22,7 @@ static inline uint32_t ch_plain_kind(struct ch_scanner *scanner, const struct ch
 	uint32_t *known = &pointer->place->plain_kinds[2 * (rank == pointer->place->rank) + doubts];
 	if (*known % (1 << RANK_BITS) != rank + 1 || pointer->flags & CH_FROM_SPARE) {
 		uint32_t kind = ch_plain_kind_add(scanner, pointer, rank);
-		if (pointer->flags & CH_FROM_SPARE)
+		if (pointer->flags & CH_FROM_SPARE || !ch_may_fill_cache(!*known))
 			return kind;
 		*known = kind << RANK_BITS | (rank + 1);
 	}
@@ -57,6 +57,12 @@ static inline bool ch_is_settled(const struct ch_scanner *scanner,
                                  const struct ch_vertex_entry *entry)
 {
 	return scanner->is_among_unreached && entry->arrival && !entry->is_unreached;
+}
+
+static inline void ch_count_edge(struct ch_graph *graph, uint32_t kind)
+{
+	ch_will_change_own(&graph->counts.items[kind].all);
+	graph->counts.items[kind].all++;
 }
 
 // For a vertex that has none yet. `pointer` may be NULL, for an unreached block.

@@ -20,6 +20,14 @@ struct ch_hint_outcome {
 	const struct ch_type *declared; // the target of a typed pointer that it names
 };
 
+static inline void ch_note_hinted_block(struct ch_hint_outcome *hint, unsigned what)
+{
+	if (hint->blocks & what)
+		return;
+	ch_will_change_shared();
+	hint->blocks |= what;
+}
+
 // Leaves `scanner->hints` NULL if there are none.
 void ch_hints_prepare(struct ch_scanner *scanner);
 

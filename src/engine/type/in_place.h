@@ -13,10 +13,12 @@ enum {
 static inline bool ch_may_scan_again(struct ch_scanner *scanner, uint64_t bytes)
 {
 	if (!scanner->most_in_place_bytes) {
+		ch_will_change_shared();
 		CH_FOR_EACH (segment, &scanner->index->memory->segments)
 			scanner->most_in_place_bytes += CH_DEEPEST_IN_PLACE * segment->present;
 	}
-	if (bytes > scanner->most_in_place_bytes - scanner->in_place_bytes)
+	if (scanner->in_place_bytes > scanner->most_in_place_bytes ||
+	    bytes > scanner->most_in_place_bytes - scanner->in_place_bytes)
 		return false;
 	scanner->in_place_bytes += bytes;
 	return true;

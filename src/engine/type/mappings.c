@@ -28,6 +28,7 @@ void ch_note_mapping_pointer(struct ch_scanner *scanner, const struct ch_pointer
 	if (!mapping || mapping->start > pointer->address)
 		return;
 	struct ch_mapping_pointers *noted = &scanner->mapping_pointers;
+	ch_will_change_shared();
 	if (!noted->inner_counts)
 		noted->inner_counts = ch_alloc(all->count, sizeof(*noted->inner_counts));
 	bool is_aligned = pointer->address % PAGE == 0;

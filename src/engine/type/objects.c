@@ -28,12 +28,14 @@ bool ch_enter_object(struct ch_scanner *scanner, const struct ch_pointer *pointe
 	if (scanner->is_among_unreached &&
 	    (hit->block == CH_NO_BLOCK || ch_is_settled(scanner, &scanner->graph->entries[hit->block])))
 		return false;
-	union ch_value *known = ch_map_at(&scanner->objects[scanner->is_among_unreached], identity);
-	if (known->number) {
-		ch_add_edge(scanner, pointer, known->number, kind);
+	struct ch_map *objects = &scanner->objects[scanner->is_among_unreached];
+	ch_vertex vertex = ch_map_get(objects, identity).number;
+	if (vertex) {
+		ch_add_edge(scanner, pointer, vertex, kind);
 		return false;
 	}
-	ch_vertex vertex = known->number = ch_add_vertex(scanner);
+	vertex = ch_add_vertex(scanner);
+	ch_map_at(objects, identity)->number = vertex;
 	ch_add_first_edge(scanner, pointer, vertex, kind, CH_READING_UNKNOWN);
 	ch_entry(scanner->graph, vertex)->is_firm = false;
 	ch_enter(scanner, vertex, hit);
@@ -54,6 +56,7 @@ static bool is_typed_variable(struct ch_scanner *scanner, uint64_t address)
 	uint64_t known = ch_map_get(&scanner->typed_variables, address).number;
 	if (known)
 		return known - 1;
+	ch_will_change_shared();
 	struct ch_variable variable;
 	bool is_typed = ch_symbols_variable_at(scanner->catalog->symbols, address, &variable) &&
 	                variable.type && !ch_facts_of(scanner, variable.type)->is_bytes;
@@ -131,13 +134,49 @@ bool ch_visit_object(struct ch_scanner *scanner, const struct ch_pointer *pointe
 	return true;
 }
 
+// Whether one of the pointers that wait above this many units could lead to a block.
+static bool leads_on(const struct ch_scanner *scanner, enum ch_turn turn, size_t before)
+{
+	ch_pointer_stack stack = scanner->waiting[turn];
+	while (stack.count > before) {
+		struct ch_pointer pointer = ch_worklist_pop(scanner, &stack);
+		if ((pointer.way != CH_WAY_OPAQUE && pointer.way != CH_WAY_WORD) ||
+		    !ch_process_module(scanner->catalog->process, pointer.address) ||
+		    ch_slab_at(scanner->index->pieces, pointer.address))
+			return true;
+	}
+	return false;
+}
+
+bool ch_visit_outside(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                      const struct ch_type *type)
+{
+	size_t before[CH_TURNS], vertices = scanner->graph->others.count;
+	for (size_t turn = 0; turn < CH_TURNS; turn++)
+		before[turn] = scanner->waiting[turn].count;
+	const struct ch_hit nowhere = {.block = CH_NO_BLOCK};
+	bool fits = ch_visit_object(scanner, pointer, type, &nowhere, pointer->address);
+	bool is_dead_end = (!fits || scanner->graph->others.count > vertices) &&
+	                   !pointer->place->hint && !(pointer->flags & CH_FROM_SPARE) &&
+	                   ch_process_module(scanner->catalog->process, pointer->address);
+	for (size_t turn = 0; is_dead_end && turn < CH_TURNS; turn++)
+		is_dead_end = !leads_on(scanner, turn, before[turn]);
+	if (is_dead_end) {
+		ch_will_change_shared();
+		ch_map_add(&scanner->dead_ends, ch_dead_end_key(pointer));
+	}
+	return fits;
+}
+
 struct ch_pointer ch_word_from(struct ch_scanner *scanner, struct ch_scope *scope, ch_vertex source,
                                ch_block block, uint64_t address)
 {
 	struct ch_pointer pointer = {.address = address,
 	                             .place = ch_word_place(scanner, scope),
 	                             .source = source,
-	                             .way = CH_WAY_WORD};
+	                             .way = CH_WAY_WORD,
+	                             .flags = ch_entry(scanner->graph, source)->is_behind_word *
+	                                      CH_FROM_BEHIND_WORD};
 	ch_place_open(scanner, pointer.place);
 	scanner->source = (struct ch_source){.vertex = source, .block = block};
 	if (scanner->graph->has_references)

@@ -158,6 +158,7 @@ static bool scan_part(struct visit *visit, const struct ch_container_part *part)
 static struct ch_slot_place *place_beneath(struct ch_scanner *scanner, struct ch_slot_place *place)
 {
 	if (!place->beneath) {
+		ch_will_change_shared();
 		struct ch_slot *slot = ch_arena_copy(scanner->arena, place->slot, 1, sizeof(*slot));
 		slot->access = NULL;
 		slot->rank = CH_RANK_UNIQUE;

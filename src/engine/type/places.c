@@ -115,14 +115,23 @@ static struct ch_scope *new_scope(struct ch_scanner *scanner, const struct ch_pl
 }
 
 // Two keys with one hash would only share the names in a path, so the plan alone is compared.
-static struct ch_scope **scope_entry(struct ch_scanner *scanner, const struct ch_plan *plan,
-                                     const void *key, size_t size)
+// If there is no such scope yet, it gives NULL, and `hash` is where that is to be kept.
+static struct ch_scope *find_scope(struct ch_scanner *scanner, const struct ch_plan *plan,
+                                   const void *key, size_t size, uint64_t *hash)
 {
-	for (uint64_t hash = ch_hash_bytes(key, size) + (plan ? plan->id : 0);; hash++) {
-		struct ch_scope **entry = (struct ch_scope **)&ch_map_at(&scanner->scopes, hash)->pointer;
-		if (!*entry || (*entry)->plan == plan)
-			return entry;
+	for (*hash = ch_hash_bytes(key, size) + (plan ? plan->id : 0);; ++*hash) {
+		struct ch_scope *scope = ch_map_get(&scanner->scopes, *hash).pointer;
+		if (!scope)
+			ch_will_change_shared();
+		if (!scope || scope->plan == plan)
+			return scope;
 	}
+}
+
+static struct ch_scope *keep_scope(struct ch_scanner *scanner, const struct ch_plan *plan,
+                                   struct position at, uint64_t hash)
+{
+	return ch_map_at(&scanner->scopes, hash)->pointer = new_scope(scanner, plan, at);
 }
 
 struct ch_scope *ch_scope_of_vertex(struct ch_scanner *scanner, const struct ch_plan *plan,
@@ -130,14 +139,14 @@ struct ch_scope *ch_scope_of_vertex(struct ch_scanner *scanner, const struct ch_
 {
 	const uint32_t key[] = {context.path, context.member, context.levels, context.borrows,
 	                        elements ? strlen(elements) : 0};
-	struct ch_scope **entry = scope_entry(scanner, plan, key, sizeof(key));
-	if (!*entry) {
-		struct position at = {.context = context};
-		if (elements)
-			add_elements(scanner, &at, elements);
-		*entry = new_scope(scanner, plan, at);
-	}
-	return *entry;
+	uint64_t hash;
+	struct ch_scope *scope = find_scope(scanner, plan, key, sizeof(key), &hash);
+	if (scope)
+		return scope;
+	struct position at = {.context = context};
+	if (elements)
+		add_elements(scanner, &at, elements);
+	return keep_scope(scanner, plan, at, hash);
 }
 
 struct ch_scope *ch_scope_of_root(struct ch_scanner *scanner, const struct ch_root *root)
@@ -145,34 +154,39 @@ struct ch_scope *ch_scope_of_root(struct ch_scanner *scanner, const struct ch_ro
 	const struct ch_plan *plan = root->type ? ch_plan_of(scanner->catalog, root->type) : NULL;
 	ch_name label = scanner->roots->names.items[root->name].owner.label;
 	const uint32_t key[] = {label, root->holds_io};
-	struct ch_scope **entry = scope_entry(scanner, plan, key, sizeof(key));
-	if (*entry)
-		return *entry;
+	uint64_t hash;
+	struct ch_scope *scope = find_scope(scanner, plan, key, sizeof(key), &hash);
+	if (scope)
+		return scope;
 	struct position at = {.context.member = label, .is_named = true};
 	if (scanner->hints)
 		at.context.path = ch_hint_path_start(scanner, label);
-	*entry = new_scope(scanner, plan, at);
+	scope = keep_scope(scanner, plan, at, hash);
 	if (root->holds_io) {
 		static const struct ch_slot buffers = {.rank = CH_RANK_WORD, .holds_bytes = true};
-		ch_word_place(scanner, *entry)->slot = &buffers;
+		ch_word_place(scanner, scope)->slot = &buffers;
 	}
-	return *entry;
+	return scope;
 }
 
 struct ch_scope *ch_scope_inside(struct ch_scanner *scanner, struct ch_slot_place *place,
                                  const struct ch_plan *plan)
 {
 	ch_place_open(scanner, place);
-	struct ch_scope **entry = scope_entry(scanner, plan, &place->id, sizeof(place->id));
-	if (!*entry)
-		*entry = new_scope(scanner, plan,
-		                   (struct position){place->path, place->context, place->is_named});
-	return *entry;
+	uint64_t hash;
+	struct ch_scope *scope = find_scope(scanner, plan, &place->id, sizeof(place->id), &hash);
+	if (!scope)
+		scope = keep_scope(scanner, plan,
+		                   (struct position){place->path, place->context, place->is_named}, hash);
+	if (ch_may_fill_cache(!place->inner))
+		place->inner = scope;
+	return scope;
 }
 
 struct ch_scope *ch_scope_of_elements(struct ch_scanner *scanner, struct ch_slot_place *place,
                                       const struct ch_plan *plan, const char *label)
 {
+	ch_will_change_shared();
 	ch_place_open(scanner, place);
 	struct position at = {place->path, place->context, place->is_named};
 	add_elements(scanner, &at, label);
@@ -181,6 +195,7 @@ struct ch_scope *ch_scope_of_elements(struct ch_scanner *scanner, struct ch_slot
 
 void ch_place_resolve(struct ch_scanner *scanner, struct ch_slot_place *place)
 {
+	ch_will_change_shared();
 	const struct ch_slot *slot = place->slot;
 	struct position at = {place->scope->path, place->scope->context, place->scope->is_named};
 	walk(scanner, &at, slot->access);
@@ -213,6 +228,7 @@ void ch_place_resolve(struct ch_scanner *scanner, struct ch_slot_place *place)
 static struct ch_slot_place *new_place(struct ch_scanner *scanner, const struct ch_slot *slot,
                                        struct ch_scope *scope)
 {
+	ch_will_change_shared();
 	struct ch_slot_place *place = CH_ARENA_NEW(scanner->arena, struct ch_slot_place);
 	*place = (struct ch_slot_place){.slot = slot, .scope = scope};
 	return place;
@@ -228,9 +244,11 @@ struct ch_slot_place *ch_word_place(struct ch_scanner *scanner, struct ch_scope 
 
 struct ch_slot_place *ch_offset_place(struct ch_scanner *scanner, ch_name class, uint64_t offset)
 {
-	union ch_value *known = ch_map_at(&scanner->offset_places, ch_key_pair(class, offset));
-	if (known->pointer)
-		return known->pointer;
+	const uint64_t key = ch_key_pair(class, offset);
+	struct ch_slot_place *known = ch_map_get(&scanner->offset_places, key).pointer;
+	if (known)
+		return known;
+	ch_will_change_shared();
 	struct ch_names *names = scanner->catalog->names;
 	CH_AUTO_FREE char *text = ch_format("%s+%#" PRIx64, ch_names_text(names, class), offset);
 	ch_name label = ch_names_add(names, text);
@@ -238,14 +256,17 @@ struct ch_slot_place *ch_offset_place(struct ch_scanner *scanner, ch_name class,
 	add_step(scanner, &at,
 	         (struct ch_path_step){
 	             .kind = CH_STEP_OFFSET, .name = label, .holder = class, .full_name = label});
-	return known->pointer = ch_word_place(scanner, new_scope(scanner, NULL, at));
+	return ch_map_at(&scanner->offset_places, key)->pointer =
+	           ch_word_place(scanner, new_scope(scanner, NULL, at));
 }
 
 struct ch_slot_place *ch_side_place(struct ch_scanner *scanner, ch_name part)
 {
-	union ch_value *known = ch_map_at(&scanner->offset_places, ch_key_pair(part, UINT32_MAX));
-	if (known->pointer)
-		return known->pointer;
+	const uint64_t key = ch_key_pair(part, UINT32_MAX);
+	struct ch_slot_place *known = ch_map_get(&scanner->offset_places, key).pointer;
+	if (known)
+		return known;
+	ch_will_change_shared();
 	struct ch_names *names = scanner->catalog->names;
 	CH_AUTO_FREE char *text = ch_format("(%s)", ch_names_text(names, part));
 	ch_name label = ch_names_add(names, text);
@@ -253,15 +274,18 @@ struct ch_slot_place *ch_side_place(struct ch_scanner *scanner, ch_name part)
 	add_step(scanner, &at,
 	         (struct ch_path_step){
 	             .kind = CH_STEP_OFFSET, .name = label, .holder = label, .full_name = label});
-	return known->pointer = ch_word_place(scanner, new_scope(scanner, NULL, at));
+	return ch_map_at(&scanner->offset_places, key)->pointer =
+	           ch_word_place(scanner, new_scope(scanner, NULL, at));
 }
 
 struct ch_slot_place *ch_bare_offset_place(struct ch_scanner *scanner, uint32_t size,
                                            uint32_t offset)
 {
-	union ch_value *known = ch_map_at(&scanner->bare_places, ch_key_pair(size, offset));
-	if (known->pointer)
-		return known->pointer;
+	const uint64_t key = ch_key_pair(size, offset);
+	struct ch_slot_place *known = ch_map_get(&scanner->bare_places, key).pointer;
+	if (known)
+		return known;
+	ch_will_change_shared();
 	struct ch_names *names = scanner->catalog->names;
 	CH_AUTO_FREE char *text = ch_format("+0x%" PRIx32, offset);
 	CH_AUTO_FREE char *holder = ch_format("%" PRIu32 "-byte block", size);
@@ -275,7 +299,7 @@ struct ch_slot_place *ch_bare_offset_place(struct ch_scanner *scanner, uint32_t 
 	struct ch_slot_place *place = ch_word_place(scanner, new_scope(scanner, NULL, at));
 	place->block_size = size;
 	place->block_offset = offset;
-	return known->pointer = place;
+	return ch_map_at(&scanner->bare_places, key)->pointer = place;
 }
 
 struct ch_slot_place *ch_case_place(struct ch_scanner *scanner, struct ch_slot_place *place,
@@ -283,6 +307,7 @@ struct ch_slot_place *ch_case_place(struct ch_scanner *scanner, struct ch_slot_p
 {
 	const struct ch_slot *slot = place->slot;
 	if (!place->cases) {
+		ch_will_change_shared();
 		place->cases = ch_arena_alloc(scanner->arena, slot->case_count, sizeof(*place->cases));
 		for (size_t i = 0; i < slot->case_count; i++)
 			place->cases[i] =

@@ -8,7 +8,7 @@
 struct ch_scope *ch_scope_of_vertex(struct ch_scanner *scanner, const struct ch_plan *plan,
                                     struct ch_context context, const char *elements);
 struct ch_scope *ch_scope_of_root(struct ch_scanner *scanner, const struct ch_root *root);
-// For a value that lies in the place itself, such as an optional's.
+// For a value that lies in the place itself, such as an optional's. It becomes `inner`.
 struct ch_scope *ch_scope_inside(struct ch_scanner *scanner, struct ch_slot_place *place,
                                  const struct ch_plan *plan);
 // The same for the elements of a buffer that lies there.
@@ -27,9 +27,9 @@ static inline void ch_place_open(struct ch_scanner *scanner, struct ch_slot_plac
 static inline struct ch_scope *
 ch_place_inner(struct ch_scanner *scanner, struct ch_slot_place *place, const struct ch_type *type)
 {
-	if (!place->inner || place->inner->plan->type != type)
-		place->inner = ch_scope_inside(scanner, place, ch_plan_of(scanner->catalog, type));
-	return place->inner;
+	return place->inner && place->inner->plan->type == type
+	           ? place->inner
+	           : ch_scope_inside(scanner, place, ch_plan_of(scanner->catalog, type));
 }
 
 // The place for the scope's untyped words.

@@ -20,6 +20,18 @@ static bool fills_mapping(const struct ch_scanner *scanner, const struct ch_hit 
 	       (hit->start + hit->size) % FIRST_PAGE == 0;
 }
 
+static void await_container(void *scanner, uint64_t block, uint64_t unused)
+{
+	(void)unused;
+	CH_PUSH(&((struct ch_scanner *)scanner)->awaited, block);
+}
+
+static void list_opaque_target(void *scanner, uint64_t block, uint64_t member_and_source)
+{
+	CH_PUSH(&((struct ch_scanner *)scanner)->opaque_targets,
+	        (struct ch_opaque_target){block, member_and_source >> 32, member_and_source});
+}
+
 void ch_arrive(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                const struct ch_hit *hit, uint32_t kind, uint32_t reading)
 {
@@ -42,7 +54,7 @@ void ch_arrive(struct ch_scanner *scanner, const struct ch_pointer *pointer,
 	else if (reading)
 		ch_propose(scanner, hit->block, reading);
 	if (ch_reading_at(scanner, hit->block)->is_storage)
-		CH_PUSH(&scanner->awaited, hit->block);
+		ch_have_effect((struct ch_effect){await_container, scanner->leader, hit->block, 0});
 	else
 		ch_scan_block(scanner, hit);
 	if (part.evidence == CH_EVIDENCE_PART)
@@ -137,9 +149,9 @@ void ch_reach_untyped(struct ch_scanner *scanner, const struct ch_pointer *point
 	ch_arrive(scanner, pointer, &hit, kind,
 	          is_buffer ? reading_of_bytes(scanner) : CH_READING_UNKNOWN);
 	if (rank == CH_RANK_OPAQUE && !hit.offset && !scanner->is_among_unreached)
-		CH_PUSH(
-		    &scanner->opaque_targets,
-		    (struct ch_opaque_target){hit.block, pointer->place->context.member, pointer->source});
+		ch_have_effect(
+		    (struct ch_effect){list_opaque_target, scanner->leader, hit.block,
+		                       ch_key_pair(pointer->place->context.member, pointer->source)});
 	// An untyped pointer may know the block as something else.
 	scanner->graph->entries[hit.block].is_doubted |=
 	    !hit.offset && ch_reading_at(scanner, hit.block)->identity.evidence == CH_EVIDENCE_POINTER;
@@ -237,6 +249,7 @@ static uint64_t entry_offset(const struct ch_scanner *scanner, const struct ch_s
 static void find_chain(struct ch_scanner *scanner, struct ch_slot_place *place, struct ch_view view)
 {
 	const struct ch_slot *slot = place->slot;
+	ch_will_change_shared();
 	uint64_t offset = slot->is_entry ? slot->entry_offset : entry_offset(scanner, slot, view);
 	place->chain = ch_chain_at(scanner, slot->type, offset);
 	scanner->graph->chains.items[place->chain - 1].is_certain |= offset < slot->type->size;

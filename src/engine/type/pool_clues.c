@@ -26,17 +26,24 @@ static bool adds_proof(struct ch_scanner *scanner, uint64_t proofs, uint64_t add
 	return proofs < CH_POOL_OBJECTS && ch_map_add(&scanner->pool_clues.objects, address);
 }
 
+static void count_clue(void *context, uint64_t block, uint64_t object)
+{
+	struct ch_scanner *scanner = context;
+	union ch_value *clues = ch_map_at(&scanner->pool_clues.blocks, block);
+	if (object)
+		clues->number += adds_proof(scanner, clues->number & ~RAW_MEMORY, object);
+	else
+		clues->number |= RAW_MEMORY;
+}
+
 void ch_add_pool_clue(struct ch_scanner *scanner, const struct ch_hit *hit, enum ch_pool_clue clue)
 {
 	const struct ch_pieces *pieces = scanner->index->pieces;
 	if (scanner->is_among_unreached || !scanner->options->looks_for_pools ||
 	    (pieces && pieces->kinds[hit->block] != CH_PIECE_BLOCK))
 		return;
-	union ch_value *clues = ch_map_at(&scanner->pool_clues.blocks, hit->block);
-	if (clue == CH_CLUE_RAW_MEMORY)
-		clues->number |= RAW_MEMORY;
-	else
-		clues->number += adds_proof(scanner, clues->number & ~RAW_MEMORY, hit->start + hit->offset);
+	ch_have_effect((struct ch_effect){count_clue, scanner->leader, hit->block,
+	                                  clue == CH_CLUE_OBJECT ? hit->start + hit->offset : 0});
 }
 
 // NULL if the object lies in no mapping.
@@ -47,6 +54,7 @@ static struct ch_mapping_clues *clues_around(struct ch_scanner *scanner, struct 
 	if (!mapping || mapping->start > object.start || object.end > mapping->end ||
 	    object.end <= object.start)
 		return NULL;
+	ch_will_change_shared();
 	if (!scanner->pool_clues.mappings)
 		scanner->pool_clues.mappings = ch_alloc(all->count, sizeof(struct ch_mapping_clues));
 	return &scanner->pool_clues.mappings[mapping - all->items];
@@ -81,6 +89,7 @@ void ch_note_object_in_mapping(struct ch_scanner *scanner, struct ch_range objec
 {
 	if (scanner->is_among_unreached || !scanner->options->looks_for_pools)
 		return;
+	ch_will_change_shared();
 	struct ch_variable variable;
 	if (ch_is_large_static(scanner->catalog->process, object.start) &&
 	    ch_symbols_variable_at(scanner->catalog->symbols, object.start, &variable)) {

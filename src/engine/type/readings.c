@@ -80,9 +80,19 @@ uint32_t ch_reading_add(struct ch_scanner *scanner, const struct ch_reading *rea
 		at = scanner->readings.items[at].next;
 	if (at)
 		return at;
+	ch_will_change_shared();
 	at = append(scanner, *reading);
 	scanner->readings.items[at].next = first;
 	return ch_map_at(&scanner->readings_by_hash, hash)->number = at;
+}
+
+uint32_t ch_reading_add_in(struct ch_scanner *scanner, struct ch_slot_place *place,
+                           const struct ch_reading *reading)
+{
+	uint32_t number = ch_reading_add(scanner, reading);
+	if (ch_may_fill_cache(!place->last_type))
+		place->last_type = number;
+	return number;
 }
 
 uint32_t ch_reading_for(struct ch_scanner *scanner, struct ch_slot_place *place,
@@ -108,9 +118,9 @@ uint32_t ch_reading_for(struct ch_scanner *scanner, struct ch_slot_place *place,
 	reading.holds_bytes = place->slot->holds_bytes;
 	if (plan && plan->has_types)
 		reading.context = ch_context_beyond(scanner, place, identity.count && plan->has_unnamed);
-	if (!place->last_type || !is_same(&scanner->readings.items[place->last_type], &reading))
-		place->last_type = ch_reading_add(scanner, &reading);
-	return place->last_type;
+	if (place->last_type && is_same(&scanner->readings.items[place->last_type], &reading))
+		return place->last_type;
+	return ch_reading_add_in(scanner, place, &reading);
 }
 
 uint32_t ch_reading_alone(struct ch_scanner *scanner, const struct ch_hit *hit,
@@ -151,6 +161,7 @@ static enum standing standing(struct ch_scanner *scanner, const struct ch_readin
 
 void ch_dissent(struct ch_scanner *scanner, ch_block block, uint32_t reading)
 {
+	ch_will_change_shared();
 	ch_map_add(&scanner->dissent, ch_key_pair(block, reading));
 }
 
@@ -297,6 +308,20 @@ static bool drop_unconfirmed(struct ch_scanner *scanner)
 	return has_changed;
 }
 
+// Behind an untyped word, another word may come before the pointer that types a block, and which
+// one does differs from pass to pass. So the next pass is told all that this one found there.
+static void keep_readings_behind_words(struct ch_scanner *scanner)
+{
+	const struct ch_graph *graph = scanner->graph;
+	for (ch_block block = 0; block < graph->blocks->count; block++) {
+		const struct ch_vertex_entry *entry = &graph->entries[block];
+		if (entry->is_behind_word && entry->is_confirmed &&
+		    ch_reading_at(scanner, block)->identity.evidence < CH_EVIDENCE_RECORDED &&
+		    !ch_verdict_of(scanner, block))
+			ch_set_verdict(scanner, block, ch_arrival_of(graph, block).type);
+	}
+}
+
 bool ch_readings_settle(struct ch_scanner *scanner)
 {
 	struct ch_map *dissent = &scanner->dissent;
@@ -315,5 +340,8 @@ bool ch_readings_settle(struct ch_scanner *scanner)
 			end++;
 		has_changed |= settle_block(scanner, keys + first, end - first);
 	}
-	return drop_unconfirmed(scanner) | has_changed;
+	has_changed |= drop_unconfirmed(scanner);
+	if (has_changed && !scanner->is_among_unreached)
+		keep_readings_behind_words(scanner);
+	return has_changed;
 }

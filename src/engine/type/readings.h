@@ -13,6 +13,9 @@ void ch_readings_init(struct ch_scanner *scanner);
 
 // Its `has_bytes`, `scope` and `next` are filled in.
 uint32_t ch_reading_add(struct ch_scanner *scanner, const struct ch_reading *reading);
+// The same, and the place remembers it.
+uint32_t ch_reading_add_in(struct ch_scanner *scanner, struct ch_slot_place *place,
+                           const struct ch_reading *reading);
 // The reading of a block that a pointer in this place, which may be NULL, takes for this identity.
 // A count beside the pointer is given as `used`, and otherwise CH_ALL_ELEMENTS.
 uint32_t ch_reading_for(struct ch_scanner *scanner, struct ch_slot_place *place,

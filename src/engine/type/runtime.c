@@ -21,6 +21,9 @@ static uint32_t kind_of(struct ch_scanner *scanner, const struct ch_pointer *poi
 static void give_to_owner(struct ch_scanner *scanner, const struct ch_recorded *part,
                           const struct ch_hit *hit)
 {
+	ch_will_change_shared();
+	if (!ch_map_add(&scanner->side_parts, hit->block))
+		return;
 	struct ch_hit owner = ch_index_find(scanner->index, ch_evaluate(part->kind->owner, part->view));
 	if (owner.block == CH_NO_BLOCK || owner.block == hit->block)
 		return;
@@ -58,7 +61,7 @@ bool ch_reach_recorded(struct ch_scanner *scanner, const struct ch_pointer *poin
 	if (found.identity.evidence != CH_EVIDENCE_RECORDED)
 		return false;
 	if (pointer->place->hint)
-		pointer->place->hint->blocks |= CH_HINT_FITS;
+		ch_note_hinted_block(pointer->place->hint, CH_HINT_FITS);
 	uint32_t reading = is_known
 	                       ? ch_arrival_of(scanner->graph, hit->block).type
 	                       : ch_reading_for(scanner, NULL, hit, found.identity, CH_ALL_ELEMENTS);
@@ -71,7 +74,7 @@ bool ch_reach_recorded(struct ch_scanner *scanner, const struct ch_pointer *poin
 	          has_owner ? ch_plain_kind(scanner, pointer, CH_RANK_INTERIOR)
 	                    : kind_of(scanner, pointer, &found.identity, hit->offset),
 	          reading);
-	if (has_owner && found.kind && ch_map_add(&scanner->side_parts, hit->block))
+	if (has_owner && found.kind)
 		give_to_owner(scanner, &found, hit);
 	return true;
 }

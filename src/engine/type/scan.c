@@ -52,6 +52,8 @@ void ch_scan_range(struct ch_scanner *scanner, struct ch_slot_place *place, uint
 void ch_reach_more_words(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                          const struct ch_hit *hit)
 {
+	// It is no block's, and gives more pointers than a lane should hold.
+	ch_will_change_shared();
 	struct ch_range rest = {pointer->address, pointer->used};
 	struct ch_run run;
 	if (!ch_memory_next_run(scanner->index->memory, &rest, &run))
@@ -131,9 +133,9 @@ static void scan_guarded(struct ch_scanner *scanner, struct ch_slot_place *place
 {
 	if (!ch_evaluate(place->slot->layout->others_condition, view))
 		return;
-	if (!place->inner)
-		place->inner = ch_scope_inside(scanner, place, place->slot->members);
-	ch_scan(scanner, place->inner, view);
+	ch_scan(scanner,
+	        place->inner ? place->inner : ch_scope_inside(scanner, place, place->slot->members),
+	        view);
 }
 
 // An empty container loses nothing by not being decoded.
@@ -143,9 +145,12 @@ static void scan_undecoded(struct ch_scanner *scanner, struct ch_slot_place *pla
 	const struct ch_slot *slot = place->slot;
 	for (uint64_t at = 0; at + scanner->word <= slot->size; at += scanner->word) {
 		uint64_t word = ch_word_at(scanner, view, at) & scanner->address_mask;
-		if (word - view.address >= slot->size &&
-		    ch_index_find(scanner->index, word).block != CH_NO_BLOCK)
-			ch_map_at(&scanner->undecoded, slot->type->id)->constant = slot->type;
+		if (word - view.address < slot->size ||
+		    ch_index_find(scanner->index, word).block == CH_NO_BLOCK ||
+		    ch_map_get(&scanner->undecoded, slot->type->id).constant)
+			continue;
+		ch_will_change_shared();
+		ch_map_at(&scanner->undecoded, slot->type->id)->constant = slot->type;
 	}
 }
 

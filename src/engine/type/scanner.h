@@ -1,6 +1,7 @@
 // The state of the type stage, which its files share.
 #pragma once
 
+#include "base/attempt.h"
 #include "src/engine/describe/plan.h"
 #include "src/engine/describe/stripped.h"
 #include "src/engine/type/identify/identify.h"
@@ -97,15 +98,17 @@ enum ch_way {
 	CH_WAY_STORED,
 	CH_WAY_PART,
 	CH_WAY_TARGET,
-	CH_WAY_UNION,         // no pointer, but a Rust union that waits; see variants.c
-	CH_WAY_MORE_ELEMENTS, // the rest of a long buffer
-	CH_WAY_MORE_BUCKETS,
-	CH_WAY_MORE_ARRAY, // the rest of a long array in a block of its own
-	CH_WAY_MORE_WORDS, // the rest of a long untyped range
+	CH_WAY_UNION, // no pointer, but a Rust union that waits; see variants.c
 	CH_WAY_TYPED,
 	CH_WAY_OPAQUE,
 	CH_WAY_STRIPPED,
 	CH_WAY_WORD,
+	// These go on with what has been entered.
+	CH_WAY_DEFERRED,      // the element of a node
+	CH_WAY_MORE_ELEMENTS, // the rest of a long buffer
+	CH_WAY_MORE_BUCKETS,
+	CH_WAY_MORE_ARRAY, // the rest of a long array in a block of its own
+	CH_WAY_MORE_WORDS, // the rest of a long untyped range
 };
 
 // What is known of the bytes that a pointer was read from.
@@ -117,6 +120,7 @@ enum {
 	CH_FROM_TEXT = 16,
 	CH_FROM_OUTSIDE = 32,       // of the heap
 	CH_FROM_UNIFORM_TABLE = 64, // whose pointers lead to one offset in their blocks
+	CH_FROM_BEHIND_WORD = 128,  // their first path has an untyped word
 };
 
 // A pointer that waits to be followed. `used` and `spare` are for the way that it takes.
@@ -190,7 +194,6 @@ struct ch_deferred {
 	uint64_t *bits; // by block
 	size_t count, next;
 	bool is_running, is_off;
-	CH_ARRAY(struct ch_slot_place *) containers; // by kind of edge
 };
 
 // In words, the least that a struct must have to be told by its bytes alone.
@@ -222,7 +225,11 @@ struct ch_scanner {
 	uint32_t like_kind;
 	struct ch_hint_outcome *hints;
 	bool has_long_hints;
-	struct ch_precedent *precedents; // NULL until there is one
+	struct ch_precedents {
+		struct ch_precedent *items;
+		size_t count, capacity;
+	} precedents;
+	CH_ARRAY(struct ch_slot_place *) containers_by_kind; // of edge; see deferred.h
 
 	// What earlier passes have settled.
 	uint32_t *verdicts; // by block, the reading where pointers differ; NULL while there is none
@@ -237,6 +244,10 @@ struct ch_scanner {
 	bool is_among_unreached;
 	bool is_plain_pass; // it is from the roots, and neither references nor new blocks are listed
 	bool has_rescanned;
+	struct ch_lanes *lanes;    // that this scanner leads, or NULL
+	struct ch_lane *lane;      // that it is a copy for, or NULL
+	struct ch_scanner *leader; // itself, unless it is such a copy
+	size_t followed;           // pointers
 	ch_pointer_stack waiting[CH_TURNS];
 	size_t next_sweep;
 	struct ch_deferred deferred;
@@ -261,6 +272,7 @@ struct ch_scanner {
 	struct ch_map dissent;     // blocks, each with a reading that it is not scanned by
 	struct ch_map stale_words; // by source and target
 	struct ch_map objects[2];
+	struct ch_map dead_ends;             // see objects.h
 	CH_ARRAY(ch_block) awaited;          // storage that a pointer has reached before its container
 	CH_ARRAY(ch_block) doubtful_storage; // see moved.h
 	CH_ARRAY(ch_block) *newly_reached;

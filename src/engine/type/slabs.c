@@ -19,9 +19,11 @@ static void note_target(struct ch_scanner *scanner, const struct ch_cut_slab *sl
 		kind = CH_EXTENT_WORD;
 	}
 	uint64_t start = address - address % scanner->word;
-	if (start >= slab->unlisted.start)
-		CH_PUSH(&scanner->typing->pool_evidence.targets,
-		        (struct ch_pool_target){start, size ? size + (address - start) : 0, kind});
+	if (start < slab->unlisted.start)
+		return;
+	ch_will_change_shared();
+	CH_PUSH(&scanner->typing->pool_evidence.targets,
+	        (struct ch_pool_target){start, size ? size + (address - start) : 0, kind});
 }
 
 // The class that a vtable pointer at the address names, or NULL.

@@ -19,6 +19,7 @@ struct ch_identity ch_stated_identity(struct ch_scanner *scanner, const struct c
 	const struct ch_stated_object *stated = ch_stated_at(pieces, hit->start);
 	if (!stated || !stated->type)
 		return CH_UNKNOWN;
+	ch_will_change_shared();
 	CH_AUTO_FREE char *text = ch_without_type_keywords(stated->type);
 	ch_name name = ch_names_add_safe(scanner->catalog->names, text);
 	union ch_value *known = ch_map_at(&scanner->stated_types, name);

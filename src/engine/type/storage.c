@@ -69,7 +69,7 @@ static uint32_t reading_of(struct ch_scanner *scanner, struct ch_slot_place *pla
 	    .has_bytes =
 	        !storage->is_guessed && holds_bytes(scanner, place->slot->layout, storage->name),
 	};
-	return place->last_type = ch_reading_add(scanner, &reading);
+	return ch_reading_add_in(scanner, place, &reading);
 }
 
 static bool enter_pooled(struct ch_scanner *scanner, const struct ch_pointer *pointer,
@@ -130,7 +130,8 @@ bool ch_enter_any_storage(struct ch_scanner *scanner, const struct ch_pointer *p
 	uint32_t kind = ch_plain_kind(scanner, pointer, rank);
 	if (!add_edge(scanner, pointer, hit, kind, reading_of(scanner, place, storage)))
 		return false;
-	if (ch_is_plain_case(scanner, pointer) && rank <= CH_RANK_SHARED) {
+	if (ch_is_plain_case(scanner, pointer) && rank <= CH_RANK_SHARED &&
+	    ch_may_fill_cache(!place->usual.name)) {
 		place->usual.name = storage->name;
 		place->usual.kind = kind;
 		place->usual.arrival = ch_arrival_for(scanner, kind, reading_of(scanner, place, storage));
@@ -160,6 +161,7 @@ struct ch_scope *ch_scope_in_storage(struct ch_scanner *scanner, struct ch_slot_
                                      bool is_key)
 {
 	if (!container->contents[is_key]) {
+		ch_will_change_shared();
 		const struct ch_plan *plan =
 		    ch_element_plan(scanner->catalog, container->slot->layout, is_key);
 		container->contents[is_key] = ch_scope_of_vertex(

@@ -24,7 +24,8 @@ bool ch_enter_any_storage(struct ch_scanner *scanner, const struct ch_pointer *p
 static inline bool ch_is_plain_case(const struct ch_scanner *scanner,
                                     const struct ch_pointer *pointer)
 {
-	return scanner->is_plain_pass && !(pointer->flags & ~(CH_FROM_FIRM | CH_FROM_DOUBTED));
+	return scanner->is_plain_pass &&
+	       !(pointer->flags & ~(CH_FROM_FIRM | CH_FROM_DOUBTED | CH_FROM_BEHIND_WORD));
 }
 
 // The same. Most blocks of a C++ heap come this way, are new, and are just like the last.
@@ -49,12 +50,11 @@ ch_enter_storage(struct ch_scanner *scanner, const struct ch_pointer *pointer,
 	    (struct ch_vertex_entry){.arrival = place->usual.arrival,
 	                             .waste = storage->waste,
 	                             .is_firm = (pointer->flags & CH_FROM_FIRM) != 0,
-	                             .is_behind_word = !(pointer->flags & CH_FROM_FIRM) &&
-	                                               ch_entry(graph, pointer->source)->is_behind_word,
+	                             .is_behind_word = (pointer->flags & CH_FROM_BEHIND_WORD) != 0,
 	                             .is_confirmed = true,
 	                             .is_doubted = (pointer->flags & CH_FROM_DOUBTED) != 0,
 	                             .holder = pointer->source};
-	graph->counts.items[place->usual.kind].all++;
+	ch_count_edge(graph, place->usual.kind);
 	graph->reached++;
 	if (storage->is_text)
 		return false;

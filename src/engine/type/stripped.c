@@ -31,7 +31,8 @@ static bool is_link(const struct ch_stripped_shape *shape, uint64_t offset)
 	return false;
 }
 
-// Its `spare` is the number of the shape, and its `used` is the address that ends a ring.
+// Its `spare` is the number of the shape. Its `used` is the address that ends a ring, and for text
+// whether it comes from a known object.
 void ch_reach_stripped(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                        const struct ch_hit *hit)
 {
@@ -41,7 +42,7 @@ void ch_reach_stripped(struct ch_scanner *scanner, const struct ch_pointer *poin
 		return;
 	}
 	struct ch_storage storage = {.size = hit->size, .name = shape->name, .is_guessed = true};
-	if (shape->text && !is_in_known_object(scanner, pointer->source))
+	if (shape->text && !pointer->used)
 		storage.name = ch_names_add(scanner->catalog->names, "char[]");
 	struct ch_view view;
 	if (!ch_enter_storage(scanner, pointer, hit, &storage, &view))
@@ -75,7 +76,9 @@ static uint64_t follow(struct ch_scanner *scanner, struct ch_slot_place *place, 
 	}
 	ch_follow(scanner, CH_TURN_OPAQUE, view.address,
 	          (struct ch_pointer){.address = value,
-	                              .used = view.address,
+	                              .used = shape->text
+	                                          ? is_in_known_object(scanner, scanner->source.vertex)
+	                                          : view.address,
 	                              .spare = shape - scanner->recognizer.shapes,
 	                              .place = place,
 	                              .way = CH_WAY_STRIPPED,

@@ -124,11 +124,13 @@ uint32_t ch_typed_kind(struct ch_scanner *scanner, const struct ch_pointer *poin
 	};
 	if (place->last_typed && are_same(&place->last_typed->facts, &facts))
 		return place->last_typed->kind;
+	uint32_t kind = find_kind(scanner, pointer, identity, offset);
+	if (!ch_may_fill_cache(!place->last_typed))
+		return kind;
 	if (!place->last_typed)
 		place->last_typed = CH_ARENA_NEW(scanner->arena, struct ch_last_edge);
-	*place->last_typed =
-	    (struct ch_last_edge){facts, find_kind(scanner, pointer, identity, offset)};
-	return place->last_typed->kind;
+	*place->last_typed = (struct ch_last_edge){facts, kind};
+	return kind;
 }
 
 static struct ch_identity identify(struct ch_scanner *scanner, const struct visit *visit)
@@ -257,9 +259,10 @@ static void note_hint(const struct visit *visit, bool fits, const struct ch_read
 	struct ch_hint_outcome *hint = visit->pointer->place->hint;
 	if (hint && (fits || !held->identity.name || held->identity.evidence == CH_EVIDENCE_VTABLE ||
 	             held->identity.evidence == CH_EVIDENCE_TEXT))
-		hint->blocks |= fits                                            ? CH_HINT_FITS
-		                : held->identity.evidence == CH_EVIDENCE_VTABLE ? CH_HINT_OTHER_VTABLE
-		                                                                : CH_HINT_UNTYPED;
+		ch_note_hinted_block(hint, fits ? CH_HINT_FITS
+		                           : held->identity.evidence == CH_EVIDENCE_VTABLE
+		                               ? CH_HINT_OTHER_VTABLE
+		                               : CH_HINT_UNTYPED);
 }
 
 static void note_pool_clue(struct ch_scanner *scanner, const struct visit *visit, bool fits,
@@ -272,6 +275,15 @@ static void note_pool_clue(struct ch_scanner *scanner, const struct visit *visit
 	else if (visit->hit.offset && ch_type_is_record(visit->target) &&
 	         (!fits || held->evidence == CH_EVIDENCE_ARRAY || held->evidence == CH_EVIDENCE_POOL))
 		ch_add_pool_clue(scanner, &visit->hit, CH_CLUE_OBJECT);
+}
+
+// Only the place and the block's reading then decide what the pointer does.
+static bool has_later_precedents(const struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                                 const struct ch_hit *hit)
+{
+	const struct ch_vertex_entry *entry = &scanner->graph->entries[hit->block];
+	return entry->is_confirmed && !ch_is_settled(scanner, entry) && hit->size < CH_SMALLEST_SLAB &&
+	       !pointer->place->has_described_target;
 }
 
 static void reach_block(struct ch_scanner *scanner, const struct visit *visit)
@@ -297,6 +309,9 @@ static void reach_block(struct ch_scanner *scanner, const struct visit *visit)
 	                     : kind_of_stranger(scanner, visit, &held, &own);
 	if (!entry->arrival && fits && reading && !pointer->place->has_described_target)
 		ch_set_precedent(scanner, pointer, hit, kind, reading);
+	if (!is_open && fits && has_later_precedents(scanner, pointer, hit) &&
+	    hit->start + hit->offset == pointer->address)
+		ch_set_later_precedent(scanner, pointer, hit, kind);
 	ch_arrive(scanner, pointer, hit, kind, reading);
 	note_pool_clue(scanner, visit, fits, &held.identity);
 	if (!fits && is_open)
@@ -342,7 +357,8 @@ void ch_reach_typed(struct ch_scanner *scanner, const struct ch_pointer *pointer
                     const struct ch_hit *hit)
 {
 	struct visit visit = {pointer, pointer->place->target, *hit};
-	if (ch_reach_slab(scanner, pointer, hit))
+	if ((hit->block == CH_NO_BLOCK && ch_is_dead_end(scanner, pointer)) ||
+	    ch_reach_slab(scanner, pointer, hit))
 		return;
 	if (scanner->typer.object_kind_count && hit->block != CH_NO_BLOCK &&
 	    ch_reach_recorded(scanner, pointer, hit))
@@ -356,7 +372,7 @@ void ch_reach_typed(struct ch_scanner *scanner, const struct ch_pointer *pointer
 			    (struct ch_range){pointer->address, pointer->address + visit.target->size});
 		ch_note_mapping_pointer(scanner, pointer, pointer->place->rank);
 		ch_follow_untyped_instead(scanner, pointer);
-		if (ch_visit_object(scanner, pointer, visit.target, hit, pointer->address))
+		if (ch_visit_outside(scanner, pointer, visit.target))
 			note_hint(&visit, true, NULL);
 		return;
 	}
@@ -374,7 +390,9 @@ void ch_reach_typed(struct ch_scanner *scanner, const struct ch_pointer *pointer
 			            ch_plain_kind(scanner, pointer, CH_RANK_INTERIOR));
 			return;
 		}
-		if (entry->is_firm && reach_firm(scanner, pointer, hit->block, held))
+		if ((entry->is_firm && reach_firm(scanner, pointer, hit->block, held)) ||
+		    (has_later_precedents(scanner, pointer, hit) &&
+		     ch_follow_later_precedent(scanner, pointer, hit)))
 			return;
 	} else if (ch_follow_precedent(scanner, pointer, hit)) {
 		return;

@@ -66,6 +66,7 @@ static void take_back(struct ch_scanner *scanner, struct progress_mark mark)
 			memset(graph->slab_vertices, 0, graph->pieces->slabs.count * sizeof(ch_vertex));
 	}
 	ch_map_release(&scanner->objects[scanner->is_among_unreached]);
+	ch_map_release(&scanner->dead_ends);
 	ch_forget_mapping_pointers(scanner);
 	ch_arena_release(&scanner->pass_arena);
 	scanner->deferred.is_off = false;
@@ -182,7 +183,9 @@ static bool run_passes(struct ch_scanner *scanner)
 			                  scanner->graph->blocks->count);
 			scanner->typing->passes = pass;
 			scanner->is_plain_pass = !scanner->graph->has_references;
+			scanner->lanes = ch_lanes_create(scanner);
 			scan_from_roots(scanner);
+			ch_lanes_destroy(CH_MOVE(scanner->lanes));
 			scanner->is_plain_pass = false;
 			ch_rescan_conservatively(scanner);
 			scan_parent_stacks(scanner);
@@ -267,6 +270,7 @@ static void release_scanner(struct ch_scanner *scanner)
 	    &scanner->objects[1],     &scanner->bare_places,
 	    &scanner->stale_words,    &scanner->moved,
 	    &scanner->stated_types,   &scanner->mapping_pointers.vertices,
+	    &scanner->dead_ends,
 	};
 	for (size_t i = 0; i < CH_LENGTH(maps); i++)
 		ch_map_release(maps[i]);
@@ -279,13 +283,13 @@ static void release_scanner(struct ch_scanner *scanner)
 	CH_ARRAY_RELEASE(&scanner->doubtful_storage);
 	CH_ARRAY_RELEASE(&scanner->opaque_targets);
 	CH_ARRAY_RELEASE(&scanner->side_edges);
-	CH_ARRAY_RELEASE(&scanner->deferred.containers);
+	CH_ARRAY_RELEASE(&scanner->containers_by_kind);
 	free(scanner->deferred.bits);
 	CH_ARRAY_RELEASE(&scanner->parent_stacks);
 	ch_typer_release(&scanner->typer);
 	ch_arena_release(&scanner->pass_arena);
 	free(scanner->verdicts);
-	free(scanner->precedents);
+	free(scanner->precedents.items);
 }
 
 struct ch_typing *ch_type_heap(struct ch_type_catalog *catalog, const struct ch_index *index,
@@ -304,6 +308,7 @@ struct ch_typing *ch_type_heap(struct ch_type_catalog *catalog, const struct ch_
 	                             .word = cpu->word_size,
 	                             .address_mask = cpu->address_mask,
 	                             .arena = &typing->arena};
+	scanner.leader = &scanner;
 	ch_typer_init(&scanner.typer, catalog, index);
 	ch_index_make_sieve(index, cpu, options->jobs, &scanner.sieve);
 	ch_hints_prepare(&scanner);

@@ -28,7 +28,8 @@ struct poll {
 	struct choice decided;
 	bool was_overruled; // some union was not read as is decided now
 	struct choice first_used;
-	unsigned uses, readings;
+	bool was_used;
+	unsigned readings;
 	struct {
 		int64_t merit;
 		unsigned doubts; // readings with nothing for the member, or something against it
@@ -148,15 +149,16 @@ static struct poll *poll_at(struct ch_scanner *scanner, const struct ch_union *c
 	// Tag bits mean the same wherever the union lies.
 	const uint64_t key[] = {type->id, choices->tag && choices->outer ? choices->outer->id : 0,
 	                        choices->tag ? choices->offset : 0, value};
-	union ch_value *known = ch_map_at(&scanner->polls, ch_hash_bytes(key, sizeof(key)));
-	if (!known->pointer) {
-		struct poll *poll = known->pointer =
+	const uint64_t hash = ch_hash_bytes(key, sizeof(key));
+	struct poll *poll = ch_map_get(&scanner->polls, hash).pointer;
+	if (!poll) {
+		ch_will_change_shared();
+		poll = ch_map_at(&scanner->polls, hash)->pointer =
 		    ch_arena_alloc(scanner->arena, 1, sizeof(*poll) + choices->count * sizeof(poll->of[0]));
 		poll->choices = choices;
 		poll->value = value;
 		poll->decided = decide(poll);
 	}
-	struct poll *poll = known->pointer;
 	return poll->choices->count == choices->count ? poll : NULL;
 }
 
@@ -170,14 +172,17 @@ static struct poll *poll_for(struct ch_scanner *scanner, const struct ch_slot *s
 	else if (choices->has_tag_bits)
 		value = ch_load(bytes, scanner->word) % scanner->word;
 	struct poll *poll = value < TAG_VALUES ? poll_at(scanner, choices, slot->type, value) : NULL;
-	if (poll && !choices->tag && !poll->sibling)
+	if (poll && !choices->tag && !poll->sibling) {
+		ch_will_change_shared();
 		poll->sibling = poll_at(scanner, choices, slot->type, !value);
+	}
 	return poll;
 }
 
 // Stale bytes can read very well now and then, but only the member in use never reads badly.
 static void add_reading(struct poll *poll, const struct ch_score *scores)
 {
+	ch_will_change_shared();
 	for (size_t i = 0; i < poll->choices->count; i++) {
 		int64_t faults = CH_MIN(scores[i].odd + 2 * scores[i].bad, 4);
 		poll->of[i].merit += (int64_t)CH_MIN(scores[i].good, MOST_MERIT) - 3 * faults;
@@ -213,10 +218,14 @@ static struct choice choose_by_poll(struct ch_scanner *scanner, const struct ch_
 		if (choice.member == NO_CHOICE)
 			choice.member = choose_by_reading(choices, scores);
 	}
-	if (poll && !poll->uses++)
+	if (!poll || (poll->was_used && (poll->was_overruled || is_same(poll->first_used, choice))))
+		return choice;
+	ch_will_change_shared();
+	if (poll->was_used)
+		poll->was_overruled = true;
+	else
 		poll->first_used = choice;
-	else if (poll)
-		poll->was_overruled |= !is_same(poll->first_used, choice);
+	poll->was_used = true;
 	return choice;
 }
 
@@ -286,17 +295,16 @@ bool ch_polls_settle(struct ch_scanner *scanner)
 		struct choice before = poll->decided;
 		poll->decided = decide(poll);
 		if (poll->decided.member == NO_CHOICE)
-			has_changed |= poll->uses && !is_same(before, poll->decided);
+			has_changed |= poll->was_used && !is_same(before, poll->decided);
 		else
-			has_changed |=
-			    poll->uses && (poll->was_overruled || !is_same(poll->first_used, poll->decided));
+			has_changed |= poll->was_used &&
+			               (poll->was_overruled || !is_same(poll->first_used, poll->decided));
 	}
 	for (size_t i = 0; i < scanner->polls.capacity; i++) {
 		struct poll *poll = entries[i].value.pointer;
 		if (!poll)
 			continue;
-		poll->uses = 0;
-		poll->was_overruled = false;
+		poll->was_used = poll->was_overruled = false;
 		if (poll->readings < ENOUGH_READINGS) {
 			poll->readings = 0;
 			memset(poll->of, 0, poll->choices->count * sizeof(poll->of[0]));

@@ -133,10 +133,12 @@ struct stored {
 
 static const struct stored *stored_by(struct ch_scanner *scanner, uint64_t manager)
 {
-	union ch_value *known = ch_map_at(&scanner->managers, manager);
-	if (known->pointer)
-		return known->pointer;
-	struct stored *stored = known->pointer = CH_ARENA_NEW(scanner->arena, struct stored);
+	struct stored *stored = ch_map_get(&scanner->managers, manager).pointer;
+	if (stored)
+		return stored;
+	ch_will_change_shared();
+	stored = ch_map_at(&scanner->managers, manager)->pointer =
+	    CH_ARENA_NEW(scanner->arena, struct stored);
 	const struct ch_type *class = ch_symbols_function_class(scanner->catalog->symbols, manager);
 	if (class)
 		stored->type = ch_stored_type(scanner->catalog, class, &stored->is_inside);

@@ -13,9 +13,8 @@ void ch_scan_alternative(struct ch_scanner *scanner, struct ch_slot_place *place
 	    ch_alternative_plan(scanner->catalog, place->slot->choices, member);
 	if (!plan->count)
 		return;
-	if (!place->inner || place->inner->plan != plan)
-		place->inner = ch_scope_inside(scanner, place, plan);
-	ch_scan(scanner, place->inner, view);
+	bool is_last = place->inner && place->inner->plan == plan;
+	ch_scan(scanner, is_last ? place->inner : ch_scope_inside(scanner, place, plan), view);
 }
 
 void ch_scan_rust_union(struct ch_scanner *scanner, struct ch_slot_place *place,
@@ -44,6 +43,8 @@ void ch_scan_rust_union(struct ch_scanner *scanner, struct ch_slot_place *place,
 void ch_reach_union(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                     const struct ch_hit *hit)
 {
+	// It reads the entries of the blocks that the union leads to.
+	ch_will_change_shared();
 	const struct ch_slot *slot = pointer->place->slot;
 	struct ch_view view = {pointer->address,
 	                       ch_index_bytes(scanner->index, pointer->address, slot->size)};

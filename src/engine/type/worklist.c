@@ -4,7 +4,11 @@
 
 enum {
 	BATCH = 32, // enough look-ups at once to hide the latency of memory
-	FIRST_SWEEP = 1 << 14
+	FIRST_SWEEP = 1 << 14,
+	LANE_SWEEP = 1 << 11,
+	// A lane's round ends here, so that no other waits long for it.
+	MOST_FOLLOWED = 1 << 14,
+	MOST_GIVEN_UP = 64
 };
 
 static ch_reach *const ways[] = {
@@ -19,14 +23,15 @@ static ch_reach *const ways[] = {
     [CH_WAY_PART] = ch_reach_part,
     [CH_WAY_TARGET] = ch_reach_target,
     [CH_WAY_UNION] = ch_reach_union,
-    [CH_WAY_MORE_ELEMENTS] = ch_reach_more_elements,
-    [CH_WAY_MORE_BUCKETS] = ch_reach_more_buckets,
-    [CH_WAY_MORE_ARRAY] = ch_reach_more_array,
-    [CH_WAY_MORE_WORDS] = ch_reach_more_words,
     [CH_WAY_TYPED] = ch_reach_typed,
     [CH_WAY_OPAQUE] = ch_reach_untyped,
     [CH_WAY_STRIPPED] = ch_reach_stripped,
     [CH_WAY_WORD] = ch_reach_untyped,
+    [CH_WAY_DEFERRED] = ch_reach_deferred,
+    [CH_WAY_MORE_ELEMENTS] = ch_reach_more_elements,
+    [CH_WAY_MORE_BUCKETS] = ch_reach_more_buckets,
+    [CH_WAY_MORE_ARRAY] = ch_reach_more_array,
+    [CH_WAY_MORE_WORDS] = ch_reach_more_words,
 };
 
 void ch_worklist_grow(ch_pointer_stack *stack)
@@ -48,6 +53,12 @@ uint32_t ch_reference_add(struct ch_scanner *scanner, uint64_t from)
 	return graph->references.count - 1;
 }
 
+void ch_reach_now(struct ch_scanner *scanner, const struct ch_pointer *pointer)
+{
+	struct ch_hit hit = ch_index_find(scanner->index, pointer->address);
+	ways[pointer->way](scanner, pointer, &hit);
+}
+
 // Pointers on their way through the steps below. Each step starts the loads that the next one
 // needs, and works on another batch, so that those have arrived by then.
 struct batch {
@@ -58,26 +69,61 @@ struct batch {
 	uint32_t offsets[BATCH];
 };
 
-static void take(struct ch_scanner *scanner, ch_pointer_stack *stack, struct batch *batch)
+// The stripe of an address tells the lane of nearly every block. A pointer that goes on with a
+// block, or that was sent by its block, is taken to be in the right lane.
+static bool seems_elsewhere(const struct ch_lane *lane, struct ch_packed top)
 {
+	uint8_t way = top.first >> CH_ADDRESS_BITS;
+	return ch_lane_at(top.first) != lane->number && (way & ~CH_HAS_SECOND_UNIT) < CH_WAY_DEFERRED;
+}
+
+static void take(struct ch_scanner *scanner, ch_pointer_stack *stack, enum ch_turn turn,
+                 struct batch *batch)
+{
+	struct ch_lane *lane = scanner->lane;
 	ch_pointer_stack left = *stack;
 	size_t count = 0;
-	for (; count < BATCH && left.count; count++) {
+	while (count < BATCH && left.count) {
+		if (lane && seems_elsewhere(lane, left.items[left.count - 1])) {
+			ch_worklist_mail(&left, &lane->mail, turn);
+			// What lies beneath them may give as many again.
+			if (lane->mail.count == lane->most_mail || lane->mail.count == lane->most_mail + 1)
+				break;
+			continue;
+		}
 		batch->pointers[count] = ch_worklist_pop(scanner, &left);
-		__builtin_prefetch(ch_index_cell(scanner->index, batch->pointers[count].address));
+		__builtin_prefetch(ch_index_cell(scanner->index, batch->pointers[count++].address));
 	}
 	batch->count = count;
+	batch->turn = turn;
 	stack->count = left.count;
+	scanner->followed += count;
+}
+
+static void send_by_block(struct ch_lane *lane, enum ch_turn turn, struct ch_pointer pointer,
+                          ch_block block)
+{
+	struct ch_packed units[2];
+	pointer.way |= CH_IS_SENT_BY_BLOCK;
+	size_t count = ch_pack(pointer, units);
+	for (size_t i = 0; i < count; i++)
+		ch_mail_unit(&lane->mail, ch_lane_of(lane, block), turn, units[i]);
 }
 
 static void fetch_entries(struct ch_scanner *scanner, struct batch *batch, bool with_sizes)
 {
 	const struct ch_index *index = scanner->index;
+	struct ch_lane *lane = scanner->lane;
 	for (size_t i = 0; i < batch->count; i++) {
 		ch_block floor = batch->floors[i] =
 		    ch_index_floor(index, batch->pointers[i].address, &batch->offsets[i]);
 		if (floor == CH_NO_BLOCK)
 			continue;
+		if (lane && ch_lane_of(lane, floor) != lane->number) {
+			send_by_block(lane, batch->turn, batch->pointers[i], floor);
+			batch->pointers[i--] = batch->pointers[--batch->count];
+			continue;
+		}
 		__builtin_prefetch(&scanner->graph->entries[floor]);
 		if (with_sizes)
 			__builtin_prefetch(&index->blocks->size[floor]);
@@ -93,8 +139,8 @@ __attribute__((always_inline)) static inline void fetch_bytes(const struct ch_sc
 	for (size_t i = 0; i < batch->count; i++) {
 		const struct ch_pointer *pointer = &batch->pointers[i];
 		ch_block floor = batch->floors[i];
-		if (floor == CH_NO_BLOCK || scanner->graph->entries[floor].arrival ||
-		    pointer->way == CH_WAY_TEXT)
+		if (floor == CH_NO_BLOCK || pointer->way == CH_WAY_TEXT ||
+		    (scanner->graph->entries[floor].arrival && pointer->way != CH_WAY_DEFERRED))
 			continue;
 		const uint8_t *bytes = ch_index_bytes(scanner->index, pointer->address, 1);
 		if (!bytes)
@@ -109,22 +155,34 @@ __attribute__((always_inline)) static inline void fetch_bytes(const struct ch_sc
 	}
 }
 
-static void reach_batch(struct ch_scanner *scanner, const struct batch *batch)
+// Some of a batch.
+struct stretch {
+	struct ch_scanner *scanner;
+	const struct batch *batch;
+	size_t first, end;
+	bool is_sweep;
+};
+
+static void reach_stretch(struct stretch stretch)
 {
+	struct ch_scanner *scanner = stretch.scanner;
+	const struct batch *batch = stretch.batch;
 	// The CPU drops some prefetches. In a loop of their own, the loads that then miss still
 	// overlap.
 	struct ch_hit hits[BATCH];
-	for (size_t i = 0; i < batch->count; i++)
+	for (size_t i = stretch.first; i < stretch.end; i++)
 		hits[i] = ch_index_settle(scanner->index, batch->pointers[i].address, batch->floors[i],
 		                          batch->offsets[i]);
-	for (size_t i = 0; i < batch->count; i++)
+	for (size_t i = stretch.first; i < stretch.end; i++)
 		ways[batch->pointers[i].way](scanner, &batch->pointers[i], &hits[i]);
 }
 
 // A pointer to a block that is not firm goes back to wait.
-static void sweep_batch(struct ch_scanner *scanner, const struct batch *batch)
+static void sweep_stretch(struct stretch stretch)
 {
-	for (size_t i = 0; i < batch->count; i++) {
+	struct ch_scanner *scanner = stretch.scanner;
+	const struct batch *batch = stretch.batch;
+	for (size_t i = stretch.first; i < stretch.end; i++) {
 		const struct ch_pointer *pointer = &batch->pointers[i];
 		ch_block floor = batch->floors[i];
 		if (floor == CH_NO_BLOCK || !scanner->graph->entries[floor].is_firm) {
@@ -138,6 +196,42 @@ static void sweep_batch(struct ch_scanner *scanner, const struct batch *batch)
 				ways[pointer->way](scanner, pointer, &hit);
 		}
 	}
+}
+
+static void attempt_stretch(void *context)
+{
+	const struct stretch *stretch = context;
+	struct ch_scanner *scanner = stretch->scanner;
+	struct ch_graph *graph = scanner->graph;
+	for (size_t turn = 0; turn < CH_TURNS; turn++)
+		ch_will_change_own(&scanner->waiting[turn].count);
+	ch_will_change_own(&scanner->deferred.count);
+	ch_will_change_own(&graph->edges.count);
+	ch_will_change_own(&graph->reached);
+	for (size_t i = stretch->first; i < stretch->end; i++) {
+		if (stretch->batch->floors[i] != CH_NO_BLOCK)
+			ch_will_change_own(&graph->entries[stretch->batch->floors[i]]);
+	}
+	scanner->nesting = scanner->in_place_depth = 0;
+	(stretch->is_sweep ? sweep_stretch : reach_stretch)(*stretch);
+}
+
+// A lane attempts a whole batch at once, until it has had to give up.
+static void finish(struct ch_scanner *scanner, struct batch *batch, bool is_sweep)
+{
+	struct stretch stretch = {scanner, batch, 0, batch->count, is_sweep};
+	struct ch_lane *lane = scanner->lane;
+	if (!lane) {
+		(is_sweep ? sweep_stretch : reach_stretch)(stretch);
+	} else if (batch->count &&
+	           (lane->given_up.count || !ch_attempt(&lane->attempts, attempt_stretch, &stretch))) {
+		for (; stretch.first < batch->count; stretch.first++) {
+			stretch.end = stretch.first + 1;
+			if (!ch_attempt(&lane->attempts, attempt_stretch, &stretch))
+				CH_PUSH(&lane->given_up, batch->pointers[stretch.first]);
+		}
+	}
+	batch->count = 0;
 }
 
 enum {
@@ -166,24 +260,21 @@ static struct batch *batch_at(struct pipeline *line, unsigned step)
 // False once it is empty.
 static bool advance(struct ch_scanner *scanner, struct pipeline *line, bool is_sweep)
 {
-	struct batch *oldest = batch_at(line, 0), *newest = batch_at(line, STEPS - 1);
+	struct batch *newest = batch_at(line, STEPS - 1);
 	// Along one chain, there is nothing to overlap with.
 	if (!line->in_flight && !is_sweep && newest->count < STEPS) {
 		fetch_entries(scanner, newest, true);
-		reach_batch(scanner, newest);
-		newest->count = 0;
+		finish(scanner, newest, false);
 		return false;
 	}
 	fetch_entries(scanner, batch_at(line, 2), !is_sweep);
-	if (is_sweep) {
-		sweep_batch(scanner, oldest);
-	} else {
+	if (!is_sweep)
 		fetch_bytes(scanner, batch_at(line, 1));
-		reach_batch(scanner, oldest);
-	}
-	line->in_flight += newest->count - oldest->count;
-	oldest->count = 0;
+	finish(scanner, batch_at(line, 0), is_sweep);
 	line->oldest++;
+	line->in_flight = 0;
+	for (unsigned i = 0; i < STEPS; i++)
+		line->in_flight += line->batches[i].count;
 	return line->in_flight;
 }
 
@@ -205,48 +296,68 @@ static void sweep(struct ch_scanner *scanner)
 	struct pipeline line;
 	pipeline_init(&line);
 	do {
-		take(scanner, &swept, batch_at(&line, STEPS - 1));
+		take(scanner, &swept, CH_TURN_TYPED, batch_at(&line, STEPS - 1));
 		// What is kept must not take its memory twice.
 		if (swept.capacity - swept.count > FIRST_SWEEP) {
 			swept.capacity = swept.count;
 			swept.items = ch_realloc(swept.items, swept.capacity, sizeof(*swept.items));
 		}
-	} while (advance(scanner, &line, true));
+	} while (advance(scanner, &line, true) || swept.count);
 	CH_ARRAY_RELEASE(&swept);
 	size_t kept = scanner->waiting[CH_TURN_TYPED].count;
 	scanner->next_sweep = kept + (8 * kept > 7 * before ? kept : kept / 2);
 }
 
-void ch_worklist_run(struct ch_scanner *scanner, enum ch_turn last)
+static bool should_stop(const struct ch_scanner *scanner, enum ch_turn turn, size_t fewest)
 {
+	const struct ch_lane *lane = scanner->lane;
+	if (lane)
+		return lane->mail.count >= lane->most_mail || scanner->followed >= MOST_FOLLOWED ||
+		       lane->given_up.count >= MOST_GIVEN_UP;
+	return scanner->followed >= fewest && scanner->waiting[turn].count >= CH_MANY_POINTERS;
+}
+
+// Once the deferred nodes have begun, they keep the batches full. Lanes all begin together.
+static bool wants_deferred(const struct ch_scanner *scanner, const struct pipeline *line)
+{
+	size_t waiting = scanner->waiting[CH_TURN_OWNING].count;
+	return scanner->deferred.count &&
+	       (scanner->deferred.is_running ? waiting < BATCH
+	                                     : !scanner->lane && !waiting && !line->in_flight);
+}
+
+void ch_worklist_follow(struct ch_scanner *scanner, enum ch_turn last, size_t fewest)
+{
+	const size_t first_sweep = scanner->lane ? LANE_SWEEP : FIRST_SWEEP;
 	struct pipeline line;
 	pipeline_init(&line);
-	for (;;) {
-		// Once the deferred nodes have begun, they keep the batches full.
-		while (scanner->deferred.count && (scanner->deferred.is_running || !line.in_flight) &&
-		       scanner->waiting[CH_TURN_OWNING].count <
-		           (scanner->deferred.is_running ? 2 * BATCH : 1)) {
-			scanner->deferred.is_running = true;
-			ch_scan_deferred(scanner);
-			if (scanner->waiting[CH_TURN_TYPED].count > CH_MAX(scanner->next_sweep, FIRST_SWEEP))
-				sweep(scanner);
+	for (bool is_stopping = false;;) {
+		if (!is_stopping && wants_deferred(scanner, &line)) {
+			ch_resume_deferred(scanner, &scanner->deferred, scanner->lane);
+			scanner->deferred.is_running = scanner->deferred.count;
 		}
-		scanner->deferred.is_running &= scanner->deferred.count > 0;
-		enum ch_turn turn = 0;
-		while (turn <= last && !scanner->waiting[turn].count)
+		enum ch_turn turn = 0, end = scanner->deferred.count ? CH_TURN_OWNING : last;
+		while (turn <= end && !scanner->waiting[turn].count)
 			turn++;
+		is_stopping |= turn <= end && should_stop(scanner, turn, fewest);
 		// A turn is over only when the pointers in flight have added nothing to it.
-		if (turn <= last && !has_earlier_turn(&line, turn) && (!turn || !scanner->deferred.count)) {
-			struct batch *newest = batch_at(&line, STEPS - 1);
-			take(scanner, &scanner->waiting[turn], newest);
-			newest->turn = turn;
-		} else if (!line.in_flight && !scanner->deferred.count) {
+		if (turn <= end && !is_stopping && !has_earlier_turn(&line, turn))
+			take(scanner, &scanner->waiting[turn], turn, batch_at(&line, STEPS - 1));
+		else if (!line.in_flight)
 			break;
-		}
 		advance(scanner, &line, false);
 		if (turn == CH_TURN_OWNING &&
-		    scanner->waiting[CH_TURN_TYPED].count > CH_MAX(scanner->next_sweep, FIRST_SWEEP))
+		    scanner->waiting[CH_TURN_TYPED].count > CH_MAX(scanner->next_sweep, first_sweep))
 			sweep(scanner);
-		ch_progress_set(scanner->options->progress, scanner->graph->reached);
+		if (!scanner->lane)
+			ch_progress_set(scanner->options->progress, scanner->graph->reached);
 	}
+}
+
+void ch_worklist_run(struct ch_scanner *scanner, enum ch_turn last)
+{
+	if (scanner->lanes && !scanner->newly_reached)
+		ch_lanes_run(scanner->lanes, last);
+	else
+		ch_worklist_follow(scanner, last, SIZE_MAX);
 }

@@ -2,13 +2,16 @@
 // and in batches, so that their look-ups overlap.
 #pragma once
 
+#include "src/engine/type/lanes.h"
 #include "src/engine/type/places.h"
 
 // A waiting pointer is one unit of two words, on top of a second unit if it has more to say. Its
 // way and flags lie above the 48 bits of its address.
 enum {
 	CH_ADDRESS_BITS = 48,
-	CH_HAS_SECOND_UNIT = 128,
+	CH_HAS_SECOND_UNIT = 128, // beside the way, as is the next
+	CH_IS_SENT_BY_BLOCK = 64,
+	CH_MANY_POINTERS = 1024, // are worth sharing among lanes
 	CH_NEARBY = 64 << 10
 };
 
@@ -20,7 +23,7 @@ ch_reach ch_reach_text, ch_reach_buffer, ch_reach_node, ch_reach_buckets, ch_rea
 ch_reach ch_reach_map, ch_reach_polymorphic, ch_reach_stored, ch_reach_more_elements;
 ch_reach ch_reach_more_buckets, ch_reach_more_array, ch_reach_more_words;
 ch_reach ch_reach_typed, ch_reach_untyped, ch_reach_stripped, ch_reach_part;
-ch_reach ch_reach_target, ch_reach_union;
+ch_reach ch_reach_target, ch_reach_union, ch_reach_deferred;
 
 // The same without the block's size, for a plain pointer into an object that it cannot take. False
 // if it is not known to be one.
@@ -30,6 +33,23 @@ bool ch_reach_firm_object(struct ch_scanner *scanner, const struct ch_pointer *p
 void ch_worklist_grow(ch_pointer_stack *stack);
 uint32_t ch_reference_add(struct ch_scanner *scanner, uint64_t from);
 
+// Returns how many units it takes.
+__attribute__((always_inline)) static inline size_t ch_pack(struct ch_pointer pointer,
+                                                            struct ch_packed *units)
+{
+	uint64_t way = pointer.way;
+	size_t count = 0;
+	if (pointer.used | pointer.spare | pointer.reference) {
+		units[count++] =
+		    (struct ch_packed){pointer.used, ch_key_pair(pointer.spare, pointer.reference)};
+		way |= CH_HAS_SECOND_UNIT;
+	}
+	units[count++] = (struct ch_packed){pointer.address | ((uint64_t)pointer.flags << 8 | way)
+	                                                          << CH_ADDRESS_BITS,
+	                                    ch_key_pair(pointer.place->id, pointer.source)};
+	return count;
+}
+
 // Puts back a pointer, with its reference.
 __attribute__((always_inline)) static inline void
 ch_worklist_put(struct ch_scanner *scanner, enum ch_turn turn, struct ch_pointer pointer)
@@ -37,15 +57,8 @@ ch_worklist_put(struct ch_scanner *scanner, enum ch_turn turn, struct ch_pointer
 	ch_pointer_stack *stack = &scanner->waiting[turn];
 	if (stack->count + 2 > stack->capacity)
 		ch_worklist_grow(stack);
-	uint64_t flags = pointer.flags;
-	if (pointer.used | pointer.spare | pointer.reference) {
-		stack->items[stack->count++] =
-		    (struct ch_packed){pointer.used, ch_key_pair(pointer.spare, pointer.reference)};
-		flags |= CH_HAS_SECOND_UNIT;
-	}
-	stack->items[stack->count++] =
-	    (struct ch_packed){pointer.address | (flags << 8 | pointer.way) << CH_ADDRESS_BITS,
-	                       ch_key_pair(pointer.place->id, pointer.source)};
+	size_t count = stack->count;
+	stack->count = count + ch_pack(pointer, stack->items + count);
 }
 
 // Takes the pointer that was put last.
@@ -53,8 +66,8 @@ __attribute__((always_inline)) static inline struct ch_pointer
 ch_worklist_pop(const struct ch_scanner *scanner, ch_pointer_stack *stack)
 {
 	struct ch_packed unit = stack->items[--stack->count], more = {0};
-	uint8_t flags = unit.first >> (CH_ADDRESS_BITS + 8);
-	if (flags & CH_HAS_SECOND_UNIT)
+	uint8_t way = unit.first >> CH_ADDRESS_BITS;
+	if (way & CH_HAS_SECOND_UNIT)
 		more = stack->items[--stack->count];
 	return (struct ch_pointer){.address = unit.first % (UINT64_C(1) << CH_ADDRESS_BITS),
 	                           .used = more.first,
@@ -62,8 +75,30 @@ ch_worklist_pop(const struct ch_scanner *scanner, ch_pointer_stack *stack)
 	                           .source = unit.second,
 	                           .spare = more.second >> 32,
 	                           .reference = more.second,
-	                           .way = unit.first >> CH_ADDRESS_BITS,
-	                           .flags = flags & ~CH_HAS_SECOND_UNIT};
+	                           .way = way % CH_IS_SENT_BY_BLOCK,
+	                           .flags = unit.first >> (CH_ADDRESS_BITS + 8)};
+}
+
+// Mails the pointer that was put last to the lane of its address.
+__attribute__((always_inline)) static inline void
+ch_worklist_mail(ch_pointer_stack *stack, struct ch_mail *mail, enum ch_turn turn)
+{
+	struct ch_packed unit = stack->items[--stack->count];
+	if (unit.first >> CH_ADDRESS_BITS & CH_HAS_SECOND_UNIT)
+		ch_mail_unit(mail, ch_lane_at(unit.first), turn, stack->items[--stack->count]);
+	ch_mail_unit(mail, ch_lane_at(unit.first), turn, unit);
+}
+
+// Whether the scanner may change the block's entry, though no pointer of its batch leads there.
+static inline bool ch_may_change_entry(struct ch_scanner *scanner, ch_block block)
+{
+	const struct ch_lane *lane = scanner->lane;
+	if (!lane || block == CH_NO_BLOCK)
+		return true;
+	if (ch_lane_of(lane, block) != lane->number)
+		return false;
+	ch_will_change_own(&scanner->graph->entries[block]);
+	return true;
 }
 
 // Queues a pointer that lies at the address `from` in what is being scanned. It is inlined so that
@@ -83,11 +118,18 @@ ch_follow(struct ch_scanner *scanner, enum ch_turn turn, uint64_t from, struct c
 	if (pointer.way == CH_WAY_TEXT && pointer.address - from + CH_NEARBY < 2 * CH_NEARBY &&
 	    scanner->source.block != CH_NO_BLOCK) {
 		struct ch_hit hit = ch_index_find(scanner->index, pointer.address);
-		ch_reach_text(scanner, &pointer, &hit);
-	} else {
-		ch_worklist_put(scanner, turn, pointer);
+		if (ch_may_change_entry(scanner, hit.block)) {
+			ch_reach_text(scanner, &pointer, &hit);
+			return;
+		}
 	}
+	ch_worklist_put(scanner, turn, pointer);
 }
 
 // Follows pointers until none waits whose turn is this one or earlier.
 void ch_worklist_run(struct ch_scanner *scanner, enum ch_turn last);
+// The same on this scanner alone. It may stop early: a lane when its round is over, and the leader
+// once it has followed the `fewest` pointers in all, and many wait.
+void ch_worklist_follow(struct ch_scanner *scanner, enum ch_turn last, size_t fewest);
+// Follows one pointer at once.
+void ch_reach_now(struct ch_scanner *scanner, const struct ch_pointer *pointer);

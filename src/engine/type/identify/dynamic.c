@@ -7,11 +7,13 @@ struct class_names {
 
 static struct class_names *names_of(struct ch_typer *typer, const char *class_name)
 {
-	union ch_value *known = ch_map_at(&typer->class_names, (uintptr_t)class_name);
-	if (known->pointer)
-		return known->pointer;
+	struct class_names *names = ch_map_get(&typer->class_names, (uintptr_t)class_name).pointer;
+	if (names)
+		return names;
+	ch_will_change_shared();
 	struct ch_type_catalog *catalog = typer->catalog;
-	struct class_names *names = known->pointer = CH_ARENA_NEW(&typer->arena, struct class_names);
+	names = ch_map_at(&typer->class_names, (uintptr_t)class_name)->pointer =
+	    CH_ARENA_NEW(&typer->arena, struct class_names);
 	names->alive = ch_catalog_class_name(catalog, class_name);
 	names->is_destroyed = ch_catalog_destroyed(catalog, class_name);
 	return names;
@@ -27,6 +29,7 @@ struct ch_identity ch_identity_of_class(struct ch_typer *typer, const char *clas
 		return (struct ch_identity){
 		    .name = names->alive, .type = type, .evidence = CH_EVIDENCE_VTABLE};
 	if (!names->destroyed) {
+		ch_will_change_shared();
 		struct ch_names *all = typer->catalog->names;
 		CH_AUTO_FREE char *text = ch_format("%s (destroyed)", ch_names_text(all, names->alive));
 		names->destroyed = ch_names_add(all, text);
@@ -66,16 +69,17 @@ struct ch_identity ch_identify_coroutine(struct ch_typer *typer, const struct ch
 	    ch_index_find(typer->index, destroy).block != CH_NO_BLOCK ||
 	    !ch_process_module(typer->process, destroy))
 		return CH_UNKNOWN;
-	union ch_value *known = ch_map_at(&typer->coroutines, ch_hash_bytes(bytes, 2 * typer->word));
-	if (!known->pointer) {
-		struct ch_identity *identity = CH_ARENA_NEW(&typer->arena, struct ch_identity);
+	const uint64_t key = ch_hash_bytes(bytes, 2 * typer->word);
+	struct ch_identity *identity = ch_map_get(&typer->coroutines, key).pointer;
+	if (!identity) {
+		ch_will_change_shared();
+		identity = CH_ARENA_NEW(&typer->arena, struct ch_identity);
 		struct ch_coroutine frame;
 		if (ch_symbols_coroutine(typer->symbols, resume, destroy, &frame))
 			*identity = (struct ch_identity){ch_names_add_safe(typer->catalog->names, frame.name),
 			                                 frame.type, 0, 0, CH_EVIDENCE_TAG};
-		known->pointer = identity;
+		ch_map_at(&typer->coroutines, key)->pointer = identity;
 	}
-	const struct ch_identity *identity = known->pointer;
 	// A frame that the compiler has put inside its caller's starts no block.
 	return identity->type && identity->type->size > hit->size ? CH_UNKNOWN : *identity;
 }

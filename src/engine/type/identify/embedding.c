@@ -71,6 +71,7 @@ static const struct ch_embeddings *embeddings_of(struct ch_typer *typer, const s
 	struct ch_type_notes *notes = ch_notes(typer, part);
 	if (notes->embeddings)
 		return notes->embeddings;
+	ch_will_change_shared();
 	field_set set = {0};
 	add_unique(&set, (struct ch_field){part, 0});
 	for (size_t level = 0, done = 0; level < MOST_LEVELS; level++) {
@@ -94,6 +95,7 @@ static const struct ch_embeddings *embeddings_at(struct ch_typer *typer, const s
 		return all;
 	uint64_t key = ch_key_pair(part->id, hit->size * LARGEST + hit->offset);
 	if (!ch_map_get(&typer->fitting, key).constant) {
+		ch_will_change_shared();
 		ch_field_list list = {0};
 		for (size_t i = 0; i < all->count; i++) {
 			const struct ch_type *type = all->items[i].type;
@@ -231,10 +233,19 @@ static struct majority *majority_for(struct ch_typer *typer, const struct ch_typ
 	uint64_t value;
 	if (!ch_type_is_prefix(typer, part) || !ch_tag_value(typer, part, bytes, &value))
 		return NULL;
-	union ch_value *known = ch_map_at(&typer->majorities, value ^ (uint64_t)part->id << 47);
-	if (!known->pointer)
-		known->pointer = CH_ARENA_NEW(&typer->arena, struct majority);
-	return known->pointer;
+	const uint64_t key = value ^ (uint64_t)part->id << 47;
+	struct majority *known = ch_map_get(&typer->majorities, key).pointer;
+	if (known)
+		return known;
+	ch_will_change_shared();
+	return ch_map_at(&typer->majorities, key)->pointer =
+	           CH_ARENA_NEW(&typer->arena, struct majority);
+}
+
+static void add_votes(void *votes, uint64_t count, uint64_t unused)
+{
+	(void)unused;
+	((struct votes *)votes)->count += count;
 }
 
 static void vote(struct ch_typer *typer, struct majority *majority, const struct ch_type *type)
@@ -243,10 +254,11 @@ static void vote(struct ch_typer *typer, struct majority *majority, const struct
 	while (*at && (*at)->type != type)
 		at = &(*at)->next;
 	if (!*at) {
+		ch_will_change_shared();
 		*at = CH_ARENA_NEW(&typer->arena, struct votes);
 		(*at)->type = type;
 	}
-	(*at)->count++;
+	ch_have_effect((struct ch_effect){add_votes, *at, 1, 0});
 }
 
 // A vote against weighs so much that a member which is no tag never gets a clear lead.
@@ -354,10 +366,11 @@ struct ch_enclosing ch_find_enclosing(struct ch_typer *typer, const struct ch_ty
 	    majority && majority->decided && has_rivals && has_type(&contest, majority->decided);
 	if (has_rivals)
 		keep_best_scores(typer, bytes, &contest);
-	if (majority) {
-		if (contest.count == 1)
-			vote(typer, majority, contest.items[0].type);
-		majority->was_needed |= has_rivals;
+	if (majority && contest.count == 1)
+		vote(typer, majority, contest.items[0].type);
+	if (majority && has_rivals && !majority->was_needed) {
+		ch_will_change_shared();
+		majority->was_needed = true;
 	}
 	if (is_favoured)
 		return (struct ch_enclosing){.type = majority->decided};

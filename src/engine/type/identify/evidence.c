@@ -4,6 +4,23 @@
 #include "src/engine/type/identify/recorded.h"
 #include "src/engine/type/identify/tags.h"
 
+// The filter has a bit for each MiB of address, modulo this.
+enum {
+	FILTER_BITS = 1 << 15,
+	MIB_SHIFT = 20
+};
+
+static uint64_t *filter_of_modules(const struct ch_process *process)
+{
+	uint64_t *filter = ch_alloc(FILTER_BITS / 64, sizeof(*filter));
+	CH_FOR_EACH (module, &process->modules) {
+		uint64_t first = module->extent.start >> MIB_SHIFT, last = module->extent.end >> MIB_SHIFT;
+		for (uint64_t at = first; at <= last && at - first < FILTER_BITS; at++)
+			filter[at % FILTER_BITS / 64] |= UINT64_C(1) << at % 64;
+	}
+	return filter;
+}
+
 void ch_typer_init(struct ch_typer *typer, struct ch_type_catalog *catalog,
                    const struct ch_index *index)
 {
@@ -11,7 +28,8 @@ void ch_typer_init(struct ch_typer *typer, struct ch_type_catalog *catalog,
 	                           .process = catalog->process,
 	                           .index = index,
 	                           .symbols = catalog->symbols,
-	                           .word = catalog->word};
+	                           .word = catalog->word,
+	                           .near_modules = filter_of_modules(catalog->process)};
 	ch_object_kinds_bind(typer);
 }
 
@@ -26,6 +44,8 @@ void ch_typer_release(struct ch_typer *typer)
 	ch_map_release(&typer->coroutines);
 	ch_map_release(&typer->tags);
 	ch_map_release(&typer->recorded_names);
+	ch_map_release(&typer->symbol_names);
+	free(typer->near_modules);
 	ch_map_release(&typer->fitting);
 	ch_map_release(&typer->majorities);
 	free((void *)typer->array_ended.items);
@@ -39,6 +59,7 @@ bool ch_typer_settle(struct ch_typer *typer)
 
 struct ch_type_notes *ch_notes_create(struct ch_typer *typer, const struct ch_type *type)
 {
+	ch_will_change_shared();
 	while (typer->notes.count <= type->id)
 		CH_PUSH(&typer->notes, NULL);
 	return typer->notes.items[type->id] = CH_ARENA_NEW(&typer->arena, struct ch_type_notes);
@@ -47,5 +68,8 @@ struct ch_type_notes *ch_notes_create(struct ch_typer *typer, const struct ch_ty
 const struct ch_vtable *ch_typer_vtable(struct ch_typer *typer, const uint8_t *bytes)
 {
 	uint64_t value = ch_load(bytes, typer->word);
-	return value && value % typer->word == 0 ? ch_symbols_vtable(typer->symbols, value) : NULL;
+	uint64_t bit = (value >> MIB_SHIFT) % FILTER_BITS;
+	return typer->near_modules[bit / 64] >> bit % 64 & 1 && value
+	           ? ch_symbols_vtable(typer->symbols, value)
+	           : NULL;
 }

@@ -1,6 +1,7 @@
 // What the questions about types share: the dump, its symbols, and answers kept per type.
 #pragma once
 
+#include "base/attempt.h"
 #include "src/engine/describe/plan.h"
 #include "src/engine/model/index.h"
 
@@ -49,10 +50,12 @@ struct ch_typer {
 	const struct ch_index *index;
 	struct ch_symbols *symbols;
 	unsigned word;
+	uint64_t *near_modules; // a filter of addresses; see evidence.c
 	struct ch_arena arena;
 	CH_ARRAY(struct ch_type_notes *) notes;                 // by type id
 	struct ch_map class_names, destroyed_names, coroutines; // see dynamic.c
 	struct ch_map tags;                                     // the type that each tag names
+	struct ch_map symbol_names;                             // by address; the typer stands for none
 	struct ch_map fitting; // the embeddings for a part, an offset and a size
 	struct ch_types array_ended;
 	bool has_array_ended;

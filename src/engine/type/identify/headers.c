@@ -84,6 +84,7 @@ static struct ch_prefixes *prefixes_for(const struct ch_sighting *seen)
 	struct ch_type_notes *notes = ch_notes(seen->typer, seen->target);
 	if (notes->prefixes)
 		return notes->prefixes;
+	ch_will_change_shared();
 	CH_ARRAY(struct prefix) bound = {0};
 	CH_FOR_EACH (section, &catalog->sections) {
 		if ((*section)->kind != CH_SECTION_PREFIX)
@@ -141,6 +142,7 @@ static const struct prefix *find_prefix(const struct ch_sighting *seen, uint64_t
 		if (!*count)
 			continue;
 		if (!prefix->was_used) {
+			ch_will_change_shared();
 			struct ch_binding binding = ch_binding_for(seen->typer->catalog, seen->target);
 			prefix->was_used = ch_catalog_note(&binding, prefix->section);
 			const struct ch_setting *type = ch_setting_of(prefix->section, "type");
@@ -184,9 +186,11 @@ struct ch_identity ch_identify_text_after_header(const struct ch_sighting *seen)
 	if (!prefix && (!length || ch_text_length(seen->bytes, size) > header ||
 	                !states_length(seen->bytes, header, length)))
 		return CH_UNKNOWN;
-	if (!typer->has_array_ended)
+	if (!typer->has_array_ended) {
+		ch_will_change_shared();
 		typer->array_ended = ch_symbols_array_ended_types(typer->symbols);
-	typer->has_array_ended = true;
+		typer->has_array_ended = true;
+	}
 	const struct ch_type *found = NULL;
 	for (size_t i = 0; i < typer->array_ended.count; i++) {
 		const struct ch_type *type = typer->array_ended.items[i];

@@ -87,6 +87,7 @@ static const struct ch_checks *checks_of(struct ch_typer *typer, const struct ch
 {
 	struct ch_type_notes *notes = ch_notes(typer, type);
 	if (!notes->checks) {
+		ch_will_change_shared();
 		struct collector out = {.typer = typer, .size = type->size};
 		collect(&out, (struct ch_member){.type = type}, 0);
 		size_t bytes = out.count * sizeof(out.items[0]);

@@ -116,6 +116,7 @@ static struct recorded_name name_at(struct ch_typer *typer, const struct ch_obje
 	const struct recorded_name *known = ch_map_get(&typer->recorded_names, address).constant;
 	if (known || typer->recorded_names.count >= MOST_NAMES)
 		return known ? *known : (struct recorded_name){0};
+	ch_will_change_shared();
 	struct recorded_name *name = CH_ARENA_NEW(&typer->arena, struct recorded_name);
 	char text[LONGEST_NAME + 1];
 	if (read_name(typer, address, text)) {
@@ -134,6 +135,7 @@ static const struct ch_type *described_type(struct ch_typer *typer, struct ch_ob
 		if (line->condition && !ch_evaluate(line->condition, view))
 			continue;
 		if (!line->was_looked_up) {
+			ch_will_change_shared();
 			struct ch_binding binding = {.catalog = typer->catalog};
 			line->type = ch_type_expression_bind(&binding, line->text);
 			line->was_looked_up = true;

@@ -12,6 +12,7 @@ static const struct ch_types *instances_for(struct ch_type_catalog *catalog, con
 	const struct ch_types *known = ch_map_get(&catalog->instances, hash).constant;
 	if (known)
 		return known;
+	ch_will_change_shared();
 	struct ch_types found = ch_symbols_instances_like(catalog->symbols, generic, function);
 	struct ch_types kept = {
 	    ch_arena_copy(&catalog->arena, found.items, found.count, sizeof(*found.items)),

@@ -38,6 +38,7 @@ static const struct ch_subtypes *subtypes_of(struct ch_typer *typer, const struc
 	struct ch_type_notes *notes = ch_notes(typer, base);
 	if (notes->subtypes)
 		return notes->subtypes;
+	ch_will_change_shared();
 	const struct ch_type_facts *facts = ch_facts(typer, base);
 	subtype_list list = {0};
 	for (size_t i = 0; i < facts->section_count; i++) {

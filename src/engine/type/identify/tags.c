@@ -33,6 +33,17 @@ static void visit_tag(const struct walk *walk, const struct ch_member *member, c
 	walk->visit(walk->context, tag, common, member);
 }
 
+static const char *symbol_at(struct ch_typer *typer, uint64_t address)
+{
+	const void *name = ch_map_get(&typer->symbol_names, address).constant;
+	if (!name) {
+		ch_will_change_shared();
+		name = ch_symbols_name_at(typer->symbols, address);
+		ch_map_at(&typer->symbol_names, address)->constant = name ? name : typer;
+	}
+	return name == typer ? NULL : name;
+}
+
 static void walk_members(const struct walk *walk, const struct ch_type *type, unsigned depth)
 {
 	struct ch_members members = ch_type_members(type);
@@ -50,7 +61,7 @@ static void walk_members(const struct walk *walk, const struct ch_type *type, un
 			// A link is left out: it may lead to a static neighbour.
 			uint64_t value = ch_member_value(member, walk->bytes);
 			if (ch_process_module(walk->typer->process, value))
-				visit_tag(walk, member, ch_symbols_name_at(walk->typer->symbols, value), "");
+				visit_tag(walk, member, symbol_at(walk->typer, value), "");
 		}
 	}
 }
@@ -124,6 +135,7 @@ static void try_tag(void *context, const char *tag, const char *common,
 	uint64_t key = (uintptr_t)tag ^ (uint64_t)search->base->id << 47;
 	const struct ch_type *type = ch_map_get(&search->typer->tags, key).constant;
 	if (!type) {
+		ch_will_change_shared();
 		type = named_by(search, tag, common);
 		if (type && member->type->kind == CH_TYPE_POINTER)
 			note_tagged_base(search->typer, search->base, member->offset);
@@ -207,9 +219,11 @@ bool ch_tag_value(struct ch_typer *typer, const struct ch_type *base, const uint
                   uint64_t *value)
 {
 	struct ch_type_notes *notes = ch_notes(typer, base);
-	if (!notes->has_looked_for_tag)
+	if (!notes->has_looked_for_tag) {
+		ch_will_change_shared();
 		notes->tag = ch_tag_member(typer->catalog, base);
-	notes->has_looked_for_tag = true;
+		notes->has_looked_for_tag = true;
+	}
 	if (notes->tag) {
 		*value = ch_member_value(notes->tag, bytes);
 		return true;
