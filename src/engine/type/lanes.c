@@ -4,6 +4,7 @@
 #include "src/engine/type/deferred.h"
 #include "src/engine/type/worklist.h"
 
+#include <stdio.h>//DBG
 enum {
 	FEWEST_BLOCKS = 1 << 16,
 	ROUND_MAIL = 1 << 17,   // units, for all the lanes together
@@ -262,6 +263,7 @@ static void run_round(struct ch_lanes *lanes, enum ch_turn turn)
 	if (!lanes->team)
 		lanes->team = ch_team_create(lanes->jobs);
 	ch_team_run(lanes->team, lanes->busy_count, run_lane, lanes);
+	if(getenv("DBG")){size_t f=0,m=0,g=0,x=0,w=0;for(size_t i=0;i<lanes->busy_count;i++){f+=lanes->busy[i]->followed;x=CH_MAX(x,lanes->busy[i]->followed);m+=lanes->busy[i]->mail.count;g+=lanes->busy[i]->given_up.count;}for(int i=0;i<160;i++)w+=mailbox(lanes,i)->count;dprintf(2,"R turn %d def %d busy %zu f %zu max %zu mail %zu gu %zu leader %zu wait %zu\n",turn,lanes->takes_deferred,lanes->busy_count,f,x,m,g,leader->followed,w);}//DBG
 	collect(lanes);
 	lanes->credit = CH_MIN(lanes->credit - ROUND_COST, MOST_CREDIT);
 	if (lanes->credit < 0) {

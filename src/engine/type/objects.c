@@ -134,15 +134,20 @@ bool ch_visit_object(struct ch_scanner *scanner, const struct ch_pointer *pointe
 	return true;
 }
 
-// Whether one of the pointers that wait above this many units could lead to a block.
+// Whether one of the pointers that wait above this many units could lead to a block. A number
+// that falls inside one does not count.
 static bool leads_on(const struct ch_scanner *scanner, enum ch_turn turn, size_t before)
 {
 	ch_pointer_stack stack = scanner->waiting[turn];
 	while (stack.count > before) {
 		struct ch_pointer pointer = ch_worklist_pop(scanner, &stack);
-		if ((pointer.way != CH_WAY_OPAQUE && pointer.way != CH_WAY_WORD) ||
-		    !ch_process_module(scanner->catalog->process, pointer.address) ||
-		    ch_slab_at(scanner->index->pieces, pointer.address))
+		struct ch_hit hit = ch_index_find(scanner->index, pointer.address);
+		bool is_idle = hit.block != CH_NO_BLOCK
+		                   ? pointer.way == CH_WAY_WORD && hit.offset > 2 * scanner->word
+		                   : (pointer.way == CH_WAY_OPAQUE || pointer.way == CH_WAY_WORD) &&
+		                         !ch_ranges_contain(&scanner->roots->mappings, pointer.address) &&
+		                         !ch_slab_at(scanner->index->pieces, pointer.address);
+		if (!is_idle)
 			return true;
 	}
 	return false;
