@@ -50,9 +50,27 @@ void *ch_alloc(size_t count, size_t size)
 	return checked(calloc(count ? count : 1, size ? size : 1));
 }
 
+// The advice covers whole mappings, since the kernel cannot move one that it has had to split.
+static void *on_huge_pages(void *memory, size_t size)
+{
+	size_t before = (uintptr_t)memory % PAGE;
+	if (size >= 2 * HUGE_PAGE)
+		madvise((char *)memory - before, before + malloc_usable_size(memory), MADV_HUGEPAGE);
+	return memory;
+}
+
 void *ch_realloc(void *old, size_t count, size_t size)
 {
-	return checked(reallocarray(old, count ? count : 1, size ? size : 1));
+	return on_huge_pages(checked(reallocarray(old, count ? count : 1, size ? size : 1)),
+	                     count * size);
+}
+
+void *ch_alloc_aligned(size_t count, size_t size)
+{
+	size_t bytes;
+	if (__builtin_mul_overflow(count, size, &bytes))
+		ch_out_of_memory();
+	return memset(checked(aligned_alloc(CH_CACHE_LINE, bytes)), 0, bytes);
 }
 
 char *ch_strdup(const char *text)
@@ -77,12 +95,7 @@ char *ch_format(const char *format, ...)
 
 void *ch_alloc_column(size_t count, size_t size)
 {
-	char *column = ch_alloc(count, size);
-	if (count * size >= 2 * HUGE_PAGE) {
-		size_t skip = -(uintptr_t)column % PAGE;
-		madvise(column + skip, (count * size - skip) / PAGE * PAGE, MADV_HUGEPAGE);
-	}
-	return column;
+	return on_huge_pages(ch_alloc(count, size), count * size);
 }
 
 void ch_free_cleanup(void *pointer_to_pointer)

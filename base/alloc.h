@@ -31,6 +31,13 @@ char *ch_format(const char *format, ...)
 // Release with free().
 void *ch_alloc_column(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
 
+enum {
+	CH_CACHE_LINE = 64
+};
+
+// As ch_alloc, for structs that are aligned to a cache line, so that threads share none.
+void *ch_alloc_aligned(size_t count, size_t size) __attribute__((returns_nonnull));
+
 // Scope guards. `CH_AUTO(ch_heap) *heap = NULL;` calls ch_heap_destroy at the end of the scope,
 // once the type's header has said CH_DEFINE_AUTO(ch_heap). Every destroy function accepts NULL.
 #define CH_DEFINE_AUTO(name)                                                                       \

@@ -218,15 +218,31 @@ static void copy_columns(const struct ch_blocks *from, struct ch_blocks *to, siz
 	memcpy(to->size + at, from->size, from->count * sizeof(*to->size));
 }
 
+static struct ch_tally tally_of(const struct ch_blocks *blocks)
+{
+	struct ch_tally tally = {blocks->count, 0};
+	for (size_t i = 0; i < blocks->count; i++)
+		tally.bytes += ch_blocks_size(blocks, i);
+	return tally;
+}
+
+// A program with one thread has nearly all its blocks in the lowest stretch, which need not move.
+static void adopt_first_piece(struct merge *merge, size_t live_count)
+{
+	struct piece *first = merge->pieces.items;
+	if (!merge->pieces.count || first->stretch.live.count <= CH_MAX(live_count / 2, MANY_BLOCKS))
+		return;
+	first->live = tally_of(&first->stretch.live);
+	merge->heap->live = first->stretch.live;
+	first->stretch.live = (struct ch_blocks){0};
+}
+
 static void move_piece(void *context, size_t index)
 {
 	struct merge *merge = context;
 	struct piece *piece = &merge->pieces.items[index];
 	const struct ch_blocks *live = &piece->stretch.live;
-	uint64_t bytes = 0;
-	for (size_t i = 0; i < live->count; i++)
-		bytes += ch_blocks_size(live, i);
-	piece->live = (struct ch_tally){live->count, bytes};
+	ch_tally_add(&piece->live, tally_of(live));
 	copy_columns(live, &merge->heap->live, piece->live_at);
 	copy_columns(&piece->stretch.free, &merge->heap->free, piece->free_at);
 	release_stretch(&piece->stretch);
@@ -245,6 +261,7 @@ static struct ch_error *merge_pieces(struct merge *merge, unsigned jobs)
 		                       CH_MAX(live_count, free_count), CH_MAX_BLOCKS);
 	}
 
+	adopt_first_piece(merge, live_count);
 	ch_blocks_reserve(&heap->live, live_count);
 	ch_blocks_reserve(&heap->free, free_count);
 	heap->live.count = live_count;

@@ -19,6 +19,36 @@ static void drop_front(struct ch_segment *segment, uint64_t size)
 	segment->lost -= CH_MIN(size - present, segment->lost);
 }
 
+enum {
+	GUESSES = 1 << 13,
+	GUESS_SHIFT = 18,
+	FEWEST_GUESSED = 8 // segments
+};
+
+static size_t guess_for(uint64_t address)
+{
+	return ((address >> GUESS_SHIFT) + (address >> 32)) % GUESSES;
+}
+
+// Most look-ups are for pointers, which lead to writable memory that the dump holds.
+static void make_guesses(struct ch_memory *memory)
+{
+	free(CH_MOVE(memory->guesses));
+	if (memory->segments.count < FEWEST_GUESSED)
+		return;
+	memory->guesses = ch_alloc(GUESSES, sizeof(*memory->guesses));
+	size_t steps = 0;
+	for (size_t i = memory->segments.count; i-- > 0;) {
+		const struct ch_segment *segment = &memory->segments.items[i];
+		if (!(segment->access & CH_WRITE) || !segment->present)
+			continue;
+		uint64_t last = (segment->start + segment->present - 1) >> GUESS_SHIFT;
+		for (uint64_t at = segment->start >> GUESS_SHIFT; at <= last && steps < 64 * GUESSES;
+		     at++, steps++)
+			memory->guesses[guess_for(at << GUESS_SHIFT)] = i;
+	}
+}
+
 bool ch_memory_finish(struct ch_memory *memory)
 {
 	CH_SORT(&memory->segments, by_start);
@@ -36,12 +66,14 @@ bool ch_memory_finish(struct ch_memory *memory)
 	}
 	memory->segments.count = kept;
 	ch_ranges_normalize(&memory->zeros);
+	make_guesses(memory);
 	return disjoint;
 }
 
 void ch_memory_release(struct ch_memory *memory)
 {
 	CH_ARRAY_RELEASE(&memory->segments);
+	free(CH_MOVE(memory->guesses));
 	CH_ARRAY_RELEASE(&memory->zeros);
 	CH_FOR_EACH (run, &memory->joined)
 		munmap((void *)run->bytes, run->size);
@@ -77,6 +109,10 @@ bool ch_memory_is_addressable(const struct ch_memory *memory, uint64_t start, ui
 static size_t first_after(const struct ch_memory *memory, uint64_t address)
 {
 	size_t low = 0, high = memory->segments.count;
+	size_t guess = memory->guesses ? memory->guesses[guess_for(address)] : high;
+	if (guess < high && address >= memory->segments.items[guess].start &&
+	    address < memory->segments.items[guess].end)
+		return guess;
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 		if (memory->segments.items[middle].end <= address)

@@ -39,7 +39,8 @@ struct ch_run {
 struct ch_memory {
 	unsigned word_size;
 	CH_ARRAY(struct ch_segment) segments; // by address, and disjoint
-	ch_ranges zeros; // present, but known to be zero (file holes): a scan need not touch them
+	uint32_t *guesses; // by a hash of the address: the index of a segment that may hold it; or NULL
+	ch_ranges zeros;   // present, but known to be zero (file holes): a scan need not touch them
 	CH_ARRAY(struct ch_run) joined; // mapped to put segments side by side, and released with this
 };
 

@@ -22,7 +22,7 @@ static void find_owners(const struct ch_analysis_options *options, struct ch_ana
 	struct ch_snapshot *snapshot = analysis->snapshot;
 	const struct ch_index *index = &analysis->index;
 	ch_progress_begin(options->progress, "finding owners", 0);
-	analysis->ownership = ch_own(&analysis->typing->graph, &analysis->names);
+	analysis->ownership = ch_own(&analysis->typing->graph, &analysis->names, options->jobs);
 	ch_progress_begin(options->progress, "grouping leaks", 0);
 	ch_judge_unreached(analysis->catalog, index, analysis->typing, analysis->ownership,
 	                   snapshot->complete, &snapshot->warnings);
@@ -87,17 +87,19 @@ static void suspect_unknown_malloc(struct ch_symbols *symbols, const struct ch_r
 // Sites are added up block by block, whatever the level of detail. The recorder's stacks, which
 // the user asked for, come before the allocator's own samples.
 static void tally(const struct ch_process *process, const struct ch_recording *recording,
-                  struct ch_samples *samples, enum ch_detail detail, struct ch_analysis *analysis)
+                  struct ch_samples *samples, const struct ch_analysis_options *options,
+                  struct ch_analysis *analysis)
 {
+	const enum ch_detail detail = options->detail;
 	struct ch_snapshot *snapshot = analysis->snapshot;
 	const struct ch_blocks *live = &analysis->heap->live;
 	CH_AUTO_RAW_SITES recorded = {0};
 	bool is_recorded = ch_recording_read(recording, process, live, &snapshot->warnings, &recorded);
 	if (!is_recorded && !ch_samples_assign(samples, live)) {
-		ch_tally_heap(analysis->ownership, detail, snapshot, &analysis->held_ranges);
+		ch_tally_heap(analysis->ownership, detail, options->jobs, snapshot, &analysis->held_ranges);
 		return;
 	}
-	ch_tally_heap(analysis->ownership, CH_MAX(detail, CH_DETAIL_BLOCKS), snapshot,
+	ch_tally_heap(analysis->ownership, CH_MAX(detail, CH_DETAIL_BLOCKS), options->jobs, snapshot,
 	              &analysis->held_ranges);
 	ch_name_sites(is_recorded ? &recorded : &samples->sites, live, analysis->index.pieces,
 	              analysis->symbols, snapshot);
@@ -170,7 +172,7 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
 	if (options->watches_all)
 		chain_values(analysis);
 	ch_progress_begin(options->progress, "adding up", 0);
-	tally(process, &recording, &samples, options->detail, analysis);
+	tally(process, &recording, &samples, options, analysis);
 	CH_AUTO_USED_PAGES used;
 	ch_used_pages_find(process, options->jobs, &used);
 	ch_measure_fragmentation(process, heap, &used, analysis->ownership, snapshot);

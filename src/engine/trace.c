@@ -51,9 +51,10 @@ static struct ch_error *index_pieces(const struct tracer *tracer, const struct c
 	}
 	ch_ranges *mappings = &analysis->mappings;
 	ch_mappings_find(tracer->process, analysis->heap, excluded, mappings);
-	if (pieces->slabs.count
-	        ? ch_index_build_pieces(analysis->heap, pieces, memory, mappings, &analysis->index)
-	        : ch_index_build(analysis->heap, memory, mappings, &analysis->index))
+	if (pieces->slabs.count ? ch_index_build_pieces(analysis->heap, pieces, memory, mappings,
+	                                                tracer->options->jobs, &analysis->index)
+	                        : ch_index_build(analysis->heap, memory, mappings,
+	                                         tracer->options->jobs, &analysis->index))
 		return NULL;
 	return ch_error_create(CH_ERROR_UNSUPPORTED, "the heap lies beyond 48 bits of address");
 }

@@ -97,6 +97,7 @@ const char *ch_type_alias(const struct ch_type *type)
 	struct ch_type_record *record = ch_type_record(type);
 	if (record->loaded.alias || (type->kind != CH_TYPE_STRUCT && type->kind != CH_TYPE_UNION))
 		return record->alias;
+	ch_will_change_shared();
 	record->loaded.alias = true;
 	struct ch_image *image;
 	for (size_t rank = 0; (image = ch_image_nth(record->symbols, rank)); rank++) {
@@ -202,6 +203,7 @@ struct ch_types ch_type_embedders(const struct ch_type *type)
 	struct ch_type_record *record = ch_type_record(type);
 	if (record->loaded.embedders || !ch_type_has_body(type))
 		return record->embedders;
+	ch_will_change_shared();
 	record->loaded.embedders = true;
 	type_list found = {0};
 	CH_AUTO_MAP seen = {0};

@@ -30,7 +30,7 @@ Test(index, agrees_with_a_binary_search)
 		struct ch_memory memory = {.word_size = 8};
 		struct ch_index index;
 		add_random_blocks(&seed, round % 2 ? 8 : 16, &heap.live);
-		cr_assert(ch_index_build(&heap, &memory, &(ch_ranges){0}, &index));
+		cr_assert(ch_index_build(&heap, &memory, &(ch_ranges){0}, 2, &index));
 		for (ch_block block = 0; block < heap.live.count; block++) {
 			uint64_t start = heap.live.address[block], size = ch_blocks_size(&heap.live, block);
 			const uint64_t probes[] = {
@@ -52,7 +52,7 @@ Test(index, text_between_two_heaps_is_no_candidate)
 	struct ch_index index;
 	ch_blocks_add(&heap.live, 0x555555559000, 24);
 	ch_blocks_add(&heap.live, 0x7ffff0000b70, 24);
-	cr_assert(ch_index_build(&heap, &memory, &(ch_ranges){0}, &index));
+	cr_assert(ch_index_build(&heap, &memory, &(ch_ranges){0}, 2, &index));
 	cr_assert(ch_index_covers(&index, 0x7ffff0000b70 + 24));
 	cr_assert_not(ch_index_covers(&index, ch_load("xxxxxx", 6)));
 	ch_index_release(&index);

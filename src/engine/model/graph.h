@@ -131,7 +131,7 @@ struct ch_vertex_entry {
 	uint32_t is_confirmed : 1;
 	uint32_t is_doubted : 1;
 	ch_vertex holder; // the source of its first edge, or CH_NO_VERTEX
-};
+} __attribute__((aligned(8)));
 
 struct ch_edge {
 	ch_vertex source, target;

@@ -1,5 +1,11 @@
 #include "src/engine/model/index.h"
 
+#include "base/parallel.h"
+
+enum {
+	FEWEST_SHARED = 1 << 18 // blocks that are worth threads
+};
+
 #define ADDRESS_LIMIT (1ULL << 48)
 
 static size_t cells_per_page(const struct ch_index *index)
@@ -7,29 +13,68 @@ static size_t cells_per_page(const struct ch_index *index)
 	return (1 << CH_PAGE_SHIFT) >> index->granule_shift >> 6;
 }
 
-// Returns the first block that starts after the page.
-static size_t fill_page(const struct ch_index *index, struct ch_index_page *page, size_t block,
-                        size_t count)
+// The blocks that start in one page.
+struct filling {
+	struct ch_index_page *page;
+	size_t first, end;
+	uint64_t address_bits;
+};
+
+struct builder {
+	struct ch_index *index;
+	CH_ARRAY(struct filling) pages;
+};
+
+// Returns the number of the first block at or above the limit.
+static size_t list_pages(struct builder *builder)
 {
-	const uint64_t *address = index->blocks->address;
-	uint64_t number = address[block] >> CH_PAGE_SHIFT;
-	page->segment = ch_memory_segment(index->memory, address[block]);
-	for (; block < count && address[block] >> CH_PAGE_SHIFT == number; block++) {
-		uint64_t granule = ch_index_granule(index, address[block]);
-		page->cells[granule / 64].starts |= 1ULL << granule % 64;
+	const struct ch_blocks *blocks = builder->index->blocks;
+	size_t first = 0;
+	while (first < blocks->count && blocks->address[first] < ADDRESS_LIMIT) {
+		uint64_t next = ((blocks->address[first] >> CH_PAGE_SHIFT) + 1) << CH_PAGE_SHIFT;
+		size_t end = CH_MAX(ch_blocks_count_before(blocks, next), first + 1);
+		CH_PUSH(&builder->pages, (struct filling){.first = first, .end = end});
+		first = end;
 	}
-	uint32_t before = page->before;
-	for (size_t i = 0; i < cells_per_page(index); i++) {
-		page->cells[i].before = before;
-		before += __builtin_popcountll(page->cells[i].starts);
-	}
-	return block;
+	return first;
 }
 
-static void fill_zones(struct ch_index *index, size_t count)
+static void find_alignment(void *context, size_t number)
 {
+	const struct builder *builder = context;
+	struct filling *filling = &builder->pages.items[number];
+	const uint64_t *address = builder->index->blocks->address;
+	uint64_t bits = 0;
+	for (size_t block = filling->first; block < filling->end; block++)
+		bits |= address[block];
+	filling->address_bits = bits;
+}
+
+static void fill_page(void *context, size_t number)
+{
+	const struct builder *builder = context;
+	const struct ch_index index = *builder->index;
+	const struct filling filling = builder->pages.items[number];
+	const uint64_t *address = index.blocks->address;
+	struct ch_index_cell *cells = filling.page->cells =
+	    index.cells + number * cells_per_page(&index);
+	filling.page->segment = ch_memory_segment(index.memory, address[filling.first]);
+	for (size_t block = filling.first; block < filling.end; block++) {
+		uint64_t granule = ch_index_granule(&index, address[block]);
+		cells[granule / 64].starts |= 1ULL << granule % 64;
+	}
+	uint32_t before = filling.first;
+	for (size_t i = 0; i < cells_per_page(&index); i++) {
+		cells[i].before = before;
+		before += __builtin_popcountll(cells[i].starts);
+	}
+}
+
+static void lay_out_zones(struct builder *builder, size_t count)
+{
+	struct ch_index *index = builder->index;
 	const uint64_t *address = index->blocks->address;
-	struct ch_index_cell *cells = index->cells;
+	struct filling *next = builder->pages.items;
 	size_t block = 0;
 	for (uint64_t z = 0; z < index->zone_count; z++) {
 		struct ch_index_zone *zone = &index->zones[z];
@@ -39,13 +84,11 @@ static void fill_zones(struct ch_index *index, size_t count)
 			continue;
 		zone->pages = ch_alloc(CH_ZONE_PAGES, sizeof(*zone->pages));
 		for (uint64_t p = 0; p < CH_ZONE_PAGES; p++) {
-			struct ch_index_page *page = &zone->pages[p];
-			page->before = block;
+			zone->pages[p].before = block;
 			if (block == count || (address[block] - base) >> CH_PAGE_SHIFT != p)
 				continue;
-			page->cells = cells;
-			cells += cells_per_page(index);
-			block = fill_page(index, page, block, count);
+			next->page = &zone->pages[p];
+			block = next++->end;
 		}
 	}
 }
@@ -70,7 +113,7 @@ static void mark_touched(struct ch_index *index, const ch_ranges *mappings)
 }
 
 // The index has its first members.
-static bool build(struct ch_index *index, const ch_ranges *mappings)
+static bool build(struct ch_index *index, const ch_ranges *mappings, unsigned jobs)
 {
 	const struct ch_blocks *blocks = index->blocks;
 	CH_FOR_EACH (allocator, &index->heap->allocators) {
@@ -78,14 +121,13 @@ static bool build(struct ch_index *index, const ch_ranges *mappings)
 			index->sole_allocator = allocator;
 	}
 
-	size_t count = 0, pages = 0;
-	uint64_t address_bits = 16, last_page = UINT64_MAX;
-	for (; count < blocks->count && blocks->address[count] < ADDRESS_LIMIT; count++) {
-		uint64_t page = blocks->address[count] >> CH_PAGE_SHIFT;
-		address_bits |= blocks->address[count];
-		pages += page != last_page;
-		last_page = page;
-	}
+	struct builder builder = {.index = index};
+	const size_t count = list_pages(&builder), pages = builder.pages.count;
+	jobs = count < FEWEST_SHARED ? 1 : jobs;
+	ch_parallel_for(jobs, pages, find_alignment, &builder);
+	uint64_t address_bits = 16;
+	CH_FOR_EACH (filling, &builder.pages)
+		address_bits |= filling->address_bits;
 	index->granule_shift = __builtin_ctzll(address_bits);
 	struct ch_range whole = {UINT64_MAX, 0};
 	if (count)
@@ -105,20 +147,22 @@ static bool build(struct ch_index *index, const ch_ranges *mappings)
 	}
 	index->zones = ch_alloc(index->zone_count, sizeof(*index->zones));
 	index->cells = ch_alloc_column(pages * cells_per_page(index), sizeof(*index->cells));
-	fill_zones(index, count);
+	lay_out_zones(&builder, count);
+	ch_parallel_for(jobs, pages, fill_page, &builder);
+	CH_ARRAY_RELEASE(&builder.pages);
 	mark_touched(index, mappings);
 	return count == blocks->count;
 }
 
 bool ch_index_build(const struct ch_heap *heap, const struct ch_memory *memory,
-                    const ch_ranges *mappings, struct ch_index *index)
+                    const ch_ranges *mappings, unsigned jobs, struct ch_index *index)
 {
 	*index = (struct ch_index){.heap = heap, .blocks = &heap->live, .memory = memory};
-	return build(index, mappings);
+	return build(index, mappings, jobs);
 }
 
 bool ch_index_build_pieces(const struct ch_heap *heap, const struct ch_pieces *pieces,
-                           const struct ch_memory *memory, const ch_ranges *mappings,
+                           const struct ch_memory *memory, const ch_ranges *mappings, unsigned jobs,
                            struct ch_index *index)
 {
 	*index = (struct ch_index){
@@ -128,7 +172,7 @@ bool ch_index_build_pieces(const struct ch_heap *heap, const struct ch_pieces *p
 		CH_PUSH(&covered, *mapping);
 	CH_FOR_EACH (slab, &pieces->slabs)
 		CH_PUSH(&covered, slab->extent);
-	bool is_whole = build(index, &covered);
+	bool is_whole = build(index, &covered, jobs);
 	CH_ARRAY_RELEASE(&covered);
 	return is_whole;
 }

@@ -68,10 +68,10 @@ enum ch_fit {
 // False if a block lies above the 48 bits that addresses have: the index then leaves it out. The
 // mappings, which are in order, have no blocks but are covered too.
 bool ch_index_build(const struct ch_heap *heap, const struct ch_memory *memory,
-                    const ch_ranges *mappings, struct ch_index *index);
+                    const ch_ranges *mappings, unsigned jobs, struct ch_index *index);
 // The same for a heap with pools. Slabs are covered where they have no piece.
 bool ch_index_build_pieces(const struct ch_heap *heap, const struct ch_pieces *pieces,
-                           const struct ch_memory *memory, const ch_ranges *mappings,
+                           const struct ch_memory *memory, const ch_ranges *mappings, unsigned jobs,
                            struct ch_index *index);
 void ch_index_release(struct ch_index *index);
 

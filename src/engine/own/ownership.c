@@ -3,6 +3,7 @@
 // other vertex follows the source of its one edge.
 #include "src/engine/own/ownership.h"
 
+#include "src/engine/own/followers.h"
 #include "src/engine/own/ranks.h"
 #include "src/engine/own/search.h"
 
@@ -87,79 +88,7 @@ static void search_from_roots(struct ch_ownership *ownership, const struct ch_su
 	ch_search_finish(search);
 }
 
-// What the vertices of one arrival were last given, and how many blocks have been since.
-struct last_class {
-	uint32_t source, class;
-	uint64_t blocks;
-};
-
-struct follower {
-	struct ch_ownership *ownership;
-	struct ch_map classes;   // by the holder's class and the arrival
-	struct last_class *last; // by arrival
-};
-
-static void change_source(struct follower *follower, uint32_t arrival, uint32_t source)
-{
-	struct ch_ownership *ownership = follower->ownership;
-	struct last_class *last = &follower->last[arrival];
-	ownership->classes.items[last->class].count += last->blocks;
-	uint64_t key = ch_key_pair(source, arrival);
-	*last = (struct last_class){source, ch_map_get(&follower->classes, key).number, 0};
-	if (last->class)
-		return;
-	struct ch_arrival first = ownership->graph->arrivals.items[arrival];
-	last->class = ch_class_after(ownership, source, first.kind, first.type);
-	ch_map_at(&follower->classes, key)->number = last->class;
-}
-
-// The graph's columns are copied to locals, which the stores cannot be taken to change.
-static void follow_all(struct ch_ownership *ownership, uint64_t *settled)
-{
-	enum {
-		AHEAD = 32
-	};
-	const struct ch_graph *graph = ownership->graph;
-	struct ch_vertex_entry *const entries = graph->entries, *const others = graph->others.items;
-	const size_t blocks = graph->blocks->count, count = ch_vertex_count(graph);
-	CH_AUTO_FREE struct last_class *lasts = ch_alloc(graph->arrivals.count, sizeof(*lasts));
-	struct follower follower = {ownership, {0}, lasts};
-	for (size_t start = 0; start < count; start++) {
-		ch_vertex later = start + AHEAD < blocks ? entries[start + AHEAD].holder : blocks;
-		if (later < blocks) {
-			__builtin_prefetch(&entries[later]);
-			__builtin_prefetch(&settled[later / 64]);
-		}
-		ch_vertex vertex = start, below = CH_NO_VERTEX;
-		struct ch_vertex_entry *entry =
-		    vertex < blocks ? &entries[vertex] : &others[vertex - blocks];
-		if (entry->is_unreached)
-			continue;
-		// A list may be millions long, so the way up is kept by turning its links round.
-		while (!(settled[vertex / 64] >> vertex % 64 & 1)) {
-			settled[vertex / 64] |= UINT64_C(1) << vertex % 64;
-			ch_vertex above = entry->holder;
-			entry->holder = below;
-			below = vertex;
-			vertex = above;
-			entry = vertex < blocks ? &entries[vertex] : &others[vertex - blocks];
-		}
-		for (uint32_t class = entry->holder; below != CH_NO_VERTEX;) {
-			entry = below < blocks ? &entries[below] : &others[below - blocks];
-			struct last_class *last = &lasts[entry->arrival];
-			if (last->source != class)
-				change_source(&follower, entry->arrival, class);
-			last->blocks += below < blocks;
-			below = entry->holder;
-			entry->holder = class = last->class;
-		}
-	}
-	for (size_t i = 0; i < graph->arrivals.count; i++)
-		ownership->classes.items[lasts[i].class].count += lasts[i].blocks;
-	ch_map_release(&follower.classes);
-}
-
-struct ch_ownership *ch_own(struct ch_graph *graph, struct ch_names *names)
+struct ch_ownership *ch_own(struct ch_graph *graph, struct ch_names *names, unsigned jobs)
 {
 	struct ch_ownership *ownership = CH_NEW(struct ch_ownership);
 	ownership->graph = graph;
@@ -177,7 +106,7 @@ struct ch_ownership *ch_own(struct ch_graph *graph, struct ch_names *names)
 	ownership->is_tied = ch_alloc(graph->kinds.count, sizeof(*ownership->is_tied));
 	ownership->ranks = ch_learn_ranks(graph, &contested, ownership->is_tied);
 	search_from_roots(ownership, &contested);
-	follow_all(ownership, contested.members);
+	ch_class_followers(ownership, &contested, jobs);
 	ch_subgraph_release(&contested);
 	return ownership;
 }

@@ -42,9 +42,21 @@ struct ch_ownership {
 };
 
 // To save a column, the class of each vertex takes the place of its `holder` in the graph.
-struct ch_ownership *ch_own(struct ch_graph *graph, struct ch_names *names);
+struct ch_ownership *ch_own(struct ch_graph *graph, struct ch_names *names, unsigned jobs);
 void ch_ownership_destroy(struct ch_ownership *ownership);
 CH_DEFINE_AUTO(ch_ownership)
+
+// No vertex is both firm and behind a word, so the two together say that it has its class.
+static inline bool ch_entry_has_class(struct ch_vertex_entry entry)
+{
+	return entry.is_firm && entry.is_behind_word;
+}
+
+static inline void ch_entry_set_class(struct ch_vertex_entry *entry, uint32_t class)
+{
+	entry->holder = class;
+	entry->is_firm = entry->is_behind_word = true;
+}
 
 static inline uint32_t ch_class_number(const struct ch_ownership *ownership, ch_vertex vertex)
 {

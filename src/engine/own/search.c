@@ -83,7 +83,7 @@ void ch_search_finish(struct ch_search *search)
 {
 	for (uint32_t i = 0; i < search->subgraph->count; i++) {
 		uint32_t class = search->vertices[i].has_class ? search->vertices[i].class : 0;
-		ch_entry(search->graph, search->subgraph->vertices[i])->holder = class;
+		ch_entry_set_class(ch_entry(search->graph, search->subgraph->vertices[i]), class);
 		search->ownership->classes.items[class].count += i < search->subgraph->blocks;
 	}
 	free(search->vertices);

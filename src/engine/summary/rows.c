@@ -1,5 +1,7 @@
 #include "src/engine/summary/rows.h"
 
+#include "base/parallel.h"
+
 #include <string.h>
 
 enum {
@@ -50,6 +52,26 @@ struct adder {
 	uint64_t *small_sizes;
 	struct ch_map large_sizes;
 };
+
+static struct adder new_adder(struct ch_tallier *tallier)
+{
+	struct adder adder = {.tallier = tallier,
+	                      .graph = tallier->ownership->graph,
+	                      .small_sizes = ch_alloc(SMALL_SIZES, sizeof(uint64_t))};
+	adder.sums.count = adder.sums.capacity = tallier->ownership->classes.count;
+	adder.sums.items = ch_alloc(adder.sums.count, sizeof(struct sums));
+	for (uint32_t i = 0; i < adder.sums.count; i++)
+		adder.sums.items[i].class = i;
+	return adder;
+}
+
+static void release_adder(struct adder *adder)
+{
+	CH_ARRAY_RELEASE(&adder->sums);
+	ch_map_release(&adder->pooled);
+	free(adder->small_sizes);
+	ch_map_release(&adder->large_sizes);
+}
 
 static bool same_key(const struct ch_row *a, const struct ch_row *b)
 {
@@ -174,6 +196,56 @@ static void add_blocks(struct adder *adder, ch_block first, ch_block end)
 	}
 }
 
+struct share {
+	struct adder adder;
+	ch_block first, end;
+};
+
+static void add_share(void *shares, size_t index)
+{
+	struct share *share = (struct share *)shares + index;
+	add_blocks(&share->adder, share->first, share->end);
+}
+
+// The blocks of `more` lie after those of the adder.
+static void merge(struct adder *adder, const struct adder *more)
+{
+	CH_FOR_EACH (sums, &more->sums) {
+		struct sums *own = &adder->sums.items[sums->class];
+		for (uint64_t i = 0; own->tally.count + i < CH_SAMPLES; i++)
+			own->samples[own->tally.count + i] = sums->samples[i];
+		ch_tally_add(&own->tally, sums->tally);
+		own->waste += sums->waste;
+	}
+	for (size_t size = 0; size < SMALL_SIZES; size++)
+		adder->small_sizes[size] += more->small_sizes[size];
+	for (size_t i = 0; i < more->large_sizes.capacity; i++) {
+		const struct ch_map_entry *entry = &more->large_sizes.entries[i];
+		if (entry->value.number)
+			ch_map_at(&adder->large_sizes, entry->key)->number += entry->value.number;
+	}
+}
+
+// A share is worth sums of its own where it has many blocks for each of them.
+static void share_blocks(struct adder *adder, ch_block first, ch_block end, unsigned jobs)
+{
+	const uint64_t blocks = end - first, sums = adder->tallier->ownership->classes.count;
+	const size_t count = CH_MIN(jobs, blocks / (64 * (sums + SMALL_SIZES)));
+	if (count < 2) {
+		add_blocks(adder, first, end);
+		return;
+	}
+	CH_AUTO_FREE struct share *shares = ch_alloc(count, sizeof(*shares));
+	for (size_t i = 0; i < count; i++)
+		shares[i] = (struct share){new_adder(adder->tallier), first + blocks * i / count,
+		                           first + blocks * (i + 1) / count};
+	ch_parallel_for(jobs, count, add_share, shares);
+	for (size_t i = 0; i < count; i++) {
+		merge(adder, &shares[i].adder);
+		release_adder(&shares[i].adder);
+	}
+}
+
 // Returns the index of the sums for the slab itself, or for its objects of one class.
 static uint32_t pooled_sums(struct adder *adder, const struct ch_cut_slab *slab, ch_name pool,
                             uint32_t class, bool is_object)
@@ -251,31 +323,25 @@ static uint32_t sums_of(const struct ch_graph *graph, const uint32_t *sums_of_pi
 	                                             : graph->entries[block].holder;
 }
 
-void ch_add_rows(struct ch_tallier *tallier)
+void ch_add_rows(struct ch_tallier *tallier, unsigned jobs)
 {
 	struct ch_snapshot *snapshot = tallier->snapshot;
 	const struct ch_ownership *ownership = tallier->ownership;
 	const struct ch_graph *graph = ownership->graph;
 	const struct ch_pieces *pieces = graph->pieces;
-	CH_AUTO_FREE uint64_t *small_sizes = ch_alloc(SMALL_SIZES, sizeof(*small_sizes));
-	struct adder adder = {.tallier = tallier, .graph = graph, .small_sizes = small_sizes};
-	adder.sums.count = adder.sums.capacity = ownership->classes.count;
-	adder.sums.items = ch_alloc(adder.sums.count, sizeof(struct sums));
-	for (uint32_t i = 0; i < adder.sums.count; i++)
-		adder.sums.items[i].class = i;
-
+	struct adder adder = new_adder(tallier);
 	CH_AUTO_FREE uint32_t *sums_of_piece =
 	    pieces ? ch_alloc_column(graph->blocks->count, sizeof(uint32_t)) : NULL;
 	ch_block next = 0;
 	for (size_t i = 0; pieces && i < pieces->slabs.count; i++) {
 		const struct ch_cut_slab *slab = &pieces->slabs.items[i];
-		add_blocks(&adder, next, slab->first);
+		share_blocks(&adder, next, slab->first, jobs);
 		uint32_t sums = add_slab(&adder, slab, ownership->slab_classes[i], sums_of_piece);
 		if (snapshot->row)
 			CH_PUSH(&snapshot->slabs, (struct ch_snapshot_slab){slab->extent, sums});
 		next = slab->end;
 	}
-	add_blocks(&adder, next, graph->blocks->count);
+	share_blocks(&adder, next, graph->blocks->count, jobs);
 	CH_FOR_EACH (waste, &graph->large_waste) {
 		bool is_part = pieces && pieces->kinds[waste->block] >= CH_PIECE_HEAD;
 		if (graph->entries[waste->block].waste == CH_LARGE_WASTE && !is_part)
@@ -290,7 +356,5 @@ void ch_add_rows(struct ch_tallier *tallier)
 		slab->row = adder.sums.items[slab->row].row;
 	snapshot->has_stack_only = snapshot->complete;
 	add_sizes(&adder, snapshot);
-	CH_ARRAY_RELEASE(&adder.sums);
-	ch_map_release(&adder.pooled);
-	ch_map_release(&adder.large_sizes);
+	release_adder(&adder);
 }

@@ -16,4 +16,4 @@ struct ch_tallier {
 uint32_t ch_owner_of_node(struct ch_tallier *tallier, const struct ch_owner_node *node);
 
 // Fills in the rows and the sizes and, if the snapshot has a `row` column, that and the slabs.
-void ch_add_rows(struct ch_tallier *tallier);
+void ch_add_rows(struct ch_tallier *tallier, unsigned jobs);

@@ -114,7 +114,7 @@ static void add_edges(struct ch_tallier *tallier)
 		edges->via[i] = ch_owner_of_node(tallier, ownership->tree.nodes.items[edges->via[i]]);
 }
 
-void ch_tally_heap(struct ch_ownership *ownership, enum ch_detail detail,
+void ch_tally_heap(struct ch_ownership *ownership, enum ch_detail detail, unsigned jobs,
                    struct ch_snapshot *snapshot, ch_held_ranges *held)
 {
 	struct ch_tallier tallier = {
@@ -122,7 +122,7 @@ void ch_tally_heap(struct ch_ownership *ownership, enum ch_detail detail,
 	tallier.owner_of_node = ch_alloc(tallier.node_count, sizeof(*tallier.owner_of_node));
 	if (detail >= CH_DETAIL_BLOCKS)
 		snapshot->row = ch_alloc_column(ownership->graph->blocks->count, sizeof(*snapshot->row));
-	ch_add_rows(&tallier);
+	ch_add_rows(&tallier, jobs);
 	add_wishes(&tallier);
 	add_held_ranges(&tallier, held);
 	add_outside_slabs(&tallier, held);

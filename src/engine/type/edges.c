@@ -133,9 +133,10 @@ void ch_add_first_edge(struct ch_scanner *scanner, const struct ch_pointer *poin
 	                                .holder = CH_NO_VERTEX};
 	if (pointer) {
 		entry.holder = pointer->source;
-		entry.is_firm = makes_firm(graph, pointer, &graph->kinds.items[kind]);
 		entry.is_behind_word =
 		    graph->kinds.items[kind].rank >= CH_RANK_WORD || pointer->flags & CH_FROM_BEHIND_WORD;
+		entry.is_firm =
+		    !entry.is_behind_word && makes_firm(graph, pointer, &graph->kinds.items[kind]);
 		entry.is_doubted = (pointer->flags & CH_FROM_DOUBTED) != 0;
 		ch_note_reference(scanner, pointer, target, kind);
 		keep_first_reference(graph, target, pointer->reference);

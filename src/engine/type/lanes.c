@@ -4,21 +4,23 @@
 #include "src/engine/type/deferred.h"
 #include "src/engine/type/worklist.h"
 
-#include <stdio.h>//DBG
+#include <stdio.h> //DBG
 enum {
 	FEWEST_BLOCKS = 1 << 16,
-	ROUND_MAIL = 1 << 17,   // units, for all the lanes together
-	LARGEST_IDLE = 1 << 12, // the units of room that an empty list may keep
+	ROUND_MAIL = 1 << 17,    // units, for all the lanes together
+	MOST_FOLLOWED = 1 << 14, // by one lane in a round, so that no other waits long for it
+	LARGEST_IDLE = 1 << 12,  // the units of room that an empty list may keep
 	// What rounds gain and cost, in the time of one pointer.
 	ROUND_COST = 256,
 	GIVING_UP_COST = 4,
 	MOST_CREDIT = 1 << 15,
-	SHORTEST_REST = 1 << 12
+	SHORTEST_REST = 1 << 12,
+	LONGEST_TRIAL_REST = 1 << 15
 };
 
 // Sums are the same whichever thread adds to them, so each thread has these for all its lanes.
 struct counts {
-	_Alignas(64) struct ch_edge_count *items;
+	_Alignas(CH_CACHE_LINE) struct ch_edge_count *items;
 	size_t count;
 };
 
@@ -40,6 +42,8 @@ struct ch_lanes {
 	// Where lanes give up too often, the leader goes on alone, and for longer each time.
 	int64_t credit;
 	size_t rest, end_of_rest;
+	// A few pointers may each start a long chain, which only a trial shows.
+	size_t trial_rest, next_trial;
 };
 
 void ch_mail_grow(struct ch_mail *mail)
@@ -63,16 +67,15 @@ struct ch_lanes *ch_lanes_create(struct ch_scanner *leader)
 	if (blocks->count < FEWEST_BLOCKS || options->keeps_references || options->keeps_strings ||
 	    options->watched.start != options->watched.end)
 		return NULL;
-	struct ch_lanes *lanes = aligned_alloc(_Alignof(struct ch_lanes), sizeof(*lanes));
-	if (!lanes)
-		ch_out_of_memory();
+	struct ch_lanes *lanes = ch_alloc_aligned(1, sizeof(*lanes));
 	*lanes = (struct ch_lanes){.leader = leader,
 	                           .jobs = CH_MIN(CH_MAX(options->jobs, 1), CH_LANES),
 	                           .lanes_of_blocks = ch_alloc(blocks->count / 64 + 1, 1),
 	                           .deferred_bits = ch_deferred_bits_create(leader),
 	                           .credit = MOST_CREDIT,
 	                           .rest = SHORTEST_REST,
-	                           .end_of_rest = leader->followed + SHORTEST_REST};
+	                           .end_of_rest = leader->followed + SHORTEST_REST,
+	                           .trial_rest = SHORTEST_REST};
 	for (size_t block = 0; block < blocks->count; block += 64)
 		lanes->lanes_of_blocks[block / 64] = ch_lane_at(blocks->address[block]);
 	for (unsigned i = 0; i < CH_LANES; i++) {
@@ -139,7 +142,7 @@ static void run_lane(void *context, size_t index, unsigned member)
 	scanner.deferred.is_off |= lanes->turn != CH_TURN_OWNING;
 	scanner.pass_arena = lane->pass_arena;
 
-	ch_worklist_follow(&scanner, lanes->turn, 0);
+	ch_worklist_follow(&scanner, lanes->turn, 0, MOST_FOLLOWED);
 
 	memcpy(lane->waiting, scanner.waiting, sizeof(lane->waiting));
 	lane->next_sweep = scanner.next_sweep;
@@ -223,6 +226,7 @@ static void collect(struct ch_lanes *lanes)
 		struct ch_lane *lane = lanes->busy[i];
 		lanes->credit += (int64_t)(lane->followed + lane->mail.count / 4) -
 		                 (int64_t)(GIVING_UP_COST * lane->given_up.count);
+		lane->had_much_mail = lane->mail.count >= ROUND_MAIL / CH_LANES;
 		make_room(lanes, &lane->mail);
 		lane->first_edge = edges->count;
 		edges->count += lane->edges.count;
@@ -244,6 +248,22 @@ static void collect(struct ch_lanes *lanes)
 	}
 }
 
+// One lane may feed all the others from a large table. Such lanes get most of the mail, and go
+// first.
+static void share_out_mail(struct ch_lanes *lanes)
+{
+	size_t feeders = 0;
+	for (size_t i = 0; i < lanes->busy_count; i++) {
+		struct ch_lane *lane = lanes->busy[i];
+		if (!lane->had_much_mail)
+			continue;
+		lanes->busy[i] = lanes->busy[feeders];
+		lanes->busy[feeders++] = lane;
+	}
+	for (size_t i = 0; i < lanes->busy_count; i++)
+		lanes->busy[i]->most_mail = ROUND_MAIL / (i < feeders ? CH_MAX(feeders, 4) : CH_LANES);
+}
+
 static void run_round(struct ch_lanes *lanes, enum ch_turn turn)
 {
 	struct ch_scanner *leader = lanes->leader;
@@ -258,12 +278,23 @@ static void run_round(struct ch_lanes *lanes, enum ch_turn turn)
 		if (lane->waiting[turn].count || (lanes->takes_deferred && lane->deferred.count))
 			lanes->busy[lanes->busy_count++] = lane;
 	}
-	for (size_t i = 0; i < lanes->busy_count; i++)
-		lanes->busy[i]->most_mail = ROUND_MAIL / lanes->busy_count;
+	share_out_mail(lanes);
 	if (!lanes->team)
 		lanes->team = ch_team_create(lanes->jobs);
 	ch_team_run(lanes->team, lanes->busy_count, run_lane, lanes);
-	if(getenv("DBG")){size_t f=0,m=0,g=0,x=0,w=0;for(size_t i=0;i<lanes->busy_count;i++){f+=lanes->busy[i]->followed;x=CH_MAX(x,lanes->busy[i]->followed);m+=lanes->busy[i]->mail.count;g+=lanes->busy[i]->given_up.count;}for(int i=0;i<160;i++)w+=mailbox(lanes,i)->count;dprintf(2,"R turn %d def %d busy %zu f %zu max %zu mail %zu gu %zu leader %zu wait %zu\n",turn,lanes->takes_deferred,lanes->busy_count,f,x,m,g,leader->followed,w);}//DBG
+	if (getenv("DBG")) {
+		size_t f = 0, m = 0, g = 0, x = 0, w = 0;
+		for (size_t i = 0; i < lanes->busy_count; i++) {
+			f += lanes->busy[i]->followed;
+			x = CH_MAX(x, lanes->busy[i]->followed);
+			m += lanes->busy[i]->mail.count;
+			g += lanes->busy[i]->given_up.count;
+		}
+		for (int i = 0; i < 160; i++)
+			w += mailbox(lanes, i)->count;
+		dprintf(2, "R turn %d def %d busy %zu f %zu max %zu mail %zu gu %zu leader %zu wait %zu\n",
+		        turn, lanes->takes_deferred, lanes->busy_count, f, x, m, g, leader->followed, w);
+	} // DBG
 	collect(lanes);
 	lanes->credit = CH_MIN(lanes->credit - ROUND_COST, MOST_CREDIT);
 	if (lanes->credit < 0) {
@@ -272,6 +303,27 @@ static void run_round(struct ch_lanes *lanes, enum ch_turn turn)
 		lanes->rest *= 2;
 	}
 	ch_progress_set(leader->options->progress, leader->graph->reached);
+}
+
+// By how many pointers the lanes together were ahead of the one that had most to do.
+static size_t gain_of_round(const struct ch_lanes *lanes)
+{
+	size_t all = 0, most = 0;
+	for (size_t i = 0; i < lanes->busy_count; i++) {
+		all += lanes->busy[i]->followed;
+		most = CH_MAX(most, lanes->busy[i]->followed);
+	}
+	return all - most;
+}
+
+static void judge_trial(struct ch_lanes *lanes)
+{
+	if (gain_of_round(lanes) >= CH_MANY_POINTERS) {
+		lanes->trial_rest = SHORTEST_REST;
+		return;
+	}
+	lanes->next_trial = lanes->leader->followed + lanes->trial_rest;
+	lanes->trial_rest = CH_MIN(2 * lanes->trial_rest, LONGEST_TRIAL_REST);
 }
 
 // Gives the leader all that waits for this turn.
@@ -305,16 +357,19 @@ void ch_lanes_run(struct ch_lanes *lanes, enum ch_turn last)
 		turn = deferred ? CH_TURN_OWNING : turn;
 		if (turn > last)
 			return;
-		size_t count = held[turn] + leader->waiting[turn].count;
-		if (count + (lanes->takes_deferred ? deferred : 0) >= CH_MANY_POINTERS &&
-		    leader->followed >= lanes->end_of_rest) {
+		size_t count =
+		    held[turn] + leader->waiting[turn].count + (lanes->takes_deferred ? deferred : 0);
+		size_t trial_at = CH_MAX(lanes->next_trial, lanes->end_of_rest);
+		if (leader->followed >= (count >= CH_MANY_POINTERS ? lanes->end_of_rest : trial_at)) {
 			run_round(lanes, turn);
+			if (count < CH_MANY_POINTERS)
+				judge_trial(lanes);
 			continue;
 		}
 		take_back(lanes, turn);
 		enum ch_turn until = turn;
 		while (until < last && !deferred && !held[until + 1])
 			until++;
-		ch_worklist_follow(leader, until, lanes->end_of_rest);
+		ch_worklist_follow(leader, until, lanes->end_of_rest, trial_at);
 	}
 }

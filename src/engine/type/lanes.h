@@ -25,7 +25,7 @@ struct ch_mail {
 };
 
 struct ch_lane {
-	_Alignas(64) unsigned number;
+	_Alignas(CH_CACHE_LINE) unsigned number;
 	const uint8_t *lanes_of_blocks; // for each 64 of them, by the stripe of the first
 
 	// What its scanner keeps from round to round.
@@ -33,6 +33,7 @@ struct ch_lane {
 	size_t next_sweep;
 	struct ch_deferred deferred;
 	struct ch_arena pass_arena;
+	bool had_much_mail; // in its last round
 
 	// The round in progress.
 	size_t most_mail;

@@ -34,7 +34,7 @@ static inline uint64_t ch_dead_end_key(const struct ch_pointer *pointer)
 static inline bool ch_is_dead_end(const struct ch_scanner *scanner,
                                   const struct ch_pointer *pointer)
 {
-	return !pointer->place->hint &&
+	return ch_is_near_module(&scanner->typer, pointer->address) && !pointer->place->hint &&
 	       ch_map_get(&scanner->dead_ends, ch_dead_end_key(pointer)).number;
 }
 

@@ -186,6 +186,8 @@ follow_typed(struct ch_scanner *scanner, uint64_t from, struct ch_pointer pointe
 	if (pointer.address < FIRST_PAGE)
 		return;
 	ch_place_open(scanner, place);
+	if (ch_is_dead_end(scanner, &pointer))
+		return;
 	if (!ch_type_is_record(place->target)) {
 		if (place->target->size > 1)
 			follow_one_based(scanner, place, from, pointer.address);

@@ -46,14 +46,14 @@ ch_enter_storage(struct ch_scanner *scanner, const struct ch_pointer *pointer,
 	if (!storage->is_text &&
 	    !(view->bytes = ch_index_bytes(scanner->index, hit->start, storage->size)))
 		return ch_enter_any_storage(scanner, pointer, hit, storage, view);
-	graph->entries[hit->block] =
-	    (struct ch_vertex_entry){.arrival = place->usual.arrival,
-	                             .waste = storage->waste,
-	                             .is_firm = (pointer->flags & CH_FROM_FIRM) != 0,
-	                             .is_behind_word = (pointer->flags & CH_FROM_BEHIND_WORD) != 0,
-	                             .is_confirmed = true,
-	                             .is_doubted = (pointer->flags & CH_FROM_DOUBTED) != 0,
-	                             .holder = pointer->source};
+	graph->entries[hit->block] = (struct ch_vertex_entry){
+	    .arrival = place->usual.arrival,
+	    .waste = storage->waste,
+	    .is_firm = (pointer->flags & (CH_FROM_FIRM | CH_FROM_BEHIND_WORD)) == CH_FROM_FIRM,
+	    .is_behind_word = (pointer->flags & CH_FROM_BEHIND_WORD) != 0,
+	    .is_confirmed = true,
+	    .is_doubted = (pointer->flags & CH_FROM_DOUBTED) != 0,
+	    .holder = pointer->source};
 	ch_count_edge(graph, place->usual.kind);
 	graph->reached++;
 	if (storage->is_text)

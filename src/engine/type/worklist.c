@@ -6,9 +6,7 @@ enum {
 	BATCH = 32, // enough look-ups at once to hide the latency of memory
 	FIRST_SWEEP = 1 << 14,
 	LANE_SWEEP = 1 << 11,
-	// A lane's round ends here, so that no other waits long for it.
-	MOST_FOLLOWED = 1 << 14,
-	MOST_GIVEN_UP = 64
+	MOST_GIVEN_UP = 64 // by a lane in a round
 };
 
 static ch_reach *const ways[] = {
@@ -198,22 +196,40 @@ static void sweep_stretch(struct stretch stretch)
 	}
 }
 
-static void attempt_stretch(void *context)
+static void finish_stretch(void *context)
 {
 	const struct stretch *stretch = context;
+	(stretch->is_sweep ? sweep_stretch : reach_stretch)(*stretch);
+}
+
+// What most pointers change is kept here. All else is saved where it is changed.
+static bool attempt_stretch(struct stretch *stretch)
+{
 	struct ch_scanner *scanner = stretch->scanner;
 	struct ch_graph *graph = scanner->graph;
+	const ch_block *floors = stretch->batch->floors;
+	const size_t edges = graph->edges.count, reached = graph->reached;
+	const size_t deferred = scanner->deferred.count;
+	size_t waiting[CH_TURNS];
 	for (size_t turn = 0; turn < CH_TURNS; turn++)
-		ch_will_change_own(&scanner->waiting[turn].count);
-	ch_will_change_own(&scanner->deferred.count);
-	ch_will_change_own(&graph->edges.count);
-	ch_will_change_own(&graph->reached);
+		waiting[turn] = scanner->waiting[turn].count;
+	struct ch_vertex_entry entries[BATCH];
+	for (size_t i = stretch->first; i < stretch->end; i++)
+		entries[i] =
+		    floors[i] != CH_NO_BLOCK ? graph->entries[floors[i]] : (struct ch_vertex_entry){0};
+	if (ch_attempt(&scanner->lane->attempts, finish_stretch, stretch))
+		return true;
 	for (size_t i = stretch->first; i < stretch->end; i++) {
-		if (stretch->batch->floors[i] != CH_NO_BLOCK)
-			ch_will_change_own(&graph->entries[stretch->batch->floors[i]]);
+		if (floors[i] != CH_NO_BLOCK)
+			graph->entries[floors[i]] = entries[i];
 	}
+	for (size_t turn = 0; turn < CH_TURNS; turn++)
+		scanner->waiting[turn].count = waiting[turn];
+	graph->edges.count = edges;
+	graph->reached = reached;
+	scanner->deferred.count = deferred;
 	scanner->nesting = scanner->in_place_depth = 0;
-	(stretch->is_sweep ? sweep_stretch : reach_stretch)(*stretch);
+	return false;
 }
 
 // A lane attempts a whole batch at once, until it has had to give up.
@@ -222,12 +238,11 @@ static void finish(struct ch_scanner *scanner, struct batch *batch, bool is_swee
 	struct stretch stretch = {scanner, batch, 0, batch->count, is_sweep};
 	struct ch_lane *lane = scanner->lane;
 	if (!lane) {
-		(is_sweep ? sweep_stretch : reach_stretch)(stretch);
-	} else if (batch->count &&
-	           (lane->given_up.count || !ch_attempt(&lane->attempts, attempt_stretch, &stretch))) {
+		finish_stretch(&stretch);
+	} else if (batch->count && (lane->given_up.count || !attempt_stretch(&stretch))) {
 		for (; stretch.first < batch->count; stretch.first++) {
 			stretch.end = stretch.first + 1;
-			if (!ch_attempt(&lane->attempts, attempt_stretch, &stretch))
+			if (!attempt_stretch(&stretch))
 				CH_PUSH(&lane->given_up, batch->pointers[stretch.first]);
 		}
 	}
@@ -312,8 +327,7 @@ static bool should_stop(const struct ch_scanner *scanner, enum ch_turn turn, siz
 {
 	const struct ch_lane *lane = scanner->lane;
 	if (lane)
-		return lane->mail.count >= lane->most_mail || scanner->followed >= MOST_FOLLOWED ||
-		       lane->given_up.count >= MOST_GIVEN_UP;
+		return lane->mail.count >= lane->most_mail || lane->given_up.count >= MOST_GIVEN_UP;
 	return scanner->followed >= fewest && scanner->waiting[turn].count >= CH_MANY_POINTERS;
 }
 
@@ -326,7 +340,7 @@ static bool wants_deferred(const struct ch_scanner *scanner, const struct pipeli
 	                                     : !scanner->lane && !waiting && !line->in_flight);
 }
 
-void ch_worklist_follow(struct ch_scanner *scanner, enum ch_turn last, size_t fewest)
+void ch_worklist_follow(struct ch_scanner *scanner, enum ch_turn last, size_t fewest, size_t most)
 {
 	const size_t first_sweep = scanner->lane ? LANE_SWEEP : FIRST_SWEEP;
 	struct pipeline line;
@@ -339,7 +353,8 @@ void ch_worklist_follow(struct ch_scanner *scanner, enum ch_turn last, size_t fe
 		enum ch_turn turn = 0, end = scanner->deferred.count ? CH_TURN_OWNING : last;
 		while (turn <= end && !scanner->waiting[turn].count)
 			turn++;
-		is_stopping |= turn <= end && should_stop(scanner, turn, fewest);
+		is_stopping |=
+		    turn <= end && (scanner->followed >= most || should_stop(scanner, turn, fewest));
 		// A turn is over only when the pointers in flight have added nothing to it.
 		if (turn <= end && !is_stopping && !has_earlier_turn(&line, turn))
 			take(scanner, &scanner->waiting[turn], turn, batch_at(&line, STEPS - 1));
@@ -359,5 +374,5 @@ void ch_worklist_run(struct ch_scanner *scanner, enum ch_turn last)
 	if (scanner->lanes && !scanner->newly_reached)
 		ch_lanes_run(scanner->lanes, last);
 	else
-		ch_worklist_follow(scanner, last, SIZE_MAX);
+		ch_worklist_follow(scanner, last, SIZE_MAX, SIZE_MAX);
 }

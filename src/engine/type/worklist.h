@@ -128,8 +128,8 @@ ch_follow(struct ch_scanner *scanner, enum ch_turn turn, uint64_t from, struct c
 
 // Follows pointers until none waits whose turn is this one or earlier.
 void ch_worklist_run(struct ch_scanner *scanner, enum ch_turn last);
-// The same on this scanner alone. It may stop early: a lane when its round is over, and the leader
-// once it has followed the `fewest` pointers in all, and many wait.
-void ch_worklist_follow(struct ch_scanner *scanner, enum ch_turn last, size_t fewest);
+// The same on this scanner alone. It stops early once it has followed the `most` pointers in all.
+// A lane also stops when its round is over, and the leader after the `fewest` if many wait.
+void ch_worklist_follow(struct ch_scanner *scanner, enum ch_turn last, size_t fewest, size_t most);
 // Follows one pointer at once.
 void ch_reach_now(struct ch_scanner *scanner, const struct ch_pointer *pointer);

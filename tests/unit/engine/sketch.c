@@ -271,7 +271,7 @@ void sketch_solve(struct sketch *sketch, uint64_t seed, bool has_references)
 	place_vertices(&layout, &seed);
 	place_edges(&layout, &seed);
 
-	struct ch_ownership *ownership = ch_own(graph, &sketch->names);
+	struct ch_ownership *ownership = ch_own(graph, &sketch->names, 2);
 	struct ch_grouper *grouper = ch_grouper_create(ownership);
 	if (grouper)
 		ch_group_leaks(grouper, true);

@@ -81,7 +81,7 @@ static void type_heap(void)
 	for (ch_block block = 0; block < BLOCKS; block++)
 		ch_blocks_add(&heap->live, address_of(block), BLOCK_SIZE);
 	struct ch_index index;
-	cr_assert(ch_index_build(heap, &process.memory, &(ch_ranges){0}, &index));
+	cr_assert(ch_index_build(heap, &process.memory, &(ch_ranges){0}, 2, &index));
 	run_stage(&process, &index);
 	ch_index_release(&index);
 	ch_memory_release(&process.memory);

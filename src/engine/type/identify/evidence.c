@@ -4,19 +4,14 @@
 #include "src/engine/type/identify/recorded.h"
 #include "src/engine/type/identify/tags.h"
 
-// The filter has a bit for each MiB of address, modulo this.
-enum {
-	FILTER_BITS = 1 << 15,
-	MIB_SHIFT = 20
-};
-
 static uint64_t *filter_of_modules(const struct ch_process *process)
 {
-	uint64_t *filter = ch_alloc(FILTER_BITS / 64, sizeof(*filter));
+	uint64_t *filter = ch_alloc(CH_FILTER_BITS / 64, sizeof(*filter));
 	CH_FOR_EACH (module, &process->modules) {
-		uint64_t first = module->extent.start >> MIB_SHIFT, last = module->extent.end >> MIB_SHIFT;
-		for (uint64_t at = first; at <= last && at - first < FILTER_BITS; at++)
-			filter[at % FILTER_BITS / 64] |= UINT64_C(1) << at % 64;
+		uint64_t first = module->extent.start >> CH_FILTER_SHIFT,
+		         last = module->extent.end >> CH_FILTER_SHIFT;
+		for (uint64_t at = first; at <= last && at - first < CH_FILTER_BITS; at++)
+			filter[at % CH_FILTER_BITS / 64] |= UINT64_C(1) << at % 64;
 	}
 	return filter;
 }
@@ -68,8 +63,6 @@ struct ch_type_notes *ch_notes_create(struct ch_typer *typer, const struct ch_ty
 const struct ch_vtable *ch_typer_vtable(struct ch_typer *typer, const uint8_t *bytes)
 {
 	uint64_t value = ch_load(bytes, typer->word);
-	uint64_t bit = (value >> MIB_SHIFT) % FILTER_BITS;
-	return typer->near_modules[bit / 64] >> bit % 64 & 1 && value
-	           ? ch_symbols_vtable(typer->symbols, value)
-	           : NULL;
+	return value && ch_is_near_module(typer, value) ? ch_symbols_vtable(typer->symbols, value)
+	                                                : NULL;
 }

@@ -50,7 +50,7 @@ struct ch_typer {
 	const struct ch_index *index;
 	struct ch_symbols *symbols;
 	unsigned word;
-	uint64_t *near_modules; // a filter of addresses; see evidence.c
+	uint64_t *near_modules; // see ch_is_near_module
 	struct ch_arena arena;
 	CH_ARRAY(struct ch_type_notes *) notes;                 // by type id
 	struct ch_map class_names, destroyed_names, coroutines; // see dynamic.c
@@ -98,6 +98,19 @@ static inline struct ch_type_notes *ch_notes(struct ch_typer *typer, const struc
 	if (type->id < typer->notes.count && typer->notes.items[type->id])
 		return typer->notes.items[type->id];
 	return ch_notes_create(typer, type);
+}
+
+// The filter has a bit for each MiB of address, modulo this.
+enum {
+	CH_FILTER_BITS = 1 << 15,
+	CH_FILTER_SHIFT = 20
+};
+
+// False for nearly every address that lies in no module.
+static inline bool ch_is_near_module(const struct ch_typer *typer, uint64_t address)
+{
+	uint64_t bit = (address >> CH_FILTER_SHIFT) % CH_FILTER_BITS;
+	return typer->near_modules[bit / 64] >> bit % 64 & 1;
 }
 
 // What the word at these bytes says if it is a vtable pointer, or NULL.
