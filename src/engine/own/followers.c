@@ -92,7 +92,7 @@ static void follow_alone(struct followers *all, ch_vertex vertex)
 	for (uint32_t class = entry->holder; below != CH_NO_VERTEX;) {
 		entry = ch_entry(graph, below);
 		uint64_t *last = &all->hands->last[entry->arrival];
-		if (!*last || *last >> 32 != class)
+		if (!(uint32_t)*last || *last >> 32 != class)
 			*last = ch_key_pair(class, make_class(all, class, entry->arrival));
 		below = entry->holder;
 		class = *last;
