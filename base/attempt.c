@@ -1,3 +1,6 @@
+// ThreadSanitizer does not see the fortified longjmp, and loses count of the stack.
+#undef _FORTIFY_SOURCE
+
 #include "base/attempt.h"
 
 _Thread_local struct ch_attempts *ch_attempting;

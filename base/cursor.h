@@ -28,6 +28,12 @@ static inline uint64_t ch_load(const void *bytes, unsigned size)
 	return value;
 }
 
+// The same for a size that is 4 or 8.
+static inline uint64_t ch_load_word(const void *bytes, unsigned word)
+{
+	return __builtin_expect(word == 8, 1) ? ch_load(bytes, 8) : ch_load(bytes, 4);
+}
+
 // A read past the end yields 0 or NULL and sets `overrun`, which stays set. Read a whole record,
 // then check `overrun` before using any of it.
 struct ch_cursor {

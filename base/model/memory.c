@@ -20,15 +20,8 @@ static void drop_front(struct ch_segment *segment, uint64_t size)
 }
 
 enum {
-	GUESSES = 1 << 13,
-	GUESS_SHIFT = 18,
 	FEWEST_GUESSED = 8 // segments
 };
-
-static size_t guess_for(uint64_t address)
-{
-	return ((address >> GUESS_SHIFT) + (address >> 32)) % GUESSES;
-}
 
 // Most look-ups are for pointers, which lead to writable memory that the dump holds.
 static void make_guesses(struct ch_memory *memory)
@@ -36,16 +29,16 @@ static void make_guesses(struct ch_memory *memory)
 	free(CH_MOVE(memory->guesses));
 	if (memory->segments.count < FEWEST_GUESSED)
 		return;
-	memory->guesses = ch_alloc(GUESSES, sizeof(*memory->guesses));
+	memory->guesses = ch_alloc(CH_GUESSES, sizeof(*memory->guesses));
 	size_t steps = 0;
 	for (size_t i = memory->segments.count; i-- > 0;) {
 		const struct ch_segment *segment = &memory->segments.items[i];
 		if (!(segment->access & CH_WRITE) || !segment->present)
 			continue;
-		uint64_t last = (segment->start + segment->present - 1) >> GUESS_SHIFT;
-		for (uint64_t at = segment->start >> GUESS_SHIFT; at <= last && steps < 64 * GUESSES;
+		uint64_t last = (segment->start + segment->present - 1) >> CH_GUESS_SHIFT;
+		for (uint64_t at = segment->start >> CH_GUESS_SHIFT; at <= last && steps < 64 * CH_GUESSES;
 		     at++, steps++)
-			memory->guesses[guess_for(at << GUESS_SHIFT)] = i;
+			memory->guesses[ch_guess_for(at << CH_GUESS_SHIFT)] = i;
 	}
 }
 
@@ -108,11 +101,10 @@ bool ch_memory_is_addressable(const struct ch_memory *memory, uint64_t start, ui
 // The index of the first segment that ends after the address.
 static size_t first_after(const struct ch_memory *memory, uint64_t address)
 {
+	const struct ch_segment *guess = ch_memory_guess(memory, address);
+	if (guess)
+		return guess - memory->segments.items;
 	size_t low = 0, high = memory->segments.count;
-	size_t guess = memory->guesses ? memory->guesses[guess_for(address)] : high;
-	if (guess < high && address >= memory->segments.items[guess].start &&
-	    address < memory->segments.items[guess].end)
-		return guess;
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 		if (memory->segments.items[middle].end <= address)
@@ -146,7 +138,8 @@ static const uint8_t *rest_of_segment(const struct ch_memory *memory, uint64_t a
 	return segment->bytes + (address - segment->start);
 }
 
-const uint8_t *ch_memory_bytes(const struct ch_memory *memory, uint64_t address, uint64_t size)
+const uint8_t *ch_memory_search_bytes(const struct ch_memory *memory, uint64_t address,
+                                      uint64_t size)
 {
 	uint64_t have, more;
 	const uint8_t *bytes = rest_of_segment(memory, address, &have);

@@ -57,8 +57,40 @@ const struct ch_segment *ch_memory_segment(const struct ch_memory *memory, uint6
 // The first mapping that ends after the address, or NULL.
 const struct ch_segment *ch_memory_segment_after(const struct ch_memory *memory, uint64_t address);
 
+enum {
+	CH_GUESSES = 1 << 13,
+	CH_GUESS_SHIFT = 18
+};
+
+static inline size_t ch_guess_for(uint64_t address)
+{
+	return ((address >> CH_GUESS_SHIFT) + (address >> 32)) % CH_GUESSES;
+}
+
+// The mapping whose present bytes contain the address; or NULL, if only a search would find it.
+static inline const struct ch_segment *ch_memory_guess(const struct ch_memory *memory,
+                                                       uint64_t address)
+{
+	size_t guess = memory->guesses ? memory->guesses[ch_guess_for(address)] : 0;
+	if (guess >= memory->segments.count)
+		return NULL;
+	const struct ch_segment *segment = &memory->segments.items[guess];
+	return address - segment->start < segment->present ? segment : NULL;
+}
+
+const uint8_t *ch_memory_search_bytes(const struct ch_memory *memory, uint64_t address,
+                                      uint64_t size);
+
 // The bytes in place, or NULL unless all are present and adjacent in the dump.
-const uint8_t *ch_memory_bytes(const struct ch_memory *memory, uint64_t address, uint64_t size);
+static inline const uint8_t *ch_memory_bytes(const struct ch_memory *memory, uint64_t address,
+                                             uint64_t size)
+{
+	const struct ch_segment *segment = ch_memory_guess(memory, address);
+	return segment && size <= segment->present - (address - segment->start)
+	           ? segment->bytes + (address - segment->start)
+	           : ch_memory_search_bytes(memory, address, size);
+}
+
 // False unless all the bytes are present.
 bool ch_memory_read(const struct ch_memory *memory, uint64_t address, size_t size, void *out);
 bool ch_memory_word(const struct ch_memory *memory, uint64_t address, uint64_t *word);

@@ -447,12 +447,50 @@ static uint64_t cross_gap(struct walk *walk, uint64_t gap)
 	return found;
 }
 
+// Adds the chunks from this one on that are plainly allocated, and returns the first that may not
+// be. It stays clear of the top, and of the ends of the window and the region.
+static uint64_t add_plain_chunks(struct walk *walk, struct chunk first)
+{
+	const struct ch_glibc_reader reader = walk->reader;
+	const struct ch_glibc_layout layout = reader.glibc->layout;
+	const uint64_t top = reader.arena->top, margin = 4 * layout.min_chunk;
+	const uint64_t end = CH_MIN(CH_MIN(reader.end, reader.window.address + reader.window.size),
+	                            top >= first.address ? top : UINT64_MAX);
+	const uint64_t in_use =
+	    CH_GLIBC_PREV_INUSE | (reader.arena->is_main ? 0 : CH_GLIBC_NON_MAIN_ARENA);
+	if (first.address < reader.window.address || end < first.address + margin ||
+	    !can_be_allocated(&reader, first))
+		return first.address;
+	struct ch_blocks *live = &walk->region->blocks.live;
+	uint64_t *addresses = live->address, address = first.address, size = first.size;
+	uint32_t *sizes = live->size;
+	size_t count = live->count;
+	if (size > end - margin - address)
+		return address;
+	for (const size_t capacity = live->capacity; count < capacity && size < UINT32_MAX; count++) {
+		const uint64_t next = address + size;
+		const uint8_t *bytes = reader.window.bytes + (next + layout.word - reader.window.address);
+		__builtin_prefetch(bytes + PREFETCH_DISTANCE);
+		const uint64_t next_size = ch_load_word(bytes, layout.word) - in_use;
+		if (next_size & (layout.alignment - 1) || next_size < layout.min_chunk ||
+		    next_size > end - margin - next)
+			break;
+		addresses[count] = address + layout.header;
+		sizes[count] = size - layout.word;
+		address = next;
+		size = next_size;
+	}
+	live->count = count;
+	return address;
+}
+
 // Walks until something other than a chunk. Returns where to go on, or 0.
 static uint64_t walk_run(struct walk *walk, uint64_t address)
 {
 	struct ch_glibc_reader *reader = &walk->reader;
 	struct chunk chunk = read_chunk(reader, address);
 	while (chunk.kind == CHUNK) {
+		chunk = read_chunk(reader, add_plain_chunks(walk, chunk));
 		struct chunk next = read_chunk(reader, chunk.address + chunk.size);
 		if (next.kind == BAD || next.kind == ABSENT)
 			return recover(walk, chunk, next);

@@ -3,7 +3,8 @@
 #include "src/engine/describe/layout.h"
 #include "symbols/symbols.h"
 
-uint64_t ch_operate(enum ch_operation operation, uint64_t left, uint64_t right)
+__attribute__((always_inline)) static inline uint64_t operate(enum ch_operation operation,
+                                                              uint64_t left, uint64_t right)
 {
 	switch (operation) {
 	case CH_OP_OR:
@@ -53,6 +54,11 @@ uint64_t ch_operate(enum ch_operation operation, uint64_t left, uint64_t right)
 	}
 }
 
+uint64_t ch_operate(enum ch_operation operation, uint64_t left, uint64_t right)
+{
+	return operate(operation, left, right);
+}
+
 static uint64_t member_value(const struct ch_member *member, const uint8_t *object)
 {
 	uint64_t value = member->type ? ch_member_value(member, object)
@@ -85,26 +91,47 @@ static bool spells(struct ch_symbols *symbols, uint64_t address, const char *tex
 	return false;
 }
 
+__attribute__((always_inline)) static inline uint64_t load(const struct ch_formula *expression,
+                                                           struct ch_view view)
+{
+	unsigned size = expression->member.bit_size / 8;
+	const uint8_t *bytes =
+	    ch_memory_bytes(&expression->process->memory, ch_evaluate(expression->left, view), size);
+	return bytes ? ch_load(bytes, size) : 0;
+}
+
+// Most operands are sums or loads, which take no call.
+__attribute__((always_inline)) static inline uint64_t operand(const struct ch_formula *expression,
+                                                              struct ch_view view)
+{
+	return expression->operation == CH_OP_LOAD ? load(expression, view)
+	                                           : ch_evaluate(expression, view);
+}
+
 // Binding bounds the size of an expression, and so the depth of this recursion.
 uint64_t ch_evaluate_operation(const struct ch_formula *expression, struct ch_view view)
 {
-	if (expression->operation == CH_OP_MEMBER)
+	switch (expression->operation) {
+	case CH_OP_MEMBER:
 		return member_value(&expression->member, view.bytes);
-	if (expression->operation == CH_OP_DISTANT_MEMBER)
+	case CH_OP_DISTANT_MEMBER:
 		return distant_member_value(expression, view.address);
-	if (expression->operation == CH_OP_CHOOSE)
+	case CH_OP_CHOOSE:
 		return ch_evaluate(
 		    ch_evaluate(expression->condition, view) ? expression->left : expression->right, view);
-	uint64_t left = ch_evaluate(expression->left, view);
-	if (expression->operation == CH_OP_AND)
-		return left && ch_evaluate(expression->right, view);
-	if (expression->operation == CH_OP_SPELLS)
-		return spells(expression->symbols, left, expression->member.name);
-	if (expression->operation == CH_OP_IS_STATIC)
-		return ch_process_module(expression->process, left) != NULL;
-	if (expression->operation != CH_OP_LOAD)
-		return ch_operate(expression->operation, left, ch_evaluate(expression->right, view));
-	unsigned size = expression->member.bit_size / 8;
-	const uint8_t *bytes = ch_memory_bytes(&expression->process->memory, left, size);
-	return bytes ? ch_load(bytes, size) : 0;
+	case CH_OP_AND:
+		return ch_evaluate(expression->left, view) && ch_evaluate(expression->right, view);
+	case CH_OP_OR:
+		return ch_evaluate(expression->left, view) || ch_evaluate(expression->right, view);
+	case CH_OP_SPELLS:
+		return spells(expression->symbols, ch_evaluate(expression->left, view),
+		              expression->member.name);
+	case CH_OP_IS_STATIC:
+		return ch_process_module(expression->process, ch_evaluate(expression->left, view)) != NULL;
+	case CH_OP_LOAD:
+		return load(expression, view);
+	default:
+		return operate(expression->operation, operand(expression->left, view),
+		               operand(expression->right, view));
+	}
 }

@@ -130,8 +130,10 @@ uint64_t ch_evaluate_operation(const struct ch_formula *expression, struct ch_vi
 static inline uint64_t ch_evaluate_sum(const struct ch_formula *sum, struct ch_view view)
 {
 	uint64_t value = sum->constant + sum->address_factor * view.address;
-	for (unsigned i = 0; i < sum->word_count; i++)
-		value += sum->words[i].factor * ch_load(view.bytes + sum->words[i].offset, sum->word);
+	if (sum->word_count)
+		value += sum->words[0].factor * ch_load_word(view.bytes + sum->words[0].offset, sum->word);
+	if (sum->word_count > 1)
+		value += sum->words[1].factor * ch_load_word(view.bytes + sum->words[1].offset, sum->word);
 	return value;
 }
 

@@ -58,7 +58,9 @@ static void fill_page(void *context, size_t number)
 	const uint64_t *address = index.blocks->address;
 	struct ch_index_cell *cells = filling.page->cells =
 	    index.cells + number * cells_per_page(&index);
-	filling.page->segment = ch_memory_segment(index.memory, address[filling.first]);
+	const struct ch_segment *segment = ch_memory_segment(index.memory, address[filling.first]);
+	if (segment)
+		filling.page->run = (struct ch_run){segment->start, segment->present, segment->bytes};
 	for (size_t block = filling.first; block < filling.end; block++) {
 		uint64_t granule = ch_index_granule(&index, address[block]);
 		cells[granule / 64].starts |= 1ULL << granule % 64;

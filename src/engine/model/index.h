@@ -27,7 +27,7 @@ struct ch_index_cell {
 
 struct ch_index_page {
 	struct ch_index_cell *cells;
-	const struct ch_segment *segment; // holds the first block that starts here
+	struct ch_run run; // what the dump has of the mapping with the first block that starts here
 	uint32_t before;
 };
 
@@ -90,10 +90,9 @@ static inline bool ch_index_covers(const struct ch_index *index, uint64_t addres
 static inline const struct ch_index_page *ch_index_page(const struct ch_index *index,
                                                         uint64_t address)
 {
-	if (!ch_index_covers(index, address))
-		return NULL;
-	const struct ch_index_zone *zone = &index->zones[(address - index->low) >> CH_ZONE_SHIFT];
-	return zone->pages ? &zone->pages[(address >> CH_PAGE_SHIFT) % CH_ZONE_PAGES] : NULL;
+	uint64_t zone = (address - index->low) >> CH_ZONE_SHIFT;
+	const struct ch_index_page *pages = zone < index->zone_count ? index->zones[zone].pages : NULL;
+	return pages ? &pages[(address >> CH_PAGE_SHIFT) % CH_ZONE_PAGES] : NULL;
 }
 
 static inline uint64_t ch_index_granule(const struct ch_index *index, uint64_t address)
@@ -102,10 +101,22 @@ static inline uint64_t ch_index_granule(const struct ch_index *index, uint64_t a
 }
 
 // What a look-up of the address will read, to be prefetched; or NULL.
-static inline const void *ch_index_cell(const struct ch_index *index, uint64_t address)
+static inline const struct ch_index_cell *ch_index_cell(const struct ch_index *index,
+                                                        uint64_t address)
 {
 	const struct ch_index_page *page = ch_index_page(index, address);
 	return page && page->cells ? &page->cells[ch_index_granule(index, address) / 64] : NULL;
+}
+
+// As ch_index_floor, for an address that has this cell.
+static inline ch_block ch_cell_floor(const struct ch_index *index, const struct ch_index_cell *cell,
+                                     uint64_t address, uint32_t *offset)
+{
+	const unsigned shift = index->granule_shift;
+	uint64_t up_to_here = cell->starts << (~(address >> shift) % 64);
+	*offset =
+	    up_to_here ? (__builtin_clzll(up_to_here) << shift) + address % (1U << shift) : CH_FAR;
+	return cell->before + __builtin_popcountll(up_to_here) - 1;
 }
 
 // The first half of a look-up, which reads no per-block column: the last block that starts at or
@@ -114,20 +125,15 @@ __attribute__((always_inline)) static inline ch_block
 ch_index_floor(const struct ch_index *index, uint64_t address, uint32_t *offset)
 {
 	*offset = CH_FAR;
-	if (!ch_index_covers(index, address))
-		return CH_NO_BLOCK;
 	const struct ch_index_page *page = ch_index_page(index, address);
 	if (!page)
-		return index->zones[(address - index->low) >> CH_ZONE_SHIFT].before - 1;
+		return ch_index_covers(index, address)
+		           ? index->zones[(address - index->low) >> CH_ZONE_SHIFT].before - 1
+		           : CH_NO_BLOCK;
 	if (!page->cells)
 		return page->before - 1;
-	uint64_t granule = ch_index_granule(index, address);
-	const struct ch_index_cell *cell = &page->cells[granule / 64];
-	uint64_t up_to_here = cell->starts << (63 - granule % 64);
-	if (up_to_here)
-		*offset = (__builtin_clzll(up_to_here) << index->granule_shift) +
-		          address % (1U << index->granule_shift);
-	return cell->before + __builtin_popcountll(up_to_here) - 1;
+	return ch_cell_floor(index, &page->cells[ch_index_granule(index, address) / 64], address,
+	                     offset);
 }
 
 // The second half.
@@ -169,10 +175,10 @@ static inline const uint8_t *ch_index_bytes(const struct ch_index *index, uint64
                                             uint64_t size)
 {
 	const struct ch_index_page *page = ch_index_page(index, address);
-	if (page && page->segment) {
-		uint64_t offset = address - page->segment->start;
-		if (offset < page->segment->present && size <= page->segment->present - offset)
-			return page->segment->bytes + offset;
+	if (page) {
+		uint64_t offset = address - page->run.address;
+		if (offset < page->run.size && size <= page->run.size - offset)
+			return page->run.bytes + offset;
 	}
 	return ch_memory_bytes(index->memory, address, size);
 }

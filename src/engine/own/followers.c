@@ -144,10 +144,11 @@ static void follow_stretch(void *context, size_t index, unsigned member)
 	uint64_t *const lasts = hand->last, *const counts = hand->counts.items;
 	struct stretch *stretch = &all->stretches.items[index];
 	size_t vertex = stretch->next;
+	const size_t last_ahead = CH_MAX(blocks.count, AHEAD) - AHEAD;
 	for (const size_t end = stretch->end; vertex < end; vertex++) {
-		ch_vertex later = vertex + AHEAD < end ? load(&graph, vertex + AHEAD).holder : CH_NO_VERTEX;
-		if (later < blocks.count)
-			__builtin_prefetch(&graph.entries[later]);
+		if (vertex < last_ahead)
+			__builtin_prefetch(graph.entries +
+			                   CH_MIN(load(&graph, vertex + AHEAD).holder, blocks.count));
 		struct ch_vertex_entry entry = load(&graph, vertex);
 		if (entry.is_unreached || ch_subgraph_has(&contested, vertex))
 			continue;

@@ -2,16 +2,23 @@
 #include "src/engine/type/identify/dynamic.h"
 #include "src/engine/type/scan.h"
 
+enum {
+	SMALL_REST = 4096 // bytes of a block after its object
+};
+
 static bool is_inferred(enum ch_evidence evidence)
 {
 	return evidence == CH_EVIDENCE_SHAPE ||
 	       (evidence < CH_EVIDENCE_POINTER && evidence != CH_EVIDENCE_DECLARED);
 }
 
-void ch_enter(struct ch_scanner *scanner, ch_vertex vertex, const struct ch_hit *hit)
+static inline struct ch_reading *enter(struct ch_scanner *scanner, ch_vertex vertex,
+                                       const struct ch_vertex_entry *entry,
+                                       const struct ch_hit *hit)
 {
-	const struct ch_vertex_entry *entry = ch_entry(scanner->graph, vertex);
-	const struct ch_identity *identity = &ch_reading_at(scanner, vertex)->identity;
+	struct ch_reading *reading =
+	    &scanner->readings.items[scanner->graph->arrivals.items[entry->arrival].type];
+	const struct ch_identity *identity = &reading->identity;
 	bool is_doubted = identity->evidence < CH_EVIDENCE_POINTER ||
 	                  (entry->is_doubted && identity->evidence < CH_EVIDENCE_VTABLE);
 	scanner->source = (struct ch_source){
@@ -24,6 +31,12 @@ void ch_enter(struct ch_scanner *scanner, ch_vertex vertex, const struct ch_hit 
 	             entry->is_behind_word * CH_FROM_BEHIND_WORD |
 	             is_inferred(identity->evidence) * CH_FROM_INFERRED,
 	};
+	return reading;
+}
+
+void ch_enter(struct ch_scanner *scanner, ch_vertex vertex, const struct ch_hit *hit)
+{
+	enter(scanner, vertex, ch_entry(scanner->graph, vertex), hit);
 }
 
 // Returns where the scanned part ends, counted from the start of the object.
@@ -147,10 +160,9 @@ static void scan_recorded(struct ch_scanner *scanner, struct ch_reading *reading
 	                        (struct ch_range){start + scanned, end});
 }
 
-void ch_scan_block(struct ch_scanner *scanner, const struct ch_hit *hit)
+__attribute__((noinline)) static void
+scan_any_block(struct ch_scanner *scanner, struct ch_reading *kept, const struct ch_hit *hit)
 {
-	ch_enter(scanner, hit->block, hit);
-	struct ch_reading *kept = ch_reading_at(scanner, hit->block);
 	const struct ch_identity *identity = &kept->identity;
 	if (ch_is_destroyed(&scanner->typer, identity))
 		return;
@@ -176,6 +188,7 @@ void ch_scan_block(struct ch_scanner *scanner, const struct ch_hit *hit)
 		ch_will_change_shared();
 		bool has_elements = identity->count && !ch_facts_of(scanner, plan->type)->is_bytes;
 		kept->scope = ch_scope_of_vertex(scanner, plan, kept->context, has_elements ? "[]" : NULL);
+		kept->is_plain_object = !identity->count && !identity->start && !plan->tail;
 	}
 	// Scanning adds no reading, so this one stays where it is.
 	uint64_t scanned = identity->count ? scan_array(scanner, kept, view, end - start)
@@ -184,4 +197,20 @@ void ch_scan_block(struct ch_scanner *scanner, const struct ch_hit *hit)
 		ch_scan_range(scanner, ch_own_words(scanner), hit->start, start);
 	if (end - start - scanned >= scanner->word)
 		ch_scan_range(scanner, ch_own_words(scanner), start + scanned, end);
+}
+
+void ch_scan_block(struct ch_scanner *scanner, const struct ch_hit *hit)
+{
+	struct ch_reading *kept = enter(scanner, hit->block, &scanner->graph->entries[hit->block], hit);
+	struct ch_view view = {hit->start, NULL};
+	if (kept->is_plain_object && hit->size - kept->scope->plan->size < SMALL_REST)
+		view.bytes = ch_index_bytes(scanner->index, hit->start, hit->size);
+	if (!view.bytes) {
+		scan_any_block(scanner, kept, hit);
+		return;
+	}
+	const uint64_t size = kept->scope->plan->size;
+	ch_scan(scanner, kept->scope, view);
+	if (hit->size - size >= scanner->word)
+		ch_scan_words(scanner, ch_own_words(scanner), ch_view_at(view, size), hit->size - size);
 }

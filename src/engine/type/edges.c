@@ -124,30 +124,57 @@ static void keep_first_reference(struct ch_graph *graph, ch_vertex target, uint3
 		                  : &graph->other_references.items[target - blocks]) = reference;
 }
 
-void ch_add_first_edge(struct ch_scanner *scanner, const struct ch_pointer *pointer,
-                       ch_vertex target, uint32_t kind, uint32_t type)
+__attribute__((always_inline)) static inline struct ch_vertex_entry
+first_entry(struct ch_scanner *scanner, const struct ch_pointer *pointer, ch_vertex target,
+            uint32_t kind, uint32_t arrival)
 {
 	struct ch_graph *graph = scanner->graph;
-	struct ch_vertex_entry entry = {.arrival = ch_arrival_for(scanner, kind, type),
-	                                .is_unreached = scanner->is_among_unreached,
-	                                .holder = CH_NO_VERTEX};
-	if (pointer) {
-		entry.holder = pointer->source;
-		entry.is_behind_word =
-		    graph->kinds.items[kind].rank >= CH_RANK_WORD || pointer->flags & CH_FROM_BEHIND_WORD;
-		entry.is_firm =
-		    !entry.is_behind_word && makes_firm(graph, pointer, &graph->kinds.items[kind]);
-		entry.is_doubted = (pointer->flags & CH_FROM_DOUBTED) != 0;
+	const struct ch_edge_kind *edge = &graph->kinds.items[kind];
+	if (graph->has_references) {
 		ch_note_reference(scanner, pointer, target, kind);
 		keep_first_reference(graph, target, pointer->reference);
 	}
-	*ch_entry(graph, target) = entry;
+	bool is_behind_word = edge->rank >= CH_RANK_WORD || pointer->flags & CH_FROM_BEHIND_WORD;
+	return (struct ch_vertex_entry){.arrival = arrival,
+	                                .is_unreached = scanner->is_among_unreached,
+	                                .is_firm = !is_behind_word && makes_firm(graph, pointer, edge),
+	                                .is_behind_word = is_behind_word,
+	                                .is_doubted = (pointer->flags & CH_FROM_DOUBTED) != 0,
+	                                .holder = pointer->source};
+}
+
+static inline void count_first_edge(struct ch_scanner *scanner, ch_vertex target, uint32_t kind)
+{
+	struct ch_graph *graph = scanner->graph;
 	if (scanner->is_among_unreached)
 		return;
 	ch_count_edge(graph, kind);
-	graph->reached += target < graph->blocks->count;
-	if (scanner->newly_reached && target < graph->blocks->count)
+	if (target >= graph->blocks->count)
+		return;
+	graph->reached++;
+	if (scanner->newly_reached)
 		CH_PUSH(scanner->newly_reached, target);
+}
+
+void ch_add_first_edge(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                       ch_vertex target, uint32_t kind, uint32_t type)
+{
+	uint32_t arrival = ch_arrival_for(scanner, kind, type);
+	*ch_entry(scanner->graph, target) =
+	    pointer ? first_entry(scanner, pointer, target, kind, arrival)
+	            : (struct ch_vertex_entry){.arrival = arrival,
+	                                       .is_unreached = scanner->is_among_unreached,
+	                                       .holder = CH_NO_VERTEX};
+	count_first_edge(scanner, target, kind);
+}
+
+void ch_add_confirmed_edge(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                           ch_block target, uint32_t kind, uint32_t arrival)
+{
+	struct ch_vertex_entry entry = first_entry(scanner, pointer, target, kind, arrival);
+	entry.is_confirmed = true;
+	scanner->graph->entries[target] = entry;
+	count_first_edge(scanner, target, kind);
 }
 
 static bool cannot_take(const struct ch_graph *graph, const struct ch_pointer *pointer,

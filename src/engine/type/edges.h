@@ -68,6 +68,9 @@ static inline void ch_count_edge(struct ch_graph *graph, uint32_t kind)
 // For a vertex that has none yet. `pointer` may be NULL, for an unreached block.
 void ch_add_first_edge(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                        ch_vertex target, uint32_t kind, uint32_t type);
+// The same for a block that the pointer gives the reading of this arrival.
+void ch_add_confirmed_edge(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                           ch_block target, uint32_t kind, uint32_t arrival);
 void ch_add_edge(struct ch_scanner *scanner, const struct ch_pointer *pointer, ch_vertex target,
                  uint32_t kind);
 // For a plain pointer to a firm block, whatever the pointer says of its type. False if the edge

@@ -264,7 +264,8 @@ static void share_out_mail(struct ch_lanes *lanes)
 		lanes->busy[i]->most_mail = ROUND_MAIL / (i < feeders ? CH_MAX(feeders, 4) : CH_LANES);
 }
 
-static void run_round(struct ch_lanes *lanes, enum ch_turn turn)
+// Lists the lanes that have work in this turn.
+static void prepare_round(struct ch_lanes *lanes, enum ch_turn turn)
 {
 	struct ch_scanner *leader = lanes->leader;
 	while (leader->waiting[turn].count && lanes->mail.count < ROUND_MAIL)
@@ -278,6 +279,11 @@ static void run_round(struct ch_lanes *lanes, enum ch_turn turn)
 		if (lane->waiting[turn].count || (lanes->takes_deferred && lane->deferred.count))
 			lanes->busy[lanes->busy_count++] = lane;
 	}
+}
+
+static void run_round(struct ch_lanes *lanes)
+{
+	struct ch_scanner *leader = lanes->leader;
 	share_out_mail(lanes);
 	if (!lanes->team)
 		lanes->team = ch_team_create(lanes->jobs);
@@ -293,7 +299,7 @@ static void run_round(struct ch_lanes *lanes, enum ch_turn turn)
 		for (int i = 0; i < 160; i++)
 			w += mailbox(lanes, i)->count;
 		dprintf(2, "R turn %d def %d busy %zu f %zu max %zu mail %zu gu %zu leader %zu wait %zu\n",
-		        turn, lanes->takes_deferred, lanes->busy_count, f, x, m, g, leader->followed, w);
+		        lanes->turn, lanes->takes_deferred, lanes->busy_count, f, x, m, g, leader->followed, w);
 	} // DBG
 	collect(lanes);
 	lanes->credit = CH_MIN(lanes->credit - ROUND_COST, MOST_CREDIT);
@@ -316,8 +322,10 @@ static size_t gain_of_round(const struct ch_lanes *lanes)
 	return all - most;
 }
 
-static void judge_trial(struct ch_lanes *lanes)
+static void run_trial(struct ch_lanes *lanes)
 {
+	if (lanes->busy_count > 1)
+		run_round(lanes);
 	if (gain_of_round(lanes) >= CH_MANY_POINTERS) {
 		lanes->trial_rest = SHORTEST_REST;
 		return;
@@ -361,9 +369,8 @@ void ch_lanes_run(struct ch_lanes *lanes, enum ch_turn last)
 		    held[turn] + leader->waiting[turn].count + (lanes->takes_deferred ? deferred : 0);
 		size_t trial_at = CH_MAX(lanes->next_trial, lanes->end_of_rest);
 		if (leader->followed >= (count >= CH_MANY_POINTERS ? lanes->end_of_rest : trial_at)) {
-			run_round(lanes, turn);
-			if (count < CH_MANY_POINTERS)
-				judge_trial(lanes);
+			prepare_round(lanes, turn);
+			(count >= CH_MANY_POINTERS ? run_round : run_trial)(lanes);
 			continue;
 		}
 		take_back(lanes, turn);

@@ -2,6 +2,7 @@
 
 #include "src/engine/type/identify/judge.h"
 #include "src/engine/type/pointers.h"
+#include "src/engine/type/stated.h"
 
 enum {
 	MOST_PRECEDENTS = 1 << 15
@@ -19,6 +20,7 @@ struct key {
 struct ch_precedent {
 	struct key key;
 	uint32_t kind, reading;
+	uint32_t arrival; // for the two
 };
 
 static inline struct key key_for(const struct ch_pointer *pointer, uint64_t vtable, uint64_t size)
@@ -40,7 +42,8 @@ static inline const uint8_t *make_key(const struct ch_scanner *scanner,
 	const uint8_t *bytes = ch_index_bytes(scanner->index, hit->start, hit->size);
 	if (!bytes || hit->offset || hit->size < scanner->word)
 		return NULL;
-	*key = key_for(pointer, place->leads_to_vtables ? ch_load(bytes, scanner->word) : 0, hit->size);
+	*key = key_for(pointer, place->leads_to_vtables ? ch_load_word(bytes, scanner->word) : 0,
+	               hit->size);
 	return bytes;
 }
 
@@ -90,7 +93,12 @@ bool ch_follow_precedent(struct ch_scanner *scanner, const struct ch_pointer *po
 	if (!key.vtable && (ch_typer_vtable(&scanner->typer, bytes) ||
 	                    !ch_is_plausible(&scanner->typer, pointer->place->target, bytes)))
 		return false;
-	ch_arrive(scanner, pointer, hit, known->kind, known->reading);
+	if (ch_has_stated_objects(scanner)) {
+		ch_arrive(scanner, pointer, hit, known->kind, known->reading);
+		return true;
+	}
+	ch_add_confirmed_edge(scanner, pointer, hit->block, known->kind, known->arrival);
+	ch_scan_block(scanner, hit);
 	return true;
 }
 
@@ -128,7 +136,8 @@ void ch_set_precedent(struct ch_scanner *scanner, const struct ch_pointer *point
 	const struct ch_vtable *vtable = ch_typer_vtable(&scanner->typer, bytes);
 	if (place->leads_to_vtables ? !vtable || vtable->type != identity->type : vtable != NULL)
 		return;
-	add(&scanner->precedents, (struct ch_precedent){key, kind, reading});
+	add(&scanner->precedents,
+	    (struct ch_precedent){key, kind, reading, ch_arrival_for(scanner, kind, reading)});
 }
 
 // No new block has this size.
@@ -144,7 +153,7 @@ bool ch_follow_later_precedent(struct ch_scanner *scanner, const struct ch_point
 	struct key key = later_key(scanner, pointer, hit);
 	uint32_t kind = scanner->precedents.count ? entry_for(&scanner->precedents, &key)->kind : 0;
 	if (kind)
-		ch_arrive(scanner, pointer, hit, kind, CH_READING_UNKNOWN);
+		ch_add_edge(scanner, pointer, hit->block, kind);
 	return kind;
 }
 
@@ -152,5 +161,6 @@ void ch_set_later_precedent(struct ch_scanner *scanner, const struct ch_pointer 
                             const struct ch_hit *hit, uint32_t kind)
 {
 	if (!ch_reading_at(scanner, hit->block)->identity.count)
-		add(&scanner->precedents, (struct ch_precedent){later_key(scanner, pointer, hit), kind, 0});
+		add(&scanner->precedents,
+		    (struct ch_precedent){later_key(scanner, pointer, hit), kind, 0, 0});
 }

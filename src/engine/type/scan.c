@@ -9,14 +9,28 @@ enum {
 	AT_ONCE = 16 << 20 // bytes of a long range, so that few of its pointers wait at once
 };
 
-void ch_scan_words(struct ch_scanner *scanner, struct ch_slot_place *place, struct ch_view view,
-                   uint64_t size)
+__attribute__((noinline)) static void sift_words(struct ch_scanner *scanner,
+                                                 struct ch_slot_place *place, struct ch_view view,
+                                                 uint64_t size)
 {
 	struct ch_sifting words = ch_sift(&scanner->sieve, view.address, view.bytes, size);
 	for (uint64_t at; ch_sifting_next(&words, &at);) {
 		if (!ch_follow_end_of_text(scanner, place, view, at))
 			ch_follow_word(scanner, place, view.address + at, ch_word_at(scanner, view, at));
 	}
+}
+
+// Most of what comes here is a few numbers.
+void ch_scan_words(struct ch_scanner *scanner, struct ch_slot_place *place, struct ch_view view,
+                   uint64_t size)
+{
+	const unsigned word = scanner->word;
+	bool may_point = size >= CH_SIEVE_FEWEST * word;
+	for (uint64_t at = -view.address & (word - 1); !may_point && at + word <= size; at += word)
+		may_point =
+		    ch_index_covers(scanner->index, ch_word_at(scanner, view, at) & scanner->address_mask);
+	if (may_point)
+		sift_words(scanner, place, view, size);
 }
 
 void ch_scan_stale_words(struct ch_scanner *scanner, struct ch_slot_place *place,
@@ -190,10 +204,9 @@ void ch_scan(struct ch_scanner *scanner, struct ch_scope *scope, struct ch_view 
 		return;
 	}
 	scanner->nesting++;
-	for (size_t i = 0; i < plan->count; i++) {
-		const struct ch_slot *slot = &plan->slots[i];
-		scanners[slot->kind](scanner, &scope->places[i], ch_view_at(view, slot->offset));
-	}
+	struct ch_slot_place *place = scope->places;
+	for (const struct ch_slot *slot = plan->slots, *end = slot + plan->count; slot < end; slot++)
+		scanners[slot->kind](scanner, place++, ch_view_at(view, slot->offset));
 	scanner->nesting--;
 }
 
@@ -206,6 +219,13 @@ static void scan_some_elements(struct ch_scanner *scanner, struct ch_scope *scop
 			scan_characters(scanner, ch_word_place(scanner, scope), view, count * plan->size);
 		else
 			ch_scan_words(scanner, ch_word_place(scanner, scope), view, count * plan->size);
+		return;
+	}
+	// A table of pointers, as a rule.
+	if (plan->count == 1 && plan->slots->kind == CH_SLOT_POINTER &&
+	    plan->type->kind == CH_TYPE_POINTER && !scanner->options->watched.end) {
+		for (; count; count--, view = ch_view_at(view, plan->size))
+			ch_scan_pointer(scanner, scope->places, view);
 		return;
 	}
 	is_doubtful &= plan->has_types && plan->type->kind == CH_TYPE_STRUCT;

@@ -75,10 +75,11 @@ struct ch_reading {
 	struct ch_identity identity;
 	uint64_t used; // of an array's elements, as a count beside its pointer says
 	struct ch_context context;
-	bool is_storage;  // a container's, which scans it
-	bool is_raw;      // such storage, of single bytes
-	bool holds_bytes; // and no references, by a description
-	bool has_bytes;   // where a pointer could lie unaligned
+	bool is_storage;      // a container's, which scans it
+	bool is_raw;          // such storage, of single bytes
+	bool holds_bytes;     // and no references, by a description
+	bool has_bytes;       // where a pointer could lie unaligned
+	bool is_plain_object; // one value that starts its block; known once it has a scope
 	struct ch_scope *scope;
 	uint32_t next; // with the same hash
 };
@@ -283,7 +284,7 @@ struct ch_scanner {
 static inline uint64_t ch_word_at(const struct ch_scanner *scanner, struct ch_view view,
                                   uint64_t offset)
 {
-	return ch_load(view.bytes + offset, scanner->word);
+	return ch_load_word(view.bytes + offset, scanner->word);
 }
 
 static inline const struct ch_type_facts *ch_facts_of(struct ch_scanner *scanner,

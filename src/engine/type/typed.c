@@ -9,6 +9,7 @@
 #include "src/engine/type/precedents.h"
 #include "src/engine/type/runtime.h"
 #include "src/engine/type/slabs.h"
+#include "src/engine/type/stated.h"
 
 enum {
 	LARGEST_OFFSET = 1 << 16 // of a link that is told from others
@@ -283,7 +284,7 @@ static bool has_later_precedents(const struct ch_scanner *scanner, const struct 
 {
 	const struct ch_vertex_entry *entry = &scanner->graph->entries[hit->block];
 	return entry->is_confirmed && !ch_is_settled(scanner, entry) && hit->size < CH_SMALLEST_SLAB &&
-	       !pointer->place->has_described_target;
+	       !pointer->place->has_described_target && !ch_has_stated_objects(scanner);
 }
 
 static void reach_block(struct ch_scanner *scanner, const struct visit *visit)
@@ -344,6 +345,15 @@ bool ch_reach_firm_object(struct ch_scanner *scanner, const struct ch_pointer *p
 	       offset < held->identity.type->size && reach_firm(scanner, pointer, block, held);
 }
 
+static inline bool follow_any_precedent(struct ch_scanner *scanner,
+                                        const struct ch_pointer *pointer, const struct ch_hit *hit)
+{
+	if (!scanner->graph->entries[hit->block].arrival)
+		return ch_follow_precedent(scanner, pointer, hit);
+	return has_later_precedents(scanner, pointer, hit) &&
+	       ch_follow_later_precedent(scanner, pointer, hit);
+}
+
 static void apply_description(struct ch_scanner *scanner, struct visit *visit)
 {
 	const struct ch_type_facts *facts = ch_facts_of(scanner, visit->target);
@@ -353,8 +363,10 @@ static void apply_description(struct ch_scanner *scanner, struct visit *visit)
 		visit->hit.offset = 0;
 }
 
-void ch_reach_typed(struct ch_scanner *scanner, const struct ch_pointer *pointer,
-                    const struct ch_hit *hit)
+__attribute__((noinline)) static void reach_anything(struct ch_scanner *scanner,
+                                                     const struct ch_pointer *pointer,
+                                                     const struct ch_hit *hit,
+                                                     bool has_tried_precedents)
 {
 	struct visit visit = {pointer, pointer->place->target, *hit};
 	if ((hit->block == CH_NO_BLOCK && ch_is_dead_end(scanner, pointer)) ||
@@ -390,13 +402,11 @@ void ch_reach_typed(struct ch_scanner *scanner, const struct ch_pointer *pointer
 			            ch_plain_kind(scanner, pointer, CH_RANK_INTERIOR));
 			return;
 		}
-		if ((entry->is_firm && reach_firm(scanner, pointer, hit->block, held)) ||
-		    (has_later_precedents(scanner, pointer, hit) &&
-		     ch_follow_later_precedent(scanner, pointer, hit)))
+		if (entry->is_firm && reach_firm(scanner, pointer, hit->block, held))
 			return;
-	} else if (ch_follow_precedent(scanner, pointer, hit)) {
-		return;
 	}
+	if (!has_tried_precedents && follow_any_precedent(scanner, pointer, hit))
+		return;
 	// The low bits of a pointer to an aligned type are free for flags.
 	if (visit.hit.offset) {
 		const struct ch_type_facts *facts = ch_facts_of(scanner, visit.target);
@@ -405,4 +415,15 @@ void ch_reach_typed(struct ch_scanner *scanner, const struct ch_pointer *pointer
 			visit.hit.offset -= hit->offset % alignment;
 	}
 	reach_block(scanner, &visit);
+}
+
+void ch_reach_typed(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                    const struct ch_hit *hit)
+{
+	// Nothing comes before a precedent then.
+	bool is_plain = hit->block != CH_NO_BLOCK && !scanner->index->pieces &&
+	                !scanner->typer.object_kind_count && !scanner->verdicts &&
+	                !scanner->graph->entries[hit->block].is_firm;
+	if (!is_plain || !follow_any_precedent(scanner, pointer, hit))
+		reach_anything(scanner, pointer, hit, is_plain);
 }

@@ -63,6 +63,7 @@ struct batch {
 	size_t count;
 	enum ch_turn turn;
 	struct ch_pointer pointers[BATCH];
+	const struct ch_index_cell *cells[BATCH];
 	ch_block floors[BATCH];
 	uint32_t offsets[BATCH];
 };
@@ -79,6 +80,7 @@ static void take(struct ch_scanner *scanner, ch_pointer_stack *stack, enum ch_tu
                  struct batch *batch)
 {
 	struct ch_lane *lane = scanner->lane;
+	const struct ch_index index = *scanner->index;
 	ch_pointer_stack left = *stack;
 	size_t count = 0;
 	while (count < BATCH && left.count) {
@@ -90,7 +92,8 @@ static void take(struct ch_scanner *scanner, ch_pointer_stack *stack, enum ch_tu
 			continue;
 		}
 		batch->pointers[count] = ch_worklist_pop(scanner, &left);
-		__builtin_prefetch(ch_index_cell(scanner->index, batch->pointers[count++].address));
+		batch->cells[count] = ch_index_cell(&index, batch->pointers[count].address);
+		__builtin_prefetch(batch->cells[count++]);
 	}
 	batch->count = count;
 	batch->turn = turn;
@@ -113,13 +116,16 @@ static void fetch_entries(struct ch_scanner *scanner, struct batch *batch, bool 
 	const struct ch_index *index = scanner->index;
 	struct ch_lane *lane = scanner->lane;
 	for (size_t i = 0; i < batch->count; i++) {
+		const uint64_t address = batch->pointers[i].address;
 		ch_block floor = batch->floors[i] =
-		    ch_index_floor(index, batch->pointers[i].address, &batch->offsets[i]);
+		    batch->cells[i] ? ch_cell_floor(index, batch->cells[i], address, &batch->offsets[i])
+		                    : ch_index_floor(index, address, &batch->offsets[i]);
 		if (floor == CH_NO_BLOCK)
 			continue;
 		if (lane && ch_lane_of(lane, floor) != lane->number) {
 			send_by_block(lane, batch->turn, batch->pointers[i], floor);
-			batch->pointers[i--] = batch->pointers[--batch->count];
+			batch->pointers[i] = batch->pointers[--batch->count];
+			batch->cells[i--] = batch->cells[batch->count];
 			continue;
 		}
 		__builtin_prefetch(&scanner->graph->entries[floor]);
@@ -250,7 +256,8 @@ static void finish(struct ch_scanner *scanner, struct batch *batch, bool is_swee
 }
 
 enum {
-	STEPS = 4
+	STEPS = 4,
+	FEW = 6 // units
 };
 
 // A ring. The batch at `oldest` is reached next, and the one before it is filled next.
@@ -272,11 +279,25 @@ static struct batch *batch_at(struct pipeline *line, unsigned step)
 	return &line->batches[(line->oldest + step) % STEPS];
 }
 
+// Along one chain, there is nothing to overlap with. False if more than a few pointers wait.
+static bool follow_few(struct ch_scanner *scanner, ch_pointer_stack *stack)
+{
+	struct ch_pointer few[FEW];
+	size_t count = 0;
+	if (stack->count > FEW || scanner->lane)
+		return false;
+	while (stack->count)
+		few[count++] = ch_worklist_pop(scanner, stack);
+	for (size_t i = 0; i < count; i++)
+		ch_reach_now(scanner, &few[i]);
+	scanner->followed += count;
+	return true;
+}
+
 // False once it is empty.
 static bool advance(struct ch_scanner *scanner, struct pipeline *line, bool is_sweep)
 {
 	struct batch *newest = batch_at(line, STEPS - 1);
-	// Along one chain, there is nothing to overlap with.
 	if (!line->in_flight && !is_sweep && newest->count < STEPS) {
 		fetch_entries(scanner, newest, true);
 		finish(scanner, newest, false);
@@ -356,11 +377,14 @@ void ch_worklist_follow(struct ch_scanner *scanner, enum ch_turn last, size_t fe
 		is_stopping |=
 		    turn <= end && (scanner->followed >= most || should_stop(scanner, turn, fewest));
 		// A turn is over only when the pointers in flight have added nothing to it.
-		if (turn <= end && !is_stopping && !has_earlier_turn(&line, turn))
-			take(scanner, &scanner->waiting[turn], turn, batch_at(&line, STEPS - 1));
-		else if (!line.in_flight)
+		bool goes_on = turn <= end && !is_stopping && !has_earlier_turn(&line, turn);
+		if (!goes_on && !line.in_flight)
 			break;
-		advance(scanner, &line, false);
+		if (line.in_flight || !follow_few(scanner, &scanner->waiting[turn])) {
+			if (goes_on)
+				take(scanner, &scanner->waiting[turn], turn, batch_at(&line, STEPS - 1));
+			advance(scanner, &line, false);
+		}
 		if (turn == CH_TURN_OWNING &&
 		    scanner->waiting[CH_TURN_TYPED].count > CH_MAX(scanner->next_sweep, first_sweep))
 			sweep(scanner);

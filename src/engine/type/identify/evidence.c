@@ -62,7 +62,7 @@ struct ch_type_notes *ch_notes_create(struct ch_typer *typer, const struct ch_ty
 
 const struct ch_vtable *ch_typer_vtable(struct ch_typer *typer, const uint8_t *bytes)
 {
-	uint64_t value = ch_load(bytes, typer->word);
+	uint64_t value = ch_load_word(bytes, typer->word);
 	return value && ch_is_near_module(typer, value) ? ch_symbols_vtable(typer->symbols, value)
 	                                                : NULL;
 }

@@ -12,6 +12,8 @@ enum {
 struct ch_checks {
 	size_t count;
 	uint64_t hash;
+	size_t pointer_count;
+	const struct ch_member *pointers[MOST_CHECKS]; // among the items
 	struct ch_member items[];
 };
 
@@ -83,25 +85,31 @@ static void collect(struct collector *out, struct ch_member member, unsigned dep
 	}
 }
 
-static const struct ch_checks *checks_of(struct ch_typer *typer, const struct ch_type *type)
+static const struct ch_checks *make_checks(struct ch_typer *typer, const struct ch_type *type)
+{
+	ch_will_change_shared();
+	struct collector out = {.typer = typer, .size = type->size};
+	collect(&out, (struct ch_member){.type = type}, 0);
+	size_t bytes = out.count * sizeof(out.items[0]);
+	struct ch_checks *checks = ch_arena_alloc(&typer->arena, 1, sizeof(*checks) + bytes);
+	checks->count = out.count;
+	memcpy(checks->items, out.items, bytes);
+	for (size_t i = 0; i < out.count; i++) {
+		const struct ch_member *item = &out.items[i];
+		const uint64_t key[] = {checks->hash,     item->type->id, item->offset,
+		                        item->bit_offset, item->bit_size, item->is_vtable_pointer};
+		checks->hash = ch_hash_bytes(key, sizeof(key));
+		if (item->type->kind == CH_TYPE_POINTER)
+			checks->pointers[checks->pointer_count++] = &checks->items[i];
+	}
+	return checks;
+}
+
+static inline const struct ch_checks *checks_of(struct ch_typer *typer, const struct ch_type *type)
 {
 	struct ch_type_notes *notes = ch_notes(typer, type);
-	if (!notes->checks) {
-		ch_will_change_shared();
-		struct collector out = {.typer = typer, .size = type->size};
-		collect(&out, (struct ch_member){.type = type}, 0);
-		size_t bytes = out.count * sizeof(out.items[0]);
-		struct ch_checks *checks = ch_arena_alloc(&typer->arena, 1, sizeof(*checks) + bytes);
-		checks->count = out.count;
-		memcpy(checks->items, out.items, bytes);
-		for (size_t i = 0; i < out.count; i++) {
-			const struct ch_member *item = &out.items[i];
-			const uint64_t key[] = {checks->hash,     item->type->id, item->offset,
-			                        item->bit_offset, item->bit_size, item->is_vtable_pointer};
-			checks->hash = ch_hash_bytes(key, sizeof(key));
-		}
-		notes->checks = checks;
-	}
+	if (!notes->checks)
+		notes->checks = make_checks(typer, type);
 	return notes->checks;
 }
 
@@ -296,13 +304,12 @@ bool ch_is_plausible(struct ch_typer *typer, const struct ch_type *type, const u
 {
 	// Only a pointer can be bad, and none that leads into a mapping is.
 	const struct ch_checks *checks = checks_of(typer, type);
-	for (const struct ch_member *member = checks->items; member < checks->items + checks->count;
-	     member++) {
-		if (member->type->kind != CH_TYPE_POINTER)
-			continue;
-		uint64_t value = ch_load(bytes + member->offset, typer->word);
+	for (size_t i = 0; i < checks->pointer_count; i++) {
+		const struct ch_member *member = checks->pointers[i];
+		uint64_t value = ch_load_word(bytes + member->offset, typer->word);
 		if (member->is_vtable_pointer ? !ch_typer_vtable(typer, bytes + member->offset)
-		                              : value && !ch_index_bytes(typer->index, value, 1))
+		                              : value && !ch_memory_guess(&typer->process->memory, value) &&
+		                                    !ch_index_bytes(typer->index, value, 1))
 			return ch_score_is_plausible(ch_judge(typer, type, bytes, false));
 	}
 	return true;

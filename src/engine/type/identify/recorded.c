@@ -156,8 +156,8 @@ static bool is_object_at(struct ch_typer *typer, const struct ch_object_kind *ki
 		return false;
 	uint64_t header = view.address - block->start;
 	bool is_header = !kind->header_count && !header;
-	for (unsigned i = 0; i < kind->header_count; i++)
-		is_header |= ch_evaluate(kind->headers[i], view) == header;
+	for (unsigned i = 0; !is_header && i < kind->header_count; i++)
+		is_header = ch_evaluate(kind->headers[i], view) == header;
 	uint64_t size = is_header && kind->size ? ch_evaluate(kind->size, view) : 0;
 	return is_header && (!kind->size || (size && size <= block->size &&
 	                                     ch_index_is_block_of(typer->index, block, header + size)));
