@@ -10,7 +10,7 @@ bool ch_attempt(struct ch_attempts *attempts, void (*work)(void *context), void 
 	const size_t effects = attempts->effects.count;
 	attempts->saved.count = 0;
 	ch_attempting = attempts;
-	if (!_setjmp(attempts->exit)) {
+	if (!setjmp(attempts->exit)) {
 		work(context);
 		ch_attempting = NULL;
 		return true;
@@ -26,7 +26,7 @@ bool ch_attempt(struct ch_attempts *attempts, void (*work)(void *context), void 
 
 void ch_give_up(void)
 {
-	_longjmp(ch_attempting->exit, 1);
+	longjmp(ch_attempting->exit, 1);
 }
 
 void ch_attempts_apply(struct ch_attempts *attempts)

@@ -10,7 +10,8 @@
 
 enum {
 	PAGE = 4096,
-	PIECE = 8 << 20
+	PIECE = 8 << 20,
+	STRETCH = 1 << 17
 };
 
 struct batch {
@@ -50,6 +51,25 @@ void ch_parallel_for(unsigned jobs, size_t count, void (*task)(void *context, si
 	while (started)
 		pthread_join(threads[--started], NULL);
 	free(threads);
+}
+
+struct stretches {
+	void (*task)(void *context, size_t first, size_t end);
+	void *context;
+	size_t count;
+};
+
+static void run_stretch(void *context, size_t index)
+{
+	const struct stretches *all = context;
+	all->task(all->context, index * STRETCH, CH_MIN((index + 1) * STRETCH, all->count));
+}
+
+void ch_parallel_stretches(unsigned jobs, size_t count,
+                           void (*task)(void *context, size_t first, size_t end), void *context)
+{
+	ch_parallel_for(jobs, (count + STRETCH - 1) / STRETCH, run_stretch,
+	                &(struct stretches){task, context, count});
 }
 
 static void touch_piece(void *column, size_t index)

@@ -11,5 +11,9 @@ unsigned ch_default_jobs(void);
 void ch_parallel_for(unsigned jobs, size_t count, void (*task)(void *context, size_t index),
                      void *context);
 
+// The same for the stretches of a long array. One that is short is a single stretch.
+void ch_parallel_stretches(unsigned jobs, size_t count,
+                           void (*task)(void *context, size_t first, size_t end), void *context);
+
 // As ch_alloc_column, for one that will be written all over. The threads share its page faults.
 void *ch_alloc_column_now(unsigned jobs, size_t count, size_t size);

@@ -44,11 +44,8 @@ struct ch_grouper *ch_grouper_create(struct ch_ownership *ownership)
 	grouper->ownership = ownership;
 	grouper->graph = graph;
 	ch_subgraph_init(&grouper->unreached, graph);
-	for (ch_vertex vertex = 0; vertex < ch_vertex_count(graph); vertex++) {
-		if (ch_entry(graph, vertex)->is_unreached)
-			ch_subgraph_add(&grouper->unreached, vertex);
-	}
-	ch_subgraph_build(&grouper->unreached, graph);
+	ch_subgraph_add_unreached(&grouper->unreached, graph, ownership->jobs);
+	ch_subgraph_build(&grouper->unreached, graph, ownership->jobs);
 	grouper->search = ch_search_create(ownership, &grouper->unreached);
 	mark_behind_stale_words(grouper);
 	return grouper;
@@ -131,24 +128,34 @@ size_t ch_group_apart(struct ch_grouper *grouper, const char *label, const ch_bl
 	return grouper->grouped - before;
 }
 
+// The part of a block's merit that each type gives, for the caller to free.
+static uint64_t *merits_of_types(const struct ch_grouper *grouper)
+{
+	const struct ch_graph *graph = grouper->graph;
+	uint64_t *merits = ch_alloc(graph->types.count, sizeof(*merits));
+	CH_FOR_EACH (type, &graph->types) {
+		const char *name =
+		    ch_names_text(grouper->ownership->tree.names, type->name ? type->name : type->class);
+		uint64_t kind = type->is_object                   ? 3 + !type->is_library
+		                : type->name && !type->is_library ? 1
+		                                                  : 2;
+		merits[type - graph->types.items] =
+		    kind << 60 | (uint16_t)ch_hash_bytes(name, strlen(name));
+	}
+	return merits;
+}
+
 // The block of a cycle that says most: an object of the user's before a container's part or text,
 // then the one that the others hold least, and then the largest.
-static uint64_t merit(const struct ch_grouper *grouper, uint32_t vertex)
+static uint64_t merit(const struct ch_grouper *grouper, const uint64_t *of_types, uint32_t vertex)
 {
 	const struct ch_graph *graph = grouper->graph;
 	ch_vertex block = grouper->unreached.vertices[vertex];
 	if (block >= graph->blocks->count)
 		return 0;
-	const struct ch_block_type *type = &graph->types.items[ch_arrival_of(graph, block).type];
-	const char *name =
-	    ch_names_text(grouper->ownership->tree.names, type->name ? type->name : type->class);
-	uint64_t kind = type->is_object                   ? 3 + !type->is_library
-	                : type->name && !type->is_library ? 1
-	                                                  : 2;
 	uint64_t looseness = CH_MIN(ch_search_strongest(grouper->search, vertex), CH_RANK_INTERIOR);
-	return kind << 60 | looseness << 56 |
-	       CH_MIN(ch_blocks_size(graph->blocks, block), UINT32_MAX) << 16 |
-	       (uint16_t)ch_hash_bytes(name, strlen(name));
+	return of_types[ch_arrival_of(graph, block).type] | looseness << 56 |
+	       CH_MIN(ch_blocks_size(graph->blocks, block), UINT32_MAX) << 16;
 }
 
 // The slab of a piece that lives as long as its pool does, or NULL.
@@ -205,9 +212,11 @@ static void choose_direct(const struct ch_grouper *grouper, ch_block_list *direc
 				chosen[component[target[edge]]] = held;
 		}
 	}
+	CH_AUTO_FREE uint64_t *merits = merits_of_types(grouper);
 	for (uint32_t vertex = 0; vertex < count; vertex++) {
 		uint32_t *best = &chosen[component[vertex]];
-		if (!*best || (*best != held && merit(grouper, vertex) > merit(grouper, *best - 1)))
+		if (!*best ||
+		    (*best != held && merit(grouper, merits, vertex) > merit(grouper, merits, *best - 1)))
 			*best = vertex + 1;
 	}
 	for (uint32_t vertex = 0; vertex < count; vertex++) {

@@ -182,14 +182,13 @@ static void follow_stretches(struct followers *all, unsigned jobs)
 	}
 }
 
-void ch_class_followers(struct ch_ownership *ownership, const struct ch_subgraph *contested,
-                        unsigned jobs)
+void ch_class_followers(struct ch_ownership *ownership, const struct ch_subgraph *contested)
 {
 	const size_t count = ch_vertex_count(ownership->graph);
 	struct followers all = {.ownership = ownership, .contested = contested};
 	for (size_t at = 0; at < count; at += STRETCH)
 		CH_PUSH(&all.stretches, (struct stretch){at, CH_MIN(at + STRETCH, count)});
-	jobs = CH_MAX(CH_MIN(jobs, all.stretches.count), 1);
+	const unsigned jobs = CH_MAX(CH_MIN(ownership->jobs, all.stretches.count), 1);
 	all.hands = ch_alloc_aligned(jobs, sizeof(*all.hands));
 	for (unsigned i = 0; i < jobs; i++)
 		all.hands[i].last = ch_alloc(ownership->graph->arrivals.count, sizeof(uint64_t));

@@ -5,5 +5,4 @@
 #include "src/engine/own/subgraph.h"
 
 // Gives a class to every reached vertex outside the subgraph, whose members have theirs.
-void ch_class_followers(struct ch_ownership *ownership, const struct ch_subgraph *contested,
-                        unsigned jobs);
+void ch_class_followers(struct ch_ownership *ownership, const struct ch_subgraph *contested);

@@ -3,9 +3,12 @@
 // other vertex follows the source of its one edge.
 #include "src/engine/own/ownership.h"
 
+#include "base/parallel.h"
 #include "src/engine/own/followers.h"
 #include "src/engine/own/ranks.h"
 #include "src/engine/own/search.h"
+
+#include <stdatomic.h>
 
 static void add_with_holders(struct ch_subgraph *subgraph, const struct ch_graph *graph,
                              ch_vertex vertex)
@@ -25,42 +28,63 @@ static bool leads_back(const struct ch_graph *graph, const struct ch_edge *edge)
 
 struct contest {
 	const struct ch_graph *graph;
-	const struct ch_subgraph *vertices;
+	struct ch_subgraph *vertices;
+	const struct ch_subgraph *unreached;
+	atomic_bool has_ways_back;
 };
 
 static bool can_win(const struct ch_edge *edge, const void *context)
 {
 	const struct contest *contest = context;
 	return ch_subgraph_has(contest->vertices, edge->source) ||
-	       ch_entry(contest->graph, edge->target)->is_unreached;
+	       ch_subgraph_has(contest->unreached, edge->target);
 }
 
-static void find_contested(struct ch_subgraph *contested, struct ch_graph *graph)
+static void add_ends(void *context, size_t first, size_t end)
 {
-	ch_subgraph_init(contested, graph);
-	for (size_t i = 0; i < graph->roots.count; i++)
-		ch_subgraph_add(contested, graph->blocks->count + i);
+	struct contest *contest = context;
+	const struct ch_graph *graph = contest->graph;
 	bool has_ways_back = false;
-	CH_FOR_EACH (edge, &graph->edges) {
-		if ((ch_subgraph_has(contested, edge->source) &&
-		     ch_subgraph_has(contested, edge->target)) ||
-		    ch_entry(graph, edge->target)->is_unreached)
+	for (const struct ch_edge *edge = graph->edges.items + first; edge < graph->edges.items + end;
+	     edge++) {
+		if (ch_subgraph_has(contest->unreached, edge->target))
 			continue;
 		if (leads_back(graph, edge)) {
 			has_ways_back = true;
 			continue;
 		}
-		add_with_holders(contested, graph, edge->source);
-		add_with_holders(contested, graph, edge->target);
+		ch_subgraph_add_atomically(contest->vertices, edge->source);
+		ch_subgraph_add_atomically(contest->vertices, edge->target);
 	}
 	if (has_ways_back)
-		ch_graph_keep_edges(graph, can_win, &(struct contest){graph, contested});
+		contest->has_ways_back = true;
+}
+
+static void find_contested(struct ch_subgraph *contested, struct ch_graph *graph, unsigned jobs)
+{
+	ch_subgraph_init(contested, graph);
+	for (size_t i = 0; i < graph->roots.count; i++)
+		ch_subgraph_add(contested, graph->blocks->count + i);
+	struct ch_subgraph unreached;
+	ch_subgraph_init(&unreached, graph);
+	if (graph->reached < graph->blocks->count)
+		ch_subgraph_add_unreached(&unreached, graph, jobs);
+	struct contest contest = {graph, contested, &unreached, false};
+	ch_parallel_stretches(jobs, graph->edges.count, add_ends, &contest);
+	for (size_t word = 0; word <= ch_vertex_count(graph) / 64; word++) {
+		for (uint64_t bits = contested->members[word]; bits; bits &= bits - 1)
+			add_with_holders(contested, graph,
+			                 ch_entry(graph, 64 * word + __builtin_ctzll(bits))->holder);
+	}
+	if (contest.has_ways_back)
+		ch_graph_keep_edges(graph, can_win, &contest);
+	ch_subgraph_release(&unreached);
 	// The search notes which edge wins.
 	for (ch_vertex vertex = 0; graph->has_references && vertex < ch_vertex_count(graph); vertex++) {
 		if (!ch_entry(graph, vertex)->is_unreached)
 			ch_subgraph_add(contested, vertex);
 	}
-	ch_subgraph_build(contested, graph);
+	ch_subgraph_build(contested, graph, jobs);
 }
 
 static void search_from_roots(struct ch_ownership *ownership, const struct ch_subgraph *contested)
@@ -92,6 +116,7 @@ struct ch_ownership *ch_own(struct ch_graph *graph, struct ch_names *names, unsi
 {
 	struct ch_ownership *ownership = CH_NEW(struct ch_ownership);
 	ownership->graph = graph;
+	ownership->jobs = jobs;
 	ch_owner_tree_init(&ownership->tree, names);
 	CH_FOR_EACH (kind, &graph->kinds) {
 		if (kind->is_opaque && kind->member)
@@ -102,11 +127,11 @@ struct ch_ownership *ch_own(struct ch_graph *graph, struct ch_names *names, unsi
 	if (graph->has_references)
 		ownership->winners = ch_alloc_column(ch_vertex_count(graph), sizeof(*ownership->winners));
 	struct ch_subgraph contested;
-	find_contested(&contested, graph);
+	find_contested(&contested, graph, jobs);
 	ownership->is_tied = ch_alloc(graph->kinds.count, sizeof(*ownership->is_tied));
-	ownership->ranks = ch_learn_ranks(graph, &contested, ownership->is_tied);
+	ownership->ranks = ch_learn_ranks(graph, &contested, ownership->is_tied, jobs);
 	search_from_roots(ownership, &contested);
-	ch_class_followers(ownership, &contested, jobs);
+	ch_class_followers(ownership, &contested);
 	ch_subgraph_release(&contested);
 	return ownership;
 }

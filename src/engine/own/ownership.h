@@ -3,7 +3,7 @@
 //
 // A path is as strong as its weakest edge, and an edge is weak too where a stronger one leads to
 // the same block. Among equals, the root that lives longer wins, then the shorter path, and then
-// the names. search.c has the order; no address is part of it.
+// the names. queues.c has the order; no address is part of it.
 #pragma once
 
 #include "src/engine/own/tree.h"
@@ -30,6 +30,7 @@ struct ch_winner {
 
 struct ch_ownership {
 	struct ch_graph *graph;
+	unsigned jobs;
 	struct ch_owner_tree tree;
 	CH_ARRAY(struct ch_class) classes; // from 1
 	struct ch_map classes_by_hash;

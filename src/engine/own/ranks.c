@@ -6,7 +6,7 @@
 // chain, a table or a container, or when many of its instances point at one block.
 #include "src/engine/own/ranks.h"
 
-#include <string.h>
+#include "src/engine/own/contests.h"
 
 enum {
 	FEWEST_ELEMENTS = 8,
@@ -18,13 +18,6 @@ struct chain_stats {
 	enum ch_rank rank; // of its links; CH_RANK_NONE unless one leads to its like
 	bool is_partial;
 	bool is_tied; // it has all the blocks of its type, and so has another
-};
-
-struct member_stats {
-	uint64_t all;
-	uint64_t borrowed; // lead to what a stronger edge holds, or the same member elsewhere
-	uint64_t chained;  // of those, to an element of a chain
-	uint64_t shared;   // to what another edge of the same rank holds too
 };
 
 static bool is_nearly(uint64_t part, uint64_t whole)
@@ -110,17 +103,6 @@ static enum ch_rank rank_in_chain(const struct ch_edge_kind *kind, const struct 
 	return leaves_element ? CH_RANK_REFERENCE : CH_RANK_POINTER;
 }
 
-uint8_t *ch_strongest_ranks(const struct ch_subgraph *subgraph, const uint8_t *ranks)
-{
-	uint8_t *strongest = ch_alloc_column(subgraph->count, 1);
-	memset(strongest, CH_RANK_NONE, subgraph->count);
-	for (uint32_t edge = 0; edge < subgraph->first[subgraph->count]; edge++) {
-		uint8_t *known = &strongest[subgraph->edges[edge].target];
-		*known = CH_MIN(*known, ranks[subgraph->edges[edge].kind]);
-	}
-	return strongest;
-}
-
 // The same member behaves alike wherever it lies. Returns, by kind, its number from 1; or 0 for an
 // edge that is no plain pointer.
 static uint32_t *number_members(const struct ch_graph *graph, const uint8_t *ranks, size_t *count)
@@ -138,63 +120,19 @@ static uint32_t *number_members(const struct ch_graph *graph, const uint8_t *ran
 	return members;
 }
 
-static void count_contests(const struct ch_graph *graph, const struct ch_subgraph *contested,
-                           const uint8_t *ranks, const uint32_t *members,
-                           struct member_stats *stats)
-{
-	CH_AUTO_FREE uint8_t *strongest = ch_strongest_ranks(contested, ranks);
-	// By vertex: the lowest member among its strongest edges, and whether another is among them.
-	CH_AUTO_FREE uint32_t *leaders = ch_alloc_column(contested->count, sizeof(*leaders));
-	CH_AUTO_FREE uint8_t *seen = ch_alloc_column(contested->count, 1);
-	enum {
-		HAS_RIVAL = 1,
-		HAS_LEADER = 2
-	};
-	uint32_t edges = contested->first[contested->count];
-	for (uint32_t edge = 0; edge < edges; edge++) {
-		uint32_t target = contested->edges[edge].target, kind = contested->edges[edge].kind;
-		uint32_t member = members[kind] ? members[kind] : UINT32_MAX;
-		if (ranks[kind] != strongest[target])
-			continue;
-		seen[target] |= leaders[target] && leaders[target] != member ? HAS_RIVAL : 0;
-		leaders[target] = leaders[target] ? CH_MIN(leaders[target], member) : member;
-	}
-	CH_AUTO_MAP repeats = {0};
-	for (uint32_t edge = 0; edge < edges; edge++) {
-		uint32_t target = contested->edges[edge].target, kind = contested->edges[edge].kind;
-		struct member_stats *member = &stats[members[kind]];
-		if (!members[kind])
-			continue;
-		if (strongest[target] < CH_MIN(ranks[kind], CH_RANK_POINTER)) {
-			member->borrowed++;
-			member->chained += strongest[target] == CH_RANK_LINK;
-			continue;
-		}
-		bool is_repeat = false;
-		if (ranks[kind] == CH_RANK_POINTER && graph->kinds.items[kind].to_single) {
-			bool leads = leaders[target] == members[kind];
-			is_repeat = leads ? seen[target] & HAS_LEADER
-			                  : !ch_map_add(&repeats, ch_key_pair(target, members[kind]));
-			seen[target] |= leads ? HAS_LEADER : 0;
-		}
-		member->borrowed += is_repeat;
-		member->shared += !is_repeat && seen[target] & HAS_RIVAL;
-	}
-}
-
 static void learn_members(const struct ch_graph *graph, const struct ch_subgraph *contested,
-                          uint8_t *ranks)
+                          uint8_t *ranks, unsigned jobs)
 {
 	size_t count;
 	CH_AUTO_FREE uint32_t *members = number_members(graph, ranks, &count);
-	CH_AUTO_FREE struct member_stats *stats = ch_alloc(count, sizeof(*stats));
+	CH_AUTO_FREE struct ch_member_stats *stats = ch_alloc(count, sizeof(*stats));
 	for (size_t i = 1; i < graph->kinds.count; i++) {
 		stats[members[i]].all += graph->counts.items[i].all;
 		stats[members[i]].borrowed += graph->counts.items[i].left_out;
 	}
-	count_contests(graph, contested, ranks, members, stats);
+	ch_count_contests(&(struct ch_contests){graph, contested, ranks, members, count}, jobs, stats);
 	for (size_t i = 1; i < graph->kinds.count; i++) {
-		struct member_stats seen = stats[members[i]];
+		struct ch_member_stats seen = stats[members[i]];
 		if (!members[i] || seen.all < FEWEST_POINTERS)
 			continue;
 		// A table of all there are, of which only some are in a chain, such as a run queue.
@@ -207,7 +145,7 @@ static void learn_members(const struct ch_graph *graph, const struct ch_subgraph
 }
 
 uint8_t *ch_learn_ranks(const struct ch_graph *graph, const struct ch_subgraph *contested,
-                        bool *is_tied)
+                        bool *is_tied, unsigned jobs)
 {
 	uint8_t *ranks = ch_alloc(graph->kinds.count, sizeof(*ranks));
 	CH_AUTO_FREE struct chain_stats *chains = weigh_chains(graph);
@@ -216,6 +154,6 @@ uint8_t *ch_learn_ranks(const struct ch_graph *graph, const struct ch_subgraph *
 		ranks[i] = rank_in_chain(kind, chains);
 		is_tied[i] = kind->chain && chains[kind->chain - 1].is_tied && ranks[i] > CH_RANK_SHARED;
 	}
-	learn_members(graph, contested, ranks);
+	learn_members(graph, contested, ranks, jobs);
 	return ranks;
 }

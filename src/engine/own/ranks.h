@@ -7,7 +7,4 @@
 // than one edge leads to. `is_tied` is set for the kinds of a chain that has the same elements
 // as another.
 uint8_t *ch_learn_ranks(const struct ch_graph *graph, const struct ch_subgraph *contested,
-                        bool *is_tied);
-
-// The strongest rank that leads to each vertex of the subgraph, for the caller to free.
-uint8_t *ch_strongest_ranks(const struct ch_subgraph *subgraph, const uint8_t *ranks);
+                        bool *is_tied, unsigned jobs);

@@ -20,9 +20,11 @@ struct ch_subgraph {
 
 // With no members yet.
 void ch_subgraph_init(struct ch_subgraph *subgraph, const struct ch_graph *graph);
+void ch_subgraph_add_unreached(struct ch_subgraph *subgraph, const struct ch_graph *graph,
+                               unsigned jobs);
 // Numbers the members and collects their edges. To save memory, it takes every edge that leads to
 // a member off the graph's list.
-void ch_subgraph_build(struct ch_subgraph *subgraph, struct ch_graph *graph);
+void ch_subgraph_build(struct ch_subgraph *subgraph, struct ch_graph *graph, unsigned jobs);
 void ch_subgraph_release(struct ch_subgraph *subgraph);
 
 static inline bool ch_subgraph_has(const struct ch_subgraph *subgraph, ch_vertex vertex)
@@ -33,6 +35,13 @@ static inline bool ch_subgraph_has(const struct ch_subgraph *subgraph, ch_vertex
 static inline void ch_subgraph_add(struct ch_subgraph *subgraph, ch_vertex vertex)
 {
 	subgraph->members[vertex / 64] |= UINT64_C(1) << vertex % 64;
+}
+
+static inline void ch_subgraph_add_atomically(struct ch_subgraph *subgraph, ch_vertex vertex)
+{
+	uint64_t *word = &subgraph->members[vertex / 64], bit = UINT64_C(1) << vertex % 64;
+	if (!(__atomic_load_n(word, __ATOMIC_RELAXED) & bit))
+		__atomic_fetch_or(word, bit, __ATOMIC_RELAXED);
 }
 
 static inline uint32_t ch_subgraph_index(const struct ch_subgraph *subgraph, ch_vertex vertex)
