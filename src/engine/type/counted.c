@@ -70,6 +70,8 @@ struct ch_identity ch_identify_counted(struct ch_scanner *scanner, const ch_coun
 		          ? ch_evaluate(each->condition, view)
 		          : ch_is_root(scanner->graph, scanner->graph->entries[hit->block].holder)))
 			continue;
+		// It reads the entries of the blocks that this one leads to.
+		ch_will_change_shared();
 		struct ch_validity validity =
 		    ch_validate(&scanner->typer, scanner->graph, each->type, view);
 		if (validity.is_invalid || validity.strays || validity.owned < most_owned)

@@ -41,7 +41,7 @@ bool ch_defer_node(struct ch_scanner *scanner, struct ch_slot_place *container)
 		container->nodes++;
 		return false;
 	}
-	if (deferred->is_off || source->vertex != source->block ||
+	if (deferred->is_off || deferred->way || source->vertex != source->block ||
 	    !is_known_by_kind(scanner, container) || scanner->lanes)
 		return false;
 	if (!deferred->bits)
@@ -90,11 +90,12 @@ void ch_resume_deferred(struct ch_scanner *scanner, struct ch_deferred *deferred
 		deferred->bits[deferred->next] = 0;
 		for (; bits; bits &= bits - 1, done++, deferred->count--) {
 			ch_block node = 64 * group + __builtin_ctzll(bits);
-			uint32_t kind = ch_arrival_of(graph, node).kind;
-			ch_worklist_put(scanner, CH_TURN_OWNING,
-			                (struct ch_pointer){.address = graph->blocks->address[node],
-			                                    .place = scanner->containers_by_kind.items[kind],
-			                                    .way = CH_WAY_DEFERRED});
+			struct ch_pointer pointer = {.address = graph->blocks->address[node], .source = node};
+			pointer.way = deferred->way ? deferred->way : CH_WAY_DEFERRED;
+			pointer.place =
+			    deferred->way ? ch_own_words(scanner)
+			                  : scanner->containers_by_kind.items[ch_arrival_of(graph, node).kind];
+			ch_worklist_put(scanner, deferred->turn, pointer);
 		}
 	}
 }

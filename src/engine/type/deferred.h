@@ -1,9 +1,9 @@
 // The nodes of a large container come in no useful order, and nearly all that they hold was
 // allocated beside them. So their elements are put off, and then scanned in the order of addresses.
-// Where there are lanes, only they do so.
+// Where there are lanes, only they do so. They also keep here the leaks that they are to start at.
 #pragma once
 
-#include "src/engine/type/lanes.h"
+#include "src/engine/type/lane.h"
 
 // For the caller to free.
 uint64_t *ch_deferred_bits_create(const struct ch_scanner *scanner);

@@ -95,10 +95,11 @@ void ch_fitter_destroy(struct ch_fitter *fitter)
 
 static const struct candidates *candidates_for(struct ch_fitter *fitter, const struct ch_hit *hit)
 {
-	union ch_value *known = ch_map_at(&fitter->by_size, hit->size);
-	if (known->pointer)
-		return known->pointer;
-	struct candidates *fitting = known->pointer = ch_arena_alloc(
+	struct candidates *fitting = ch_map_get(&fitter->by_size, hit->size).pointer;
+	if (fitting)
+		return fitting;
+	ch_will_change_shared();
+	fitting = ch_map_at(&fitter->by_size, hit->size)->pointer = ch_arena_alloc(
 	    &fitter->arena, 1, sizeof(*fitting) + MOST_CANDIDATES * sizeof(*fitting->items));
 	CH_FOR_EACH (candidate, &fitter->all) {
 		const struct ch_type_facts *facts = ch_facts_of(fitter->scanner, candidate->type);
@@ -149,9 +150,11 @@ struct ch_identity ch_identify_by_fit(struct ch_fitter *fitter, const struct ch_
 		if (candidate->section) {
 			if (candidate->valid && !ch_evaluate(candidate->valid, view))
 				continue;
-			struct ch_binding binding = ch_binding_for(scanner->catalog, candidate->type);
-			if (ch_map_add(&scanner->noted_sections, (uintptr_t)candidate->section))
+			if (!ch_map_get(&scanner->noted_sections, (uintptr_t)candidate->section).number) {
+				struct ch_binding binding = ch_binding_for(scanner->catalog, candidate->type);
 				ch_catalog_note(&binding, candidate->section);
+				ch_map_add(&scanner->noted_sections, (uintptr_t)candidate->section);
+			}
 			return ch_identity_object(&scanner->typer, candidate->type, 0, CH_EVIDENCE_DECLARED);
 		}
 		struct ch_score score = ch_judge(&scanner->typer, candidate->type, view.bytes, false);

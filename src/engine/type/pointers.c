@@ -26,6 +26,14 @@ static void await_container(void *scanner, uint64_t block, uint64_t unused)
 	CH_PUSH(&((struct ch_scanner *)scanner)->awaited, block);
 }
 
+void ch_scan_or_await(struct ch_scanner *scanner, const struct ch_hit *hit)
+{
+	if (ch_reading_at(scanner, hit->block)->is_storage)
+		ch_have_effect((struct ch_effect){await_container, scanner->leader, hit->block, 0});
+	else
+		ch_scan_block(scanner, hit);
+}
+
 static void list_opaque_target(void *scanner, uint64_t block, uint64_t member_and_source)
 {
 	CH_PUSH(&((struct ch_scanner *)scanner)->opaque_targets,
@@ -53,10 +61,7 @@ void ch_arrive(struct ch_scanner *scanner, const struct ch_pointer *pointer,
 		entry->is_confirmed = reading != 0;
 	else if (reading)
 		ch_propose(scanner, hit->block, reading);
-	if (ch_reading_at(scanner, hit->block)->is_storage)
-		ch_have_effect((struct ch_effect){await_container, scanner->leader, hit->block, 0});
-	else
-		ch_scan_block(scanner, hit);
+	ch_scan_or_await(scanner, hit);
 	if (part.evidence == CH_EVIDENCE_PART)
 		ch_visit_own_part(scanner, hit, &part);
 }

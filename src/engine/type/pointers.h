@@ -13,6 +13,10 @@ void ch_follow_untyped_instead(struct ch_scanner *scanner, const struct ch_point
 void ch_follow_beside(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                       uint64_t address);
 
+// Scans a block that has just got its first edge, unless it is storage: that waits for its
+// container.
+void ch_scan_or_await(struct ch_scanner *scanner, const struct ch_hit *hit);
+
 // Adds the edge and its reading, which may be unknown, and scans the block if that is new.
 void ch_arrive(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                const struct ch_hit *hit, uint32_t kind, uint32_t reading);

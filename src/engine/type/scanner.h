@@ -104,7 +104,9 @@ enum ch_way {
 	CH_WAY_OPAQUE,
 	CH_WAY_STRIPPED,
 	CH_WAY_WORD,
-	// These go on with what has been entered.
+	// The rest lead to the block that they come from.
+	CH_WAY_KNOWN_LEAK, // no pointers, but blocks to start at; see unreached.c
+	CH_WAY_ANY_LEAK,
 	CH_WAY_DEFERRED,      // the element of a node
 	CH_WAY_MORE_ELEMENTS, // the rest of a long buffer
 	CH_WAY_MORE_BUCKETS,
@@ -195,6 +197,8 @@ struct ch_deferred {
 	uint64_t *bits; // by block
 	size_t count, next;
 	bool is_running, is_off;
+	uint8_t way;       // of the blocks, where they are no nodes; or 0
+	enum ch_turn turn; // that they have
 };
 
 // In words, the least that a struct must have to be told by its bytes alone.
@@ -245,10 +249,11 @@ struct ch_scanner {
 	bool is_among_unreached;
 	bool is_plain_pass; // it is from the roots, and neither references nor new blocks are listed
 	bool has_rescanned;
-	struct ch_lanes *lanes;    // that this scanner leads, or NULL
-	struct ch_lane *lane;      // that it is a copy for, or NULL
-	struct ch_scanner *leader; // itself, unless it is such a copy
-	size_t followed;           // pointers
+	struct ch_leak_guides *leak_guides; // see unreached.c
+	struct ch_lanes *lanes;             // that this scanner leads, or NULL
+	struct ch_lane *lane;               // that it is a copy for, or NULL
+	struct ch_scanner *leader;          // itself, unless it is such a copy
+	size_t followed;                    // pointers
 	ch_pointer_stack waiting[CH_TURNS];
 	size_t next_sweep;
 	struct ch_deferred deferred;

@@ -5,6 +5,7 @@
 #include "src/engine/type/counted.h"
 #include "src/engine/type/fit.h"
 #include "src/engine/type/hints.h"
+#include "src/engine/type/lanes.h"
 #include "src/engine/type/mappings.h"
 #include "src/engine/type/member_fit.h"
 #include "src/engine/type/moved.h"
@@ -176,7 +177,9 @@ static bool run_passes(struct ch_scanner *scanner)
 	struct progress_mark mark = mark_of(scanner);
 	for (unsigned pass = 1;; pass++) {
 		if (scanner->is_among_unreached) {
+			scanner->lanes = ch_lanes_create(scanner);
 			ch_scan_unreached(scanner);
+			ch_lanes_destroy(CH_MOVE(scanner->lanes));
 			ch_follow_stated_parents(scanner);
 		} else {
 			ch_progress_begin(scanner->options->progress, pass == 1 ? "tracing" : "tracing again",

@@ -1,6 +1,7 @@
 #include "src/engine/type/worklist.h"
 
 #include "src/engine/type/deferred.h"
+#include "src/engine/type/lanes.h"
 
 enum {
 	BATCH = 32, // enough look-ups at once to hide the latency of memory
@@ -25,6 +26,8 @@ static ch_reach *const ways[] = {
     [CH_WAY_OPAQUE] = ch_reach_untyped,
     [CH_WAY_STRIPPED] = ch_reach_stripped,
     [CH_WAY_WORD] = ch_reach_untyped,
+    [CH_WAY_KNOWN_LEAK] = ch_reach_known_leak,
+    [CH_WAY_ANY_LEAK] = ch_reach_any_leak,
     [CH_WAY_DEFERRED] = ch_reach_deferred,
     [CH_WAY_MORE_ELEMENTS] = ch_reach_more_elements,
     [CH_WAY_MORE_BUCKETS] = ch_reach_more_buckets,
@@ -73,7 +76,7 @@ struct batch {
 static bool seems_elsewhere(const struct ch_lane *lane, struct ch_packed top)
 {
 	uint8_t way = top.first >> CH_ADDRESS_BITS;
-	return ch_lane_at(top.first) != lane->number && (way & ~CH_HAS_SECOND_UNIT) < CH_WAY_DEFERRED;
+	return ch_lane_at(top.first) != lane->number && (way & ~CH_HAS_SECOND_UNIT) <= CH_WAY_WORD;
 }
 
 static void take(struct ch_scanner *scanner, ch_pointer_stack *stack, enum ch_turn turn,
@@ -83,12 +86,11 @@ static void take(struct ch_scanner *scanner, ch_pointer_stack *stack, enum ch_tu
 	const struct ch_index index = *scanner->index;
 	ch_pointer_stack left = *stack;
 	size_t count = 0;
-	while (count < BATCH && left.count) {
+	// What lies beneath the pointers that are mailed may give as many again, so those are limited
+	// too.
+	for (size_t tries = 0; count < BATCH && left.count && tries < 32 * BATCH; tries++) {
 		if (lane && seems_elsewhere(lane, left.items[left.count - 1])) {
 			ch_worklist_mail(&left, &lane->mail, turn);
-			// What lies beneath them may give as many again.
-			if (lane->mail.count == lane->most_mail || lane->mail.count == lane->most_mail + 1)
-				break;
 			continue;
 		}
 		batch->pointers[count] = ch_worklist_pop(scanner, &left);
@@ -355,7 +357,7 @@ static bool should_stop(const struct ch_scanner *scanner, enum ch_turn turn, siz
 // Once the deferred nodes have begun, they keep the batches full. Lanes all begin together.
 static bool wants_deferred(const struct ch_scanner *scanner, const struct pipeline *line)
 {
-	size_t waiting = scanner->waiting[CH_TURN_OWNING].count;
+	size_t waiting = scanner->waiting[scanner->deferred.turn].count;
 	return scanner->deferred.count &&
 	       (scanner->deferred.is_running ? waiting < BATCH
 	                                     : !scanner->lane && !waiting && !line->in_flight);
@@ -371,7 +373,8 @@ void ch_worklist_follow(struct ch_scanner *scanner, enum ch_turn last, size_t fe
 			ch_resume_deferred(scanner, &scanner->deferred, scanner->lane);
 			scanner->deferred.is_running = scanner->deferred.count;
 		}
-		enum ch_turn turn = 0, end = scanner->deferred.count ? CH_TURN_OWNING : last;
+		enum ch_turn turn = 0,
+		             end = scanner->deferred.count ? CH_MIN(scanner->deferred.turn, last) : last;
 		while (turn <= end && !scanner->waiting[turn].count)
 			turn++;
 		is_stopping |=
@@ -385,7 +388,7 @@ void ch_worklist_follow(struct ch_scanner *scanner, enum ch_turn last, size_t fe
 				take(scanner, &scanner->waiting[turn], turn, batch_at(&line, STEPS - 1));
 			advance(scanner, &line, false);
 		}
-		if (turn == CH_TURN_OWNING &&
+		if (turn == CH_TURN_OWNING && !scanner->is_among_unreached &&
 		    scanner->waiting[CH_TURN_TYPED].count > CH_MAX(scanner->next_sweep, first_sweep))
 			sweep(scanner);
 		if (!scanner->lane)

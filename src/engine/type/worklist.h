@@ -2,7 +2,7 @@
 // and in batches, so that their look-ups overlap.
 #pragma once
 
-#include "src/engine/type/lanes.h"
+#include "src/engine/type/lane.h"
 #include "src/engine/type/places.h"
 
 // A waiting pointer is one unit of two words, on top of a second unit if it has more to say. Its
@@ -11,7 +11,6 @@ enum {
 	CH_ADDRESS_BITS = 48,
 	CH_HAS_SECOND_UNIT = 128, // beside the way, as is the next
 	CH_IS_SENT_BY_BLOCK = 64,
-	CH_MANY_POINTERS = 1024, // are worth sharing among lanes
 	CH_NEARBY = 64 << 10
 };
 
@@ -24,6 +23,7 @@ ch_reach ch_reach_map, ch_reach_polymorphic, ch_reach_stored, ch_reach_more_elem
 ch_reach ch_reach_more_buckets, ch_reach_more_array, ch_reach_more_words;
 ch_reach ch_reach_typed, ch_reach_untyped, ch_reach_stripped, ch_reach_part;
 ch_reach ch_reach_target, ch_reach_union, ch_reach_deferred;
+ch_reach ch_reach_known_leak, ch_reach_any_leak;
 
 // The same without the block's size, for a plain pointer into an object that it cannot take. False
 // if it is not known to be one.
