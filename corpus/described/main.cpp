@@ -268,6 +268,23 @@ static void fill_prefixed()
 	g_timers[1].label = text("prefix", "char[]|g_timers → Timer.label");
 }
 
+struct Crew {
+	long filled;
+	Job **jobs;
+} g_crew;
+
+Timer *g_alarm;
+
+// The job that was taken out last has been freed, and its block given to a timer.
+static void fill_crew()
+{
+	g_crew = {3, make<Job *>(5 * sizeof(Job *))};
+	for (long i = 0; i < g_crew.filled; i++)
+		g_crew.jobs[i] = note("counted", make<Job>(), "Job|g_crew.jobs[]");
+	g_alarm = note("counted", make<Timer>(), "Timer|g_alarm");
+	g_crew.jobs[g_crew.filled] = reinterpret_cast<Job *>(g_alarm);
+}
+
 struct Index {
 	Job *newest;
 } g_index;
@@ -354,7 +371,7 @@ int main()
 {
 	for (auto fill : {fill_ring, fill_history, fill_queue, fill_small_vectors, fill_table,
 	                  fill_tree, fill_events, fill_cells, fill_box, fill_headers, fill_prefixed,
-	                  fill_holders, fill_rope, leak_requests})
+	                  fill_crew, fill_holders, fill_rope, leak_requests})
 		apart(fill);
 	dump();
 }

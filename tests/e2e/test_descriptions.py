@@ -9,7 +9,7 @@ from notes import containing, notes
 
 DESCRIPTIONS = CORPUS / "described" / "descriptions"
 EXAMPLES = ["ring", "history", "queue", "small", "table", "tree", "tag", "union", "box", "header",
-            "payload", "prefix", "borrows", "owns", "bytes", "lost", "stripped"]
+            "payload", "prefix", "borrows", "owns", "bytes", "lost", "stripped", "counted"]
 
 
 def run(folder, compiler, allocator):
@@ -198,6 +198,9 @@ def test_an_error_names_its_line(made, hints, text, line, problem):
     ("[type Event]; pointer data = Timer if source == DISK", "there is no member `DISK`"),
     ("[type Event]; pointer source = Timer", "`source` is not a pointer"),
     ("[type Event]; active = data if source", "`data` is not a member of a union"),
+    ("[type Crew]; counted jobs = length", "there is no member `length`"),
+    ("[type Crew]; counted jobs = jobs", "`jobs` is not an integer"),
+    ("[type Ring]; counted head = used", "`head` is not a pointer"),
     ("[prefix mine]; length = load($this)", "it needs a `size`"),
     ("[prefix mine]; size = 40; length = 99", "no typed pointer leads past such a prefix"),
     ("[stripped mine]; size = 16", "it needs a `valid`"),

@@ -4,7 +4,8 @@
 
 #include "src/engine/type/scanner.h"
 
-// NULL if too few blocks are left to gain from them, or this trace lists what it meets in order.
+// NULL if too few blocks are left to gain from them, or this trace lists references or values,
+// whose order matters.
 struct ch_lanes *ch_lanes_create(struct ch_scanner *leader);
 void ch_lanes_destroy(struct ch_lanes *lanes);
 

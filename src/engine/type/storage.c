@@ -16,6 +16,13 @@ static bool may_own_text(const struct ch_container *layout)
 	              : layout->element.is_text;
 }
 
+static void list_string(void *scanner, uint64_t type, uint64_t address)
+{
+	struct ch_typed_value string = {.address = address};
+	memcpy(&string.type, &type, sizeof(string.type));
+	CH_PUSH(&((struct ch_scanner *)scanner)->typing->strings, string);
+}
+
 void ch_scan_shape(struct ch_scanner *scanner, struct ch_slot_place *place, struct ch_view view)
 {
 	static ch_slot_scanner *const shapes[] = {
@@ -33,8 +40,8 @@ void ch_scan_shape(struct ch_scanner *scanner, struct ch_slot_place *place, stru
 	if (!layout->shape || (layout->condition && !ch_evaluate(layout->condition, view)))
 		return;
 	if (scanner->options->keeps_strings && view.address && may_own_text(layout))
-		CH_PUSH(&scanner->typing->strings,
-		        (struct ch_typed_value){.type = place->slot->type, .address = view.address});
+		ch_have_effect((struct ch_effect){list_string, scanner->leader,
+		                                  (uintptr_t)place->slot->type, view.address});
 	if (layout->valid && !ch_evaluate(layout->valid, view))
 		ch_scan_untyped(scanner, place, view);
 	else
