@@ -62,9 +62,13 @@ static void search_run(void *context, struct ch_run run)
 	struct search *search = context;
 	uint64_t record[RECORD_WORDS];
 	for (uint64_t at = 0; at + sizeof(record) <= run.size; at += CH_POOL_WORD) {
-		if (ch_load(run.bytes + at, CH_POOL_WORD) - SMALLEST_CHUNK > UINT32_MAX)
-			continue;
 		memcpy(record, run.bytes + at, sizeof(record));
+		// Each test alone passes often, and at random, so they share one branch.
+		if ((record[CHUNK_SIZE] - SMALLEST_CHUNK > UINT32_MAX) |
+		    (record[OBJECT_START] - record[NEWEST] - CHUNK_HEADER >
+		     record[NEWEST_END] - record[NEWEST]) |
+		    (record[USED_END] - record[OBJECT_START] > record[NEWEST_END] - record[OBJECT_START]))
+			continue;
 		if (is_record(search->walk, record))
 			CH_PUSH(&search->records,
 			        (struct record){run.address + at, record[NEWEST], record[USED_END]});

@@ -193,7 +193,7 @@ void ch_class_followers(struct ch_ownership *ownership, const struct ch_subgraph
 	for (unsigned i = 0; i < jobs; i++)
 		all.hands[i].last = ch_alloc(ownership->graph->arrivals.count, sizeof(uint64_t));
 	// These make the common classes, and leave no long chain for the threads to climb.
-	for (size_t at = 0; at < count; at += count / SAMPLES | 1)
+	for (size_t at = 0; at<count; at += count> STRETCH ? count / SAMPLES | 1 : 1)
 		follow_alone(&all, at);
 	follow_stretches(&all, jobs);
 	for (struct hand *hand = all.hands; hand < all.hands + jobs; hand++) {

@@ -188,8 +188,10 @@ static uint64_t key_of(const struct ch_scanner *scanner, struct ch_opaque_target
 }
 
 // A block may have more odd fields where the same member leads to another of its size that fits.
-static void fit_by_siblings(struct ch_scanner *scanner, const struct ch_map *fitted)
+// True if one does.
+static bool fit_by_siblings(struct ch_scanner *scanner, const struct ch_map *fitted)
 {
+	bool has_any = false;
 	CH_FOR_EACH (target, &scanner->opaque_targets) {
 		const void *type = ch_map_get(fitted, key_of(scanner, *target)).constant;
 		struct ch_hit hit = ch_index_block(scanner->index, target->block);
@@ -197,23 +199,27 @@ static void fit_by_siblings(struct ch_scanner *scanner, const struct ch_map *fit
 		if (!type || type == scanner || !bytes || !is_open(scanner, target->block))
 			continue;
 		struct ch_score score = ch_judge(&scanner->typer, type, bytes, true);
-		if (score.good >= LEAST_GOOD && 3 * (score.odd + score.bad) <= score.good)
-			ch_set_fit(scanner, target->block, type);
+		if (score.good < LEAST_GOOD || 3 * (score.odd + score.bad) > score.good)
+			continue;
+		ch_set_fit(scanner, target->block, type);
+		has_any = true;
 	}
+	return has_any;
 }
 
 bool ch_fit_opaque_targets(struct ch_scanner *scanner)
 {
 	CH_AUTO(ch_fitter) *fitter = scanner->opaque_targets.count ? ch_fitter_create(scanner) : NULL;
 	CH_AUTO_MAP fitted = {0}; // the scanner stands for several types
+	bool has_new = false;
 	CH_FOR_EACH (target, &scanner->opaque_targets) {
 		struct ch_hit hit = ch_index_block(scanner->index, target->block);
 		const struct ch_type *type =
 		    is_open(scanner, target->block) ? ch_identify_by_fit(fitter, &hit).type : NULL;
 		if (type)
 			ch_set_fit(scanner, target->block, type);
+		has_new |= type != NULL;
 	}
-	bool has_any = false;
 	CH_FOR_EACH (target, &scanner->opaque_targets) {
 		uint32_t verdict = ch_verdict_of(scanner, target->block);
 		const struct ch_identity *identity = &scanner->readings.items[verdict].identity;
@@ -223,9 +229,6 @@ bool ch_fit_opaque_targets(struct ch_scanner *scanner)
 		known->constant = !known->constant || known->constant == identity->type
 		                      ? (const void *)identity->type
 		                      : scanner;
-		has_any = true;
 	}
-	if (has_any)
-		fit_by_siblings(scanner, &fitted);
-	return has_any;
+	return (fitted.count && fit_by_siblings(scanner, &fitted)) || has_new;
 }

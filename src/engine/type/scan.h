@@ -33,9 +33,13 @@ static inline void ch_follow_word(struct ch_scanner *scanner, struct ch_slot_pla
                                   uint64_t from, uint64_t value)
 {
 	value &= scanner->address_mask;
-	if (ch_index_covers(scanner->index, value))
-		ch_follow(scanner, CH_TURN_WORDS, from,
-		          (struct ch_pointer){.address = value, .place = place, .way = CH_WAY_WORD});
+	if (!ch_index_covers(scanner->index, value))
+		return;
+	// The word that names an I/O buffer goes before the others, which would cost a second pass.
+	bool is_buffer =
+	    place->slot->holds_bytes && ch_index_starting_at(scanner->index, value) != CH_NO_BLOCK;
+	ch_follow(scanner, is_buffer ? CH_TURN_SPARE : CH_TURN_WORDS, from,
+	          (struct ch_pointer){.address = value, .place = place, .way = CH_WAY_WORD});
 }
 
 // Follows every aligned word that could point into the heap.
