@@ -101,6 +101,7 @@ enum ch_way {
 	CH_WAY_TARGET,
 	CH_WAY_UNION, // no pointer, but a Rust union that waits; see variants.c
 	CH_WAY_TYPED,
+	CH_WAY_TYPED_LATE, // one that has waited; see typed.c
 	CH_WAY_OPAQUE,
 	CH_WAY_STRIPPED,
 	CH_WAY_WORD,

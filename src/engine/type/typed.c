@@ -20,6 +20,7 @@ struct visit {
 	const struct ch_pointer *pointer;
 	const struct ch_type *target;
 	struct ch_hit hit;
+	bool may_wait;
 };
 
 static const struct ch_type *first_member_type(const struct ch_type *type)
@@ -304,6 +305,14 @@ static void reach_block(struct ch_scanner *scanner, const struct visit *visit)
 	    ch_reading_for(scanner, pointer->place, hit, own,
 	                   pointer->place->slot->count_count ? pointer->used : CH_ALL_ELEMENTS);
 	struct ch_reading held = reading_in_force(scanner, visit, reading);
+	// A pointer to the start may yet say what the block is, which would then cost another pass.
+	if (visit->may_wait && !entry->arrival && hit->offset && !held.identity.name &&
+	    !(pointer->flags & CH_FROM_SPARE)) {
+		struct ch_pointer late = *pointer;
+		late.way = CH_WAY_TYPED_LATE;
+		ch_worklist_put(scanner, CH_TURN_OPAQUE, late);
+		return;
+	}
 	bool fits = agrees(scanner, visit, &held.identity) ||
 	            (own.name && own.name == held.identity.name && own.evidence != CH_EVIDENCE_VTABLE);
 	uint32_t kind = fits ? ch_typed_kind(scanner, pointer, &held.identity, hit->offset)
@@ -366,9 +375,9 @@ static void apply_description(struct ch_scanner *scanner, struct visit *visit)
 __attribute__((noinline)) static void reach_anything(struct ch_scanner *scanner,
                                                      const struct ch_pointer *pointer,
                                                      const struct ch_hit *hit,
-                                                     bool has_tried_precedents)
+                                                     bool has_tried_precedents, bool may_wait)
 {
-	struct visit visit = {pointer, pointer->place->target, *hit};
+	struct visit visit = {pointer, pointer->place->target, *hit, may_wait};
 	if ((hit->block == CH_NO_BLOCK && ch_is_dead_end(scanner, pointer)) ||
 	    ch_reach_slab(scanner, pointer, hit))
 		return;
@@ -425,5 +434,13 @@ void ch_reach_typed(struct ch_scanner *scanner, const struct ch_pointer *pointer
 	                !scanner->typer.object_kind_count && !scanner->verdicts &&
 	                !scanner->graph->entries[hit->block].is_firm;
 	if (!is_plain || !follow_any_precedent(scanner, pointer, hit))
-		reach_anything(scanner, pointer, hit, is_plain);
+		reach_anything(scanner, pointer, hit, is_plain, true);
+}
+
+void ch_reach_typed_late(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                         const struct ch_hit *hit)
+{
+	struct ch_pointer typed = *pointer;
+	typed.way = CH_WAY_TYPED;
+	reach_anything(scanner, &typed, hit, false, false);
 }
