@@ -172,33 +172,6 @@ static void set_reading(struct ch_scanner *scanner, struct ch_vertex_entry *entr
 	    ch_arrival_for(scanner, scanner->graph->arrivals.items[entry->arrival].kind, reading);
 }
 
-bool ch_propose(struct ch_scanner *scanner, ch_block block, uint32_t reading)
-{
-	struct ch_vertex_entry *entry = &scanner->graph->entries[block];
-	uint32_t held_number = scanner->graph->arrivals.items[entry->arrival].type;
-	const struct ch_reading *held = &scanner->readings.items[held_number];
-	const struct ch_reading *own = &scanner->readings.items[reading];
-	bool was_confirmed = entry->is_confirmed;
-	if (reading == held_number || scans_alike(held, own)) {
-		if (reading != held_number &&
-		    (!was_confirmed || own->identity.evidence > held->identity.evidence))
-			set_reading(scanner, entry, reading);
-		entry->is_confirmed = true;
-		return own->is_storage && !was_confirmed;
-	}
-	ch_dissent(scanner, block, reading);
-	if (ch_verdict_of(scanner, block) && standing(scanner, own) < STORAGE)
-		return false;
-	if (was_confirmed && standing(scanner, own) <= standing(scanner, held))
-		return false;
-	if (was_confirmed)
-		ch_dissent(scanner, block, held_number);
-	set_reading(scanner, entry, reading);
-	entry->is_confirmed = true;
-	scanner->has_rescanned = true;
-	return true;
-}
-
 static int compare_names(const struct ch_scanner *scanner, ch_name a, ch_name b)
 {
 	const struct ch_names *names = scanner->catalog->names;
@@ -233,6 +206,42 @@ static int by_merit(const void *left, const void *right, void *context)
 			return orders[i];
 	}
 	return 0;
+}
+
+// What a hint needs is carried along a chain, which would otherwise take a pass for each link.
+static bool has_better_context(struct ch_scanner *scanner, uint32_t own, uint32_t held)
+{
+	struct ch_reading other = scanner->readings.items[held];
+	other.context = scanner->readings.items[own].context;
+	return scanner->has_long_hints && is_same(&scanner->readings.items[own], &other) &&
+	       by_merit(&own, &held, scanner) < 0;
+}
+
+bool ch_propose(struct ch_scanner *scanner, ch_block block, uint32_t reading)
+{
+	struct ch_vertex_entry *entry = &scanner->graph->entries[block];
+	uint32_t held_number = scanner->graph->arrivals.items[entry->arrival].type;
+	const struct ch_reading *held = &scanner->readings.items[held_number];
+	const struct ch_reading *own = &scanner->readings.items[reading];
+	bool was_confirmed = entry->is_confirmed;
+	if (reading == held_number || scans_alike(held, own)) {
+		if (reading != held_number &&
+		    (!was_confirmed || own->identity.evidence > held->identity.evidence))
+			set_reading(scanner, entry, reading);
+		entry->is_confirmed = true;
+		return own->is_storage && !was_confirmed;
+	}
+	ch_dissent(scanner, block, reading);
+	bool stays = (ch_verdict_of(scanner, block) && standing(scanner, own) < STORAGE) ||
+	             (was_confirmed && standing(scanner, own) <= standing(scanner, held));
+	if (stays && !has_better_context(scanner, reading, held_number))
+		return false;
+	if (was_confirmed)
+		ch_dissent(scanner, block, held_number);
+	set_reading(scanner, entry, reading);
+	entry->is_confirmed = true;
+	scanner->has_rescanned = true;
+	return true;
 }
 
 static uint32_t merge(struct ch_scanner *scanner, ch_block block, uint32_t *readings, size_t count)
