@@ -257,6 +257,25 @@ static bool has_lost_its_lists(struct finder *finder, const struct tcache *tcach
 	       ch_walk_is_missing(glibc->walk, verdict.stray);
 }
 
+// The first block from this one on that has such a size, or else the count.
+static size_t next_of_size(const struct ch_blocks *blocks, size_t at, uint32_t least,
+                           uint32_t spread)
+{
+	enum {
+		GROUP = 32 // which the compiler tests at once
+	};
+	for (; at + GROUP <= blocks->count; at += GROUP) {
+		uint32_t found = 0;
+		for (size_t i = 0; i < GROUP; i++)
+			found |= blocks->size[at + i] - least < spread;
+		if (found)
+			break;
+	}
+	while (at < blocks->count && blocks->size[at] - least >= spread)
+		at++;
+	return at;
+}
+
 static void find_proven(struct finder *finder, const struct shape *shape,
                         bool (*proves)(struct finder *, const struct tcache *))
 {
@@ -265,9 +284,9 @@ static void find_proven(struct finder *finder, const struct shape *shape,
 	CH_FOR_EACH (region, &glibc->regions) {
 		const struct ch_blocks *blocks = &region->blocks.live;
 		uint32_t spread = slack(glibc, region, shape);
-		for (size_t i = 0; i < blocks->count; i++) {
+		for (size_t i = 0; (i = next_of_size(blocks, i, least, spread)) < blocks->count; i++) {
 			struct tcache tcache;
-			if (blocks->size[i] - least >= spread || region->use[i] != CH_GLIBC_LIVE ||
+			if (region->use[i] != CH_GLIBC_LIVE ||
 			    !read_tcache(finder, (struct ch_glibc_block){region, i}, shape, &tcache) ||
 			    !proves(finder, &tcache))
 				continue;

@@ -14,6 +14,21 @@ enum {
 	TASKS = 32
 };
 
+struct start {
+	const struct ch_search *search;
+	const uint8_t *strongest;
+};
+
+static void start_vertices(void *context, size_t first, size_t end)
+{
+	const struct start *start = context;
+	const struct ch_search *search = start->search;
+	for (size_t i = first; i < end; i++)
+		search->vertices[i] = (struct ch_search_vertex){
+		    .class = ch_arrival_of(search->graph, search->subgraph->vertices[i]).type,
+		    .strongest = start->strongest[i]};
+}
+
 struct ch_search *ch_search_create(struct ch_ownership *ownership,
                                    const struct ch_subgraph *subgraph)
 {
@@ -27,10 +42,8 @@ struct ch_search *ch_search_create(struct ch_ownership *ownership,
 	};
 	CH_AUTO_FREE uint8_t *strongest =
 	    ch_strongest_ranks(subgraph, ownership->ranks, ownership->jobs);
-	for (uint32_t i = 0; i < subgraph->count; i++)
-		search->vertices[i] = (struct ch_search_vertex){
-		    .class = ch_arrival_of(search->graph, subgraph->vertices[i]).type,
-		    .strongest = strongest[i]};
+	ch_parallel_stretches(ownership->jobs, subgraph->count, start_vertices,
+	                      &(struct start){search, strongest});
 	return search;
 }
 

@@ -1,5 +1,6 @@
 #include "src/engine/type/classes.h"
 
+#include "base/team.h"
 #include "src/engine/type/class_fit.h"
 #include "src/engine/type/edges.h"
 
@@ -7,6 +8,8 @@
 #include <inttypes.h>
 
 enum {
+	BATCH = 4096, // blocks
+	BATCHES = 32,
 	WORDS_READ = 32,
 	WORDS_COMPARED = 6,
 	FEWEST_FITTED = 64,   // reached blocks that are worth a search of the DWARF
@@ -34,8 +37,10 @@ struct block_class {
 struct classifier {
 	struct ch_scanner *scanner;
 	const struct ch_process *process;
+	const bool *is_untyped; // by arrival
+	struct batch *batches;
+	size_t first_block;    // of those
 	bool *says_nothing;    // by module
-	struct ch_map symbols; // by address; the classifier stands for none
 	struct ch_map classes; // by the hash of a key
 	CH_ARRAY(struct block_class *) all;
 	uint32_t first_type;   // that the graph does not have yet
@@ -45,21 +50,13 @@ struct classifier {
 
 static const struct ch_module *module_at(const struct classifier *classifier, uint64_t value)
 {
-	const struct ch_module *module = value - CH_LOWEST_ADDRESS < classifier->scanner->address_mask
-	                                     ? ch_process_module(classifier->process, value)
-	                                     : NULL;
+	const struct ch_module *module =
+	    value - CH_LOWEST_ADDRESS < classifier->scanner->address_mask &&
+	            ch_is_near_module(&classifier->scanner->typer, value)
+	        ? ch_process_module(classifier->process, value)
+	        : NULL;
 	return module && !classifier->says_nothing[module - classifier->process->modules.items] ? module
 	                                                                                        : NULL;
-}
-
-static const char *symbol_at(struct classifier *classifier, uint64_t address)
-{
-	union ch_value *known = ch_map_at(&classifier->symbols, address);
-	if (!known->constant) {
-		const char *name = ch_symbols_name_at(classifier->scanner->catalog->symbols, address);
-		known->constant = name ? (const void *)name : classifier;
-	}
-	return known->constant == classifier ? NULL : known->constant;
 }
 
 static struct class_key key_of(struct classifier *classifier, ch_block block)
@@ -84,7 +81,7 @@ static struct class_key key_of(struct classifier *classifier, ch_block block)
 		}
 		key.pattern |= is_compared ? 2U << 2 * i : 0;
 		const struct ch_module *module = key.symbol ? NULL : module_at(classifier, value);
-		key.symbol = module ? symbol_at(classifier, value) : key.symbol;
+		key.symbol = module ? ch_symbol_at(&classifier->scanner->typer, value) : key.symbol;
 		key.module = module && (key.symbol || !key.module) ? module : key.module;
 	}
 	return key;
@@ -155,24 +152,89 @@ static uint32_t type_for(struct classifier *classifier, const struct block_class
 	return known->number = scanner->graph->types.count - 1;
 }
 
+static struct block_class *class_of(struct classifier *classifier, ch_block block)
+{
+	struct class_key key = key_of(classifier, block);
+	struct block_class *class = class_with(classifier, key);
+	if (class)
+		return class;
+	ch_will_change_shared();
+	class = CH_ARENA_NEW(&classifier->arena, struct block_class);
+	*class = (struct block_class){.key = key, .number = classifier->all.count};
+	CH_PUSH(&classifier->all, class);
+	return ch_map_at(&classifier->classes, hash_of(key))->pointer = class;
+}
+
 // Until the classes have their names, each is a type of its own.
-static void add_to_class(struct classifier *classifier, ch_block block)
+static void add_to_class(struct classifier *classifier, ch_block block, struct block_class *class)
 {
 	struct ch_scanner *scanner = classifier->scanner;
-	struct class_key key = key_of(classifier, block);
-	union ch_value *known = ch_map_at(&classifier->classes, hash_of(key));
-	if (!known->pointer) {
-		struct block_class *class = known->pointer =
-		    CH_ARENA_NEW(&classifier->arena, struct block_class);
-		*class = (struct block_class){.key = key, .number = classifier->all.count};
-		CH_PUSH(&classifier->all, class);
-	}
-	struct block_class *class = known->pointer;
 	if (class->count++ < CH_CLASS_SAMPLES)
 		class->samples.blocks[class->samples.count++] = block;
 	struct ch_vertex_entry *entry = &scanner->graph->entries[block];
 	entry->arrival = ch_arrival_for(scanner, scanner->graph->arrivals.items[entry->arrival].kind,
 	                                classifier->first_type + class->number);
+}
+
+// The untyped ones among some blocks.
+struct batch {
+	_Alignas(CH_CACHE_LINE) struct classifier *classifier;
+	CH_ARRAY(struct member {
+		struct block_class *class; // NULL if it is new
+		ch_block block;
+	}) members;
+	size_t next;
+};
+
+static void look_up_classes(void *context)
+{
+	struct batch *batch = context;
+	for (; batch->next < batch->members.count; batch->next++) {
+		struct member *member = &batch->members.items[batch->next];
+		member->class = class_of(batch->classifier, member->block);
+	}
+}
+
+static void fill_batch(void *context, size_t index, unsigned member)
+{
+	(void)member;
+	struct classifier *classifier = context;
+	const struct ch_graph *graph = classifier->scanner->graph;
+	struct batch *batch = &classifier->batches[index];
+	const size_t first = classifier->first_block + index * BATCH;
+	batch->classifier = classifier;
+	batch->members.count = 0;
+	for (size_t block = first, end = CH_MIN(first + BATCH, graph->blocks->count); block < end;
+	     block++) {
+		if (classifier->is_untyped[graph->entries[block].arrival])
+			CH_PUSH(&batch->members, (struct member){NULL, block});
+	}
+	struct ch_attempts attempts = {0};
+	for (batch->next = 0; !ch_attempt(&attempts, look_up_classes, batch); batch->next++)
+		continue;
+	ch_attempts_release(&attempts);
+}
+
+// Threads look up the classes that exist. The blocks then join theirs in the order of addresses.
+static void classify_blocks(struct classifier *classifier)
+{
+	const size_t count = classifier->scanner->graph->blocks->count;
+	CH_AUTO(ch_team) *team =
+	    ch_team_create(CH_MIN(classifier->scanner->options->jobs, CH_MIN(count / BATCH, BATCHES)));
+	struct batch *batches = classifier->batches = ch_alloc_aligned(BATCHES, sizeof(*batches));
+	// The first rounds are short, since they make most of the classes.
+	for (size_t round = 1; classifier->first_block < count; round = CH_MIN(2 * round, BATCHES)) {
+		ch_team_run(team, round, fill_batch, classifier);
+		for (const struct batch *batch = batches; batch < batches + round; batch++) {
+			CH_FOR_EACH (member, &batch->members)
+				add_to_class(classifier, member->block,
+				             member->class ? member->class : class_of(classifier, member->block));
+		}
+		classifier->first_block += round * BATCH;
+	}
+	for (size_t i = 0; i < BATCHES; i++)
+		CH_ARRAY_RELEASE(&batches[i].members);
+	free(batches);
 }
 
 typedef CH_ARRAY(const struct block_class *) class_list;
@@ -232,10 +294,8 @@ void ch_classify_untyped(struct ch_scanner *scanner)
 	CH_AUTO_FREE bool *is_untyped = ch_alloc(arrivals, sizeof(*is_untyped));
 	for (size_t i = 0; i < arrivals; i++)
 		is_untyped[i] = !graph->types.items[graph->arrivals.items[i].type].name;
-	for (ch_block block = 0; block < graph->blocks->count; block++) {
-		if (is_untyped[graph->entries[block].arrival])
-			add_to_class(&classifier, block);
-	}
+	classifier.is_untyped = is_untyped;
+	classify_blocks(&classifier);
 	fit_classes(&classifier);
 	CH_FOR_EACH (class, &classifier.all)
 		(*class)->type =
@@ -243,7 +303,6 @@ void ch_classify_untyped(struct ch_scanner *scanner)
 	for (struct ch_arrival *arrival = graph->arrivals.items + arrivals;
 	     arrival < graph->arrivals.items + graph->arrivals.count; arrival++)
 		arrival->type = classifier.all.items[arrival->type - classifier.first_type]->type;
-	ch_map_release(&classifier.symbols);
 	ch_map_release(&classifier.classes);
 	ch_map_release(&classifier.by_name);
 	CH_ARRAY_RELEASE(&classifier.all);

@@ -319,13 +319,15 @@ static bool drop_unconfirmed(struct ch_scanner *scanner)
 }
 
 // Behind an untyped word, another word may come before the pointer that types a block, and which
-// one does differs from pass to pass. So the next pass is told all that this one found there.
+// one does differs from pass to pass. So the next pass is told what this one found there,
+// unless a pointer that may be stale said it.
 static void keep_readings_behind_words(struct ch_scanner *scanner)
 {
 	const struct ch_graph *graph = scanner->graph;
 	for (ch_block block = 0; block < graph->blocks->count; block++) {
 		const struct ch_vertex_entry *entry = &graph->entries[block];
 		if (entry->is_behind_word && entry->is_confirmed &&
+		    graph->kinds.items[ch_arrival_of(graph, block).kind].rank < CH_RANK_WORD &&
 		    ch_reading_at(scanner, block)->identity.evidence < CH_EVIDENCE_RECORDED &&
 		    !ch_verdict_of(scanner, block))
 			ch_set_verdict(scanner, block, ch_arrival_of(graph, block).type);

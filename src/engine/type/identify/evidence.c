@@ -66,3 +66,14 @@ const struct ch_vtable *ch_typer_vtable(struct ch_typer *typer, const uint8_t *b
 	return value && ch_is_near_module(typer, value) ? ch_symbols_vtable(typer->symbols, value)
 	                                                : NULL;
 }
+
+const char *ch_symbol_at(struct ch_typer *typer, uint64_t address)
+{
+	const void *name = ch_map_get(&typer->symbol_names, address).constant;
+	if (!name) {
+		ch_will_change_shared();
+		name = ch_symbols_name_at(typer->symbols, address);
+		ch_map_at(&typer->symbol_names, address)->constant = name ? name : typer;
+	}
+	return name == typer ? NULL : name;
+}

@@ -115,3 +115,5 @@ static inline bool ch_is_near_module(const struct ch_typer *typer, uint64_t addr
 
 // What the word at these bytes says if it is a vtable pointer, or NULL.
 const struct ch_vtable *ch_typer_vtable(struct ch_typer *typer, const uint8_t *bytes);
+// The symbol that starts at the address, or NULL.
+const char *ch_symbol_at(struct ch_typer *typer, uint64_t address);

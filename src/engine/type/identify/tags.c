@@ -33,17 +33,6 @@ static void visit_tag(const struct walk *walk, const struct ch_member *member, c
 	walk->visit(walk->context, tag, common, member);
 }
 
-static const char *symbol_at(struct ch_typer *typer, uint64_t address)
-{
-	const void *name = ch_map_get(&typer->symbol_names, address).constant;
-	if (!name) {
-		ch_will_change_shared();
-		name = ch_symbols_name_at(typer->symbols, address);
-		ch_map_at(&typer->symbol_names, address)->constant = name ? name : typer;
-	}
-	return name == typer ? NULL : name;
-}
-
 static void walk_members(const struct walk *walk, const struct ch_type *type, unsigned depth)
 {
 	struct ch_members members = ch_type_members(type);
@@ -61,7 +50,7 @@ static void walk_members(const struct walk *walk, const struct ch_type *type, un
 			// A link is left out: it may lead to a static neighbour.
 			uint64_t value = ch_member_value(member, walk->bytes);
 			if (ch_process_module(walk->typer->process, value))
-				visit_tag(walk, member, symbol_at(walk->typer, value), "");
+				visit_tag(walk, member, ch_symbol_at(walk->typer, value), "");
 		}
 	}
 }
