@@ -17,7 +17,7 @@ enum {
 	CH_STRIPE_SHIFT = 12,
 #else
 	CH_LANE_SCALE = 64,
-	CH_STRIPE_SHIFT = 18,
+	CH_STRIPE_SHIFT = 19,
 #endif
 	CH_MANY_POINTERS = 16 * CH_LANE_SCALE, // units that are worth a round
 	CH_LANES = 32,

@@ -5,9 +5,9 @@
 #include "src/engine/type/worklist.h"
 
 enum {
-	ROUND_MAIL = 1 << 17,    // units, for all the lanes together
-	MOST_FOLLOWED = 1 << 14, // by one lane in a round, so that no other waits long for it
-	LARGEST_IDLE = 1 << 12,  // the units of room that an empty list may keep
+	ROUND_MAIL = 1 << 16,    // units, for all the lanes together
+	MOST_FOLLOWED = 1 << 13, // by one lane in a round, so that no other waits long for it
+	LARGEST_IDLE = 1 << 10,  // the units of room that an empty list may keep
 };
 
 void ch_mail_grow(struct ch_mail *mail)
