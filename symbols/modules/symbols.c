@@ -4,15 +4,24 @@
 #include "symbols/files/context.h"
 #include "symbols/frames/unwind.h"
 
+#include <pthread.h>
+
 static const char *keep(struct ch_symbols *symbols, const char *text)
 {
 	return text ? ch_arena_strdup(&symbols->arena, text) : NULL;
 }
 
+static void start_libelf(void)
+{
+	elf_version(EV_CURRENT);
+}
+
 struct ch_symbols *ch_symbols_create(const struct ch_process *process,
                                      const struct ch_symbols_options *options)
 {
-	elf_version(EV_CURRENT);
+	// Two dumps may be analysed at once.
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, start_libelf);
 	struct ch_symbols *symbols = CH_NEW(struct ch_symbols);
 	symbols->process = process;
 	symbols->images =

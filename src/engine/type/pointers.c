@@ -90,6 +90,8 @@ static struct ch_hit block_beside(struct ch_scanner *scanner, const struct ch_po
 		ch_follow_beside(scanner, pointer, pointer->address + scanner->word);
 	hit = ch_index_find(scanner->index, pointer->address - 1);
 	hit.block = fills_mapping(scanner, &hit) ? CH_NO_BLOCK : hit.block;
+	if (!ch_may_change_entry(scanner, hit.block))
+		ch_will_change_shared();
 	return hit;
 }
 
