@@ -34,6 +34,7 @@ struct ch_mail {
 
 struct ch_lane {
 	_Alignas(CH_CACHE_LINE) unsigned number;
+	bool had_much_mail;             // in its last round
 	const uint8_t *lanes_of_blocks; // for each 64 of them, by the stripe of the first
 
 	// What its scanner keeps from round to round.
@@ -41,7 +42,6 @@ struct ch_lane {
 	size_t next_sweep;
 	struct ch_deferred deferred;
 	struct ch_arena pass_arena;
-	bool had_much_mail; // in its last round
 
 	// The round in progress.
 	size_t most_mail;
