@@ -74,9 +74,7 @@ static void find_counts(struct ch_planner *planner, const struct ch_part *part,
 	if (!part->outer || !part->name)
 		return;
 	for (const struct ch_member_rule *rule = part->rules; rule; rule = rule->next) {
-		// A union's plan has only the bytes of the union.
-		if (rule->kind == CH_MEMBER_COUNTED && ch_rule_names(rule, part->offset, part->name) &&
-		    rule->object >= 0) {
+		if (rule->kind == CH_MEMBER_COUNTED && ch_rule_names(rule, part->offset, part->name)) {
 			slot->counts[0].offset = rule->count_offset;
 			slot->counts[0].size = rule->width;
 			slot->count_count = 1;
