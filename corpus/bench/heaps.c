@@ -115,6 +115,20 @@ static void leaks(size_t count)
 	}
 }
 
+// As a garbage collector's heap: tagged words that lead all over one mapping, and some blocks.
+static void tagged(size_t count)
+{
+	g_reserved[0] = mmap(NULL, count * sizeof(char *), PROT_READ | PROT_WRITE,
+	                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (g_reserved[0] == MAP_FAILED)
+		exit(1);
+	char **words = (char **)g_reserved[0];
+	for (size_t i = 0; i < count; i += 2)
+		words[i] = (char *)&words[next_random() % count] + 1;
+	for (size_t i = 1; i < count; i += 128)
+		words[i] = strdup("held by the mapping");
+}
+
 static pthread_barrier_t ready;
 
 __attribute__((noinline)) static void serve(int depth)
@@ -166,8 +180,9 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*make)(size_t);
-	} shapes[] = {{"tiny", tiny},   {"huge", huge},       {"list", list},        {"graph", graph},
-	              {"leaks", leaks}, {"threads", threads}, {"reserved", reserved}};
+	} shapes[] = {{"tiny", tiny},         {"huge", huge},    {"list", list},
+	              {"graph", graph},       {"leaks", leaks},  {"threads", threads},
+	              {"reserved", reserved}, {"tagged", tagged}};
 	for (size_t i = 0; argc == 3 && i < sizeof(shapes) / sizeof(*shapes); i++) {
 		if (strcmp(argv[1], shapes[i].name) == 0) {
 			shapes[i].make(strtoull(argv[2], NULL, 10));

@@ -19,7 +19,7 @@ ALLOCATORS = {
 }
 # For corpus/bench/heaps.c.
 SHAPES = {"tiny": 15_000_000, "huge": 768, "list": 10_000_000, "graph": 5_000_000,
-          "leaks": 5_000_000, "threads": 2000, "reserved": 8}
+          "leaks": 5_000_000, "threads": 2000, "reserved": 8, "tagged": 30_000_000}
 CXX_SHAPES = {"types": 1000, "tree": 1_000_000}
 PYTHON_SCRIPT = """
 import json, os

@@ -8,6 +8,7 @@ enum {
 	// These count pointers, or the time that so many take.
 	ROUND_COST = 4 * CH_LANE_SCALE,
 	GIVING_UP_COST = 4,
+	MAIL_PER_POINTER = 4,
 	MOST_CREDIT = 1 << 15,
 	SHORTEST_REST = CH_LANE_SCALE * CH_LANE_SCALE,
 	LONGEST_TRIAL_REST = 1 << 15
@@ -49,14 +50,18 @@ static size_t run_round(struct ch_lanes *lanes)
 {
 	const struct ch_scanner *leader = lanes->rounds.leader;
 	struct ch_round_outcome outcome = ch_round_run(&lanes->rounds);
-	lanes->credit += (int64_t)(outcome.followed + outcome.mailed / 4) -
+	lanes->credit += (int64_t)(outcome.followed + outcome.mailed / MAIL_PER_POINTER) -
 	                 (int64_t)(ROUND_COST + GIVING_UP_COST * outcome.given_up);
 	if (lanes->credit > MOST_CREDIT) {
 		lanes->credit = MOST_CREDIT;
 		lanes->rest = CH_MAX(lanes->rest / 2, SHORTEST_REST);
 	} else if (lanes->credit < 0) {
 		lanes->credit = MOST_CREDIT / 4;
-		lanes->end_of_rest = leader->followed + lanes->rest;
+		// It is long enough to pay for taking back what the lanes hold.
+		size_t held = 0;
+		for (unsigned i = 0; i < CH_LANES; i++)
+			held += lanes->rounds.lanes[i].waiting[lanes->rounds.turn].count;
+		lanes->end_of_rest = leader->followed + CH_MAX(lanes->rest, held / 2);
 		lanes->rest *= 2;
 	}
 	ch_progress_set(leader->options->progress, leader->graph->reached);

@@ -119,7 +119,8 @@ static void scan_named(struct ch_scanner *scanner, struct naming naming, struct 
 		run.bytes = ch_index_bytes(scanner->index, run.address, run.size);
 	if (run.bytes)
 		rest.start = rest.end;
-	while (run.bytes || ch_memory_next_run(scanner->index->memory, &rest, &run)) {
+	while (run.bytes ||
+	       (rest.start < rest.end && ch_memory_next_run(scanner->index->memory, &rest, &run))) {
 		struct ch_view view = {run.address, CH_MOVE(run.bytes)};
 		struct ch_sifting words = ch_sift(&scanner->sieve, run.address, view.bytes, run.size);
 		for (uint64_t at, done = 0; ch_sifting_next(&words, &at);) {

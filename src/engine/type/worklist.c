@@ -126,7 +126,16 @@ static void fetch_entries(struct ch_scanner *scanner, struct batch *batch, bool 
 		if (floor == CH_NO_BLOCK)
 			continue;
 		if (lane && ch_lane_of(lane, floor) != lane->number) {
+			// The pointers into a large mapping would otherwise all go to the lane of the block
+			// below it.
+			if (batch->offsets[i] == CH_FAR &&
+			    ch_index_settle(index, address, floor, CH_FAR).block == CH_NO_BLOCK &&
+			    batch->pointers[i].way <= CH_WAY_WORD) {
+				batch->floors[i] = CH_NO_BLOCK;
+				continue;
+			}
 			send_by_block(lane, batch->turn, batch->pointers[i], floor);
+			scanner->followed--;
 			batch->pointers[i] = batch->pointers[--batch->count];
 			batch->cells[i--] = batch->cells[batch->count];
 			continue;
