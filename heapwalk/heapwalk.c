@@ -203,10 +203,10 @@ static void place_pieces(struct merge *merge, size_t *live_count, size_t *free_c
 
 static void copy_huge_sizes(const struct ch_blocks *from, struct ch_blocks *to)
 {
-	for (size_t i = 0; i < from->huge_sizes.capacity; i++) {
-		const struct ch_map_entry *entry = &from->huge_sizes.entries[i];
-		if (entry->value.number)
-			*ch_map_at(&to->huge_sizes, entry->key) = entry->value;
+	// The map may still have blocks that were taken out of the table.
+	for (size_t i = 0; from->huge_sizes.count && i < from->count; i++) {
+		if (from->size[i] == CH_SIZE_IS_HUGE)
+			ch_map_at(&to->huge_sizes, from->address[i])->number = ch_blocks_size(from, i);
 	}
 }
 

@@ -1,4 +1,4 @@
-// A table of blocks in flat columns. Zero-initialised, it is empty.
+// A table of blocks in flat columns. No two start at one address. Zero-initialised, it is empty.
 #pragma once
 
 #include "base/map.h"
@@ -8,7 +8,7 @@ typedef uint32_t ch_block;
 
 #define CH_NO_BLOCK UINT32_MAX
 #define CH_MAX_BLOCKS (UINT32_MAX / 2)
-#define CH_SIZE_IS_HUGE UINT32_MAX
+#define CH_SIZE_IS_HUGE UINT16_MAX
 
 struct ch_tally {
 	uint64_t count, bytes;
@@ -22,7 +22,7 @@ static inline void ch_tally_add(struct ch_tally *sum, struct ch_tally more)
 
 struct ch_blocks {
 	uint64_t *address; // what the allocator returned
-	uint32_t *size;    // usable bytes; read it through ch_blocks_size
+	uint16_t *size;    // usable bytes; read it through ch_blocks_size
 	size_t count, capacity;
 	struct ch_map huge_sizes; // by address, for the sizes that do not fit the column
 };
@@ -30,19 +30,25 @@ struct ch_blocks {
 void ch_blocks_reserve(struct ch_blocks *blocks, size_t capacity);
 void ch_blocks_release(struct ch_blocks *blocks);
 
+static inline void ch_blocks_set(struct ch_blocks *blocks, size_t block, uint64_t address,
+                                 uint64_t size)
+{
+	if (size >= CH_SIZE_IS_HUGE)
+		ch_map_at(&blocks->huge_sizes, address)->number = size;
+	blocks->address[block] = address;
+	blocks->size[block] = size < CH_SIZE_IS_HUGE ? size : CH_SIZE_IS_HUGE;
+}
+
 static inline void ch_blocks_add(struct ch_blocks *blocks, uint64_t address, uint64_t size)
 {
 	if (blocks->count == blocks->capacity)
 		ch_blocks_reserve(blocks, 2 * blocks->count + 16);
-	if (size >= CH_SIZE_IS_HUGE)
-		ch_map_at(&blocks->huge_sizes, address)->number = size;
-	blocks->address[blocks->count] = address;
-	blocks->size[blocks->count++] = size < CH_SIZE_IS_HUGE ? size : CH_SIZE_IS_HUGE;
+	ch_blocks_set(blocks, blocks->count++, address, size);
 }
 
 static inline uint64_t ch_blocks_size(const struct ch_blocks *blocks, ch_block block)
 {
-	uint32_t size = blocks->size[block];
+	uint16_t size = blocks->size[block];
 	if (__builtin_expect(size == CH_SIZE_IS_HUGE, 0))
 		return ch_map_get(&blocks->huge_sizes, blocks->address[block]).number;
 	return size;

@@ -463,11 +463,12 @@ static uint64_t add_plain_chunks(struct walk *walk, struct chunk first)
 		return first.address;
 	struct ch_blocks *live = &walk->region->blocks.live;
 	uint64_t *addresses = live->address, address = first.address, size = first.size;
-	uint32_t *sizes = live->size;
+	uint16_t *sizes = live->size;
 	size_t count = live->count;
 	if (size > end - margin - address)
 		return address;
-	for (const size_t capacity = live->capacity; count < capacity && size < UINT32_MAX; count++) {
+	for (const size_t capacity = live->capacity; count < capacity && size < CH_SIZE_IS_HUGE;
+	     count++) {
 		const uint64_t next = address + size;
 		const uint8_t *bytes = reader.window.bytes + (next + layout.word - reader.window.address);
 		__builtin_prefetch(bytes + PREFETCH_DISTANCE);

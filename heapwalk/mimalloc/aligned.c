@@ -158,10 +158,7 @@ static uint64_t place_blocks(const struct poll *poll, const struct ch_mi_page *p
 		*untold += !best;
 		if (!offset || offset >= size)
 			continue;
-		live->address[block] += offset;
-		live->size[block] = CH_MIN(size - offset, CH_SIZE_IS_HUGE);
-		if (size - offset >= CH_SIZE_IS_HUGE)
-			ch_map_at(&live->huge_sizes, start + offset)->number = size - offset;
+		ch_blocks_set(live, block, live->address[block] + offset, size - offset);
 		skipped += offset;
 	}
 	return skipped;

@@ -23,7 +23,7 @@ static const struct ch_pool_walker *const walkers[] = {
 enum {
 	PROBED_FIRST = 32,
 	PROBED_ONE_IN = 509, // a prime, so that it does not keep step with a program's loop
-	SIZE_GROUPS = 32 * 32,
+	SIZE_GROUPS = 64 * 32,
 	BATCH = 512,
 	MOST_DYNAMIC_ENTRIES = 1024,
 	MOST_IMPORT_BYTES = 1 << 18,
@@ -61,9 +61,9 @@ static void probe(const struct ch_pool_walk *walk, uint64_t address, uint64_t si
 }
 
 // There are 32 groups to each doubling.
-static unsigned size_group(uint32_t size)
+static unsigned size_group(uint64_t size)
 {
-	unsigned bits = 31 - __builtin_clz(size);
+	unsigned bits = 63 - __builtin_clzll(size);
 	return bits * 32 + (size >> (bits - 5) & 31);
 }
 
@@ -134,7 +134,7 @@ static void choose_walkers(const struct ch_pool_walk *walk, bool *wanted)
 			count += live->size[at] >= CH_POOL_SMALLEST_PROBED;
 		}
 		for (size_t i = 0; i < count; i++) {
-			uint32_t earlier = seen[size_group(live->size[large[i]])]++;
+			uint32_t earlier = seen[size_group(ch_blocks_size(live, large[i]))]++;
 			if (earlier < PROBED_FIRST || earlier % PROBED_ONE_IN == 0)
 				probe(walk, live->address[large[i]], ch_blocks_size(live, large[i]), false, wanted);
 		}
@@ -180,8 +180,7 @@ static bool has_sound_parts(const struct ch_pool_walk *walk, const struct ch_fou
 		return false;
 	struct ch_range rest = slab->extent;
 	for (size_t i = found->first_object; i < found->first_object + found->object_count; i++) {
-		uint64_t address = walk->objects.address[i];
-		struct ch_range object = {address, address + ch_blocks_size(&walk->objects, i)};
+		struct ch_range object = walk->objects.items[i];
 		if (!is_sound_part(object, rest) || !are_disjoint(object, slab->head) ||
 		    !are_disjoint(object, slab->unlisted))
 			return false;
@@ -198,9 +197,10 @@ static void keep_slab(const struct ch_pool_walk *walk, const struct ch_found_sla
 	if (is_empty(slab.unlisted))
 		slab.unlisted = (struct ch_range){0};
 	CH_PUSH(&walk->result->slabs, slab);
-	for (size_t i = found->first_object; i < found->first_object + found->object_count; i++)
-		ch_blocks_add(&walk->result->objects, walk->objects.address[i],
-		              ch_blocks_size(&walk->objects, i));
+	for (size_t i = found->first_object; i < found->first_object + found->object_count; i++) {
+		struct ch_range object = walk->objects.items[i];
+		ch_blocks_add(&walk->result->objects, object.start, object.end - object.start);
+	}
 }
 
 // Of slabs that overlap, the first is kept.
@@ -276,7 +276,7 @@ void ch_pools_walk(const struct ch_process *process, const struct ch_heap *heap,
 	CH_ARRAY_RELEASE(&walk.managed);
 	CH_ARRAY_RELEASE(&walk.mappings);
 	CH_ARRAY_RELEASE(&walk.slabs);
-	ch_blocks_release(&walk.objects);
+	CH_ARRAY_RELEASE(&walk.objects);
 	ch_map_release(&walk.names);
 	ch_map_release(&walk.pool_numbers);
 }

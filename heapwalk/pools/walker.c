@@ -30,7 +30,7 @@ static void prefetch(const struct ch_blocks *live, uint64_t least, size_t first,
                      uintptr_t shift)
 {
 	for (size_t at = first + PREFETCH_LEAD; at < CH_MIN(end + PREFETCH_LEAD, live->count); at++) {
-		if (live->size[at] < least)
+		if (ch_blocks_size(live, at) < least)
 			continue;
 		for (size_t offset = 0; offset < CH_POOL_SMALLEST_PROBED; offset += PREFETCH_STEP)
 			// NOLINTNEXTLINE(performance-no-int-to-ptr): it may be no object's address
@@ -43,7 +43,7 @@ bool ch_pool_next_block(const struct ch_pool_walk *walk, uint64_t least, size_t 
 {
 	const struct ch_blocks *live = walk->live;
 	for (size_t at = *next; at < live->count; at++) {
-		if (live->size[at] < least)
+		if (ch_blocks_size(live, at) < least)
 			continue;
 		uint64_t address = live->address[at], size = ch_blocks_size(live, at);
 		const uint8_t *bytes = ch_memory_bytes(walk->memory, address, sizeof(block->words));

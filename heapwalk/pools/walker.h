@@ -35,7 +35,7 @@ struct ch_pool_walk {
 	// What has been found, in any order. pools.c checks and sorts it.
 	struct ch_pools *result; // only its pools, stated rows and arena are written meanwhile
 	CH_ARRAY(struct ch_found_slab) slabs;
-	struct ch_blocks objects;
+	CH_ARRAY(struct ch_range) objects;
 	struct ch_map names, pool_numbers;
 };
 
@@ -115,7 +115,7 @@ void ch_pool_add_slab(struct ch_pool_walk *walk, struct ch_slab slab);
 // Adds to the last slab, in the order of addresses.
 static inline void ch_pool_add_object(struct ch_pool_walk *walk, uint64_t address, uint64_t size)
 {
-	ch_blocks_add(&walk->objects, address, size);
+	CH_PUSH(&walk->objects, (struct ch_range){address, address + size});
 	walk->slabs.items[walk->slabs.count - 1].object_count++;
 }
 

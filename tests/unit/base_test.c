@@ -50,6 +50,18 @@ Test(blocks, a_size_over_4_gib_is_kept_whole)
 	ch_blocks_release(&blocks);
 }
 
+Test(blocks, sizes_around_the_limit_of_the_column_are_kept)
+{
+	struct ch_blocks blocks = {0};
+	for (uint64_t i = 0; i < 5; i++)
+		ch_blocks_add(&blocks, i << 20, 65533 + i);
+	ch_blocks_set(&blocks, 4, (4 << 20) + 16, 65521);
+	for (uint64_t i = 0; i < 4; i++)
+		cr_assert_eq(ch_blocks_size(&blocks, i), 65533 + i);
+	cr_assert_eq(ch_blocks_size(&blocks, 4), 65521);
+	ch_blocks_release(&blocks);
+}
+
 Test(memory, absent_bytes_are_missing_and_holes_are_skipped)
 {
 	static const uint8_t file[64] = {[15] = 1, [16] = 2};

@@ -170,11 +170,9 @@ static void revive(struct ch_blocks *live, struct ch_range block)
 	    (after && live->address[at] < block.end))
 		return;
 	ch_blocks_add(live, block.start, block.end - block.start);
-	uint32_t size = live->size[live->count - 1];
 	memmove(live->address + at + 1, live->address + at, after * sizeof(*live->address));
 	memmove(live->size + at + 1, live->size + at, after * sizeof(*live->size));
-	live->address[at] = block.start;
-	live->size[at] = size;
+	ch_blocks_set(live, at, block.start, block.end - block.start);
 }
 
 void ch_findings_prepare(const struct ch_process *process, struct ch_symbols *symbols,

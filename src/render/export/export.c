@@ -17,9 +17,18 @@ struct ch_error *ch_export_check(const struct ch_export *export, enum ch_export_
 	return NULL;
 }
 
+static bool has_block_over_32_bits(const struct ch_blocks *blocks)
+{
+	for (size_t i = 0; i < blocks->count; i++) {
+		if (ch_blocks_size(blocks, i) > UINT32_MAX)
+			return true;
+	}
+	return false;
+}
+
 const char *ch_export_caveat(const struct ch_export *export, enum ch_export_format format)
 {
-	if (format == CH_EXPORT_HEAPSNAPSHOT && export->snapshot->live.huge_sizes.count)
+	if (format == CH_EXPORT_HEAPSNAPSHOT && has_block_over_32_bits(&export->snapshot->live))
 		return "DevTools keep a size in 32 bits, and will show blocks over 4 GiB too small";
 	return NULL;
 }
