@@ -90,9 +90,8 @@ void ch_collect_edges(struct ch_ownership *ownership, struct ch_edges *edges)
 	free(CH_MOVE(ownership->winners));
 
 	edges->first = ch_alloc_column(count + 3, sizeof(*edges->first));
-	const struct ch_reference *end = graph->references.items + graph->references.count;
 	CH_FOR_EACH (edge, &graph->references) {
-		if (end - edge > AHEAD)
+		if ((size_t)(edge - graph->references.items) + AHEAD < graph->references.count)
 			__builtin_prefetch(&edges->first[CH_MIN(edge[AHEAD].source, count) + 2], 1);
 		if (edge->target == edge->source)
 			edge->target = CH_NO_BLOCK;
@@ -108,7 +107,7 @@ void ch_collect_edges(struct ch_ownership *ownership, struct ch_edges *edges)
 	edges->via = ch_alloc_column(edges->count, sizeof(*edges->via));
 	CH_AUTO_MAP nodes = {0};
 	CH_FOR_EACH (edge, &graph->references) {
-		if (end - edge > AHEAD) {
+		if ((size_t)(edge - graph->references.items) + AHEAD < graph->references.count) {
 			__builtin_prefetch(&edges->first[edge[AHEAD].source + 1], 1);
 			uint32_t soon = edges->first[edge[AHEAD / 2].source + 1];
 			__builtin_prefetch(&edges->target[soon], 1);
