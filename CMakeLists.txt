@@ -19,6 +19,7 @@ add_compile_options(${warnings})
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_compile_options(-mpopcnt) # every address look-up counts bits
 endif()
+add_link_options(-Wl,--build-id) # the cache keeps the tables of each build apart by it
 include_directories(${PROJECT_SOURCE_DIR})
 if(COREHEAP_SANITIZE)
   add_compile_options(-fsanitize=${COREHEAP_SANITIZE} -fno-sanitize-recover=all

@@ -8,7 +8,7 @@
 #include "base/model/snapshot.h"
 #include "symbols/type.h"
 
-// Where large debug sections are kept between runs, once they are unpacked.
+// Where large DWARF is kept between runs, once it is unpacked and indexed.
 struct ch_cache_options {
 	const char *folder; // NULL for nowhere
 	uint64_t limit;     // in bytes

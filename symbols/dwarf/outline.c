@@ -6,8 +6,11 @@
 #include "symbols/dwarf/load.h"
 #include "symbols/dwarf/reader.h"
 #include "symbols/dwarf/split.h"
+#include "symbols/dwarf/table_cache.h"
 #include "symbols/files/context.h"
 #include "symbols/spelling/spelling.h"
+
+#include <sys/mman.h>
 
 enum {
 	MAX_DIE_DEPTH = 512
@@ -16,14 +19,20 @@ enum {
 void ch_image_release_units(struct ch_image *image)
 {
 	CH_FOR_EACH (unit, &image->units) {
-		CH_ARRAY_RELEASE(&(*unit)->nodes);
+		if (!(*unit)->has_cached_nodes)
+			CH_ARRAY_RELEASE(&(*unit)->nodes);
 		CH_ARRAY_RELEASE(&(*unit)->functions);
 		CH_ARRAY_RELEASE(&(*unit)->unnamed_classes);
 		CH_ARRAY_RELEASE(&(*unit)->lines);
-		CH_ARRAY_RELEASE(&(*unit)->structs);
 		ch_map_release(&(*unit)->namesakes);
 	}
 	CH_ARRAY_RELEASE(&image->units);
+	CH_FOR_EACH (mapping, &image->cached_tables)
+		munmap(mapping->bytes, mapping->size);
+	CH_ARRAY_RELEASE(&image->cached_tables);
+	CH_FOR_EACH (table, &image->made_tables)
+		free(*table);
+	CH_ARRAY_RELEASE(&image->made_tables);
 }
 
 static bool is_cxx_language(uint64_t language)
@@ -72,6 +81,7 @@ static void list_units(struct ch_image *image, Dwarf *dwarf)
 		if (!root.addr)
 			continue;
 		Dwarf_Die skeleton = root;
+		image->has_skeletons |= type == DW_UT_skeleton;
 		bool is_split = type == DW_UT_skeleton && ch_split_resolve(image, &root);
 		add_unit(image, root, skeleton,
 		         type == DW_UT_type || dwarf_tag(&root) == DW_TAG_partial_unit);
@@ -144,8 +154,14 @@ static bool describe(const struct ch_unit *unit, struct ch_die_reader *reader, s
 	}
 	if (node->tag == DW_TAG_variable)
 		return has_static_location(reader) || may_be_thread_local(unit, node, reader);
+	if (node->tag == DW_TAG_namespace) {
+		Dwarf_Die die = ch_node_die(unit, node);
+		node->is_inline = ch_die_reader_has(reader, CH_AT_EXPORT_SYMBOLS) &&
+		                  ch_die_flag(&die, DW_AT_export_symbols);
+		return true;
+	}
 	if (node->tag != DW_TAG_typedef && !ch_tag_is_tagged(node->tag))
-		return node->tag == DW_TAG_namespace;
+		return false;
 	const char *name = ch_die_reader_name(reader);
 	node->stem = name && *name && *name != '.' ? ch_stem_hash(name) : 0;
 	if (node->tag == DW_TAG_typedef)
@@ -249,12 +265,22 @@ void ch_unit_outline(struct ch_unit *unit)
 	unit->loaded.namespaces = true;
 	outline_task(&unit, 0);
 	CH_FOR_EACH (node, &unit->nodes) {
-		Dwarf_Die die = ch_node_die(unit, node);
-		if (node->tag == DW_TAG_namespace && ch_die_flag(&die, DW_AT_export_symbols))
+		if (node->is_inline)
 			ch_map_add(&unit->image->symbols->inline_namespaces,
 			           ch_namespace_key(namespace_name(unit, ch_node_parent(unit, node)),
 			                            namespace_name(unit, node)));
 	}
+}
+
+static void outline_units(struct ch_image *image)
+{
+	CH_AUTO(ch_cache_entry) *entry = ch_table_entry(image, "outlines");
+	if (entry && ch_outlines_find(image, entry))
+		return;
+	ch_parallel_for(CH_MAX(image->symbols->options.jobs, 1), image->units.count, outline_task,
+	                image->units.items);
+	if (entry)
+		ch_outlines_store(image, entry);
 }
 
 void ch_image_outline(struct ch_image *image)
@@ -263,8 +289,7 @@ void ch_image_outline(struct ch_image *image)
 		return;
 	image->loaded.outlines = true;
 	ch_image_list_units(image);
-	ch_parallel_for(CH_MAX(image->symbols->options.jobs, 1), image->units.count, outline_task,
-	                image->units.items);
+	outline_units(image);
 	CH_FOR_EACH (unit, &image->units)
 		ch_unit_outline(*unit);
 }

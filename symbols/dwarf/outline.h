@@ -13,6 +13,7 @@ struct ch_node {
 	uint16_t tag;
 	bool is_declaration : 1;
 	bool has_code : 1;
+	bool is_inline : 1;       // a namespace
 	bool is_template : 1;     // it has parameter DIEs
 	bool has_simple_name : 1; // a type's, without template arguments
 };
@@ -33,21 +34,21 @@ struct ch_unit {
 	bool is_shared;     // a type unit or partial unit: others refer into it
 	bool is_cxx, is_rust;
 	bool has_simple_names; // some class template is named without its arguments
+	bool has_cached_nodes; // which are read-only
 	struct {
 		bool nodes, namespaces, functions, typedefs, unnamed, function_names, namesakes, lines;
 	} loaded;
-	CH_ARRAY(struct ch_node) nodes;           // in the order of the file
-	ch_spans functions;                       // of ch_node
-	ch_spans unnamed_classes;                 // of ch_node, by line
-	ch_line_rows lines;                       // by key
-	CH_ARRAY(const struct ch_node *) structs; // types/relations.c
-	struct ch_map namesakes;                  // names/template_names.c
+	CH_ARRAY(struct ch_node) nodes; // in the order of the file
+	ch_spans functions;             // of ch_node
+	ch_spans unnamed_classes;       // of ch_node, by line
+	ch_line_rows lines;             // by key
+	struct ch_map namesakes;        // names/template_names.c
 };
 
 // Fills image->units, without outlining them.
 void ch_image_list_units(struct ch_image *image);
 void ch_image_release_units(struct ch_image *image);
-// Outlines all units, on several threads.
+// Outlines all units, on several threads, unless the cache has them.
 void ch_image_outline(struct ch_image *image);
 void ch_unit_outline(struct ch_unit *unit);
 // The DIE's unit, outlined; or NULL.

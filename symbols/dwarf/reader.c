@@ -21,6 +21,7 @@ static const unsigned attribute_codes[CH_READ_ATTRIBUTES] = {
     [CH_AT_LOW_PC] = DW_AT_low_pc,
     [CH_AT_RANGES] = DW_AT_ranges,
     [CH_AT_SIGNATURE] = DW_AT_signature,
+    [CH_AT_EXPORT_SYMBOLS] = DW_AT_export_symbols,
 };
 
 // An attribute that is kept, or whose size varies.

@@ -22,6 +22,7 @@ enum ch_read_attribute {
 	CH_AT_LOW_PC,
 	CH_AT_RANGES,
 	CH_AT_SIGNATURE,
+	CH_AT_EXPORT_SYMBOLS,
 	CH_READ_ATTRIBUTES,
 };
 

@@ -19,10 +19,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#define SUFFIX ".section"
-
 enum {
-	TRAILER = 8,
 	FOLDER_LOCK = 0,
 	POLL_MICROSECONDS = 5000,
 	LEAST_POLLS = 200,
@@ -30,9 +27,14 @@ enum {
 	LEFT_FREE = 1 << 30,        // on the disk, which may be needed for dumps
 };
 
+static const char *const suffixes[CH_CACHE_KINDS] = {
+    [CH_CACHE_SECTION] = ".section",
+    [CH_CACHE_TABLE] = ".table",
+};
+
 struct ch_cache_entry {
 	char *name;
-	size_t size; // of the content
+	size_t work;
 	uint64_t limit;
 	int folder, locks;
 };
@@ -65,16 +67,19 @@ static int open_in(const struct ch_cache_entry *entry, const char *name, int fla
 	return openat(entry->folder, name, flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
 }
 
-struct ch_cache_entry *ch_cache_entry_create(struct ch_cache_options options, const char *key,
-                                             size_t size)
+struct ch_cache_entry *ch_cache_entry_create(struct ch_cache_options options,
+                                             struct ch_cache_key key, size_t work)
 {
-	if (size + TRAILER > options.limit)
+	if (!options.folder || !key.id.size || work < CH_LEAST_CACHED)
 		return NULL;
 	make_folders(options.folder);
+	CH_AUTO_TEXT id = {0};
+	for (size_t i = 0; i < CH_MIN(key.id.size, CH_MAX_BUILD_ID); i++)
+		ch_text_format(&id, "%02x", key.id.bytes[i]);
 	CH_AUTO(ch_cache_entry) *entry = CH_NEW(struct ch_cache_entry);
 	*entry = (struct ch_cache_entry){
-	    .name = ch_format("%s" SUFFIX, key),
-	    .size = size,
+	    .name = ch_format("%s-%s%s", ch_text_string(&id), key.name, suffixes[key.kind]),
+	    .work = work,
 	    .limit = options.limit,
 	    .folder = open(options.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
 	    .locks = -1,
@@ -100,7 +105,7 @@ void ch_cache_entry_destroy(struct ch_cache_entry *entry)
 static bool lock(const struct ch_cache_entry *entry, off_t byte)
 {
 	struct flock range = {.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
-	for (size_t polls = LEAST_POLLS + entry->size / BYTES_PER_POLL; polls; polls--) {
+	for (size_t polls = LEAST_POLLS + entry->work / BYTES_PER_POLL; polls; polls--) {
 		if (fcntl(entry->locks, F_OFD_SETLK, &range) == 0)
 			return true;
 		if (errno != EAGAIN && errno != EACCES)
@@ -110,49 +115,58 @@ static bool lock(const struct ch_cache_entry *entry, off_t byte)
 	return false;
 }
 
-static uint64_t trailer_of(const struct ch_cache_entry *entry, const void *bytes)
+static uint64_t trailer_of(const struct ch_cache_entry *entry, const struct ch_cache_piece *pieces,
+                           size_t count)
 {
-	uint32_t of_name = libdeflate_crc32(0, entry->name, strlen(entry->name));
-	return (uint64_t)libdeflate_crc32(of_name, bytes, entry->size) << 32;
+	uint32_t checksum = libdeflate_crc32(0, entry->name, strlen(entry->name));
+	for (size_t i = 0; i < count; i++) {
+		if (pieces[i].size) // no bytes at all would start the checksum afresh
+			checksum = libdeflate_crc32(checksum, pieces[i].bytes, pieces[i].size);
+	}
+	return (uint64_t)checksum << 32;
 }
 
-static bool map_file(const struct ch_cache_entry *entry, int fd, struct ch_mapped *ret)
+static bool map_file(int fd, size_t size, struct ch_mapped *ret)
 {
-	void *bytes = mmap(NULL, entry->size + TRAILER, PROT_READ, MAP_PRIVATE, fd, 0);
+	void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
 	if (bytes != MAP_FAILED)
-		*ret = (struct ch_mapped){bytes, entry->size + TRAILER};
+		*ret = (struct ch_mapped){bytes, size};
 	return bytes != MAP_FAILED;
 }
 
-static bool map_if_sound(const struct ch_cache_entry *entry, struct ch_mapped *ret)
+static bool map_if_sound(const struct ch_cache_entry *entry, ch_cache_test *fits, void *context,
+                         struct ch_mapped *ret)
 {
 	int fd = open_in(entry, entry->name, O_RDONLY);
 	if (fd < 0)
 		return false;
 	struct stat status;
 	struct ch_mapped file;
-	bool is_mapped = is_private(fd, S_IFREG, &status) &&
-	                 (uint64_t)status.st_size == entry->size + TRAILER &&
-	                 map_file(entry, fd, &file);
-	bool is_sound = is_mapped && ch_load((const char *)file.bytes + entry->size, TRAILER) ==
-	                                 trailer_of(entry, file.bytes);
+	bool is_sound = false;
+	if (is_private(fd, S_IFREG, &status) && status.st_size >= CH_CACHE_TRAILER &&
+	    (uint64_t)status.st_size <= entry->limit && map_file(fd, status.st_size, &file)) {
+		struct ch_cache_piece content = {file.bytes, file.size - CH_CACHE_TRAILER};
+		is_sound = ch_load((const char *)file.bytes + content.size, CH_CACHE_TRAILER) ==
+		               trailer_of(entry, &content, 1) &&
+		           fits(context, content);
+		if (!is_sound)
+			munmap(file.bytes, file.size);
+	}
 	if (is_sound) {
 		*ret = file;
 		futimens(fd, NULL);
-		madvise(file.bytes, file.size, MADV_DONTNEED); // most pages are not read again
-	} else if (is_mapped) {
-		munmap(file.bytes, file.size);
 	}
 	close(fd);
 	return is_sound;
 }
 
-bool ch_cache_find(struct ch_cache_entry *entry, struct ch_mapped *ret)
+bool ch_cache_find(struct ch_cache_entry *entry, ch_cache_test *fits, void *context,
+                   struct ch_mapped *ret)
 {
-	if (map_if_sound(entry, ret))
+	if (map_if_sound(entry, fits, context, ret))
 		return true;
 	lock(entry, FOLDER_LOCK + 1 + ch_hash_text(entry->name) % INT32_MAX);
-	return map_if_sound(entry, ret);
+	return map_if_sound(entry, fits, context, ret);
 }
 
 struct listed {
@@ -168,8 +182,17 @@ static int newest_first(const void *left, const void *right)
 	return order ? order : CH_COMPARE(b->used.tv_nsec, a->used.tv_nsec);
 }
 
+static bool is_entry(const char *name)
+{
+	for (size_t i = 0; i < CH_CACHE_KINDS; i++) {
+		if (ch_ends_with(name, suffixes[i]))
+			return true;
+	}
+	return false;
+}
+
 // A run that has a removed entry mapped keeps its content.
-static bool make_room(const struct ch_cache_entry *entry)
+static bool make_room(const struct ch_cache_entry *entry, uint64_t size)
 {
 	int fd = open_in(entry, ".", O_RDONLY | O_DIRECTORY);
 	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
@@ -178,13 +201,12 @@ static bool make_room(const struct ch_cache_entry *entry)
 	CH_ARRAY(struct listed) entries = {0};
 	struct stat status;
 	for (const struct dirent *item; (item = readdir(folder));) {
-		if (ch_ends_with(item->d_name, SUFFIX) &&
-		    fstatat(fd, item->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+		if (is_entry(item->d_name) && fstatat(fd, item->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
 			CH_PUSH(&entries,
 			        (struct listed){ch_strdup(item->d_name), status.st_size, status.st_mtim});
 	}
 	CH_SORT(&entries, newest_first);
-	uint64_t total = entry->size + TRAILER;
+	uint64_t total = size;
 	CH_FOR_EACH (other, &entries) {
 		total += other->size;
 		if (total > entry->limit)
@@ -207,32 +229,39 @@ static bool write_all(int fd, const void *bytes, size_t size)
 	return true;
 }
 
-static void give_name(const struct ch_cache_entry *entry, int fd)
+static void give_name(const struct ch_cache_entry *entry, int fd, uint64_t size)
 {
 	if (!lock(entry, FOLDER_LOCK))
 		return;
 	CH_AUTO_FREE char *path = ch_format("/proc/self/fd/%d", fd);
 	unlinkat(entry->folder, entry->name, 0); // a damaged one
-	if (make_room(entry))
+	if (make_room(entry, size))
 		linkat(AT_FDCWD, path, entry->folder, entry->name, AT_SYMLINK_FOLLOW);
 	fcntl(entry->locks, F_OFD_SETLK,
 	      &(struct flock){.l_type = F_UNLCK, .l_start = FOLDER_LOCK, .l_len = 1});
 }
 
-bool ch_cache_store(struct ch_cache_entry *entry, const void *bytes, struct ch_mapped *ret)
+bool ch_cache_store(struct ch_cache_entry *entry, const struct ch_cache_piece *pieces, size_t count,
+                    struct ch_mapped *ret)
 {
+	uint64_t size = CH_CACHE_TRAILER;
+	for (size_t i = 0; i < count; i++)
+		size += pieces[i].size;
 	struct statvfs disk;
-	if (fstatvfs(entry->folder, &disk) != 0 ||
-	    (uint64_t)disk.f_bavail * disk.f_frsize < (uint64_t)entry->size + LEFT_FREE)
+	if (size > entry->limit || fstatvfs(entry->folder, &disk) != 0 ||
+	    (uint64_t)disk.f_bavail * disk.f_frsize < size + LEFT_FREE)
 		return false;
 	int fd = open_in(entry, ".", O_RDWR | O_TMPFILE);
 	if (fd < 0)
 		return false;
-	uint64_t trailer = trailer_of(entry, bytes);
-	bool is_stored = write_all(fd, bytes, entry->size) && write_all(fd, &trailer, TRAILER) &&
-	                 map_file(entry, fd, ret);
+	uint64_t trailer = trailer_of(entry, pieces, count);
+	bool is_stored = true;
+	for (size_t i = 0; i < count && is_stored; i++)
+		is_stored = write_all(fd, pieces[i].bytes, pieces[i].size);
+	is_stored =
+	    is_stored && write_all(fd, &trailer, CH_CACHE_TRAILER) && (!ret || map_file(fd, size, ret));
 	if (is_stored)
-		give_name(entry, fd);
+		give_name(entry, fd, size);
 	close(fd);
 	return is_stored;
 }

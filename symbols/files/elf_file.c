@@ -61,6 +61,7 @@ void ch_elf_close(struct ch_elf *file)
 	CH_FOR_EACH (mapping, &file->mappings)
 		munmap(mapping->bytes, mapping->size);
 	CH_ARRAY_RELEASE(&file->mappings);
+	ch_map_release(&file->packed_checksums);
 	*file = (struct ch_elf){0};
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/map.h"
 
 #include <gelf.h>
 #include <stdbool.h>
@@ -24,6 +25,7 @@ struct ch_elf {
 	void *copy;               // the image in memory
 	CH_ARRAY(void *) buffers; // the contents of sections that were replaced
 	CH_ARRAY(struct ch_mapped) mappings; // the same, where they lie in the cache
+	struct ch_map packed_checksums;      // of some that were unpacked, by their index
 };
 
 // False, with errno set, unless the path names a regular ELF file. ENOEXEC is for another file.

@@ -24,6 +24,16 @@ struct ch_tls_place {
 	uint64_t id, generation; // dynamic: its slot, valid in vectors of this generation or later
 };
 
+// A node of an outline, by its unit's place in the module and its own in the unit.
+struct ch_node_id {
+	uint32_t unit, node;
+};
+
+struct ch_node_table {
+	const struct ch_node_id *items;
+	size_t count;
+};
+
 struct ch_image {
 	struct ch_symbols *symbols;
 	const struct ch_module *module;
@@ -50,13 +60,18 @@ struct ch_image {
 	uint8_t *line_headers;        // what dwarf/lines.c shows to libdw in its place
 	struct ch_map split_units;    // the skeletons that have been resolved
 	CH_ARRAY(struct ch_unit *) units;
-	bool has_cxx;
+	bool has_cxx, has_skeletons;
+	uint64_t fingerprint; // dwarf/table_cache.c
+	CH_ARRAY(struct ch_mapped) cached_tables;
+	CH_ARRAY(void *) made_tables;
 	struct ch_rust_crates crates;      // names/rust_crates.c
 	ch_spans code;                     // of ch_unit
 	ch_spans variables, tls_variables; // of the records of variables.c
 	struct ch_map variables_by_name;
-	struct ch_map by_stem, by_name;            // names/catalog.c
-	struct ch_map aliases, embedders, by_size; // types/relations.c
+	struct ch_node_table by_stem;              // names/catalog.c
+	struct ch_map spelled_stems, by_name;      // the same
+	struct ch_node_table structs;              // types/relations.c
+	struct ch_map aliases, embedders, by_size; // the same
 	struct ch_map vtables;                     // vtable symbols, by the hash of their class's name
 	struct ch_map exports;                     // variables in .dynsym, by the hash of their name
 

@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "symbols/files/cache.h"
+#include "symbols/util/hash.h"
 
 #include <libdeflate.h>
 #include <string.h>
@@ -20,14 +21,13 @@ enum {
 	// A header's size is believed up to this ratio, which is also libelf's limit for zlib.
 	MAX_RATIO = 1032,
 	ALWAYS_PLAUSIBLE = 1 << 20,
-	LEAST_CACHED = 4 << 20,    // unpacked
+	HASHED_AT_ONCE = 4 << 20,
 	WORTH_A_THREAD = 32 << 10, // packed
 	PAGE = 4096,
 };
 
-// Steps through the debug sections, from NULL. Returns the next one's name, or NULL.
-static const char *next_debug_section(const struct ch_elf *file, Elf_Scn **section,
-                                      GElf_Shdr *header)
+// Steps through the sections that have contents, from NULL. Returns the next one's name, or NULL.
+static const char *next_section(const struct ch_elf *file, Elf_Scn **section, GElf_Shdr *header)
 {
 	size_t names;
 	if (elf_getshdrstrndx(file->elf, &names) != 0)
@@ -35,10 +35,20 @@ static const char *next_debug_section(const struct ch_elf *file, Elf_Scn **secti
 	while ((*section = elf_nextscn(file->elf, *section))) {
 		const char *name =
 		    gelf_getshdr(*section, header) ? elf_strptr(file->elf, names, header->sh_name) : NULL;
-		if (name && ch_starts_with(name, ".debug_") && header->sh_type != SHT_NOBITS)
+		if (name && header->sh_type != SHT_NOBITS)
 			return name;
 	}
 	return NULL;
+}
+
+static const char *next_debug_section(const struct ch_elf *file, Elf_Scn **section,
+                                      GElf_Shdr *header)
+{
+	const char *name;
+	do
+		name = next_section(file, section, header);
+	while (name && !ch_starts_with(name, ".debug_"));
+	return name;
 }
 
 static void set_contents(Elf_Scn *section, void *bytes, size_t size)
@@ -82,6 +92,8 @@ struct packed_section {
 	GElf_Chdr packing;
 	const uint8_t *bytes;
 	size_t size;
+	bool has_checksum;
+	uint32_t checksum; // of those bytes
 	// At most one of these is set once it is unpacked.
 	void *buffer;
 	struct ch_mapped cached;
@@ -143,7 +155,7 @@ static void *unpack_to_memory(const struct packed_section *packed)
 	size_t size = packed->packing.ch_size;
 	char *bytes = calloc(size + 1, 1);
 	size_t before_page = -(uintptr_t)bytes % PAGE;
-	if (bytes && size >= LEAST_CACHED)
+	if (bytes && size >= CH_LEAST_CACHED)
 		madvise(bytes + before_page, (size - before_page) / PAGE * PAGE, MADV_HUGEPAGE);
 	if (bytes && decode(packed, bytes, size))
 		return bytes;
@@ -152,30 +164,40 @@ static void *unpack_to_memory(const struct packed_section *packed)
 }
 
 // dwz and objcopy change a file's sections and keep its build-id, so that alone is not enough.
-static char *cache_key(struct ch_build_id id, const struct packed_section *packed)
+static struct ch_cache_entry *entry_for(const struct unpacking *unpacking,
+                                        struct packed_section *packed)
 {
-	CH_AUTO_TEXT key = {0};
-	for (size_t i = 0; i < CH_MIN(id.size, CH_MAX_BUILD_ID); i++)
-		ch_text_format(&key, "%02x", id.bytes[i]);
-	return ch_format("%s-%zx-%08x", ch_text_string(&key), packed->size,
-	                 libdeflate_crc32(packed->packing.ch_type, packed->bytes, packed->size));
+	size_t size = packed->packing.ch_size;
+	if (!unpacking->cache.folder || !unpacking->id.size || size < CH_LEAST_CACHED)
+		return NULL;
+	packed->has_checksum = true;
+	packed->checksum = libdeflate_crc32(packed->packing.ch_type, packed->bytes, packed->size);
+	if (size + CH_CACHE_TRAILER > unpacking->cache.limit)
+		return NULL;
+	CH_AUTO_FREE char *name = ch_format("%zx-%08x", packed->size, packed->checksum);
+	return ch_cache_entry_create(
+	    unpacking->cache, (struct ch_cache_key){CH_CACHE_SECTION, unpacking->id, name}, size);
+}
+
+static bool has_unpacked_size(void *context, struct ch_cache_piece content)
+{
+	return content.size == ((const struct packed_section *)context)->packing.ch_size;
 }
 
 static void unpack_task(void *context, size_t index)
 {
 	const struct unpacking *unpacking = context;
 	struct packed_section *packed = &unpacking->sections.items[index];
-	size_t size = packed->packing.ch_size;
-	CH_AUTO(ch_cache_entry) *entry = NULL;
-	if (unpacking->cache.folder && unpacking->id.size && size >= LEAST_CACHED) {
-		CH_AUTO_FREE char *key = cache_key(unpacking->id, packed);
-		entry = ch_cache_entry_create(unpacking->cache, key, size);
-	}
-	if (entry && ch_cache_find(entry, &packed->cached))
+	CH_AUTO(ch_cache_entry) *entry = entry_for(unpacking, packed);
+	if (entry && ch_cache_find(entry, has_unpacked_size, packed, &packed->cached)) {
+		// Most pages are not read again.
+		madvise(packed->cached.bytes, packed->cached.size, MADV_DONTNEED);
 		return;
+	}
 	packed->buffer = unpack_to_memory(packed);
+	struct ch_cache_piece content = {packed->buffer, packed->packing.ch_size};
 	// The kernel can take back the pages of a file, and shares them between runs.
-	if (entry && packed->buffer && ch_cache_store(entry, packed->buffer, &packed->cached))
+	if (entry && packed->buffer && ch_cache_store(entry, &content, 1, &packed->cached))
 		free(CH_MOVE(packed->buffer));
 }
 
@@ -201,10 +223,66 @@ void ch_sections_unpack(struct ch_elf *file, unsigned jobs, struct ch_cache_opti
 			CH_PUSH(&file->mappings, packed->cached);
 		void *contents = packed->buffer ? packed->buffer : packed->cached.bytes;
 		packed->header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
-		if (contents && gelf_update_shdr(packed->section, &packed->header))
-			set_contents(packed->section, contents, packed->packing.ch_size);
+		if (!contents || !gelf_update_shdr(packed->section, &packed->header))
+			continue;
+		set_contents(packed->section, contents, packed->packing.ch_size);
+		if (packed->has_checksum)
+			ch_map_at(&file->packed_checksums, elf_ndxscn(packed->section))->number =
+			    ch_key_pair(1, packed->checksum);
 	}
 	CH_ARRAY_RELEASE(&unpacking.sections);
+}
+
+struct stretch {
+	const char *bytes; // NULL if the checksum is known
+	size_t size;
+	uint64_t checksum;
+};
+
+static void checksum_task(void *context, size_t index)
+{
+	struct stretch *stretch = (struct stretch *)context + index;
+	if (stretch->bytes)
+		stretch->checksum = libdeflate_crc32(0, stretch->bytes, stretch->size);
+}
+
+// libdw knows these by several prefixes. "debug_str" stands for the table of offsets too.
+static bool holds_dies_or_names(const char *name)
+{
+	static const char *const stems[] = {"debug_info", "debug_types", "debug_abbrev", "debug_str",
+	                                    "debug_line_str"};
+	for (size_t i = 0; i < CH_LENGTH(stems); i++) {
+		if (strstr(name, stems[i]))
+			return true;
+	}
+	return false;
+}
+
+uint64_t ch_sections_hash_dies(const struct ch_elf *file, unsigned jobs)
+{
+	CH_ARRAY(struct stretch) stretches = {0};
+	CH_AUTO_MAP seen = {0}; // libdw reads only the first section of a name
+	uint64_t hash = 0;
+	GElf_Shdr header;
+	Elf_Scn *section = NULL;
+	for (const char *name; (name = next_section(file, &section, &header));) {
+		const Elf_Data *data = holds_dies_or_names(name) ? elf_getdata(section, NULL) : NULL;
+		if (!data || !data->d_buf || !ch_map_add(&seen, ch_hash_text(name)))
+			continue;
+		hash = ch_hash_pair(hash + data->d_size, ch_hash_text(name));
+		uint64_t known = ch_map_get(&file->packed_checksums, elf_ndxscn(section)).number;
+		if (known)
+			CH_PUSH(&stretches, (struct stretch){.checksum = known});
+		for (size_t at = 0; !known && at < data->d_size; at += HASHED_AT_ONCE)
+			CH_PUSH(&stretches,
+			        (struct stretch){.bytes = (const char *)data->d_buf + at,
+			                         .size = CH_MIN(data->d_size - at, HASHED_AT_ONCE)});
+	}
+	ch_parallel_for(jobs, stretches.count, checksum_task, stretches.items);
+	CH_FOR_EACH (stretch, &stretches)
+		hash = ch_hash_pair(hash, stretch->checksum);
+	CH_ARRAY_RELEASE(&stretches);
+	return hash;
 }
 
 bool ch_sections_need_joining(const struct ch_elf *file)

@@ -12,6 +12,8 @@ void ch_section_replace(struct ch_elf *file, Elf_Scn *section, void *bytes, size
 // Unpacks the compressed debug sections that coreheap reads, and hides the others from libdw. One
 // that is damaged stays as it is.
 void ch_sections_unpack(struct ch_elf *file, unsigned jobs, struct ch_cache_options cache);
+// A hash of the sections that DIEs and their names lie in, once they are unpacked.
+uint64_t ch_sections_hash_dies(const struct ch_elf *file, unsigned jobs);
 
 // The .dwo file has sections compressed with zstd, or several of one name.
 bool ch_sections_need_joining(const struct ch_elf *file);

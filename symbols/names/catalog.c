@@ -2,9 +2,15 @@
 // stem ("vector"), which costs one hash, and a stem's types are spelled when one is first sought.
 #include "symbols/names/catalog.h"
 
+#include "symbols/dwarf/node_table.h"
 #include "symbols/files/context.h"
 #include "symbols/names/template_names.h"
 #include "symbols/spelling/std_names.h"
+
+enum {
+	BUCKET_BITS = 12,
+	BUCKETS = 1 << BUCKET_BITS,
+};
 
 void ch_node_list_add(struct ch_map *lists, uint64_t key, struct ch_unit *unit,
                       const struct ch_node *node)
@@ -44,48 +50,77 @@ uint64_t ch_node_likeness(const struct ch_unit *unit, const struct ch_node *node
 	return hash;
 }
 
-// Lists are built backwards, so that they end up in the order of the file.
-static void file_by_stem(struct ch_image *image)
+static uint32_t bucket_of(uint32_t stem)
 {
-	image->loaded.catalog = true;
-	ch_image_outline(image);
-	for (size_t i = image->units.count; i-- > 0;) {
-		struct ch_unit *unit = image->units.items[i];
-		for (size_t j = unit->nodes.count; j-- > 0;) {
-			const struct ch_node *node = &unit->nodes.items[j];
-			if (node->stem)
-				ch_node_list_add(&image->by_stem, node->stem, unit, node);
-		}
-	}
+	return stem >> (32 - BUCKET_BITS);
 }
 
-static void spell_stem(struct ch_image *image, const char *stem)
+// The nodes that have a stem, by its bucket, and then in the order of the file.
+static ch_node_ids file_by_stem(struct ch_image *image)
+{
+	size_t places[BUCKETS + 1] = {0};
+	CH_FOR_EACH (unit, &image->units) {
+		CH_FOR_EACH (node, &(*unit)->nodes)
+			places[bucket_of(node->stem) + 1] += node->stem != 0;
+	}
+	for (size_t i = 0; i < BUCKETS; i++)
+		places[i + 1] += places[i];
+	size_t count = places[BUCKETS];
+	ch_node_ids ids = {ch_alloc(count, sizeof(*ids.items)), count, count};
+	for (uint32_t i = 0; i < image->units.count; i++) {
+		const struct ch_unit *unit = image->units.items[i];
+		for (uint32_t j = 0; j < unit->nodes.count; j++) {
+			uint32_t stem = unit->nodes.items[j].stem;
+			if (stem)
+				ids.items[places[bucket_of(stem)]++] = (struct ch_node_id){i, j};
+		}
+	}
+	return ids;
+}
+
+static size_t bucket_start(const struct ch_image *image, uint32_t bucket)
+{
+	size_t low = 0, high = image->by_stem.count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (bucket_of(ch_node_by_id(image, image->by_stem.items[middle])->stem) < bucket)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static void spell_stem(struct ch_image *image, const char *text)
 {
 	struct ch_symbols *symbols = image->symbols;
-	struct ch_node_list *list = ch_map_get(&image->by_stem, ch_stem_hash(stem)).pointer;
-	if (!list || !list->unit)
+	uint32_t stem = ch_stem_hash(text);
+	if (!image->by_stem.count || !ch_map_add(&image->spelled_stems, stem))
 		return;
-	// A head without a unit marks the stem as done.
-	ch_map_at(&image->by_stem, ch_stem_hash(stem))->pointer =
-	    CH_ARENA_NEW(&symbols->arena, struct ch_node_list);
 	CH_AUTO_MAP seen = {0};
-	for (; list; list = list->next) {
-		Dwarf_Die die = ch_node_die(list->unit, list->node);
-		if (dwarf_hasattr(&die, DW_AT_signature) ||
-		    !ch_map_add(&seen, ch_node_likeness(list->unit, list->node)))
+	size_t end = bucket_start(image, bucket_of(stem) + 1);
+	for (size_t i = bucket_start(image, bucket_of(stem)); i < end; i++) {
+		struct ch_node_id id = image->by_stem.items[i];
+		const struct ch_unit *unit = image->units.items[id.unit];
+		const struct ch_node *node = ch_node_by_id(image, id);
+		Dwarf_Die die = ch_node_die(unit, node);
+		if (node->stem != stem || dwarf_hasattr(&die, DW_AT_signature) ||
+		    !ch_map_add(&seen, ch_node_likeness(unit, node)))
 			continue;
 		uint64_t key = ch_hash_text(ch_die_spelling(symbols, &die)->name);
 		union ch_value *head = ch_map_at(&image->by_name, key);
 		struct ch_entry *entry = CH_ARENA_NEW(&symbols->arena, struct ch_entry);
-		*entry = (struct ch_entry){die, list->node->is_declaration, head->pointer, 0};
+		*entry = (struct ch_entry){die, node->is_declaration, head->pointer, 0};
 		head->pointer = entry;
 	}
 }
 
 struct ch_entry *ch_catalog_find(struct ch_image *image, const struct ch_spelling *name)
 {
-	if (!image->loaded.catalog)
-		file_by_stem(image);
+	if (!image->loaded.catalog) {
+		image->loaded.catalog = true;
+		image->by_stem = ch_node_table_load(image, "stems", file_by_stem);
+	}
 	const char *colon = strrchr(name->bare, ':'), *stem = colon ? colon + 1 : name->bare;
 	spell_stem(image, stem);
 	if (ch_std_owns(name->bare)) { // "std::string" and "std::wstring" are basic_string

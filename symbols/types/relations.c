@@ -1,5 +1,6 @@
 // What refers to a struct: its typedefs, and the structs that embed it. Each has an index by the
 // stem of the struct's name, which yields candidates; only those are made into types and checked.
+#include "symbols/dwarf/node_table.h"
 #include "symbols/names/catalog.h"
 #include "symbols/spelling/rust_paths.h"
 #include "symbols/spelling/std_names.h"
@@ -25,23 +26,32 @@ static bool is_in_standard_library(const struct ch_unit *unit, const struct ch_n
 	return name && (strcmp(name, "std") == 0 || strcmp(name, "__gnu_cxx") == 0);
 }
 
-// Files the first copy of each node that is outside the standard library and is wanted.
-static void index_nodes(struct ch_image *image,
-                        bool (*is_wanted)(const struct ch_unit *unit, const struct ch_node *node),
-                        void (*file)(struct ch_unit *unit, const struct ch_node *node))
+// The first copy of each node that is outside the standard library and is wanted.
+static ch_node_ids first_copies(struct ch_image *image,
+                                bool (*is_wanted)(const struct ch_unit *unit,
+                                                  const struct ch_node *node))
 {
-	ch_image_outline(image);
+	ch_node_ids ids = {0};
 	CH_AUTO_MAP seen = {0};
-	CH_FOR_EACH (unit, &image->units) {
+	for (uint32_t i = 0; i < image->units.count; i++) {
+		const struct ch_unit *unit = image->units.items[i];
 		uint32_t library_end = 0;
-		CH_FOR_EACH (node, &(*unit)->nodes) {
-			if (!node->parent && is_in_standard_library(*unit, node))
+		CH_FOR_EACH (node, &unit->nodes) {
+			if (!node->parent && is_in_standard_library(unit, node))
 				library_end = node->end;
-			if (node->start >= library_end && is_wanted(*unit, node) &&
-			    ch_map_add(&seen, ch_node_likeness(*unit, node)))
-				file(*unit, node);
+			if (node->start >= library_end && is_wanted(unit, node) &&
+			    ch_map_add(&seen, ch_node_likeness(unit, node)))
+				CH_PUSH(&ids, (struct ch_node_id){i, node - unit->nodes.items});
 		}
 	}
+	return ids;
+}
+
+static void file_each(struct ch_image *image, struct ch_node_table table,
+                      void (*file)(struct ch_unit *unit, const struct ch_node *node))
+{
+	for (size_t i = 0; i < table.count; i++)
+		file(image->units.items[table.items[i].unit], ch_node_by_id(image, table.items[i]));
 }
 
 // Whether the module has a say about the type.
@@ -68,6 +78,11 @@ static bool is_free_typedef(const struct ch_unit *unit, const struct ch_node *no
 	       (!parent || parent->tag == DW_TAG_namespace);
 }
 
+static ch_node_ids list_typedefs(struct ch_image *image)
+{
+	return first_copies(image, is_free_typedef);
+}
+
 static void file_alias(struct ch_unit *unit, const struct ch_node *node)
 {
 	Dwarf_Die die = ch_node_die(unit, node), target;
@@ -79,7 +94,7 @@ static void find_alias(struct ch_image *image, struct ch_type_record *record)
 {
 	if (!image->loaded.aliases) {
 		image->loaded.aliases = true;
-		index_nodes(image, is_free_typedef, file_alias);
+		file_each(image, ch_node_table_load(image, "typedefs", list_typedefs), file_alias);
 	}
 	const struct ch_node_list *item =
 	    ch_map_get(&image->aliases, filing_key(&record->die)).constant;
@@ -113,9 +128,9 @@ static bool is_struct_definition(const struct ch_unit *unit, const struct ch_nod
 	return ch_tag_is_record(node->tag) && node->tag != DW_TAG_union_type && !node->is_declaration;
 }
 
-static void list_struct(struct ch_unit *unit, const struct ch_node *node)
+static ch_node_ids list_structs(struct ch_image *image)
 {
-	CH_PUSH(&unit->structs, node);
+	return first_copies(image, is_struct_definition);
 }
 
 // Finding the copies of a struct costs more than filing it, and is done once for both indexes.
@@ -124,12 +139,9 @@ static void index_structs(struct ch_image *image,
 {
 	if (!image->loaded.structs) {
 		image->loaded.structs = true;
-		index_nodes(image, is_struct_definition, list_struct);
+		image->structs = ch_node_table_load(image, "structs", list_structs);
 	}
-	CH_FOR_EACH (unit, &image->units) {
-		CH_FOR_EACH (node, &(*unit)->structs)
-			file(*unit, *node);
-	}
+	file_each(image, image->structs, file);
 }
 
 static void file_embedder(struct ch_unit *unit, const struct ch_node *node)
