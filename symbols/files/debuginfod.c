@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -50,7 +51,12 @@ char *ch_debuginfod_fetch(struct ch_debuginfod *debuginfod, enum ch_served what,
 	if (!find || !id.size)
 		return NULL;
 	char *path = NULL;
+	// Two dumps that are analysed at once want the same files. The second waits, and then finds the
+	// file in the client's cache.
+	static pthread_mutex_t fetching = PTHREAD_MUTEX_INITIALIZER;
+	pthread_mutex_lock(&fetching);
 	int result = find(debuginfod->client, id.bytes, id.size, &path);
+	pthread_mutex_unlock(&fetching);
 	if (result >= 0) {
 		close(result);
 		return path;

@@ -12,6 +12,7 @@ import shutil
 import socket
 import subprocess
 import threading
+import time
 import warnings
 from types import SimpleNamespace
 
@@ -176,17 +177,18 @@ def test_split_dwarf_is_read_or_named(tmp_path):
 @pytest.fixture
 def server(tmp_path):
     """Serves the files under `root` on loopback, and notes what was asked for."""
-    root, asked = tmp_path / "served", []
+    server = SimpleNamespace(root=tmp_path / "served", asked=[], delay=0)
 
     class Handler(http.server.SimpleHTTPRequestHandler):
         def log_request(self, *_):
-            asked.append(self.path)
+            server.asked.append(self.path)
+            time.sleep(server.delay)
 
     with http.server.HTTPServer(("127.0.0.1", 0),
-                                functools.partial(Handler, directory=root)) as listener:
+                                functools.partial(Handler, directory=server.root)) as listener:
         threading.Thread(target=listener.serve_forever, args=(0.01,)).start()
-        yield SimpleNamespace(root=root, asked=asked,
-                              env=client_environment(listener.server_port, tmp_path))
+        server.env = client_environment(listener.server_port, tmp_path)
+        yield server
         listener.shutdown()
 
 
@@ -203,6 +205,15 @@ def serve(server, right, source):
 def test_a_server_supplies_both_files(right, server):
     serve(server, right, right)
     assert_found(look(right, env=server.env))
+    assert server.asked == [f"/buildid/{right.id}/{kind}" for kind in ("executable", "debuginfo")]
+
+
+def test_the_dumps_of_a_diff_fetch_a_file_once(right, server, tmp_path):
+    serve(server, right, right)
+    server.delay = 0.1  # so that both want it before either has it
+    core = tmp_path / "core"  # smaller ones are analysed in turn
+    core.write_bytes(right.core.read_bytes() + b"x" * (16 << 20))
+    assert not coreheap("diff", core, core, "-j2", env=server.env).stderr
     assert server.asked == [f"/buildid/{right.id}/{kind}" for kind in ("executable", "debuginfo")]
 
 
