@@ -205,6 +205,9 @@ def test_they_count_towards_the_limit(user):
 
 
 def test_the_dumps_of_a_diff_share_them_on_several_threads(user):
+    large = user.home / "core"  # smaller ones are analysed in turn
+    large.write_bytes(user.core.read_bytes() + b"x" * (16 << 20))
+    user.core = large
     expected = user.run("diff", user.core, "--no-cache")
     assert user.run("diff", user.core, "-j4") == expected
     assert len(user.tables()) == len(TABLES)
