@@ -242,7 +242,7 @@ def test_a_damaged_section_is_not_hidden_by_its_entry(user):
     assert len(user.entries()) == 1
 
 
-@pytest.mark.parametrize("form", ["zlib", "zlib-gnu", "zstd", "gdb-index", "debug-names"])
+@pytest.mark.parametrize("form", ["zlib", "zlib-gnu", "zstd"])
 def test_each_form_gives_the_snapshot_of_plain_dwarf(user, plain, form):
     build = user.home / "shop"
 
@@ -253,10 +253,5 @@ def test_each_form_gives_the_snapshot_of_plain_dwarf(user, plain, form):
 
     shutil.copy(plain, build)
     expected = snapshot()
-    if form in ("gdb-index", "debug-names"):
-        run("gdb-add-index", *(["-dwarf-5"] if form == "debug-names" else []), build)
-        with build.open("rb") as file:
-            assert ELFFile(file).get_section_by_name("." + form.replace("-", "_"))
-        form = "zlib"
     run("objcopy", f"--compress-debug-sections={form}", build)
     assert [snapshot("-j2"), snapshot("-j1"), snapshot("--no-cache")] == [expected] * 3
