@@ -43,6 +43,19 @@ static bool is_column(const struct ch_scudo *scudo, uint64_t address, uint64_t s
 	return true;
 }
 
+// What is_column asks of the first few records, whatever the size of a region. Few words pass.
+static bool may_be_column(const struct ch_scudo *scudo, uint64_t address, uint64_t stride)
+{
+	uint64_t first = ch_scudo_word(scudo, address);
+	uint64_t reach = ((uint64_t)MOST_REGIONS << MOST_REGION_SHIFT) + MOST_GUARD;
+	for (uint64_t i = 1; i <= MOST_STRAYS + 1; i++) {
+		uint64_t start = ch_scudo_word(scudo, address + i * stride);
+		if (start % CH_SCUDO_PAGE == 0 && start - first + reach < 2 * reach)
+			return true;
+	}
+	return false;
+}
+
 bool ch_scudo_is_table(struct ch_scudo *scudo, uint64_t address)
 {
 	const struct ch_segment *guard =
@@ -50,6 +63,8 @@ bool ch_scudo_is_table(struct ch_scudo *scudo, uint64_t address)
 	if (guard && guard->access)
 		return false;
 	for (uint64_t stride = LEAST_STRIDE; stride <= MOST_STRIDE; stride += 64) {
+		if (!may_be_column(scudo, address, stride))
+			continue;
 		for (unsigned shift = LEAST_REGION_SHIFT; shift <= MOST_REGION_SHIFT; shift++) {
 			if (!is_column(scudo, address, stride, shift))
 				continue;
