@@ -73,12 +73,11 @@ struct ch_cache_entry *ch_cache_entry_create(struct ch_cache_options options,
 	if (!options.folder || !key.id.size || work < CH_LEAST_CACHED)
 		return NULL;
 	make_folders(options.folder);
-	CH_AUTO_TEXT id = {0};
-	for (size_t i = 0; i < CH_MIN(key.id.size, CH_MAX_BUILD_ID); i++)
-		ch_text_format(&id, "%02x", key.id.bytes[i]);
+	key.id.size = CH_MIN(key.id.size, CH_MAX_BUILD_ID);
+	CH_AUTO_FREE char *id = ch_build_id_hex(key.id);
 	CH_AUTO(ch_cache_entry) *entry = CH_NEW(struct ch_cache_entry);
 	*entry = (struct ch_cache_entry){
-	    .name = ch_format("%s-%s%s", ch_text_string(&id), key.name, suffixes[key.kind]),
+	    .name = ch_format("%s-%s%s", id, key.name, suffixes[key.kind]),
 	    .work = work,
 	    .limit = options.limit,
 	    .folder = open(options.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC),

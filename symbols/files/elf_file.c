@@ -77,6 +77,14 @@ bool ch_build_id_equal(struct ch_build_id a, struct ch_build_id b)
 	return a.size && a.size == b.size && memcmp(a.bytes, b.bytes, a.size) == 0;
 }
 
+char *ch_build_id_hex(struct ch_build_id id)
+{
+	char *hex = ch_alloc(2 * id.size + 1, 1);
+	for (size_t i = 0; i < 2 * id.size; i++)
+		hex[i] = "0123456789abcdef"[id.bytes[i / 2] >> (i % 2 ? 0 : 4) & 0xf];
+	return hex;
+}
+
 static Elf_Scn *find_section(const struct ch_elf *file, const char *name, GElf_Shdr *header)
 {
 	size_t names;

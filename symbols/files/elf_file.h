@@ -35,6 +35,8 @@ void ch_elf_close(struct ch_elf *file);
 
 struct ch_build_id ch_elf_build_id(const struct ch_elf *file);
 bool ch_build_id_equal(struct ch_build_id a, struct ch_build_id b);
+// The caller frees it.
+char *ch_build_id_hex(struct ch_build_id id);
 
 // The section of this name, if the file holds its contents; or NULL.
 Elf_Scn *ch_elf_section(const struct ch_elf *file, const char *name);

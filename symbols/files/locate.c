@@ -75,13 +75,10 @@ static void try_build_id(struct search *search, const char *suffix)
 {
 	if (search->id.size < 2 || search->id.size > CH_MAX_BUILD_ID)
 		return;
-	CH_AUTO_TEXT name = {0};
-	ch_text_add(&name, ".build-id/");
-	for (size_t i = 0; i < search->id.size; i++)
-		ch_text_format(&name, "%s%02x", i == 1 ? "/" : "", search->id.bytes[i]);
-	ch_text_add(&name, suffix);
-	try_debug_trees(search, ch_text_string(&name));
-	try_debug_dirs(search, ch_text_string(&name) + strlen(".build-id/"));
+	CH_AUTO_FREE char *hex = ch_build_id_hex(search->id);
+	CH_AUTO_FREE char *name = ch_format(".build-id/%.2s/%s%s", hex, hex + 2, suffix);
+	try_debug_trees(search, name);
+	try_debug_dirs(search, name + strlen(".build-id/"));
 }
 
 static void try_server(struct search *search, enum ch_served what)

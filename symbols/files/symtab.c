@@ -10,33 +10,44 @@
 
 typedef CH_ARRAY(struct ch_symbol) symbol_list;
 
+static bool is_wanted(const GElf_Sym *raw)
+{
+	unsigned type = GELF_ST_TYPE(raw->st_info);
+	return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT || type == STT_TLS) &&
+	       raw->st_shndx != SHN_UNDEF && raw->st_shndx != SHN_ABS;
+}
+
 static void read_symbols(const struct ch_elf *file, const char *section_name, symbol_list *list)
 {
 	Elf_Scn *section = ch_elf_section(file, section_name);
 	GElf_Shdr header;
 	Elf_Data *data = section && gelf_getshdr(section, &header) ? elf_getdata(section, NULL) : NULL;
+	if (!data)
+		return;
+	list->capacity =
+	    list->count + 1 + data->d_size / gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT);
+	list->items = ch_realloc(list->items, list->capacity, sizeof(*list->items));
 	GElf_Sym raw;
-	for (int i = 0; data && gelf_getsym(data, i, &raw); i++) {
-		struct ch_symbol symbol = {
-		    .name = elf_strptr(file->elf, header.sh_link, raw.st_name),
-		    .value = raw.st_value,
-		    .size = raw.st_size,
-		    .type = GELF_ST_TYPE(raw.st_info),
-		    .binding = GELF_ST_BIND(raw.st_info),
-		};
-		bool is_wanted = symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC ||
-		                 symbol.type == STT_OBJECT || symbol.type == STT_TLS;
-		if (is_wanted && symbol.name && *symbol.name && raw.st_shndx != SHN_UNDEF &&
-		    raw.st_shndx != SHN_ABS)
-			CH_PUSH(list, symbol);
+	for (int i = 0; gelf_getsym(data, i, &raw); i++) {
+		const char *name =
+		    is_wanted(&raw) ? elf_strptr(file->elf, header.sh_link, raw.st_name) : NULL;
+		if (name && *name)
+			CH_PUSH(list, (struct ch_symbol){.name = name,
+			                                 .value = raw.st_value,
+			                                 .size = raw.st_size,
+			                                 .type = GELF_ST_TYPE(raw.st_info),
+			                                 .binding = GELF_ST_BIND(raw.st_info)});
 	}
 }
 
 // Lower for the name that a programmer is more likely to know.
 static size_t obscurity(const struct ch_symbol *symbol)
 {
-	return (symbol->size ? 0 : 1000) + (symbol->binding == STB_LOCAL ? 100 : 0) +
-	       2 * strspn(symbol->name, "_") + (symbol->binding == STB_WEAK);
+	size_t underscores = 0;
+	while (symbol->name[underscores] == '_')
+		underscores++;
+	return (symbol->size ? 0 : 1000) + (symbol->binding == STB_LOCAL ? 100 : 0) + 2 * underscores +
+	       (symbol->binding == STB_WEAK);
 }
 
 static int compare_aliases(const void *left, const void *right)
@@ -79,6 +90,8 @@ void ch_symtab_load(struct ch_image *image)
 			read_symbols(&image->mini_debug, ".symtab", &list);
 	}
 	sort_symbols(&list);
+	image->symtab.capacity = list.count + 1;
+	image->symtab.items = ch_realloc(NULL, list.count + 1, sizeof(*image->symtab.items));
 	CH_FOR_EACH (symbol, &list)
 		ch_spans_add(symbol->type == STT_TLS ? &image->tls_symtab : &image->symtab, symbol->value,
 		             symbol->value + CH_MAX(symbol->size, 1), symbol);

@@ -38,10 +38,17 @@ static bool enter(struct ch_parser *in)
 	return !in->failed;
 }
 
+// Formatting would cost more than all the parsing.
+static void add_pair(struct ch_text *out, const char *first, const char *second)
+{
+	ch_text_add(out, first);
+	ch_text_add(out, second);
+}
+
 static void append_component(struct name *name, const char *text)
 {
-	ch_text_format(&name->full, "%s%s", name->full.length ? "::" : "", text);
-	ch_text_format(&name->bare, "%s%s", name->bare.length ? "::" : "", text);
+	add_pair(&name->full, name->full.length ? "::" : "", text);
+	add_pair(&name->bare, name->bare.length ? "::" : "", text);
 }
 
 static void restart_name(struct name *name)
@@ -169,7 +176,7 @@ static void parse_template_arguments(struct ch_parser *in, struct name *name)
 	} else {
 		ch_text_add(&name->full, ch_ends_with(bare, "<") ? " <" : "<");
 		for (size_t i = 0; i < count && i < arguments.count; i++)
-			ch_text_format(&name->full, "%s%s", i ? ", " : "", arguments.items[i]);
+			add_pair(&name->full, i ? ", " : "", arguments.items[i]);
 		ch_text_add(&name->full, ">");
 		ch_std_use_alias(&name->full);
 	}
@@ -350,8 +357,8 @@ static void parse_type(struct ch_parser *in, struct ch_text *out, struct ch_text
 	}
 	if (builtin.present)
 		ch_builtin_write(&builtin, &base);
-	ch_text_format(out, "%s%s%s", is_const ? "const " : "", is_volatile ? "volatile " : "",
-	               ch_text_string(&base));
+	add_pair(out, is_const ? "const " : "", is_volatile ? "volatile " : "");
+	ch_text_add(out, ch_text_string(&base));
 	parse_declarator(in, out);
 	in->depth--;
 }
