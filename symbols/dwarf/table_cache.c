@@ -22,6 +22,7 @@ static int hash_own_notes(struct dl_phdr_info *program, size_t size, void *conte
 	uint64_t *hash = context;
 	for (size_t i = 0; i < program->dlpi_phnum; i++) {
 		const ElfW(Phdr) *header = &program->dlpi_phdr[i];
+		// NOLINTNEXTLINE(performance-no-int-to-ptr)
 		const char *notes = (const char *)(program->dlpi_addr + header->p_vaddr);
 		if (header->p_type == PT_NOTE)
 			*hash = ch_hash_pair(*hash, ch_hash_bytes(notes, header->p_filesz));
