@@ -2,9 +2,13 @@
 
 #include "base/parallel.h"
 
+#include <stdatomic.h>
+#include <string.h>
+
 enum {
-	BATCH = 128,
-	FEWEST_SHARED = 1 << 16 // members
+	SMALLEST_BUCKET_SHIFT = 13,
+	MOST_BUCKETS = 512,
+	FEWEST_SHARED = 1 << 17 // members and edges
 };
 
 static size_t word_count(const struct ch_graph *graph)
@@ -53,99 +57,115 @@ void ch_subgraph_add_unreached(struct ch_subgraph *subgraph, const struct ch_gra
 	                      &(struct marking){subgraph, graph});
 }
 
-// A counting sort by source, whose first round only counts. Each thread reads all the edges, and
-// sorts those of its share of the sources, which keeps their order. It works on batches, so that
-// the misses of the cache overlap.
+// A stable sort by source, in two steps that each stay in the cache. The edges are first dealt to
+// buckets of neighbouring sources, after a round that only counts. Until its bucket is sorted, an
+// edge keeps the low bits of its source below its kind.
 struct sorting {
-	const struct ch_subgraph *subgraph;
+	struct ch_subgraph subgraph;
 	const struct ch_graph *graph;
-	size_t shares;
-	bool stores;
+	unsigned shift; // from a source to its bucket
+	size_t buckets;
+	size_t shares;    // of the first edges; the listed ones have as many again
+	uint32_t *places; // by share and bucket: how many edges go there, and then where the next does
+	atomic_bool leaves_some; // on the graph's list
 };
 
-struct batch {
-	struct ch_edge edges[BATCH];
-	uint32_t references[BATCH];
-};
-
-static void sort_batch(const struct sorting *sorting, struct batch *batch, size_t listed)
+__attribute__((always_inline)) static inline void deal(const struct ch_subgraph *subgraph,
+                                                       unsigned shift, uint32_t *places,
+                                                       struct ch_edge edge, uint32_t reference)
 {
-	const struct ch_subgraph subgraph = *sorting->subgraph;
-	uint32_t *const counters = subgraph.first + 2 - sorting->stores;
-	uint32_t places[BATCH];
-	size_t count = 0;
-	for (size_t i = 0; i < listed; i++) {
-		struct ch_edge edge = batch->edges[i];
-		if (!ch_subgraph_has(&subgraph, edge.source) || !ch_subgraph_has(&subgraph, edge.target))
-			continue;
-		batch->edges[count] = edge;
-		batch->references[count] = batch->references[i];
-		places[count] = ch_subgraph_index(&subgraph, edge.source);
-		__builtin_prefetch(&counters[places[count++]]);
-	}
-	for (size_t i = 0; i < count; i++)
-		places[i] = counters[places[i]]++;
-	if (!sorting->stores)
+	if (edge.source == CH_NO_VERTEX || !ch_subgraph_has(subgraph, edge.source))
 		return;
-	for (size_t i = 0; i < count; i++)
-		__builtin_prefetch(&subgraph.edges[places[i]]);
-	for (size_t i = 0; i < count; i++) {
-		struct ch_edge edge = batch->edges[i];
-		subgraph.edges[places[i]] =
-		    (struct ch_row_edge){ch_subgraph_index(&subgraph, edge.target), edge.kind};
-		if (subgraph.reference)
-			subgraph.reference[places[i]] = batch->references[i];
-	}
+	uint32_t source = ch_subgraph_index(subgraph, edge.source), at = places[source >> shift]++;
+	if (!subgraph->edges)
+		return;
+	__builtin_prefetch(&subgraph->edges[at] + CH_CACHE_LINE / sizeof(*subgraph->edges));
+	subgraph->edges[at] = (struct ch_row_edge){ch_subgraph_index(subgraph, edge.target),
+	                                           edge.kind << shift | source % (1U << shift)};
+	if (subgraph->reference)
+		subgraph->reference[at] = reference;
 }
 
-static ch_vertex start_of_share(const struct sorting *sorting, size_t share)
+static void deal_share(void *context, size_t share)
 {
-	const struct ch_subgraph *subgraph = sorting->subgraph;
-	return share < sorting->shares ? subgraph->vertices[subgraph->count * share / sorting->shares]
-	                               : CH_NO_VERTEX;
+	struct sorting *sorting = context;
+	// The stores cannot be taken to change these copies.
+	const struct ch_subgraph subgraph = sorting->subgraph;
+	const struct ch_graph graph = *sorting->graph;
+	const unsigned shift = sorting->shift;
+	uint32_t *places = sorting->places + share * sorting->buckets;
+	const bool is_listed = share >= sorting->shares;
+	const size_t count = is_listed ? graph.edges.count : subgraph.count;
+	const size_t part = share % sorting->shares, end = count * (part + 1) / sorting->shares;
+	size_t at = count * part / sorting->shares;
+	for (; !is_listed && at < end; at++) {
+		ch_vertex vertex = subgraph.vertices[at];
+		struct ch_vertex_entry entry = *ch_entry(&graph, vertex);
+		deal(&subgraph, shift, places,
+		     (struct ch_edge){entry.holder, vertex, graph.arrivals.items[entry.arrival].kind},
+		     graph.has_references ? ch_first_reference(&graph, vertex) : 0);
+	}
+	bool leaves_some = false;
+	for (; at < end; at++) {
+		if (ch_subgraph_has(&subgraph, graph.edges.items[at].target))
+			deal(&subgraph, shift, places, graph.edges.items[at],
+			     graph.has_references ? graph.edge_references.items[at] : 0);
+		else
+			leaves_some = true;
+	}
+	if (leaves_some)
+		sorting->leaves_some = true;
 }
 
-static void sort_share(void *context, size_t share)
+// Returns how many edges there are.
+static uint32_t make_room(struct sorting *sorting)
+{
+	uint32_t end = 0;
+	for (size_t bucket = 0; bucket < sorting->buckets; bucket++) {
+		for (size_t share = 0; share < 2 * sorting->shares; share++) {
+			uint32_t *place = &sorting->places[share * sorting->buckets + bucket];
+			end += *place;
+			*place = end - *place;
+		}
+	}
+	return end;
+}
+
+static void sort_bucket(void *context, size_t bucket)
 {
 	const struct sorting *sorting = context;
-	const struct ch_graph graph = *sorting->graph;
-	const ch_vertex low = start_of_share(sorting, share),
-	                span = start_of_share(sorting, share + 1) - low;
-	struct batch batch = {0};
-	size_t count = 0;
-	for (uint32_t i = 0; i < sorting->subgraph->count; i++) {
-		ch_vertex vertex = sorting->subgraph->vertices[i];
-		struct ch_vertex_entry entry = *ch_entry(&graph, vertex);
-		batch.edges[count] =
-		    (struct ch_edge){entry.holder, vertex, graph.arrivals.items[entry.arrival].kind};
-		if (graph.has_references)
-			batch.references[count] = ch_first_reference(&graph, vertex);
-		count += entry.holder - low < span;
-		if (count == BATCH) {
-			sort_batch(sorting, &batch, count);
-			count = 0;
-		}
+	const struct ch_subgraph subgraph = sorting->subgraph;
+	const unsigned shift = sorting->shift;
+	const uint32_t *ends = sorting->places + (2 * sorting->shares - 1) * sorting->buckets;
+	const uint32_t start = bucket ? ends[bucket - 1] : 0, count = ends[bucket] - start;
+	const uint32_t mask = (1U << shift) - 1, low = bucket << shift;
+	const uint32_t sources = CH_MIN(subgraph.count - low, mask + 1);
+	uint32_t *first = subgraph.first + low;
+	CH_AUTO_FREE struct ch_row_edge *dealt = ch_realloc(NULL, count, sizeof(*dealt));
+	CH_AUTO_FREE uint32_t *references = NULL;
+	for (uint32_t i = 0; i < count; i++) {
+		dealt[i] = subgraph.edges[start + i];
+		first[dealt[i].kind & mask]++;
 	}
-	for (size_t i = 0; i < graph.edges.count; i++) {
-		batch.edges[count] = graph.edges.items[i];
-		if (graph.has_references)
-			batch.references[count] = graph.edge_references.items[i];
-		count += graph.edges.items[i].source - low < span;
-		if (count == BATCH) {
-			sort_batch(sorting, &batch, count);
-			count = 0;
-		}
+	if (subgraph.reference)
+		references = memcpy(ch_realloc(NULL, count, sizeof(*references)),
+		                    subgraph.reference + start, count * sizeof(*references));
+	for (uint32_t i = 0, end = start; i < sources; i++)
+		first[i] = end += first[i];
+	for (uint32_t i = count; i--;) {
+		uint32_t at = --first[dealt[i].kind & mask];
+		subgraph.edges[at] = (struct ch_row_edge){dealt[i].target, dealt[i].kind >> shift};
+		if (references)
+			subgraph.reference[at] = references[i];
 	}
-	sort_batch(sorting, &batch, count);
 }
 
-static void add_all(const struct ch_subgraph *subgraph, const struct ch_graph *graph, bool stores,
-                    unsigned jobs)
+static unsigned bucket_shift(const struct ch_subgraph *subgraph, const struct ch_graph *graph)
 {
-	struct sorting sorting = {subgraph, graph,
-	                          subgraph->count < FEWEST_SHARED ? 1 : CH_MAX(jobs, 1), stores};
-	if (subgraph->count)
-		ch_parallel_for(jobs, sorting.shares, sort_share, &sorting);
+	unsigned shift = SMALLEST_BUCKET_SHIFT;
+	while (subgraph->count >> shift > MOST_BUCKETS)
+		shift++;
+	return CH_MIN(shift, (unsigned)__builtin_clz(graph->kinds.count));
 }
 
 static bool leads_elsewhere(const struct ch_edge *edge, const void *subgraph)
@@ -159,16 +179,24 @@ void ch_subgraph_build(struct ch_subgraph *subgraph, struct ch_graph *graph, uns
 	subgraph->blocks = ch_subgraph_index(subgraph, graph->blocks->count);
 	if (graph->edges.count + subgraph->count >= UINT32_MAX - 2)
 		ch_out_of_memory();
-	subgraph->first = ch_alloc_column(subgraph->count + 2ULL, sizeof(*subgraph->first));
-	add_all(subgraph, graph, false, jobs);
-	for (uint32_t i = 0; i < subgraph->count; i++)
-		subgraph->first[i + 2] += subgraph->first[i + 1];
-	size_t edges = subgraph->first[subgraph->count + 1];
-	subgraph->edges = ch_alloc_column(edges, sizeof(*subgraph->edges));
+	jobs = subgraph->count + graph->edges.count < FEWEST_SHARED ? 1 : CH_MAX(jobs, 1);
+	struct sorting sorting = {*subgraph, graph, bucket_shift(subgraph, graph), .shares = 2 * jobs};
+	sorting.buckets = (subgraph->count >> sorting.shift) + 1;
+	sorting.places = ch_alloc(2 * sorting.shares * sorting.buckets, sizeof(*sorting.places));
+	ch_parallel_for(jobs, 2 * sorting.shares, deal_share, &sorting);
+	uint32_t edges = make_room(&sorting);
+	subgraph->first = ch_alloc_column(subgraph->count + 1ULL, sizeof(*subgraph->first));
+	subgraph->first[subgraph->count] = edges;
+	subgraph->edges = ch_alloc_column_now(jobs, edges + 1ULL * CH_CACHE_LINE, sizeof(*subgraph->edges));
 	if (graph->has_references)
 		subgraph->reference = ch_alloc_column(edges, sizeof(*subgraph->reference));
-	add_all(subgraph, graph, true, jobs);
+	sorting.subgraph = *subgraph;
+	ch_parallel_for(jobs, 2 * sorting.shares, deal_share, &sorting);
+	if (!sorting.leaves_some)
+		graph->edges.count = 0;
 	ch_graph_keep_edges(graph, leads_elsewhere, subgraph);
+	ch_parallel_for(jobs, sorting.buckets, sort_bucket, &sorting);
+	free(sorting.places);
 }
 
 void ch_subgraph_release(struct ch_subgraph *subgraph)
