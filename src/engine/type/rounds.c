@@ -5,9 +5,12 @@
 #include "src/engine/type/worklist.h"
 
 enum {
-	ROUND_MAIL = 1 << 16,    // units, for all the lanes together
-	MOST_FOLLOWED = 1 << 13, // by one lane in a round, so that no other waits long for it
-	LARGEST_IDLE = 1 << 10,  // the units of room that an empty list may keep
+	// A round may touch every stripe, and a dump that is larger than memory is then read again. So
+	// a larger heap has larger rounds, and not more.
+	LEAST_MAIL = 1 << 16,
+	BLOCKS_PER_MAIL = 32,
+	MAIL_PER_FOLLOWED = 8,  // a lane follows no more, so that no other waits long for it
+	LARGEST_IDLE = 1 << 10, // the units of room that an empty list may keep
 };
 
 void ch_mail_grow(struct ch_mail *mail)
@@ -28,6 +31,7 @@ void ch_rounds_init(struct ch_rounds *rounds, struct ch_scanner *leader)
 {
 	const struct ch_blocks *blocks = leader->graph->blocks;
 	rounds->leader = leader;
+	rounds->most_mail = CH_MAX(blocks->count / BLOCKS_PER_MAIL, LEAST_MAIL);
 	rounds->deferred_bits = ch_deferred_bits_create(leader);
 	rounds->lanes_of_blocks = ch_alloc(blocks->count / 64 + 1, 1);
 	for (size_t block = 0; block < blocks->count; block += 64)
@@ -92,7 +96,7 @@ static void run_lane(void *context, size_t index, unsigned member)
 	scanner.deferred.is_off |= rounds->turn != CH_TURN_OWNING;
 	scanner.pass_arena = lane->pass_arena;
 
-	ch_worklist_follow(&scanner, rounds->turn, 0, MOST_FOLLOWED);
+	ch_worklist_follow(&scanner, rounds->turn, 0, rounds->most_mail / MAIL_PER_FOLLOWED);
 
 	memcpy(lane->waiting, scanner.waiting, sizeof(lane->waiting));
 	lane->next_sweep = scanner.next_sweep;
@@ -139,7 +143,8 @@ static void deliver(struct ch_rounds *rounds, struct ch_mail *mail)
 	}
 	for (size_t i = 0; i < mail->count; i++)
 		*next[mail->boxes[i]]++ = mail->units[i];
-	if (mail->capacity > CH_MAX(4 * mail->count, LARGEST_IDLE) || mail->count > ROUND_MAIL / 8)
+	if (mail->capacity > CH_MAX(4 * mail->count, LARGEST_IDLE) ||
+	    mail->count > rounds->most_mail / 8)
 		release_mail(mail);
 	mail->count = 0;
 }
@@ -179,7 +184,7 @@ static struct ch_round_outcome collect(struct ch_rounds *rounds)
 		outcome.most_in_one_lane = CH_MAX(outcome.most_in_one_lane, lane->followed);
 		outcome.mailed += lane->mail.count;
 		outcome.given_up += lane->given_up.count;
-		lane->had_much_mail = lane->mail.count >= ROUND_MAIL / CH_LANES;
+		lane->had_much_mail = lane->mail.count >= rounds->most_mail / CH_LANES;
 		make_room(rounds, &lane->mail);
 		lane->first_edge = edges->count;
 		edges->count += lane->edges.count;
@@ -215,13 +220,14 @@ static void share_out_mail(struct ch_rounds *rounds)
 		rounds->busy[feeders++] = lane;
 	}
 	for (size_t i = 0; i < rounds->busy_count; i++)
-		rounds->busy[i]->most_mail = ROUND_MAIL / (i < feeders ? CH_MAX(feeders, 4) : CH_LANES);
+		rounds->busy[i]->most_mail =
+		    rounds->most_mail / (i < feeders ? CH_MAX(feeders, 4) : CH_LANES);
 }
 
 void ch_round_prepare(struct ch_rounds *rounds, enum ch_turn turn)
 {
 	struct ch_scanner *leader = rounds->leader;
-	while (leader->waiting[turn].count && rounds->mail.count < ROUND_MAIL)
+	while (leader->waiting[turn].count && rounds->mail.count < rounds->most_mail)
 		ch_worklist_mail(&leader->waiting[turn], &rounds->mail, turn);
 	trim(&leader->waiting[turn]);
 	make_room(rounds, &rounds->mail);

@@ -14,6 +14,7 @@ struct ch_rounds {
 	struct ch_lane lanes[CH_LANES];
 	struct ch_thread_counts counts[CH_LANES]; // by member of the team
 	struct ch_scanner *leader;
+	size_t most_mail;     // in a round: units, for all the lanes together
 	struct ch_team *team; // NULL until the first round
 	uint8_t *lanes_of_blocks;
 	uint64_t *deferred_bits;
