@@ -1,6 +1,6 @@
 // Pools of the program's own, each shared by several owners. It prints the type and the owner of
 // every object that it keeps, as corpus/truth.h says.
-//   own_pools flexible|fixed|raw|one-type|mapped|shared|static|buffers|slots|no-pool
+//   own_pools flexible|fixed|raw|one-type|mapped|shared|static|buffers|slots|full-slab|no-pool
 #include "truth.h"
 
 #include <sys/mman.h>
@@ -187,6 +187,16 @@ static __attribute__((noinline)) void drop_guests(void)
 	}
 }
 
+// The header of a full slab, with no next one and a count, reads as the prefix of an array.
+static void fill_one_slab(void)
+{
+	for (int i = 0; i < SLOTS + SLOTS / 2; i++) {
+		g_orders[i] = from_slots(sizeof(struct order));
+		*g_orders[i] = (struct order){1.5, truth_strdup("a note", "g_orders > note"), {1, 2, 3, 4}};
+		truth_label(g_orders[i], "order", "g_orders");
+	}
+}
+
 // An array that others point into, a buffer whose words are lent out, and mappings that touch.
 static void fill_without_pool(void)
 {
@@ -230,6 +240,8 @@ int main(int argc, char **argv)
 	} else if (strcmp(how, "slots") == 0) {
 		fill_with_one_type(from_slots);
 		drop_guests();
+	} else if (strcmp(how, "full-slab") == 0) {
+		fill_one_slab();
 	} else if (strcmp(how, "no-pool") == 0) {
 		fill_without_pool();
 	} else {

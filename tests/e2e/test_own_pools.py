@@ -70,6 +70,13 @@ def test_untyped_objects_at_one_long_distance_have_it_all(program, tmp_path):
     assert Counter(row.size for row in rows if row.owner.startswith("g_cookies"))[5000] >= 19
 
 
+def test_a_full_slab_is_no_array(program, tmp_path):
+    made = dump([program, "full-slab"], tmp_path / "run")
+    _, labels = read_truth(made)
+    assert mistakes(labels, everything(made)) == {}
+    assert [row.type for row in blocks(made.core).values() if row.size > 1000] == ["slab", "slab"]
+
+
 def test_an_array_a_buffer_and_mappings_that_touch_are_no_pools(program, tmp_path):
     made = dump([program, "no-pool"], tmp_path / "run")
     assert blocks(made.core, "--objects") == {}

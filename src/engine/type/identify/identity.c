@@ -34,10 +34,20 @@ bool ch_identity_holds(struct ch_typer *typer, const struct ch_identity *identit
 	return ch_type_holds_at(identity->type, offset, target);
 }
 
+// Whatever follows a header that ends with an open array is part of it, as a slab's slots are.
+static bool heads(struct ch_typer *typer, const struct ch_identity *outer,
+                  const struct ch_identity *inner)
+{
+	const struct ch_type_facts *facts = outer->type ? ch_facts(typer, outer->type) : NULL;
+	return facts && facts->is_flexible && !outer->count && inner->count &&
+	       inner->evidence == CH_EVIDENCE_DECLARED && inner->start >= outer->start + facts->size;
+}
+
 static bool includes(struct ch_typer *typer, const struct ch_identity *outer,
                      const struct ch_identity *inner)
 {
-	return outer->name && ch_identity_holds(typer, outer, inner->start, inner->type);
+	return outer->name && (ch_identity_holds(typer, outer, inner->start, inner->type) ||
+	                       heads(typer, outer, inner));
 }
 
 static int compare_readings(struct ch_typer *typer, const struct ch_hit *hit,
