@@ -79,7 +79,8 @@ struct ch_edge_kind {
 	bool to_single;  // it leads to one named object, not to an array
 	bool to_derived; // that object is of a type derived from `target`
 
-	bool to_like; // an untyped word that leads from a block with no type to another of its size
+	bool is_stranger; // a typed pointer that counts as a word, since its target does not agree
+	bool to_like;     // an untyped word that leads from a block with no type to another of its size
 
 	// For links and the heads of chains.
 	bool is_link;

@@ -16,6 +16,7 @@ struct ch_edge_kind ch_kind_for(struct ch_scanner *scanner, const struct ch_poin
 	kind.member = place->context.member;
 	kind.levels = place->context.levels;
 	kind.is_opaque = place->slot->kind == CH_SLOT_OPAQUE && place->slot->rank == CH_RANK_OPAQUE;
+	kind.is_stranger = place->target && rank >= CH_RANK_WORD && !(pointer->flags & CH_FROM_SPARE);
 	if (place->target && rank < CH_RANK_WORD) {
 		kind.target = ch_catalog_name(scanner->catalog, place->target);
 		kind.to_derived = ch_facts_of(scanner, place->target)->is_polymorphic;

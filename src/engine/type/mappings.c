@@ -43,6 +43,12 @@ void ch_forget_mapping_pointers(struct ch_scanner *scanner)
 	free(CH_MOVE(scanner->mapping_pointers.inner_counts));
 }
 
+bool ch_may_hold_mapping(const struct ch_scanner *scanner, const struct ch_mapping_pointer *noted)
+{
+	return noted->pointer.address % PAGE == 0 ||
+	       scanner->mapping_pointers.inner_counts[noted->mapping] <= MOST_INNER_POINTERS;
+}
+
 static void add_edge(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                      enum ch_rank rank, struct ch_range piece)
 {

@@ -2,6 +2,7 @@
 
 #include "base/sort.h"
 #include "src/engine/describe/structs.h"
+#include "src/engine/type/retraction.h"
 #include "src/engine/type/stated.h"
 
 static bool same_context(struct ch_context a, struct ch_context b)
@@ -240,7 +241,10 @@ bool ch_propose(struct ch_scanner *scanner, ch_block block, uint32_t reading)
 		ch_dissent(scanner, block, held_number);
 	set_reading(scanner, entry, reading);
 	entry->is_confirmed = true;
-	scanner->has_rescanned = true;
+	if (!was_confirmed && held_number == CH_READING_UNKNOWN)
+		CH_PUSH(&scanner->typed_late, block);
+	else
+		scanner->has_rescanned = true;
 	return true;
 }
 
@@ -353,6 +357,8 @@ bool ch_readings_settle(struct ch_scanner *scanner)
 		has_changed |= settle_block(scanner, keys + first, end - first);
 	}
 	has_changed |= drop_unconfirmed(scanner);
+	has_changed = has_changed || !ch_retract_untyped_scans(scanner);
+	scanner->typed_late.count = 0;
 	if (has_changed && !scanner->is_among_unreached)
 		keep_readings_behind_words(scanner);
 	return has_changed;

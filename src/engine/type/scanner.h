@@ -250,6 +250,7 @@ struct ch_scanner {
 	bool is_among_unreached;
 	bool is_plain_pass; // it is from the roots, and neither references nor new blocks are listed
 	bool has_rescanned;
+	CH_ARRAY(ch_block) typed_late;      // see retraction.h
 	struct ch_leak_guides *leak_guides; // see unreached.c
 	struct ch_lanes *lanes;             // that this scanner leads, or NULL
 	struct ch_lane *lane;               // that it is a copy for, or NULL
@@ -279,6 +280,7 @@ struct ch_scanner {
 	struct ch_map dissent;     // blocks, each with a reading that it is not scanned by
 	struct ch_map stale_words; // by source and target
 	struct ch_map objects[2];
+	struct ch_map object_hosts;          // by vertex: 1 + the block that such an object lies in
 	struct ch_map dead_ends;             // see objects.h
 	CH_ARRAY(ch_block) awaited;          // storage that a pointer has reached before its container
 	CH_ARRAY(ch_block) doubtful_storage; // see moved.h

@@ -247,9 +247,11 @@ static struct ch_reading reading_in_force(struct ch_scanner *scanner, const stru
                                           uint32_t own)
 {
 	ch_block block = visit->hit.block;
-	if (scanner->graph->entries[block].arrival)
-		return *ch_reading_at(scanner, block);
+	const struct ch_vertex_entry *entry = &scanner->graph->entries[block];
 	uint32_t verdict = ch_verdict_of(scanner, block);
+	if (entry->arrival && (!own || verdict || entry->is_confirmed ||
+	                       ch_arrival_of(scanner->graph, block).type != CH_READING_UNKNOWN))
+		return *ch_reading_at(scanner, block);
 	struct ch_identity part;
 	if (!verdict && !own)
 		own = ch_reading_alone(scanner, &visit->hit, &part);
