@@ -85,9 +85,8 @@ bool ch_queue_comes_before(const struct ch_queue *a, const struct ch_queue *b)
 	return false;
 }
 
-void ch_queue_schedule(struct ch_search *search, struct ch_queue *queue)
+static void add_to_heap(struct ch_search *search, struct ch_queue *queue)
 {
-	queue->is_waiting = true;
 	CH_PUSH(&search->heap, queue);
 	struct ch_queue **heap = search->heap.items;
 	size_t at = search->heap.count - 1;
@@ -96,7 +95,25 @@ void ch_queue_schedule(struct ch_search *search, struct ch_queue *queue)
 	heap[at] = queue;
 }
 
-struct ch_queue *ch_queue_take_first(struct ch_search *search)
+const struct ch_queue *ch_queue_first(const struct ch_search *search)
+{
+	return search->front || !search->heap.count ? search->front : search->heap.items[0];
+}
+
+void ch_queue_schedule(struct ch_search *search, struct ch_queue *queue)
+{
+	queue->is_waiting = true;
+	const struct ch_queue *first = ch_queue_first(search);
+	if (first && !ch_queue_comes_before(queue, first)) {
+		add_to_heap(search, queue);
+		return;
+	}
+	if (search->front)
+		add_to_heap(search, search->front);
+	search->front = queue;
+}
+
+static struct ch_queue *take_from_heap(struct ch_search *search)
 {
 	struct ch_queue **heap = search->heap.items;
 	size_t count = --search->heap.count, at = 0;
@@ -108,6 +125,12 @@ struct ch_queue *ch_queue_take_first(struct ch_search *search)
 		heap[at] = heap[child];
 	}
 	heap[at] = last;
+	return first;
+}
+
+struct ch_queue *ch_queue_take_first(struct ch_search *search)
+{
+	struct ch_queue *first = search->front ? CH_MOVE(search->front) : take_from_heap(search);
 	first->is_waiting = false;
 	return first;
 }

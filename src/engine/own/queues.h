@@ -35,6 +35,8 @@ struct ch_search {
 	const struct ch_subgraph *subgraph;
 	struct ch_search_vertex *vertices;
 	ch_queue_edges spare; // for the next queue that needs one
+	// Along a chain, the queue that was taken last is the next again. It is kept out of the heap.
+	struct ch_queue *front; // NULL, or one that comes before all the others
 	CH_ARRAY(struct ch_queue *) heap;
 	struct ch_map queues;
 	struct ch_queue **last_queues; // by kind
@@ -59,6 +61,8 @@ const struct ch_queue *ch_queue_find(const struct ch_search *search, uint32_t so
 
 bool ch_queue_comes_before(const struct ch_queue *a, const struct ch_queue *b);
 void ch_queue_schedule(struct ch_search *search, struct ch_queue *queue);
+// NULL if none waits.
+const struct ch_queue *ch_queue_first(const struct ch_search *search);
 struct ch_queue *ch_queue_take_first(struct ch_search *search);
 // Returns the queue as it was.
 struct ch_queue ch_queue_empty(struct ch_search *search, struct ch_queue *waiting);

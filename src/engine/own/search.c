@@ -318,9 +318,27 @@ static void finish_slice(struct ch_search *search, struct slice *slice)
 	slice->settled.count = 0;
 }
 
-// As `take`, where no winners are kept.
-static void take_in_slices(struct ch_search *search, const struct ch_queue *queue)
+// Puts the targets in order, each once, so that they and their edges are read in one sweep.
+static void sort_targets(const struct ch_search *search, ch_queue_edges *targets)
 {
+	const size_t words = search->subgraph->count / 64 + 1;
+	if (targets->count < words)
+		return;
+	CH_AUTO_FREE uint64_t *bitmap = ch_alloc(words, sizeof(*bitmap));
+	CH_FOR_EACH (target, targets)
+		bitmap[*target / 64] |= UINT64_C(1) << *target % 64;
+	uint32_t *next = targets->items;
+	for (size_t word = 0; word < words; word++) {
+		for (uint64_t bits = bitmap[word]; bits; bits &= bits - 1)
+			*next++ = 64 * word + __builtin_ctzll(bits);
+	}
+	targets->count = next - targets->items;
+}
+
+// As `take`, where no winners are kept.
+static void take_in_slices(struct ch_search *search, struct ch_queue *queue)
+{
+	sort_targets(search, &queue->edges);
 	search->distance = queue->distance;
 	struct slice slice = {.search = search};
 	uint32_t type = UINT32_MAX, class = 0;
@@ -352,14 +370,17 @@ static void take_in_slices(struct ch_search *search, const struct ch_queue *queu
 size_t ch_search_run(struct ch_search *search)
 {
 	CH_ARRAY(struct ch_queue) equals = {0};
-	while (search->heap.count) {
+	while (ch_queue_first(search)) {
 		equals.count = 0;
 		do
 			CH_PUSH(&equals, ch_queue_empty(search, ch_queue_take_first(search)));
-		while (search->heap.count && !ch_queue_comes_before(equals.items, search->heap.items[0]));
+		while (ch_queue_first(search) &&
+		       !ch_queue_comes_before(equals.items, ch_queue_first(search)));
 		CH_FOR_EACH (queue, &equals) {
-			bool is_long = queue->edges.count >= LONG_QUEUE && !search->ownership->winners;
-			(is_long ? take_in_slices : take)(search, queue);
+			if (queue->edges.count >= LONG_QUEUE && !search->ownership->winners)
+				take_in_slices(search, queue);
+			else
+				take(search, queue);
 			free(search->spare.items);
 			search->spare = queue->edges;
 			search->spare.count = 0;

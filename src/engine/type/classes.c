@@ -68,10 +68,10 @@ static struct class_key key_of(struct classifier *classifier, ch_block block)
 	                        .is_unreached = scanner->graph->entries[block].is_unreached};
 	if (!key.is_unreached && key.size > LARGEST_EXACT)
 		key.size = UINT64_C(2) << (63 - __builtin_clzll(key.size - 1));
-	uint64_t count = CH_MIN(hit.size / scanner->word, WORDS_READ);
-	const uint8_t *bytes = ch_index_bytes(scanner->index, hit.start, count * scanner->word);
-	for (uint64_t i = 0; bytes && i < count; i++) {
-		uint64_t value = ch_load(bytes + i * scanner->word, scanner->word);
+	const uint64_t word = scanner->word, size = CH_MIN(hit.size, WORDS_READ * word) & -word;
+	const uint8_t *bytes = ch_index_bytes(scanner->index, hit.start, size);
+	for (uint64_t i = 0; bytes && i * word < size; i++) {
+		uint64_t value = ch_load_word(bytes + i * word, word);
 		if (!value)
 			continue;
 		bool is_compared = i < WORDS_COMPARED;

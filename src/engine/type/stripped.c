@@ -111,7 +111,7 @@ static struct ch_slot_place *place_at(struct ch_scanner *scanner, struct naming 
 	                     : naming->place;
 }
 
-static void scan_named(struct ch_scanner *scanner, struct naming naming, struct ch_range range)
+static void scan_named(struct ch_scanner *scanner, struct naming *naming, struct ch_range range)
 {
 	struct ch_range rest = range;
 	struct ch_run run = {range.start, range.end - range.start, NULL};
@@ -126,11 +126,11 @@ static void scan_named(struct ch_scanner *scanner, struct naming naming, struct 
 		for (uint64_t at, done = 0; ch_sifting_next(&words, &at);) {
 			uint64_t value = ch_word_at(scanner, view, at) & scanner->address_mask;
 			if (at < done || !ch_index_covers(scanner->index, value) ||
-			    ch_follow_end_of_text(scanner, naming.place, view, at))
+			    ch_follow_end_of_text(scanner, naming->place, view, at))
 				continue;
 			done = at + follow(scanner,
-			                   place_at(scanner, &naming,
-			                            naming.first_offset + run.address + at - range.start),
+			                   place_at(scanner, naming,
+			                            naming->first_offset + run.address + at - range.start),
 			                   ch_view_at(view, at), run.size - at);
 		}
 	}
@@ -139,14 +139,14 @@ static void scan_named(struct ch_scanner *scanner, struct naming naming, struct 
 void ch_scan_stripped(struct ch_scanner *scanner, struct ch_slot_place *place,
                       struct ch_range range)
 {
-	scan_named(scanner, (struct naming){.place = place}, range);
+	scan_named(scanner, &(struct naming){.place = place}, range);
 }
 
 void ch_scan_stripped_object(struct ch_scanner *scanner, ch_name class, uint64_t object,
                              struct ch_range range)
 {
 	scan_named(scanner,
-	           (struct naming){ch_own_words(scanner), class, NULL, false, range.start - object},
+	           &(struct naming){ch_own_words(scanner), class, NULL, false, range.start - object},
 	           range);
 }
 
@@ -160,7 +160,7 @@ void ch_scan_stripped_block(struct ch_scanner *scanner, const struct ch_hit *hit
 	struct ch_range range = {start, hit->start + hit->size};
 	if (!class)
 		range.end = ch_scan_bulk_text(scanner, naming.place, range);
-	scan_named(scanner, naming, range);
+	scan_named(scanner, &naming, range);
 }
 
 void ch_scan_undescribed(struct ch_scanner *scanner, struct ch_slot_place *place,

@@ -186,14 +186,26 @@ static void reach_stretch(struct stretch stretch)
 	// The CPU drops some prefetches. In a loop of their own, the loads that then miss still
 	// overlap.
 	struct ch_hit hits[BATCH];
-	for (size_t i = stretch.first; i < stretch.end; i++)
-		hits[i] = ch_index_settle(scanner->index, batch->pointers[i].address, batch->floors[i],
-		                          batch->offsets[i]);
+	for (size_t i = stretch.first; i < stretch.end; i++) {
+		struct ch_hit hit = ch_index_settle(scanner->index, batch->pointers[i].address,
+		                                    batch->floors[i], batch->offsets[i]);
+		// gcc would copy the whole through the stack, with loads that wait for its stores.
+		hits[i].block = hit.block;
+		hits[i].start = hit.start;
+		hits[i].size = hit.size;
+		hits[i].offset = hit.offset;
+	}
 	for (size_t i = stretch.first; i < stretch.end; i++)
 		ways[batch->pointers[i].way](scanner, &batch->pointers[i], &hits[i]);
 }
 
-// A pointer to a block that is not firm goes back to wait.
+// A plain pointer needs a block that is firm, and a word one that has been scanned.
+static bool need_not_wait(const struct ch_vertex_entry *entry, enum ch_turn turn)
+{
+	return turn == CH_TURN_WORDS ? entry->arrival != 0 : entry->is_firm;
+}
+
+// The others go back to wait.
 static void sweep_stretch(struct stretch stretch)
 {
 	struct ch_scanner *scanner = stretch.scanner;
@@ -201,13 +213,13 @@ static void sweep_stretch(struct stretch stretch)
 	for (size_t i = stretch.first; i < stretch.end; i++) {
 		const struct ch_pointer *pointer = &batch->pointers[i];
 		ch_block floor = batch->floors[i];
-		if (floor == CH_NO_BLOCK || !scanner->graph->entries[floor].is_firm) {
-			ch_worklist_put(scanner, CH_TURN_TYPED, *pointer);
+		if (floor == CH_NO_BLOCK || !need_not_wait(&scanner->graph->entries[floor], batch->turn)) {
+			ch_worklist_put(scanner, batch->turn, *pointer);
 		} else if (!ch_reach_firm_object(scanner, pointer, floor, batch->offsets[i])) {
 			struct ch_hit hit =
 			    ch_index_settle(scanner->index, pointer->address, floor, batch->offsets[i]);
 			if (hit.block == CH_NO_BLOCK)
-				ch_worklist_put(scanner, CH_TURN_TYPED, *pointer);
+				ch_worklist_put(scanner, batch->turn, *pointer);
 			else
 				ways[pointer->way](scanner, pointer, &hit);
 		}
@@ -334,17 +346,17 @@ static bool has_earlier_turn(const struct pipeline *line, enum ch_turn turn)
 	return has_any;
 }
 
-// Plain pointers wait for every container, and a large heap has millions. Those whose block is
-// already settled need not.
-static void sweep(struct ch_scanner *scanner)
+// Plain pointers wait for every container, and words for every leak that has no type. A large heap
+// has millions of either. Those whose block is already settled need not wait.
+static void sweep(struct ch_scanner *scanner, enum ch_turn turn)
 {
-	ch_pointer_stack swept = scanner->waiting[CH_TURN_TYPED];
-	scanner->waiting[CH_TURN_TYPED] = (ch_pointer_stack){0};
+	ch_pointer_stack swept = scanner->waiting[turn];
+	scanner->waiting[turn] = (ch_pointer_stack){0};
 	size_t before = swept.count;
 	struct pipeline line;
 	pipeline_init(&line);
 	do {
-		take(scanner, &swept, CH_TURN_TYPED, batch_at(&line, STEPS - 1));
+		take(scanner, &swept, turn, batch_at(&line, STEPS - 1));
 		// What is kept must not take its memory twice.
 		if (swept.capacity - swept.count > FIRST_SWEEP) {
 			swept.capacity = swept.count;
@@ -352,7 +364,7 @@ static void sweep(struct ch_scanner *scanner)
 		}
 	} while (advance(scanner, &line, true) || swept.count);
 	CH_ARRAY_RELEASE(&swept);
-	size_t kept = scanner->waiting[CH_TURN_TYPED].count;
+	size_t kept = scanner->waiting[turn].count;
 	scanner->next_sweep = kept + (8 * kept > 7 * before ? kept : kept / 2);
 }
 
@@ -398,9 +410,11 @@ void ch_worklist_follow(struct ch_scanner *scanner, enum ch_turn last, size_t fe
 				take(scanner, &scanner->waiting[turn], turn, batch_at(&line, STEPS - 1));
 			advance(scanner, &line, false);
 		}
-		if (turn == CH_TURN_OWNING && !scanner->is_among_unreached &&
-		    scanner->waiting[CH_TURN_TYPED].count > CH_MAX(scanner->next_sweep, first_sweep))
-			sweep(scanner);
+		const enum ch_turn swept = scanner->is_among_unreached ? CH_TURN_WORDS : CH_TURN_TYPED;
+		if ((scanner->is_among_unreached ? scanner->deferred.way == CH_WAY_ANY_LEAK
+		                                 : turn == CH_TURN_OWNING) &&
+		    scanner->waiting[swept].count > CH_MAX(scanner->next_sweep, first_sweep))
+			sweep(scanner, swept);
 		if (!scanner->lane)
 			ch_progress_set(scanner->options->progress, scanner->graph->reached);
 	}

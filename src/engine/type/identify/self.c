@@ -124,10 +124,11 @@ struct ch_identity ch_identify_alone(struct ch_typer *typer, const struct ch_hit
 		identity = ch_identify_coroutine(typer, hit, bytes);
 	if (!identity.evidence)
 		identity = by_tag(typer, hit, bytes);
+	if (identity.evidence)
+		return identity;
 	// In C++ it could as well be a string's or a vector's buffer.
-	if (!identity.evidence && !typer->catalog->uses_cxx &&
-	    ch_is_filled_by_text(typer, hit, bytes, SHORTEST_LONE_TEXT))
-		identity = (struct ch_identity){.name = ch_names_add(typer->catalog->names, "char[]"),
-		                                .evidence = CH_EVIDENCE_TEXT};
-	return identity;
+	if (typer->catalog->uses_cxx || !ch_is_filled_by_text(typer, hit, bytes, SHORTEST_LONE_TEXT))
+		return CH_UNKNOWN;
+	return (struct ch_identity){.name = ch_names_add(typer->catalog->names, "char[]"),
+	                            .evidence = CH_EVIDENCE_TEXT};
 }
