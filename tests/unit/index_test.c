@@ -59,10 +59,27 @@ Test(index, text_between_two_heaps_is_no_candidate)
 	ch_blocks_release(&heap.live);
 }
 
+// The same graph, with this many vertices for each of its own, of which the rest have no edges.
+static uint32_t *components_apart(uint32_t count, const uint32_t *first, const uint32_t *target,
+                                  uint32_t gap)
+{
+	CH_AUTO_FREE uint32_t *rows = ch_alloc(count * gap + 1, sizeof(*rows));
+	CH_AUTO_FREE uint32_t *targets = ch_alloc(first[count], sizeof(*targets));
+	for (uint32_t v = 0; v <= count * gap; v++)
+		rows[v] = first[(v + gap - 1) / gap];
+	for (uint32_t e = 0; e < first[count]; e++)
+		targets[e] = target[e] * gap;
+	uint32_t *component = ch_components(count * gap, rows, targets, 3);
+	for (size_t v = 0; v < count; v++)
+		component[v] = component[v * gap];
+	return component;
+}
+
 Test(components, agree_with_the_transitive_closure)
 {
 	enum {
-		VERTICES = 24
+		VERTICES = 24,
+		FAR_APART = 8000 // so that threads share them
 	};
 	for (uint64_t round = 0, seed = 2; round < 300; round++) {
 		uint32_t first[VERTICES + 1] = {0}, target[3 * VERTICES], reaches[VERTICES];
@@ -78,7 +95,7 @@ Test(components, agree_with_the_transitive_closure)
 			for (uint32_t v = 0; v < VERTICES; v++)
 				reaches[v] |= reaches[v] >> via & 1 ? reaches[via] : 0;
 		}
-		CH_AUTO_FREE uint32_t *component = ch_components(VERTICES, first, target);
+		CH_AUTO_FREE uint32_t *component = components_apart(VERTICES, first, target, round % 4 ? 1 : FAR_APART);
 		for (uint32_t a = 0; a < VERTICES; a++) {
 			for (uint32_t b = 0; b < a; b++)
 				cr_assert_eq(component[a] == component[b],

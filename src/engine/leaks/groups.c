@@ -1,9 +1,11 @@
 #include "src/engine/leaks/groups.h"
 
+#include "base/parallel.h"
 #include "src/engine/leaks/components.h"
 #include "src/engine/own/search.h"
 #include "src/engine/own/slabs.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 struct ch_grouper {
@@ -178,53 +180,78 @@ static bool leads_to_pool(const struct ch_graph *graph, ch_vertex source, ch_ver
 	       graph->pieces->kinds[target] == CH_PIECE_HEAD && keeping_slab(graph, source);
 }
 
-// The edges that count: among the vertices that are in no group yet, and not stale.
-static void keep_holding_edges(const struct ch_grouper *grouper, uint32_t *first, uint32_t *target)
+struct choice {
+	const struct ch_grouper *grouper;
+	uint32_t *targets;        // by edge; one that does not count leads back to its source
+	uint32_t *component;      // by vertex
+	_Atomic uint32_t *chosen; // by component: a vertex from 1, or HELD
+	uint64_t *merits;         // by type
+};
+
+#define HELD UINT32_MAX
+
+// The edges that count are among the vertices that are in no group yet, and not stale.
+static void keep_holding_edges(void *context, size_t first, size_t end)
 {
-	const struct ch_subgraph *all = &grouper->unreached;
-	uint32_t kept = 0;
-	for (uint32_t vertex = 0; vertex < all->count; vertex++) {
-		first[vertex] = kept;
-		if (ch_search_has(grouper->search, vertex))
-			continue;
-		for (uint32_t edge = all->first[vertex]; edge < all->first[vertex + 1]; edge++) {
-			if (grouper->ownership->ranks[all->edges[edge].kind] != CH_RANK_STALE &&
-			    !leads_to_pool(grouper->graph, all->vertices[vertex],
-			                   all->vertices[all->edges[edge].target]))
-				target[kept++] = all->edges[edge].target;
+	const struct choice *choice = context;
+	const struct ch_grouper *grouper = choice->grouper;
+	const struct ch_subgraph all = grouper->unreached;
+	const uint8_t *ranks = grouper->ownership->ranks;
+	for (uint32_t vertex = first; vertex < end; vertex++) {
+		const bool is_grouped = ch_search_has(grouper->search, vertex);
+		for (uint32_t edge = all.first[vertex]; edge < all.first[vertex + 1]; edge++) {
+			const uint32_t target = all.edges[edge].target;
+			bool holds = !is_grouped && ranks[all.edges[edge].kind] != CH_RANK_STALE &&
+			             !leads_to_pool(grouper->graph, all.vertices[vertex], all.vertices[target]);
+			choice->targets[edge] = holds ? target : vertex;
 		}
 	}
-	first[all->count] = kept;
+}
+
+static bool is_better(const struct choice *choice, uint32_t vertex, uint32_t other)
+{
+	uint64_t own = merit(choice->grouper, choice->merits, vertex),
+	         others = merit(choice->grouper, choice->merits, other);
+	return own != others ? own > others : vertex < other;
+}
+
+static void choose_in_components(void *context, size_t first, size_t end)
+{
+	const struct choice choice = *(const struct choice *)context;
+	const uint32_t *rows = choice.grouper->unreached.first;
+	for (uint32_t vertex = first; vertex < end; vertex++) {
+		const uint32_t own = choice.component[vertex];
+		for (uint32_t edge = rows[vertex]; edge < rows[vertex + 1]; edge++) {
+			const uint32_t other = choice.component[choice.targets[edge]];
+			if (other != own)
+				atomic_store_explicit(&choice.chosen[other], HELD, memory_order_relaxed);
+		}
+		uint32_t best = atomic_load_explicit(&choice.chosen[own], memory_order_relaxed);
+		while ((!best || (best != HELD && is_better(&choice, vertex, best - 1))) &&
+		       !atomic_compare_exchange_weak(&choice.chosen[own], &best, vertex + 1))
+			continue;
+	}
 }
 
 static void choose_direct(const struct ch_grouper *grouper, ch_block_list *direct)
 {
-	const uint32_t held = UINT32_MAX, count = grouper->unreached.count;
-	CH_AUTO_FREE uint32_t *first = ch_alloc_column(count + 1ULL, sizeof(*first));
-	CH_AUTO_FREE uint32_t *target =
-	    ch_alloc_column(grouper->unreached.first[count], sizeof(*target));
-	keep_holding_edges(grouper, first, target);
-	CH_AUTO_FREE uint32_t *component = ch_components(count, first, target);
-	CH_AUTO_FREE uint32_t *chosen = ch_alloc_column(count, sizeof(*chosen)); // a vertex, from 1
-	for (uint32_t vertex = 0; vertex < count; vertex++) {
-		for (uint32_t edge = first[vertex]; edge < first[vertex + 1]; edge++) {
-			if (component[target[edge]] != component[vertex])
-				chosen[component[target[edge]]] = held;
-		}
+	const struct ch_subgraph *all = &grouper->unreached;
+	const unsigned jobs = grouper->ownership->jobs;
+	struct choice choice = {.grouper = grouper,
+	                        .targets = ch_alloc_column(all->first[all->count], sizeof(uint32_t)),
+	                        .merits = merits_of_types(grouper)};
+	ch_parallel_stretches(jobs, all->count, keep_holding_edges, &choice);
+	choice.component = ch_components(all->count, all->first, choice.targets, jobs);
+	choice.chosen = ch_alloc_column_now(jobs, all->count, sizeof(*choice.chosen));
+	ch_parallel_stretches(jobs, all->count, choose_in_components, &choice);
+	for (uint32_t vertex = 0; vertex < all->blocks; vertex++) {
+		if (choice.chosen[choice.component[vertex]] == vertex + 1 && is_open(grouper, vertex))
+			CH_PUSH(direct, all->vertices[vertex]);
 	}
-	CH_AUTO_FREE uint64_t *merits = merits_of_types(grouper);
-	for (uint32_t vertex = 0; vertex < count; vertex++) {
-		uint32_t *best = &chosen[component[vertex]];
-		if (!*best ||
-		    (*best != held && merit(grouper, merits, vertex) > merit(grouper, merits, *best - 1)))
-			*best = vertex + 1;
-	}
-	for (uint32_t vertex = 0; vertex < count; vertex++) {
-		ch_vertex block = grouper->unreached.vertices[vertex];
-		if (chosen[component[vertex]] == vertex + 1 && block < grouper->graph->blocks->count &&
-		    is_open(grouper, vertex))
-			CH_PUSH(direct, block);
-	}
+	free(choice.targets);
+	free(choice.component);
+	free(choice.chosen);
+	free(choice.merits);
 }
 
 static void group_behind_stale_words(struct ch_grouper *grouper)

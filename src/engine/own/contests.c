@@ -4,7 +4,6 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <string.h>
 
 enum {
 	AHEAD = 32,
@@ -22,11 +21,31 @@ static size_t edge_count(const struct ch_subgraph *subgraph)
 	return subgraph->first[subgraph->count];
 }
 
+// 0 if it is not in the subgraph. Most vertices have no better edge than their first, so starting
+// from that spares the threads most of their atomic writes.
+static uint32_t first_kind(const struct ch_graph *graph, const struct ch_subgraph *subgraph,
+                           uint32_t member)
+{
+	const struct ch_vertex_entry entry = *ch_entry(graph, subgraph->vertices[member]);
+	return entry.holder != CH_NO_VERTEX && ch_subgraph_has(subgraph, entry.holder)
+	           ? graph->arrivals.items[entry.arrival].kind
+	           : 0;
+}
+
 struct ranking {
+	const struct ch_graph *graph;
+	const struct ch_subgraph *subgraph;
 	const struct ch_row_edge *edges;
 	const uint8_t *ranks;
 	uint8_t *strongest;
 };
+
+static void rank_by_first_edges(void *context, size_t first, size_t end)
+{
+	const struct ranking ranking = *(const struct ranking *)context;
+	for (size_t i = first; i < end; i++)
+		ranking.strongest[i] = ranking.ranks[first_kind(ranking.graph, ranking.subgraph, i)];
+}
 
 static void rank_targets(void *context, size_t first, size_t end)
 {
@@ -42,13 +61,14 @@ static void rank_targets(void *context, size_t first, size_t end)
 	}
 }
 
-uint8_t *ch_strongest_ranks(const struct ch_subgraph *subgraph, const uint8_t *ranks, unsigned jobs)
+uint8_t *ch_strongest_ranks(const struct ch_graph *graph, const struct ch_subgraph *subgraph,
+                            const uint8_t *ranks, unsigned jobs)
 {
-	uint8_t *strongest = ch_alloc_column(subgraph->count, 1);
-	memset(strongest, CH_RANK_NONE, subgraph->count);
-	ch_parallel_stretches(jobs, edge_count(subgraph), rank_targets,
-	                      &(struct ranking){subgraph->edges, ranks, strongest});
-	return strongest;
+	struct ranking ranking = {graph, subgraph, subgraph->edges, ranks,
+	                          ch_alloc_column(subgraph->count, 1)};
+	ch_parallel_stretches(jobs, subgraph->count, rank_by_first_edges, &ranking);
+	ch_parallel_stretches(jobs, edge_count(subgraph), rank_targets, &ranking);
+	return ranking.strongest;
 }
 
 struct counting {
@@ -67,6 +87,19 @@ static uint32_t with_edge(uint32_t state, uint32_t rank, uint32_t member)
 	if (rank > (state & RANK_BITS) || member == leader)
 		return state;
 	return CH_MIN(leader, member) << LEADER_SHIFT | HAS_RIVAL | rank;
+}
+
+static void lead_by_first_edges(void *context, size_t first, size_t end)
+{
+	const struct counting *counting = context;
+	const struct ch_contests contests = counting->contests;
+	for (size_t i = first; i < end; i++) {
+		uint32_t kind = first_kind(contests.graph, contests.contested, i);
+		uint32_t member = contests.members[kind] ? contests.members[kind] : NO_MEMBER;
+		atomic_store_explicit(&counting->states[i],
+		                      kind ? with_edge(0, contests.ranks[kind], member) : 0,
+		                      memory_order_relaxed);
+	}
 }
 
 static void find_leaders(void *context, size_t first, size_t end)
@@ -150,11 +183,12 @@ void ch_count_contests(const struct ch_contests *contests, unsigned jobs,
 {
 	if (contests->member_count >= NO_MEMBER)
 		ch_out_of_memory();
-	struct counting counting = {
-	    .contests = *contests,
-	    .states = ch_alloc_column_now(jobs, contests->contested->count, sizeof(uint32_t)),
-	    .lock = PTHREAD_MUTEX_INITIALIZER,
-	    .stats = stats};
+	struct counting counting = {.contests = *contests,
+	                            .states =
+	                                ch_alloc_column(contests->contested->count, sizeof(uint32_t)),
+	                            .lock = PTHREAD_MUTEX_INITIALIZER,
+	                            .stats = stats};
+	ch_parallel_stretches(jobs, contests->contested->count, lead_by_first_edges, &counting);
 	ch_parallel_stretches(jobs, edge_count(contests->contested), find_leaders, &counting);
 	ch_parallel_stretches(jobs, edge_count(contests->contested), count_edges, &counting);
 	free(counting.states);

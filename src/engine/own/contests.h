@@ -5,8 +5,8 @@
 #include "src/engine/own/subgraph.h"
 
 // The strongest rank that leads to each vertex of the subgraph, for the caller to free.
-uint8_t *ch_strongest_ranks(const struct ch_subgraph *subgraph, const uint8_t *ranks,
-                            unsigned jobs);
+uint8_t *ch_strongest_ranks(const struct ch_graph *graph, const struct ch_subgraph *subgraph,
+                            const uint8_t *ranks, unsigned jobs);
 
 struct ch_member_stats {
 	uint64_t all;

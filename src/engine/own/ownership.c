@@ -10,6 +10,11 @@
 
 #include <stdatomic.h>
 
+enum {
+	FEWEST_SHARED = 1 << 17, // edges
+	MOST_SHARES = 8
+};
+
 static void add_with_holders(struct ch_subgraph *subgraph, const struct ch_graph *graph,
                              ch_vertex vertex)
 {
@@ -30,6 +35,8 @@ struct contest {
 	const struct ch_graph *graph;
 	struct ch_subgraph *vertices;
 	const struct ch_subgraph *unreached;
+	size_t shares;
+	struct ch_subgraph ends[MOST_SHARES]; // of each share of the edges
 	atomic_bool has_ways_back;
 };
 
@@ -40,24 +47,45 @@ static bool can_win(const struct ch_edge *edge, const void *context)
 	       ch_subgraph_has(contest->unreached, edge->target);
 }
 
-static void add_ends(void *context, size_t first, size_t end)
+// Threads that set the bits of one map would mostly wait for each other's lines of the cache.
+static void add_ends(void *context, size_t share)
 {
 	struct contest *contest = context;
-	const struct ch_graph *graph = contest->graph;
+	const struct ch_graph graph = *contest->graph;
+	const struct ch_subgraph unreached = *contest->unreached;
+	struct ch_subgraph ends = contest->ends[share];
+	const struct ch_edge *edges = graph.edges.items;
+	const bool has_unreached = graph.reached < graph.blocks->count;
 	bool has_ways_back = false;
-	for (const struct ch_edge *edge = graph->edges.items + first; edge < graph->edges.items + end;
-	     edge++) {
-		if (ch_subgraph_has(contest->unreached, edge->target))
+	for (size_t i = graph.edges.count * share / contest->shares,
+	            end = graph.edges.count * (share + 1) / contest->shares;
+	     i < end; i++) {
+		if (has_unreached && ch_subgraph_has(&unreached, edges[i].target))
 			continue;
-		if (leads_back(graph, edge)) {
+		if (leads_back(&graph, &edges[i])) {
 			has_ways_back = true;
 			continue;
 		}
-		ch_subgraph_add_atomically(contest->vertices, edge->source);
-		ch_subgraph_add_atomically(contest->vertices, edge->target);
+		ch_subgraph_add(&ends, edges[i].source);
+		ch_subgraph_add(&ends, edges[i].target);
 	}
 	if (has_ways_back)
 		contest->has_ways_back = true;
+}
+
+static void add_all_ends(struct contest *contest, unsigned jobs)
+{
+	const struct ch_graph *graph = contest->graph;
+	contest->shares = graph->edges.count < FEWEST_SHARED ? 1 : CH_MIN(CH_MAX(jobs, 1), MOST_SHARES);
+	contest->ends[0] = *contest->vertices;
+	for (size_t i = 1; i < contest->shares; i++)
+		ch_subgraph_init(&contest->ends[i], graph);
+	ch_parallel_for(jobs, contest->shares, add_ends, contest);
+	for (size_t i = 1; i < contest->shares; i++) {
+		for (size_t word = 0; word <= ch_vertex_count(graph) / 64; word++)
+			contest->vertices->members[word] |= contest->ends[i].members[word];
+		ch_subgraph_release(&contest->ends[i]);
+	}
 }
 
 static void find_contested(struct ch_subgraph *contested, struct ch_graph *graph, unsigned jobs)
@@ -69,8 +97,8 @@ static void find_contested(struct ch_subgraph *contested, struct ch_graph *graph
 	ch_subgraph_init(&unreached, graph);
 	if (graph->reached < graph->blocks->count)
 		ch_subgraph_add_unreached(&unreached, graph, jobs);
-	struct contest contest = {graph, contested, &unreached, false};
-	ch_parallel_stretches(jobs, graph->edges.count, add_ends, &contest);
+	struct contest contest = {.graph = graph, .vertices = contested, .unreached = &unreached};
+	add_all_ends(&contest, jobs);
 	for (size_t word = 0; word <= ch_vertex_count(graph) / 64; word++) {
 		for (uint64_t bits = contested->members[word]; bits; bits &= bits - 1)
 			add_with_holders(contested, graph,

@@ -41,7 +41,7 @@ struct ch_search *ch_search_create(struct ch_ownership *ownership,
 	    .last_queues = ch_alloc(ownership->graph->kinds.count, sizeof(struct ch_queue *)),
 	};
 	CH_AUTO_FREE uint8_t *strongest =
-	    ch_strongest_ranks(subgraph, ownership->ranks, ownership->jobs);
+	    ch_strongest_ranks(ownership->graph, subgraph, ownership->ranks, ownership->jobs);
 	ch_parallel_stretches(ownership->jobs, subgraph->count, start_vertices,
 	                      &(struct start){search, strongest});
 	return search;

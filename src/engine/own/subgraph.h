@@ -37,13 +37,6 @@ static inline void ch_subgraph_add(struct ch_subgraph *subgraph, ch_vertex verte
 	subgraph->members[vertex / 64] |= UINT64_C(1) << vertex % 64;
 }
 
-static inline void ch_subgraph_add_atomically(struct ch_subgraph *subgraph, ch_vertex vertex)
-{
-	uint64_t *word = &subgraph->members[vertex / 64], bit = UINT64_C(1) << vertex % 64;
-	if (!(__atomic_load_n(word, __ATOMIC_RELAXED) & bit))
-		__atomic_fetch_or(word, bit, __ATOMIC_RELAXED);
-}
-
 static inline uint32_t ch_subgraph_index(const struct ch_subgraph *subgraph, ch_vertex vertex)
 {
 	uint64_t lower = subgraph->members[vertex / 64] & ((UINT64_C(1) << vertex % 64) - 1);

@@ -29,6 +29,7 @@ struct class_key {
 struct block_class {
 	struct class_key key;
 	uint32_t number, type;
+	uint32_t last_kind, last_arrival; // of its blocks
 	uint64_t count;
 	struct ch_samples samples;
 	const struct ch_type *fit; // or NULL
@@ -172,8 +173,11 @@ static void add_to_class(struct classifier *classifier, ch_block block, struct b
 	if (class->count++ < CH_CLASS_SAMPLES)
 		class->samples.blocks[class->samples.count++] = block;
 	struct ch_vertex_entry *entry = &scanner->graph->entries[block];
-	entry->arrival = ch_arrival_for(scanner, scanner->graph->arrivals.items[entry->arrival].kind,
-	                                classifier->first_type + class->number);
+	const uint32_t kind = scanner->graph->arrivals.items[entry->arrival].kind;
+	if (!class->last_arrival || class->last_kind != kind)
+		class->last_arrival = ch_arrival_for(scanner, kind, classifier->first_type + class->number);
+	class->last_kind = kind;
+	entry->arrival = class->last_arrival;
 }
 
 // The untyped ones among some blocks.
