@@ -1,6 +1,7 @@
 #include "base/attempt.h"
 #include "src/engine/describe/expression.h"
 #include "src/engine/describe/layout.h"
+#include "src/engine/describe/memo.h"
 #include "symbols/symbols.h"
 
 __attribute__((always_inline)) static inline uint64_t operate(enum ch_operation operation,
@@ -100,6 +101,22 @@ __attribute__((always_inline)) static inline uint64_t load(const struct ch_formu
 	return bytes ? ch_load(bytes, size) : 0;
 }
 
+// Threads share the slots. Only some misses are written, or words that never repeat would keep
+// their lines of the cache moving between cores.
+static inline uint64_t recall(const struct ch_formula *expression, struct ch_view view)
+{
+	const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+	const uint64_t word = ch_load_word(view.bytes + expression->constant, expression->word);
+	uint64_t *slot = &expression->memo[word * odd >> (64 - CH_MEMO_BITS)];
+	const uint64_t known = __atomic_load_n(slot, __ATOMIC_RELAXED);
+	if (known && known >> CH_ANSWER_BITS == word)
+		return (uint16_t)known - 1;
+	const uint64_t answer = ch_evaluate(expression->left, view);
+	if (answer < UINT16_MAX && !(word >> (64 - CH_ANSWER_BITS)) && !(view.address * odd >> 60))
+		__atomic_store_n(slot, word << CH_ANSWER_BITS | (answer + 1), __ATOMIC_RELAXED);
+	return answer;
+}
+
 // Most operands are sums or loads, which take no call.
 __attribute__((always_inline)) static inline uint64_t operand(const struct ch_formula *expression,
                                                               struct ch_view view)
@@ -130,6 +147,8 @@ uint64_t ch_evaluate_operation(const struct ch_formula *expression, struct ch_vi
 		return ch_process_module(expression->process, ch_evaluate(expression->left, view)) != NULL;
 	case CH_OP_LOAD:
 		return load(expression, view);
+	case CH_OP_MEMO:
+		return recall(expression, view);
 	default:
 		return operate(expression->operation, operand(expression->left, view),
 		               operand(expression->right, view));

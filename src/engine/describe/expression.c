@@ -2,6 +2,7 @@
 // stands for 1. Whatever is linear in the value's words is folded into a single sum.
 #include "src/engine/describe/expression.h"
 
+#include "src/engine/describe/memo.h"
 #include "src/engine/describe/parser.h"
 #include "src/engine/describe/search.h"
 
@@ -354,7 +355,10 @@ unsigned ch_expressions_bind(struct ch_binding *binding, const char *text, unsig
                              const struct ch_formula **list)
 {
 	struct parser parser = parser_for(binding, text);
-	return parse_list(&parser, most, list);
+	unsigned count = parse_list(&parser, most, list);
+	for (unsigned i = 0; i < count; i++)
+		list[i] = ch_add_memos(parser.arena, list[i]);
+	return count;
 }
 
 const struct ch_formula *ch_expression_bind(struct ch_binding *binding, const char *text)

@@ -34,6 +34,7 @@ enum ch_operation {
 	CH_OP_MEMBER,
 	CH_OP_DISTANT_MEMBER, // read from memory, since the bytes at hand are not the value's
 	CH_OP_LOAD,
+	CH_OP_MEMO, // `left`, which needs only the word at the offset `constant`; see memo.h
 	CH_OP_CHOOSE,
 	CH_OP_IS_STATIC,
 	CH_OP_SPELLS, // the text is its member's name
@@ -70,7 +71,8 @@ struct ch_formula {
 	const struct ch_formula *left, *right, *condition;
 	struct ch_member member;          // for a load, only its `bit_size` is set
 	const struct ch_process *process; // for a load, and for what is static
-	struct ch_symbols *symbols;       // for text, which may be only in a binary
+	uint64_t *memo;
+	struct ch_symbols *symbols; // for text, which may be only in a binary
 };
 
 // In a [part], the bytes of a view are these, with eight for each. Its address is the container's.
