@@ -72,13 +72,45 @@ static void fill_page(void *context, size_t number)
 	}
 }
 
+static void touch(struct ch_index *index, uint64_t first, uint64_t last)
+{
+	for (uint64_t z = (first - index->low) >> CH_ZONE_SHIFT;
+	     z <= (last - index->low) >> CH_ZONE_SHIFT && z < index->zone_count; z++)
+		index->touched[z / 64] |= 1ULL << z % 64;
+}
+
+// Only the last block that starts in a page can reach beyond it.
+static void mark_touched(const struct builder *builder, const ch_ranges *mappings)
+{
+	struct ch_index *index = builder->index;
+	index->touched = ch_alloc(index->zone_count / 64 + 1, sizeof(*index->touched));
+	CH_FOR_EACH (page, &builder->pages) {
+		uint64_t start = index->blocks->address[page->end - 1];
+		touch(index, start,
+		      start + CH_MIN(ch_blocks_size(index->blocks, page->end - 1), ADDRESS_LIMIT));
+	}
+	CH_FOR_EACH (mapping, mappings) {
+		if (mapping->end <= ADDRESS_LIMIT)
+			touch(index, mapping->start, mapping->end - 1);
+	}
+}
+
+// The first such zone from this one on, or the count. Tens of thousands of others lie between the
+// main heap and the mappings, and their entries are never written.
+static uint64_t next_touched(const struct ch_index *index, uint64_t z)
+{
+	while (z < index->zone_count && !(index->touched[z / 64] >> z % 64 & 1))
+		z += index->touched[z / 64] ? 1 : 64 - z % 64;
+	return CH_MIN(z, index->zone_count);
+}
+
 static void lay_out_zones(struct builder *builder, size_t count)
 {
 	struct ch_index *index = builder->index;
 	const uint64_t *address = index->blocks->address;
 	struct filling *next = builder->pages.items;
 	size_t block = 0;
-	for (uint64_t z = 0; z < index->zone_count; z++) {
+	for (uint64_t z = 0; (z = next_touched(index, z)) < index->zone_count; z++) {
 		struct ch_index_zone *zone = &index->zones[z];
 		uint64_t base = index->low + (z << CH_ZONE_SHIFT);
 		zone->before = block;
@@ -92,25 +124,6 @@ static void lay_out_zones(struct builder *builder, size_t count)
 			next->page = &zone->pages[p];
 			block = next++->end;
 		}
-	}
-}
-
-static void mark_touched(struct ch_index *index, const ch_ranges *mappings)
-{
-	index->touched = ch_alloc(index->zone_count / 64 + 1, sizeof(*index->touched));
-	for (uint64_t z = 0; z < index->zone_count; z++) {
-		const struct ch_index_zone *zone = &index->zones[z];
-		ch_block last = zone->before - 1;
-		if (zone->pages ||
-		    (zone->before && index->blocks->address[last] + ch_blocks_size(index->blocks, last) >=
-		                         index->low + (z << CH_ZONE_SHIFT)))
-			index->touched[z / 64] |= 1ULL << z % 64;
-	}
-	CH_FOR_EACH (mapping, mappings) {
-		uint64_t last = (mapping->end - 1 - index->low) >> CH_ZONE_SHIFT;
-		for (uint64_t z = (mapping->start - index->low) >> CH_ZONE_SHIFT;
-		     mapping->end <= ADDRESS_LIMIT && z <= last; z++)
-			index->touched[z / 64] |= 1ULL << z % 64;
 	}
 }
 
@@ -149,10 +162,10 @@ static bool build(struct ch_index *index, const ch_ranges *mappings, unsigned jo
 	}
 	index->zones = ch_alloc(index->zone_count, sizeof(*index->zones));
 	index->cells = ch_alloc_column(pages * cells_per_page(index), sizeof(*index->cells));
+	mark_touched(&builder, mappings);
 	lay_out_zones(&builder, count);
 	ch_parallel_for(jobs, pages, fill_page, &builder);
 	CH_ARRAY_RELEASE(&builder.pages);
-	mark_touched(index, mappings);
 	return count == blocks->count;
 }
 
@@ -181,7 +194,7 @@ bool ch_index_build_pieces(const struct ch_heap *heap, const struct ch_pieces *p
 
 void ch_index_release(struct ch_index *index)
 {
-	for (uint64_t z = 0; z < index->zone_count; z++)
+	for (uint64_t z = 0; (z = next_touched(index, z)) < index->zone_count; z++)
 		free(index->zones[z].pages);
 	free(index->zones);
 	free(index->touched);
@@ -193,11 +206,10 @@ void ch_index_make_sieve(const struct ch_index *index, const struct ch_cpu *cpu,
                          struct ch_sieve *sieve)
 {
 	ch_ranges zones = {0};
-	for (uint64_t z = 0; z < index->zone_count; z++) {
+	for (uint64_t z = 0; (z = next_touched(index, z)) < index->zone_count; z++) {
 		uint64_t start = index->low + (z << CH_ZONE_SHIFT);
-		if (index->touched[z / 64] >> z % 64 & 1)
-			ch_ranges_add(&zones, CH_MAX(start, index->first),
-			              CH_MIN(start + (1 << CH_ZONE_SHIFT), index->first + index->reach));
+		ch_ranges_add(&zones, CH_MAX(start, index->first),
+		              CH_MIN(start + (1 << CH_ZONE_SHIFT), index->first + index->reach));
 	}
 	ch_ranges_normalize(&zones);
 	ch_sieve_init(sieve, &zones, cpu->word_size, cpu->address_mask, jobs, false);

@@ -37,7 +37,7 @@ bool ch_enter_object(struct ch_scanner *scanner, const struct ch_pointer *pointe
 	vertex = ch_add_vertex(scanner);
 	ch_map_at(objects, identity)->number = vertex;
 	if (hit->block != CH_NO_BLOCK)
-		ch_map_at(&scanner->object_hosts, vertex)->number = 1 + hit->block;
+		CH_PUSH(&scanner->objects_in_blocks, (struct ch_object_in_block){vertex, hit->block});
 	ch_add_first_edge(scanner, pointer, vertex, kind, CH_READING_UNKNOWN);
 	ch_entry(scanner->graph, vertex)->is_firm = false;
 	ch_enter(scanner, vertex, hit);

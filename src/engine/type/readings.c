@@ -73,10 +73,10 @@ void ch_readings_init(struct ch_scanner *scanner)
 uint32_t ch_reading_add(struct ch_scanner *scanner, const struct ch_reading *reading)
 {
 	const struct ch_identity *identity = &reading->identity;
-	const uint64_t key[] = {ch_key_pair(identity->name, identity->start), identity->count,
-	                        reading->used,
-	                        ch_key_pair(reading->context.path, reading->context.member)};
-	uint64_t hash = ch_hash_bytes(key, sizeof(key));
+	const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+	uint64_t hash = ch_key_pair(identity->name, identity->start) * odd + identity->count;
+	hash = (hash * odd + reading->used) * odd +
+	       ch_key_pair(reading->context.path, reading->context.member);
 	uint32_t first = ch_map_get(&scanner->readings_by_hash, hash).number, at = first;
 	while (at && !is_same(&scanner->readings.items[at], reading))
 		at = scanner->readings.items[at].next;
@@ -358,7 +358,7 @@ bool ch_readings_settle(struct ch_scanner *scanner)
 	}
 	has_changed |= drop_unconfirmed(scanner);
 	has_changed = has_changed || !ch_retract_untyped_scans(scanner);
-	scanner->typed_late.count = 0;
+	scanner->typed_late.count = scanner->objects_in_blocks.count = 0;
 	if (has_changed && !scanner->is_among_unreached)
 		keep_readings_behind_words(scanner);
 	return has_changed;

@@ -17,15 +17,31 @@ enum scan {
 struct retraction {
 	struct ch_scanner *scanner;
 	struct ch_graph *graph;
-	uint64_t *is_late;   // a bit for each block
+	uint64_t *marks;     // a bit for each block that was typed late, and each object in one
 	struct ch_map twins; // by source and target: 1 + the index of a listed edge, or FIRST_EDGE
+	ch_edges_list first_edges, listed_edges; // that may be of a first scan
 };
 
 #define FIRST_EDGE UINT64_MAX
 
+static bool is_marked(const struct retraction *all, ch_vertex vertex)
+{
+	return vertex != CH_NO_VERTEX && all->marks[vertex / 64] >> vertex % 64 & 1;
+}
+
 static bool is_late(const struct retraction *all, ch_vertex vertex)
 {
-	return vertex < all->graph->blocks->count && all->is_late[vertex / 64] >> vertex % 64 & 1;
+	return vertex < all->graph->blocks->count && is_marked(all, vertex);
+}
+
+static void mark(struct retraction *all)
+{
+	CH_FOR_EACH (block, &all->scanner->typed_late)
+		all->marks[*block / 64] |= UINT64_C(1) << *block % 64;
+	CH_FOR_EACH (object, &all->scanner->objects_in_blocks) {
+		if (is_marked(all, object->block))
+			all->marks[object->vertex / 64] |= UINT64_C(1) << object->vertex % 64;
+	}
 }
 
 static enum scan scan_of(const struct retraction *all, struct ch_edge edge)
@@ -47,15 +63,8 @@ static enum scan scan_of(const struct retraction *all, struct ch_edge edge)
 
 static struct ch_edge first_edge(const struct ch_graph *graph, ch_vertex vertex)
 {
-	const struct ch_vertex_entry *entry = ch_entry(graph, vertex);
-	return (struct ch_edge){entry->arrival ? entry->holder : CH_NO_VERTEX, vertex,
+	return (struct ch_edge){ch_entry(graph, vertex)->holder, vertex,
 	                        ch_arrival_of(graph, vertex).kind};
-}
-
-static bool is_object_in_late_block(const struct retraction *all, ch_vertex vertex)
-{
-	return vertex != CH_NO_VERTEX && vertex >= all->graph->blocks->count &&
-	       is_late(all, ch_map_get(&all->scanner->object_hosts, vertex).number - 1);
 }
 
 // A typed pointer into the block may turn out to be a member's, now that the block has a type.
@@ -64,23 +73,36 @@ static bool is_object_in_late_block(const struct retraction *all, ch_vertex vert
 static bool needs_new_kind(const struct retraction *all, struct ch_edge edge)
 {
 	const struct ch_edge_kind *kind = &all->graph->kinds.items[edge.kind];
-	return (is_late(all, edge.target) && kind->is_stranger) ||
-	       is_object_in_late_block(all, edge.source) ||
-	       (is_object_in_late_block(all, edge.target) && kind->rank < CH_RANK_WORD);
+	if (is_marked(all, edge.source) && !is_late(all, edge.source))
+		return true;
+	return is_marked(all, edge.target) &&
+	       (is_late(all, edge.target) ? kind->is_stranger : kind->rank < CH_RANK_WORD);
 }
 
-static bool find_twins(struct retraction *all)
+// `place` is as a twin's is kept.
+static bool sort_edge(struct retraction *all, struct ch_edge edge, uint64_t place)
+{
+	const enum scan scan = scan_of(all, edge);
+	if (scan == SECOND)
+		ch_map_at(&all->twins, ch_key_pair(edge.source, edge.target))->number = place;
+	else if (scan != NEITHER)
+		CH_PUSH(place == FIRST_EDGE ? &all->first_edges : &all->listed_edges, edge);
+	return !needs_new_kind(all, edge);
+}
+
+static bool sort_edges(struct retraction *all)
 {
 	const struct ch_graph *graph = all->graph;
-	const size_t vertices = ch_vertex_count(graph);
-	for (size_t i = 0; i < vertices + graph->edges.count; i++) {
-		struct ch_edge edge =
-		    i < vertices ? first_edge(graph, i) : graph->edges.items[i - vertices];
-		if (needs_new_kind(all, edge))
+	for (ch_vertex vertex = 0; vertex < ch_vertex_count(graph); vertex++) {
+		const struct ch_vertex_entry *entry = ch_entry(graph, vertex);
+		if (entry->arrival && (is_marked(all, vertex) || is_marked(all, entry->holder)) &&
+		    !sort_edge(all, first_edge(graph, vertex), FIRST_EDGE))
 			return false;
-		if (scan_of(all, edge) == SECOND)
-			ch_map_at(&all->twins, ch_key_pair(edge.source, edge.target))->number =
-			    i < vertices ? FIRST_EDGE : 1 + i - vertices;
+	}
+	CH_FOR_EACH (edge, &graph->edges) {
+		if ((is_marked(all, edge->source) || is_marked(all, edge->target)) &&
+		    !sort_edge(all, *edge, 1 + edge - graph->edges.items))
+			return false;
 	}
 	return true;
 }
@@ -91,57 +113,53 @@ static uint64_t twin_of(const struct retraction *all, struct ch_edge edge)
 }
 
 // An edge that is stronger than a word's has also told its target by a shape.
-static bool may_drop(const struct retraction *all, struct ch_edge edge, enum scan scan)
+static bool may_drop(const struct retraction *all, struct ch_edge edge)
 {
 	const struct ch_graph *graph = all->graph;
 	const uint64_t twin = twin_of(all, edge);
-	if (graph->kinds.items[edge.kind].rank >= CH_RANK_WORD)
-		return twin || scan == FIRST;
-	return twin && graph->kinds
-	                       .items[twin == FIRST_EDGE ? first_edge(graph, edge.target).kind
-	                                                 : graph->edges.items[twin - 1].kind]
-	                       .rank < CH_RANK_WORD;
+	const bool is_word = graph->kinds.items[edge.kind].rank >= CH_RANK_WORD;
+	if (!twin)
+		return is_word && scan_of(all, edge) == FIRST;
+	const struct ch_edge other =
+	    twin == FIRST_EDGE ? first_edge(graph, edge.target) : graph->edges.items[twin - 1];
+	return is_word || graph->kinds.items[other.kind].rank < CH_RANK_WORD;
 }
 
-// The twin changes places with the first edge, which is then dropped with the other listed ones.
-static bool replace_first_edges(struct retraction *all)
+static bool may_drop_all(const struct retraction *all)
 {
-	struct ch_graph *graph = all->graph;
-	for (ch_vertex vertex = 0; vertex < ch_vertex_count(graph); vertex++) {
-		const struct ch_edge edge = first_edge(graph, vertex);
-		const enum scan scan = scan_of(all, edge);
-		if (scan == NEITHER || scan == SECOND)
-			continue;
-		const uint64_t twin = twin_of(all, edge);
-		if (!twin || vertex >= graph->blocks->count)
+	CH_FOR_EACH (edge, &all->first_edges) {
+		if (!twin_of(all, *edge) || edge->target >= all->graph->blocks->count ||
+		    !may_drop(all, *edge))
 			return false;
-		graph->entries[vertex].arrival = ch_arrival_for(
-		    all->scanner, graph->edges.items[twin - 1].kind, ch_arrival_of(graph, vertex).type);
-		graph->edges.items[twin - 1] = edge;
-		if (graph->has_references)
-			graph->first_references[vertex] = graph->edge_references.items[twin - 1];
-		ch_map_at(&all->twins, ch_key_pair(edge.source, vertex))->number = FIRST_EDGE;
+	}
+	CH_FOR_EACH (edge, &all->listed_edges) {
+		if (!may_drop(all, *edge))
+			return false;
 	}
 	return true;
 }
 
 static bool stays(const struct ch_edge *edge, const void *all)
 {
-	const enum scan scan = scan_of(all, *edge);
-	return scan == NEITHER || scan == SECOND;
+	return !is_marked(all, edge->source) || scan_of(all, *edge) == SECOND;
 }
 
-static bool drop_listed_edges(struct retraction *all)
+// A first edge changes places with its twin, and is then dropped with the listed ones.
+static void drop_edges(struct retraction *all)
 {
-	CH_FOR_EACH (edge, &all->graph->edges) {
-		if (!stays(edge, all) && !may_drop(all, *edge, scan_of(all, *edge)))
-			return false;
+	struct ch_graph *graph = all->graph;
+	CH_FOR_EACH (edge, &all->first_edges) {
+		const uint64_t twin = twin_of(all, *edge) - 1;
+		graph->entries[edge->target].arrival = ch_arrival_for(
+		    all->scanner, graph->edges.items[twin].kind, ch_arrival_of(graph, edge->target).type);
+		graph->edges.items[twin] = *edge;
+		if (graph->has_references)
+			graph->first_references[edge->target] = graph->edge_references.items[twin];
 	}
-	ch_graph_keep_edges(all->graph, stays, all);
-	return true;
+	ch_graph_keep_edges(graph, stays, all);
 }
 
-// Those that are no edges have no twin among the edges, so they are matched by their places.
+// Not every reference is an edge, so these are matched by where they lie.
 static void drop_references(const struct retraction *all)
 {
 	CH_AUTO_MAP places = {0};
@@ -176,14 +194,17 @@ bool ch_retract_untyped_scans(struct ch_scanner *scanner)
 {
 	if (!scanner->typed_late.count)
 		return true;
-	CH_AUTO_FREE uint64_t *bits = ch_alloc(scanner->graph->blocks->count / 64 + 1, sizeof(*bits));
-	CH_FOR_EACH (block, &scanner->typed_late)
-		bits[*block / 64] |= UINT64_C(1) << *block % 64;
-	struct retraction all = {.scanner = scanner, .graph = scanner->graph, .is_late = bits};
-	const bool is_done = !has_other_effects(&all) && find_twins(&all) &&
-	                     replace_first_edges(&all) && drop_listed_edges(&all);
-	if (is_done)
+	CH_AUTO_FREE uint64_t *marks =
+	    ch_alloc(ch_vertex_count(scanner->graph) / 64 + 1, sizeof(*marks));
+	struct retraction all = {.scanner = scanner, .graph = scanner->graph, .marks = marks};
+	mark(&all);
+	const bool is_possible = !has_other_effects(&all) && sort_edges(&all) && may_drop_all(&all);
+	if (is_possible) {
+		drop_edges(&all);
 		drop_references(&all);
+	}
 	ch_map_release(&all.twins);
-	return is_done;
+	CH_ARRAY_RELEASE(&all.first_edges);
+	CH_ARRAY_RELEASE(&all.listed_edges);
+	return is_possible;
 }

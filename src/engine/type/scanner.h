@@ -280,7 +280,10 @@ struct ch_scanner {
 	struct ch_map dissent;     // blocks, each with a reading that it is not scanned by
 	struct ch_map stale_words; // by source and target
 	struct ch_map objects[2];
-	struct ch_map object_hosts;          // by vertex: 1 + the block that such an object lies in
+	CH_ARRAY(struct ch_object_in_block {
+		ch_vertex vertex;
+		ch_block block;
+	}) objects_in_blocks;
 	struct ch_map dead_ends;             // see objects.h
 	CH_ARRAY(ch_block) awaited;          // storage that a pointer has reached before its container
 	CH_ARRAY(ch_block) doubtful_storage; // see moved.h

@@ -67,7 +67,6 @@ static void take_back(struct ch_scanner *scanner, struct progress_mark mark)
 			memset(graph->slab_vertices, 0, graph->pieces->slabs.count * sizeof(ch_vertex));
 	}
 	ch_map_release(&scanner->objects[scanner->is_among_unreached]);
-	ch_map_release(&scanner->object_hosts);
 	ch_map_release(&scanner->dead_ends);
 	ch_forget_mapping_pointers(scanner);
 	ch_arena_release(&scanner->pass_arena);
@@ -274,7 +273,7 @@ static void release_scanner(struct ch_scanner *scanner)
 	    &scanner->objects[1],     &scanner->bare_places,
 	    &scanner->stale_words,    &scanner->moved,
 	    &scanner->stated_types,   &scanner->mapping_pointers.vertices,
-	    &scanner->dead_ends,      &scanner->object_hosts,
+	    &scanner->dead_ends,
 	};
 	for (size_t i = 0; i < CH_LENGTH(maps); i++)
 		ch_map_release(maps[i]);
@@ -285,6 +284,7 @@ static void release_scanner(struct ch_scanner *scanner)
 	CH_ARRAY_RELEASE(&scanner->last_arrivals);
 	CH_ARRAY_RELEASE(&scanner->awaited);
 	CH_ARRAY_RELEASE(&scanner->typed_late);
+	CH_ARRAY_RELEASE(&scanner->objects_in_blocks);
 	CH_ARRAY_RELEASE(&scanner->doubtful_storage);
 	CH_ARRAY_RELEASE(&scanner->opaque_targets);
 	CH_ARRAY_RELEASE(&scanner->side_edges);
