@@ -74,3 +74,9 @@ def test_why_names_no_member_on_an_untyped_hop(made):
     hops = [line for line in coreheap("why", made.core, hex(statement.address)).stdout.splitlines()
             if line.startswith("  → ")]
     assert len(hops) == 3 and not any("via" in hop for hop in hops[1:])
+
+
+def test_a_vtable_pointer_is_no_text(tmp_path):
+    program = build("stripped/like_string.cpp", tmp_path / "like_string", "-g0", "-no-pie")
+    types = {row.owner: row.type for row in blocks(dump(program, tmp_path / "run").core).values()}
+    assert (types["g_slot"], types["g_title"]) == ("Codec", "char[]")

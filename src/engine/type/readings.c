@@ -300,7 +300,9 @@ static bool settle_block(struct ch_scanner *scanner, const uint64_t *dissent, si
 	uint32_t verdict = merge(scanner, block, readings, count + has_own);
 	ch_set_verdict(scanner, block, verdict);
 	entry->is_confirmed = true;
-	if (!scans_alike(&scanner->readings.items[verdict], &scanner->readings.items[scanned]))
+	const struct ch_reading *old = &scanner->readings.items[scanned],
+	                        *new = &scanner->readings.items[verdict];
+	if (!scans_alike(new, old) && !(new->is_guessed_text && old->is_guessed_text))
 		return true;
 	set_reading(scanner, entry, verdict);
 	return false;

@@ -77,6 +77,7 @@ struct ch_reading {
 	struct ch_context context;
 	bool is_storage;      // a container's, which scans it
 	bool is_raw;          // such storage, of single bytes
+	bool is_guessed_text; // such storage, which its shape shows to be a string's
 	bool holds_bytes;     // and no references, by a description
 	bool has_bytes;       // where a pointer could lie unaligned
 	bool is_plain_object; // one value that starts its block; known once it has a scope

@@ -72,6 +72,7 @@ static uint32_t reading_of(struct ch_scanner *scanner, struct ch_slot_place *pla
 	    .identity = {.name = storage->name,
 	                 .evidence = storage->is_guessed ? CH_EVIDENCE_SHAPE : CH_EVIDENCE_OWNED},
 	    .is_storage = true,
+	    .is_guessed_text = storage->is_guessed_text,
 	    .is_raw = !storage->is_guessed && place->slot->layout->element.size == 1,
 	    .has_bytes =
 	        !storage->is_guessed && holds_bytes(scanner, place->slot->layout, storage->name),

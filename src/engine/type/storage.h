@@ -13,6 +13,7 @@ struct ch_storage {
 	bool is_text;    // it is not scanned at all
 	bool is_pooled;  // the container has an allocator of its own, and may use part of a block
 	bool is_guessed; // from its shape alone
+	bool is_guessed_text;
 };
 
 // Adds the edge to a container's block. True if the caller should go on and scan it: it is then

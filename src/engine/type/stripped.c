@@ -31,17 +31,26 @@ static bool is_link(const struct ch_stripped_shape *shape, uint64_t offset)
 	return false;
 }
 
+// In a program that is not position-independent, such a pointer reads as three or four characters.
+static bool starts_with_vtable(struct ch_scanner *scanner, const struct ch_hit *hit)
+{
+	const uint8_t *bytes = ch_index_bytes(scanner->index, hit->start, scanner->word);
+	return bytes && ch_typer_vtable(&scanner->typer, bytes);
+}
+
 // Its `spare` is the number of the shape. Its `used` is the address that ends a ring, and for text
 // whether it comes from a known object.
 void ch_reach_stripped(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                        const struct ch_hit *hit)
 {
 	const struct ch_stripped_shape *shape = &scanner->recognizer.shapes[pointer->spare];
-	if (hit->block == CH_NO_BLOCK || hit->size < shape->at) {
+	if (hit->block == CH_NO_BLOCK || hit->size < shape->at ||
+	    (shape->text && starts_with_vtable(scanner, hit))) {
 		ch_follow_untyped_instead(scanner, pointer);
 		return;
 	}
-	struct ch_storage storage = {.size = hit->size, .name = shape->name, .is_guessed = true};
+	struct ch_storage storage = {
+	    .size = hit->size, .name = shape->name, .is_guessed = true, .is_guessed_text = shape->text};
 	if (shape->text && !pointer->used)
 		storage.name = ch_names_add(scanner->catalog->names, "char[]");
 	struct ch_view view;
