@@ -101,8 +101,10 @@ struct ch_error *ch_trace(const struct ch_process *process,
 	CH_TRY(trace_once(&tracer, NULL, true));
 	CH_AUTO_MAP free_slots = analysis->typing->pool_evidence.free_slots;
 	analysis->typing->pool_evidence.free_slots = (struct ch_map){0};
-	if (ch_add_suspects(pieces, analysis->heap, &analysis->typing->pool_evidence))
+	if (analysis->typing->has_stopped_for_pools) {
+		ch_add_suspects(pieces, &analysis->typing->pool_evidence);
 		CH_TRY(trace_once(&tracer, NULL, false));
+	}
 	if (!has_unlisted(pieces))
 		return NULL;
 	struct ch_blocks found = {0};

@@ -25,6 +25,10 @@ struct ch_pool_evidence {
 	struct ch_map free_slots;                // of described pools, by address
 };
 
+// False if there are none, or if they are too small a part of a large heap to be worth tracing it
+// again.
+bool ch_suspects_need_trace(const struct ch_pieces *pieces, const struct ch_heap *heap,
+                            const struct ch_pool_evidence *evidence);
 void ch_pool_evidence_release(struct ch_pool_evidence *evidence);
 
 // So many objects in a block or mapping show that it is a pool's.

@@ -3,10 +3,8 @@
 #include "base/sort.h"
 
 enum {
-	NEAR = 1024,          // the most that an object of no known size is taken to have, tables aside
-	LEAST_SIZE = 64,      // of such an object, when the next is not near
-	LARGE_HEAP = 1 << 20, // blocks, and words that lead into mappings
-	SMALLEST_SHARE = 32,  // of its bytes, one part in this many
+	NEAR = 1024,     // the most that an object of no known size is taken to have, tables aside
+	LEAST_SIZE = 64, // of such an object, when the next is not near
 	LOWEST_ADDRESS = 4096,
 	LONGEST_ROW = 8, // words of a table, among which one is a pointer
 };
@@ -16,28 +14,12 @@ struct targets {
 	const struct ch_pool_target *first, *end;
 };
 
-bool ch_add_suspects(struct ch_pieces *pieces, const struct ch_heap *heap,
-                     const struct ch_pool_evidence *evidence)
+void ch_add_suspects(struct ch_pieces *pieces, const struct ch_pool_evidence *evidence)
 {
-	uint64_t live = evidence->mapping_words * sizeof(uint64_t), suspected = 0;
-	bool is_described = false;
-	CH_FOR_EACH (allocator, &heap->allocators)
-		live += allocator->live.bytes;
-	CH_FOR_EACH (slab, &pieces->slabs)
-		live += slab->is_outside ? slab->extent.end - slab->extent.start : 0;
-	size_t blocks = CH_MAX(heap->live.count, pieces->blocks.count);
-	CH_FOR_EACH (slab, &evidence->suspects) {
-		suspected += slab->extent.end - slab->extent.start;
-		is_described |= slab->is_described;
-	}
-	if (!suspected || (!is_described && blocks + evidence->mapping_words > LARGE_HEAP &&
-	                   suspected < live / SMALLEST_SHARE))
-		return false;
 	CH_FOR_EACH (slab, &evidence->suspects)
 		CH_PUSH(&pieces->slabs, *slab);
 	ch_sort_by_key(pieces->slabs.items, pieces->slabs.count, sizeof(struct ch_cut_slab),
 	               offsetof(struct ch_cut_slab, extent.start));
-	return true;
 }
 
 static bool is_better(struct ch_pool_target a, struct ch_pool_target b)

@@ -7,10 +7,7 @@
 
 #include "src/engine/model/pool_evidence.h"
 
-// Adds the suspects that are in no slab yet, unless they are too small a part of a large heap to be
-// worth tracing it again. True if there were any.
-bool ch_add_suspects(struct ch_pieces *pieces, const struct ch_heap *heap,
-                     const struct ch_pool_evidence *evidence);
+void ch_add_suspects(struct ch_pieces *pieces, const struct ch_pool_evidence *evidence);
 
 // Lists the objects by address, and drops the inferred slabs in which too few were seen.
 void ch_carve_objects(struct ch_pieces *pieces, const struct ch_memory *memory,

@@ -297,6 +297,23 @@ static void release_scanner(struct ch_scanner *scanner)
 	free(scanner->precedents.items);
 }
 
+// Follows the passes from the roots.
+static void finish_typing(struct ch_scanner *scanner, bool is_settled)
+{
+	ch_warnings *warnings = &scanner->typing->warnings;
+	scanner->is_among_unreached = true;
+	if (scanner->graph->reached < scanner->graph->blocks->count)
+		is_settled &= run_passes(scanner);
+	ch_classify_untyped(scanner);
+	if (!is_settled)
+		ch_warn(warnings, CH_WARNING_UNSETTLED_TYPES,
+		        "pointers still disagreed on the types of some blocks after %d passes; every block "
+		        "is counted, but a few may have the wrong type or owner",
+		        MOST_PASSES);
+	ch_hints_report(scanner, warnings);
+	report_undecoded(scanner, warnings);
+}
+
 struct ch_typing *ch_type_heap(struct ch_type_catalog *catalog, const struct ch_index *index,
                                const struct ch_roots *roots,
                                const struct ch_typing_options *options)
@@ -320,17 +337,12 @@ struct ch_typing *ch_type_heap(struct ch_type_catalog *catalog, const struct ch_
 	start_graph(&scanner);
 	bool is_settled = run_passes(&scanner);
 	ch_suspect_pools(&scanner);
-	scanner.is_among_unreached = true;
-	if (typing->graph.reached < index->blocks->count)
-		is_settled &= run_passes(&scanner);
-	ch_classify_untyped(&scanner);
-	if (!is_settled)
-		ch_warn(&typing->warnings, CH_WARNING_UNSETTLED_TYPES,
-		        "pointers still disagreed on the types of some blocks after %d passes; every block "
-		        "is counted, but a few may have the wrong type or owner",
-		        MOST_PASSES);
-	ch_hints_report(&scanner, &typing->warnings);
-	report_undecoded(&scanner, &typing->warnings);
+	typing->has_stopped_for_pools =
+	    options->looks_for_pools &&
+	    ch_suspects_need_trace(index->pieces ? index->pieces : &(struct ch_pieces){0}, index->heap,
+	                           &typing->pool_evidence);
+	if (!typing->has_stopped_for_pools)
+		finish_typing(&scanner, is_settled);
 	release_scanner(&scanner);
 	return typing;
 }
