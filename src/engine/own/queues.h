@@ -41,7 +41,8 @@ struct ch_search {
 	struct ch_map queues;
 	struct ch_queue **last_queues; // by kind
 	struct ch_queue *free_queues;
-	uint32_t distance; // of the queue that is being taken
+	uint32_t distance;              // of the queue that is being taken
+	uint32_t last_alone, last_step; // the last target that had a queue to itself, and the way to it
 	size_t blocks;
 	struct ch_arena arena;
 };

@@ -8,6 +8,7 @@
 
 enum {
 	AHEAD = 24, // how many edges of a queue are prefetched
+	STEPS_AHEAD = 4,
 	// A long queue is taken in slices, and threads share the edges that leave each.
 	LONG_QUEUE = 1 << 14,
 	TASK = 1 << 12,
@@ -221,8 +222,26 @@ prefetch_targets(const struct ch_search *search, const uint32_t *edges, size_t s
 		prefetch_beyond(search, near);
 }
 
+// Along a chain nothing is known ahead, but elements that were made in one loop lie evenly apart.
+__attribute__((always_inline)) static inline void prefetch_along(struct ch_search *search,
+                                                                 uint32_t vertex)
+{
+	const struct ch_subgraph *subgraph = search->subgraph;
+	const uint32_t step = vertex - search->last_alone, far = vertex + 2 * STEPS_AHEAD * step;
+	const uint32_t near = vertex + STEPS_AHEAD * step;
+	if (step == search->last_step && far < subgraph->count && near < subgraph->count) {
+		__builtin_prefetch(&search->vertices[far]);
+		__builtin_prefetch(&subgraph->first[far]);
+		__builtin_prefetch(&subgraph->edges[subgraph->first[near]]);
+	}
+	search->last_alone = vertex;
+	search->last_step = step;
+}
+
 static void take(struct ch_search *search, const struct ch_queue *queue)
 {
+	if (queue->edges.count == 1)
+		prefetch_along(search, queue->edges.items[0]);
 	search->distance = queue->distance;
 	uint32_t type = UINT32_MAX, class = 0, first_order = search->ownership->settled;
 	size_t stride = search->ownership->winners ? 3 : 1;
