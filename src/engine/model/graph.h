@@ -154,6 +154,8 @@ struct ch_reference {
 	uint32_t kind;
 };
 
+typedef CH_ARRAY(uint32_t) ch_reference_numbers;
+
 // The root vertices come first among `others`.
 struct ch_graph {
 	const struct ch_blocks *blocks;
@@ -189,7 +191,7 @@ struct ch_graph {
 	bool has_references;
 	CH_ARRAY(struct ch_reference) references;
 	uint32_t *first_references; // by block
-	CH_ARRAY(uint32_t) other_references, edge_references;
+	ch_reference_numbers other_references, edge_references;
 };
 
 void ch_graph_release(struct ch_graph *graph);

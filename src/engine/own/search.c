@@ -185,14 +185,17 @@ void ch_search_start_at(struct ch_search *search, uint32_t vertex, uint32_t clas
 	settle(search, vertex, class);
 }
 
-// A container has an edge for each link to a node. The earliest link cannot lie behind that node.
+// A container has an edge for each link to a node. The one that was followed first cannot lie
+// behind that node, and comes first here. Of those in one block, the lowest is taken.
 static void note_edge(struct ch_search *search, const uint32_t *edge, uint32_t first_order)
 {
 	uint32_t target = edge[0], source = edge[1], reference = edge[2];
+	const struct ch_reference *references = search->graph->references.items;
 	struct ch_winner *winner = &search->ownership->winners[search->subgraph->vertices[target]];
 	if (!search->vertices[target].has_class)
 		note_winner(search, target, source, reference);
-	else if (winner->order > first_order && winner->source == source)
+	else if (winner->order > first_order && winner->source == source &&
+	         references[winner->reference].source == references[reference].source)
 		winner->reference = CH_MIN(winner->reference, reference);
 }
 

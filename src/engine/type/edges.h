@@ -47,6 +47,7 @@ static inline void ch_note_reference(struct ch_scanner *scanner, const struct ch
 {
 	struct ch_graph *graph = scanner->graph;
 	if (graph->has_references && target < graph->blocks->count) {
+		ch_will_change_own(&graph->references.items[pointer->reference].target);
 		graph->references.items[pointer->reference].target = target;
 		graph->references.items[pointer->reference].kind = kind;
 	}

@@ -32,6 +32,14 @@ struct ch_mail {
 	size_t places[CH_MAILBOXES]; // how many go in each box, and then where the next one goes
 };
 
+// See references.h.
+struct ch_reference_room {
+	struct {
+		uint32_t first, count;
+	} current, spare;
+	uint32_t taken; // in this round
+};
+
 struct ch_lane {
 	_Alignas(CH_CACHE_LINE) unsigned number;
 	bool had_much_mail;             // in its last round
@@ -42,6 +50,7 @@ struct ch_lane {
 	size_t next_sweep;
 	struct ch_deferred deferred;
 	struct ch_arena pass_arena;
+	struct ch_reference_room reference_room;
 
 	// The round in progress.
 	size_t most_mail;
@@ -51,7 +60,9 @@ struct ch_lane {
 	struct ch_attempts attempts;
 	CH_ARRAY(struct ch_pointer) given_up;
 	ch_edges_list edges;
-	size_t first_edge; // where those go in the graph's list
+	ch_reference_numbers edge_references;
+	ch_typed_values watched;
+	size_t first_edge; // where its edges go in the graph's list
 };
 
 static inline unsigned ch_lane_at(uint64_t address)

@@ -26,9 +26,7 @@ struct ch_lanes {
 
 struct ch_lanes *ch_lanes_create(struct ch_scanner *leader)
 {
-	const struct ch_typing_options *options = leader->options;
-	if (leader->graph->blocks->count - leader->graph->reached < FEWEST_BLOCKS ||
-	    options->keeps_references || options->watched.start != options->watched.end)
+	if (leader->graph->blocks->count - leader->graph->reached < FEWEST_BLOCKS)
 		return NULL;
 	struct ch_lanes *lanes = ch_alloc_aligned(1, sizeof(*lanes));
 	ch_rounds_init(&lanes->rounds, leader);

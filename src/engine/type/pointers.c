@@ -70,13 +70,9 @@ void ch_follow_beside(struct ch_scanner *scanner, const struct ch_pointer *point
                       uint64_t address)
 {
 	struct ch_pointer other = *pointer;
-	struct ch_graph *graph = scanner->graph;
 	other.address = address;
-	if (graph->has_references) {
-		struct ch_reference copy = graph->references.items[pointer->reference];
-		other.reference = graph->references.count;
-		CH_PUSH(&graph->references, copy);
-	}
+	if (scanner->graph->has_references)
+		other.reference = ch_reference_copy(scanner, pointer->reference);
 	ch_follow_untyped_instead(scanner, &other);
 }
 

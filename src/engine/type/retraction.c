@@ -159,19 +159,15 @@ static void drop_edges(struct retraction *all)
 	ch_graph_keep_edges(graph, stays, all);
 }
 
-// Not every reference is an edge, so these are matched by where they lie.
-static void drop_references(const struct retraction *all)
+// Not every reference is an edge, so their twins are found by where they lie.
+static void drop_references(const struct retraction *all, enum scan which, struct ch_map *places)
 {
-	CH_AUTO_MAP places = {0};
-	for (size_t i = all->graph->references.count; i--;) {
-		struct ch_reference *reference = &all->graph->references.items[i];
-		if (reference->target == CH_NO_BLOCK || !is_late(all, reference->source))
+	CH_FOR_EACH (reference, &all->graph->references) {
+		const struct ch_edge edge = {reference->holder, reference->target, reference->kind};
+		if (reference->target == CH_NO_BLOCK || scan_of(all, edge) != which)
 			continue;
-		const bool is_repeat =
-		    !ch_map_add(&places, ch_key_pair(reference->source, reference->offset));
-		const enum scan scan =
-		    scan_of(all, (struct ch_edge){reference->holder, reference->target, reference->kind});
-		if (scan == FIRST || (scan == EITHER && is_repeat))
+		const bool is_new = ch_map_add(places, ch_key_pair(reference->source, reference->offset));
+		if (which == FIRST || (which == EITHER && !is_new))
 			reference->target = CH_NO_BLOCK;
 	}
 }
@@ -201,7 +197,9 @@ bool ch_retract_untyped_scans(struct ch_scanner *scanner)
 	const bool is_possible = !has_other_effects(&all) && sort_edges(&all) && may_drop_all(&all);
 	if (is_possible) {
 		drop_edges(&all);
-		drop_references(&all);
+		CH_AUTO_MAP places = {0};
+		for (enum scan which = SECOND; which != NEITHER; which--)
+			drop_references(&all, which, &places);
 	}
 	ch_map_release(&all.twins);
 	CH_ARRAY_RELEASE(&all.first_edges);

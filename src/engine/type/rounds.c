@@ -61,6 +61,9 @@ void ch_rounds_release(struct ch_rounds *rounds)
 		ch_attempts_release(&lane->attempts);
 		CH_ARRAY_RELEASE(&lane->given_up);
 		CH_ARRAY_RELEASE(&lane->edges);
+		CH_ARRAY_RELEASE(&lane->edge_references);
+		CH_ARRAY_RELEASE(&lane->watched);
+		ch_references_give_back(rounds->leader->graph, &lane->reference_room);
 	}
 	release_mail(&rounds->mail);
 	free(rounds->lanes_of_blocks);
@@ -81,12 +84,14 @@ static void run_lane(void *context, size_t index, unsigned member)
 	}
 	graph.counts.items = counts->items;
 	graph.edges = lane->edges;
+	graph.edge_references = lane->edge_references;
 	graph.reached = 0;
 
 	struct ch_scanner scanner = *leader;
 	scanner.graph = &graph;
 	scanner.lane = lane;
 	scanner.lanes = NULL;
+	scanner.watched = &lane->watched;
 	scanner.sieve.jobs = 1;
 	scanner.followed = 0;
 	memcpy(scanner.waiting, lane->waiting, sizeof(lane->waiting));
@@ -108,6 +113,7 @@ static void run_lane(void *context, size_t index, unsigned member)
 	lane->in_place_bytes = scanner.in_place_bytes - leader->in_place_bytes;
 	lane->ring_steps = scanner.recognizer.ring_steps - leader->recognizer.ring_steps;
 	lane->edges = graph.edges;
+	lane->edge_references = graph.edge_references;
 }
 
 static ch_pointer_stack *mailbox(struct ch_rounds *rounds, unsigned box)
@@ -188,6 +194,11 @@ static struct ch_round_outcome collect(struct ch_rounds *rounds)
 		make_room(rounds, &lane->mail);
 		lane->first_edge = edges->count;
 		edges->count += lane->edges.count;
+		CH_FOR_EACH (reference, &lane->edge_references)
+			CH_PUSH(&leader->graph->edge_references, *reference);
+		CH_FOR_EACH (value, &lane->watched)
+			CH_PUSH(leader->watched, *value);
+		lane->edge_references.count = lane->watched.count = 0;
 		leader->graph->reached += lane->reached;
 		leader->in_place_bytes += lane->in_place_bytes;
 		leader->recognizer.ring_steps += lane->ring_steps;
@@ -243,6 +254,9 @@ void ch_round_prepare(struct ch_rounds *rounds, enum ch_turn turn)
 struct ch_round_outcome ch_round_run(struct ch_rounds *rounds)
 {
 	share_out_mail(rounds);
+	struct ch_graph *graph = rounds->leader->graph;
+	for (size_t i = 0; graph->has_references && i < rounds->busy_count; i++)
+		ch_references_set_aside(graph, &rounds->busy[i]->reference_room);
 	if (!rounds->team)
 		rounds->team = ch_team_create(CH_MIN(rounds->leader->options->jobs, CH_LANES));
 	ch_team_run(rounds->team, rounds->busy_count, run_lane, rounds);

@@ -176,8 +176,7 @@ static void note_value(struct ch_scanner *scanner, const struct ch_plan *plan, u
 	    (ch_facts_of(scanner, plan->type)->is_polymorphic &&
 	     ch_is_container(scanner->catalog, plan->type)))
 		return;
-	CH_PUSH(&scanner->typing->watched,
-	        (struct ch_typed_value){plan->type, address, count, CH_ROLE_NONE});
+	CH_PUSH(scanner->watched, (struct ch_typed_value){plan->type, address, count, CH_ROLE_NONE});
 	scanner->last_watched = (struct ch_range){address, address + CH_MAX(count, 1) * plan->size};
 }
 

@@ -289,6 +289,7 @@ struct ch_scanner {
 	CH_ARRAY(ch_block) awaited;          // storage that a pointer has reached before its container
 	CH_ARRAY(ch_block) doubtful_storage; // see moved.h
 	CH_ARRAY(ch_block) *newly_reached;
+	ch_typed_values *watched; // the result's, or a lane's own
 	struct ch_range last_watched;
 	struct ch_arena pass_arena;
 };

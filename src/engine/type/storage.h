@@ -106,7 +106,7 @@ ch_slot_scanner ch_scan_in_place, ch_scan_polymorphic, ch_scan_erased, ch_scan_t
 static inline void ch_scan_in_role(struct ch_scanner *scanner, struct ch_scope *scope,
                                    struct ch_view view, enum ch_role role)
 {
-	ch_typed_values *watched = &scanner->typing->watched;
+	ch_typed_values *watched = scanner->watched;
 	size_t before = watched->count;
 	ch_scan(scanner, scope, view);
 	if (watched->count > before && watched->items[before].address == view.address)

@@ -329,7 +329,8 @@ struct ch_typing *ch_type_heap(struct ch_type_catalog *catalog, const struct ch_
 	                             .recognizer = ch_recognizer_for(catalog, index),
 	                             .word = cpu->word_size,
 	                             .address_mask = cpu->address_mask,
-	                             .arena = &typing->arena};
+	                             .arena = &typing->arena,
+	                             .watched = &typing->watched};
 	scanner.leader = &scanner;
 	ch_typer_init(&scanner.typer, catalog, index);
 	ch_index_make_sieve(index, cpu, options->jobs, &scanner.sieve);

@@ -42,19 +42,6 @@ void ch_worklist_grow(ch_pointer_stack *stack)
 	stack->items = ch_realloc(stack->items, stack->capacity, sizeof(*stack->items));
 }
 
-uint32_t ch_reference_add(struct ch_scanner *scanner, uint64_t from)
-{
-	const struct ch_source *source = &scanner->source;
-	struct ch_graph *graph = scanner->graph;
-	uint64_t offset = ch_range_contains(source->extent, from) ? from - source->extent.start : 0;
-	if (graph->references.count == UINT32_MAX - 1)
-		ch_out_of_memory();
-	CH_PUSH(&graph->references,
-	        (struct ch_reference){source->block, CH_NO_BLOCK, CH_MIN(offset, UINT32_MAX),
-	                              source->vertex, 0});
-	return graph->references.count - 1;
-}
-
 void ch_reach_now(struct ch_scanner *scanner, const struct ch_pointer *pointer)
 {
 	struct ch_hit hit = ch_index_find(scanner->index, pointer->address);
@@ -141,6 +128,10 @@ static void fetch_entries(struct ch_scanner *scanner, struct batch *batch, bool 
 			continue;
 		}
 		__builtin_prefetch(&scanner->graph->entries[floor]);
+		if (scanner->graph->has_references) {
+			__builtin_prefetch(&scanner->graph->first_references[floor]);
+			__builtin_prefetch(scanner->graph->references.items + batch->pointers[i].reference);
+		}
 		if (with_sizes)
 			__builtin_prefetch(&index->blocks->size[floor]);
 		if (batch->offsets[i] == CH_FAR)
@@ -239,7 +230,8 @@ static bool attempt_stretch(struct stretch *stretch)
 	struct ch_graph *graph = scanner->graph;
 	const ch_block *floors = stretch->batch->floors;
 	const size_t edges = graph->edges.count, reached = graph->reached;
-	const size_t deferred = scanner->deferred.count;
+	const size_t deferred = scanner->deferred.count, watched = scanner->watched->count;
+	const struct ch_reference_room room = scanner->lane->reference_room;
 	size_t waiting[CH_TURNS];
 	for (size_t turn = 0; turn < CH_TURNS; turn++)
 		waiting[turn] = scanner->waiting[turn].count;
@@ -256,7 +248,11 @@ static bool attempt_stretch(struct stretch *stretch)
 	for (size_t turn = 0; turn < CH_TURNS; turn++)
 		scanner->waiting[turn].count = waiting[turn];
 	graph->edges.count = edges;
+	graph->edge_references.count = graph->has_references ? edges : 0;
 	graph->reached = reached;
+	scanner->lane->reference_room = room;
+	scanner->watched->count = watched;
+	scanner->last_watched = (struct ch_range){0};
 	scanner->deferred.count = deferred;
 	scanner->nesting = scanner->in_place_depth = 0;
 	return false;
@@ -372,7 +368,8 @@ static bool should_stop(const struct ch_scanner *scanner, enum ch_turn turn, siz
 {
 	const struct ch_lane *lane = scanner->lane;
 	if (lane)
-		return lane->mail.count >= lane->most_mail || lane->given_up.count >= MOST_GIVEN_UP;
+		return lane->mail.count >= lane->most_mail || lane->given_up.count >= MOST_GIVEN_UP ||
+		       (scanner->graph->has_references && ch_references_run_low(&lane->reference_room));
 	return scanner->followed >= fewest && scanner->waiting[turn].count >= CH_MANY_POINTERS;
 }
 

@@ -4,6 +4,7 @@
 
 #include "src/engine/type/lane.h"
 #include "src/engine/type/places.h"
+#include "src/engine/type/references.h"
 
 // A waiting pointer is one unit of two words, on top of a second unit if it has more to say. Its
 // way and flags lie above the 48 bits of its address.
@@ -31,7 +32,6 @@ bool ch_reach_firm_object(struct ch_scanner *scanner, const struct ch_pointer *p
                           ch_block block, uint32_t offset);
 
 void ch_worklist_grow(ch_pointer_stack *stack);
-uint32_t ch_reference_add(struct ch_scanner *scanner, uint64_t from);
 
 // Returns how many units it takes.
 __attribute__((always_inline)) static inline size_t ch_pack(struct ch_pointer pointer,
