@@ -22,10 +22,10 @@ def heaps(workdir):
     return build("bench/heaps.c", workdir / "heaps")
 
 
-def snapshot_on_any_threads(core, folder):
+def snapshot_on_any_threads(core, folder, *options):
     written = set()
     for jobs in (1, 2, 7):
-        coreheap("snap", core, "-j", jobs, "-o", folder / "out.chs")
+        coreheap("snap", core, "-j", jobs, "-o", folder / "out.chs", *options)
         written.add((folder / "out.chs").read_bytes())
     assert len(written) == 1
     return folder / "out.chs"
@@ -72,7 +72,7 @@ def test_the_same_bytes_for_classes_that_come_late(tmp_path):
 
 @pytest.mark.parametrize("allocator", ["glibc", "jemalloc"])
 def test_the_same_bytes_for_containers(tmp_path, allocator):
-    """`--graph` uses no lanes, so it visits the blocks in another order."""
+    """`--graph` keeps every pointer, and visits the blocks in another order."""
     clients = 12_000
     made = dump([build("service.cpp", tmp_path / "service"), clients], tmp_path / "run",
                 preload=ALLOCATORS[allocator])
@@ -82,6 +82,22 @@ def test_the_same_bytes_for_containers(tmp_path, allocator):
     for by in "type", "owner":
         assert report("top", snapshot, "--by", by, "-n", 10_000)["rows"] == report(
             "top", tmp_path / "graph.chs", "--by", by, "-n", 10_000)["rows"]
+
+
+def test_the_same_bytes_for_every_pointer_and_value(tmp_path):
+    clients = 12_000
+    core = dump([build("service.cpp", tmp_path / "service"), clients], tmp_path / "run").core
+    snapshot = snapshot_on_any_threads(core, tmp_path, "--graph")
+    edges = ("select via, count(*) as n, sum(owning) as owning from edges join blocks "
+             "on target = address where type = 'Client' and not weak and via not like '%timers%' "
+             "group by via")
+    rows = report("sql", snapshot, edges)["rows"]
+    assert {row["via"]: (row["n"], row["owning"]) for row in rows} == {
+        "g_shards[].clients[]": (clients, clients), "g_shards[].by_user[]": (clients, 0),
+        "g_shards[].lru[]": (clients, 0), "g_shards[].clients → Client.peer": (clients - 4, 0)}
+    users = ("select count(distinct field(address, 'user')) as n from blocks "
+             "where type = 'Client' and field(address, 'user') like '%@example.org%'")
+    assert report("sql", core, users, "-j", 3)["rows"] == [{"n": clients}]
 
 
 def test_the_same_bytes_for_python(tmp_path):
