@@ -269,6 +269,8 @@ void sketch_solve(struct sketch *sketch, uint64_t seed, bool has_references)
 	CH_FOR_EACH (chain, &sketch->chains)
 		CH_PUSH(&graph->chains, *chain);
 	place_vertices(&layout, &seed);
+	CH_FOR_EACH (edge, &sketch->edges)
+		CH_PUSH(&graph->references, (struct ch_reference){.source = places[edge->source]});
 	place_edges(&layout, &seed);
 
 	struct ch_ownership *ownership = ch_own(graph, &sketch->names, 2);
