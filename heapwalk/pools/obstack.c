@@ -125,13 +125,15 @@ static void walk_records(struct ch_pool_walk *walk)
 	CH_ARRAY_RELEASE(&search.records);
 }
 
+// Where blocks have no headers, a pointer to the next one reads as the end of a first chunk.
 static bool probe(const struct ch_pool_walk *walk, const struct ch_pool_block *block)
 {
-	struct ch_pool_block previous;
-	return !block->is_mapping && block->size >= SMALLEST_PROBED_CHUNK && is_chunk(block) &&
-	       (!block->words[CHUNK_PREVIOUS] ||
-	        (ch_pool_block_at(walk, block->words[CHUNK_PREVIOUS], &previous) &&
-	         is_chunk(&previous)));
+	struct ch_pool_block other;
+	if (block->is_mapping || block->size < SMALLEST_PROBED_CHUNK || !is_chunk(block))
+		return false;
+	if (!block->words[CHUNK_PREVIOUS])
+		return !ch_pool_block_at(walk, block->words[CHUNK_END], &other);
+	return ch_pool_block_at(walk, block->words[CHUNK_PREVIOUS], &other) && is_chunk(&other);
 }
 
 const struct ch_pool_walker ch_pool_obstack = {
