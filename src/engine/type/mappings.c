@@ -1,5 +1,6 @@
 #include "src/engine/type/mappings.h"
 
+#include "src/engine/type/pool_clues.h"
 #include "src/engine/type/readings.h"
 
 enum {
@@ -17,6 +18,34 @@ bool ch_names_no_owner(const struct ch_scanner *scanner, ch_vertex source)
 	return graph->root_names->items[name].origin.band >= CH_BAND_MAPPING;
 }
 
+const struct ch_range *ch_mapping_at(struct ch_scanner *scanner, uint64_t address)
+{
+	const ch_ranges *all = &scanner->roots->mappings;
+	uint32_t *guess = &scanner->mapping_pointers.guesses[ch_guess_for(address)];
+	if (*guess < all->count && ch_range_contains(all->items[*guess], address))
+		return &all->items[*guess];
+	const struct ch_range *mapping = ch_ranges_after(all, address);
+	if (!mapping || mapping->start > address)
+		return NULL;
+	if (ch_may_fill_cache(false))
+		*guess = mapping - all->items;
+	return mapping;
+}
+
+bool ch_pass_over_word(struct ch_scanner *scanner, uint64_t address)
+{
+	const struct ch_range *mapping = ch_mapping_at(scanner, address);
+	// A word near either end may be meant for a block beside the mapping.
+	if (!mapping || address == mapping->start || mapping->end - address <= scanner->word ||
+	    ch_slab_at(scanner->index->pieces, address) ||
+	    ch_index_find(scanner->index, address).block != CH_NO_BLOCK)
+		return false;
+	ch_note_word_to_mapping(scanner, &(struct ch_pointer){.address = address,
+	                                                      .source = scanner->source.vertex,
+	                                                      .flags = scanner->source.flags});
+	return true;
+}
+
 void ch_note_mapping_pointer(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                              enum ch_rank rank)
 {
@@ -24,8 +53,8 @@ void ch_note_mapping_pointer(struct ch_scanner *scanner, const struct ch_pointer
 	if (pointer->flags & (CH_FROM_TEXT | CH_FROM_SPARE) ||
 	    ch_names_no_owner(scanner, pointer->source))
 		return;
-	const struct ch_range *mapping = ch_ranges_after(all, pointer->address);
-	if (!mapping || mapping->start > pointer->address)
+	const struct ch_range *mapping = ch_mapping_at(scanner, pointer->address);
+	if (!mapping)
 		return;
 	struct ch_mapping_pointers *noted = &scanner->mapping_pointers;
 	ch_will_change_shared();

@@ -7,6 +7,13 @@
 
 #include "src/engine/type/scanner.h"
 
+// Which of the roots' mappings the address lies in, or NULL.
+const struct ch_range *ch_mapping_at(struct ch_scanner *scanner, uint64_t address);
+
+// A garbage-collected heap has millions of words that lead from one mapping into another, and those
+// give no edge. True if the word that is being scanned is such a one, and need not be followed.
+bool ch_pass_over_word(struct ch_scanner *scanner, uint64_t address);
+
 // For a pointer that leads to no block.
 void ch_note_mapping_pointer(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                              enum ch_rank rank);

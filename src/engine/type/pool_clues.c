@@ -50,9 +50,8 @@ void ch_add_pool_clue(struct ch_scanner *scanner, const struct ch_hit *hit, enum
 static struct ch_mapping_clues *clues_around(struct ch_scanner *scanner, struct ch_range object)
 {
 	const ch_ranges *all = &scanner->roots->mappings;
-	const struct ch_range *mapping = ch_ranges_after(all, object.start);
-	if (!mapping || mapping->start > object.start || object.end > mapping->end ||
-	    object.end <= object.start)
+	const struct ch_range *mapping = ch_mapping_at(scanner, object.start);
+	if (!mapping || object.end > mapping->end || object.end <= object.start)
 		return NULL;
 	ch_will_change_shared();
 	if (!scanner->pool_clues.mappings)

@@ -1,6 +1,7 @@
 #include "src/engine/type/scan.h"
 
 #include "src/engine/type/identify/judge.h"
+#include "src/engine/type/mappings.h"
 #include "src/engine/type/text.h"
 
 // Below this size, reading a hole costs less than asking for it.
@@ -14,9 +15,12 @@ __attribute__((noinline)) static void sift_words(struct ch_scanner *scanner,
                                                  uint64_t size)
 {
 	struct ch_sifting words = ch_sift(&scanner->sieve, view.address, view.bytes, size);
+	const bool is_unowned = ch_names_no_owner(scanner, scanner->source.vertex);
 	for (uint64_t at; ch_sifting_next(&words, &at);) {
-		if (!ch_follow_end_of_text(scanner, place, view, at))
-			ch_follow_word(scanner, place, view.address + at, ch_word_at(scanner, view, at));
+		const uint64_t value = ch_word_at(scanner, view, at) & scanner->address_mask;
+		if (!(is_unowned && ch_pass_over_word(scanner, value)) &&
+		    !ch_follow_end_of_text(scanner, place, view, at))
+			ch_follow_word(scanner, place, view.address + at, value);
 	}
 }
 

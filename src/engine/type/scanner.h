@@ -172,6 +172,7 @@ struct ch_mapping_pointers {
 	}) list;
 	uint64_t *inner_counts; // by mapping: the pointers that lead to no start of a page
 	struct ch_map vertices; // by address
+	uint32_t *guesses;      // by some bits of an address: the mapping that was last found there
 };
 
 // See pool_clues.h.

@@ -293,6 +293,7 @@ static void release_scanner(struct ch_scanner *scanner)
 	CH_ARRAY_RELEASE(&scanner->parent_stacks);
 	ch_typer_release(&scanner->typer);
 	ch_arena_release(&scanner->pass_arena);
+	free(scanner->mapping_pointers.guesses);
 	free(scanner->verdicts);
 	free(scanner->precedents.items);
 }
@@ -332,6 +333,7 @@ struct ch_typing *ch_type_heap(struct ch_type_catalog *catalog, const struct ch_
 	                             .arena = &typing->arena,
 	                             .watched = &typing->watched};
 	scanner.leader = &scanner;
+	scanner.mapping_pointers.guesses = ch_alloc(CH_GUESSES, sizeof(uint32_t));
 	ch_typer_init(&scanner.typer, catalog, index);
 	ch_index_make_sieve(index, cpu, options->jobs, &scanner.sieve);
 	ch_hints_prepare(&scanner);
