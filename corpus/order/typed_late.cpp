@@ -1,5 +1,5 @@
 // A word leads to each block before the pointer that gives its type does.
-//   typed_late plain|stale
+//   typed_late plain|stale|spare
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
@@ -19,6 +19,23 @@ struct Order {
 struct Desk {
 	virtual ~Desk() = default;
 	Order *order = new Order();
+};
+
+// A label now lies where a part was, and the shelf still points there from beyond its count.
+struct Label {
+	long width;
+	char *text;
+};
+
+struct Shelf {
+	virtual ~Shelf() = default;
+	Part **parts = new Part *[4];
+	size_t part_count = 3;
+};
+
+struct Printer {
+	virtual ~Printer() = default;
+	Label *label = new Label{7, strdup("the text of a label")};
 };
 
 enum {
@@ -52,6 +69,17 @@ __attribute__((noinline)) static void fill(bool leaves_pointer)
 	g_words[1] = uintptr_t(far);
 }
 
+__attribute__((noinline)) static void fill_shelf()
+{
+	auto *shelf = new Shelf;
+	auto *printer = new Printer;
+	for (size_t i = 0; i < shelf->part_count; i++)
+		shelf->parts[i] = new_part();
+	shelf->parts[shelf->part_count] = reinterpret_cast<Part *>(printer->label);
+	g_words[0] = uintptr_t(shelf);
+	g_words[1] = uintptr_t(new uintptr_t *[2] { new uintptr_t(uintptr_t(printer)), nullptr });
+}
+
 __attribute__((noinline)) static void clear_stack()
 {
 	volatile char junk[16384];
@@ -61,7 +89,11 @@ __attribute__((noinline)) static void clear_stack()
 
 int main(int argc, char **argv)
 {
-	fill(argc > 1 && strcmp(argv[1], "stale") == 0);
+	const char *how = argc > 1 ? argv[1] : "";
+	if (strcmp(how, "spare") == 0)
+		fill_shelf();
+	else
+		fill(strcmp(how, "stale") == 0);
 	clear_stack();
 	abort();
 }

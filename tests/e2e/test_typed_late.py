@@ -34,3 +34,8 @@ def test_a_word_that_turns_out_to_be_stale_holds_nothing(program, tmp_path):
     rows = blocks(dump([program, "stale"], tmp_path / "run").core)
     assert owners_beneath_words(rows) == POINTERS
     assert [row.owner for row in rows.values() if row.size == 200] == ["(stale pointer)"]
+
+
+def test_a_pointer_beyond_a_count_disputes_no_type(program, tmp_path):
+    rows = blocks(dump([program, "spare"], tmp_path / "run").core)
+    assert [row.type for row in rows.values() if row.owner.endswith("Printer.label")] == ["Label"]

@@ -210,8 +210,9 @@ follow_typed(struct ch_scanner *scanner, uint64_t from, struct ch_pointer pointe
 	pointer.way = CH_WAY_TYPED;
 	pointer.flags |= place->hint ? CH_FROM_DOUBTED : 0;
 	enum ch_turn turn = place->rank <= CH_RANK_SHARED ? CH_TURN_OWNING : CH_TURN_TYPED;
-	ch_follow(scanner, (pointer.flags | source->flags) & CH_FROM_SPARE ? CH_TURN_SPARE : turn, from,
-	          pointer);
+	if ((pointer.flags | source->flags) & CH_FROM_SPARE)
+		turn = scanner->is_among_unreached ? CH_TURN_SPARE : CH_TURN_LAST;
+	ch_follow(scanner, turn, from, pointer);
 }
 
 void ch_follow_pointer(struct ch_scanner *scanner, struct ch_slot_place *place, uint64_t from,

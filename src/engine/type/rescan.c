@@ -155,8 +155,8 @@ static void search_blocks(struct finder *finder)
 
 void ch_drain(struct ch_scanner *scanner)
 {
-	for (ch_worklist_run(scanner, CH_TURN_WORDS); scanner->awaited.count;
-	     ch_worklist_run(scanner, CH_TURN_WORDS)) {
+	for (ch_worklist_run(scanner, CH_TURN_LAST); scanner->awaited.count;
+	     ch_worklist_run(scanner, CH_TURN_LAST)) {
 		for (; scanner->awaited.count; scanner->awaited.count--) {
 			ch_block block = scanner->awaited.items[scanner->awaited.count - 1];
 			struct ch_hit hit = ch_index_block(scanner->index, block);

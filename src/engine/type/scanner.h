@@ -154,6 +154,7 @@ enum ch_turn {
 	CH_TURN_OPAQUE,
 	CH_TURN_SPARE,
 	CH_TURN_WORDS,
+	CH_TURN_LAST, // typed pointers that may be stale, since any word may lead on to a sound one
 	CH_TURNS
 };
 
