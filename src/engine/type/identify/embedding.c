@@ -12,7 +12,7 @@
 
 enum {
 	MOST_EMBEDDINGS = 4096,
-	MOST_CANDIDATES = 64,
+	MOST_CANDIDATES = 64, // the bits of a word
 	MOST_LEVELS = 4,
 	LONGEST_ARRAY = 32,
 	CLEAR_LEAD = 8
@@ -135,11 +135,17 @@ struct contest {
 	size_t count;
 };
 
-static void keep_most_merit(struct contest *contest)
+static unsigned most_merit(const struct contest *contest)
 {
 	unsigned best = 0;
 	for (size_t i = 0; i < contest->count; i++)
 		best = CH_MAX(best, contest->items[i].merit);
+	return best;
+}
+
+static void keep_most_merit(struct contest *contest)
+{
+	const unsigned best = most_merit(contest);
 	size_t kept = 0;
 	for (size_t i = 0; i < contest->count; i++) {
 		if (contest->items[i].merit == best) {
@@ -158,6 +164,27 @@ static void credit_name(struct contest *contest, const char *clue, const char *c
 		unsigned by_alias = ch_name_affinity(clue, ch_type_alias(type), common);
 		contest->items[i].merit += CH_MAX(by_tag, by_alias);
 	}
+}
+
+// Every element of a list brings the same contest, so its outcome is kept: a bit for each winner.
+static void keep_best_named(struct ch_typer *typer, struct contest *contest, const char *list,
+                            const struct ch_type *link)
+{
+	uint64_t key = (list ? ch_hash_bytes(list, strlen(list)) : 0) + link->id;
+	for (size_t i = 0; i < contest->count; i++)
+		key = key * UINT64_C(0x9e3779b97f4a7c15) + contest->items[i].type->id;
+	uint64_t winners = ch_map_get(&typer->name_contests, key).number;
+	if (!winners) {
+		ch_will_change_shared();
+		credit_name(contest, list, link->bare_name);
+		const unsigned best = most_merit(contest);
+		for (size_t i = 0; i < contest->count; i++)
+			winners |= (uint64_t)(contest->items[i].merit == best) << i;
+		ch_map_at(&typer->name_contests, key)->number = winners;
+	}
+	for (size_t i = 0; i < contest->count; i++)
+		contest->items[i].merit = winners >> i & 1;
+	keep_most_merit(contest);
 }
 
 static void credit_tag(void *contest, const char *tag, const char *common,
@@ -381,8 +408,7 @@ struct ch_enclosing ch_find_enclosing(struct ch_typer *typer, const struct ch_ty
 	if (contest.count > 1 && is_link) {
 		// The function or the file that a variable belongs to says nothing of its elements.
 		const char *colon = clues->holder ? strrchr(clues->holder, ':') : NULL;
-		credit_name(&contest, colon ? colon : clues->holder, part->bare_name);
-		keep_most_merit(&contest);
+		keep_best_named(typer, &contest, colon ? colon : clues->holder, part);
 	}
 	// One struct that happens to start with another does not make that other a base.
 	if (contest.count > 1 && !is_link && embeddings->at_start < 2)

@@ -42,6 +42,7 @@ void ch_typer_release(struct ch_typer *typer)
 	ch_map_release(&typer->symbol_names);
 	free(typer->near_modules);
 	ch_map_release(&typer->fitting);
+	ch_map_release(&typer->name_contests);
 	ch_map_release(&typer->majorities);
 	free((void *)typer->array_ended.items);
 }

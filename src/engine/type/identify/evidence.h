@@ -56,7 +56,8 @@ struct ch_typer {
 	struct ch_map class_names, destroyed_names, coroutines; // see dynamic.c
 	struct ch_map tags;                                     // the type that each tag names
 	struct ch_map symbol_names;                             // by address; the typer stands for none
-	struct ch_map fitting; // the embeddings for a part, an offset and a size
+	struct ch_map fitting;       // the embeddings for a part, an offset and a size
+	struct ch_map name_contests; // see embedding.c
 	struct ch_types array_ended;
 	bool has_array_ended;
 	struct ch_object_kind *object_kinds; // see recorded.h
