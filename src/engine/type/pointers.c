@@ -114,50 +114,59 @@ static bool leads_to_like(const struct ch_slot_place *place, const struct ch_hit
 	       (is_start || place->block_offset + LINK_SIZE - hit->offset <= 2 * LINK_SIZE);
 }
 
-void ch_reach_untyped(struct ch_scanner *scanner, const struct ch_pointer *pointer,
-                      const struct ch_hit *found)
+static void reach_untyped_block(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                                const struct ch_hit *hit)
 {
-	if (ch_reach_slab(scanner, pointer, found))
+	if (scanner->typer.object_kind_count && ch_reach_recorded(scanner, pointer, hit))
 		return;
-	if (found->block == CH_NO_BLOCK) {
-		ch_note_word_to_mapping(scanner, pointer);
-		ch_note_mapping_pointer(
-		    scanner, pointer, pointer->way == CH_WAY_OPAQUE ? pointer->place->rank : CH_RANK_WORD);
-	}
-	struct ch_hit hit = found->block == CH_NO_BLOCK ? block_beside(scanner, pointer) : *found;
-	if (hit.block == CH_NO_BLOCK ||
-	    (scanner->typer.object_kind_count && ch_reach_recorded(scanner, pointer, &hit)))
-		return;
-	bool is_start = !hit.offset || (hit.offset <= 2 * scanner->word &&
-	                                hit.offset == ch_wrapper_header(&scanner->typer, &hit));
+	bool is_start = !hit->offset || (hit->offset <= 2 * scanner->word &&
+	                                 hit->offset == ch_wrapper_header(&scanner->typer, hit));
 	enum ch_rank rank =
 	    is_start || pointer->flags & CH_FROM_UNIFORM_TABLE ? CH_RANK_WORD : CH_RANK_INTERIOR;
 	if (pointer->way == CH_WAY_OPAQUE && !(pointer->flags & CH_FROM_SPARE)) {
-		rank = hit.offset < scanner->word ? pointer->place->rank : CH_RANK_WORD;
-		ch_note_pool_clue(scanner, &hit, is_start ? CH_CLUE_RAW_MEMORY : CH_CLUE_OBJECT);
+		rank = hit->offset < scanner->word ? pointer->place->rank : CH_RANK_WORD;
+		ch_note_pool_clue(scanner, hit, is_start ? CH_CLUE_RAW_MEMORY : CH_CLUE_OBJECT);
 	}
 	// What glibc leaves in a recycled block points at the last word of its neighbour.
-	bool is_left_over = scanner->is_among_unreached && pointer->way == CH_WAY_WORD && hit.offset &&
-	                    hit.size - hit.offset == scanner->word;
+	bool is_left_over = scanner->is_among_unreached && pointer->way == CH_WAY_WORD && hit->offset &&
+	                    hit->size - hit->offset == scanner->word;
 	if (pointer->flags & CH_FROM_TEXT || is_left_over)
 		rank = CH_RANK_STALE;
 	if (rank == CH_RANK_STALE && !scanner->is_among_unreached) {
-		ch_add_stale_word(scanner, pointer, hit.block);
+		ch_add_stale_word(scanner, pointer, hit->block);
 		return;
 	}
-	bool is_buffer = pointer->place->slot->holds_bytes && !hit.offset && rank != CH_RANK_STALE;
-	uint32_t kind = rank != CH_RANK_STALE && leads_to_like(pointer->place, &hit, is_start)
+	bool is_buffer = pointer->place->slot->holds_bytes && !hit->offset && rank != CH_RANK_STALE;
+	uint32_t kind = rank != CH_RANK_STALE && leads_to_like(pointer->place, hit, is_start)
 	                    ? ch_like_kind(scanner, pointer)
 	                    : ch_plain_kind(scanner, pointer, rank);
-	ch_arrive(scanner, pointer, &hit, kind,
+	ch_arrive(scanner, pointer, hit, kind,
 	          is_buffer ? reading_of_bytes(scanner) : CH_READING_UNKNOWN);
-	if (rank == CH_RANK_OPAQUE && !hit.offset && !scanner->is_among_unreached)
+	if (rank == CH_RANK_OPAQUE && !hit->offset && !scanner->is_among_unreached)
 		ch_have_effect(
-		    (struct ch_effect){list_opaque_target, scanner->leader, hit.block,
+		    (struct ch_effect){list_opaque_target, scanner->leader, hit->block,
 		                       ch_key_pair(pointer->place->context.member, pointer->source)});
 	// An untyped pointer may know the block as something else.
-	scanner->graph->entries[hit.block].is_doubted |=
-	    !hit.offset && ch_reading_at(scanner, hit.block)->identity.evidence == CH_EVIDENCE_POINTER;
+	scanner->graph->entries[hit->block].is_doubted |=
+	    !hit->offset &&
+	    ch_reading_at(scanner, hit->block)->identity.evidence == CH_EVIDENCE_POINTER;
+}
+
+void ch_reach_untyped(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                      const struct ch_hit *hit)
+{
+	if (ch_reach_slab(scanner, pointer, hit))
+		return;
+	struct ch_hit beside;
+	if (hit->block == CH_NO_BLOCK) {
+		ch_note_word_to_mapping(scanner, pointer);
+		ch_note_mapping_pointer(
+		    scanner, pointer, pointer->way == CH_WAY_OPAQUE ? pointer->place->rank : CH_RANK_WORD);
+		beside = block_beside(scanner, pointer);
+		hit = &beside;
+	}
+	if (hit->block != CH_NO_BLOCK)
+		reach_untyped_block(scanner, pointer, hit);
 }
 
 void ch_follow_untyped_instead(struct ch_scanner *scanner, const struct ch_pointer *pointer)

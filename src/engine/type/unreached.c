@@ -34,6 +34,8 @@ void ch_reach_known_leak(struct ch_scanner *scanner, const struct ch_pointer *po
 		return;
 	struct ch_hit hit = ch_index_block(scanner->index, pointer->source);
 	struct ch_identity identity = ch_identify_alone(&scanner->typer, &hit);
+	// Until it has an arrival, the bit says that the block need not be asked again.
+	scanner->graph->entries[hit.block].is_doubted = !identity.evidence && !scanner->index->pieces;
 	if (!identity.evidence && guides->counted.count)
 		identity = ch_identify_counted(scanner, &guides->counted, &hit);
 	if (!identity.evidence)
@@ -50,8 +52,10 @@ void ch_reach_any_leak(struct ch_scanner *scanner, const struct ch_pointer *poin
 	if (scanner->graph->entries[pointer->source].arrival)
 		return;
 	struct ch_hit hit = ch_index_block(scanner->index, pointer->source);
-	struct ch_identity part;
-	start_at(scanner, &hit, ch_reading_alone(scanner, &hit, &part), &part);
+	struct ch_identity part = CH_UNKNOWN;
+	const bool says_nothing = scanner->graph->entries[hit.block].is_doubted;
+	start_at(scanner, &hit,
+	         says_nothing ? CH_READING_UNKNOWN : ch_reading_alone(scanner, &hit, &part), &part);
 }
 
 static void start_at_all(struct ch_scanner *scanner, enum ch_way way, enum ch_turn last)
