@@ -8,7 +8,7 @@ enum {
 	// A round may touch every stripe, and a dump that is larger than memory is then read again. So
 	// a larger heap has larger rounds, and not more.
 	LEAST_MAIL = 1 << 16,
-	BLOCKS_PER_MAIL = 48,
+	BLOCKS_PER_MAIL = 64,
 	MAIL_PER_FOLLOWED = 8,  // a lane follows no more, so that no other waits long for it
 	LARGEST_IDLE = 1 << 10, // the units of room that an empty list may keep
 };
