@@ -24,6 +24,7 @@ enum {
 };
 
 enum {
+	BLOCK_ALIGNMENT = 16,
 	SMALLEST_CHUNK = 32,
 	SMALLEST_PROBED_CHUNK = 1000, // in a smaller block, a pointer to its last part is no rarity
 };
@@ -125,15 +126,17 @@ static void walk_records(struct ch_pool_walk *walk)
 	CH_ARRAY_RELEASE(&search.records);
 }
 
-// Where blocks have no headers, a pointer to the next one reads as the end of a first chunk.
+// Where blocks have no headers, a pointer to the next one, live or not, reads as the end of a first
+// chunk.
 static bool probe(const struct ch_pool_walk *walk, const struct ch_pool_block *block)
 {
-	struct ch_pool_block other;
+	struct ch_pool_block previous;
 	if (block->is_mapping || block->size < SMALLEST_PROBED_CHUNK || !is_chunk(block))
 		return false;
 	if (!block->words[CHUNK_PREVIOUS])
-		return !ch_pool_block_at(walk, block->words[CHUNK_END], &other);
-	return ch_pool_block_at(walk, block->words[CHUNK_PREVIOUS], &other) && is_chunk(&other);
+		return block->words[CHUNK_END] != block->address + block->size ||
+		       block->words[CHUNK_END] % BLOCK_ALIGNMENT;
+	return ch_pool_block_at(walk, block->words[CHUNK_PREVIOUS], &previous) && is_chunk(&previous);
 }
 
 const struct ch_pool_walker ch_pool_obstack = {
