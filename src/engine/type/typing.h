@@ -4,7 +4,7 @@
 // A pass scans each block once. What the pointers to a block say of it is merged by a total order,
 // and what is learnt of tags and unions is summed. Both are used only from the next pass on, so the
 // order of visits does not decide them. A pass that changes neither is the last, and its graph is
-// the result. Most heaps need one. A large one is traced on several threads; see lane.h.
+// the result. Many heaps need one. A large one is traced on several threads; see lane.h.
 #pragma once
 
 #include "base/progress.h"
