@@ -95,7 +95,8 @@ Test(components, agree_with_the_transitive_closure)
 			for (uint32_t v = 0; v < VERTICES; v++)
 				reaches[v] |= reaches[v] >> via & 1 ? reaches[via] : 0;
 		}
-		CH_AUTO_FREE uint32_t *component = components_apart(VERTICES, first, target, round % 4 ? 1 : FAR_APART);
+		CH_AUTO_FREE uint32_t *component =
+		    components_apart(VERTICES, first, target, round % 4 ? 1 : FAR_APART);
 		for (uint32_t a = 0; a < VERTICES; a++) {
 			for (uint32_t b = 0; b < a; b++)
 				cr_assert_eq(component[a] == component[b],

@@ -187,7 +187,8 @@ void ch_subgraph_build(struct ch_subgraph *subgraph, struct ch_graph *graph, uns
 	uint32_t edges = make_room(&sorting);
 	subgraph->first = ch_alloc_column(subgraph->count + 1ULL, sizeof(*subgraph->first));
 	subgraph->first[subgraph->count] = edges;
-	subgraph->edges = ch_alloc_column_now(jobs, edges + 1ULL * CH_CACHE_LINE, sizeof(*subgraph->edges));
+	subgraph->edges =
+	    ch_alloc_column_now(jobs, edges + 1ULL * CH_CACHE_LINE, sizeof(*subgraph->edges));
 	if (graph->has_references)
 		subgraph->reference = ch_alloc_column(edges, sizeof(*subgraph->reference));
 	sorting.subgraph = *subgraph;
