@@ -347,8 +347,8 @@ static void sort_targets(const struct ch_search *search, ch_queue_edges *targets
 	if (targets->count < words)
 		return;
 	CH_AUTO_FREE uint64_t *bitmap = ch_alloc(words, sizeof(*bitmap));
-	CH_FOR_EACH (target, targets)
-		bitmap[*target / 64] |= UINT64_C(1) << *target % 64;
+	for (size_t i = 0; i < targets->count; i++)
+		bitmap[targets->items[i] / 64] |= UINT64_C(1) << targets->items[i] % 64;
 	uint32_t *next = targets->items;
 	for (size_t word = 0; word < words; word++) {
 		for (uint64_t bits = bitmap[word]; bits; bits &= bits - 1)
