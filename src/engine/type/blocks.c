@@ -123,9 +123,11 @@ static uint64_t scan_array(struct ch_scanner *scanner, const struct ch_reading *
 	              reading->identity.evidence < CH_EVIDENCE_OWNED);
 	if (used < count) {
 		scanner->source.flags |= CH_FROM_SPARE;
+		scanner->source.is_past_count = true;
 		ch_scan_elements(scanner, reading->scope, ch_view_at(view, used * size), count - used,
 		                 true);
 		scanner->source.flags &= ~CH_FROM_SPARE;
+		scanner->source.is_past_count = false;
 	}
 	return count * size;
 }

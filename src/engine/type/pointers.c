@@ -220,7 +220,7 @@ follow_typed(struct ch_scanner *scanner, uint64_t from, struct ch_pointer pointe
 	pointer.flags |= place->hint ? CH_FROM_DOUBTED : 0;
 	enum ch_turn turn = place->rank <= CH_RANK_SHARED ? CH_TURN_OWNING : CH_TURN_TYPED;
 	if ((pointer.flags | source->flags) & CH_FROM_SPARE)
-		turn = scanner->is_among_unreached ? CH_TURN_SPARE : CH_TURN_LAST;
+		turn = source->is_past_count && !scanner->is_among_unreached ? CH_TURN_LAST : CH_TURN_SPARE;
 	ch_follow(scanner, turn, from, pointer);
 }
 

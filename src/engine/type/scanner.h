@@ -145,6 +145,7 @@ struct ch_source {
 	const struct ch_type *type;
 	uint64_t start; // from which the offsets of links count
 	uint8_t flags;
+	bool is_past_count; // of an array, which is the likeliest of spare places to be stale
 };
 
 // Pointers that say more of a block's type are followed first.
@@ -154,7 +155,7 @@ enum ch_turn {
 	CH_TURN_OPAQUE,
 	CH_TURN_SPARE,
 	CH_TURN_WORDS,
-	CH_TURN_LAST, // typed pointers that may be stale, since any word may lead on to a sound one
+	CH_TURN_LAST, // typed pointers past a count, since any word may lead on to a better one
 	CH_TURNS
 };
 
