@@ -165,6 +165,7 @@ void ch_dissent(struct ch_scanner *scanner, ch_block block, uint32_t reading)
 {
 	ch_will_change_shared();
 	ch_map_add(&scanner->dissent, ch_key_pair(block, reading));
+	ch_map_add(&scanner->in_dispute, block);
 }
 
 static void set_reading(struct ch_scanner *scanner, struct ch_vertex_entry *entry, uint32_t reading)
@@ -350,6 +351,7 @@ bool ch_readings_settle(struct ch_scanner *scanner)
 			keys[count++] = dissent->entries[i].key;
 	}
 	ch_map_release(dissent);
+	ch_map_release(&scanner->in_dispute);
 	ch_sort_by_key(keys, count, sizeof(*keys), 0);
 	bool has_changed = scanner->has_rescanned;
 	scanner->has_rescanned = false;

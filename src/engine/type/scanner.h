@@ -282,6 +282,7 @@ struct ch_scanner {
 	unsigned in_place_depth; // see in_place.h
 	uint64_t in_place_bytes, most_in_place_bytes;
 	struct ch_map dissent;     // blocks, each with a reading that it is not scanned by
+	struct ch_map in_dispute;  // those blocks alone
 	struct ch_map stale_words; // by source and target
 	struct ch_map objects[2];
 	CH_ARRAY(struct ch_object_in_block {

@@ -406,9 +406,11 @@ __attribute__((noinline)) static void reach_anything(struct ch_scanner *scanner,
 		if (scanner->verdicts && held->is_storage && entry->is_confirmed &&
 		    !ch_is_settled(scanner, entry) && !scanner->verdicts[hit->block])
 			ch_set_verdict(scanner, hit->block, ch_arrival_of(scanner->graph, hit->block).type);
-		// A pointer that is probably stale may type only what nothing else explains.
+		// A pointer that is probably stale may type only what nothing else explains. So it may
+		// uphold its own verdict of the last pass only while no other pointer disagrees.
 		if (pointer->flags & CH_FROM_SPARE && held->identity.name &&
-		    (entry->is_confirmed || !ch_verdict_of(scanner, hit->block))) {
+		    (entry->is_confirmed || !ch_verdict_of(scanner, hit->block) ||
+		     ch_map_get(&scanner->in_dispute, hit->block).number)) {
 			ch_add_edge(scanner, pointer, hit->block,
 			            ch_plain_kind(scanner, pointer, CH_RANK_INTERIOR));
 			return;
