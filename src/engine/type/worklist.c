@@ -128,7 +128,7 @@ static void fetch_entries(struct ch_scanner *scanner, struct batch *batch, bool 
 			continue;
 		}
 		__builtin_prefetch(&scanner->graph->entries[floor]);
-		if (scanner->graph->has_references) {
+		if (scanner->graph->references.count) {
 			__builtin_prefetch(&scanner->graph->first_references[floor]);
 			__builtin_prefetch(scanner->graph->references.items + batch->pointers[i].reference);
 		}
