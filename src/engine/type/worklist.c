@@ -364,6 +364,20 @@ static void sweep(struct ch_scanner *scanner, enum ch_turn turn)
 	scanner->next_sweep = kept + (8 * kept > 7 * before ? kept : kept / 2);
 }
 
+static void sweep_if_due(struct ch_scanner *scanner, enum ch_turn running)
+{
+	enum ch_turn swept;
+	if (scanner->deferred.way == CH_WAY_ANY_LEAK)
+		swept = CH_TURN_WORDS;
+	else if (running == CH_TURN_OWNING && !scanner->is_among_unreached)
+		swept = CH_TURN_TYPED;
+	else
+		return;
+	const size_t first_sweep = scanner->lane ? LANE_SWEEP : FIRST_SWEEP;
+	if (scanner->waiting[swept].count > CH_MAX(scanner->next_sweep, first_sweep))
+		sweep(scanner, swept);
+}
+
 static bool should_stop(const struct ch_scanner *scanner, enum ch_turn turn, size_t fewest)
 {
 	const struct ch_lane *lane = scanner->lane;
@@ -384,7 +398,6 @@ static bool wants_deferred(const struct ch_scanner *scanner, const struct pipeli
 
 void ch_worklist_follow(struct ch_scanner *scanner, enum ch_turn last, size_t fewest, size_t most)
 {
-	const size_t first_sweep = scanner->lane ? LANE_SWEEP : FIRST_SWEEP;
 	struct pipeline line;
 	pipeline_init(&line);
 	for (bool is_stopping = false;;) {
@@ -407,11 +420,7 @@ void ch_worklist_follow(struct ch_scanner *scanner, enum ch_turn last, size_t fe
 				take(scanner, &scanner->waiting[turn], turn, batch_at(&line, STEPS - 1));
 			advance(scanner, &line, false);
 		}
-		const enum ch_turn swept = scanner->is_among_unreached ? CH_TURN_WORDS : CH_TURN_TYPED;
-		if ((scanner->is_among_unreached ? scanner->deferred.way == CH_WAY_ANY_LEAK
-		                                 : turn == CH_TURN_OWNING) &&
-		    scanner->waiting[swept].count > CH_MAX(scanner->next_sweep, first_sweep))
-			sweep(scanner, swept);
+		sweep_if_due(scanner, turn);
 		if (!scanner->lane)
 			ch_progress_set(scanner->options->progress, scanner->graph->reached);
 	}
