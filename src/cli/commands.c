@@ -38,7 +38,7 @@ const struct ch_option ch_common_options[] = {
     {"debug-dir", 0, TAKES(TEXTS, debug_dirs, "DIR"), "Also look for debug files in DIR", NULL},
     {"hints", 0, TAKES(TEXTS, hints, "FILE"), "Read hints and descriptions of types from FILE",
      NULL},
-    {"no-cache", 0, FLAG(no_cache), "Neither read nor write the cache of unpacked DWARF", NULL},
+    {"no-cache", 0, FLAG(no_cache), "Neither read nor write the cache of debug information", NULL},
     {"jobs", 'j', TAKES(NUMBER, jobs, "N"), "Use N threads (default: one per CPU)", NULL},
     {"rows", 'n', TAKES(NUMBER, rows, "ROWS"), "Show at most ROWS rows; 0 for all", NULL},
     {"json", 0, FLAG(json), "Print one JSON object", NULL},

@@ -80,7 +80,7 @@ void ch_man_print(FILE *out)
 	print_options(out, ch_common_options);
 	print_text(out, ".SH \"EXIT STATUS\"\n", CH_HELP_EXIT_CODES, "\n");
 	fputs(".SH ENVIRONMENT\n"
-	      ".TP\n.B COREHEAP_CACHE_SIZE\nThe most that the cache of unpacked DWARF may hold "
+	      ".TP\n.B COREHEAP_CACHE_SIZE\nThe most that the cache of debug information may hold "
 	      "(default: 2G). 0 turns it off.\n"
 	      ".TP\n.B DEBUGINFOD_URLS\nServers to ask for missing binaries and debug files.\n"
 	      ".TP\n.B NO_COLOR\nTurns colour off.\n"
