@@ -180,7 +180,8 @@ struct ch_error *ch_analysis_create(const struct ch_process *process,
 	ch_catalog_report(analysis->catalog, &snapshot->warnings);
 	if (has_leaks(snapshot))
 		warn_of_absent_memory(process, &analysis->index, &snapshot->warnings);
-	ch_describe_process(process, heap, analysis->symbols, &analysis->held_ranges, &used, snapshot);
+	ch_describe_process(process, heap, &analysis->pools, analysis->symbols, &analysis->held_ranges,
+	                    &used, snapshot);
 	ch_symbols_report(analysis->symbols, &snapshot->warnings);
 	if (options->detail >= CH_DETAIL_BLOCKS)
 		hand_over_blocks(analysis);

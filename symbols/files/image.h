@@ -67,7 +67,7 @@ struct ch_image {
 	struct ch_rust_crates crates;      // names/rust_crates.c
 	ch_spans code;                     // of ch_unit
 	ch_spans variables, tls_variables; // of the records of variables.c
-	struct ch_map variables_by_name;
+	struct ch_map variables_by_name, counted_stems, variable_counts;
 	struct ch_node_table by_stem;              // names/catalog.c
 	struct ch_map spelled_stems, by_name;      // the same
 	struct ch_node_table structs;              // types/relations.c

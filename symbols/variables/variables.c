@@ -230,24 +230,31 @@ const struct ch_type *ch_symbols_rust_vtable(struct ch_symbols *symbols, uint64_
 	return ch_choice_result(choice);
 }
 
+// The instances of a template share their unqualified name, so all are counted at once.
+static void count_namesakes(struct ch_image *image, const struct record *record)
+{
+	// An inline variable is described in every unit that uses it.
+	CH_AUTO_MAP seen = {0};
+	for (; record; record = record->namesake) {
+		Dwarf_Die die = record->die;
+		if (record->position == image->bias)
+			continue;
+		const uint64_t name = ch_hash_text(ch_die_spelling(image->symbols, &die)->name);
+		if (ch_map_add(&seen, ch_hash_pair(name, record->position)))
+			ch_map_at(&image->variable_counts, name)->number++;
+	}
+}
+
 unsigned ch_symbols_count_named(struct ch_symbols *symbols, const struct ch_module *module,
                                 const char *name)
 {
 	struct ch_image *image = ch_image_of(symbols, module);
 	index_variables(image);
 	const char *colon = strrchr(name, ':');
-	const struct record *record =
-	    ch_map_get(&image->variables_by_name, ch_hash_text(colon ? colon + 1 : name)).constant;
-	// An inline variable is described in every unit that uses it.
-	CH_AUTO_MAP positions = {0};
-	unsigned count = 0;
-	for (; record; record = record->namesake) {
-		Dwarf_Die die = record->die;
-		count += record->position != image->bias &&
-		         strcmp(ch_die_spelling(symbols, &die)->name, name) == 0 &&
-		         ch_map_add(&positions, record->position);
-	}
-	return count;
+	const uint64_t stem = ch_hash_text(colon ? colon + 1 : name);
+	if (ch_map_add(&image->counted_stems, stem))
+		count_namesakes(image, ch_map_get(&image->variables_by_name, stem).constant);
+	return ch_map_get(&image->variable_counts, ch_hash_text(name)).number;
 }
 
 // Gives types to the thread-locals that only the symbol table places. A name must be that of one

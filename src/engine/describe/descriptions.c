@@ -53,7 +53,7 @@ static const struct key {
      "header hidden shown transparent borrowed uninitialized bytes polymorphic generic inside"},
     {CH_SECTION_STRUCT, "when", NUMBER, 0, NULL},
     {CH_SECTION_STRUCT, "member", TYPE, TAKES_ARGUMENT | REPEATS, NULL},
-    {CH_SECTION_OBJECT, "when valid size name owner longest-header", NUMBER, 0, NULL},
+    {CH_SECTION_OBJECT, "when valid size name owner leaf longest-header", NUMBER, 0, NULL},
     {CH_SECTION_OBJECT, "header", NUMBERS, 0, NULL},
     {CH_SECTION_OBJECT, "type", TYPE, TAKES_CONDITION | REPEATS, NULL},
     {CH_SECTION_PART, "size valid waste hook slack", NUMBER, 0, NULL},

@@ -70,30 +70,37 @@ static uint64_t member_value(const struct ch_member *member, const uint8_t *obje
 	return bits && bits < 64 && value >> (bits - 1) ? value | UINT64_MAX << bits : value;
 }
 
-static uint64_t distant_member_value(const struct ch_formula *expression, uint64_t object)
+static uint64_t own_member(const struct ch_formula *expression, struct ch_view view)
+{
+	return member_value(&expression->member, view.bytes);
+}
+
+static uint64_t distant_member(const struct ch_formula *expression, struct ch_view view)
 {
 	struct ch_member member = expression->member;
 	uint64_t size =
 	    member.bit_size ? (member.bit_offset + member.bit_size + 7U) / 8 : member.type->size;
 	const uint8_t *bytes =
-	    ch_memory_bytes(&expression->process->memory, object + member.offset, size);
+	    ch_memory_bytes(&expression->process->memory, view.address + member.offset, size);
 	member.offset = 0;
 	return bytes ? member_value(&member, bytes) : 0;
 }
 
-static bool spells(struct ch_symbols *symbols, uint64_t address, const char *text)
+static uint64_t spells(const struct ch_formula *expression, struct ch_view view)
 {
+	uint64_t address = ch_evaluate(expression->left, view);
+	const char *text = expression->member.name;
 	// The text may be in a file that is not open yet.
 	ch_will_change_shared();
-	for (char byte; ch_symbols_read(symbols, address++, 1, &byte) && byte == *text; text++) {
+	for (char byte; ch_symbols_read(expression->symbols, address++, 1, &byte) && byte == *text;
+	     text++) {
 		if (!byte)
 			return true;
 	}
 	return false;
 }
 
-__attribute__((always_inline)) static inline uint64_t load(const struct ch_formula *expression,
-                                                           struct ch_view view)
+static uint64_t load(const struct ch_formula *expression, struct ch_view view)
 {
 	unsigned size = expression->member.bit_size / 8;
 	const uint8_t *bytes =
@@ -101,56 +108,69 @@ __attribute__((always_inline)) static inline uint64_t load(const struct ch_formu
 	return bytes ? ch_load(bytes, size) : 0;
 }
 
+#define ODD UINT64_C(0x9e3779b97f4a7c15)
+
 // Threads share the slots. Only some misses are written, or words that never repeat would keep
 // their lines of the cache moving between cores.
-static inline uint64_t recall(const struct ch_formula *expression, struct ch_view view)
+__attribute__((noinline)) static uint64_t learn(const struct ch_formula *expression,
+                                                struct ch_view view, uint64_t word, uint64_t *slot)
 {
-	const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
-	const uint64_t word = ch_load_word(view.bytes + expression->constant, expression->word);
-	uint64_t *slot = &expression->memo[word * odd >> (64 - CH_MEMO_BITS)];
-	const uint64_t known = __atomic_load_n(slot, __ATOMIC_RELAXED);
-	if (known && known >> CH_ANSWER_BITS == word)
-		return (uint16_t)known - 1;
 	const uint64_t answer = ch_evaluate(expression->left, view);
-	if (answer < UINT16_MAX && !(word >> (64 - CH_ANSWER_BITS)) && !(view.address * odd >> 60))
+	if (answer < UINT16_MAX && !(word >> (64 - CH_ANSWER_BITS)) && !(view.address * ODD >> 60))
 		__atomic_store_n(slot, word << CH_ANSWER_BITS | (answer + 1), __ATOMIC_RELAXED);
 	return answer;
 }
 
-// Most operands are sums or loads, which take no call.
-__attribute__((always_inline)) static inline uint64_t operand(const struct ch_formula *expression,
-                                                              struct ch_view view)
+static uint64_t recall(const struct ch_formula *expression, struct ch_view view)
 {
-	return expression->operation == CH_OP_LOAD ? load(expression, view)
-	                                           : ch_evaluate(expression, view);
+	const uint64_t word = ch_load_word(view.bytes + expression->constant, expression->word);
+	uint64_t *slot = &expression->memo[word * ODD >> (64 - CH_MEMO_BITS)];
+	const uint64_t known = __atomic_load_n(slot, __ATOMIC_RELAXED);
+	return known && known >> CH_ANSWER_BITS == word ? (uint16_t)known - 1U
+	                                                : learn(expression, view, word, slot);
 }
 
-// Binding bounds the size of an expression, and so the depth of this recursion.
-uint64_t ch_evaluate_operation(const struct ch_formula *expression, struct ch_view view)
+static uint64_t choose(const struct ch_formula *expression, struct ch_view view)
 {
-	switch (expression->operation) {
-	case CH_OP_MEMBER:
-		return member_value(&expression->member, view.bytes);
-	case CH_OP_DISTANT_MEMBER:
-		return distant_member_value(expression, view.address);
-	case CH_OP_CHOOSE:
-		return ch_evaluate(
-		    ch_evaluate(expression->condition, view) ? expression->left : expression->right, view);
-	case CH_OP_AND:
-		return ch_evaluate(expression->left, view) && ch_evaluate(expression->right, view);
-	case CH_OP_OR:
-		return ch_evaluate(expression->left, view) || ch_evaluate(expression->right, view);
-	case CH_OP_SPELLS:
-		return spells(expression->symbols, ch_evaluate(expression->left, view),
-		              expression->member.name);
-	case CH_OP_IS_STATIC:
-		return ch_process_module(expression->process, ch_evaluate(expression->left, view)) != NULL;
-	case CH_OP_LOAD:
-		return load(expression, view);
-	case CH_OP_MEMO:
-		return recall(expression, view);
-	default:
-		return operate(expression->operation, operand(expression->left, view),
-		               operand(expression->right, view));
-	}
+	return ch_evaluate(
+	    ch_evaluate(expression->condition, view) ? expression->left : expression->right, view);
 }
+
+static uint64_t both(const struct ch_formula *expression, struct ch_view view)
+{
+	return ch_evaluate(expression->left, view) && ch_evaluate(expression->right, view);
+}
+
+static uint64_t either(const struct ch_formula *expression, struct ch_view view)
+{
+	return ch_evaluate(expression->left, view) || ch_evaluate(expression->right, view);
+}
+
+static uint64_t is_static(const struct ch_formula *expression, struct ch_view view)
+{
+	return ch_process_module(expression->process, ch_evaluate(expression->left, view)) != NULL;
+}
+
+// A function for each operator lets the CPU predict which comes next.
+#define OPERATORS(X)                                                                               \
+	X(EQUAL)                                                                                       \
+	X(UNEQUAL) X(AT_MOST) X(AT_LEAST) X(LESS) X(GREATER) X(BITS) X(ANY_BITS) X(OTHER_BITS)         \
+	    X(SHIFT_LEFT) X(SHIFT_RIGHT) X(ADD) X(SUBTRACT) X(MULTIPLY) X(DIVIDE) X(REMAINDER) X(MAX)  \
+	        X(MIN) X(ALIGN)
+#define DEFINE(name)                                                                               \
+	static uint64_t apply_##name(const struct ch_formula *expression, struct ch_view view)         \
+	{                                                                                              \
+		return operate(CH_OP_##name, ch_evaluate(expression->left, view),                          \
+		               ch_evaluate(expression->right, view));                                      \
+	}
+#define LIST(name) [CH_OP_##name] = apply_##name,
+
+OPERATORS(DEFINE)
+
+// Binding bounds the size of an expression, and so the depth of their recursion.
+ch_evaluator *const ch_evaluators[] = {
+    [CH_OP_MEMBER] = own_member, [CH_OP_DISTANT_MEMBER] = distant_member,
+    [CH_OP_LOAD] = load,         [CH_OP_MEMO] = recall,
+    [CH_OP_CHOOSE] = choose,     [CH_OP_IS_STATIC] = is_static,
+    [CH_OP_SPELLS] = spells,     [CH_OP_OR] = either,
+    [CH_OP_AND] = both,          OPERATORS(LIST)};

@@ -127,9 +127,12 @@ static inline uint64_t ch_first_offset(const struct ch_formula *expression)
 }
 
 uint64_t ch_operate(enum ch_operation operation, uint64_t left, uint64_t right);
-uint64_t ch_evaluate_operation(const struct ch_formula *expression, struct ch_view view);
 
-static inline uint64_t ch_evaluate_sum(const struct ch_formula *sum, struct ch_view view)
+typedef uint64_t ch_evaluator(const struct ch_formula *expression, struct ch_view view);
+extern ch_evaluator *const ch_evaluators[]; // by operation, but for a sum
+
+__attribute__((always_inline)) static inline uint64_t ch_evaluate_sum(const struct ch_formula *sum,
+                                                                      struct ch_view view)
 {
 	uint64_t value = sum->constant + sum->address_factor * view.address;
 	if (sum->word_count)
@@ -140,8 +143,10 @@ static inline uint64_t ch_evaluate_sum(const struct ch_formula *sum, struct ch_v
 }
 
 // Memory that cannot be read, and a division by zero, give 0.
-static inline uint64_t ch_evaluate(const struct ch_formula *expression, struct ch_view view)
+__attribute__((always_inline)) static inline uint64_t
+ch_evaluate(const struct ch_formula *expression, struct ch_view view)
 {
-	return expression->operation == CH_OP_SUM ? ch_evaluate_sum(expression, view)
-	                                          : ch_evaluate_operation(expression, view);
+	return expression->operation == CH_OP_SUM
+	           ? ch_evaluate_sum(expression, view)
+	           : ch_evaluators[expression->operation](expression, view);
 }

@@ -103,6 +103,7 @@ const struct ch_queue *ch_queue_first(const struct ch_search *search)
 void ch_queue_schedule(struct ch_search *search, struct ch_queue *queue)
 {
 	queue->is_waiting = true;
+	search->scheduled++;
 	const struct ch_queue *first = ch_queue_first(search);
 	if (first && !ch_queue_comes_before(queue, first)) {
 		add_to_heap(search, queue);
@@ -135,13 +136,6 @@ struct ch_queue *ch_queue_take_first(struct ch_search *search)
 	return first;
 }
 
-// An untyped edge adds no step to a path, so its distance is counted as it is found.
-static bool counts_generations(const struct ch_search *search, uint32_t kind)
-{
-	enum ch_rank rank = search->graph->kinds.items[kind].rank;
-	return rank == CH_RANK_OPAQUE || rank >= CH_RANK_WORD;
-}
-
 static struct ch_queue *new_queue(struct ch_search *search, uint32_t source, uint32_t kind,
                                   bool outranked)
 {
@@ -169,7 +163,7 @@ struct ch_queue *ch_queue_for(struct ch_search *search, uint32_t source, uint32_
 	if (!queue)
 		queue = ch_map_at(&search->queues, key)->pointer =
 		    new_queue(search, source, kind, outranked);
-	if (counts_generations(search, kind) && queue->distance != search->distance + 1) {
+	if (ch_counts_generations(search, kind) && queue->distance != search->distance + 1) {
 		if (queue->is_waiting) {
 			struct ch_queue *later = search->free_queues;
 			search->free_queues = later ? later->next_free : NULL;
@@ -193,7 +187,8 @@ const struct ch_queue *ch_queue_find(const struct ch_search *search, uint32_t so
 {
 	const struct ch_queue *queue =
 	    ch_map_get(&search->queues, ch_key_pair(source, 2 * kind + outranked)).pointer;
-	return queue && (!counts_generations(search, kind) || queue->distance == search->distance + 1)
+	return queue &&
+	               (!ch_counts_generations(search, kind) || queue->distance == search->distance + 1)
 	           ? queue
 	           : NULL;
 }

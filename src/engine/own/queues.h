@@ -23,6 +23,7 @@ struct ch_queue {
 	bool is_outranked, is_waiting;
 	uint16_t standing;
 	uint32_t distance;
+	uint32_t last_type, last_class; // of a target; the class is 0 before the first
 	ch_queue_edges edges;
 	struct ch_owner_node *node;
 	uint64_t keys[CH_QUEUE_KEYS];
@@ -44,6 +45,7 @@ struct ch_search {
 	uint32_t distance;              // of the queue that is being taken
 	uint32_t last_alone, last_step; // the last target that had a queue to itself, and the way to it
 	size_t blocks;
+	size_t scheduled; // how often a queue has been
 	struct ch_arena arena;
 };
 
@@ -67,3 +69,10 @@ const struct ch_queue *ch_queue_first(const struct ch_search *search);
 struct ch_queue *ch_queue_take_first(struct ch_search *search);
 // Returns the queue as it was.
 struct ch_queue ch_queue_empty(struct ch_search *search, struct ch_queue *waiting);
+
+// An untyped edge adds no step to a path, so its distance is counted as it is found.
+static inline bool ch_counts_generations(const struct ch_search *search, uint32_t kind)
+{
+	enum ch_rank rank = search->graph->kinds.items[kind].rank;
+	return rank == CH_RANK_OPAQUE || rank >= CH_RANK_WORD;
+}

@@ -8,7 +8,7 @@
 
 enum {
 	AHEAD = 24, // how many edges of a queue are prefetched
-	STEPS_AHEAD = 4,
+	STEPS_AHEAD = 8,
 	// A long queue is taken in slices, and threads share the edges that leave each.
 	LONG_QUEUE = 1 << 14,
 	TASK = 1 << 12,
@@ -116,6 +116,13 @@ static inline void add_target(struct ch_search *search, struct ch_queue *queue, 
 		ch_queue_schedule(search, queue);
 	}
 	CH_PUSH(&queue->edges, target);
+}
+
+static void keep_as_spare(struct ch_search *search, ch_queue_edges edges)
+{
+	free(search->spare.items);
+	search->spare = edges;
+	search->spare.count = 0;
 }
 
 static void enqueue(struct ch_search *search, struct ch_queue *queue, uint32_t source,
@@ -241,12 +248,50 @@ __attribute__((always_inline)) static inline void prefetch_along(struct ch_searc
 	search->last_step = step;
 }
 
-static void take(struct ch_search *search, const struct ch_queue *queue)
+static inline uint32_t class_after(struct ch_search *search, struct ch_queue *queue, uint32_t type)
+{
+	if (!queue->last_class || queue->last_type != type)
+		queue->last_class =
+		    ch_class_after(search->ownership, queue->source, queue->kind, queue->last_type = type);
+	return queue->last_class;
+}
+
+static inline void take_target(struct ch_search *search, struct ch_queue *queue, uint32_t vertex)
+{
+	struct ch_search_vertex *target = &search->vertices[vertex];
+	if (target->has_class) {
+		look_for_tie(search, queue, vertex);
+		return;
+	}
+	target->standing = queue->standing;
+	settle(search, vertex, class_after(search, queue, target->class));
+}
+
+// Along a chain, each edge puts the next in its own queue. That comes before all others for as long
+// as none is scheduled, and so is kept out of the order meanwhile.
+static void take_chain(struct ch_search *search, struct ch_queue *queue)
+{
+	const size_t scheduled = search->scheduled;
+	search->distance = queue->distance;
+	queue->is_waiting = true;
+	while (queue->edges.count == 1 && search->scheduled == scheduled) {
+		const uint32_t vertex = queue->edges.items[--queue->edges.count];
+		prefetch_along(search, vertex);
+		take_target(search, queue, vertex);
+	}
+	queue->is_waiting = false;
+	if (queue->edges.count)
+		ch_queue_schedule(search, queue);
+	else
+		keep_as_spare(search, ch_queue_empty(search, queue).edges);
+}
+
+static void take(struct ch_search *search, struct ch_queue *queue)
 {
 	if (queue->edges.count == 1)
 		prefetch_along(search, queue->edges.items[0]);
 	search->distance = queue->distance;
-	uint32_t type = UINT32_MAX, class = 0, first_order = search->ownership->settled;
+	uint32_t first_order = search->ownership->settled;
 	size_t stride = search->ownership->winners ? 3 : 1;
 	for (size_t at = 0; at < queue->edges.count; at += stride) {
 		const uint32_t *edge = &queue->edges.items[at];
@@ -254,16 +299,7 @@ static void take(struct ch_search *search, const struct ch_queue *queue)
 			prefetch_targets(search, edge, stride);
 		if (search->ownership->winners)
 			note_edge(search, edge, first_order);
-		struct ch_search_vertex *target = &search->vertices[*edge];
-		if (target->has_class) {
-			look_for_tie(search, queue, *edge);
-			continue;
-		}
-		if (target->class != type)
-			class =
-			    ch_class_after(search->ownership, queue->source, queue->kind, type = target->class);
-		target->standing = queue->standing;
-		settle(search, *edge, class);
+		take_target(search, queue, *edge);
 	}
 }
 
@@ -363,7 +399,6 @@ static void take_in_slices(struct ch_search *search, struct ch_queue *queue)
 	sort_targets(search, &queue->edges);
 	search->distance = queue->distance;
 	struct slice slice = {.search = search};
-	uint32_t type = UINT32_MAX, class = 0;
 	const uint32_t *targets = queue->edges.items;
 	for (size_t at = 0, count = queue->edges.count; at < count; at++) {
 		__builtin_prefetch(&search->vertices[targets[CH_MIN(at + 2 * AHEAD, count - 1)]]);
@@ -372,9 +407,7 @@ static void take_in_slices(struct ch_search *search, struct ch_queue *queue)
 			look_for_tie(search, queue, targets[at]);
 			continue;
 		}
-		if (target->class != type)
-			class =
-			    ch_class_after(search->ownership, queue->source, queue->kind, type = target->class);
+		const uint32_t class = class_after(search, queue, target->class);
 		target->standing = queue->standing;
 		set_class(search, targets[at], class);
 		CH_PUSH(&slice.settled, (struct settled){targets[at], class});
@@ -387,25 +420,33 @@ static void take_in_slices(struct ch_search *search, struct ch_queue *queue)
 		CH_ARRAY_RELEASE(&slice.leads[task]);
 }
 
+static bool has_equal(const struct ch_search *search, const struct ch_queue *taken)
+{
+	return ch_queue_first(search) && !ch_queue_comes_before(taken, ch_queue_first(search));
+}
+
 // Queues with equal keys are taken as one. Otherwise the heap's own order would decide whether an
 // edge that the first brings to light gets ahead of the second.
 size_t ch_search_run(struct ch_search *search)
 {
 	CH_ARRAY(struct ch_queue) equals = {0};
 	while (ch_queue_first(search)) {
+		struct ch_queue *first = ch_queue_take_first(search);
+		if (first->edges.count == 1 && !ch_counts_generations(search, first->kind) &&
+		    !has_equal(search, first)) {
+			take_chain(search, first);
+			continue;
+		}
 		equals.count = 0;
-		do
+		CH_PUSH(&equals, ch_queue_empty(search, first));
+		while (has_equal(search, equals.items))
 			CH_PUSH(&equals, ch_queue_empty(search, ch_queue_take_first(search)));
-		while (ch_queue_first(search) &&
-		       !ch_queue_comes_before(equals.items, ch_queue_first(search)));
 		CH_FOR_EACH (queue, &equals) {
 			if (queue->edges.count >= LONG_QUEUE && !search->ownership->winners)
 				take_in_slices(search, queue);
 			else
 				take(search, queue);
-			free(search->spare.items);
-			search->spare = queue->edges;
-			search->spare.count = 0;
+			keep_as_spare(search, queue->edges);
 		}
 	}
 	CH_ARRAY_RELEASE(&equals);

@@ -231,8 +231,9 @@ static void keep_largest(struct accountant *accountant, struct ch_names *names)
 }
 
 void ch_account_memory(const struct ch_process *process, const struct ch_heap *heap,
-                       struct ch_symbols *symbols, const ch_held_ranges *held_ranges,
-                       const struct ch_used_pages *used, struct ch_snapshot *snapshot)
+                       const struct ch_pools *pools, struct ch_symbols *symbols,
+                       const ch_held_ranges *held_ranges, const struct ch_used_pages *used,
+                       struct ch_snapshot *snapshot)
 {
 	uint64_t mapped = 0;
 	CH_FOR_EACH (segment, &process->memory.segments)
@@ -250,7 +251,7 @@ void ch_account_memory(const struct ch_process *process, const struct ch_heap *h
 	CH_FOR_EACH (segment, &process->memory.segments)
 		accountant.records_no_access |= !segment->access;
 	find_managed(&accountant);
-	ch_stack_list_find(process, symbols, &accountant.managed, &accountant.stacks);
+	ch_stack_list_find(process, symbols, &accountant.managed, pools, &accountant.stacks);
 	CH_FOR_EACH (segment, &process->memory.segments)
 		add_segment(&accountant, segment);
 	divide_managed(&accountant);

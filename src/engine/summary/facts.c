@@ -52,8 +52,9 @@ void ch_describe_modules(const struct ch_process *process, struct ch_symbols *sy
 }
 
 void ch_describe_process(const struct ch_process *process, const struct ch_heap *heap,
-                         struct ch_symbols *symbols, const ch_held_ranges *held_ranges,
-                         const struct ch_used_pages *used, struct ch_snapshot *snapshot)
+                         const struct ch_pools *pools, struct ch_symbols *symbols,
+                         const ch_held_ranges *held_ranges, const struct ch_used_pages *used,
+                         struct ch_snapshot *snapshot)
 {
 	struct ch_names *names = &snapshot->names;
 	snapshot->format = ch_names_add(names, process->format);
@@ -75,5 +76,5 @@ void ch_describe_process(const struct ch_process *process, const struct ch_heap 
 	CH_FOR_EACH (thread, &process->threads)
 		add_thread(process, symbols, thread, snapshot);
 	ch_describe_modules(process, symbols, snapshot);
-	ch_account_memory(process, heap, symbols, held_ranges, used, snapshot);
+	ch_account_memory(process, heap, pools, symbols, held_ranges, used, snapshot);
 }

@@ -59,10 +59,10 @@ static void add_running(struct lister *lister, struct ch_symbols *symbols)
 	add_mapping_around(lister, ch_process_auxv(process, AT_RANDOM), CH_STACK_MAIN);
 }
 
-static void add_ended(struct lister *lister)
+static void add_ended(struct lister *lister, const struct ch_pools *pools)
 {
 	const struct ch_process *process = lister->process;
-	ch_ranges candidates = {0}, running = {0};
+	ch_ranges candidates = {0}, taken = {0};
 	CH_FOR_EACH (segment, &process->memory.segments) {
 		struct ch_range rest = {segment->start, segment->end}, gap;
 		while (!segment->path && segment->access & CH_WRITE &&
@@ -71,10 +71,12 @@ static void add_ended(struct lister *lister)
 	}
 	ch_ranges_normalize(&candidates);
 	CH_FOR_EACH (stack, &lister->list->stacks)
-		CH_PUSH(&running, stack->range);
-	ch_ranges_normalize(&running);
+		CH_PUSH(&taken, stack->range);
+	CH_FOR_EACH (slab, &pools->slabs)
+		CH_PUSH(&taken, slab->extent);
+	ch_ranges_normalize(&taken);
 	ch_ended_stacks ended = {0};
-	ch_stacks_find_ended(process, &candidates, &running, &ended);
+	ch_stacks_find_ended(process, &candidates, &taken, &ended);
 	CH_FOR_EACH (stack, &ended) {
 		// musl keeps no stacks to use again.
 		struct ch_musl_thread of_musl;
@@ -87,7 +89,7 @@ static void add_ended(struct lister *lister)
 		                                 is_unjoined ? stack->descriptor.address : 0});
 	}
 	CH_ARRAY_RELEASE(&ended);
-	CH_ARRAY_RELEASE(&running);
+	CH_ARRAY_RELEASE(&taken);
 	CH_ARRAY_RELEASE(&candidates);
 }
 
@@ -117,13 +119,14 @@ static void make_disjoint(struct ch_stack_list *list)
 }
 
 void ch_stack_list_find(const struct ch_process *process, struct ch_symbols *symbols,
-                        const ch_ranges *managed, struct ch_stack_list *ret)
+                        const ch_ranges *managed, const struct ch_pools *pools,
+                        struct ch_stack_list *ret)
 {
 	*ret = (struct ch_stack_list){0};
 	struct lister lister = {.process = process, .managed = managed, .list = ret};
 	join_pieces(&lister);
 	add_running(&lister, symbols);
-	add_ended(&lister);
+	add_ended(&lister, pools);
 	make_disjoint(ret);
 	ch_memory_release(&lister.whole);
 }

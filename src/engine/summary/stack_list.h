@@ -1,6 +1,7 @@
 // The stacks of a process, each with what became of its thread.
 #pragma once
 
+#include "base/model/pools.h"
 #include "symbols/symbols.h"
 
 enum ch_stack_use {
@@ -24,7 +25,8 @@ struct ch_stack_list {
 
 // `managed` is the allocators' memory, normalized.
 void ch_stack_list_find(const struct ch_process *process, struct ch_symbols *symbols,
-                        const ch_ranges *managed, struct ch_stack_list *ret);
+                        const ch_ranges *managed, const struct ch_pools *pools,
+                        struct ch_stack_list *ret);
 // The first stack that ends after the address, or NULL.
 const struct ch_listed_stack *ch_stack_list_after(const struct ch_stack_list *list,
                                                   uint64_t address);

@@ -166,7 +166,7 @@ __attribute__((noinline)) static void
 scan_any_block(struct ch_scanner *scanner, struct ch_reading *kept, const struct ch_hit *hit)
 {
 	const struct ch_identity *identity = &kept->identity;
-	if (ch_is_destroyed(&scanner->typer, identity))
+	if (identity->is_leaf || ch_is_destroyed(&scanner->typer, identity))
 		return;
 	if (identity->evidence == CH_EVIDENCE_RECORDED) {
 		scan_recorded(scanner, kept, hit);

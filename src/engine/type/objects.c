@@ -1,5 +1,6 @@
 #include "src/engine/type/objects.h"
 
+#include "src/engine/type/dead_ends.h"
 #include "src/engine/type/identify/judge.h"
 #include "src/engine/type/identify/tags.h"
 #include "src/engine/type/identify/validity.h"
@@ -168,10 +169,8 @@ bool ch_visit_outside(struct ch_scanner *scanner, const struct ch_pointer *point
 	                   ch_process_module(scanner->catalog->process, pointer->address);
 	for (size_t turn = 0; is_dead_end && turn < CH_TURNS; turn++)
 		is_dead_end = !leads_on(scanner, turn, before[turn]);
-	if (is_dead_end) {
-		ch_will_change_shared();
-		ch_map_add(&scanner->dead_ends, ch_dead_end_key(pointer));
-	}
+	if (is_dead_end)
+		ch_dead_end_add(scanner, pointer->place, pointer->address);
 	return fits;
 }
 

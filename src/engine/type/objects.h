@@ -21,22 +21,9 @@ struct ch_pointer ch_word_from(struct ch_scanner *scanner, struct ch_scope *scop
 // derived from it.
 bool ch_visit_object(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                      const struct ch_type *type, const struct ch_hit *hit, uint64_t address);
-// The same for a typed pointer into no block. A static object that holds nothing is noted as a dead
-// end: millions of pointers may lead to a sentinel, or to a table of functions.
+// The same for a typed pointer into no block. It notes the dead ends that it finds.
 bool ch_visit_outside(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                       const struct ch_type *type);
-
-static inline uint64_t ch_dead_end_key(const struct ch_pointer *pointer)
-{
-	return pointer->address ^ (uint64_t)pointer->place->target->id << 47;
-}
-
-static inline bool ch_is_dead_end(const struct ch_scanner *scanner,
-                                  const struct ch_pointer *pointer)
-{
-	return ch_is_near_module(&scanner->typer, pointer->address) && !pointer->place->hint &&
-	       ch_map_get(&scanner->dead_ends, ch_dead_end_key(pointer)).number;
-}
 
 // As ch_visit_object, from a block to a part of itself.
 void ch_visit_own_part(struct ch_scanner *scanner, const struct ch_hit *hit,

@@ -1,5 +1,6 @@
 #include "src/engine/type/pointers.h"
 
+#include "src/engine/type/dead_ends.h"
 #include "src/engine/type/identify/headers.h"
 #include "src/engine/type/mappings.h"
 #include "src/engine/type/objects.h"
@@ -198,7 +199,7 @@ follow_typed(struct ch_scanner *scanner, uint64_t from, struct ch_pointer pointe
 	if (pointer.address < FIRST_PAGE)
 		return;
 	ch_place_open(scanner, place);
-	if (ch_is_dead_end(scanner, &pointer))
+	if (ch_is_dead_end(scanner, place, pointer.address))
 		return;
 	if (!ch_type_is_record(place->target)) {
 		if (place->target->size > 1)
@@ -301,6 +302,20 @@ void ch_scan_pointer(struct ch_scanner *scanner, struct ch_slot_place *place, st
 	if (slot->back_offset && is_unlinked(scanner, slot, view.address, pointer.address))
 		pointer.flags = CH_FROM_SPARE;
 	follow_typed(scanner, view.address, pointer);
+}
+
+void ch_scan_pointer_table(struct ch_scanner *scanner, struct ch_slot_place *place,
+                           struct ch_view view, uint64_t count)
+{
+	const unsigned word = scanner->word;
+	const struct ch_slot *slot = place->slot;
+	const bool is_plain = !slot->case_count && !slot->is_entry && !slot->entry_link;
+	for (uint64_t at = 0; at < count * word; at += word) {
+		const uint64_t value = ch_load_word(view.bytes + at, word);
+		if (value && !(is_plain && place->id &&
+		               ch_is_dead_end(scanner, place, value & scanner->address_mask)))
+			ch_scan_pointer(scanner, place, ch_view_at(view, at));
+	}
 }
 
 void ch_scan_opaque(struct ch_scanner *scanner, struct ch_slot_place *place, struct ch_view view)

@@ -15,9 +15,9 @@ static bool scans_alike(const struct ch_reading *a, const struct ch_reading *b)
 {
 	const struct ch_identity *x = &a->identity, *y = &b->identity;
 	return x->name == y->name && x->type == y->type && x->start == y->start &&
-	       x->count == y->count && a->used == b->used && a->is_storage == b->is_storage &&
-	       a->holds_bytes == b->holds_bytes && same_context(a->context, b->context) &&
-	       (x->name || x->evidence == y->evidence);
+	       x->count == y->count && x->is_leaf == y->is_leaf && a->used == b->used &&
+	       a->is_storage == b->is_storage && a->holds_bytes == b->holds_bytes &&
+	       same_context(a->context, b->context) && (x->name || x->evidence == y->evidence);
 }
 
 static bool is_same(const struct ch_reading *a, const struct ch_reading *b)

@@ -226,9 +226,9 @@ static void scan_some_elements(struct ch_scanner *scanner, struct ch_scope *scop
 	}
 	// A table of pointers, as a rule.
 	if (plan->count == 1 && plan->slots->kind == CH_SLOT_POINTER &&
-	    plan->type->kind == CH_TYPE_POINTER && !scanner->options->watched.end) {
-		for (; count; count--, view = ch_view_at(view, plan->size))
-			ch_scan_pointer(scanner, scope->places, view);
+	    plan->type->kind == CH_TYPE_POINTER && plan->size == scanner->word &&
+	    !scanner->options->watched.end) {
+		ch_scan_pointer_table(scanner, scope->places, view, count);
 		return;
 	}
 	is_doubtful &= plan->has_types && plan->type->kind == CH_TYPE_STRUCT;

@@ -8,6 +8,9 @@ typedef void ch_slot_scanner(struct ch_scanner *scanner, struct ch_slot_place *p
 
 // The view starts at the slot.
 ch_slot_scanner ch_scan_pointer, ch_scan_opaque, ch_scan_union, ch_scan_shape;
+// As ch_scan_pointer, for this many words in a row.
+void ch_scan_pointer_table(struct ch_scanner *scanner, struct ch_slot_place *place,
+                           struct ch_view view, uint64_t count);
 ch_slot_scanner ch_scan_untyped, ch_scan_undescribed, ch_scan_computed;
 
 // Makes a block or an object the source of the pointers that are followed next.

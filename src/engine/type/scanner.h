@@ -197,6 +197,16 @@ struct ch_pool_clues {
 	struct ch_map freed_types; // of the slots that have a described free list
 };
 
+enum {
+	CH_RECENT_DEAD_ENDS = 4096
+};
+
+// See dead_ends.h.
+struct ch_dead_ends {
+	struct ch_map all;
+	uint64_t *recent; // by some bits of a key, the last that was found; NULL while there are none
+};
+
 // See deferred.h.
 struct ch_deferred {
 	uint64_t *bits; // by block
@@ -289,7 +299,7 @@ struct ch_scanner {
 		ch_vertex vertex;
 		ch_block block;
 	}) objects_in_blocks;
-	struct ch_map dead_ends;             // see objects.h
+	struct ch_dead_ends dead_ends;
 	CH_ARRAY(ch_block) awaited;          // storage that a pointer has reached before its container
 	CH_ARRAY(ch_block) doubtful_storage; // see moved.h
 	CH_ARRAY(ch_block) *newly_reached;

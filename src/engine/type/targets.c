@@ -42,8 +42,12 @@ void ch_reach_target(struct ch_scanner *scanner, const struct ch_pointer *pointe
 		ch_enter_storage(scanner, pointer, hit, &text, &(struct ch_view){0});
 		return;
 	}
-	struct ch_identity identity = {target.name, target.type, target.start, target.count,
-	                               declared->is_lent ? CH_EVIDENCE_POINTER : CH_EVIDENCE_OWNED};
+	struct ch_identity identity = {.name = target.name,
+	                               .type = target.type,
+	                               .start = target.start,
+	                               .count = target.count,
+	                               .evidence =
+	                                   declared->is_lent ? CH_EVIDENCE_POINTER : CH_EVIDENCE_OWNED};
 	ch_arrive(scanner, pointer, hit, ch_plain_kind(scanner, pointer, rank),
 	          ch_reading_for(scanner, place, hit, identity, CH_ALL_ELEMENTS));
 }

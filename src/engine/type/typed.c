@@ -1,4 +1,5 @@
 // What a typed pointer says of the block that it leads to, and how strong an edge it makes.
+#include "src/engine/type/dead_ends.h"
 #include "src/engine/type/hints.h"
 #include "src/engine/type/identify/headers.h"
 #include "src/engine/type/identify/subtypes.h"
@@ -380,7 +381,7 @@ __attribute__((noinline)) static void reach_anything(struct ch_scanner *scanner,
                                                      bool has_tried_precedents, bool may_wait)
 {
 	struct visit visit = {pointer, pointer->place->target, *hit, may_wait};
-	if ((hit->block == CH_NO_BLOCK && ch_is_dead_end(scanner, pointer)) ||
+	if ((hit->block == CH_NO_BLOCK && ch_is_dead_end(scanner, pointer->place, pointer->address)) ||
 	    ch_reach_slab(scanner, pointer, hit))
 		return;
 	if (scanner->typer.object_kind_count && hit->block != CH_NO_BLOCK &&

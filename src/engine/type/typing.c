@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "src/engine/type/classes.h"
 #include "src/engine/type/counted.h"
+#include "src/engine/type/dead_ends.h"
 #include "src/engine/type/fit.h"
 #include "src/engine/type/hints.h"
 #include "src/engine/type/lanes.h"
@@ -67,7 +68,7 @@ static void take_back(struct ch_scanner *scanner, struct progress_mark mark)
 			memset(graph->slab_vertices, 0, graph->pieces->slabs.count * sizeof(ch_vertex));
 	}
 	ch_map_release(&scanner->objects[scanner->is_among_unreached]);
-	ch_map_release(&scanner->dead_ends);
+	ch_dead_ends_forget(&scanner->dead_ends);
 	ch_forget_mapping_pointers(scanner);
 	ch_arena_release(&scanner->pass_arena);
 	scanner->deferred.is_off = false;
@@ -273,12 +274,12 @@ static void release_scanner(struct ch_scanner *scanner)
 	    &scanner->objects[1],     &scanner->bare_places,
 	    &scanner->stale_words,    &scanner->moved,
 	    &scanner->stated_types,   &scanner->mapping_pointers.vertices,
-	    &scanner->dead_ends,
 	};
 	for (size_t i = 0; i < CH_LENGTH(maps); i++)
 		ch_map_release(maps[i]);
 	for (size_t turn = 0; turn < CH_TURNS; turn++)
 		CH_ARRAY_RELEASE(&scanner->waiting[turn]);
+	ch_dead_ends_forget(&scanner->dead_ends);
 	CH_ARRAY_RELEASE(&scanner->places);
 	CH_ARRAY_RELEASE(&scanner->readings);
 	CH_ARRAY_RELEASE(&scanner->last_arrivals);

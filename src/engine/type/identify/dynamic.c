@@ -76,8 +76,10 @@ struct ch_identity ch_identify_coroutine(struct ch_typer *typer, const struct ch
 		identity = CH_ARENA_NEW(&typer->arena, struct ch_identity);
 		struct ch_coroutine frame;
 		if (ch_symbols_coroutine(typer->symbols, resume, destroy, &frame))
-			*identity = (struct ch_identity){ch_names_add_safe(typer->catalog->names, frame.name),
-			                                 frame.type, 0, 0, CH_EVIDENCE_TAG};
+			*identity =
+			    (struct ch_identity){.name = ch_names_add_safe(typer->catalog->names, frame.name),
+			                         .type = frame.type,
+			                         .evidence = CH_EVIDENCE_TAG};
 		ch_map_at(&typer->coroutines, key)->pointer = identity;
 	}
 	// A frame that the compiler has put inside its caller's starts no block.

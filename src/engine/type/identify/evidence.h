@@ -30,6 +30,7 @@ struct ch_identity {
 	uint64_t start;
 	uint64_t count; // of an array's elements; 0 when it is no array
 	enum ch_evidence evidence;
+	bool is_leaf; // it holds no pointers, by a description
 };
 
 // What is worked out from a type when it is first needed here.

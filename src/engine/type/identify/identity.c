@@ -6,14 +6,17 @@ struct ch_identity ch_identity_object(struct ch_typer *typer, const struct ch_ty
                                       uint64_t start, enum ch_evidence evidence)
 {
 	ch_name name = evidence == CH_EVIDENCE_PART ? 0 : ch_catalog_name(typer->catalog, type);
-	return (struct ch_identity){name, type, start, 0, evidence};
+	return (struct ch_identity){.name = name, .type = type, .start = start, .evidence = evidence};
 }
 
 struct ch_identity ch_identity_array(struct ch_typer *typer, const struct ch_type *type,
                                      uint64_t start, uint64_t count, enum ch_evidence evidence)
 {
-	return (struct ch_identity){ch_catalog_array_name(typer->catalog, type), type, start, count,
-	                            evidence};
+	return (struct ch_identity){.name = ch_catalog_array_name(typer->catalog, type),
+	                            .type = type,
+	                            .start = start,
+	                            .count = count,
+	                            .evidence = evidence};
 }
 
 struct ch_identity ch_identity_of_pool(struct ch_typer *typer, const struct ch_type *type)

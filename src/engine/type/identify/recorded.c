@@ -42,6 +42,7 @@ static void bind_kind(struct ch_typer *typer, struct ch_binding *binding,
 	kind->size = bind_key(binding, section, "size");
 	kind->name = bind_key(binding, section, "name");
 	kind->owner = bind_key(binding, section, "owner");
+	kind->leaf = bind_key(binding, section, "leaf");
 	if (!kind->valid)
 		ch_binding_fail(binding, "it needs a `valid`");
 	const struct ch_setting *header = ch_setting_of(section, "header");
@@ -178,7 +179,12 @@ static struct ch_recorded describe(struct ch_typer *typer, struct ch_object_kind
 	if (!own.name)
 		own.name =
 		    own.type && !kind->name ? ch_catalog_name(typer->catalog, own.type) : kind->label;
-	return (struct ch_recorded){{own.name, own.type, header, 0, CH_EVIDENCE_RECORDED}, kind, view};
+	const struct ch_identity identity = {.name = own.name,
+	                                     .type = own.type,
+	                                     .start = header,
+	                                     .evidence = CH_EVIDENCE_RECORDED,
+	                                     .is_leaf = kind->leaf && ch_evaluate(kind->leaf, view)};
+	return (struct ch_recorded){identity, kind, view};
 }
 
 struct ch_recorded ch_identify_recorded(struct ch_typer *typer, const struct ch_hit *hit,

@@ -11,7 +11,7 @@ struct ch_object_kind {
 	uint64_t search; // the largest header
 	const struct ch_formula *headers[CH_MOST_LINKS];
 	unsigned header_count;
-	const struct ch_formula *valid, *size, *name, *owner; // all but the first may be NULL
+	const struct ch_formula *valid, *size, *name, *owner, *leaf; // all but the first may be NULL
 	struct ch_object_type *types;
 	size_t type_count;
 	bool was_used;
