@@ -2,6 +2,8 @@
 
 #include "base/sort.h"
 
+#include <string.h>
+
 enum {
 	LOWEST_ADDRESS = 4096
 };
@@ -17,13 +19,47 @@ struct cutter {
 	const struct ch_blocks *found;
 	size_t next_listed, next_found;
 	CH_ARRAY(struct piece) of_slab;
-	CH_ARRAY(uint8_t) kinds;
 };
 
-static void emit(struct cutter *cutter, struct piece piece)
+// The kinds have as much room as the blocks.
+static void make_room(struct ch_pieces *pieces, size_t more)
 {
-	ch_blocks_add(&cutter->pieces->blocks, piece.address, piece.size);
-	CH_PUSH(&cutter->kinds, piece.kind);
+	if (pieces->blocks.capacity - pieces->blocks.count >= more)
+		return;
+	ch_blocks_reserve(&pieces->blocks, pieces->blocks.count + CH_MAX(more, pieces->blocks.count));
+	pieces->kinds = ch_realloc(pieces->kinds, pieces->blocks.capacity, sizeof(*pieces->kinds));
+}
+
+static void emit(struct ch_pieces *pieces, struct piece piece)
+{
+	make_room(pieces, 1);
+	pieces->kinds[pieces->blocks.count] = piece.kind;
+	ch_blocks_add(&pieces->blocks, piece.address, piece.size);
+}
+
+// Copies the blocks from `*next` on that start before the address, and returns their bytes.
+static uint64_t emit_until(struct ch_pieces *pieces, const struct ch_blocks *from, size_t *next,
+                           uint64_t address, enum ch_piece_kind kind)
+{
+	const struct ch_blocks source = *from;
+	size_t end = *next;
+	uint64_t bytes = 0;
+	for (; end < source.count && source.address[end] < address; end++) {
+		bytes += ch_blocks_size(from, end);
+		if (source.size[end] == CH_SIZE_IS_HUGE)
+			ch_map_at(&pieces->blocks.huge_sizes, source.address[end])->number =
+			    ch_blocks_size(from, end);
+	}
+	const size_t count = end - *next, at = pieces->blocks.count;
+	if (!count)
+		return 0;
+	make_room(pieces, count);
+	memcpy(pieces->blocks.address + at, source.address + *next, count * sizeof(*source.address));
+	memcpy(pieces->blocks.size + at, source.size + *next, count * sizeof(*source.size));
+	memset(pieces->kinds + at, kind, count);
+	pieces->blocks.count += count;
+	*next = end;
+	return bytes;
 }
 
 // Where the last word of the range that is at least `least` ends; or the range's start.
@@ -101,10 +137,14 @@ static void cut_slab(struct cutter *cutter, struct ch_cut_slab *slab)
 		is_sorted &= all[i - 1].address < all[i].address;
 	if (!is_sorted)
 		ch_sort_by_key(all, cutter->of_slab.count, sizeof(*all), offsetof(struct piece, address));
-	slab->first = cutter->kinds.count;
 	CH_FOR_EACH (piece, &cutter->of_slab)
-		emit(cutter, *piece);
-	slab->end = cutter->kinds.count;
+		emit(cutter->pieces, *piece);
+}
+
+static bool has_only_listed(const struct ch_cut_slab *slab)
+{
+	return !slab->is_inferred && !slab->is_described && !slab->slot_size &&
+	       slab->head.start == slab->head.end && slab->unlisted.start == slab->unlisted.end;
 }
 
 void ch_pieces_cut(struct ch_pieces *pieces, const struct ch_blocks *live,
@@ -112,23 +152,25 @@ void ch_pieces_cut(struct ch_pieces *pieces, const struct ch_blocks *live,
 {
 	struct cutter cutter = {.pieces = pieces, .memory = memory, .found = found};
 	ch_blocks_release(&pieces->blocks);
-	free(pieces->kinds);
+	free(CH_MOVE(pieces->kinds));
 	pieces->is_survey = !found;
-	ch_blocks_reserve(&pieces->blocks, live->count + pieces->pools->objects.count +
-	                                       (found ? found->count : 0) + pieces->slabs.count);
+	make_room(pieces, live->count + pieces->pools->objects.count + (found ? found->count : 0) +
+	                      pieces->slabs.count);
 	size_t block = 0;
-	for (size_t i = 0; i <= pieces->slabs.count; i++) {
-		struct ch_cut_slab *slab = i < pieces->slabs.count ? &pieces->slabs.items[i] : NULL;
-		for (; block < live->count && (!slab || live->address[block] < slab->extent.start); block++)
-			emit(&cutter,
-			     (struct piece){live->address[block], ch_blocks_size(live, block), CH_PIECE_BLOCK});
-		if (!slab)
-			break;
+	CH_FOR_EACH (slab, &pieces->slabs) {
+		emit_until(pieces, live, &block, slab->extent.start, CH_PIECE_BLOCK);
 		slab->is_outside = block == live->count || live->address[block] != slab->extent.start;
 		block += !slab->is_outside;
-		cut_slab(&cutter, slab);
+		slab->first = pieces->blocks.count;
+		if (has_only_listed(slab))
+			slab->slack = slab->extent.end - slab->extent.start -
+			              emit_until(pieces, &pieces->pools->objects, &cutter.next_listed,
+			                         slab->extent.end, CH_PIECE_LISTED);
+		else
+			cut_slab(&cutter, slab);
+		slab->end = pieces->blocks.count;
 	}
-	pieces->kinds = cutter.kinds.items;
+	emit_until(pieces, live, &block, UINT64_MAX, CH_PIECE_BLOCK);
 	CH_ARRAY_RELEASE(&cutter.of_slab);
 }
 

@@ -6,6 +6,7 @@
 
 enum {
 	CH_QUEUE_KEYS = 12,
+	CH_RECENT_CLASSES = 256,
 };
 
 struct ch_search_vertex {
@@ -23,7 +24,6 @@ struct ch_queue {
 	bool is_outranked, is_waiting;
 	uint16_t standing;
 	uint32_t distance;
-	uint32_t last_type, last_class; // of a target; the class is 0 before the first
 	ch_queue_edges edges;
 	struct ch_owner_node *node;
 	uint64_t keys[CH_QUEUE_KEYS];
@@ -47,6 +47,10 @@ struct ch_search {
 	size_t blocks;
 	size_t scheduled; // how often a queue has been
 	struct ch_arena arena;
+	// By a hash of the first three.
+	struct ch_recent_class {
+		uint32_t source, kind, type, class;
+	} recent[CH_RECENT_CLASSES];
 };
 
 static inline bool ch_is_outranked(enum ch_rank rank, enum ch_rank strongest)

@@ -248,15 +248,20 @@ __attribute__((always_inline)) static inline void prefetch_along(struct ch_searc
 	search->last_step = step;
 }
 
-static inline uint32_t class_after(struct ch_search *search, struct ch_queue *queue, uint32_t type)
+static inline uint32_t class_after(struct ch_search *search, const struct ch_queue *queue,
+                                   uint32_t type)
 {
-	if (!queue->last_class || queue->last_type != type)
-		queue->last_class =
-		    ch_class_after(search->ownership, queue->source, queue->kind, queue->last_type = type);
-	return queue->last_class;
+	struct ch_recent_class *recent =
+	    &search->recent[(queue->source * 31 + queue->kind * 7 + type) % CH_RECENT_CLASSES];
+	if (recent->source != queue->source || recent->kind != queue->kind || recent->type != type)
+		*recent = (struct ch_recent_class){
+		    queue->source, queue->kind, type,
+		    ch_class_after(search->ownership, queue->source, queue->kind, type)};
+	return recent->class;
 }
 
-static inline void take_target(struct ch_search *search, struct ch_queue *queue, uint32_t vertex)
+static inline void take_target(struct ch_search *search, const struct ch_queue *queue,
+                               uint32_t vertex)
 {
 	struct ch_search_vertex *target = &search->vertices[vertex];
 	if (target->has_class) {
@@ -286,7 +291,7 @@ static void take_chain(struct ch_search *search, struct ch_queue *queue)
 		keep_as_spare(search, ch_queue_empty(search, queue).edges);
 }
 
-static void take(struct ch_search *search, struct ch_queue *queue)
+static void take(struct ch_search *search, const struct ch_queue *queue)
 {
 	if (queue->edges.count == 1)
 		prefetch_along(search, queue->edges.items[0]);

@@ -5,7 +5,8 @@
 #include <string.h>
 
 enum {
-	SMALL_SIZES = 4096
+	SMALL_SIZES = 4096,
+	RECENT_CLASSES = 16 // of the objects of one slab
 };
 
 static ch_name copy_name(const struct ch_tallier *tallier, ch_name name)
@@ -273,11 +274,18 @@ static uint32_t add_slab(struct adder *adder, const struct ch_cut_slab *slab, ui
 	ch_name pool = ch_names_add_safe(&adder->tallier->snapshot->names, slab->pool->name);
 	uint32_t of_slab = pooled_sums(adder, slab, pool, class, false);
 	uint64_t size = slab->extent.end - slab->extent.start, rest = size;
+	struct {
+		uint32_t class, sums;
+	} recent[RECENT_CLASSES] = {0};
 	for (ch_block piece = slab->first; piece < slab->end; piece++) {
 		sums_of_piece[piece] = of_slab;
 		if (!ch_piece_is_object(graph->pieces, piece))
 			continue;
-		sums_of_piece[piece] = pooled_sums(adder, slab, pool, graph->entries[piece].holder, true);
+		const uint32_t of_piece = graph->entries[piece].holder;
+		__auto_type known = &recent[of_piece % RECENT_CLASSES];
+		if (!known->sums || known->class != of_piece)
+			*known = (__typeof__(*known)){of_piece, pooled_sums(adder, slab, pool, of_piece, true)};
+		sums_of_piece[piece] = known->sums;
 		struct sums *own = &adder->sums.items[sums_of_piece[piece]];
 		if (own->objects < CH_SAMPLES)
 			own->samples[own->objects] = graph->blocks->address[piece];

@@ -18,11 +18,14 @@ static inline uint32_t ch_plain_kind(struct ch_scanner *scanner, const struct ch
 	enum {
 		RANK_BITS = 4
 	};
-	unsigned doubts = (pointer->flags & (CH_FROM_INFERRED | CH_FROM_SPARE)) != 0;
-	uint32_t *known = &pointer->place->plain_kinds[2 * (rank == pointer->place->rank) + doubts];
-	if (*known % (1 << RANK_BITS) != rank + 1 || pointer->flags & CH_FROM_SPARE) {
+	const unsigned which =
+	    pointer->flags & CH_FROM_SPARE
+	        ? 4 + (rank == CH_RANK_WORD)
+	        : 2 * (rank == pointer->place->rank) + ((pointer->flags & CH_FROM_INFERRED) != 0);
+	uint32_t *known = &pointer->place->plain_kinds[which];
+	if (*known % (1 << RANK_BITS) != rank + 1) {
 		uint32_t kind = ch_plain_kind_add(scanner, pointer, rank);
-		if (pointer->flags & CH_FROM_SPARE || !ch_may_fill_cache(!*known))
+		if (!ch_may_fill_cache(!*known))
 			return kind;
 		*known = kind << RANK_BITS | (rank + 1);
 	}

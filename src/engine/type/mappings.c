@@ -46,6 +46,13 @@ bool ch_pass_over_word(struct ch_scanner *scanner, uint64_t address)
 	return true;
 }
 
+static void count_inner_pointer(void *place, uint64_t first, uint64_t second)
+{
+	(void)first;
+	(void)second;
+	((struct ch_slot_place *)place)->page_starts--;
+}
+
 void ch_note_mapping_pointer(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                              enum ch_rank rank)
 {
@@ -57,10 +64,15 @@ void ch_note_mapping_pointer(struct ch_scanner *scanner, const struct ch_pointer
 	if (!mapping)
 		return;
 	struct ch_mapping_pointers *noted = &scanner->mapping_pointers;
+	bool is_aligned = pointer->address % PAGE == 0;
+	if (!is_aligned && noted->inner_counts &&
+	    noted->inner_counts[mapping - all->items] > MOST_INNER_POINTERS) {
+		ch_have_effect((struct ch_effect){.apply = count_inner_pointer, .context = pointer->place});
+		return;
+	}
 	ch_will_change_shared();
 	if (!noted->inner_counts)
 		noted->inner_counts = ch_alloc(all->count, sizeof(*noted->inner_counts));
-	bool is_aligned = pointer->address % PAGE == 0;
 	pointer->place->page_starts += is_aligned ? 1 : -1;
 	if (is_aligned || ++noted->inner_counts[mapping - all->items] <= MOST_INNER_POINTERS)
 		CH_PUSH(&noted->list, (struct ch_mapping_pointer){*pointer, mapping - all->items, rank});

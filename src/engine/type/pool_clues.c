@@ -53,7 +53,6 @@ static struct ch_mapping_clues *clues_around(struct ch_scanner *scanner, struct 
 	const struct ch_range *mapping = ch_mapping_at(scanner, object.start);
 	if (!mapping || object.end > mapping->end || object.end <= object.start)
 		return NULL;
-	ch_will_change_shared();
 	if (!scanner->pool_clues.mappings)
 		scanner->pool_clues.mappings = ch_alloc(all->count, sizeof(struct ch_mapping_clues));
 	return &scanner->pool_clues.mappings[mapping - all->items];
@@ -65,43 +64,54 @@ static void widen(struct ch_range *span, struct ch_range part)
 	span->end = CH_MAX(span->end, part.end);
 }
 
-void ch_note_word_to_mapping(struct ch_scanner *scanner, const struct ch_pointer *pointer)
+static void count_word(void *context, uint64_t address, uint64_t has_owner)
 {
-	if (scanner->is_among_unreached || !scanner->options->looks_for_pools ||
-	    pointer->flags & (CH_FROM_TEXT | CH_FROM_SPARE))
-		return;
-	struct ch_range target = {pointer->address, pointer->address + scanner->word};
+	struct ch_scanner *scanner = context;
+	struct ch_range target = {address, address + scanner->word};
 	struct ch_mapping_clues *clues = clues_around(scanner, target);
 	if (!clues)
 		return;
-	if (pointer->address % scanner->word) {
+	if (address % scanner->word) {
 		clues->tagged_words++;
 		return;
 	}
 	clues->words++;
-	clues->outer_words += pointer->address % PAGE > LONGEST_PAGE_HEADER &&
-	                      !ch_names_no_owner(scanner, pointer->source);
+	clues->outer_words += address % PAGE > LONGEST_PAGE_HEADER && has_owner;
 	widen(&clues->word_span, target);
+}
+
+void ch_note_word_to_mapping(struct ch_scanner *scanner, const struct ch_pointer *pointer)
+{
+	if (scanner->is_among_unreached || !scanner->options->looks_for_pools ||
+	    pointer->flags & (CH_FROM_TEXT | CH_FROM_SPARE) ||
+	    !ch_mapping_at(scanner, pointer->address))
+		return;
+	ch_have_effect((struct ch_effect){count_word, scanner->leader, pointer->address,
+	                                  !ch_names_no_owner(scanner, pointer->source)});
+}
+
+static void count_object(void *context, uint64_t start, uint64_t end)
+{
+	struct ch_scanner *scanner = context;
+	struct ch_variable variable;
+	if (ch_is_large_static(scanner->catalog->process, start) &&
+	    ch_symbols_variable_at(scanner->catalog->symbols, start, &variable)) {
+		union ch_value *proofs = ch_map_at(&scanner->pool_clues.variables, variable.address);
+		proofs->number += adds_proof(scanner, proofs->number, start);
+		return;
+	}
+	struct ch_mapping_clues *clues = clues_around(scanner, (struct ch_range){start, end});
+	if (clues) {
+		clues->count +=
+		    start % PAGE > LONGEST_PAGE_HEADER && adds_proof(scanner, clues->count, start);
+		widen(&clues->span, (struct ch_range){start, end});
+	}
 }
 
 void ch_note_object_in_mapping(struct ch_scanner *scanner, struct ch_range object)
 {
-	if (scanner->is_among_unreached || !scanner->options->looks_for_pools)
-		return;
-	ch_will_change_shared();
-	struct ch_variable variable;
-	if (ch_is_large_static(scanner->catalog->process, object.start) &&
-	    ch_symbols_variable_at(scanner->catalog->symbols, object.start, &variable)) {
-		union ch_value *proofs = ch_map_at(&scanner->pool_clues.variables, variable.address);
-		proofs->number += adds_proof(scanner, proofs->number, object.start);
-		return;
-	}
-	struct ch_mapping_clues *clues = clues_around(scanner, object);
-	if (clues) {
-		clues->count += object.start % PAGE > LONGEST_PAGE_HEADER &&
-		                adds_proof(scanner, clues->count, object.start);
-		widen(&clues->span, object);
-	}
+	if (!scanner->is_among_unreached && scanner->options->looks_for_pools)
+		ch_have_effect((struct ch_effect){count_object, scanner->leader, object.start, object.end});
 }
 
 // How many bytes of a struct come before those that objects may be carved from.

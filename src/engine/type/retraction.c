@@ -3,6 +3,7 @@
 // edge of the second scan between the same two blocks.
 #include "src/engine/type/retraction.h"
 
+#include "base/parallel.h"
 #include "src/engine/type/mappings.h"
 #include "src/engine/type/readings.h"
 #include "src/engine/type/tables.h"
@@ -18,6 +19,7 @@ struct retraction {
 	struct ch_scanner *scanner;
 	struct ch_graph *graph;
 	uint64_t *marks;     // a bit for each block that was typed late, and each object in one
+	uint64_t *touching;  // a bit for each edge of those, while they are sorted
 	struct ch_map twins; // by source and target: 1 + the index of a listed edge, or FIRST_EDGE
 	ch_edges_list first_edges, listed_edges; // that may be of a first scan
 };
@@ -90,19 +92,39 @@ static bool sort_edge(struct retraction *all, struct ch_edge edge, uint64_t plac
 	return !needs_new_kind(all, edge);
 }
 
+// First edges go by their vertices, and the listed ones are numbered after them. A stretch has
+// whole words of the bitmap.
+static void find_touching(void *context, size_t first, size_t end)
+{
+	const struct retraction all = *(const struct retraction *)context;
+	const struct ch_graph graph = *all.graph;
+	const size_t vertices = ch_vertex_count(&graph);
+	for (size_t at = first; at < end; at++) {
+		const bool touches =
+		    at < vertices
+		        ? ch_entry(&graph, at)->arrival &&
+		              (is_marked(&all, at) || is_marked(&all, ch_entry(&graph, at)->holder))
+		        : is_marked(&all, graph.edges.items[at - vertices].source) ||
+		              is_marked(&all, graph.edges.items[at - vertices].target);
+		if (touches)
+			all.touching[at / 64] |= UINT64_C(1) << at % 64;
+	}
+}
+
 static bool sort_edges(struct retraction *all)
 {
 	const struct ch_graph *graph = all->graph;
-	for (ch_vertex vertex = 0; vertex < ch_vertex_count(graph); vertex++) {
-		const struct ch_vertex_entry *entry = ch_entry(graph, vertex);
-		if (entry->arrival && (is_marked(all, vertex) || is_marked(all, entry->holder)) &&
-		    !sort_edge(all, first_edge(graph, vertex), FIRST_EDGE))
-			return false;
-	}
-	CH_FOR_EACH (edge, &graph->edges) {
-		if ((is_marked(all, edge->source) || is_marked(all, edge->target)) &&
-		    !sort_edge(all, *edge, 1 + edge - graph->edges.items))
-			return false;
+	const size_t vertices = ch_vertex_count(graph), count = vertices + graph->edges.count;
+	CH_AUTO_FREE uint64_t *touching = all->touching = ch_alloc(count / 64 + 1, sizeof(*touching));
+	ch_parallel_stretches(all->scanner->options->jobs, count, find_touching, all);
+	for (size_t word = 0; word <= count / 64; word++) {
+		for (uint64_t bits = touching[word]; bits; bits &= bits - 1) {
+			const size_t at = 64 * word + __builtin_ctzll(bits);
+			if (at < vertices
+			        ? !sort_edge(all, first_edge(graph, at), FIRST_EDGE)
+			        : !sort_edge(all, graph->edges.items[at - vertices], 1 + at - vertices))
+				return false;
+		}
 	}
 	return true;
 }

@@ -45,7 +45,7 @@ struct ch_slot_place {
 	struct ch_scope *contents[2]; // for a container's values and keys
 	struct ch_slot_place *cases;
 	struct ch_slot_place *beneath; // for the later parts of a shared container; see parts.c
-	uint32_t plain_kinds[4], last_kind, last_type;
+	uint32_t plain_kinds[6], last_kind, last_type;
 	struct ch_last_edge {
 		struct ch_edge_facts facts;
 		uint32_t kind;
