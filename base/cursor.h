@@ -21,6 +21,8 @@ static inline uint64_t ch_load(const void *bytes, unsigned size)
 		memcpy(&value, bytes, 4);
 		return value;
 	}
+	if (size == 1)
+		return *(const uint8_t *)bytes;
 	// A memcpy of unknown length would be a call, and cost every caller its registers.
 	uint64_t value = 0;
 	while (size--)

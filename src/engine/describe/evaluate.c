@@ -138,7 +138,11 @@ static uint64_t choose(const struct ch_formula *expression, struct ch_view view)
 
 static uint64_t both(const struct ch_formula *expression, struct ch_view view)
 {
-	return ch_evaluate(expression->left, view) && ch_evaluate(expression->right, view);
+	for (; expression->operation == CH_OP_AND; expression = expression->right) {
+		if (!ch_evaluate(expression->left, view))
+			return false;
+	}
+	return ch_evaluate(expression, view) != 0;
 }
 
 static uint64_t either(const struct ch_formula *expression, struct ch_view view)
@@ -154,9 +158,10 @@ static uint64_t is_static(const struct ch_formula *expression, struct ch_view vi
 // A function for each operator lets the CPU predict which comes next.
 #define OPERATORS(X)                                                                               \
 	X(EQUAL)                                                                                       \
-	X(UNEQUAL) X(AT_MOST) X(AT_LEAST) X(LESS) X(GREATER) X(BITS) X(ANY_BITS) X(OTHER_BITS)         \
-	    X(SHIFT_LEFT) X(SHIFT_RIGHT) X(ADD) X(SUBTRACT) X(MULTIPLY) X(DIVIDE) X(REMAINDER) X(MAX)  \
-	        X(MIN) X(ALIGN)
+	X(UNEQUAL)                                                                                     \
+	X(AT_MOST) X(AT_LEAST) X(LESS) X(GREATER) X(BITS) X(ANY_BITS) X(OTHER_BITS) X(SHIFT_LEFT)      \
+	    X(SHIFT_RIGHT) X(ADD) X(SUBTRACT) X(MULTIPLY) X(DIVIDE) X(REMAINDER) X(MAX) X(MIN)         \
+	        X(ALIGN)
 #define DEFINE(name)                                                                               \
 	static uint64_t apply_##name(const struct ch_formula *expression, struct ch_view view)         \
 	{                                                                                              \

@@ -351,13 +351,25 @@ static unsigned parse_list(struct parser *parser, unsigned most, node *list)
 	return has_failed(parser) ? 0 : count;
 }
 
+// Turns `(a && b) && c` into `a && (b && c)`, whose first test is reached at once.
+static node lean_right(struct parser *parser, node formula)
+{
+	while (formula->operation == CH_OP_AND && formula->left->operation == CH_OP_AND) {
+		struct ch_formula rest = *formula, first = *formula->left;
+		rest.left = first.right;
+		first.right = lean_right(parser, keep(parser, rest));
+		formula = keep(parser, first);
+	}
+	return formula;
+}
+
 unsigned ch_expressions_bind(struct ch_binding *binding, const char *text, unsigned most,
                              const struct ch_formula **list)
 {
 	struct parser parser = parser_for(binding, text);
 	unsigned count = parse_list(&parser, most, list);
 	for (unsigned i = 0; i < count; i++)
-		list[i] = ch_add_memos(parser.arena, list[i]);
+		list[i] = lean_right(&parser, ch_add_memos(parser.arena, list[i]));
 	return count;
 }
 

@@ -40,9 +40,7 @@ bool ch_pass_over_word(struct ch_scanner *scanner, uint64_t address)
 	    ch_slab_at(scanner->index->pieces, address) ||
 	    ch_index_find(scanner->index, address).block != CH_NO_BLOCK)
 		return false;
-	ch_note_word_to_mapping(scanner, &(struct ch_pointer){.address = address,
-	                                                      .source = scanner->source.vertex,
-	                                                      .flags = scanner->source.flags});
+	ch_note_word_to_mapping(scanner, mapping, address, scanner->source.flags, false);
 	return true;
 }
 
@@ -57,11 +55,15 @@ void ch_note_mapping_pointer(struct ch_scanner *scanner, const struct ch_pointer
                              enum ch_rank rank)
 {
 	const ch_ranges *all = &scanner->roots->mappings;
-	if (pointer->flags & (CH_FROM_TEXT | CH_FROM_SPARE) ||
-	    ch_names_no_owner(scanner, pointer->source))
-		return;
-	const struct ch_range *mapping = ch_mapping_at(scanner, pointer->address);
+	const struct ch_range *mapping = pointer->flags & (CH_FROM_TEXT | CH_FROM_SPARE)
+	                                     ? NULL
+	                                     : ch_mapping_at(scanner, pointer->address);
 	if (!mapping)
+		return;
+	const bool has_owner = !ch_names_no_owner(scanner, pointer->source);
+	if (pointer->way != CH_WAY_TYPED)
+		ch_note_word_to_mapping(scanner, mapping, pointer->address, pointer->flags, has_owner);
+	if (!has_owner)
 		return;
 	struct ch_mapping_pointers *noted = &scanner->mapping_pointers;
 	bool is_aligned = pointer->address % PAGE == 0;

@@ -17,9 +17,9 @@ bool ch_pass_over_word(struct ch_scanner *scanner, uint64_t address);
 // For a pointer that leads to no block.
 void ch_note_mapping_pointer(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                              enum ch_rank rank);
-// Drops what has been noted.
 // False for a noted pointer that can no longer become an edge.
 bool ch_may_hold_mapping(const struct ch_scanner *scanner, const struct ch_mapping_pointer *noted);
+// Drops what has been noted.
 void ch_forget_mapping_pointers(struct ch_scanner *scanner);
 // Turns what has been noted into vertices and edges.
 void ch_add_mapping_edges(struct ch_scanner *scanner);

@@ -160,7 +160,6 @@ void ch_reach_untyped(struct ch_scanner *scanner, const struct ch_pointer *point
 		return;
 	struct ch_hit beside;
 	if (hit->block == CH_NO_BLOCK) {
-		ch_note_word_to_mapping(scanner, pointer);
 		ch_note_mapping_pointer(
 		    scanner, pointer, pointer->way == CH_WAY_OPAQUE ? pointer->place->rank : CH_RANK_WORD);
 		beside = block_beside(scanner, pointer);

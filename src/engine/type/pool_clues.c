@@ -46,11 +46,11 @@ void ch_add_pool_clue(struct ch_scanner *scanner, const struct ch_hit *hit, enum
 	                                  clue == CH_CLUE_OBJECT ? hit->start + hit->offset : 0});
 }
 
-// NULL if the object lies in no mapping.
-static struct ch_mapping_clues *clues_around(struct ch_scanner *scanner, struct ch_range object)
+// NULL unless the object lies in the mapping, which may be NULL.
+static struct ch_mapping_clues *clues_of(struct ch_scanner *scanner, const struct ch_range *mapping,
+                                         struct ch_range object)
 {
 	const ch_ranges *all = &scanner->roots->mappings;
-	const struct ch_range *mapping = ch_mapping_at(scanner, object.start);
 	if (!mapping || object.end > mapping->end || object.end <= object.start)
 		return NULL;
 	if (!scanner->pool_clues.mappings)
@@ -64,11 +64,12 @@ static void widen(struct ch_range *span, struct ch_range part)
 	span->end = CH_MAX(span->end, part.end);
 }
 
-static void count_word(void *context, uint64_t address, uint64_t has_owner)
+static void count_word(void *context, uint64_t address, uint64_t mapping_and_owner)
 {
 	struct ch_scanner *scanner = context;
 	struct ch_range target = {address, address + scanner->word};
-	struct ch_mapping_clues *clues = clues_around(scanner, target);
+	struct ch_mapping_clues *clues =
+	    clues_of(scanner, &scanner->roots->mappings.items[mapping_and_owner >> 32], target);
 	if (!clues)
 		return;
 	if (address % scanner->word) {
@@ -76,18 +77,18 @@ static void count_word(void *context, uint64_t address, uint64_t has_owner)
 		return;
 	}
 	clues->words++;
-	clues->outer_words += address % PAGE > LONGEST_PAGE_HEADER && has_owner;
+	clues->outer_words += address % PAGE > LONGEST_PAGE_HEADER && (uint32_t)mapping_and_owner;
 	widen(&clues->word_span, target);
 }
 
-void ch_note_word_to_mapping(struct ch_scanner *scanner, const struct ch_pointer *pointer)
+void ch_note_word_to_mapping(struct ch_scanner *scanner, const struct ch_range *mapping,
+                             uint64_t address, uint8_t flags, bool has_owner)
 {
-	if (scanner->is_among_unreached || !scanner->options->looks_for_pools ||
-	    pointer->flags & (CH_FROM_TEXT | CH_FROM_SPARE) ||
-	    !ch_mapping_at(scanner, pointer->address))
-		return;
-	ch_have_effect((struct ch_effect){count_word, scanner->leader, pointer->address,
-	                                  !ch_names_no_owner(scanner, pointer->source)});
+	if (!scanner->is_among_unreached && scanner->options->looks_for_pools &&
+	    !(flags & (CH_FROM_TEXT | CH_FROM_SPARE)))
+		ch_have_effect(
+		    (struct ch_effect){count_word, scanner->leader, address,
+		                       ch_key_pair(mapping - scanner->roots->mappings.items, has_owner)});
 }
 
 static void count_object(void *context, uint64_t start, uint64_t end)
@@ -100,7 +101,8 @@ static void count_object(void *context, uint64_t start, uint64_t end)
 		proofs->number += adds_proof(scanner, proofs->number, start);
 		return;
 	}
-	struct ch_mapping_clues *clues = clues_around(scanner, (struct ch_range){start, end});
+	struct ch_mapping_clues *clues =
+	    clues_of(scanner, ch_mapping_at(scanner, start), (struct ch_range){start, end});
 	if (clues) {
 		clues->count +=
 		    start % PAGE > LONGEST_PAGE_HEADER && adds_proof(scanner, clues->count, start);

@@ -24,8 +24,9 @@ static inline void ch_note_pool_clue(struct ch_scanner *scanner, const struct ch
 // For an object that lies in no block.
 void ch_note_object_in_mapping(struct ch_scanner *scanner, struct ch_range object);
 
-// For an untyped word that leads to no block.
-void ch_note_word_to_mapping(struct ch_scanner *scanner, const struct ch_pointer *pointer);
+// For an untyped word that leads into the mapping and to no block. The flags are a pointer's.
+void ch_note_word_to_mapping(struct ch_scanner *scanner, const struct ch_range *mapping,
+                             uint64_t address, uint8_t flags, bool has_owner);
 
 // Once the roots have been followed: turns the clues into the evidence's suspects.
 void ch_suspect_pools(struct ch_scanner *scanner);

@@ -163,6 +163,8 @@ static enum standing standing(struct ch_scanner *scanner, const struct ch_readin
 
 void ch_dissent(struct ch_scanner *scanner, ch_block block, uint32_t reading)
 {
+	if (ch_map_get(&scanner->dissent, ch_key_pair(block, reading)).number)
+		return;
 	ch_will_change_shared();
 	ch_map_add(&scanner->dissent, ch_key_pair(block, reading));
 	ch_map_add(&scanner->in_dispute, block);

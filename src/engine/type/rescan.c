@@ -4,6 +4,7 @@
 #include "src/engine/type/scan.h"
 
 enum {
+	SHARE = 64 * 64,         // blocks, which are whole words of a bitmap
 	LARGEST_SHARED = 4 << 20 // threads share the search of a larger block by itself
 };
 
@@ -127,10 +128,11 @@ struct survey {
 	uint64_t *finds; // a bit for each block
 };
 
-// A stretch has whole words of the bitmap.
-static void look_at_blocks(void *context, size_t first, size_t end)
+static void look_at_blocks(void *context, size_t share)
 {
 	const struct survey *survey = context;
+	const size_t first = share * SHARE,
+	             end = CH_MIN(first + SHARE, survey->scanner->graph->blocks->count);
 	struct ch_sieve sieve = survey->scanner->sieve;
 	sieve.jobs = 1;
 	for (size_t block = first; block < end; block++) {
@@ -145,8 +147,8 @@ static void search_blocks(struct finder *finder)
 {
 	const size_t count = finder->scanner->graph->blocks->count;
 	CH_AUTO_FREE uint64_t *finds = ch_alloc(count / 64 + 1, sizeof(*finds));
-	ch_parallel_stretches(finder->scanner->options->jobs, count, look_at_blocks,
-	                      &(struct survey){finder->scanner, finds});
+	ch_parallel_for(finder->scanner->options->jobs, count / SHARE + 1, look_at_blocks,
+	                &(struct survey){finder->scanner, finds});
 	for (size_t word = 0; word <= count / 64; word++) {
 		for (uint64_t bits = finds[word]; bits; bits &= bits - 1)
 			search_block(finder, 64 * word + __builtin_ctzll(bits));

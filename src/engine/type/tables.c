@@ -22,6 +22,27 @@ static bool has_period(const uint16_t *places, unsigned count)
 	return false;
 }
 
+// The allocator's rounding may leave a word or two of anything.
+static bool has_only_pointers(unsigned pointers, unsigned others)
+{
+	return others <= 1 + pointers / 8;
+}
+
+// This rules out most small structs without a look-up.
+static bool may_be_table(const struct ch_scanner *scanner, const uint8_t *bytes, uint64_t size)
+{
+	unsigned pointers = 0, others = 0;
+	for (uint64_t at = 0; at + scanner->word <= size && pointers < 2 * FEWEST_REPEATS;
+	     at += scanner->word) {
+		const uint64_t value = ch_load_word(bytes + at, scanner->word);
+		const bool is_covered = ch_index_covers(scanner->index, value);
+		pointers += is_covered;
+		others += value && !is_covered;
+	}
+	return pointers == 2 * FEWEST_REPEATS ||
+	       (pointers >= FEWEST_ALIKE && has_only_pointers(pointers, others));
+}
+
 bool ch_reads_as_table(const struct ch_scanner *scanner, const struct ch_hit *hit)
 {
 	unsigned word = scanner->word;
@@ -31,6 +52,8 @@ bool ch_reads_as_table(const struct ch_scanner *scanner, const struct ch_hit *hi
 	    hit->size <= LARGEST_STRUCT ? ch_index_bytes(scanner->index, hit->start, hit->size) : NULL;
 	if (!bytes)
 		return true;
+	if (!may_be_table(scanner, bytes, hit->size))
+		return false;
 	uint16_t places[LARGEST_STRUCT / 4];
 	unsigned pointers = 0, others = 0, alike = 0;
 	uint64_t first_size = 0;
@@ -45,9 +68,7 @@ bool ch_reads_as_table(const struct ch_scanner *scanner, const struct ch_hit *hi
 		alike += target.size == first_size;
 		places[pointers++] = i;
 	}
-	// The allocator's rounding may leave a word or two of anything.
-	bool has_only_pointers = others <= 1 + pointers / 8;
-	return (has_only_pointers &&
+	return (has_only_pointers(pointers, others) &&
 	        (pointers >= FEWEST_POINTERS || (alike == pointers && alike >= FEWEST_ALIKE))) ||
 	       has_period(places, pointers);
 }

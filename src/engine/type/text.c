@@ -1,5 +1,7 @@
 #include "src/engine/type/text.h"
 
+#include "src/engine/type/identify/judge.h"
+
 enum {
 	SMALLEST_BULK = 1 << 10,
 	LARGEST_BULK = 256 << 10, // a larger block has fresh pages, as a rule
@@ -19,6 +21,12 @@ static bool is_text(const uint8_t *bytes, unsigned size)
 			return false;
 	}
 	return true;
+}
+
+static bool is_text_word(const uint8_t *bytes)
+{
+	const uint64_t word = ch_load(bytes, 8), ones = UINT64_MAX / 255;
+	return !ch_has_byte_below(word, ' ') && !((word | (word + ones)) & ones << 7);
 }
 
 // Text that ends inside a word overwrites the low bytes of the pointer that lay there, and what is
@@ -41,7 +49,7 @@ static bool is_mostly_text(const uint8_t *bytes, uint64_t size)
 {
 	unsigned others = 0;
 	for (uint64_t i = 0; i < SAMPLES && others <= MOST_OTHER_SAMPLES; i++)
-		others += !is_text(bytes + size / 8 * i / SAMPLES * 8, 8);
+		others += !is_text_word(bytes + size / 8 * i / SAMPLES * 8);
 	return others <= MOST_OTHER_SAMPLES;
 }
 
@@ -54,7 +62,7 @@ uint64_t ch_scan_bulk_text(struct ch_scanner *scanner, struct ch_slot_place *pla
 	struct ch_view view = {range.start, ch_index_bytes(scanner->index, range.start, size)};
 	if (!view.bytes || !is_mostly_text(view.bytes, size))
 		return range.end;
-	while (!is_text(view.bytes + first, 8))
+	while (!is_text_word(view.bytes + first))
 		first += 8;
 	view = ch_view_at(view, first);
 	uint64_t block_size = scanner->source.extent.end - scanner->source.extent.start;

@@ -9,6 +9,7 @@
 enum {
 	MOST_ALTERNATIVES = 64,
 	TAG_VALUES = 1024,
+	MOST_TAG_CHOICES = 1 << 16,
 	FEWEST_READINGS = 8,
 	ENOUGH_READINGS = 4096, // more would only cost time
 	MOST_MERIT = 12,
@@ -50,15 +51,21 @@ static unsigned affinity(const char *tag, const struct ch_member *member, const 
 	return CH_MAX(by_name, by_type);
 }
 
-static int choose_by_tag(const struct ch_union *choices, const uint8_t *outer)
+static const char *tag_in(const struct ch_union *choices, const struct ch_member *sibling,
+                          const uint8_t *outer)
+{
+	return sibling->type->kind == CH_TYPE_ENUM && ch_member_fits(sibling, choices->outer->size)
+	           ? ch_enumerator_name(sibling->type, ch_member_value(sibling, outer))
+	           : NULL;
+}
+
+static int named_by_tags(const struct ch_union *choices, const uint8_t *outer)
 {
 	int best = NO_CHOICE;
 	unsigned best_affinity = 0;
 	struct ch_members siblings = ch_type_members(choices->outer);
 	CH_FOR_EACH_MEMBER (sibling, siblings) {
-		if (sibling->type->kind != CH_TYPE_ENUM || !ch_member_fits(sibling, choices->outer->size))
-			continue;
-		const char *tag = ch_enumerator_name(sibling->type, ch_member_value(sibling, outer));
+		const char *tag = tag_in(choices, sibling, outer);
 		for (size_t i = 0; tag && i < choices->count; i++) {
 			unsigned found = affinity(tag, choices->alternatives[i].member,
 			                          ch_other_enumerator(sibling->type, tag));
@@ -68,6 +75,31 @@ static int choose_by_tag(const struct ch_union *choices, const uint8_t *outer)
 		}
 	}
 	return best;
+}
+
+// Comparing names is slow, so the answer is kept for each set of tags.
+static int choose_by_tag(struct ch_scanner *scanner, const struct ch_union *choices,
+                         const uint8_t *outer)
+{
+	uint64_t key = 0;
+	struct ch_members siblings = ch_type_members(choices->outer);
+	CH_FOR_EACH_MEMBER (sibling, siblings) {
+		const char *tag = tag_in(choices, sibling, outer);
+		if (tag)
+			key = ch_hash_bytes((uint64_t[]){key, (uintptr_t)choices, (uintptr_t)tag},
+			                    3 * sizeof(key));
+	}
+	if (!key)
+		return NO_CHOICE;
+	const uint64_t known = ch_map_get(&scanner->tag_choices, key).number;
+	if (known)
+		return (int)known - 1 + NO_CHOICE;
+	const int member = named_by_tags(choices, outer);
+	if (scanner->tag_choices.count < MOST_TAG_CHOICES) {
+		ch_will_change_shared();
+		ch_map_at(&scanner->tag_choices, key)->number = 1 + member - NO_CHOICE;
+	}
+	return member;
 }
 
 static bool is_void_pointer(const struct ch_type *type)
@@ -240,7 +272,8 @@ static struct choice choose(struct ch_scanner *scanner, const struct ch_slot *sl
 			return (struct choice){each->alternative, false};
 	}
 	const struct ch_union *choices = slot->choices;
-	int member = choices->outer ? choose_by_tag(choices, view.bytes - choices->offset) : NO_CHOICE;
+	int member =
+	    choices->outer ? choose_by_tag(scanner, choices, view.bytes - choices->offset) : NO_CHOICE;
 	if (member != NO_CHOICE || !choices->count)
 		return (struct choice){member, false};
 	return choose_by_poll(scanner, slot, view.bytes);

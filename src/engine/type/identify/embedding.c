@@ -166,32 +166,81 @@ static void credit_name(struct contest *contest, const char *clue, const char *c
 	}
 }
 
-// Every element of a list brings the same contest, so its outcome is kept: a bit for each winner.
+// Every element of a list, and every object with the same tags, brings the same contest. So its
+// outcome is kept by a hash of its clues: a bit for each winner.
+static uint64_t contest_key(const struct contest *contest, uint64_t clues)
+{
+	for (size_t i = 0; i < contest->count; i++)
+		clues = clues * UINT64_C(0x9e3779b97f4a7c15) + contest->items[i].type->id;
+	return clues;
+}
+
+static void record_winners(struct ch_typer *typer, const struct contest *contest, uint64_t key)
+{
+	const unsigned best = most_merit(contest);
+	uint64_t winners = 0;
+	for (size_t i = 0; i < contest->count; i++)
+		winners |= (uint64_t)(contest->items[i].merit == best) << i;
+	ch_map_at(&typer->name_contests, key)->number = winners;
+}
+
+// False if the contest is new, and is the caller's to hold.
+static bool recall_winners(const struct ch_typer *typer, struct contest *contest, uint64_t key)
+{
+	const uint64_t winners = ch_map_get(&typer->name_contests, key).number;
+	if (!winners)
+		ch_will_change_shared();
+	for (size_t i = 0; i < contest->count; i++)
+		contest->items[i].merit = winners >> i & 1;
+	return winners;
+}
+
 static void keep_best_named(struct ch_typer *typer, struct contest *contest, const char *list,
                             const struct ch_type *link)
 {
-	uint64_t key = (list ? ch_hash_bytes(list, strlen(list)) : 0) + link->id;
-	for (size_t i = 0; i < contest->count; i++)
-		key = key * UINT64_C(0x9e3779b97f4a7c15) + contest->items[i].type->id;
-	uint64_t winners = ch_map_get(&typer->name_contests, key).number;
-	if (!winners) {
-		ch_will_change_shared();
+	const uint64_t key =
+	    contest_key(contest, (list ? ch_hash_bytes(list, strlen(list)) : 0) + link->id);
+	if (!recall_winners(typer, contest, key)) {
 		credit_name(contest, list, link->bare_name);
-		const unsigned best = most_merit(contest);
-		for (size_t i = 0; i < contest->count; i++)
-			winners |= (uint64_t)(contest->items[i].merit == best) << i;
-		ch_map_at(&typer->name_contests, key)->number = winners;
+		record_winners(typer, contest, key);
 	}
-	for (size_t i = 0; i < contest->count; i++)
-		contest->items[i].merit = winners >> i & 1;
 	keep_most_merit(contest);
 }
 
-static void credit_tag(void *contest, const char *tag, const char *common,
-                       const struct ch_member *member)
+struct tagging {
+	struct ch_typer *typer;
+	struct contest *contest;
+	uint64_t hash;
+};
+
+static void hash_tag(void *context, const struct ch_tag *tag)
 {
-	(void)member;
-	credit_name(contest, tag, common);
+	struct tagging *tagging = context;
+	const uint64_t parts[] = {tagging->hash, (uintptr_t)tag->text, (uintptr_t)tag->member,
+	                          tag->base->id};
+	tagging->hash = ch_hash_bytes(parts, sizeof(parts));
+}
+
+static void credit_tag(void *context, const struct ch_tag *tag)
+{
+	const struct tagging *tagging = context;
+	CH_AUTO_FREE char *common = ch_tag_common_words(tagging->typer, tag);
+	credit_name(tagging->contest, tag->text, common);
+}
+
+static void keep_best_tagged(struct ch_typer *typer, struct contest *contest,
+                             const struct ch_type *part, const uint8_t *bytes)
+{
+	struct tagging tagging = {typer, contest, 0};
+	ch_each_tag(typer, part, bytes, hash_tag, &tagging);
+	if (!tagging.hash)
+		return;
+	const uint64_t key = contest_key(contest, tagging.hash);
+	if (!recall_winners(typer, contest, key)) {
+		ch_each_tag(typer, part, bytes, credit_tag, &tagging);
+		record_winners(typer, contest, key);
+	}
+	keep_most_merit(contest);
 }
 
 // Many structs may have one layout, and each layout is judged once.
@@ -383,10 +432,8 @@ struct ch_enclosing ch_find_enclosing(struct ch_typer *typer, const struct ch_ty
 
 	const struct ch_type_facts *facts = ch_facts(typer, part);
 	bool is_link = facts->is_link || (facts->links_itself && hit->offset);
-	if (contest.count > 1 && !is_link) {
-		ch_each_tag(typer, part, bytes + hit->offset, credit_tag, &contest);
-		keep_most_merit(&contest);
-	}
+	if (contest.count > 1 && !is_link)
+		keep_best_tagged(typer, &contest, part, bytes + hit->offset);
 	struct majority *majority = is_link ? NULL : majority_for(typer, part, bytes + hit->offset);
 	bool has_rivals = contest.count > 1;
 	bool is_favoured =

@@ -36,6 +36,7 @@ struct ch_identity {
 // What is worked out from a type when it is first needed here.
 struct ch_type_notes {
 	bool has_looked_for_tag;
+	ch_name pool_name;
 	const struct ch_member *tag;
 	const struct ch_checks *checks;
 	const struct ch_embeddings *embeddings;

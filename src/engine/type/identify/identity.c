@@ -21,8 +21,12 @@ struct ch_identity ch_identity_array(struct ch_typer *typer, const struct ch_typ
 
 struct ch_identity ch_identity_of_pool(struct ch_typer *typer, const struct ch_type *type)
 {
-	return (struct ch_identity){.name = ch_catalog_part_name(typer->catalog, type, "pool"),
-	                            .evidence = CH_EVIDENCE_POOL};
+	struct ch_type_notes *notes = ch_notes(typer, type);
+	if (!notes->pool_name) {
+		ch_will_change_shared();
+		notes->pool_name = ch_catalog_part_name(typer->catalog, type, "pool");
+	}
+	return (struct ch_identity){.name = notes->pool_name, .evidence = CH_EVIDENCE_POOL};
 }
 
 bool ch_identity_holds(struct ch_typer *typer, const struct ch_identity *identity, uint64_t offset,

@@ -120,7 +120,10 @@ uint64_t ch_checks_hash(struct ch_typer *typer, const struct ch_type *type)
 
 uint64_t ch_text_length(const uint8_t *bytes, uint64_t size)
 {
-	for (uint64_t i = 0; bytes && i < size; i++) {
+	uint64_t i = 0;
+	while (bytes && i + 8 <= size && !ch_has_byte_below(ch_load(bytes + i, 8), ' '))
+		i += 8;
+	for (; bytes && i < size; i++) {
 		if (bytes[i] < ' ' && (bytes[i] < '\t' || bytes[i] > '\r'))
 			return bytes[i] ? 0 : i;
 	}
@@ -226,9 +229,10 @@ static void judge_pointer(struct ch_typer *typer, const struct ch_member *member
 static bool is_block_start(const struct ch_typer *typer, const uint8_t *bytes)
 {
 	// Less any flags in the low bits, unless it is so small that it may be a number.
-	uint64_t value = ch_load(bytes, typer->word);
-	return ch_index_starting_at(typer->index, value > UINT32_MAX ? value & ~7ULL : value) !=
-	       CH_NO_BLOCK;
+	uint64_t value = ch_load_word(bytes, typer->word);
+	value = value > UINT32_MAX ? value & ~7ULL : value;
+	return ch_index_covers(typer->index, value) &&
+	       ch_index_starting_at(typer->index, value) != CH_NO_BLOCK;
 }
 
 // Small numbers can be addresses by chance; large ones hardly.

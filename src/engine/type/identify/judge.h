@@ -31,5 +31,12 @@ int ch_score_compare(struct ch_score a, struct ch_score b);
 // Text lies where the struct starts with numbers.
 bool ch_is_overlaid_by_text(const struct ch_type *type, const uint8_t *bytes, uint64_t size);
 
+// The limit is at most 128.
+static inline bool ch_has_byte_below(uint64_t word, uint8_t limit)
+{
+	const uint64_t ones = UINT64_MAX / 255;
+	return (word - ones * limit) & ~word & ones << 7;
+}
+
 // The length of the printable, terminated string at the start of the bytes; 0 if there is none.
 uint64_t ch_text_length(const uint8_t *bytes, uint64_t size);

@@ -5,11 +5,8 @@
 #include "src/engine/type/identify/embedding.h"
 #include "src/engine/type/identify/judge.h"
 
-#include <stdio.h>
-
 enum {
-	MOST_LEVELS = 4,
-	LONGEST_COMMON = 256
+	MOST_LEVELS = 4
 };
 
 struct walk {
@@ -20,17 +17,19 @@ struct walk {
 	void *context;
 };
 
-static void visit_tag(const struct walk *walk, const struct ch_member *member, const char *tag,
-                      const char *sibling)
+char *ch_tag_common_words(struct ch_typer *typer, const struct ch_tag *tag)
 {
-	if (!tag)
-		return;
-	const char *alias = ch_type_alias(walk->base);
-	char common[LONGEST_COMMON];
-	snprintf(common, sizeof(common), "%s %s %s %s",
-	         walk->typer->catalog->name_lists[CH_NAMES_TAG_FILLER], walk->base->bare_name,
-	         alias ? alias : "", sibling);
-	walk->visit(walk->context, tag, common, member);
+	const char *alias = ch_type_alias(tag->base);
+	const struct ch_type *type = tag->member->type;
+	return ch_format("%s %s %s %s", typer->catalog->name_lists[CH_NAMES_TAG_FILLER],
+	                 tag->base->bare_name, alias ? alias : "",
+	                 type->kind == CH_TYPE_ENUM ? ch_other_enumerator(type, tag->text) : "");
+}
+
+static void visit_tag(const struct walk *walk, const struct ch_member *member, const char *text)
+{
+	if (text)
+		walk->visit(walk->context, &(struct ch_tag){text, walk->base, member});
 }
 
 static void walk_members(const struct walk *walk, const struct ch_type *type, unsigned depth)
@@ -43,14 +42,13 @@ static void walk_members(const struct walk *walk, const struct ch_type *type, un
 		if (kind == CH_TYPE_STRUCT && !member->offset && depth < MOST_LEVELS) {
 			walk_members(walk, member->type, depth + 1);
 		} else if (kind == CH_TYPE_ENUM) {
-			const char *tag =
-			    ch_enumerator_name(member->type, ch_member_value(member, walk->bytes));
-			visit_tag(walk, member, tag, tag ? ch_other_enumerator(member->type, tag) : "");
+			visit_tag(walk, member,
+			          ch_enumerator_name(member->type, ch_member_value(member, walk->bytes)));
 		} else if (kind == CH_TYPE_POINTER && ch_type_target(member->type) != walk->base) {
 			// A link is left out: it may lead to a static neighbour.
 			uint64_t value = ch_member_value(member, walk->bytes);
 			if (ch_process_module(walk->typer->process, value))
-				visit_tag(walk, member, ch_symbol_at(walk->typer, value), "");
+				visit_tag(walk, member, ch_symbol_at(walk->typer, value));
 		}
 	}
 }
@@ -116,18 +114,18 @@ bool ch_tagged_bases_settle(struct ch_typer *typer)
 	return has_changed;
 }
 
-static void try_tag(void *context, const char *tag, const char *common,
-                    const struct ch_member *member)
+static void try_tag(void *context, const struct ch_tag *tag)
 {
 	struct search *search = context;
-	// A tag's text has one address, and the base stands for "none".
-	uint64_t key = (uintptr_t)tag ^ (uint64_t)search->base->id << 47;
+	// The base stands for "none".
+	uint64_t key = (uintptr_t)tag->text ^ (uint64_t)search->base->id << 47;
 	const struct ch_type *type = ch_map_get(&search->typer->tags, key).constant;
 	if (!type) {
 		ch_will_change_shared();
-		type = named_by(search, tag, common);
-		if (type && member->type->kind == CH_TYPE_POINTER)
-			note_tagged_base(search->typer, search->base, member->offset);
+		CH_AUTO_FREE char *common = ch_tag_common_words(search->typer, tag);
+		type = named_by(search, tag->text, common);
+		if (type && tag->member->type->kind == CH_TYPE_POINTER)
+			note_tagged_base(search->typer, search->base, tag->member->offset);
 		type = type ? type : search->base;
 		ch_map_at(&search->typer->tags, key)->constant = type;
 	}

@@ -5,11 +5,18 @@
 
 #include "src/engine/type/identify/evidence.h"
 
-typedef void ch_tag_visitor(void *context, const char *tag, const char *common,
-                            const struct ch_member *member);
+// The enumerator or the symbol in a member that could be a tag. Its text has one address.
+struct ch_tag {
+	const char *text;
+	const struct ch_type *base;
+	const struct ch_member *member;
+};
 
-// The enumerator or the symbol in each member that could be a tag. `common` has the words that
-// say nothing of which type it is.
+typedef void ch_tag_visitor(void *context, const struct ch_tag *tag);
+
+// The words that say nothing of which type the tag names. The caller frees them.
+char *ch_tag_common_words(struct ch_typer *typer, const struct ch_tag *tag);
+
 void ch_each_tag(struct ch_typer *typer, const struct ch_type *base, const uint8_t *bytes,
                  ch_tag_visitor *visit, void *context);
 
