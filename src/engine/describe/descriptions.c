@@ -108,7 +108,7 @@ static bool pattern_matches(const char *pattern, const char *name)
 bool ch_patterns_match(const char *patterns, const char *name)
 {
 	for (const char *at = patterns; *at; at = strchrnul(at, ' '), at += *at == ' ') {
-		if (*at != ' ' && pattern_matches(at, name))
+		if (*at != ' ' && (*at == *name || *at == '*') && pattern_matches(at, name))
 			return true;
 	}
 	return false;

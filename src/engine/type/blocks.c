@@ -39,6 +39,14 @@ void ch_enter(struct ch_scanner *scanner, ch_vertex vertex, const struct ch_hit 
 	enter(scanner, vertex, ch_entry(scanner->graph, vertex), hit);
 }
 
+// After an array of a real length, a few more bytes are only the allocator's rounding.
+static bool has_open_tail(struct ch_scanner *scanner, const struct ch_reading *reading)
+{
+	const struct ch_slot *tail = reading->scope->plan->tail;
+	const uint64_t stride = tail ? ch_facts_of(scanner, tail->type)->size : 0;
+	return stride && (tail->size <= stride || reading->identity.evidence == CH_EVIDENCE_DECLARED);
+}
+
 // Returns where the scanned part ends, counted from the start of the object.
 static uint64_t scan_object(struct ch_scanner *scanner, const struct ch_reading *reading,
                             struct ch_view view, uint64_t room)
@@ -46,16 +54,12 @@ static uint64_t scan_object(struct ch_scanner *scanner, const struct ch_reading 
 	struct ch_scope *scope = reading->scope;
 	const struct ch_plan *plan = scope->plan;
 	ch_scan(scanner, scope, view);
-	if (!plan->tail)
+	if (!has_open_tail(scanner, reading))
 		return plan->size;
 
 	struct ch_slot_place *place = &scope->places[plan->tail - plan->slots];
 	uint64_t from = plan->tail->offset + plan->tail->size;
 	uint64_t stride = ch_facts_of(scanner, plan->tail->type)->size;
-	// After an array of a real length, a few more bytes are only the allocator's rounding.
-	if (!stride ||
-	    (plan->tail->size > stride && reading->identity.evidence != CH_EVIDENCE_DECLARED))
-		return plan->size;
 	uint64_t count = (room - from) / stride;
 	uint8_t flags = scanner->source.flags;
 	scanner->source.flags |= plan->tail->holds_bytes ? CH_FROM_TEXT : 0;
@@ -190,7 +194,8 @@ scan_any_block(struct ch_scanner *scanner, struct ch_reading *kept, const struct
 		ch_will_change_shared();
 		bool has_elements = identity->count && !ch_facts_of(scanner, plan->type)->is_bytes;
 		kept->scope = ch_scope_of_vertex(scanner, plan, kept->context, has_elements ? "[]" : NULL);
-		kept->is_plain_object = !identity->count && !identity->start && !plan->tail;
+		kept->is_plain_object =
+		    !identity->count && !identity->start && !has_open_tail(scanner, kept);
 	}
 	// Scanning adds no reading, so this one stays where it is.
 	uint64_t scanned = identity->count ? scan_array(scanner, kept, view, end - start)

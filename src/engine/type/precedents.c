@@ -20,7 +20,8 @@ struct key {
 struct ch_precedent {
 	struct key key;
 	uint32_t kind, reading;
-	uint32_t arrival; // for the two
+	uint32_t arrival : 31;   // for the two
+	uint32_t has_checks : 1; // the type has pointers, which could make it implausible
 };
 
 static inline struct key key_for(const struct ch_pointer *pointer, uint64_t vtable, uint64_t size)
@@ -90,8 +91,9 @@ bool ch_follow_precedent(struct ch_scanner *scanner, const struct ch_pointer *po
 	const struct ch_precedent *known = entry_for(&scanner->precedents, &key);
 	if (!known->kind)
 		return false;
-	if (!key.vtable && (ch_typer_vtable(&scanner->typer, bytes) ||
-	                    !ch_is_plausible(&scanner->typer, pointer->place->target, bytes)))
+	if (!key.vtable &&
+	    (ch_typer_vtable(&scanner->typer, bytes) ||
+	     (known->has_checks && !ch_is_plausible(&scanner->typer, pointer->place->target, bytes))))
 		return false;
 	if (ch_has_stated_objects(scanner)) {
 		ch_arrive(scanner, pointer, hit, known->kind, known->reading);
@@ -137,7 +139,9 @@ void ch_set_precedent(struct ch_scanner *scanner, const struct ch_pointer *point
 	if (place->leads_to_vtables ? !vtable || vtable->type != identity->type : vtable != NULL)
 		return;
 	add(&scanner->precedents,
-	    (struct ch_precedent){key, kind, reading, ch_arrival_for(scanner, kind, reading)});
+	    (struct ch_precedent){key, kind, reading, ch_arrival_for(scanner, kind, reading),
+	                          !place->leads_to_vtables &&
+	                              ch_may_be_implausible(&scanner->typer, identity->type)});
 }
 
 // No new block has this size.
@@ -162,5 +166,5 @@ void ch_set_later_precedent(struct ch_scanner *scanner, const struct ch_pointer 
 {
 	if (!ch_reading_at(scanner, hit->block)->identity.count)
 		add(&scanner->precedents,
-		    (struct ch_precedent){later_key(scanner, pointer, hit), kind, 0, 0});
+		    (struct ch_precedent){later_key(scanner, pointer, hit), kind, 0, 0, false});
 }

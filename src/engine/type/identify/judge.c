@@ -319,6 +319,11 @@ bool ch_is_plausible(struct ch_typer *typer, const struct ch_type *type, const u
 	return true;
 }
 
+bool ch_may_be_implausible(struct ch_typer *typer, const struct ch_type *type)
+{
+	return checks_of(typer, type)->pointer_count;
+}
+
 int ch_score_compare(struct ch_score a, struct ch_score b)
 {
 	int faults = CH_COMPARE(b.odd + 2 * b.bad, a.odd + 2 * a.bad);

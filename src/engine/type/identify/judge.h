@@ -24,6 +24,8 @@ static inline bool ch_score_is_plausible(struct ch_score score)
 
 // The same for a value's own score, and far quicker: it seldom has to look a pointer up.
 bool ch_is_plausible(struct ch_typer *typer, const struct ch_type *type, const uint8_t *bytes);
+// False if that is true of any bytes.
+bool ch_may_be_implausible(struct ch_typer *typer, const struct ch_type *type);
 
 // Positive if `a` is clearly the better, negative if `b` is, and 0 if nothing tells them apart.
 int ch_score_compare(struct ch_score a, struct ch_score b);
