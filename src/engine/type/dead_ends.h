@@ -20,6 +20,11 @@ static inline uint64_t *ch_dead_end_slot(const struct ch_dead_ends *dead_ends, u
 	return &dead_ends->recent[(key >> 4 ^ key >> 47) % CH_RECENT_DEAD_ENDS];
 }
 
+static inline bool ch_is_recent_dead_end(const struct ch_dead_ends *dead_ends, uint64_t key)
+{
+	return __atomic_load_n(ch_dead_end_slot(dead_ends, key), __ATOMIC_RELAXED) == key;
+}
+
 // The place is open, and has a target.
 static inline bool ch_is_dead_end(const struct ch_scanner *scanner,
                                   const struct ch_slot_place *place, uint64_t address)
@@ -27,6 +32,6 @@ static inline bool ch_is_dead_end(const struct ch_scanner *scanner,
 	if (!ch_is_near_module(&scanner->typer, address) || !scanner->dead_ends.recent || place->hint)
 		return false;
 	const uint64_t key = ch_dead_end_key(place, address);
-	return __atomic_load_n(ch_dead_end_slot(&scanner->dead_ends, key), __ATOMIC_RELAXED) == key ||
+	return ch_is_recent_dead_end(&scanner->dead_ends, key) ||
 	       ch_dead_end_look_up(&scanner->dead_ends, key);
 }

@@ -308,11 +308,14 @@ void ch_scan_pointer_table(struct ch_scanner *scanner, struct ch_slot_place *pla
 {
 	const unsigned word = scanner->word;
 	const struct ch_slot *slot = place->slot;
-	const bool is_plain = !slot->case_count && !slot->is_entry && !slot->entry_link;
+	const struct ch_dead_ends dead_ends = scanner->dead_ends;
+	const bool may_pass_over = dead_ends.recent && place->id && !place->hint && !slot->case_count &&
+	                           !slot->is_entry && !slot->entry_link;
+	const uint64_t type_key = may_pass_over ? ch_dead_end_key(place, 0) : 0,
+	               mask = scanner->address_mask;
 	for (uint64_t at = 0; at < count * word; at += word) {
-		const uint64_t value = ch_load_word(view.bytes + at, word);
-		if (value && !(is_plain && place->id &&
-		               ch_is_dead_end(scanner, place, value & scanner->address_mask)))
+		const uint64_t address = ch_load_word(view.bytes + at, word) & mask;
+		if (address && !(may_pass_over && ch_is_recent_dead_end(&dead_ends, address ^ type_key)))
 			ch_scan_pointer(scanner, place, ch_view_at(view, at));
 	}
 }

@@ -15,17 +15,6 @@ struct ch_context {
 	uint32_t borrows;
 };
 
-// All that decides the kind of a typed pointer's edge, besides its place.
-struct ch_edge_facts {
-	const struct ch_type *type; // of the block
-	uint64_t start, offset;     // of that type, and of where the pointer leads
-	uint64_t source_type;       // for a link
-	uint32_t source_offset;
-	ch_name name;
-	uint8_t flags;
-	bool is_array, has_vtable;
-};
-
 // A slot, as it is reached by one path from the start of a vertex.
 struct ch_slot_place {
 	const struct ch_slot *slot;
@@ -46,10 +35,7 @@ struct ch_slot_place {
 	struct ch_slot_place *cases;
 	struct ch_slot_place *beneath; // for the later parts of a shared container; see parts.c
 	uint32_t plain_kinds[6], last_kind, last_type;
-	struct ch_last_edge {
-		struct ch_edge_facts facts;
-		uint32_t kind;
-	} * last_typed; // NULL until there is one
+	struct ch_recent_edges *recent_edges; // see typed.c; NULL until there is one
 	struct {
 		ch_name name;
 		uint32_t kind, arrival;

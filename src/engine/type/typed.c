@@ -13,7 +13,27 @@
 #include "src/engine/type/stated.h"
 
 enum {
-	LARGEST_OFFSET = 1 << 16 // of a link that is told from others
+	LARGEST_OFFSET = 1 << 16, // of a link that is told from others
+	RECENT_EDGES = 4
+};
+
+// All that decides the kind of a typed pointer's edge, besides its place.
+struct edge_facts {
+	const struct ch_type *type; // of the block
+	uint64_t start, offset;     // of that type, and of where the pointer leads
+	uint64_t source_type;       // for a link
+	uint32_t source_offset;
+	ch_name name;
+	uint32_t flags; // the pointer's, and above them whether it is an array and has a vtable
+};
+
+// One place may lead to several types by turns.
+struct ch_recent_edges {
+	size_t added;
+	struct recent_edge {
+		struct edge_facts facts;
+		uint32_t kind;
+	} items[RECENT_EDGES];
 };
 
 // One typed pointer that is being reached.
@@ -102,37 +122,39 @@ static uint32_t find_kind(struct ch_scanner *scanner, const struct ch_pointer *p
 	return ch_kind_add(scanner, place, &kind);
 }
 
-static inline bool are_same(const struct ch_edge_facts *a, const struct ch_edge_facts *b)
+static inline bool are_same(const struct edge_facts *a, const struct edge_facts *b)
 {
-	return a->type == b->type && a->start == b->start && a->offset == b->offset &&
-	       a->source_type == b->source_type && a->source_offset == b->source_offset &&
-	       a->name == b->name && a->flags == b->flags && a->is_array == b->is_array &&
-	       a->has_vtable == b->has_vtable;
+	return a->name == b->name && a->type == b->type && a->start == b->start &&
+	       a->offset == b->offset && a->source_type == b->source_type &&
+	       a->source_offset == b->source_offset && a->flags == b->flags;
 }
 
 uint32_t ch_typed_kind(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                        const struct ch_identity *identity, uint64_t offset)
 {
 	struct ch_slot_place *place = pointer->place;
-	struct ch_edge_facts facts = {
+	struct edge_facts facts = {
 	    .type = identity->type,
 	    .start = identity->start,
 	    .offset = offset,
 	    .source_type = place->slot->link ? pointer->used : 0,
 	    .source_offset = pointer->spare,
 	    .name = identity->name,
-	    .flags = pointer->flags & (CH_FROM_INFERRED | CH_FROM_SPARE | CH_FROM_OUTSIDE),
-	    .is_array = identity->count,
-	    .has_vtable = identity->evidence == CH_EVIDENCE_VTABLE,
+	    .flags = (pointer->flags & (CH_FROM_INFERRED | CH_FROM_SPARE | CH_FROM_OUTSIDE)) |
+	             (identity->count != 0) << 8 | (identity->evidence == CH_EVIDENCE_VTABLE) << 9,
 	};
-	if (place->last_typed && are_same(&place->last_typed->facts, &facts))
-		return place->last_typed->kind;
+	struct ch_recent_edges *recent = place->recent_edges;
+	const size_t count = recent ? CH_MIN(recent->added, RECENT_EDGES) : 0;
+	for (size_t i = 0; i < count; i++) {
+		if (are_same(&recent->items[i].facts, &facts))
+			return recent->items[i].kind;
+	}
 	uint32_t kind = find_kind(scanner, pointer, identity, offset);
-	if (!ch_may_fill_cache(!place->last_typed))
+	if (!ch_may_fill_cache(count < RECENT_EDGES))
 		return kind;
-	if (!place->last_typed)
-		place->last_typed = CH_ARENA_NEW(scanner->arena, struct ch_last_edge);
-	*place->last_typed = (struct ch_last_edge){facts, kind};
+	if (!recent)
+		recent = place->recent_edges = CH_ARENA_NEW(scanner->arena, struct ch_recent_edges);
+	recent->items[recent->added++ % RECENT_EDGES] = (struct recent_edge){facts, kind};
 	return kind;
 }
 
