@@ -57,10 +57,12 @@ void ch_arrive(struct ch_scanner *scanner, const struct ch_pointer *pointer,
 	struct ch_identity part = {0};
 	if (!first)
 		first = ch_reading_alone(scanner, hit, &part);
-	ch_add_first_edge(scanner, pointer, hit->block, kind, first);
-	if (reading == first)
-		entry->is_confirmed = reading != 0;
-	else if (reading)
+	if (reading && reading == first)
+		ch_add_confirmed_edge(scanner, pointer, hit->block, kind,
+		                      ch_arrival_for(scanner, kind, first));
+	else
+		ch_add_first_edge(scanner, pointer, hit->block, kind, first);
+	if (reading && reading != first)
 		ch_propose(scanner, hit->block, reading);
 	ch_scan_or_await(scanner, hit);
 	if (part.evidence == CH_EVIDENCE_PART)

@@ -107,6 +107,8 @@ uint32_t ch_reading_for(struct ch_scanner *scanner, struct ch_slot_place *place,
 	if (!identity.name)
 		return CH_READING_UNKNOWN;
 	struct ch_reading reading = {.identity = identity};
+	if (!place && !identity.count)
+		return ch_reading_add(scanner, &reading);
 	const struct ch_plan *plan = identity.type ? ch_plan_of(scanner->catalog, identity.type) : NULL;
 	if (identity.count) {
 		uint64_t room = plan && plan->size ? (hit->size - identity.start) / plan->size : 0;

@@ -48,33 +48,42 @@ void ch_add_side_edges(struct ch_scanner *scanner)
 	ch_map_release(&scanner->side_parts);
 }
 
+static void arrive(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                   const struct ch_hit *hit, const struct ch_identity *identity, uint32_t reading,
+                   bool has_owner)
+{
+	if (pointer->place->hint)
+		ch_note_hinted_block(pointer->place->hint, CH_HINT_FITS);
+	// The table would win whenever it is reached before the owner is.
+	const uint32_t kind = has_owner ? ch_plain_kind(scanner, pointer, CH_RANK_INTERIOR)
+	                                : kind_of(scanner, pointer, identity, hit->offset);
+	ch_arrive(scanner, pointer, hit, kind, reading);
+}
+
 bool ch_reach_recorded(struct ch_scanner *scanner, const struct ch_pointer *pointer,
                        const struct ch_hit *hit)
 {
 	if (pointer->flags & CH_FROM_TEXT)
 		return false;
-	bool is_new = !scanner->graph->entries[hit->block].arrival;
-	struct ch_recorded found = {.identity = ch_reading_at(scanner, hit->block)->identity};
-	bool is_known = !is_new && found.identity.evidence == CH_EVIDENCE_RECORDED;
-	if (!is_known && (is_new || hit->offset))
-		found = ch_identify_recorded(&scanner->typer, hit, !is_new || pointer->way == CH_WAY_TYPED);
-	if (found.identity.evidence != CH_EVIDENCE_RECORDED)
+	const bool is_new = !scanner->graph->entries[hit->block].arrival;
+	const uint32_t held = ch_arrival_of(scanner->graph, hit->block).type;
+	const struct ch_identity *known = &scanner->readings.items[held].identity;
+	if (!is_new && known->evidence == CH_EVIDENCE_RECORDED) {
+		arrive(scanner, pointer, hit, known, held,
+		       !scanner->is_among_unreached && scanner->side_edges.count &&
+		           ch_map_get(&scanner->side_parts, hit->block).number);
+		return true;
+	}
+	if (!is_new && !hit->offset)
 		return false;
-	if (pointer->place->hint)
-		ch_note_hinted_block(pointer->place->hint, CH_HINT_FITS);
-	uint32_t reading = is_known
-	                       ? ch_arrival_of(scanner->graph, hit->block).type
-	                       : ch_reading_for(scanner, NULL, hit, found.identity, CH_ALL_ELEMENTS);
-	// The table would win whenever it is reached before the owner is.
-	bool has_owner = !scanner->is_among_unreached &&
-	                 (found.kind ? found.kind->owner != NULL
-	                             : scanner->side_edges.count &&
-	                                   ch_map_get(&scanner->side_parts, hit->block).number);
-	ch_arrive(scanner, pointer, hit,
-	          has_owner ? ch_plain_kind(scanner, pointer, CH_RANK_INTERIOR)
-	                    : kind_of(scanner, pointer, &found.identity, hit->offset),
-	          reading);
-	if (has_owner && found.kind)
+	const struct ch_recorded found =
+	    ch_identify_recorded(&scanner->typer, hit, !is_new || pointer->way == CH_WAY_TYPED);
+	if (!found.kind)
+		return false;
+	const bool has_owner = !scanner->is_among_unreached && found.kind->owner;
+	arrive(scanner, pointer, hit, &found.identity,
+	       ch_reading_for(scanner, NULL, hit, found.identity, CH_ALL_ELEMENTS), has_owner);
+	if (has_owner)
 		give_to_owner(scanner, &found, hit);
 	return true;
 }

@@ -194,7 +194,8 @@ bool ch_reach_any_slab(struct ch_scanner *scanner, const struct ch_pointer *poin
 {
 	const struct ch_pieces *pieces = scanner->index->pieces;
 	bool is_in_piece = hit->block != CH_NO_BLOCK;
-	if (is_in_piece && (hit->offset || pieces->kinds[hit->block] != CH_PIECE_FOUND))
+	if (is_in_piece &&
+	    (hit->offset || pieces->is_survey || pieces->kinds[hit->block] != CH_PIECE_FOUND))
 		return false;
 	const struct ch_cut_slab *slab = ch_slab_at(pieces, pointer->address);
 	if (slab && means_whole(pointer, slab)) {

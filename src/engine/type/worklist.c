@@ -5,6 +5,7 @@
 
 enum {
 	BATCH = 32, // enough look-ups at once to hide the latency of memory
+	SHORT_HEADER = 32,
 	FIRST_SWEEP = 1 << 14,
 	LANE_SWEEP = 1 << 11,
 	MOST_GIVEN_UP = 64 // by a lane in a round
@@ -149,7 +150,9 @@ __attribute__((always_inline)) static inline void fetch_bytes(const struct ch_sc
 		if (floor == CH_NO_BLOCK || pointer->way == CH_WAY_TEXT ||
 		    (scanner->graph->entries[floor].arrival && pointer->way != CH_WAY_DEFERRED))
 			continue;
-		const uint8_t *bytes = ch_index_bytes(scanner->index, pointer->address, 1);
+		// A header before the object is read too.
+		const uint32_t header = batch->offsets[i] <= SHORT_HEADER ? batch->offsets[i] : 0;
+		const uint8_t *bytes = ch_index_bytes(scanner->index, pointer->address - header, 1);
 		if (!bytes)
 			continue;
 		bool is_node = pointer->way == CH_WAY_NODE;
