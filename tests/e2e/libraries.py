@@ -66,3 +66,11 @@ def check_python(made, untyped=()):
     # Only a dict's table holds the tuples, but for a few that dead objects still point to.
     owners = Counter(block.owner for true, block in found if true == "tuple" and block)
     assert "PyDictObject.ma_" in owners.most_common(1)[0][0], owners
+
+
+def check_python_text(made):
+    find = finder(made)
+    assert {find(note.address).state for note in notes(made, "held")} == {"reachable"}
+    # The stack may still have the last few.
+    states = Counter(find(note.address).state for note in notes(made, "spelled"))
+    assert states["leaked"] >= 95, states

@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 
 from harness import blocks, dump
-from libraries import NOTED, check_library, check_python, finder, mistakes
+from libraries import NOTED, check_library, check_python, check_python_text, finder, mistakes
 from notes import notes
 
 PROGRAMS = dict(pair.split("=", 1) for pair in os.environ["PROGRAMS"].split())
@@ -37,6 +37,8 @@ def test_python(tmp_path, name):
     # Python 2 keeps its numbers in blocks of many, which are not described.
     check_python(dump([PROGRAMS[name], NOTED / "with_python.py"], tmp_path / "run"),
                  untyped=["int", "float"] if name == "python-2.7" else [])
+    if name != "python-2.7":
+        check_python_text(dump([PROGRAMS[name], NOTED / "with_python_text.py"], tmp_path / "text"))
 
 
 @pytest.mark.parametrize("name", named("lua"))

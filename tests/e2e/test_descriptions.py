@@ -214,6 +214,7 @@ def test_an_error_names_its_line(made, hints, text, line, problem):
     ("[struct Mine]; member count = int", "nothing leads to a struct of that name"),
     ("[object mine]; size = 16", "it needs a `valid`"),
     ("[object mine]; valid = 1; longest-header = 9999", "at most 4096 bytes"),
+    ("[object mine]; valid = 1; leaf = $empty", "`$empty` is not defined"),
     ("[object mine]; valid = load($this) == 0x1234567", "no block passes `valid`"),
     ("[leaked Nothing]", "the debug information does not define it"),
     ("[leaked Request]; valid = magic == 1", "no leaked block"),

@@ -106,7 +106,7 @@ static void search_block(struct finder *finder, ch_block block)
 	const struct ch_type *type = reading->identity.type;
 	bool may_be_mistyped = type && type->kind != CH_TYPE_CHAR &&
 	                       (entry->is_doubted || reading->identity.evidence < CH_EVIDENCE_POINTER);
-	if (!reading->has_bytes && !may_be_mistyped)
+	if (reading->identity.is_leaf || (!reading->has_bytes && !may_be_mistyped))
 		return;
 	struct ch_hit hit = ch_index_block(scanner->index, block);
 	struct ch_range extent = {hit.start, hit.start + hit.size};
