@@ -167,6 +167,10 @@ const struct ch_module *ch_symbols_interposer(struct ch_symbols *symbols, const 
 // scalar, with or without its keyword, in any spacing, and with any number of `*` after it.
 // NULL if there is none.
 const struct ch_type *ch_symbols_find_type(struct ch_symbols *symbols, const char *name);
+// The same for a name that is only tried, and is of no use without a definition. A library that
+// nothing has led to yet is not read for a type that it only declares, or that is local to a
+// function, if it has an index of names.
+const struct ch_type *ch_symbols_probe_type(struct ch_symbols *symbols, const char *name);
 
 // A new struct that no DWARF has. It is incomplete until ch_type_define.
 const struct ch_type *ch_symbols_declare_struct(struct ch_symbols *symbols, const char *name,

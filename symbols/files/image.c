@@ -78,10 +78,11 @@ void ch_image_release(struct ch_image *image)
 	for (size_t i = 0; i < CH_LENGTH(tables); i++)
 		CH_ARRAY_RELEASE(tables[i]);
 	struct ch_map *maps[] = {
-	    &image->variables_by_name, &image->spelled_stems, &image->by_name,
-	    &image->aliases,           &image->embedders,     &image->by_size,
-	    &image->vtables,           &image->exports,       &image->split_units,
-	    &image->crates.namesakes,  &image->counted_stems, &image->variable_counts};
+	    &image->variables_by_name, &image->spelled_stems,    &image->by_name,
+	    &image->aliases,           &image->embedders,        &image->by_size,
+	    &image->vtables,           &image->exports,          &image->split_units,
+	    &image->crates.namesakes,  &image->name_index.words, &image->counted_stems,
+	    &image->variable_counts};
 	for (size_t i = 0; i < CH_LENGTH(maps); i++)
 		ch_map_release(maps[i]);
 	dwarf_end(image->dwarf);

@@ -34,6 +34,12 @@ struct ch_node_table {
 	size_t count;
 };
 
+// See dwarf/name_index.h.
+struct ch_name_index {
+	bool is_whole, has_cxx;
+	struct ch_map words; // by their hashes
+};
+
 struct ch_image {
 	struct ch_symbols *symbols;
 	const struct ch_module *module;
@@ -49,6 +55,7 @@ struct ch_image {
 	struct {
 		bool files, dwarf, symtab, units, outlines, code, catalog, variables, thread_locals;
 		bool typedefs, aliases, embedders, sizes, vtables, exports, crates, lines, structs;
+		bool name_index;
 	} loaded;
 
 	ch_spans symtab, tls_symtab; // of ch_symbol
@@ -64,6 +71,7 @@ struct ch_image {
 	uint64_t fingerprint; // dwarf/table_cache.c
 	CH_ARRAY(struct ch_mapped) cached_tables;
 	CH_ARRAY(void *) made_tables;
+	struct ch_name_index name_index;
 	struct ch_rust_crates crates;      // names/rust_crates.c
 	ch_spans code;                     // of ch_unit
 	ch_spans variables, tls_variables; // of the records of variables.c

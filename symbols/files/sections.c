@@ -77,8 +77,8 @@ static bool is_zstd(Elf_Scn *section, const GElf_Shdr *header, GElf_Chdr *packin
 
 static bool is_unused(const char *name)
 {
-	static const char *const prefixes[] = {".debug_aranges", ".debug_mac", ".debug_names",
-	                                       ".debug_pub", ".debug_gnu_pub"};
+	static const char *const prefixes[] = {".debug_aranges", ".debug_mac", ".debug_pub",
+	                                       ".debug_gnu_pub"};
 	for (size_t i = 0; i < CH_LENGTH(prefixes); i++) {
 		if (ch_starts_with(name, prefixes[i]))
 			return true;

@@ -1,5 +1,6 @@
 #include "symbols/types/lookup.h"
 
+#include "symbols/dwarf/name_index.h"
 #include "symbols/names/catalog.h"
 #include "symbols/names/identity.h"
 
@@ -14,6 +15,7 @@ struct query {
 	} sort;
 	bool wants_private; // in place of the types that their name identifies
 	bool home_only;
+	bool is_probe;              // see ch_symbols_probe_type
 	const struct ch_unit *unit; // if set, only what lies in it
 	Dwarf_Die *declaration;     // if set, only what can complete it
 };
@@ -55,9 +57,12 @@ static struct ch_choice search(const struct query *query)
 		search_module(query, query->home, &choice);
 	if (choice.type || query->home_only)
 		return choice;
+	const bool goes_by_indexes =
+	    query->is_probe || (query->sort != DECLARATIONS && !query->wants_private);
 	struct ch_image *image;
 	for (size_t rank = 0; (image = ch_image_nth(query->symbols, rank)); rank++) {
-		if (image != query->home)
+		if (image != query->home &&
+		    !(goes_by_indexes && ch_name_index_lacks(image, query->name->bare)))
 			search_module(query, image, &choice);
 	}
 	return choice;
@@ -150,9 +155,17 @@ static const struct ch_type *find_by_declaration(struct query query)
 	return type && type->complete ? type : NULL;
 }
 
-static const struct ch_type *find_named(struct ch_symbols *symbols, struct ch_unit *unit,
-                                        const struct ch_spelling *name)
+// Who wants a type by its name.
+struct asker {
+	struct ch_symbols *symbols;
+	struct ch_unit *unit; // or NULL
+	bool is_probe;
+};
+
+static const struct ch_type *find_named(const struct asker *asker, const struct ch_spelling *name)
 {
+	struct ch_symbols *symbols = asker->symbols;
+	struct ch_unit *unit = asker->unit;
 	const struct ch_type *builtin = find_builtin(symbols, name->name);
 	if (builtin)
 		return builtin;
@@ -160,6 +173,7 @@ static const struct ch_type *find_named(struct ch_symbols *symbols, struct ch_un
 	    .symbols = symbols,
 	    .home = unit ? unit->image : ch_image_nth(symbols, 0),
 	    .name = name,
+	    .is_probe = asker->is_probe,
 	};
 	// All of the home module comes before any other, and a bare declaration last of all.
 	static const struct {
@@ -196,15 +210,15 @@ static bool cut_suffix(char *text, const char *suffix)
 }
 
 // Peels declarators off the end of `text`, which is already spelled.
-static const struct ch_type *find_declared(struct ch_symbols *symbols, struct ch_unit *unit,
-                                           struct ch_spelling name, char *text, unsigned depth)
+static const struct ch_type *find_declared(const struct asker *asker, struct ch_spelling name,
+                                           char *text, unsigned depth)
 {
 	if (depth == CH_MAX_NESTING)
 		return NULL;
 	bool is_pointer = cut_suffix(text, "*const") || cut_suffix(text, "*");
 	if (is_pointer || cut_suffix(text, "&&") || cut_suffix(text, "&")) {
 		cut_suffix(text, " ");
-		const struct ch_type *target = find_declared(symbols, unit, name, text, depth + 1);
+		const struct ch_type *target = find_declared(asker, name, text, depth + 1);
 		return target ? ch_type_pointer(target, !is_pointer) : NULL;
 	}
 	if (ch_ends_with(text, "]")) {
@@ -218,29 +232,38 @@ static const struct ch_type *find_declared(struct ch_symbols *symbols, struct ch
 		uint64_t count = strtoull(bounds + 1, NULL, 10);
 		const char *rest = strchr(bounds, ']') + 1;
 		memmove(bounds, rest, strlen(rest) + 1);
-		const struct ch_type *element = find_declared(symbols, unit, name, text, depth + 1);
+		const struct ch_type *element = find_declared(asker, name, text, depth + 1);
 		return element ? ch_type_array(element, count) : NULL;
 	}
 	name.name = text;
-	return find_named(symbols, unit, &name);
+	return find_named(asker, &name);
+}
+
+static const struct ch_type *find_text(const struct asker *asker, const char *text)
+{
+	struct ch_image *home = asker->unit ? asker->unit->image : ch_image_nth(asker->symbols, 0);
+	if (home && !asker->unit)
+		ch_image_outline(home); // which finds its inline namespaces
+	struct ch_spelling name = ch_spell_in(asker->symbols, home, asker->unit, text);
+	const char *plain = name.name;
+	plain += ch_starts_with(plain, "const ") ? strlen("const ") : 0;
+	plain += ch_starts_with(plain, "volatile ") ? strlen("volatile ") : 0;
+	CH_AUTO_FREE char *copy = ch_strdup(plain);
+	return find_declared(asker, name, copy, 0);
 }
 
 const struct ch_type *ch_lookup_text(struct ch_symbols *symbols, struct ch_unit *unit,
                                      const char *text)
 {
-	struct ch_spelling name =
-	    ch_spell_in(symbols, unit ? unit->image : ch_image_nth(symbols, 0), unit, text);
-	const char *plain = name.name;
-	plain += ch_starts_with(plain, "const ") ? strlen("const ") : 0;
-	plain += ch_starts_with(plain, "volatile ") ? strlen("volatile ") : 0;
-	CH_AUTO_FREE char *copy = ch_strdup(plain);
-	return find_declared(symbols, unit, name, copy, 0);
+	return find_text(&(struct asker){symbols, unit, false}, text);
 }
 
 const struct ch_type *ch_symbols_find_type(struct ch_symbols *symbols, const char *name)
 {
-	struct ch_image *first = ch_image_nth(symbols, 0);
-	if (first)
-		ch_image_outline(first); // which finds its inline namespaces
-	return ch_lookup_text(symbols, NULL, name);
+	return find_text(&(struct asker){symbols, NULL, false}, name);
+}
+
+const struct ch_type *ch_symbols_probe_type(struct ch_symbols *symbols, const char *name)
+{
+	return find_text(&(struct asker){symbols, NULL, true}, name);
 }

@@ -1,5 +1,6 @@
 // What refers to a struct: its typedefs, and the structs that embed it. Each has an index by the
 // stem of the struct's name, which yields candidates; only those are made into types and checked.
+#include "symbols/dwarf/name_index.h"
 #include "symbols/dwarf/node_table.h"
 #include "symbols/names/catalog.h"
 #include "symbols/spelling/rust_paths.h"
@@ -62,7 +63,9 @@ static bool defines(struct ch_image *image, struct ch_type_record *record)
 	if (home && home->image == image)
 		return true;
 	const struct ch_spelling *name = ch_die_spelling(symbols, &record->die);
-	if (name->is_private)
+	// A unit of C++ may embed a class, and leave it to the unit with its constructor to define it.
+	if (name->is_private || (ch_name_index_lacks(image, name->bare) &&
+	                         (!record->type.is_cxx || ch_name_index_lacks_cxx(image))))
 		return false;
 	for (struct ch_entry *entry = ch_catalog_find(image, name); entry; entry = entry->next) {
 		if (ch_type_from_die(symbols, &entry->die) == &record->type)

@@ -198,7 +198,11 @@ static void describe_copy(struct ch_image *image, const struct ch_symbol *symbol
 bool ch_symbols_variable_at(struct ch_symbols *symbols, uint64_t address, struct ch_variable *ret)
 {
 	struct ch_image *image = ch_image_at(symbols, address);
-	if (!image)
+	// The loader puts a pointer to its own memory in the global offset table of nearly every
+	// module. That is no variable, and no reason to read DWARF.
+	if (!image ||
+	    (!image->loaded.variables && (ch_symbols_is_in_section(symbols, address, ".got.plt") ||
+	                                  ch_symbols_is_in_section(symbols, address, ".got"))))
 		return false;
 	if (!find_in_dwarf(image, false, address - image->bias, ret)) {
 		const struct ch_symbol *symbol = ch_symtab_find(image, address);

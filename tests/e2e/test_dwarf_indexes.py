@@ -1,5 +1,7 @@
-"""An index of names changes no answer, whoever wrote it and whatever it leaves out."""
+"""An index of names spares the libraries that it rules out, and changes no answer, whoever wrote it
+and whatever it leaves out."""
 
+import struct
 import subprocess
 
 import pytest
@@ -31,6 +33,7 @@ struct link *make(void)
 OWNERS = [("inner", "make()::kept"), ("order", "g_orders"), ("twin", "g_first"),
           ("twin", "make()::kept")]
 
+SHARED = "-shared", "-fPIC"
 GOLD, LLD = (f"-fuse-ld={linker} -Wl,--gdb-index" for linker in ("gold", "lld"))
 # The section, the compiler and its flags, and a command to run on the program.
 PRODUCERS = {
@@ -47,30 +50,186 @@ PRODUCERS = {
 }
 
 
-@pytest.mark.parametrize("producer", PRODUCERS)
-def test_the_snapshot_is_the_same_with_it_damaged_or_removed(producer, tmp_path):
-    name, compilation, finish = PRODUCERS[producer]
-    compiler, *flags = compilation.split()
-    sources = {tmp_path / "main.c": MAIN, tmp_path / "maker.c": MAKER}
-    for path, text in sources.items():
-        path.write_text(text)
-    program = harness.build([*sources], tmp_path / "shop", "-Wl,--build-id", *flags,
-                            compiler=compiler)
-    core = harness.dump(program, tmp_path / "dump").core
-    subprocess.run([*finish.split(), program], check=True, capture_output=True)
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    return [folder / name for name in files]
+
+
+def compiled(producer, sources, output, *flags):
+    compiler, *own = PRODUCERS[producer][1].split()
+    return harness.build(sources, output, "-Wl,--build-id", *own, *flags, compiler=compiler)
+
+
+def add_index(producer, file):
+    subprocess.run([*PRODUCERS[producer][2].split(), file], check=True, capture_output=True)
+
+
+def overwrite(file, name, share, content):
+    """Writes over a section, from a share of its size on."""
+    with file.open("r+b") as opened:
+        section = ELFFile(opened).get_section_by_name(name)
+        start = int(section["sh_size"] * share)
+        opened.seek(section["sh_offset"] + start)
+        opened.write(content[:section["sh_size"] - start])
+
+
+def owners_whatever_the_index(producer, core, file):
+    """The blocks' types and variables, which the index in `file` must not change."""
+    output, name = core.parent / "out.chs", PRODUCERS[producer][0]
 
     def snapshot():
-        harness.coreheap("snap", core, "--graph", "-o", tmp_path / "out.chs")
-        return (tmp_path / "out.chs").read_bytes()
+        harness.coreheap("snap", core, "--graph", "-o", output)
+        return output.read_bytes()
 
     expected = snapshot()
-    found = harness.blocks(tmp_path / "out.chs").values()
-    assert sorted((block.type, block.owner.split(" ")[0]) for block in found) == OWNERS
+    overwrite(file, name, 0.5, b"\xff" * file.stat().st_size)
+    assert snapshot() == expected
+    subprocess.run(["objcopy", "--remove-section", name, file], check=True)
+    assert snapshot() == expected
+    return sorted((block.type, block.owner.split(" ")[0])
+                  for block in harness.blocks(output).values() if block.type != "?")
 
-    with program.open("r+b") as file:
-        section = ELFFile(file).get_section_by_name(name)
-        file.seek(section["sh_offset"] + section["sh_size"] // 2)
-        file.write(b"\xff" * (section["sh_size"] // 2))
-    assert snapshot() == expected
-    subprocess.run(["objcopy", "--remove-section", name, program], check=True)
-    assert snapshot() == expected
+
+@pytest.mark.parametrize("producer", PRODUCERS)
+def test_in_the_executable(producer, tmp_path):
+    program = compiled(producer, write(tmp_path, {"main.c": MAIN, "maker.c": MAKER}),
+                       tmp_path / "shop")
+    core = harness.dump(program, tmp_path / "dump").core
+    add_index(producer, program)
+    assert owners_whatever_the_index(producer, core, program) == OWNERS
+
+
+# Nothing leads to these libraries but a name.
+CLIENT = """#include <stdlib.h>
+struct link { struct link *next; } *volatile g_orders, *make(void);
+struct cart *volatile g_cart, *new_cart(void);
+int main(void) { g_orders = make(); g_cart = new_cart(); abort(); }
+"""
+LIBRARY = {"orders.c": """#include <stdlib.h>
+struct link { struct link *next; };
+struct order { long id, price; struct link link; };
+struct link *make(void) { struct order *volatile made = calloc(1, sizeof(*made)); return &made->link; }
+""", "carts.c": """#include <stdlib.h>
+struct cart { struct item { long a, b, c; } *item; };
+struct cart *new_cart(void)
+{
+    struct cart *made = calloc(1, sizeof(*made));
+    made->item = calloc(1, sizeof(*made->item));
+    return made;
+}
+"""}
+LIBRARY_OWNERS = [("cart", "g_cart"), ("item", "g_cart"), ("order", "g_orders")]
+
+
+def dump_with(library, source, compiler="gcc", flags=()):
+    program = harness.build(source, library.parent / "client", library, *flags, compiler=compiler)
+    return harness.dump(program, library.parent / "dump").core
+
+
+@pytest.mark.parametrize("producer", PRODUCERS)
+def test_in_a_library_that_has_the_name(producer, tmp_path):
+    library = compiled(producer, write(tmp_path, LIBRARY), tmp_path / "libshop.so", *SHARED)
+    core = dump_with(library, write(tmp_path, {"client.c": CLIENT}))
+    add_index(producer, library)
+    assert owners_whatever_the_index(producer, core, library) == LIBRARY_OWNERS
+
+
+@pytest.mark.parametrize("producer", ["lld, pubnames", "clang"])
+def test_in_a_library_with_a_unit_that_it_leaves_out(producer, tmp_path):
+    orders, carts = write(tmp_path, LIBRARY)
+    unlisted = harness.build(orders, tmp_path / "orders.o", "-c", "-fPIC")
+    library = compiled(producer, carts, tmp_path / "libshop.so", unlisted, *SHARED)
+    core = dump_with(library, write(tmp_path, {"client.c": CLIENT.replace("g_cart = new_cart();", "")}))
+    assert owners_whatever_the_index(producer, core, library) == [("order", "g_orders")]
+
+
+CLASSES = """#include <cstdlib>
+struct Hook { Hook(); Hook *next; };
+struct Shop { struct Till; static Till *open(); long id; };
+Hook *make();
+"""
+CXX_CLIENT = CLASSES + """Hook::Hook() : next(nullptr) {}
+Hook *volatile g_hook;
+Shop::Till *volatile g_till;
+int main() { %s; abort(); }
+"""
+CXX_LIBRARY = CLASSES + """struct Order { long id, price; Hook hook; };
+struct Shop::Till { struct Coin { long a, b, c; } *coin = new Coin(); };
+Shop::Till *Shop::open() { return new Till; }
+Hook *make() { Order *volatile made = new Order(); return &made->hook; }
+"""
+
+
+@pytest.mark.parametrize("producer, flags, statement, expected", [
+    ("clang", ["-Xclang", "-fuse-ctor-homing"], "g_hook = make()", [("Order", "g_hook")]),
+    ("gold", [], "g_till = Shop::open()", [("Shop::Till", "g_till"), ("Shop::Till::Coin", "g_till")]),
+], ids=["a member's class is only declared", "a class inside another"])
+def test_in_a_library_whose_index_lacks_a_class(producer, flags, statement, expected, tmp_path):
+    library = compiled(producer, write(tmp_path, {"shop.cpp": CXX_LIBRARY}), tmp_path / "libshop.so",
+                       *SHARED, *flags)
+    core = dump_with(library, write(tmp_path, {"client.cpp": CXX_CLIENT % statement}))
+    assert owners_whatever_the_index(producer, core, library) == expected
+
+
+# The cache gets a table of every module of this size that is outlined.
+IDLE = f"""struct ballast {{ {"".join(f"char m{i}_{'x' * 8000};" for i in range(560))} }} *g_ballast;
+int puts(const char *);
+int idle(void) {{ return puts("idle"); }}
+"""
+
+
+def is_outlined(core):
+    home = core.parent / "home"
+    harness.coreheap("top", core, env={"HOME": str(home)})
+    tables = list(home.rglob("*-outlines.table"))
+    for table in tables:
+        table.unlink()
+    return bool(tables)
+
+
+def dump_with_idle(producer, folder):
+    library = compiled(producer, write(folder, {"idle.c": IDLE}), folder / "libidle.so", *SHARED,
+                       "-fno-merge-debug-strings")
+    core = dump_with(library, write(folder, {"main.c": MAIN, "maker.c": MAKER}),
+                     flags=["-Wl,--no-as-needed", library])
+    (core.parent / "home").mkdir()
+    add_index(producer, library)
+    return library, core
+
+
+@pytest.mark.parametrize("producer", ["gdb", "gdb, DWARF 5", "gold", "lld, pubnames"])
+def test_a_library_that_lacks_the_names_is_not_outlined(producer, tmp_path):
+    library, core = dump_with_idle(producer, tmp_path)
+    assert not is_outlined(core)
+    subprocess.run(["objcopy", "--remove-section", PRODUCERS[producer][0], library], check=True)
+    assert is_outlined(core)
+
+
+def test_the_versions_of_gdb_index(tmp_path):
+    """Version 9 has the offset of a table of shortcuts before that of the constant pool."""
+    library, core = dump_with_idle("gdb", tmp_path)
+    with library.open("rb") as file:
+        index = ELFFile(file).get_section_by_name(".gdb_index").data()
+    *starts, pool = struct.unpack_from("<5I", index, 4)
+    later = [start + 4 for start in starts] + [pool + 4, pool + 12]
+    body = index[24:pool] + bytes(8) + index[pool:]
+    for version in 9, 10:
+        (tmp_path / "index").write_bytes(struct.pack("<7I", version, *later) + body)
+        subprocess.run(["objcopy", "--update-section", f".gdb_index={tmp_path / 'index'}", library],
+                       check=True)
+        assert is_outlined(core) == (version == 10)
+
+
+@pytest.mark.parametrize("producer", ["gdb", "gdb, DWARF 5"])
+def test_any_damage_is_survived(producer, tmp_path):
+    library = compiled(producer, write(tmp_path, LIBRARY), tmp_path / "libshop.so", *SHARED)
+    core = dump_with(library, write(tmp_path, {"client.c": CLIENT}))
+    add_index(producer, library)
+    sound, live = library.read_bytes(), harness.report("top", core)["live"]
+    with library.open("rb") as file:
+        start = ELFFile(file).get_section_by_name(PRODUCERS[producer][0])["sh_offset"]
+    for at in range(start, start + 96, 4):
+        for word in 0, 0x7fffffff, 0xffffffff:
+            library.write_bytes(sound[:at] + struct.pack("<I", word) + sound[at + 4:])
+            assert harness.report("top", core)["live"] == live

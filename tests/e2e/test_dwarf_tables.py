@@ -211,3 +211,21 @@ def test_the_dumps_of_a_diff_share_them_on_several_threads(user):
     expected = user.run("diff", user.core, "--no-cache")
     assert user.run("diff", user.core, "-j4") == expected
     assert len(user.tables()) == len(TABLES)
+
+
+def test_the_dumps_of_a_collect_share_them(user):
+    folder = user.home / "in"
+    folder.mkdir()
+    for name in "core.1", "core.2":
+        shutil.copy(user.core, folder / name)
+
+    def collected_types(output):
+        harness.coreheap("collect", folder, "-o", output, "--exe", user.program,
+                         env={"HOME": str(user.home)})
+        return [{row["name"] for row in harness.report("top", snapshot)["rows"]}
+                for snapshot in output.rglob("*.chs")]
+
+    assert collected_types(user.home / "first") == [{"pear_thing"}] * 2
+    assert len(user.tables()) == len(TABLES)
+    forge(*user.tables("outlines"), hide_variables)
+    assert collected_types(user.home / "later") == [{"?"}] * 2

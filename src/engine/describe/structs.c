@@ -9,10 +9,24 @@ enum {
 
 typedef CH_ARRAY(struct ch_member) member_list;
 
+static bool is_struct_named(const struct ch_section *section, const char *name)
+{
+	return section->kind == CH_SECTION_STRUCT && strcmp(section->subject, name) == 0;
+}
+
+static bool has_section(const struct ch_type_catalog *catalog, const char *name)
+{
+	CH_FOR_EACH (section, &catalog->sections) {
+		if (is_struct_named(*section, name))
+			return true;
+	}
+	return false;
+}
+
 static const struct ch_section *section_for(struct ch_type_catalog *catalog, const char *name)
 {
 	CH_FOR_EACH (section, &catalog->sections) {
-		if ((*section)->kind != CH_SECTION_STRUCT || strcmp((*section)->subject, name) != 0)
+		if (!is_struct_named(*section, name))
 			continue;
 		struct ch_binding binding = {.catalog = catalog};
 		if (ch_section_applies(&binding, *section))
@@ -66,7 +80,9 @@ static const struct ch_type *find_plain(struct ch_type_catalog *catalog, const c
 {
 	uint64_t key = ch_hash_bytes(name, strlen(name));
 	const struct ch_type *type = ch_map_get(&catalog->made_types, key).constant;
-	type = type ? type : ch_symbols_find_type(catalog->symbols, name);
+	if (!type)
+		type = has_section(catalog, name) ? ch_symbols_probe_type(catalog->symbols, name)
+		                                  : ch_symbols_find_type(catalog->symbols, name);
 	if (!type && section_for(catalog, name))
 		type = ch_map_at(&catalog->made_types, key)->constant =
 		    ch_symbols_declare_struct(catalog->symbols, name, (struct ch_types){0});

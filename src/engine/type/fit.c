@@ -37,7 +37,7 @@ static void add_described(struct ch_fitter *fitter)
 		const struct ch_section *section = *each;
 		if (section->kind != CH_SECTION_LEAKED)
 			continue;
-		const struct ch_type *type = ch_symbols_find_type(catalog->symbols, section->subject);
+		const struct ch_type *type = ch_symbols_probe_type(catalog->symbols, section->subject);
 		struct ch_binding binding = {.catalog = catalog};
 		if (type && ch_catalog_facts(catalog, type)->size)
 			binding = ch_binding_for(catalog, type);

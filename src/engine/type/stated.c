@@ -24,7 +24,7 @@ struct ch_identity ch_stated_identity(struct ch_scanner *scanner, const struct c
 	ch_name name = ch_names_add_safe(scanner->catalog->names, text);
 	union ch_value *known = ch_map_at(&scanner->stated_types, name);
 	if (!known->constant) {
-		const struct ch_type *found = ch_symbols_find_type(scanner->catalog->symbols, text);
+		const struct ch_type *found = ch_symbols_probe_type(scanner->catalog->symbols, text);
 		known->constant = found ? (const void *)found : scanner;
 	}
 	const struct ch_type *type = known->constant == scanner ? NULL : known->constant;

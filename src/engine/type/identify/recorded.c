@@ -123,7 +123,7 @@ static struct recorded_name name_at(struct ch_typer *typer, const struct ch_obje
 	if (read_name(typer, address, text)) {
 		name->name = ch_names_add_safe(typer->catalog->names, text);
 		if (kind->size && is_identifier(text))
-			name->type = ch_symbols_find_type(typer->symbols, text);
+			name->type = ch_symbols_probe_type(typer->symbols, text);
 	}
 	ch_map_at(&typer->recorded_names, address)->constant = name;
 	return *name;
