@@ -163,7 +163,7 @@ Hook *make() { Order *volatile made = new Order(); return &made->hook; }
 
 @pytest.mark.parametrize("producer, flags, statement, expected", [
     ("clang", ["-Xclang", "-fuse-ctor-homing"], "g_hook = make()", [("Order", "g_hook")]),
-    ("gold", [], "g_till = Shop::open()", [("Shop::Till", "g_till"), ("Shop::Till::Coin", "g_till")]),
+    ("lld, pubnames", [], "g_till = Shop::open()", [("Shop::Till", "g_till"), ("Shop::Till::Coin", "g_till")]),
 ], ids=["a member's class is only declared", "a class inside another"])
 def test_in_a_library_whose_index_lacks_a_class(producer, flags, statement, expected, tmp_path):
     library = compiled(producer, write(tmp_path, {"shop.cpp": CXX_LIBRARY}), tmp_path / "libshop.so",
