@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.workloads import ROOT
+from benchmarks.workloads import unpack_packages
 
 PACKAGES = """ceph-mon ceph-mon-dbg ceph-base librados2 librados2-dbg libboost-iostreams1.74.0
     libboost-program-options1.74.0 libboost-thread1.74.0 libfmt9 libibverbs1 libleveldb1d
@@ -45,12 +45,8 @@ def write_settings(folder: Path, libraries: Path) -> None:
 
 def ceph_mon(folder: Path) -> Ceph:
     """Downloads 270 MB of packages, and installs none. What the folder has is used again."""
-    root = folder / "root"
+    root = unpack_packages(folder, PACKAGES)
     ceph = Ceph(root / "usr/bin/ceph-mon", root / "usr/lib/debug", folder / "ceph-mon.core")
-    folder.mkdir(exist_ok=True)
-    if not root.exists():
-        subprocess.run(["bash", "-ec", 'downloads=$PWD; source "$0"; unpack bookworm amd64 "$@"',
-                        ROOT / "scripts" / "packages.sh", *PACKAGES], cwd=folder, check=True)
     if not ceph.core.exists():
         libraries = root / "usr/lib/x86_64-linux-gnu"
         write_settings(folder, libraries)

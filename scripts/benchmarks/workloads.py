@@ -40,6 +40,16 @@ def workerd() -> str:
     return subprocess.check_output(["bash", "-ec", script], cwd=ROOT, text=True).strip()
 
 
+def unpack_packages(folder: Path, packages: list[str]) -> Path:
+    """Returns the root of their files, which is used again if the folder has it."""
+    root = folder / "root"
+    folder.mkdir(exist_ok=True)
+    if not root.exists():
+        subprocess.run(["bash", "-ec", 'downloads=$PWD; source "$0"; unpack bookworm amd64 "$@"',
+                        ROOT / "scripts" / "packages.sh", *packages], cwd=folder, check=True)
+    return root
+
+
 @dataclass
 class Workloads:
     folder: Path

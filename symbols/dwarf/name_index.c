@@ -12,7 +12,7 @@ enum {
 	// A unit of no more bytes, as an assembler writes, has no room for a function and a type.
 	LARGEST_BLANK_UNIT = 64,
 	// .gdb_index
-	OLDEST_VERSION = 7, // the first to tell types from other symbols
+	LINKERS_VERSION = 7, // the first to tell types from other symbols
 	SHORTCUT_VERSION = 9,
 	UNIT_ENTRY = 16,
 	ADDRESS_ENTRY = 20,
@@ -58,6 +58,7 @@ static struct ch_cursor contents_of(const struct ch_elf *file, const char *name)
 }
 
 struct gdb_index {
+	unsigned version;
 	struct ch_cursor units, addresses, symbols, pool;
 	bool *has_names;       // by unit
 	struct ch_map vectors; // by offset: 1, or 2 if the vector's symbols may be types
@@ -67,7 +68,7 @@ struct gdb_index {
 static bool divide(struct ch_cursor section, struct gdb_index *ret)
 {
 	struct ch_cursor header = section;
-	const uint64_t version = ch_cursor_uint(&header, 4);
+	const uint64_t version = ret->version = ch_cursor_uint(&header, 4);
 	// The units, type units, addresses and symbols; then any shortcuts, and the constant pool.
 	uint64_t starts[6] = {0};
 	const unsigned last = version == SHORTCUT_VERSION ? 5 : 4;
@@ -78,7 +79,7 @@ static bool divide(struct ch_cursor section, struct gdb_index *ret)
 	ret->symbols = ch_cursor_slice(section, starts[3], starts[4] - starts[3]);
 	ret->pool = ch_cursor_slice(section, starts[last], section.left - starts[last]);
 	ret->budget = ret->pool.left;
-	return version >= OLDEST_VERSION && version <= SHORTCUT_VERSION && !header.overrun &&
+	return version >= LINKERS_VERSION && version <= SHORTCUT_VERSION && !header.overrun &&
 	       !ret->units.overrun && !ret->addresses.overrun && !ret->symbols.overrun &&
 	       !ret->pool.overrun;
 }
@@ -122,17 +123,25 @@ static bool read_symbols(struct gdb_index *index, struct ch_name_index *result)
 	return true;
 }
 
-// lld lists the units that were compiled without -ggnu-pubnames, but none of their names.
-static bool names_all_code(const struct gdb_index *index)
+static bool is_covered(const struct gdb_index *index, uint64_t unit)
 {
-	for (struct ch_cursor in = index->addresses; in.left >= ADDRESS_ENTRY;) {
-		const uint64_t unit = ch_load(ch_cursor_bytes(&in, ADDRESS_ENTRY) + ADDRESS_ENTRY - 4, 4);
-		if (unit >= index->units.left / UNIT_ENTRY ||
-		    (!index->has_names[unit] &&
-		     ch_load(index->units.next + unit * UNIT_ENTRY + 8, 8) > LARGEST_BLANK_UNIT))
-			return false;
-	}
-	return true;
+	return unit < index->units.left / UNIT_ENTRY &&
+	       (index->has_names[unit] ||
+	        ch_load(index->units.next + unit * UNIT_ENTRY + 8, 8) <= LARGEST_BLANK_UNIT);
+}
+
+// lld lists the units that were compiled without -ggnu-pubnames, but none of their names. gdb files
+// the names of a partial unit under another, so of its units only those with code must have some.
+static bool names_its_units(const struct gdb_index *index)
+{
+	bool is_whole = true;
+	for (uint64_t unit = 0;
+	     index->version == LINKERS_VERSION && unit < index->units.left / UNIT_ENTRY; unit++)
+		is_whole &= is_covered(index, unit);
+	for (struct ch_cursor in = index->addresses; in.left >= ADDRESS_ENTRY;)
+		is_whole &=
+		    is_covered(index, ch_load(ch_cursor_bytes(&in, ADDRESS_ENTRY) + ADDRESS_ENTRY - 4, 4));
+	return is_whole;
 }
 
 // It lies apart from the DWARF, which can stay packed.
@@ -143,7 +152,7 @@ static bool read_gdb_index(struct ch_cursor section, struct ch_name_index *resul
 		return false;
 	index.has_names = ch_alloc(index.units.left / UNIT_ENTRY, sizeof(bool));
 	const bool is_whole =
-	    read_symbols(&index, result) && result->words.count && names_all_code(&index);
+	    read_symbols(&index, result) && result->words.count && names_its_units(&index);
 	free(index.has_names);
 	ch_map_release(&index.vectors);
 	return is_whole;

@@ -119,6 +119,12 @@ struct cart *new_cart(void)
     return made;
 }
 """}
+# Only the size of an item tells that these are several.
+ITEM_CLIENT = """#include <stdlib.h>
+struct item *volatile g_item;
+void *new_cart(void), *(*volatile g_new_cart)(void) = new_cart;
+int main(void) { g_item = calloc(20, 3 * sizeof(long)); abort(); }
+"""
 LIBRARY_OWNERS = [("cart", "g_cart"), ("item", "g_cart"), ("order", "g_orders")]
 
 
@@ -133,6 +139,14 @@ def test_in_a_library_that_has_the_name(producer, tmp_path):
     core = dump_with(library, write(tmp_path, {"client.c": CLIENT}))
     add_index(producer, library)
     assert owners_whatever_the_index(producer, core, library) == LIBRARY_OWNERS
+
+
+@pytest.mark.parametrize("producer", PRODUCERS)
+def test_in_a_library_that_defines_the_struct_inside_another(producer, tmp_path):
+    library = compiled(producer, write(tmp_path, LIBRARY), tmp_path / "libshop.so", *SHARED)
+    core = dump_with(library, write(tmp_path, {"client.c": ITEM_CLIENT}))
+    add_index(producer, library)
+    assert owners_whatever_the_index(producer, core, library) == [("item[]", "g_item")]
 
 
 @pytest.mark.parametrize("producer", ["lld, pubnames", "clang"])

@@ -156,12 +156,12 @@ static uint64_t is_static(const struct ch_formula *expression, struct ch_view vi
 }
 
 // A function for each operator lets the CPU predict which comes next.
-#define OPERATORS(X)                                                                               \
-	X(EQUAL)                                                                                       \
-	X(UNEQUAL)                                                                                     \
-	X(AT_MOST) X(AT_LEAST) X(LESS) X(GREATER) X(BITS) X(ANY_BITS) X(OTHER_BITS) X(SHIFT_LEFT)      \
-	    X(SHIFT_RIGHT) X(ADD) X(SUBTRACT) X(MULTIPLY) X(DIVIDE) X(REMAINDER) X(MAX) X(MIN)         \
-	        X(ALIGN)
+// clang-format off
+#define OPERATORS(X) \
+	X(EQUAL) X(UNEQUAL) X(AT_MOST) X(AT_LEAST) X(LESS) X(GREATER) \
+	X(BITS) X(ANY_BITS) X(OTHER_BITS) X(SHIFT_LEFT) X(SHIFT_RIGHT) \
+	X(ADD) X(SUBTRACT) X(MULTIPLY) X(DIVIDE) X(REMAINDER) X(MAX) X(MIN) X(ALIGN)
+// clang-format on
 #define DEFINE(name)                                                                               \
 	static uint64_t apply_##name(const struct ch_formula *expression, struct ch_view view)         \
 	{                                                                                              \
