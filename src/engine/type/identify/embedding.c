@@ -179,8 +179,8 @@ static void record_winners(struct ch_typer *typer, const struct contest *contest
 {
 	const unsigned best = most_merit(contest);
 	uint64_t winners = 0;
-	for (size_t i = 0; i < contest->count; i++)
-		winners |= (uint64_t)(contest->items[i].merit == best) << i;
+	for (size_t i = contest->count; i > 0; i--)
+		winners = winners << 1 | (contest->items[i - 1].merit == best);
 	ch_map_at(&typer->name_contests, key)->number = winners;
 }
 
@@ -190,8 +190,9 @@ static bool recall_winners(const struct ch_typer *typer, struct contest *contest
 	const uint64_t winners = ch_map_get(&typer->name_contests, key).number;
 	if (!winners)
 		ch_will_change_shared();
-	for (size_t i = 0; i < contest->count; i++)
-		contest->items[i].merit = winners >> i & 1;
+	uint64_t rest = winners;
+	for (size_t i = 0; i < contest->count; i++, rest >>= 1)
+		contest->items[i].merit = rest & 1;
 	return winners;
 }
 
