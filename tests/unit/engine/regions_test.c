@@ -38,7 +38,8 @@ static void account(const struct ch_process *process, const ch_held_ranges *held
 {
 	CH_AUTO_USED_PAGES used;
 	ch_used_pages_find(process, 1, &used);
-	ch_account_memory(process, &(struct ch_heap){0}, NULL, held, &used, model);
+	ch_account_memory(process, &(struct ch_heap){0}, &(struct ch_pools){0}, NULL, held, &used,
+	                  model);
 	ASSERT_OK(ch_snapshot_check(model));
 }
 
