@@ -109,7 +109,10 @@ int main(void) { g_orders = make(); g_cart = new_cart(); abort(); }
 LIBRARY = {"orders.c": """#include <stdlib.h>
 struct link { struct link *next; };
 struct order { long id, price; struct link link; };
-struct link *make(void) { struct order *volatile made = calloc(1, sizeof(*made)); return &made->link; }
+struct link *make(void) {
+    struct order *volatile made = calloc(1, sizeof(*made));
+    return &made->link;
+}
 """, "carts.c": """#include <stdlib.h>
 struct cart { struct item { long a, b, c; } *item; };
 struct cart *new_cart(void)
@@ -154,7 +157,8 @@ def test_in_a_library_with_a_unit_that_it_leaves_out(producer, tmp_path):
     orders, carts = write(tmp_path, LIBRARY)
     unlisted = harness.build(orders, tmp_path / "orders.o", "-c", "-fPIC")
     library = compiled(producer, carts, tmp_path / "libshop.so", unlisted, *SHARED)
-    core = dump_with(library, write(tmp_path, {"client.c": CLIENT.replace("g_cart = new_cart();", "")}))
+    client = CLIENT.replace("g_cart = new_cart();", "")
+    core = dump_with(library, write(tmp_path, {"client.c": client}))
     assert owners_whatever_the_index(producer, core, library) == [("order", "g_orders")]
 
 
@@ -177,17 +181,19 @@ Hook *make() { Order *volatile made = new Order(); return &made->hook; }
 
 @pytest.mark.parametrize("producer, flags, statement, expected", [
     ("clang", ["-Xclang", "-fuse-ctor-homing"], "g_hook = make()", [("Order", "g_hook")]),
-    ("lld, pubnames", [], "g_till = Shop::open()", [("Shop::Till", "g_till"), ("Shop::Till::Coin", "g_till")]),
+    ("lld, pubnames", [], "g_till = Shop::open()",
+     [("Shop::Till", "g_till"), ("Shop::Till::Coin", "g_till")]),
 ], ids=["a member's class is only declared", "a class inside another"])
 def test_in_a_library_whose_index_lacks_a_class(producer, flags, statement, expected, tmp_path):
-    library = compiled(producer, write(tmp_path, {"shop.cpp": CXX_LIBRARY}), tmp_path / "libshop.so",
-                       *SHARED, *flags)
+    sources = write(tmp_path, {"shop.cpp": CXX_LIBRARY})
+    library = compiled(producer, sources, tmp_path / "libshop.so", *SHARED, *flags)
     core = dump_with(library, write(tmp_path, {"client.cpp": CXX_CLIENT % statement}))
     assert owners_whatever_the_index(producer, core, library) == expected
 
 
 # The cache gets a table of every module of this size that is outlined.
-IDLE = f"""struct ballast {{ {"".join(f"char m{i}_{'x' * 8000};" for i in range(560))} }} *g_ballast;
+BALLAST = "".join(f"char m{i}_{'x' * 8000};" for i in range(560))
+IDLE = f"""struct ballast {{ {BALLAST} }} *g_ballast;
 int puts(const char *);
 int idle(void) {{ return puts("idle"); }}
 """

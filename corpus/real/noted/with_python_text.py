@@ -25,9 +25,10 @@ MALLOC = function(ctypes.CDLL(None), "malloc", ctypes.c_size_t)
 # Each makes a copy in another encoding, which the string keeps. 3.12 has only the first.
 TO_UTF8 = function(ctypes.pythonapi, "PyUnicode_AsUTF8", ctypes.py_object)
 TO_WIDE = function(ctypes.pythonapi, "PyUnicode_AsUnicode", ctypes.py_object)
+CONVERSIONS = ("\xe9", TO_UTF8), ("\u20ac", TO_UTF8), ("\xe9", TO_WIDE), ("e", TO_WIDE)
 KEPT = []
 for number in range(100):
-    for letter, convert in ("\xe9", TO_UTF8), ("\u20ac", TO_UTF8), ("\xe9", TO_WIDE), ("e", TO_WIDE):
+    for letter, convert in CONVERSIONS:
         if convert:
             KEPT.append(letter * (20 * number + 2))
             print("held %#x copy" % convert(KEPT[-1]))
