@@ -10,7 +10,7 @@ PACKAGES = """libgsl27 libgslcblas0 libgsl-dbg libdb5.3 libdb5.3-dbg libgssapi-k
     libk5crypto3 libkrb5support0 libkrb5-dbg""".split()
 LIBRARIES = """libgsl.so.27 libgslcblas.so.0 libdb-5.3.so libgssapi_krb5.so.2 libkrb5.so.3
     libk5crypto.so.3 libkrb5support.so.0""".split()
-INDEXES = {".gdb_index": [], ".debug_names": ["-dwarf-5"]}
+INDEXES: dict[str, list[str]] = {".gdb_index": [], ".debug_names": ["-dwarf-5"]}
 
 
 def add_indexes(plain: Path, folder: Path, options: list[str]) -> None:
