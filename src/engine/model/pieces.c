@@ -24,7 +24,7 @@ struct cutter {
 // The kinds have as much room as the blocks.
 static void make_room(struct ch_pieces *pieces, size_t more)
 {
-	if (pieces->blocks.capacity - pieces->blocks.count >= more)
+	if (pieces->kinds && pieces->blocks.capacity - pieces->blocks.count >= more)
 		return;
 	ch_blocks_reserve(&pieces->blocks, pieces->blocks.count + CH_MAX(more, pieces->blocks.count));
 	pieces->kinds = ch_realloc(pieces->kinds, pieces->blocks.capacity, sizeof(*pieces->kinds));
