@@ -22,6 +22,9 @@ struct ch_embeddings {
 	const struct ch_field *items; // the outer type, and the part's offset in it
 	size_t count;
 	size_t at_start;
+	// Of those that fit one size: each that no bytes can tell from the one before it.
+	const bool *is_twin;
+	bool has_no_base; // none that has the part past its start is the start of two others
 };
 
 typedef struct {
@@ -82,6 +85,31 @@ static const struct ch_embeddings *embeddings_of(struct ch_typer *typer, const s
 	return notes->embeddings = keep(typer, &set.fields);
 }
 
+static bool is_base(struct ch_typer *typer, const struct ch_type *type)
+{
+	return embeddings_of(typer, type)->at_start >= 2;
+}
+
+static bool are_twins(struct ch_typer *typer, const struct ch_type *a, const struct ch_type *b)
+{
+	return a->size == b->size && a->bare_name[0] && b->bare_name[0] &&
+	       ch_facts(typer, a)->is_flexible == ch_facts(typer, b)->is_flexible &&
+	       ch_checks_hash(typer, a) == ch_checks_hash(typer, b);
+}
+
+// The first item is the part itself.
+static void compare_outers(struct ch_typer *typer, struct ch_embeddings *fitting)
+{
+	bool *is_twin = ch_arena_alloc(&typer->arena, fitting->count, sizeof(*is_twin));
+	fitting->is_twin = is_twin;
+	fitting->has_no_base = true;
+	for (size_t i = 1; i < fitting->count; i++) {
+		const struct ch_field *item = &fitting->items[i];
+		is_twin[i] = i > 1 && are_twins(typer, item[-1].type, item->type);
+		fitting->has_no_base &= !item->offset || !is_base(typer, item->type);
+	}
+}
+
 // Those that have the part at the hit's offset and are no larger than its block. A program may have
 // thousands of structs with one kind of link, and millions of such blocks.
 static const struct ch_embeddings *embeddings_at(struct ch_typer *typer, const struct ch_type *part,
@@ -106,6 +134,7 @@ static const struct ch_embeddings *embeddings_at(struct ch_typer *typer, const s
 		}
 		struct ch_embeddings *kept = keep(typer, &list);
 		kept->at_start = all->at_start;
+		compare_outers(typer, kept);
 		ch_map_at(&typer->fitting, key)->constant = kept;
 	}
 	return ch_map_get(&typer->fitting, key).constant;
@@ -148,10 +177,11 @@ static void keep_most_merit(struct contest *contest)
 	const unsigned best = most_merit(contest);
 	size_t kept = 0;
 	for (size_t i = 0; i < contest->count; i++) {
-		if (contest->items[i].merit == best) {
+		if (contest->items[i].merit != best)
+			continue;
+		if (kept < i)
 			contest->items[kept] = contest->items[i];
-			contest->items[kept++].merit = 0;
-		}
+		contest->items[kept++].merit = 0;
 	}
 	contest->count = kept;
 }
@@ -242,6 +272,15 @@ static void keep_best_tagged(struct ch_typer *typer, struct contest *contest,
 		record_winners(typer, contest, key);
 	}
 	keep_most_merit(contest);
+}
+
+static bool has_one_layout(const struct contest *contest)
+{
+	for (size_t i = 1; i < contest->count; i++) {
+		if (contest->items[i].layout != contest->items[0].layout)
+			return false;
+	}
+	return true;
 }
 
 // Many structs may have one layout, and each layout is judged once.
@@ -368,32 +407,44 @@ bool ch_majorities_settle(struct ch_typer *typer)
 	return has_changed;
 }
 
+// The embedding at that position as a candidate for the block. It has no type if it is none.
+static struct candidate admit(struct ch_typer *typer, const struct ch_embeddings *embeddings,
+                              size_t i, const struct ch_hit *hit, const uint8_t *bytes,
+                              const struct contest *contest)
+{
+	const struct ch_type *type = embeddings->items[i].type;
+	// A struct with no name at all is some variable's, and cannot have been allocated.
+	if (embeddings->items[i].offset != hit->offset || type->size > hit->size ||
+	    (i && !type->bare_name[0]))
+		return (struct candidate){0};
+	const struct ch_type_facts *facts = ch_facts(typer, type);
+	enum ch_fit fit =
+	    facts->is_flexible ? CH_FIT_EXACT : ch_index_fit(typer->index, hit, type->size);
+	// A bare link is seldom allocated by itself when something is known to start with it.
+	if (fit < CH_FIT_RARE || (!i && facts->is_link && embeddings->at_start && fit < CH_FIT_EXACT))
+		return (struct candidate){0};
+	uint64_t layout = ch_checks_hash(typer, type);
+	bool is_like_last = contest->count && contest->items[contest->count - 1].layout == layout;
+	if (!is_like_last && !ch_is_plausible(typer, type, bytes))
+		return (struct candidate){0};
+	return (struct candidate){.type = type, .layout = layout, .fit = fit};
+}
+
 // False when there are too many to weigh.
 static bool gather(struct ch_typer *typer, const struct ch_embeddings *embeddings,
                    const struct ch_hit *hit, const uint8_t *bytes, struct contest *contest)
 {
 	contest->count = 0;
+	struct candidate last = {0};
 	for (size_t i = 0; i < embeddings->count; i++) {
-		const struct ch_type *type = embeddings->items[i].type;
-		// A struct with no name at all is some variable's, and cannot have been allocated.
-		if (embeddings->items[i].offset != hit->offset || type->size > hit->size ||
-		    (i && !type->bare_name[0]))
-			continue;
-		const struct ch_type_facts *facts = ch_facts(typer, type);
-		enum ch_fit fit =
-		    facts->is_flexible ? CH_FIT_EXACT : ch_index_fit(typer->index, hit, type->size);
-		// A bare link is seldom allocated by itself when something is known to start with it.
-		if (fit < CH_FIT_RARE ||
-		    (!i && facts->is_link && embeddings->at_start && fit < CH_FIT_EXACT))
-			continue;
-		uint64_t layout = ch_checks_hash(typer, type);
-		bool is_like_last = contest->count && contest->items[contest->count - 1].layout == layout;
-		if (!is_like_last && !ch_is_plausible(typer, type, bytes))
+		if (!embeddings->is_twin || !embeddings->is_twin[i])
+			last = admit(typer, embeddings, i, hit, bytes, contest);
+		if (!last.type)
 			continue;
 		if (contest->count == MOST_CANDIDATES)
 			return false;
-		contest->items[contest->count++] =
-		    (struct candidate){.type = type, .layout = layout, .fit = fit};
+		contest->items[contest->count++] = (struct candidate){
+		    .type = embeddings->items[i].type, .layout = last.layout, .fit = last.fit};
 	}
 	return true;
 }
@@ -403,10 +454,11 @@ static const struct ch_type *common_base(struct ch_typer *typer,
                                          const struct ch_embeddings *embeddings,
                                          const struct ch_hit *hit, const struct contest *contest)
 {
-	for (size_t i = 1; contest->count && i < embeddings->count; i++) {
+	if (!hit->offset || !contest->count || embeddings->has_no_base)
+		return NULL;
+	for (size_t i = 1; i < embeddings->count; i++) {
 		const struct ch_type *base = embeddings->items[i].type;
-		bool is_common =
-		    embeddings->items[i].offset == hit->offset && embeddings_of(typer, base)->at_start >= 2;
+		bool is_common = embeddings->items[i].offset == hit->offset && is_base(typer, base);
 		for (size_t j = 0; is_common && j < contest->count; j++)
 			is_common = ch_type_holds_at(contest->items[j].type, 0, base);
 		if (is_common)
@@ -424,7 +476,7 @@ struct ch_enclosing ch_find_enclosing(struct ch_typer *typer, const struct ch_ty
 	if (!gather(typer, embeddings, hit, bytes, &contest))
 		return (struct ch_enclosing){.is_ambiguous = true};
 
-	const struct ch_type *base = hit->offset ? common_base(typer, embeddings, hit, &contest) : NULL;
+	const struct ch_type *base = common_base(typer, embeddings, hit, &contest);
 	if (base) {
 		struct ch_hit whole = {hit->block, hit->start, hit->size, 0};
 		struct ch_enclosing found = ch_find_enclosing(typer, base, &whole, bytes, clues);
@@ -439,7 +491,7 @@ struct ch_enclosing ch_find_enclosing(struct ch_typer *typer, const struct ch_ty
 	bool has_rivals = contest.count > 1;
 	bool is_favoured =
 	    majority && majority->decided && has_rivals && has_type(&contest, majority->decided);
-	if (has_rivals)
+	if (!has_one_layout(&contest))
 		keep_best_scores(typer, bytes, &contest);
 	if (majority && contest.count == 1)
 		vote(typer, majority, contest.items[0].type);
