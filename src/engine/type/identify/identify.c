@@ -102,7 +102,7 @@ static struct ch_identity record_inside(const struct ch_sighting *seen)
 }
 
 static struct ch_identity identify_record(const struct ch_sighting *seen, bool is_owning,
-                                          const struct ch_clues *clues)
+                                          const struct ch_clues *clues, bool *is_embedded)
 {
 	struct ch_typer *typer = seen->typer;
 	const struct ch_hit *hit = seen->hit;
@@ -136,6 +136,7 @@ static struct ch_identity identify_record(const struct ch_sighting *seen, bool i
 	if (!seen->facts->is_library &&
 	    (hit->offset || !seen->facts->is_all_floats || hit->size < 2 * size))
 		enclosing = ch_find_enclosing(typer, target, hit, seen->bytes, clues);
+	*is_embedded = enclosing.type || enclosing.is_ambiguous;
 	// It may have a header before it or data after it, but a larger type that starts with it and
 	// fits the block is the better answer.
 	if (tagged && !(enclosing.type && ch_type_holds_at(enclosing.type, hit->offset, tagged)))
@@ -189,9 +190,11 @@ static struct ch_identity identify_scalars(const struct ch_sighting *seen, bool 
 	return ch_identity_array(typer, seen->target, 0, seen->hit->size / seen->facts->size, evidence);
 }
 
+// Sets `*is_embedded` if a known struct has the target there and fits, even if it is one of
+// several.
 static struct ch_identity identify(struct ch_typer *typer, const struct ch_type *target,
                                    const struct ch_hit *hit, enum ch_claim claim,
-                                   const struct ch_clues *clues)
+                                   const struct ch_clues *clues, bool *is_embedded)
 {
 	bool is_owning = claim != CH_POINTS_TO;
 	struct ch_sighting seen = {typer, hit, ch_index_bytes(typer->index, hit->start, hit->size),
@@ -241,7 +244,7 @@ static struct ch_identity identify(struct ch_typer *typer, const struct ch_type 
 		bool is_opaque = ch_type_is_record(target) && !hit->offset && !dynamic.evidence;
 		return is_opaque ? ch_identity_object(typer, target, 0, CH_EVIDENCE_DECLARED) : dynamic;
 	}
-	return ch_type_is_record(target) ? identify_record(&seen, is_owning, clues)
+	return ch_type_is_record(target) ? identify_record(&seen, is_owning, clues, is_embedded)
 	                                 : identify_scalars(&seen, is_owning);
 }
 
@@ -249,9 +252,11 @@ struct ch_identity ch_identify(struct ch_typer *typer, const struct ch_type *tar
                                const struct ch_hit *hit, enum ch_claim claim,
                                const struct ch_clues *clues)
 {
-	struct ch_identity identity = identify(typer, target, hit, claim, clues);
+	bool is_embedded = false;
+	struct ch_identity identity = identify(typer, target, hit, claim, clues, &is_embedded);
 	uint64_t header = hit->offset;
-	if (identity.evidence > CH_EVIDENCE_DECLARED || target->is_rust || !header ||
+	// In a struct that embeds the target, a number before it is a member, whatever its value.
+	if (identity.evidence > CH_EVIDENCE_DECLARED || is_embedded || target->is_rust || !header ||
 	    header % typer->word || header > 4 * typer->word)
 		return identity;
 	// What a wrapper around malloc returned is judged as a block of its own.
@@ -259,7 +264,10 @@ struct ch_identity ch_identify(struct ch_typer *typer, const struct ch_type *tar
 	struct ch_hit inner = {hit->block, hit->start + header,
 	                       bytes ? ch_stated_size(typer, hit, bytes, header) : 0, 0};
 	struct ch_identity wrapped =
-	    inner.size ? identify(typer, target, &inner, claim, clues) : CH_UNKNOWN;
+	    inner.size ? identify(typer, target, &inner, claim, clues, &is_embedded) : CH_UNKNOWN;
+	// A link is seldom allocated by itself, so the number must be its very size.
+	if (wrapped.type == target && ch_facts(typer, target)->is_link && inner.size != target->size)
+		return identity;
 	wrapped.start += header;
 	wrapped.evidence = CH_MIN(wrapped.evidence, CH_EVIDENCE_DECLARED);
 	return wrapped.name ? wrapped : identity;
