@@ -17,7 +17,7 @@ static inline struct ch_reading *enter(struct ch_scanner *scanner, ch_vertex ver
                                        const struct ch_hit *hit)
 {
 	struct ch_reading *reading =
-	    &scanner->readings.items[scanner->graph->arrivals.items[entry->arrival].type];
+	    scanner->readings.items[scanner->graph->arrivals.items[entry->arrival].type];
 	const struct ch_identity *identity = &reading->identity;
 	bool is_doubted = identity->evidence < CH_EVIDENCE_POINTER ||
 	                  (entry->is_doubted && identity->evidence < CH_EVIDENCE_VTABLE);
@@ -138,7 +138,7 @@ static uint64_t scan_array(struct ch_scanner *scanner, const struct ch_reading *
 
 struct ch_slot_place *ch_own_words(struct ch_scanner *scanner)
 {
-	struct ch_reading *unknown = &scanner->readings.items[0];
+	struct ch_reading *unknown = scanner->readings.items[0];
 	if (!unknown->scope) {
 		ch_will_change_shared();
 		unknown->scope = ch_scope_of_vertex(scanner, NULL, (struct ch_context){0}, NULL);
@@ -197,7 +197,6 @@ scan_any_block(struct ch_scanner *scanner, struct ch_reading *kept, const struct
 		kept->is_plain_object =
 		    !identity->count && !identity->start && !has_open_tail(scanner, kept);
 	}
-	// Scanning adds no reading, so this one stays where it is.
 	uint64_t scanned = identity->count ? scan_array(scanner, kept, view, end - start)
 	                                   : scan_object(scanner, kept, view, end - start);
 	if (start > hit->start)

@@ -222,7 +222,7 @@ bool ch_fit_opaque_targets(struct ch_scanner *scanner)
 	}
 	CH_FOR_EACH (target, &scanner->opaque_targets) {
 		uint32_t verdict = ch_verdict_of(scanner, target->block);
-		const struct ch_identity *identity = &scanner->readings.items[verdict].identity;
+		const struct ch_identity *identity = &scanner->readings.items[verdict]->identity;
 		if (identity->evidence != CH_EVIDENCE_FIT)
 			continue;
 		union ch_value *known = ch_map_at(&fitted, key_of(scanner, *target));

@@ -30,7 +30,7 @@ static bool is_open(const struct ch_scanner *scanner, ch_block block)
 static const struct ch_identity *identity_of(const struct ch_scanner *scanner, ch_block block)
 {
 	uint32_t verdict = ch_verdict_of(scanner, block);
-	return verdict ? &scanner->readings.items[verdict].identity
+	return verdict ? &scanner->readings.items[verdict]->identity
 	               : &ch_reading_at(scanner, block)->identity;
 }
 

@@ -118,7 +118,7 @@ void ch_set_precedent(struct ch_scanner *scanner, const struct ch_pointer *point
                       const struct ch_hit *hit, uint32_t kind, uint32_t reading)
 {
 	struct ch_slot_place *place = pointer->place;
-	const struct ch_identity *identity = &scanner->readings.items[reading].identity;
+	const struct ch_identity *identity = &scanner->readings.items[reading]->identity;
 	if (hit->offset || !identity->type || identity->start || identity->count ||
 	    place->slot->count_count || !scanner->index->sole_allocator ||
 	    ch_verdict_of(scanner, hit->block))

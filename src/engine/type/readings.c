@@ -60,7 +60,7 @@ static uint32_t append(struct ch_scanner *scanner, struct ch_reading reading)
 	reading.scope = NULL;
 	reading.is_plain_object = false;
 	CH_PUSH(&scanner->graph->types, block_type_of(scanner, &reading));
-	CH_PUSH(&scanner->readings, reading);
+	CH_PUSH(&scanner->readings, ch_arena_copy(scanner->arena, &reading, 1, sizeof(reading)));
 	return scanner->readings.count - 1;
 }
 
@@ -78,13 +78,13 @@ uint32_t ch_reading_add(struct ch_scanner *scanner, const struct ch_reading *rea
 	hash = (hash * odd + reading->used) * odd +
 	       ch_key_pair(reading->context.path, reading->context.member);
 	uint32_t first = ch_map_get(&scanner->readings_by_hash, hash).number, at = first;
-	while (at && !is_same(&scanner->readings.items[at], reading))
-		at = scanner->readings.items[at].next;
+	while (at && !is_same(scanner->readings.items[at], reading))
+		at = scanner->readings.items[at]->next;
 	if (at)
 		return at;
 	ch_will_change_shared();
 	at = append(scanner, *reading);
-	scanner->readings.items[at].next = first;
+	scanner->readings.items[at]->next = first;
 	return ch_map_at(&scanner->readings_by_hash, hash)->number = at;
 }
 
@@ -122,7 +122,7 @@ uint32_t ch_reading_for(struct ch_scanner *scanner, struct ch_slot_place *place,
 	reading.holds_bytes = place->slot->holds_bytes;
 	if (plan && plan->has_types)
 		reading.context = ch_context_beyond(scanner, place, identity.count && plan->has_unnamed);
-	if (place->last_type && is_same(&scanner->readings.items[place->last_type], &reading))
+	if (place->last_type && is_same(scanner->readings.items[place->last_type], &reading))
 		return place->last_type;
 	return ch_reading_add_in(scanner, place, &reading);
 }
@@ -188,8 +188,8 @@ static int compare_names(const struct ch_scanner *scanner, ch_name a, ch_name b)
 static int by_merit(const void *left, const void *right, void *context)
 {
 	struct ch_scanner *scanner = context;
-	const struct ch_reading *a = &scanner->readings.items[*(const uint32_t *)left];
-	const struct ch_reading *b = &scanner->readings.items[*(const uint32_t *)right];
+	const struct ch_reading *a = scanner->readings.items[*(const uint32_t *)left];
+	const struct ch_reading *b = scanner->readings.items[*(const uint32_t *)right];
 	const struct ch_names *names = scanner->catalog->names;
 	const int orders[] = {
 	    CH_COMPARE(standing(scanner, b), standing(scanner, a)),
@@ -217,9 +217,9 @@ static int by_merit(const void *left, const void *right, void *context)
 // What a hint needs is carried along a chain, which would otherwise take a pass for each link.
 static bool has_better_context(struct ch_scanner *scanner, uint32_t own, uint32_t held)
 {
-	struct ch_reading other = scanner->readings.items[held];
-	other.context = scanner->readings.items[own].context;
-	return scanner->has_long_hints && is_same(&scanner->readings.items[own], &other) &&
+	struct ch_reading other = *scanner->readings.items[held];
+	other.context = scanner->readings.items[own]->context;
+	return scanner->has_long_hints && is_same(scanner->readings.items[own], &other) &&
 	       by_merit(&own, &held, scanner) < 0;
 }
 
@@ -227,8 +227,8 @@ bool ch_propose(struct ch_scanner *scanner, ch_block block, uint32_t reading)
 {
 	struct ch_vertex_entry *entry = &scanner->graph->entries[block];
 	uint32_t held_number = scanner->graph->arrivals.items[entry->arrival].type;
-	const struct ch_reading *held = &scanner->readings.items[held_number];
-	const struct ch_reading *own = &scanner->readings.items[reading];
+	const struct ch_reading *held = scanner->readings.items[held_number];
+	const struct ch_reading *own = scanner->readings.items[reading];
 	bool was_confirmed = entry->is_confirmed;
 	if (reading == held_number || scans_alike(held, own)) {
 		if (reading != held_number &&
@@ -256,22 +256,22 @@ bool ch_propose(struct ch_scanner *scanner, ch_block block, uint32_t reading)
 static uint32_t merge(struct ch_scanner *scanner, ch_block block, uint32_t *readings, size_t count)
 {
 	qsort_r(readings, count, sizeof(*readings), by_merit, scanner);
-	const struct ch_reading *all = scanner->readings.items;
+	struct ch_reading *const *all = scanner->readings.items;
 	uint32_t best = readings[0];
-	if (all[best].identity.evidence >= CH_EVIDENCE_OWNED)
+	if (all[best]->identity.evidence >= CH_EVIDENCE_OWNED)
 		return best;
 	struct ch_hit hit = ch_index_block(scanner->index, block);
 	for (size_t i = 0; i < count; i++) {
-		if (all[readings[i]].identity.evidence == CH_EVIDENCE_POOL)
+		if (all[readings[i]]->identity.evidence == CH_EVIDENCE_POOL)
 			return readings[i];
 	}
 	for (size_t i = 1; i < count; i++) {
-		ch_name name = ch_identity_reconcile(&scanner->typer, &hit, all[best].identity,
-		                                     all[readings[i]].identity)
+		ch_name name = ch_identity_reconcile(&scanner->typer, &hit, all[best]->identity,
+		                                     all[readings[i]]->identity)
 		                   .name;
 		if (!name)
 			return CH_READING_DISPUTED;
-		best = name == all[best].identity.name ? best : readings[i];
+		best = name == all[best]->identity.name ? best : readings[i];
 	}
 	return best;
 }
@@ -280,7 +280,7 @@ static uint32_t merge(struct ch_scanner *scanner, ch_block block, uint32_t *read
 // no later pass can confirm either.
 static bool lasts(const struct ch_scanner *scanner, uint32_t reading)
 {
-	enum ch_evidence evidence = scanner->readings.items[reading].identity.evidence;
+	enum ch_evidence evidence = scanner->readings.items[reading]->identity.evidence;
 	return evidence == CH_EVIDENCE_POOL ||
 	       (evidence == CH_EVIDENCE_FIT && !scanner->is_among_unreached);
 }
@@ -305,8 +305,8 @@ static bool settle_block(struct ch_scanner *scanner, const uint64_t *dissent, si
 	uint32_t verdict = merge(scanner, block, readings, count + has_own);
 	ch_set_verdict(scanner, block, verdict);
 	entry->is_confirmed = true;
-	const struct ch_reading *old = &scanner->readings.items[scanned],
-	                        *new = &scanner->readings.items[verdict];
+	const struct ch_reading *old = scanner->readings.items[scanned],
+	                        *new = scanner->readings.items[verdict];
 	if (!scans_alike(new, old) && !(new->is_guessed_text && old->is_guessed_text))
 		return true;
 	set_reading(scanner, entry, verdict);

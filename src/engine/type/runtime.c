@@ -67,7 +67,7 @@ bool ch_reach_recorded(struct ch_scanner *scanner, const struct ch_pointer *poin
 		return false;
 	const bool is_new = !scanner->graph->entries[hit->block].arrival;
 	const uint32_t held = ch_arrival_of(scanner->graph, hit->block).type;
-	const struct ch_identity *known = &scanner->readings.items[held].identity;
+	const struct ch_identity *known = &scanner->readings.items[held]->identity;
 	if (!is_new && known->evidence == CH_EVIDENCE_RECORDED) {
 		arrive(scanner, pointer, hit, known, held,
 		       !scanner->is_among_unreached && scanner->side_edges.count &&

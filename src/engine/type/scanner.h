@@ -56,7 +56,8 @@ struct ch_scope {
 	struct ch_slot_place places[];
 };
 
-// An identity, with all else that decides how its blocks are scanned.
+// An identity, with all else that decides how its blocks are scanned. It never moves, since a scan
+// by one reading can add others.
 struct ch_reading {
 	struct ch_identity identity;
 	uint64_t used; // of an array's elements, as a count beside its pointer says
@@ -223,7 +224,7 @@ struct ch_scanner {
 
 	// These only ever grow, and what is in them does not depend on the pass.
 	CH_ARRAY(struct ch_slot_place *) places; // from 1
-	CH_ARRAY(struct ch_reading) readings;    // as the graph's types
+	CH_ARRAY(struct ch_reading *) readings;  // as the graph's types
 	CH_ARRAY(uint64_t) last_arrivals;        // by kind: a type, and the arrival for it
 	struct ch_map scopes, readings_by_hash, kinds_by_hash, arrivals, chains, bases;
 	struct ch_map offset_places, bare_places, managers, undecoded, noted_sections;
@@ -307,8 +308,7 @@ static inline const struct ch_type_facts *ch_facts_of(struct ch_scanner *scanner
 	return ch_catalog_facts(scanner->catalog, type);
 }
 
-// Valid until the next reading is added.
 static inline struct ch_reading *ch_reading_at(const struct ch_scanner *scanner, ch_vertex vertex)
 {
-	return &scanner->readings.items[ch_arrival_of(scanner->graph, vertex).type];
+	return scanner->readings.items[ch_arrival_of(scanner->graph, vertex).type];
 }

@@ -65,7 +65,7 @@ static bool holds_bytes(struct ch_scanner *scanner, const struct ch_container *l
 static uint32_t reading_of(struct ch_scanner *scanner, struct ch_slot_place *place,
                            const struct ch_storage *storage)
 {
-	const struct ch_reading *last = &scanner->readings.items[place->last_type];
+	const struct ch_reading *last = scanner->readings.items[place->last_type];
 	if (last->is_storage && last->identity.name == storage->name)
 		return place->last_type;
 	struct ch_reading reading = {

@@ -278,7 +278,7 @@ static struct ch_reading reading_in_force(struct ch_scanner *scanner, const stru
 	struct ch_identity part;
 	if (!verdict && !own)
 		own = ch_reading_alone(scanner, &visit->hit, &part);
-	return scanner->readings.items[verdict ? verdict : own];
+	return *scanner->readings.items[verdict ? verdict : own];
 }
 
 static void note_hint(const struct visit *visit, bool fits, const struct ch_reading *held)
