@@ -9,12 +9,22 @@
 		size_t count, capacity;                                                                    \
 	}
 
+// Under a sanitizer a short array moves on every push, so that a pointer kept across one is caught.
+static inline size_t ch_array_next_capacity(size_t capacity)
+{
+#ifdef COREHEAP_SANITIZED
+	if (capacity < 128)
+		return capacity + 1;
+#endif
+	return capacity ? 2 * capacity : 8;
+}
+
 // Appends a value, which must not be read from the same array.
 #define CH_PUSH(array, ...)                                                                        \
 	do {                                                                                           \
 		__auto_type array_ = (array);                                                              \
 		if (array_->count == array_->capacity) {                                                   \
-			array_->capacity = array_->capacity ? 2 * array_->capacity : 8;                        \
+			array_->capacity = ch_array_next_capacity(array_->capacity);                           \
 			array_->items = ch_realloc(array_->items, array_->capacity, sizeof(*array_->items));   \
 		}                                                                                          \
 		array_->items[array_->count] = (__VA_ARGS__);                                              \
