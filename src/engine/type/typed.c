@@ -266,19 +266,19 @@ static bool may_have_objects(struct ch_scanner *scanner, const struct ch_reading
 }
 
 // What the block will be scanned as, once this pointer has given it this reading.
-static struct ch_reading reading_in_force(struct ch_scanner *scanner, const struct visit *visit,
-                                          uint32_t own)
+static const struct ch_reading *reading_in_force(struct ch_scanner *scanner,
+                                                 const struct visit *visit, uint32_t own)
 {
 	ch_block block = visit->hit.block;
 	const struct ch_vertex_entry *entry = &scanner->graph->entries[block];
 	uint32_t verdict = ch_verdict_of(scanner, block);
 	if (entry->arrival && (!own || verdict || entry->is_confirmed ||
 	                       ch_arrival_of(scanner->graph, block).type != CH_READING_UNKNOWN))
-		return *ch_reading_at(scanner, block);
+		return ch_reading_at(scanner, block);
 	struct ch_identity part;
 	if (!verdict && !own)
 		own = ch_reading_alone(scanner, &visit->hit, &part);
-	return *scanner->readings.items[verdict ? verdict : own];
+	return scanner->readings.items[verdict ? verdict : own];
 }
 
 static void note_hint(const struct visit *visit, bool fits, const struct ch_reading *held)
@@ -329,37 +329,37 @@ static void reach_block(struct ch_scanner *scanner, const struct visit *visit)
 	uint32_t reading =
 	    ch_reading_for(scanner, pointer->place, hit, own,
 	                   pointer->place->slot->count_count ? pointer->used : CH_ALL_ELEMENTS);
-	struct ch_reading held = reading_in_force(scanner, visit, reading);
+	const struct ch_reading *held = reading_in_force(scanner, visit, reading);
 	// A pointer to the start may yet say what the block is, which would then cost another pass.
-	if (visit->may_wait && !entry->arrival && hit->offset && !held.identity.name &&
+	if (visit->may_wait && !entry->arrival && hit->offset && !held->identity.name &&
 	    !(pointer->flags & CH_FROM_SPARE)) {
 		struct ch_pointer late = *pointer;
 		late.way = CH_WAY_TYPED_LATE;
 		ch_worklist_put(scanner, CH_TURN_OPAQUE, late);
 		return;
 	}
-	bool fits = agrees(scanner, visit, &held.identity) ||
-	            (own.name && own.name == held.identity.name && own.evidence != CH_EVIDENCE_VTABLE);
-	uint32_t kind = fits ? ch_typed_kind(scanner, pointer, &held.identity, hit->offset)
-	                     : kind_of_stranger(scanner, visit, &held, &own);
+	bool fits = agrees(scanner, visit, &held->identity) ||
+	            (own.name && own.name == held->identity.name && own.evidence != CH_EVIDENCE_VTABLE);
+	uint32_t kind = fits ? ch_typed_kind(scanner, pointer, &held->identity, hit->offset)
+	                     : kind_of_stranger(scanner, visit, held, &own);
 	if (!entry->arrival && fits && reading && !pointer->place->has_described_target)
 		ch_set_precedent(scanner, pointer, hit, kind, reading);
 	if (!is_open && fits && has_later_precedents(scanner, pointer, hit) &&
 	    hit->start + hit->offset == pointer->address)
 		ch_set_later_precedent(scanner, pointer, hit, kind);
 	ch_arrive(scanner, pointer, hit, kind, reading);
-	note_pool_clue(scanner, visit, fits, &held.identity);
+	note_pool_clue(scanner, visit, fits, &held->identity);
 	if (!fits && is_open)
-		look_for_pool(scanner, visit, &held.identity, &own);
+		look_for_pool(scanner, visit, &held->identity, &own);
 	// The pointer's own reading may just have taken the place of the other.
 	if (!fits && own.name && ch_reading_at(scanner, hit->block)->identity.name == own.name)
 		fits = own.evidence != CH_EVIDENCE_VTABLE;
-	else if (!fits && may_have_objects(scanner, &held) && !ch_is_settled(scanner, entry))
+	else if (!fits && may_have_objects(scanner, held) && !ch_is_settled(scanner, entry))
 		fits =
 		    own.evidence == CH_EVIDENCE_PART
 		        ? ch_visit_object(scanner, pointer, own.type, hit, hit->start + own.start)
 		        : ch_visit_object(scanner, pointer, visit->target, hit, hit->start + hit->offset);
-	note_hint(visit, fits, &held);
+	note_hint(visit, fits, held);
 }
 
 static bool reach_firm(struct ch_scanner *scanner, const struct ch_pointer *pointer, ch_block block,
