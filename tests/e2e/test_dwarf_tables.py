@@ -213,19 +213,28 @@ def test_the_dumps_of_a_diff_share_them_on_several_threads(user):
     assert len(user.tables()) == len(TABLES)
 
 
+def assert_two_dumps_share_them(user, save_into):
+    def saved_types(output):
+        save_into(output)
+        return [{row["name"] for row in harness.report("top", snapshot)["rows"]}
+                for snapshot in output.rglob("*.chs")]
+
+    assert saved_types(user.home / "first") == [{"pear_thing"}] * 2
+    assert len(user.tables()) == len(TABLES)
+    forge(*user.tables("outlines"), hide_variables)
+    assert saved_types(user.home / "later") == [{"?"}] * 2
+
+
 def test_the_dumps_of_a_collect_share_them(user):
     folder = user.home / "in"
     folder.mkdir()
     for name in "core.1", "core.2":
         shutil.copy(user.core, folder / name)
+    assert_two_dumps_share_them(user, lambda output: harness.coreheap(
+        "collect", folder, "-o", output, "--exe", user.program, env={"HOME": str(user.home)}))
 
-    def collected_types(output):
-        harness.coreheap("collect", folder, "-o", output, "--exe", user.program,
-                         env={"HOME": str(user.home)})
-        return [{row["name"] for row in harness.report("top", snapshot)["rows"]}
-                for snapshot in output.rglob("*.chs")]
 
-    assert collected_types(user.home / "first") == [{"pear_thing"}] * 2
-    assert len(user.tables()) == len(TABLES)
-    forge(*user.tables("outlines"), hide_variables)
-    assert collected_types(user.home / "later") == [{"?"}] * 2
+def test_the_crashes_of_a_run_share_them(user):
+    crash_twice = "/bin/sh", "-c", 'ulimit -c 0; "$0"; "$0"; exit 0', user.program
+    assert_two_dumps_share_them(user, lambda output: harness.coreheap(
+        "run", "-o", output, "--", *crash_twice, env={"HOME": str(user.home)}))
