@@ -20,9 +20,17 @@ KEEPER(small, 24)
 KEEPER(medium, 232)
 KEEPER(large, 20008)
 
+static void (*free_unseen)(void *);
+
+// dlopen keeps a block, and main must be the site of none.
+__attribute__((noinline)) static void find_free(void)
+{
+	free_unseen = (void (*)(void *))dlsym(dlopen("libc.so.6", RTLD_NOW), "free");
+}
+
 int main(void)
 {
-	void (*free_unseen)(void *) = (void (*)(void *))dlsym(dlopen("libc.so.6", RTLD_NOW), "free");
+	find_free();
 	for (int round = 0; round < ROUNDS; round++) {
 		void *volatile passing = malloc(232);
 		free_unseen(passing);
