@@ -9,6 +9,9 @@ enum {
 	// a larger heap has larger rounds, and not more.
 	LEAST_MAIL = 1 << 16,
 	BLOCKS_PER_MAIL = 64,
+	// Where many pointers wait, a larger round finds more of a lane's blocks in the cache, and its
+	// mail adds little to the memory that they take.
+	WAITING_PER_MAIL = 4,
 	MAIL_PER_FOLLOWED = 8,  // a lane follows no more, so that no other waits long for it
 	LARGEST_IDLE = 1 << 10, // the units of room that an empty list may keep
 };
@@ -31,7 +34,6 @@ void ch_rounds_init(struct ch_rounds *rounds, struct ch_scanner *leader)
 {
 	const struct ch_blocks *blocks = leader->graph->blocks;
 	rounds->leader = leader;
-	rounds->most_mail = CH_MAX(blocks->count / BLOCKS_PER_MAIL, LEAST_MAIL);
 	rounds->deferred_bits = ch_deferred_bits_create(leader);
 	rounds->lanes_of_blocks = ch_alloc(blocks->count / 64 + 1, 1);
 	for (size_t block = 0; block < blocks->count; block += 64)
@@ -238,6 +240,11 @@ static void share_out_mail(struct ch_rounds *rounds)
 void ch_round_prepare(struct ch_rounds *rounds, enum ch_turn turn)
 {
 	struct ch_scanner *leader = rounds->leader;
+	size_t waiting = leader->waiting[turn].count;
+	for (const struct ch_lane *lane = rounds->lanes; lane < rounds->lanes + CH_LANES; lane++)
+		waiting += lane->waiting[turn].count;
+	rounds->most_mail = CH_MAX(leader->graph->blocks->count / BLOCKS_PER_MAIL, LEAST_MAIL);
+	rounds->most_mail = CH_MAX(rounds->most_mail, waiting / WAITING_PER_MAIL);
 	while (leader->waiting[turn].count && rounds->mail.count < rounds->most_mail)
 		ch_worklist_mail(&leader->waiting[turn], &rounds->mail, turn);
 	trim(&leader->waiting[turn]);
