@@ -413,9 +413,7 @@ static const struct ch_plan *finish(struct ch_planner *planner)
 	struct ch_field tail = ch_last_array(planner->catalog, plan->type);
 	plan->only_words = !plan->has_padding;
 	for (struct ch_slot *slot = plan->slots; slot < plan->slots + plan->count; slot++) {
-		bool is_untyped =
-		    slot->kind == CH_SLOT_WORDS || slot->kind == CH_SLOT_CHARACTERS ||
-		    (slot->kind == CH_SLOT_OPAQUE && slot->rank == CH_RANK_WORD && !slot->case_count);
+		bool is_untyped = ch_slot_is_untyped(slot);
 		plan->has_types |= !is_untyped;
 		plan->only_words &= is_untyped && !slot->access;
 		plan->has_unnamed |= !is_untyped && !slot->access && !slot->link;

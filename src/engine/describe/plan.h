@@ -101,6 +101,12 @@ struct ch_slot {
 	const char *entry_link; // for a head, the name of the link in its elements' entry
 };
 
+static inline bool ch_slot_is_untyped(const struct ch_slot *slot)
+{
+	return slot->kind == CH_SLOT_WORDS || slot->kind == CH_SLOT_CHARACTERS ||
+	       (slot->kind == CH_SLOT_OPAQUE && slot->rank == CH_RANK_WORD && !slot->case_count);
+}
+
 struct ch_plan {
 	uint32_t id;
 	const struct ch_type *type;

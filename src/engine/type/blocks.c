@@ -47,6 +47,20 @@ static bool has_open_tail(struct ch_scanner *scanner, const struct ch_reading *r
 	return stride && (tail->size <= stride || reading->identity.evidence == CH_EVIDENCE_DECLARED);
 }
 
+// Scanning the value would only look for pointers among its aligned words.
+static bool has_only_numbers(struct ch_scanner *scanner, const struct ch_plan *plan)
+{
+	for (const struct ch_slot *slot = plan->slots; slot < plan->slots + plan->count; slot++) {
+		bool is_number =
+		    slot->kind == CH_SLOT_ARRAY
+		        ? ch_plan_of(scanner->catalog, slot->type)->only_words
+		        : ch_slot_is_untyped(slot) && (slot->kind != CH_SLOT_OPAQUE || slot->offset % scanner->word == 0);
+		if (!is_number)
+			return false;
+	}
+	return true;
+}
+
 // Returns where the scanned part ends, counted from the start of the object.
 static uint64_t scan_object(struct ch_scanner *scanner, const struct ch_reading *reading,
                             struct ch_view view, uint64_t room)
@@ -196,6 +210,8 @@ scan_any_block(struct ch_scanner *scanner, struct ch_reading *kept, const struct
 		kept->scope = ch_scope_of_vertex(scanner, plan, kept->context, has_elements ? "[]" : NULL);
 		kept->is_plain_object =
 		    !identity->count && !identity->start && !has_open_tail(scanner, kept);
+		kept->has_only_numbers = !identity->count && !identity->start &&
+		                         !scanner->options->watched.end && has_only_numbers(scanner, plan);
 	}
 	uint64_t scanned = identity->count ? scan_array(scanner, kept, view, end - start)
 	                                   : scan_object(scanner, kept, view, end - start);
@@ -209,6 +225,11 @@ void ch_scan_block(struct ch_scanner *scanner, const struct ch_hit *hit)
 {
 	struct ch_reading *kept = enter(scanner, hit->block, &scanner->graph->entries[hit->block], hit);
 	struct ch_view view = {hit->start, NULL};
+	if (kept->has_only_numbers) {
+		const uint8_t *bytes = ch_index_bytes(scanner->index, hit->start, hit->size);
+		if (bytes && !ch_may_have_pointer(scanner, (struct ch_view){hit->start, bytes}, hit->size))
+			return;
+	}
 	if (kept->is_plain_object && hit->size - kept->scope->plan->size < SMALL_REST)
 		view.bytes = ch_index_bytes(scanner->index, hit->start, hit->size);
 	if (!view.bytes) {

@@ -58,7 +58,7 @@ static uint32_t append(struct ch_scanner *scanner, struct ch_reading reading)
 	else if (identity->evidence != CH_EVIDENCE_OWNED)
 		reading.has_bytes = true;
 	reading.scope = NULL;
-	reading.is_plain_object = false;
+	reading.is_plain_object = reading.has_only_numbers = false;
 	CH_PUSH(&scanner->graph->types, block_type_of(scanner, &reading));
 	CH_PUSH(&scanner->readings, ch_arena_copy(scanner->arena, &reading, 1, sizeof(reading)));
 	return scanner->readings.count - 1;

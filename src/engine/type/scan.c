@@ -28,12 +28,7 @@ __attribute__((noinline)) static void sift_words(struct ch_scanner *scanner,
 void ch_scan_words(struct ch_scanner *scanner, struct ch_slot_place *place, struct ch_view view,
                    uint64_t size)
 {
-	const unsigned word = scanner->word;
-	bool may_point = size >= CH_SIEVE_FEWEST * word;
-	for (uint64_t at = -view.address & (word - 1); !may_point && at + word <= size; at += word)
-		may_point =
-		    ch_index_covers(scanner->index, ch_word_at(scanner, view, at) & scanner->address_mask);
-	if (may_point)
+	if (ch_may_have_pointer(scanner, view, size))
 		sift_words(scanner, place, view, size);
 }
 

@@ -63,3 +63,15 @@ void ch_scan_stripped_object(struct ch_scanner *scanner, ch_name class, uint64_t
 // The same for a whole block, whose words go by their offsets unless it is a table. Its class may
 // be 0.
 void ch_scan_stripped_block(struct ch_scanner *scanner, const struct ch_hit *hit, ch_name class);
+
+// False only for a few words, of which no aligned one could lead into the heap.
+static inline bool ch_may_have_pointer(const struct ch_scanner *scanner, struct ch_view view,
+                                       uint64_t size)
+{
+	const unsigned word = scanner->word;
+	bool may_point = size >= CH_SIEVE_FEWEST * word;
+	for (uint64_t at = -view.address & (word - 1); !may_point && at + word <= size; at += word)
+		may_point =
+		    ch_index_covers(scanner->index, ch_word_at(scanner, view, at) & scanner->address_mask);
+	return may_point;
+}

@@ -68,6 +68,7 @@ struct ch_reading {
 	bool holds_bytes;     // and no references, by a description
 	bool has_bytes;       // where a pointer could lie unaligned
 	bool is_plain_object; // one value that starts its block; known once it has a scope
+	bool has_only_numbers; // known then too
 	struct ch_scope *scope;
 	uint32_t next; // with the same hash
 };
