@@ -11,7 +11,8 @@ unsigned ch_default_jobs(void);
 void ch_parallel_for(unsigned jobs, size_t count, void (*task)(void *context, size_t index),
                      void *context);
 
-// The same for the stretches of a long array. One that is short is a single stretch.
+// The same for the stretches of a long array. One that is short is a single stretch. Each starts
+// at a multiple of 64, and so has whole words of a bitmap.
 void ch_parallel_stretches(unsigned jobs, size_t count,
                            void (*task)(void *context, size_t first, size_t end), void *context);
 

@@ -3,6 +3,7 @@
 enum {
 	MOST_EXACT = 1040, // just above the largest size that a tcache takes by default
 	CLASSES = MOST_EXACT + 65,
+	COUNTERS = 4
 };
 
 static uint64_t size_of_class(unsigned class)
@@ -14,10 +15,19 @@ static uint64_t size_of_class(unsigned class)
 static struct ch_tally *tally_by_class(const struct ch_blocks *blocks, size_t count)
 {
 	struct ch_tally *classes = ch_alloc(CLASSES, sizeof(*classes));
+	// Neighbours often have one size, and with one counter each would wait for the one before it.
+	uint32_t exact[MOST_EXACT + 1][COUNTERS] = {0};
 	for (size_t i = 0; i < count; i++) {
 		uint64_t size = ch_blocks_size(blocks, i);
-		unsigned class = size <= MOST_EXACT ? size : MOST_EXACT + 64U - __builtin_clzll(size - 1);
-		ch_tally_add(&classes[class], (struct ch_tally){1, size});
+		if (size <= MOST_EXACT)
+			exact[size][i % COUNTERS]++;
+		else
+			ch_tally_add(&classes[MOST_EXACT + 64U - __builtin_clzll(size - 1)],
+			             (struct ch_tally){1, size});
+	}
+	for (uint64_t size = 0; size <= MOST_EXACT; size++) {
+		for (size_t i = 0; i < COUNTERS; i++)
+			ch_tally_add(&classes[size], (struct ch_tally){exact[size][i], exact[size][i] * size});
 	}
 	return classes;
 }

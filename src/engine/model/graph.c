@@ -22,19 +22,21 @@ void ch_graph_release(struct ch_graph *graph)
 	*graph = (struct ch_graph){0};
 }
 
+void ch_graph_cut_edges(struct ch_graph *graph, size_t count)
+{
+	graph->edges.items = ch_realloc(graph->edges.items, count, sizeof(*graph->edges.items));
+	graph->edges.count = graph->edges.capacity = count;
+	graph->edge_references.count = graph->has_references ? count : 0;
+}
+
 void ch_graph_keep_edges(struct ch_graph *graph,
                          bool (*is_kept)(const struct ch_edge *edge, const void *context),
                          const void *context)
 {
 	size_t kept = 0;
 	for (size_t i = 0; i < graph->edges.count; i++) {
-		if (!is_kept(&graph->edges.items[i], context))
-			continue;
-		if (graph->has_references)
-			graph->edge_references.items[kept] = graph->edge_references.items[i];
-		graph->edges.items[kept++] = graph->edges.items[i];
+		if (is_kept(&graph->edges.items[i], context))
+			ch_graph_move_edge(graph, i, kept++);
 	}
-	graph->edges.items = ch_realloc(graph->edges.items, kept, sizeof(*graph->edges.items));
-	graph->edges.count = graph->edges.capacity = kept;
-	graph->edge_references.count = graph->has_references ? kept : 0;
+	ch_graph_cut_edges(graph, kept);
 }

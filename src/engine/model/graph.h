@@ -196,10 +196,19 @@ struct ch_graph {
 
 void ch_graph_release(struct ch_graph *graph);
 
-// Drops the listed edges that fail the test, and gives their memory back.
+// Drops the listed edges after the first `count`, and gives their memory back.
+void ch_graph_cut_edges(struct ch_graph *graph, size_t count);
+// The same for those that fail the test.
 void ch_graph_keep_edges(struct ch_graph *graph,
                          bool (*is_kept)(const struct ch_edge *edge, const void *context),
                          const void *context);
+
+static inline void ch_graph_move_edge(const struct ch_graph *graph, size_t from, size_t to)
+{
+	if (graph->has_references)
+		graph->edge_references.items[to] = graph->edge_references.items[from];
+	graph->edges.items[to] = graph->edges.items[from];
+}
 
 static inline size_t ch_vertex_count(const struct ch_graph *graph)
 {

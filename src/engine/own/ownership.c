@@ -88,6 +88,43 @@ static void add_all_ends(struct contest *contest, unsigned jobs)
 	}
 }
 
+struct climb {
+	const struct ch_graph *graph;
+	const struct ch_subgraph *vertices;
+	struct ch_subgraph below; // those whose holders are not among them
+};
+
+static void find_missing_holders(void *context, size_t first, size_t end)
+{
+	struct climb climb = *(const struct climb *)context;
+	const struct ch_graph graph = *climb.graph;
+	const struct ch_subgraph vertices = *climb.vertices;
+	for (size_t word = first / 64; word < end / 64; word++) {
+		for (uint64_t bits = vertices.members[word]; bits; bits &= bits - 1) {
+			const ch_vertex vertex = 64 * word + __builtin_ctzll(bits);
+			const ch_vertex holder = ch_entry(&graph, vertex)->holder;
+			if (holder != CH_NO_VERTEX && !ch_subgraph_has(&vertices, holder))
+				ch_subgraph_add(&climb.below, vertex);
+		}
+	}
+}
+
+static void add_all_holders(struct ch_subgraph *vertices, const struct ch_graph *graph,
+                            unsigned jobs)
+{
+	const size_t words = ch_vertex_count(graph) / 64 + 1;
+	struct climb climb = {.graph = graph, .vertices = vertices};
+	ch_subgraph_init(&climb.below, graph);
+	ch_parallel_stretches(graph->edges.count < FEWEST_SHARED ? 1 : jobs, 64 * words,
+	                      find_missing_holders, &climb);
+	for (size_t word = 0; word < words; word++) {
+		for (uint64_t bits = climb.below.members[word]; bits; bits &= bits - 1)
+			add_with_holders(vertices, graph,
+			                 ch_entry(graph, 64 * word + __builtin_ctzll(bits))->holder);
+	}
+	ch_subgraph_release(&climb.below);
+}
+
 static void find_contested(struct ch_subgraph *contested, struct ch_graph *graph, unsigned jobs)
 {
 	ch_subgraph_init(contested, graph);
@@ -99,11 +136,7 @@ static void find_contested(struct ch_subgraph *contested, struct ch_graph *graph
 		ch_subgraph_add_unreached(&unreached, graph, jobs);
 	struct contest contest = {.graph = graph, .vertices = contested, .unreached = &unreached};
 	add_all_ends(&contest, jobs);
-	for (size_t word = 0; word <= ch_vertex_count(graph) / 64; word++) {
-		for (uint64_t bits = contested->members[word]; bits; bits &= bits - 1)
-			add_with_holders(contested, graph,
-			                 ch_entry(graph, 64 * word + __builtin_ctzll(bits))->holder);
-	}
+	add_all_holders(contested, graph, jobs);
 	if (contest.has_ways_back)
 		ch_graph_keep_edges(graph, can_win, &contest);
 	ch_subgraph_release(&unreached);

@@ -2,7 +2,6 @@
 
 #include "base/parallel.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
 enum {
@@ -21,18 +20,26 @@ void ch_subgraph_init(struct ch_subgraph *subgraph, const struct ch_graph *graph
 	*subgraph = (struct ch_subgraph){.members = ch_alloc(word_count(graph), sizeof(uint64_t))};
 }
 
-static void number_members(struct ch_subgraph *subgraph, size_t words)
+static void list_members(void *context, size_t first, size_t end)
+{
+	const struct ch_subgraph subgraph = *(const struct ch_subgraph *)context;
+	ch_vertex *next = subgraph.vertices + subgraph.before[first / 64];
+	for (size_t i = first / 64; i < end / 64; i++) {
+		for (uint64_t bits = subgraph.members[i]; bits; bits &= bits - 1)
+			*next++ = 64 * i + __builtin_ctzll(bits);
+	}
+}
+
+static void number_members(struct ch_subgraph *subgraph, size_t words, unsigned jobs)
 {
 	subgraph->before = ch_alloc(words, sizeof(*subgraph->before));
 	for (size_t i = 0; i < words; i++) {
 		subgraph->before[i] = subgraph->count;
 		subgraph->count += __builtin_popcountll(subgraph->members[i]);
 	}
-	ch_vertex *next = subgraph->vertices = ch_alloc_column(subgraph->count, sizeof(ch_vertex));
-	for (size_t i = 0; i < words; i++) {
-		for (uint64_t bits = subgraph->members[i]; bits; bits &= bits - 1)
-			*next++ = 64 * i + __builtin_ctzll(bits);
-	}
+	subgraph->vertices = ch_alloc_column(subgraph->count, sizeof(ch_vertex));
+	ch_parallel_stretches(subgraph->count < FEWEST_SHARED ? 1 : jobs, 64 * words, list_members,
+	                      subgraph);
 }
 
 struct marking {
@@ -40,7 +47,6 @@ struct marking {
 	const struct ch_graph *graph;
 };
 
-// A stretch has whole words of the bitmap.
 static void mark_unreached(void *context, size_t first, size_t end)
 {
 	const struct marking *marking = context;
@@ -67,7 +73,7 @@ struct sorting {
 	size_t buckets;
 	size_t shares;    // of the first edges; the listed ones have as many again
 	uint32_t *places; // by share and bucket: how many edges go there, and then where the next does
-	atomic_bool leaves_some; // on the graph's list
+	size_t *kept; // by share of the listed edges: how many stay listed, at the start of that share
 };
 
 __attribute__((always_inline)) static inline void deal(const struct ch_subgraph *subgraph,
@@ -105,16 +111,18 @@ static void deal_share(void *context, size_t share)
 		     (struct ch_edge){entry.holder, vertex, graph.arrivals.items[entry.arrival].kind},
 		     graph.has_references ? ch_first_reference(&graph, vertex) : 0);
 	}
-	bool leaves_some = false;
+	const size_t start = at;
+	size_t kept = start;
 	for (; at < end; at++) {
-		if (ch_subgraph_has(&subgraph, graph.edges.items[at].target))
-			deal(&subgraph, shift, places, graph.edges.items[at],
-			     graph.has_references ? graph.edge_references.items[at] : 0);
-		else
-			leaves_some = true;
+		const uint32_t reference = graph.has_references ? graph.edge_references.items[at] : 0;
+		if (ch_subgraph_has(&subgraph, graph.edges.items[at].target)) {
+			deal(&subgraph, shift, places, graph.edges.items[at], reference);
+		} else if (subgraph.edges) {
+			ch_graph_move_edge(&graph, at, kept++);
+		}
 	}
-	if (leaves_some)
-		sorting->leaves_some = true;
+	if (is_listed)
+		sorting->kept[part] = kept - start;
 }
 
 // Returns how many edges there are.
@@ -168,21 +176,28 @@ static unsigned bucket_shift(const struct ch_subgraph *subgraph, const struct ch
 	return CH_MIN(shift, (unsigned)__builtin_clz(graph->kinds.count));
 }
 
-static bool leads_elsewhere(const struct ch_edge *edge, const void *subgraph)
+static void close_gaps(struct ch_graph *graph, const struct sorting *sorting)
 {
-	return !ch_subgraph_has(subgraph, edge->target);
+	size_t kept = 0;
+	for (size_t share = 0; share < sorting->shares; share++) {
+		const size_t start = graph->edges.count * share / sorting->shares;
+		for (size_t at = start; at < start + sorting->kept[share]; at++)
+			ch_graph_move_edge(graph, at, kept++);
+	}
+	ch_graph_cut_edges(graph, kept);
 }
 
 void ch_subgraph_build(struct ch_subgraph *subgraph, struct ch_graph *graph, unsigned jobs)
 {
-	number_members(subgraph, word_count(graph));
+	number_members(subgraph, word_count(graph), jobs);
 	subgraph->blocks = ch_subgraph_index(subgraph, graph->blocks->count);
 	if (graph->edges.count + subgraph->count >= UINT32_MAX - 2)
 		ch_out_of_memory();
 	jobs = subgraph->count + graph->edges.count < FEWEST_SHARED ? 1 : CH_MAX(jobs, 1);
-	struct sorting sorting = {*subgraph, graph, bucket_shift(subgraph, graph), .shares = 2 * jobs};
+	struct sorting sorting = {*subgraph, graph, bucket_shift(subgraph, graph), .shares = 4 * jobs};
 	sorting.buckets = (subgraph->count >> sorting.shift) + 1;
 	sorting.places = ch_alloc(2 * sorting.shares * sorting.buckets, sizeof(*sorting.places));
+	sorting.kept = ch_alloc(sorting.shares, sizeof(*sorting.kept));
 	ch_parallel_for(jobs, 2 * sorting.shares, deal_share, &sorting);
 	uint32_t edges = make_room(&sorting);
 	subgraph->first = ch_alloc_column(subgraph->count + 1ULL, sizeof(*subgraph->first));
@@ -193,11 +208,10 @@ void ch_subgraph_build(struct ch_subgraph *subgraph, struct ch_graph *graph, uns
 		subgraph->reference = ch_alloc_column(edges, sizeof(*subgraph->reference));
 	sorting.subgraph = *subgraph;
 	ch_parallel_for(jobs, 2 * sorting.shares, deal_share, &sorting);
-	if (!sorting.leaves_some)
-		graph->edges.count = 0;
-	ch_graph_keep_edges(graph, leads_elsewhere, subgraph);
+	close_gaps(graph, &sorting);
 	ch_parallel_for(jobs, sorting.buckets, sort_bucket, &sorting);
 	free(sorting.places);
+	free(sorting.kept);
 }
 
 void ch_subgraph_release(struct ch_subgraph *subgraph)
