@@ -15,7 +15,7 @@ struct ch_grouper {
 	struct ch_search *search;
 	size_t grouped;
 	bool *is_behind_stale_word; // by member
-	struct ch_map classes;      // of direct leaks under the latest label, by type
+	uint32_t *classes;          // of direct leaks under the latest label, by type
 };
 
 static void mark_behind_stale_words(struct ch_grouper *grouper)
@@ -85,7 +85,8 @@ size_t ch_ungrouped_count(const struct ch_grouper *grouper)
 static struct ch_owner_node *add_label(struct ch_grouper *grouper, const char *label)
 {
 	struct ch_owner_tree *tree = &grouper->ownership->tree;
-	ch_map_release(&grouper->classes);
+	free(grouper->classes);
+	grouper->classes = ch_alloc(grouper->graph->types.count, sizeof(*grouper->classes));
 	struct ch_owner owner = {.kind = CH_OWNER_GROUP, .label = ch_names_add(tree->names, label)};
 	return ch_owner_tree_add(tree, NULL, owner, (struct ch_origin){0});
 }
@@ -96,15 +97,15 @@ static void start_group(struct ch_grouper *grouper, struct ch_owner_node *top, c
 	const struct ch_graph *graph = grouper->graph;
 	uint32_t number = ch_arrival_of(graph, block).type;
 	const struct ch_block_type *type = &graph->types.items[number];
-	union ch_value *class = ch_map_at(&grouper->classes, number);
-	if (!class->number) {
+	uint32_t *class = &grouper->classes[number];
+	if (!*class) {
 		struct ch_owner group = {.kind = CH_OWNER_LEAK,
 		                         .label = type->name ? type->name : type->class};
 		struct ch_owner_node *node =
 		    state == CH_STATE_REACHABLE
 		        ? top
 		        : ch_owner_tree_child(&grouper->ownership->tree, top, group);
-		class->number = ch_class_add(
+		*class = ch_class_add(
 		    grouper->ownership,
 		    (struct ch_class){.position.node = node,
 		                      .type = number,
@@ -114,7 +115,7 @@ static void start_group(struct ch_grouper *grouper, struct ch_owner_node *top, c
 		                                                              : CH_CONFIDENCE_INFERRED});
 	}
 	ch_search_start_at(grouper->search, ch_subgraph_index(&grouper->unreached, block),
-	                   class->number);
+	                   *class);
 }
 
 size_t ch_group_apart(struct ch_grouper *grouper, const char *label, const ch_block_list *blocks,
@@ -352,13 +353,13 @@ void ch_group_leaks(struct ch_grouper *grouper, bool are_leaks)
 	group_behind_stale_words(grouper);
 	// What only an object in a grouped pool held, or a stale word in a leak.
 	direct.count = 0;
-	if (ch_ungrouped_count(grouper))
+	if (grouper->grouped < grouper->unreached.blocks)
 		ch_add_ungrouped(grouper, (struct ch_range){0, UINT64_MAX}, &direct);
 	group_direct(grouper, label, &direct, state);
 	CH_ARRAY_RELEASE(&direct);
 	ch_search_finish(grouper->search);
 	ch_subgraph_release(&grouper->unreached);
-	ch_map_release(&grouper->classes);
+	free(grouper->classes);
 	free(grouper->is_behind_stale_word);
 	free(grouper);
 }

@@ -4,7 +4,7 @@
 
 enum {
 	FEWEST_NODES = 4096, // of one place, before any is put off
-	NODES_AT_ONCE = 32
+	NODES_AT_ONCE = CH_MOST_TAKEN - 64 // and the rest of a word of the bitmap
 };
 
 static size_t word_count(const struct ch_scanner *scanner)
@@ -68,15 +68,15 @@ void ch_reach_deferred(struct ch_scanner *scanner, const struct ch_pointer *poin
 		ch_scan_elements_of(scanner, pointer->place, (struct ch_view){address, bytes}, 1);
 }
 
-void ch_resume_deferred(struct ch_scanner *scanner, struct ch_deferred *deferred,
-                        const struct ch_lane *lane)
+size_t ch_take_deferred(struct ch_scanner *scanner, struct ch_deferred *deferred,
+                        const struct ch_lane *lane, ch_block *blocks)
 {
-	const struct ch_graph *graph = scanner->graph;
 	const size_t words = word_count(scanner);
-	for (unsigned done = 0; done < NODES_AT_ONCE && deferred->count; deferred->next++) {
+	size_t count = 0;
+	for (; count < NODES_AT_ONCE && count < deferred->count; deferred->next++) {
 		if (deferred->next == 2 * words) {
 			// Containers nested very deeply would take a round of the bitmap for each level.
-			deferred->is_off = deferred->count < words / (lane ? 32 * CH_LANES : 32);
+			deferred->is_off = deferred->count - count < words / (lane ? 32 * CH_LANES : 32);
 			deferred->next = 0;
 		}
 		size_t group = deferred->next - (deferred->next < words ? 0 : words);
@@ -86,16 +86,26 @@ void ch_resume_deferred(struct ch_scanner *scanner, struct ch_deferred *deferred
 			deferred->next += (own ? (size_t)(own - from) : words - group) - 1;
 			continue;
 		}
-		uint64_t bits = deferred->bits[deferred->next];
+		for (uint64_t bits = deferred->bits[deferred->next]; bits; bits &= bits - 1)
+			blocks[count++] = 64 * group + __builtin_ctzll(bits);
 		deferred->bits[deferred->next] = 0;
-		for (; bits; bits &= bits - 1, done++, deferred->count--) {
-			ch_block node = 64 * group + __builtin_ctzll(bits);
-			struct ch_pointer pointer = {.address = graph->blocks->address[node], .source = node};
-			pointer.way = deferred->way ? deferred->way : CH_WAY_DEFERRED;
-			pointer.place =
-			    deferred->way ? ch_own_words(scanner)
-			                  : scanner->containers_by_kind.items[ch_arrival_of(graph, node).kind];
-			ch_worklist_put(scanner, deferred->turn, pointer);
-		}
+	}
+	deferred->count -= count;
+	return count;
+}
+
+void ch_resume_deferred(struct ch_scanner *scanner, struct ch_deferred *deferred,
+                        const struct ch_lane *lane)
+{
+	const struct ch_graph *graph = scanner->graph;
+	ch_block nodes[CH_MOST_TAKEN];
+	const size_t count = ch_take_deferred(scanner, deferred, lane, nodes);
+	for (const ch_block *node = nodes; node < nodes + count; node++) {
+		struct ch_pointer pointer = {.address = graph->blocks->address[*node], .source = *node};
+		pointer.way = deferred->way ? deferred->way : CH_WAY_DEFERRED;
+		pointer.place =
+		    deferred->way ? ch_own_words(scanner)
+		                  : scanner->containers_by_kind.items[ch_arrival_of(graph, *node).kind];
+		ch_worklist_put(scanner, deferred->turn, pointer);
 	}
 }

@@ -5,6 +5,10 @@
 
 #include "src/engine/type/lane.h"
 
+enum {
+	CH_MOST_TAKEN = 96
+};
+
 // For the caller to free.
 uint64_t *ch_deferred_bits_create(const struct ch_scanner *scanner);
 
@@ -18,7 +22,10 @@ ch_prefetch_deferred(const struct ch_scanner *scanner, ch_block node)
 		__builtin_prefetch(&scanner->deferred.bits[node / 64]);
 }
 
-// Queues the next few of the nodes that this lane has put off, of which there must be one. Without
-// lanes, it is NULL.
+// Takes the next few of the blocks that this lane has put off, and returns how many. Without lanes,
+// it is NULL.
+size_t ch_take_deferred(struct ch_scanner *scanner, struct ch_deferred *deferred,
+                        const struct ch_lane *lane, ch_block *blocks);
+// The same, and queues them.
 void ch_resume_deferred(struct ch_scanner *scanner, struct ch_deferred *deferred,
                         const struct ch_lane *lane);

@@ -1,5 +1,6 @@
 #include "src/engine/type/lanes.h"
 
+#include "base/parallel.h"
 #include "src/engine/type/rounds.h"
 #include "src/engine/type/scan.h"
 
@@ -117,6 +118,18 @@ void ch_lanes_run(struct ch_lanes *lanes, enum ch_turn last)
 	}
 }
 
+static void mark_unreached(void *context, size_t first, size_t end)
+{
+	const struct ch_rounds *rounds = context;
+	const struct ch_vertex_entry *entries = rounds->leader->graph->entries;
+	for (; first < end; first += 64) {
+		uint64_t bits = 0;
+		for (size_t i = 0; i < CH_MIN(end - first, 64); i++)
+			bits |= (uint64_t)!entries[first + i].arrival << i;
+		rounds->deferred_bits[first / 64] = bits;
+	}
+}
+
 void ch_lanes_start_at_unreached(struct ch_lanes *lanes, enum ch_way way, enum ch_turn turn)
 {
 	struct ch_rounds *rounds = &lanes->rounds;
@@ -125,14 +138,11 @@ void ch_lanes_start_at_unreached(struct ch_lanes *lanes, enum ch_way way, enum c
 	for (struct ch_lane *lane = rounds->lanes; lane < rounds->lanes + CH_LANES; lane++)
 		lane->deferred =
 		    (struct ch_deferred){.bits = rounds->deferred_bits, .way = way, .turn = turn};
-	for (size_t first = 0; first < graph->blocks->count; first += 64) {
-		uint64_t bits = 0;
-		for (size_t i = 0; i < CH_MIN(graph->blocks->count - first, 64); i++)
-			bits |= (uint64_t)!graph->entries[first + i].arrival << i;
-		rounds->deferred_bits[first / 64] = bits;
-		rounds->lanes[rounds->lanes_of_blocks[first / 64]].deferred.count +=
-		    __builtin_popcountll(bits);
-	}
+	ch_parallel_stretches(rounds->leader->options->jobs, graph->blocks->count, mark_unreached,
+	                      rounds);
+	for (size_t word = 0; 64 * word < graph->blocks->count; word++)
+		rounds->lanes[rounds->lanes_of_blocks[word]].deferred.count +=
+		    __builtin_popcountll(rounds->deferred_bits[word]);
 	ch_lanes_run(lanes, turn);
 	for (struct ch_lane *lane = rounds->lanes; lane < rounds->lanes + CH_LANES; lane++)
 		lane->deferred = (struct ch_deferred){.bits = rounds->deferred_bits};

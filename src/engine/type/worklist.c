@@ -2,6 +2,7 @@
 
 #include "src/engine/type/deferred.h"
 #include "src/engine/type/lanes.h"
+#include "src/engine/type/scan.h"
 
 enum {
 	BATCH = 32, // enough look-ups at once to hide the latency of memory
@@ -399,19 +400,60 @@ static bool wants_deferred(const struct ch_scanner *scanner, const struct pipeli
 	                                     : !scanner->lane && !waiting && !line->in_flight);
 }
 
+// Leaks come in the order of addresses and need no look-up, so they pass the worklist by.
+static void start_at_some_leaks(struct ch_scanner *scanner, struct batch *batch)
+{
+	ch_block blocks[CH_MOST_TAKEN];
+	size_t left = ch_take_deferred(scanner, &scanner->deferred, scanner->lane, blocks);
+	scanner->followed += left;
+	struct ch_pointer pointer = {.place = ch_own_words(scanner), .way = scanner->deferred.way};
+	while (left) {
+		for (; left && batch->count < BATCH; batch->count++) {
+			pointer.source = blocks[--left];
+			pointer.address = scanner->graph->blocks->address[pointer.source];
+			batch->pointers[batch->count] = pointer;
+			batch->floors[batch->count] = pointer.source;
+			batch->offsets[batch->count] = 0;
+		}
+		fetch_bytes(scanner, batch);
+		finish(scanner, batch, false);
+	}
+}
+
+// The first in which a pointer waits, or one after `last`.
+static enum ch_turn first_turn(const struct ch_scanner *scanner, enum ch_turn last)
+{
+	enum ch_turn turn = 0;
+	while (turn <= last && !scanner->waiting[turn].count)
+		turn++;
+	return turn;
+}
+
+// For a lane. It goes on until a leak leads to something that comes before the next.
+static void start_at_leaks(struct ch_scanner *scanner, struct pipeline *line, size_t most)
+{
+	const enum ch_turn turn = scanner->deferred.turn;
+	while (scanner->deferred.count && !line->in_flight && first_turn(scanner, turn) > turn &&
+	       scanner->followed < most && !should_stop(scanner, turn, 0)) {
+		start_at_some_leaks(scanner, batch_at(line, 0));
+		sweep_if_due(scanner, turn);
+	}
+}
+
 void ch_worklist_follow(struct ch_scanner *scanner, enum ch_turn last, size_t fewest, size_t most)
 {
 	struct pipeline line;
 	pipeline_init(&line);
 	for (bool is_stopping = false;;) {
 		if (!is_stopping && wants_deferred(scanner, &line)) {
-			ch_resume_deferred(scanner, &scanner->deferred, scanner->lane);
+			if (scanner->deferred.way)
+				start_at_leaks(scanner, &line, most);
+			else
+				ch_resume_deferred(scanner, &scanner->deferred, scanner->lane);
 			scanner->deferred.is_running = scanner->deferred.count;
 		}
-		enum ch_turn turn = 0,
-		             end = scanner->deferred.count ? CH_MIN(scanner->deferred.turn, last) : last;
-		while (turn <= end && !scanner->waiting[turn].count)
-			turn++;
+		enum ch_turn end = scanner->deferred.count ? CH_MIN(scanner->deferred.turn, last) : last;
+		enum ch_turn turn = first_turn(scanner, end);
 		is_stopping |=
 		    turn <= end && (scanner->followed >= most || should_stop(scanner, turn, fewest));
 		// A turn is over only when the pointers in flight have added nothing to it.
