@@ -13,10 +13,12 @@
 static bool keep_if_elf(struct ch_elf *file)
 {
 	GElf_Ehdr header;
-	if (file->elf && gelf_getehdr(file->elf, &header))
-		return true;
-	ch_elf_close(file);
-	return false;
+	if (!file->elf || !gelf_getehdr(file->elf, &header)) {
+		ch_elf_close(file);
+		return false;
+	}
+	file->has_dwarf = ch_elf_section(file, ".debug_info") || ch_elf_section(file, ".zdebug_info");
+	return true;
 }
 
 bool ch_elf_open(const char *path, struct ch_elf *ret)
@@ -104,11 +106,6 @@ Elf_Scn *ch_elf_section(const struct ch_elf *file, const char *name)
 	GElf_Shdr header;
 	Elf_Scn *section = find_section(file, name, &header);
 	return section && header.sh_type != SHT_NOBITS ? section : NULL;
-}
-
-bool ch_elf_has_dwarf(const struct ch_elf *file)
-{
-	return ch_elf_section(file, ".debug_info") || ch_elf_section(file, ".zdebug_info");
 }
 
 static struct ch_cursor section_cursor(const struct ch_elf *file, const char *name)

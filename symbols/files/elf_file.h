@@ -20,10 +20,11 @@ struct ch_mapped {
 
 struct ch_elf {
 	Elf *elf;
-	int fd;                   // -1 for an image in memory, and when descriptors are scarce
-	char *path;               // NULL for an image in memory
-	void *copy;               // the image in memory
-	CH_ARRAY(void *) buffers; // the contents of sections that were replaced
+	int fd; // -1 for an image in memory, and when descriptors are scarce
+	bool has_dwarf;
+	char *path;                          // NULL for an image in memory
+	void *copy;                          // the image in memory
+	CH_ARRAY(void *) buffers;            // the contents of sections that were replaced
 	CH_ARRAY(struct ch_mapped) mappings; // the same, where they lie in the cache
 	struct ch_map packed_checksums;      // of some that were unpacked, by their index
 };
@@ -40,7 +41,6 @@ char *ch_build_id_hex(struct ch_build_id id);
 
 // The section of this name, if the file holds its contents; or NULL.
 Elf_Scn *ch_elf_section(const struct ch_elf *file, const char *name);
-bool ch_elf_has_dwarf(const struct ch_elf *file);
 // The name of the dwz file that the DWARF refers into, and the id that it must have; or NULL.
 const char *ch_elf_shared_debug_link(const struct ch_elf *file, struct ch_build_id *id);
 // That id, of a dwz file: its build-id, or with `dwz -5` the checksum in .debug_sup.

@@ -26,7 +26,7 @@ void ch_image_open(struct ch_image *image)
 	} else {
 		ch_locate_binary(image);
 	}
-	if (!ch_elf_has_dwarf(&image->binary))
+	if (!image->binary.has_dwarf)
 		ch_locate_debug(image);
 
 	GElf_Phdr load;
@@ -104,9 +104,9 @@ const struct ch_elf *ch_image_headers(const struct ch_image *image)
 
 struct ch_elf *ch_image_dwarf_file(struct ch_image *image)
 {
-	if (ch_elf_has_dwarf(&image->debug) && !image->skips_dwarf)
+	if (image->debug.has_dwarf && !image->skips_dwarf)
 		return &image->debug;
-	return ch_elf_has_dwarf(&image->binary) ? &image->binary : NULL;
+	return image->binary.has_dwarf ? &image->binary : NULL;
 }
 
 const uint8_t *ch_image_constant_bytes(const struct ch_image *image, uint64_t address, size_t size)

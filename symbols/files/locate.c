@@ -208,7 +208,7 @@ static bool is_the_debug_file(struct search *search, const struct ch_elf *file)
 	if (!search->id.size && !search->checksum)
 		return false;
 	bool is_useful =
-	    ch_elf_has_dwarf(file) || (ch_elf_lacks_code(file) && ch_elf_section(file, ".symtab"));
+	    file->has_dwarf || (ch_elf_lacks_code(file) && ch_elf_section(file, ".symtab"));
 	return is_useful && (search->id.size ? has_wanted_id(search, file)
 	                                     : ch_elf_checksum(file) == search->checksum);
 }

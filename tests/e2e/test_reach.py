@@ -129,3 +129,10 @@ def test_a_list_of_ten_million_nodes_is_one_step(tmp_path):
     assert why["retained"]["count"] == 10_000_000
     assert len(why["paths"][0]["steps"]) <= 3
     made.core.unlink()
+
+
+def test_an_address_among_numbers_holds_its_block(tmp_path):
+    made = dump(build("reach/numbers.c", tmp_path / "numbers"), tmp_path / "run")
+    owners = {row["name"]: row["count"] for row in report("top", made.core, "--by", "owner")["rows"]}
+    assert owners["g_handles → handle.cookie"] == int(made.output)
+    assert owners["g_samples → samples.values[]"] == int(made.output)

@@ -114,8 +114,7 @@ static void start_group(struct ch_grouper *grouper, struct ch_owner_node *top, c
 		                                    : type->is_certain        ? CH_CONFIDENCE_DECLARED
 		                                                              : CH_CONFIDENCE_INFERRED});
 	}
-	ch_search_start_at(grouper->search, ch_subgraph_index(&grouper->unreached, block),
-	                   *class);
+	ch_search_start_at(grouper->search, ch_subgraph_index(&grouper->unreached, block), *class);
 }
 
 size_t ch_group_apart(struct ch_grouper *grouper, const char *label, const ch_block_list *blocks,

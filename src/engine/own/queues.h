@@ -45,8 +45,8 @@ struct ch_search {
 	uint32_t distance;              // of the queue that is being taken
 	uint32_t last_alone, last_step; // the last target that had a queue to itself, and the way to it
 	size_t blocks;
-	size_t scheduled; // counts the calls of ch_queue_schedule
-	size_t starts;    // since the last run
+	size_t scheduled;       // counts the calls of ch_queue_schedule
+	size_t starts;          // since the last run
 	struct ch_slice *slice; // NULL until one is needed
 	struct ch_arena arena;
 	// By a hash of the first three.

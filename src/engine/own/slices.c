@@ -63,7 +63,8 @@ static void find_leads(void *context, size_t index)
 	for (size_t at = 0; at < end; at++) {
 		if (at + CH_EDGES_AHEAD < end) {
 			__builtin_prefetch(&subgraph.first[settled[at + CH_EDGES_AHEAD].vertex]);
-			__builtin_prefetch(&subgraph.edges[subgraph.first[settled[at + 2 * CH_EDGES_AHEAD / 3].vertex]]);
+			__builtin_prefetch(
+			    &subgraph.edges[subgraph.first[settled[at + 2 * CH_EDGES_AHEAD / 3].vertex]]);
 			ch_prefetch_beyond(search, settled[at + CH_EDGES_AHEAD / 3].vertex);
 		}
 		const uint32_t vertex = settled[at].vertex, class = settled[at].class;

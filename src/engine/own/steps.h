@@ -17,7 +17,7 @@ static inline const struct ch_owner_node *ch_declared_above(struct ch_owner_node
 
 // For an edge of the queue to a vertex that has its class.
 static inline bool ch_is_tie(const struct ch_search *search, const struct ch_queue *queue,
-                          struct ch_search_vertex vertex)
+                             struct ch_search_vertex vertex)
 {
 	if (vertex.standing != queue->standing)
 		return false;
@@ -26,7 +26,8 @@ static inline bool ch_is_tie(const struct ch_search *search, const struct ch_que
 	       ch_declared_above(owner) != ch_declared_above(queue->node);
 }
 
-static inline void ch_look_for_tie(struct ch_search *search, const struct ch_queue *queue, uint32_t target)
+static inline void ch_look_for_tie(struct ch_search *search, const struct ch_queue *queue,
+                                   uint32_t target)
 {
 	struct ch_search_vertex *vertex = &search->vertices[target];
 	if (!ch_is_tie(search, queue, *vertex))
@@ -55,7 +56,7 @@ static inline void ch_give_class(struct ch_search *search, uint32_t vertex, uint
 
 // An edge to a settled vertex may still show a tie, unless it is outranked.
 static inline bool ch_may_matter(const struct ch_search *search, uint32_t source, uint32_t kind,
-                              struct ch_search_vertex target)
+                                 struct ch_search_vertex target)
 {
 	enum ch_rank rank = search->ownership->ranks[kind];
 	if (target.has_class && (rank > target.strongest || !target.standing))
@@ -82,7 +83,7 @@ static inline uint32_t ch_known_class_of_target(struct ch_search *search,
 }
 
 static inline uint32_t ch_class_of_target(struct ch_search *search, const struct ch_queue *queue,
-                                   uint32_t type)
+                                          uint32_t type)
 {
 	uint32_t class = ch_known_class_of_target(search, queue, type);
 	if (class)
@@ -95,10 +96,11 @@ static inline uint32_t ch_class_of_target(struct ch_search *search, const struct
 
 // gcc would drop a call to a function that only prefetches.
 __attribute__((always_inline)) static inline void ch_prefetch_beyond(const struct ch_search *search,
-                                                                  uint32_t vertex)
+                                                                     uint32_t vertex)
 {
 	const struct ch_subgraph *subgraph = search->subgraph;
 	for (uint32_t edge = subgraph->first[vertex];
-	     edge < subgraph->first[vertex + 1] && edge - subgraph->first[vertex] < CH_EDGES_AHEAD; edge++)
+	     edge < subgraph->first[vertex + 1] && edge - subgraph->first[vertex] < CH_EDGES_AHEAD;
+	     edge++)
 		__builtin_prefetch(&search->vertices[subgraph->edges[edge].target]);
 }

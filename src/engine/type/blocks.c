@@ -51,10 +51,10 @@ static bool has_open_tail(struct ch_scanner *scanner, const struct ch_reading *r
 static bool has_only_numbers(struct ch_scanner *scanner, const struct ch_plan *plan)
 {
 	for (const struct ch_slot *slot = plan->slots; slot < plan->slots + plan->count; slot++) {
-		bool is_number =
-		    slot->kind == CH_SLOT_ARRAY
-		        ? ch_plan_of(scanner->catalog, slot->type)->only_words
-		        : ch_slot_is_untyped(slot) && (slot->kind != CH_SLOT_OPAQUE || slot->offset % scanner->word == 0);
+		bool is_number = slot->kind == CH_SLOT_ARRAY
+		                     ? ch_plan_of(scanner->catalog, slot->type)->only_words
+		                     : ch_slot_is_untyped(slot) && (slot->kind != CH_SLOT_OPAQUE ||
+		                                                    slot->offset % scanner->word == 0);
 		if (!is_number)
 			return false;
 	}
@@ -225,7 +225,7 @@ void ch_scan_block(struct ch_scanner *scanner, const struct ch_hit *hit)
 {
 	struct ch_reading *kept = enter(scanner, hit->block, &scanner->graph->entries[hit->block], hit);
 	struct ch_view view = {hit->start, NULL};
-	if (kept->has_only_numbers) {
+	if (kept->has_only_numbers && !(hit->start & (scanner->word - 1))) {
 		const uint8_t *bytes = ch_index_bytes(scanner->index, hit->start, hit->size);
 		if (bytes && !ch_may_have_pointer(scanner, (struct ch_view){hit->start, bytes}, hit->size))
 			return;

@@ -3,7 +3,7 @@
 #include "src/engine/type/storage.h"
 
 enum {
-	FEWEST_NODES = 4096, // of one place, before any is put off
+	FEWEST_NODES = 4096,               // of one place, before any is put off
 	NODES_AT_ONCE = CH_MOST_TAKEN - 64 // and the rest of a word of the bitmap
 };
 
@@ -103,9 +103,9 @@ void ch_resume_deferred(struct ch_scanner *scanner, struct ch_deferred *deferred
 	for (const ch_block *node = nodes; node < nodes + count; node++) {
 		struct ch_pointer pointer = {.address = graph->blocks->address[*node], .source = *node};
 		pointer.way = deferred->way ? deferred->way : CH_WAY_DEFERRED;
-		pointer.place =
-		    deferred->way ? ch_own_words(scanner)
-		                  : scanner->containers_by_kind.items[ch_arrival_of(graph, *node).kind];
+		pointer.place = deferred->way
+		                    ? ch_own_words(scanner)
+		                    : scanner->containers_by_kind.items[ch_arrival_of(graph, *node).kind];
 		ch_worklist_put(scanner, deferred->turn, pointer);
 	}
 }

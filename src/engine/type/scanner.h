@@ -62,12 +62,12 @@ struct ch_reading {
 	struct ch_identity identity;
 	uint64_t used; // of an array's elements, as a count beside its pointer says
 	struct ch_context context;
-	bool is_storage;      // a container's, which scans it
-	bool is_raw;          // such storage, of single bytes
-	bool is_guessed_text; // such storage, which its shape shows to be a string's
-	bool holds_bytes;     // and no references, by a description
-	bool has_bytes;       // where a pointer could lie unaligned
-	bool is_plain_object; // one value that starts its block; known once it has a scope
+	bool is_storage;       // a container's, which scans it
+	bool is_raw;           // such storage, of single bytes
+	bool is_guessed_text;  // such storage, which its shape shows to be a string's
+	bool holds_bytes;      // and no references, by a description
+	bool has_bytes;        // where a pointer could lie unaligned
+	bool is_plain_object;  // one value that starts its block; known once it has a scope
 	bool has_only_numbers; // known then too
 	struct ch_scope *scope;
 	uint32_t next; // with the same hash

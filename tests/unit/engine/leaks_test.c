@@ -89,3 +89,21 @@ Test(leaks, a_stale_word_holds_no_leak)
 	cr_expect(is_direct(document));
 	cr_expect(is_direct(text));
 }
+
+// They are more than one slice of the search.
+Test(leaks, each_of_many_direct_leaks_owns_what_it_holds)
+{
+	enum {
+		COUNT = 160000
+	};
+	for (uint32_t i = 0; i < COUNT; i++)
+		held(block("Job"), "Job.name", CH_RANK_POINTER, "char[]");
+	sketch_solve(&heap, 1, false);
+	size_t right = 0;
+	for (size_t i = 0; i < COUNT; i++) {
+		const struct sketch_result *job = &heap.results[2 * i], *name = job + 1;
+		right += job->state == CH_STATE_LEAKED && name->state == CH_STATE_LEAKED_INDIRECT &&
+		         strcmp(ch_names_text(&heap.names, name->path), "(leaked) → Job → Job.name") == 0;
+	}
+	cr_expect_eq(right, COUNT);
+}

@@ -269,3 +269,36 @@ Test(own, only_an_equal_claim_is_a_tie)
 	EXPECT_OWNER(item, "g_a");
 	cr_expect_eq(result_of(item).ties, 1);
 }
+
+// They are more than one slice of the search, and of more types than it has classes at hand.
+Test(own, a_long_queue_gives_every_target_its_owner_and_its_ties)
+{
+	enum {
+		COUNT = 140000,
+		TYPES = 300,
+		TIED_ONE_IN = 4,
+		HOLDS_ONE_IN = 5000
+	};
+	uint32_t first = global("g_a"), second = global("g_b"), lender = global("g_lender");
+	for (uint32_t i = 0; i < COUNT; i++) {
+		CH_AUTO_FREE char *type = ch_format("Item%u", i % TYPES);
+		uint32_t item = block(type);
+		edge(first, "[]", CH_RANK_UNIQUE, item)->target = 0;
+		if (i % TIED_ONE_IN == 0)
+			edge(second, "[]", CH_RANK_UNIQUE, item)->target = 0;
+		else
+			edge(lender, "[]", CH_RANK_REFERENCE, item)->target = 0;
+		if (i % HOLDS_ONE_IN == 0)
+			edge(lender, "", CH_RANK_REFERENCE, held(item, "Item.part", CH_RANK_UNIQUE, "Part"));
+	}
+	sketch_solve(&heap, 1, false);
+	size_t items = 0, parts = 0;
+	for (uint32_t vertex = lender + 1; vertex < heap.vertices.count; vertex++) {
+		const char *path = ch_names_text(&heap.names, heap.results[vertex].path);
+		items += strcmp(path, "g_a[]") == 0;
+		parts += strcmp(path, "g_a → Item.part") == 0;
+	}
+	cr_expect_eq(items, COUNT);
+	cr_expect_eq(parts, COUNT / HOLDS_ONE_IN);
+	cr_expect_eq(heap.results[lender + 1].ties, COUNT / TIED_ONE_IN);
+}
