@@ -9,6 +9,7 @@ enum {
 	// These count pointers, or the time that so many take.
 	ROUND_COST = 4 * CH_LANE_SCALE,
 	GIVING_UP_COST = 4,
+	BEYOND_GIVEN_UP = 2,
 	MAIL_PER_POINTER = 4,
 	MOST_CREDIT = 1 << 15,
 	SHORTEST_REST = CH_LANE_SCALE * CH_LANE_SCALE,
@@ -47,8 +48,12 @@ void ch_lanes_destroy(struct ch_lanes *lanes)
 // Returns by how many pointers the lanes together were ahead of the one that had most to do.
 static size_t run_round(struct ch_lanes *lanes)
 {
-	const struct ch_scanner *leader = lanes->rounds.leader;
+	struct ch_scanner *leader = lanes->rounds.leader;
 	struct ch_round_outcome outcome = ch_round_run(&lanes->rounds);
+	// What lies just beyond the pointers that were given up is often new too. Alone, the leader
+	// learns it once, where every lane would give it up.
+	ch_worklist_follow(leader, lanes->rounds.turn, SIZE_MAX,
+	                   leader->followed + BEYOND_GIVEN_UP * outcome.given_up);
 	lanes->credit += (int64_t)(outcome.followed + outcome.mailed / MAIL_PER_POINTER) -
 	                 (int64_t)(ROUND_COST + GIVING_UP_COST * outcome.given_up);
 	if (lanes->credit > MOST_CREDIT) {
