@@ -133,6 +133,7 @@ def test_a_list_of_ten_million_nodes_is_one_step(tmp_path):
 
 def test_an_address_among_numbers_holds_its_block(tmp_path):
     made = dump(build("reach/numbers.c", tmp_path / "numbers"), tmp_path / "run")
-    owners = {row["name"]: row["count"] for row in report("top", made.core, "--by", "owner")["rows"]}
+    rows = report("top", made.core, "--by", "owner")["rows"]
+    owners = {row["name"]: row["count"] for row in rows}
     assert owners["g_handles → handle.cookie"] == int(made.output)
     assert owners["g_samples → samples.values[]"] == int(made.output)
