@@ -17,6 +17,8 @@
 // Another thread answers each byte of the input with the record, as a line of names and numbers.
 // Before that, `m` changes the heap, `c` closes the files and checks that they are free, and `w`
 // ends the main thread's read or futex.
+#include "threads/lose.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -324,6 +326,7 @@ int main(int argc, char **argv)
 	sigemptyset(&mask);
 	sigaddset(&mask, SIGUSR2);
 	sigprocmask(SIG_SETMASK, &mask, NULL);
+	wipe_stack();
 	for (;;) {
 		failures += !wait_once(argv[1]);
 		returns++;

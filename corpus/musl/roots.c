@@ -63,6 +63,7 @@ static void *wait_for_signal(void *argument)
 	sem_wait(&opened);
 	hold_in_thread();
 	struct job *waiting = noted("waiting");
+	wipe_stack();
 	sem_post(&done);
 	pthread_mutex_lock(&lock);
 	while (!is_over)
@@ -75,6 +76,7 @@ static void *doze(void *argument)
 {
 	hold_in_thread();
 	struct job *dozing = noted("dozing");
+	wipe_stack();
 	sem_post(&done);
 	while (!is_over)
 		sleep(100);
@@ -140,6 +142,7 @@ int main(int argc, char **argv)
 	pthread_join(start(end, &key, 0), NULL);
 	hold_in_thread();
 	struct job *volatile failing = noted("failing");
+	wipe_stack();
 	for (int i = 0; i < 4; i++)
 		sem_wait(&done);
 	usleep(50000);

@@ -22,7 +22,7 @@ KERNELS = pytest.mark.parametrize("old", [0, 1], ids=["as is", "without CLONE_AU
 
 @pytest.fixture(scope="module")
 def program(workdir):
-    return harness.build("forked.c", workdir / "forked")
+    return harness.build("forked.c", workdir / "forked", "-Wl,-z,now")
 
 
 @pytest.fixture(scope="module")

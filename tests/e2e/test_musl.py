@@ -133,7 +133,7 @@ def build_roots(build, folder, linkage):
         return [build("musl/roots.c", folder / "roots", "-static")]
     linked, opened = (build("musl/library.c", folder / f"lib{name}.so", "-shared", "-fPIC",
                             f"-DNAME={name}") for name in ("linked", "opened"))
-    return [build("musl/roots.c", folder / "roots", "-Wl,--no-as-needed", linked), opened]
+    return [build("musl/roots.c", folder / "roots", "-Wl,--no-as-needed,-z,now", linked), opened]
 
 
 def assert_roots(made, linkage):

@@ -43,6 +43,16 @@ def resident_by_page_tables(pid):
     return int(re.search(r"^Rss: +(\d+)", rollup, re.M)[1]) * KIB
 
 
+def snap_while_steady(pid, path):
+    """Returns the summary and the resident size. The kernel may take a page away at any time."""
+    for _ in range(5):
+        before = resident_by_page_tables(pid)
+        summary = report("snap", "--pid", pid, "-o", path)
+        if resident_by_page_tables(pid) == before:
+            return summary, before
+    pytest.fail("the resident size changed during every snapshot")
+
+
 @pytest.fixture(scope="module")
 def program(workdir):
     return harness.build("whole_process.c", workdir / "whole_process")
@@ -55,8 +65,7 @@ def look(program, workdir):
         command, path, exact = [program, way, steps], folder / "snapshot", None
         if source == "pid":
             with running(command, folder, ALLOCATORS[allocator]) as (pid, output):
-                summary = report("snap", "--pid", pid, "-o", path)
-                exact = resident_by_page_tables(pid)
+                summary, exact = snap_while_steady(pid, path)
         else:
             made = harness.dump(command, folder, preload=ALLOCATORS[allocator], writer=source)
             summary = report("snap", made.core, "-o", path)
