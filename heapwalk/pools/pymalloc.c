@@ -188,10 +188,8 @@ static void walk_tables(struct ch_pool_walk *walk)
 {
 	CH_ARRAY(struct ch_pool_block) tables = {0};
 	struct ch_pool_block block;
-	for (size_t i = 0; i < walk->live->count; i++) {
-		const uint64_t size = ch_blocks_size(walk->live, i);
-		if (table_length(size) && ch_pool_load(walk, walk->live->address[i], size, &block) &&
-		    table_layout(walk, &block))
+	for (size_t next = 0; ch_pool_next_block(walk, FEWEST_ARENAS * ARENA_RECORD, &next, &block);) {
+		if (table_layout(walk, &block))
 			CH_PUSH(&tables, block);
 	}
 	CH_SORT(&tables, by_size_descending);
