@@ -11,6 +11,7 @@ enum {
 	GIVING_UP_COST = 4,
 	BEYOND_GIVEN_UP = 2,
 	MAIL_PER_POINTER = 4,
+	SHORT_LEARNING = 3, // rounds
 	MOST_CREDIT = 1 << 15,
 	SHORTEST_REST = CH_LANE_SCALE * CH_LANE_SCALE,
 	LONGEST_TRIAL_REST = 1 << 15
@@ -24,6 +25,7 @@ struct ch_lanes {
 	size_t rest, end_of_rest;
 	// A few pointers may each start a long chain, which only a trial shows.
 	size_t trial_rest, next_trial;
+	unsigned learning_rounds; // in a row, that have given many pointers up
 };
 
 struct ch_lanes *ch_lanes_create(struct ch_scanner *leader)
@@ -51,9 +53,12 @@ static size_t run_round(struct ch_lanes *lanes)
 	struct ch_scanner *leader = lanes->rounds.leader;
 	struct ch_round_outcome outcome = ch_round_run(&lanes->rounds);
 	// What lies just beyond the pointers that were given up is often new too. Alone, the leader
-	// learns it once, where every lane would give it up.
-	ch_worklist_follow(leader, lanes->rounds.turn, SIZE_MAX,
-	                   leader->followed + BEYOND_GIVEN_UP * outcome.given_up);
+	// learns it once, where every lane would give it up. A heap of few types soon has nothing new.
+	lanes->learning_rounds =
+	    outcome.given_up >= CH_MANY_POINTERS / 4 ? lanes->learning_rounds + 1 : 0;
+	if (lanes->learning_rounds > SHORT_LEARNING)
+		ch_worklist_follow(leader, lanes->rounds.turn, SIZE_MAX,
+		                   leader->followed + BEYOND_GIVEN_UP * outcome.given_up);
 	lanes->credit += (int64_t)(outcome.followed + outcome.mailed / MAIL_PER_POINTER) -
 	                 (int64_t)(ROUND_COST + GIVING_UP_COST * outcome.given_up);
 	if (lanes->credit > MOST_CREDIT) {
