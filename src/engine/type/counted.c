@@ -109,12 +109,11 @@ static void add_unlocated(struct ch_type_catalog *catalog, ch_counted_types *typ
 	CH_SORT(types, by_size);
 }
 
-bool ch_fit_counted(struct ch_scanner *scanner)
+void ch_fit_counted(struct ch_scanner *scanner)
 {
 	const struct ch_graph *graph = scanner->graph;
 	ch_counted_types types = ch_counted_types_find(scanner->catalog);
 	add_unlocated(scanner->catalog, &types);
-	bool has_any = false;
 	for (ch_block block = 0; types.count && block < graph->blocks->count; block++) {
 		if (!graph->entries[block].arrival || ch_arrival_of(graph, block).type ||
 		    ch_verdict_of(scanner, block))
@@ -123,8 +122,6 @@ bool ch_fit_counted(struct ch_scanner *scanner)
 		const struct ch_type *type = ch_identify_counted(scanner, &types, &hit).type;
 		if (type)
 			ch_set_fit(scanner, block, type);
-		has_any |= type != NULL;
 	}
 	CH_ARRAY_RELEASE(&types);
-	return has_any;
 }

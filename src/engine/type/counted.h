@@ -20,5 +20,5 @@ struct ch_identity ch_identify_counted(struct ch_scanner *scanner, const ch_coun
                                        const struct ch_hit *hit);
 
 // Gives a verdict to each such block that the pass has reached, and to each that a root leads to
-// and that the Box of an optimised-out local would fit. True if there was any.
-bool ch_fit_counted(struct ch_scanner *scanner);
+// and that the Box of an optimised-out local would fit.
+void ch_fit_counted(struct ch_scanner *scanner);

@@ -180,6 +180,7 @@ void ch_set_fit(struct ch_scanner *scanner, ch_block block, const struct ch_type
 	struct ch_hit hit = ch_index_block(scanner->index, block);
 	struct ch_identity identity = ch_identity_object(&scanner->typer, type, 0, CH_EVIDENCE_FIT);
 	ch_set_verdict(scanner, block, ch_reading_for(scanner, NULL, &hit, identity, CH_ALL_ELEMENTS));
+	CH_PUSH(&scanner->fitted, block);
 }
 
 static uint64_t key_of(const struct ch_scanner *scanner, struct ch_opaque_target target)
@@ -188,10 +189,8 @@ static uint64_t key_of(const struct ch_scanner *scanner, struct ch_opaque_target
 }
 
 // A block may have more odd fields where the same member leads to another of its size that fits.
-// True if one does.
-static bool fit_by_siblings(struct ch_scanner *scanner, const struct ch_map *fitted)
+static void fit_by_siblings(struct ch_scanner *scanner, const struct ch_map *fitted)
 {
-	bool has_any = false;
 	CH_FOR_EACH (target, &scanner->opaque_targets) {
 		const void *type = ch_map_get(fitted, key_of(scanner, *target)).constant;
 		struct ch_hit hit = ch_index_block(scanner->index, target->block);
@@ -199,26 +198,21 @@ static bool fit_by_siblings(struct ch_scanner *scanner, const struct ch_map *fit
 		if (!type || type == scanner || !bytes || !is_open(scanner, target->block))
 			continue;
 		struct ch_score score = ch_judge(&scanner->typer, type, bytes, true);
-		if (score.good < LEAST_GOOD || 3 * (score.odd + score.bad) > score.good)
-			continue;
-		ch_set_fit(scanner, target->block, type);
-		has_any = true;
+		if (score.good >= LEAST_GOOD && 3 * (score.odd + score.bad) <= score.good)
+			ch_set_fit(scanner, target->block, type);
 	}
-	return has_any;
 }
 
-bool ch_fit_opaque_targets(struct ch_scanner *scanner)
+void ch_fit_opaque_targets(struct ch_scanner *scanner)
 {
 	CH_AUTO(ch_fitter) *fitter = scanner->opaque_targets.count ? ch_fitter_create(scanner) : NULL;
 	CH_AUTO_MAP fitted = {0}; // the scanner stands for several types
-	bool has_new = false;
 	CH_FOR_EACH (target, &scanner->opaque_targets) {
 		struct ch_hit hit = ch_index_block(scanner->index, target->block);
 		const struct ch_type *type =
 		    is_open(scanner, target->block) ? ch_identify_by_fit(fitter, &hit).type : NULL;
 		if (type)
 			ch_set_fit(scanner, target->block, type);
-		has_new |= type != NULL;
 	}
 	CH_FOR_EACH (target, &scanner->opaque_targets) {
 		uint32_t verdict = ch_verdict_of(scanner, target->block);
@@ -230,5 +224,6 @@ bool ch_fit_opaque_targets(struct ch_scanner *scanner)
 		                      ? (const void *)identity->type
 		                      : scanner;
 	}
-	return (fitted.count && fit_by_siblings(scanner, &fitted)) || has_new;
+	if (fitted.count)
+		fit_by_siblings(scanner, &fitted);
 }

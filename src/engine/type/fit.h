@@ -16,5 +16,5 @@ struct ch_identity ch_identify_by_fit(struct ch_fitter *fitter, const struct ch_
 // Gives the block this struct as its verdict, as an inferred one.
 void ch_set_fit(struct ch_scanner *scanner, ch_block block, const struct ch_type *type);
 
-// After a pass: gives verdicts to the blocks of no type that a `void *` leads to. True if any fits.
-bool ch_fit_opaque_targets(struct ch_scanner *scanner);
+// After a pass: gives verdicts to the blocks of no type that a `void *` leads to.
+void ch_fit_opaque_targets(struct ch_scanner *scanner);

@@ -98,11 +98,10 @@ static bool has_open_block(const struct ch_scanner *scanner, const struct target
 	return false;
 }
 
-// Keeps only the groups that are still to be settled. True if it gave a verdict.
-static bool fit_groups(struct ch_scanner *scanner, struct target *targets, size_t *count)
+// Keeps only the groups that are still to be settled.
+static void fit_groups(struct ch_scanner *scanner, struct target *targets, size_t *count)
 {
 	ch_sort_by_key(targets, *count, sizeof(*targets), 0);
-	bool has_any = false;
 	size_t kept = 0;
 	for (size_t first = 0, end = 0; first < *count; first = end) {
 		while (end < *count && targets[end].group == targets[first].group)
@@ -116,10 +115,8 @@ static bool fit_groups(struct ch_scanner *scanner, struct target *targets, size_
 			else if (is_open(scanner, targets[i].block))
 				ch_set_fit(scanner, targets[i].block, type);
 		}
-		has_any |= type != NULL;
 	}
 	*count = kept;
-	return has_any;
 }
 
 static const struct ch_edge_kind *first_kind(const struct ch_graph *graph, ch_vertex vertex)
@@ -153,7 +150,7 @@ static void split(const struct ch_graph *graph, struct target *target, ch_vertex
 	target->group = target->group * UINT64_C(0x9e3779b97f4a7c15) + target->member;
 }
 
-bool ch_fit_members(struct ch_scanner *scanner)
+void ch_fit_members(struct ch_scanner *scanner)
 {
 	size_t count = scanner->opaque_targets.count;
 	CH_AUTO_FREE struct target *targets = ch_alloc(count, sizeof(*targets));
@@ -161,13 +158,12 @@ bool ch_fit_members(struct ch_scanner *scanner)
 		struct ch_opaque_target each = scanner->opaque_targets.items[i];
 		targets[i] = (struct target){each.member, each.block, each.source, each.member};
 	}
-	bool has_any = fit_groups(scanner, targets, &count);
+	fit_groups(scanner, targets, &count);
 	CH_AUTO_FREE ch_vertex *heads =
 	    count ? ch_alloc_column(ch_vertex_count(scanner->graph), sizeof(*heads)) : NULL;
 	for (int round = 0; count && round < MOST_SPLITS; round++) {
 		for (size_t i = 0; i < count; i++)
 			split(scanner->graph, &targets[i], heads);
-		has_any |= fit_groups(scanner, targets, &count);
+		fit_groups(scanner, targets, &count);
 	}
-	return has_any;
 }

@@ -3,5 +3,5 @@
 
 #include "src/engine/type/scanner.h"
 
-// After a pass: gives verdicts where one struct alone fits all of a member's blocks. True if any.
-bool ch_fit_members(struct ch_scanner *scanner);
+// After a pass: gives verdicts where one struct alone fits all of a member's blocks.
+void ch_fit_members(struct ch_scanner *scanner);

@@ -246,11 +246,31 @@ bool ch_propose(struct ch_scanner *scanner, ch_block block, uint32_t reading)
 		ch_dissent(scanner, block, held_number);
 	set_reading(scanner, entry, reading);
 	entry->is_confirmed = true;
-	if (!was_confirmed && held_number == CH_READING_UNKNOWN)
+	if (!was_confirmed && ch_is_untyped(scanner, held_number))
 		CH_PUSH(&scanner->typed_late, block);
 	else
 		scanner->has_rescanned = true;
 	return true;
+}
+
+void ch_put_verdict_in_force(struct ch_scanner *scanner, ch_block block)
+{
+	set_reading(scanner, &scanner->graph->entries[block], ch_verdict_of(scanner, block));
+	ch_map_add(&scanner->in_dispute, block);
+	CH_PUSH(&scanner->typed_late, block);
+}
+
+bool ch_has_disputed_typed_block(const struct ch_scanner *scanner)
+{
+	return scanner->has_rescanned || scanner->in_dispute.count > scanner->typed_late.count;
+}
+
+void ch_forget_dissent(struct ch_scanner *scanner)
+{
+	ch_map_release(&scanner->dissent);
+	ch_map_release(&scanner->in_dispute);
+	scanner->has_rescanned = false;
+	scanner->typed_late.count = 0;
 }
 
 static uint32_t merge(struct ch_scanner *scanner, ch_block block, uint32_t *readings, size_t count)
@@ -347,18 +367,15 @@ static void keep_readings_behind_words(struct ch_scanner *scanner)
 
 bool ch_readings_settle(struct ch_scanner *scanner)
 {
-	struct ch_map *dissent = &scanner->dissent;
+	const struct ch_map *dissent = &scanner->dissent;
 	CH_AUTO_FREE uint64_t *keys = ch_alloc(dissent->count, sizeof(*keys));
 	size_t count = 0;
 	for (size_t i = 0; i < dissent->capacity; i++) {
 		if (dissent->entries[i].value.number)
 			keys[count++] = dissent->entries[i].key;
 	}
-	ch_map_release(dissent);
-	ch_map_release(&scanner->in_dispute);
 	ch_sort_by_key(keys, count, sizeof(*keys), 0);
 	bool has_changed = scanner->has_rescanned;
-	scanner->has_rescanned = false;
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && keys[end] >> 32 == keys[first] >> 32)
 			end++;
@@ -366,7 +383,7 @@ bool ch_readings_settle(struct ch_scanner *scanner)
 	}
 	has_changed |= drop_unconfirmed(scanner);
 	has_changed = has_changed || !ch_retract_untyped_scans(scanner);
-	scanner->typed_late.count = scanner->objects_in_blocks.count = 0;
+	ch_forget_dissent(scanner);
 	if (has_changed && !scanner->is_among_unreached)
 		keep_readings_behind_words(scanner);
 	return has_changed;

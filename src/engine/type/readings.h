@@ -24,6 +24,14 @@ uint32_t ch_reading_for(struct ch_scanner *scanner, struct ch_slot_place *place,
 uint32_t ch_reading_alone(struct ch_scanner *scanner, const struct ch_hit *hit,
                           struct ch_identity *part);
 
+// Text that is known only by its own bytes is searched for words, as an unknown block is.
+static inline bool ch_is_untyped(const struct ch_scanner *scanner, uint32_t reading)
+{
+	const struct ch_identity *identity = &scanner->readings.items[reading]->identity;
+	return reading == CH_READING_UNKNOWN ||
+	       (identity->evidence == CH_EVIDENCE_TEXT && !identity->type);
+}
+
 static inline uint32_t ch_verdict_of(const struct ch_scanner *scanner, ch_block block)
 {
 	return scanner->verdicts ? scanner->verdicts[block] : 0;
@@ -36,6 +44,13 @@ void ch_set_verdict(struct ch_scanner *scanner, ch_block block, uint32_t reading
 bool ch_propose(struct ch_scanner *scanner, ch_block block, uint32_t reading);
 // The same for a reading that the block is not to have before the next pass.
 void ch_dissent(struct ch_scanner *scanner, ch_block block, uint32_t reading);
+
+// For a block that was scanned as untyped, and is about to be scanned by its verdict.
+void ch_put_verdict_in_force(struct ch_scanner *scanner, ch_block block);
+// Whether a pointer has disagreed with a block that had a type already.
+bool ch_has_disputed_typed_block(const struct ch_scanner *scanner);
+// Of all that pointers have said since the readings were last settled.
+void ch_forget_dissent(struct ch_scanner *scanner);
 
 // Merges the readings of the pass into verdicts. True if some block was not scanned by its verdict.
 bool ch_readings_settle(struct ch_scanner *scanner);

@@ -44,8 +44,6 @@ void ch_add_side_edges(struct ch_scanner *scanner)
 		ch_add_edge(scanner, &pointer, edge->part,
 		            ch_plain_kind(scanner, &pointer, CH_RANK_UNIQUE));
 	}
-	scanner->side_edges.count = 0;
-	ch_map_release(&scanner->side_parts);
 }
 
 static void arrive(struct ch_scanner *scanner, const struct ch_pointer *pointer,

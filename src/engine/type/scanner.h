@@ -140,6 +140,7 @@ struct ch_source {
 enum ch_turn {
 	CH_TURN_OWNING,
 	CH_TURN_TYPED,
+	CH_TURN_BYTES, // pointers to characters, which may be those of a string or a struct
 	CH_TURN_OPAQUE,
 	CH_TURN_SPARE,
 	CH_TURN_WORDS,
@@ -245,6 +246,7 @@ struct ch_scanner {
 	struct ch_map polls;
 	struct ch_map typed_variables; // by address: one more than whether it lies in one
 	struct ch_map moved;           // by root and block; see moved.h
+	unsigned fittings;
 	bool has_rust_locals;
 	bool has_looked_for_parent;
 	ch_ranges parent_stacks;
@@ -254,6 +256,7 @@ struct ch_scanner {
 	bool is_plain_pass; // it is from the roots, and neither references nor new blocks are listed
 	bool has_rescanned;
 	CH_ARRAY(ch_block) typed_late;      // see retraction.h
+	CH_ARRAY(ch_block) fitted;          // see fitted.h
 	struct ch_leak_guides *leak_guides; // see unreached.c
 	struct ch_lanes *lanes;             // that this scanner leads, or NULL
 	struct ch_lane *lane;               // that it is a copy for, or NULL

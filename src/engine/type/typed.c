@@ -273,7 +273,7 @@ static const struct ch_reading *reading_in_force(struct ch_scanner *scanner,
 	const struct ch_vertex_entry *entry = &scanner->graph->entries[block];
 	uint32_t verdict = ch_verdict_of(scanner, block);
 	if (entry->arrival && (!own || verdict || entry->is_confirmed ||
-	                       ch_arrival_of(scanner->graph, block).type != CH_READING_UNKNOWN))
+	                       !ch_is_untyped(scanner, ch_arrival_of(scanner->graph, block).type)))
 		return ch_reading_at(scanner, block);
 	struct ch_identity part;
 	if (!verdict && !own)
@@ -313,6 +313,31 @@ static bool has_later_precedents(const struct ch_scanner *scanner, const struct 
 	       !pointer->place->has_described_target && !ch_has_stated_objects(scanner);
 }
 
+// In C, a block that one string fills is hardly anything else.
+static bool may_be_lent_bytes(struct ch_scanner *scanner, const struct visit *visit,
+                              const struct ch_identity *identity)
+{
+	return !visit->hit.offset && identity->type == visit->target &&
+	       ch_facts_of(scanner, visit->target)->is_bytes &&
+	       (identity->evidence == CH_EVIDENCE_DECLARED ||
+	        (identity->evidence == CH_EVIDENCE_TEXT && scanner->catalog->uses_cxx));
+}
+
+// Another pointer may yet say more of a new block, which would then cost another pass. True if this
+// one has been put back for that.
+static bool waits_for_better(struct ch_scanner *scanner, const struct visit *visit,
+                             const struct ch_identity *identity)
+{
+	const bool is_inner = visit->hit.offset && !identity->name;
+	if (visit->pointer->flags & CH_FROM_SPARE ||
+	    !(is_inner || may_be_lent_bytes(scanner, visit, identity)))
+		return false;
+	struct ch_pointer late = *visit->pointer;
+	late.way = CH_WAY_TYPED_LATE;
+	ch_worklist_put(scanner, is_inner ? CH_TURN_OPAQUE : CH_TURN_BYTES, late);
+	return true;
+}
+
 static void reach_block(struct ch_scanner *scanner, const struct visit *visit)
 {
 	const struct ch_pointer *pointer = visit->pointer;
@@ -330,14 +355,8 @@ static void reach_block(struct ch_scanner *scanner, const struct visit *visit)
 	    ch_reading_for(scanner, pointer->place, hit, own,
 	                   pointer->place->slot->count_count ? pointer->used : CH_ALL_ELEMENTS);
 	const struct ch_reading *held = reading_in_force(scanner, visit, reading);
-	// A pointer to the start may yet say what the block is, which would then cost another pass.
-	if (visit->may_wait && !entry->arrival && hit->offset && !held->identity.name &&
-	    !(pointer->flags & CH_FROM_SPARE)) {
-		struct ch_pointer late = *pointer;
-		late.way = CH_WAY_TYPED_LATE;
-		ch_worklist_put(scanner, CH_TURN_OPAQUE, late);
+	if (visit->may_wait && !entry->arrival && waits_for_better(scanner, visit, &held->identity))
 		return;
-	}
 	bool fits = agrees(scanner, visit, &held->identity) ||
 	            (own.name && own.name == held->identity.name && own.evidence != CH_EVIDENCE_VTABLE);
 	uint32_t kind = fits ? ch_typed_kind(scanner, pointer, &held->identity, hit->offset)

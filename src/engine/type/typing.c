@@ -5,7 +5,9 @@
 #include "src/engine/type/counted.h"
 #include "src/engine/type/dead_ends.h"
 #include "src/engine/type/fit.h"
+#include "src/engine/type/fitted.h"
 #include "src/engine/type/hints.h"
+#include "src/engine/type/identify/embedding.h"
 #include "src/engine/type/lanes.h"
 #include "src/engine/type/mappings.h"
 #include "src/engine/type/member_fit.h"
@@ -22,7 +24,7 @@
 
 enum {
 	MOST_PASSES = 8,
-	FITTING_PASSES = 2 // each fit rests on the one before it, and so is less sure
+	MOST_FITTINGS = 2 // each fit rests on the one before it, and so is less sure
 };
 
 // How far the graph had come when a pass began.
@@ -63,11 +65,16 @@ static void take_back(struct ch_scanner *scanner, struct progress_mark mark)
 		graph->reached = graph->stale_words.count = 0;
 		ch_map_release(&scanner->stale_words);
 		ch_forget_pool_clues(scanner);
+		ch_polls_restart(scanner);
+		ch_majorities_restart(&scanner->typer);
+		ch_map_release(&scanner->side_parts);
+		scanner->side_edges.count = scanner->opaque_targets.count = scanner->fitted.count = 0;
 		scanner->typing->pool_evidence.targets.count = 0;
 		if (graph->pieces)
 			memset(graph->slab_vertices, 0, graph->pieces->slabs.count * sizeof(ch_vertex));
 	}
 	ch_map_release(&scanner->objects[scanner->is_among_unreached]);
+	scanner->objects_in_blocks.count = 0;
 	ch_dead_ends_forget(&scanner->dead_ends);
 	ch_forget_mapping_pointers(scanner);
 	ch_arena_release(&scanner->pass_arena);
@@ -155,21 +162,27 @@ static void scan_parent_stacks(struct ch_scanner *scanner)
 		ch_rescan_conservatively(scanner);
 }
 
+static void fit_untyped(struct ch_scanner *scanner)
+{
+	ch_fit_counted(scanner);
+	ch_fit_opaque_targets(scanner);
+	ch_fit_members(scanner);
+}
+
+// True if that takes another pass.
 static bool has_learnt(struct ch_scanner *scanner)
 {
 	bool has_changed = ch_readings_settle(scanner);
-	if (!scanner->is_among_unreached) {
-		has_changed |= ch_polls_settle(scanner);
-		has_changed |= ch_moves_settle(scanner);
-		has_changed |= ch_typer_settle(&scanner->typer);
-		if (scanner->typing->passes <= FITTING_PASSES) {
-			has_changed |= ch_fit_counted(scanner);
-			has_changed |= ch_fit_opaque_targets(scanner);
-			has_changed |= ch_fit_members(scanner);
-		}
-		scanner->opaque_targets.count = 0;
-	}
-	return has_changed;
+	if (scanner->is_among_unreached)
+		return has_changed;
+	has_changed |= ch_polls_settle(scanner);
+	has_changed |= ch_moves_settle(scanner);
+	has_changed |= ch_typer_settle(&scanner->typer);
+	if (scanner->fittings++ < MOST_FITTINGS)
+		fit_untyped(scanner);
+	if (has_changed || !scanner->fitted.count)
+		return has_changed;
+	return !ch_scan_fitted(scanner) || has_learnt(scanner);
 }
 
 // False if the last pass that is allowed still changed something.
@@ -185,7 +198,6 @@ static bool run_passes(struct ch_scanner *scanner)
 		} else {
 			ch_progress_begin(scanner->options->progress, pass == 1 ? "tracing" : "tracing again",
 			                  scanner->graph->blocks->count);
-			scanner->typing->passes = pass;
 			scanner->is_plain_pass = !scanner->graph->has_references;
 			scanner->lanes = ch_lanes_create(scanner);
 			scan_from_roots(scanner);
@@ -274,7 +286,7 @@ static void release_scanner(struct ch_scanner *scanner)
 	    &scanner->objects[1],     &scanner->bare_places,
 	    &scanner->stale_words,    &scanner->moved,
 	    &scanner->stated_types,   &scanner->mapping_pointers.vertices,
-	    &scanner->tag_choices,
+	    &scanner->tag_choices, &scanner->side_parts,
 	};
 	for (size_t i = 0; i < CH_LENGTH(maps); i++)
 		ch_map_release(maps[i]);
@@ -286,6 +298,7 @@ static void release_scanner(struct ch_scanner *scanner)
 	CH_ARRAY_RELEASE(&scanner->last_arrivals);
 	CH_ARRAY_RELEASE(&scanner->awaited);
 	CH_ARRAY_RELEASE(&scanner->typed_late);
+	CH_ARRAY_RELEASE(&scanner->fitted);
 	CH_ARRAY_RELEASE(&scanner->objects_in_blocks);
 	CH_ARRAY_RELEASE(&scanner->doubtful_storage);
 	CH_ARRAY_RELEASE(&scanner->opaque_targets);

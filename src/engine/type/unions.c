@@ -333,8 +333,13 @@ bool ch_polls_settle(struct ch_scanner *scanner)
 			has_changed |= poll->was_used &&
 			               (poll->was_overruled || !is_same(poll->first_used, poll->decided));
 	}
+	return has_changed;
+}
+
+void ch_polls_restart(struct ch_scanner *scanner)
+{
 	for (size_t i = 0; i < scanner->polls.capacity; i++) {
-		struct poll *poll = entries[i].value.pointer;
+		struct poll *poll = scanner->polls.entries[i].value.pointer;
 		if (!poll)
 			continue;
 		poll->was_used = poll->was_overruled = false;
@@ -343,5 +348,4 @@ bool ch_polls_settle(struct ch_scanner *scanner)
 			memset(poll->of, 0, poll->choices->count * sizeof(poll->of[0]));
 		}
 	}
-	return has_changed;
 }

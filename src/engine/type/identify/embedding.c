@@ -400,11 +400,20 @@ bool ch_majorities_settle(struct ch_typer *typer)
 		const struct ch_type *type = winner(majority);
 		has_changed |= type != majority->decided && majority->was_needed;
 		majority->decided = type;
+	}
+	return has_changed;
+}
+
+void ch_majorities_restart(struct ch_typer *typer)
+{
+	for (size_t i = 0; i < typer->majorities.capacity; i++) {
+		struct majority *majority = typer->majorities.entries[i].value.pointer;
+		if (!majority)
+			continue;
 		majority->was_needed = false;
 		for (struct votes *votes = majority->votes; votes; votes = votes->next)
 			votes->count = 0;
 	}
-	return has_changed;
 }
 
 // The embedding at that position as a candidate for the block. It has no type if it is none.

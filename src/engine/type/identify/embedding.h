@@ -33,3 +33,5 @@ bool ch_type_is_prefix(struct ch_typer *typer, const struct ch_type *part);
 
 // Decides which type each tag value stands for. True if that matters and has changed.
 bool ch_majorities_settle(struct ch_typer *typer);
+// For the next pass, which counts anew.
+void ch_majorities_restart(struct ch_typer *typer);
