@@ -208,6 +208,15 @@ void ch_scan(struct ch_scanner *scanner, struct ch_scope *scope, struct ch_view 
 	scanner->nesting--;
 }
 
+// For a pointer. Only a description could make one of fewer bytes than a word.
+static bool is_too_small(const struct ch_scanner *scanner, const struct ch_plan *plan)
+{
+	bool is_small = plan->size < scanner->word && !plan->type->is_rust;
+	for (size_t i = 0; is_small && i < plan->count; i++)
+		is_small = ch_slot_is_untyped(&plan->slots[i]) || plan->slots[i].kind == CH_SLOT_UNION;
+	return is_small;
+}
+
 static void scan_some_elements(struct ch_scanner *scanner, struct ch_scope *scope,
                                struct ch_view view, uint64_t count, bool is_doubtful)
 {
@@ -226,7 +235,10 @@ static void scan_some_elements(struct ch_scanner *scanner, struct ch_scope *scop
 		ch_scan_pointer_table(scanner, scope->places, view, count);
 		return;
 	}
-	is_doubtful &= plan->has_types && plan->type->kind == CH_TYPE_STRUCT;
+	if (is_too_small(scanner, plan))
+		return;
+	is_doubtful = is_doubtful && plan->has_types && plan->type->kind == CH_TYPE_STRUCT &&
+	              ch_may_be_implausible(&scanner->typer, plan->type);
 	for (; count; count--, view = ch_view_at(view, plan->size)) {
 		if (is_doubtful && !ch_is_plausible(&scanner->typer, plan->type, view.bytes))
 			ch_scan_words(scanner, ch_word_place(scanner, scope), view, plan->size);

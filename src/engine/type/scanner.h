@@ -230,7 +230,7 @@ struct ch_scanner {
 	CH_ARRAY(uint64_t) last_arrivals;        // by kind: a type, and the arrival for it
 	struct ch_map scopes, readings_by_hash, kinds_by_hash, arrivals, chains, bases;
 	struct ch_map offset_places, bare_places, managers, undecoded, noted_sections;
-	struct ch_map stated_types; // by name; the scanner stands for none
+	struct ch_map stated_types; // see stated.c
 	struct ch_map tag_choices;  // see unions.c
 	uint32_t like_kind;
 	struct ch_hint_outcome *hints;

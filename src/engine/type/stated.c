@@ -9,6 +9,25 @@ enum {
 	MOST_ANCESTORS = 64 // that are looked at
 };
 
+struct named_type {
+	ch_name name;
+	const struct ch_type *type; // or NULL
+};
+
+// Objects of one type share its text.
+static const struct named_type *type_named(struct ch_scanner *scanner, const char *stated)
+{
+	const struct named_type *known = ch_map_get(&scanner->stated_types, (uintptr_t)stated).constant;
+	if (known)
+		return known;
+	ch_will_change_shared();
+	CH_AUTO_FREE char *text = ch_without_type_keywords(stated);
+	const struct named_type named = {ch_names_add_safe(scanner->catalog->names, text),
+	                                 ch_symbols_probe_type(scanner->catalog->symbols, text)};
+	return ch_map_at(&scanner->stated_types, (uintptr_t)stated)->constant =
+	           ch_arena_copy(scanner->arena, &named, 1, sizeof(named));
+}
+
 struct ch_identity ch_stated_identity(struct ch_scanner *scanner, const struct ch_hit *hit)
 {
 	const struct ch_pieces *pieces = scanner->index->pieces;
@@ -19,18 +38,11 @@ struct ch_identity ch_stated_identity(struct ch_scanner *scanner, const struct c
 	const struct ch_stated_object *stated = ch_stated_at(pieces, hit->start);
 	if (!stated || !stated->type)
 		return CH_UNKNOWN;
-	ch_will_change_shared();
-	CH_AUTO_FREE char *text = ch_without_type_keywords(stated->type);
-	ch_name name = ch_names_add_safe(scanner->catalog->names, text);
-	union ch_value *known = ch_map_at(&scanner->stated_types, name);
-	if (!known->constant) {
-		const struct ch_type *found = ch_symbols_probe_type(scanner->catalog->symbols, text);
-		known->constant = found ? (const void *)found : scanner;
-	}
-	const struct ch_type *type = known->constant == scanner ? NULL : known->constant;
+	const struct named_type *named = type_named(scanner, stated->type);
+	const struct ch_type *type = named->type;
 	uint64_t size = type ? ch_facts_of(scanner, type)->size : 0;
 	if (!size || size > hit->size)
-		return (struct ch_identity){.name = name, .evidence = CH_EVIDENCE_TAG};
+		return (struct ch_identity){.name = named->name, .evidence = CH_EVIDENCE_TAG};
 	if (hit->size < 2 * size || ch_facts_of(scanner, type)->is_flexible)
 		return ch_identity_object(&scanner->typer, type, 0, CH_EVIDENCE_TAG);
 	return ch_identity_array(&scanner->typer, type, 0, hit->size / size, CH_EVIDENCE_TAG);

@@ -57,7 +57,7 @@ static bool is_on_chain(const struct ch_sighting *seen, const struct ch_clues *c
 }
 
 // The block starts with a plausible `target`, and is too large for one.
-static struct ch_identity larger_than_record(const struct ch_sighting *seen, struct ch_score score,
+static struct ch_identity larger_than_record(const struct ch_sighting *seen,
                                              const struct ch_clues *clues)
 {
 	struct ch_typer *typer = seen->typer;
@@ -75,19 +75,20 @@ static struct ch_identity larger_than_record(const struct ch_sighting *seen, str
 	    (!starts_others || ch_has_good_later_element(seen)))
 		return ch_identity_array(typer, target, 0, seen->hit->size / seen->facts->size,
 		                         CH_EVIDENCE_ARRAY);
+	const struct ch_score score = ch_judge(typer, target, seen->bytes, false);
 	bool is_header = !is_prefix && !score.bad && !score.odd && score.good >= 2 &&
 	                 (ch_last_array(typer->catalog, target).type || !ch_divides_block(seen));
 	return ch_identity_object(typer, target, 0,
 	                          is_header ? CH_EVIDENCE_DECLARED : CH_EVIDENCE_PART);
 }
 
-static struct ch_identity record_at_start(const struct ch_sighting *seen, struct ch_score score,
+static struct ch_identity record_at_start(const struct ch_sighting *seen,
                                           const struct ch_clues *clues)
 {
 	enum ch_fit fit = ch_index_fit(seen->typer->index, seen->hit, seen->facts->size);
 	if (fit >= CH_FIT_RARE || seen->facts->is_flexible)
 		return ch_identity_object(seen->typer, seen->target, 0, CH_EVIDENCE_POINTER);
-	return larger_than_record(seen, score, clues);
+	return larger_than_record(seen, clues);
 }
 
 static struct ch_identity record_inside(const struct ch_sighting *seen)
@@ -147,8 +148,7 @@ static struct ch_identity identify_record(const struct ch_sighting *seen, bool i
 	if (enclosing.type == target)
 		return ch_identity_array(typer, target, 0, hit->size / size, CH_EVIDENCE_ARRAY);
 
-	struct ch_score score = ch_judge(typer, target, seen->bytes + hit->offset, false);
-	if (!ch_score_is_plausible(score) && !enclosing.type)
+	if (!enclosing.type && !ch_is_plausible(typer, target, seen->bytes + hit->offset))
 		return CH_UNKNOWN;
 	// Two or three of them in a row can have the size of a struct that starts with one.
 	bool may_be_array = !hit->offset && hit->size >= 2 * size && !seen->facts->is_link &&
@@ -161,7 +161,7 @@ static struct ch_identity identify_record(const struct ch_sighting *seen, bool i
 		return ch_identity_object(typer, enclosing.base, 0, CH_EVIDENCE_PART);
 	if (enclosing.is_ambiguous && !may_be_array)
 		return ch_identity_object(typer, target, hit->offset, CH_EVIDENCE_PART);
-	return hit->offset ? record_inside(seen) : record_at_start(seen, score, clues);
+	return hit->offset ? record_inside(seen) : record_at_start(seen, clues);
 }
 
 // A pointer to a scalar nearly always stands for several.
