@@ -76,12 +76,13 @@ static struct ch_error *trace_once(const struct tracer *tracer, const struct ch_
 		ch_progress_begin(options->progress, "finding variables", 0);
 		analysis->roots =
 		    ch_roots_find(analysis->catalog, &analysis->index, &excluded, &analysis->mappings);
-		bool may_be_last = found || !has_unlisted(&analysis->pieces);
+		const bool is_survey = !found && has_unlisted(&analysis->pieces);
 		struct ch_typing_options typing = {
 		    .jobs = options->jobs,
 		    .progress = options->progress,
 		    .is_complete = analysis->snapshot->complete,
-		    .keeps_references = may_be_last && options->detail >= CH_DETAIL_GRAPH,
+		    .is_survey = is_survey,
+		    .keeps_references = !is_survey && options->detail >= CH_DETAIL_GRAPH,
 		    .keeps_strings = options->keeps_strings || options->watch || options->watches_all,
 		    .looks_for_pools = is_first,
 		    .watched = watched_range(options, &analysis->index)};

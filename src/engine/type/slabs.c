@@ -9,6 +9,12 @@ enum {
 	LONGEST_TEXT = 1 << 20
 };
 
+static void list_target(void *evidence, uint64_t address, uint64_t size_and_kind)
+{
+	CH_PUSH(&((struct ch_pool_evidence *)evidence)->targets,
+	        (struct ch_pool_target){address, size_and_kind >> 8, (uint8_t)size_and_kind});
+}
+
 static void note_target(struct ch_scanner *scanner, const struct ch_cut_slab *slab,
                         uint64_t address, uint64_t size, enum ch_extent_kind kind)
 {
@@ -21,9 +27,9 @@ static void note_target(struct ch_scanner *scanner, const struct ch_cut_slab *sl
 	uint64_t start = address - address % scanner->word;
 	if (start < slab->unlisted.start)
 		return;
-	ch_will_change_shared();
-	CH_PUSH(&scanner->typing->pool_evidence.targets,
-	        (struct ch_pool_target){start, size ? size + (address - start) : 0, kind});
+	size += size ? address - start : 0;
+	ch_have_effect(
+	    (struct ch_effect){list_target, &scanner->typing->pool_evidence, start, size << 8 | kind});
 }
 
 // The class that a vtable pointer at the address names, or NULL.

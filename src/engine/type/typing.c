@@ -320,6 +320,8 @@ static void finish_typing(struct ch_scanner *scanner, bool is_settled)
 	scanner->is_among_unreached = true;
 	if (scanner->graph->reached < scanner->graph->blocks->count)
 		is_settled &= run_passes(scanner);
+	if (scanner->options->is_survey)
+		return;
 	ch_classify_untyped(scanner);
 	if (!is_settled)
 		ch_warn(warnings, CH_WARNING_UNSETTLED_TYPES,

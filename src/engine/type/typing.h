@@ -16,6 +16,7 @@ struct ch_typing_options {
 	unsigned jobs;
 	struct ch_progress *progress; // or NULL
 	bool is_complete;             // no root is missing from the dump
+	bool is_survey;               // only its evidence of pools is wanted
 	bool keeps_references;
 	bool keeps_strings;
 	bool looks_for_pools;    // that no walker knows
