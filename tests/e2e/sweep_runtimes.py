@@ -48,6 +48,9 @@ def test_lua(tmp_path, name):
     assert mistakes(made, find, "object") == set()
     owners = {find(note.address).owner for note in notes(made, "object")}
     assert [owner for owner in owners if re.search(r"allgc|rootgc|\.next", owner)] == []
+    assert mistakes(made, find, "upvalue") == set()
+    [secret] = notes(made, "upvalue")
+    assert find(secret.address).owner.split(" → ")[-1].startswith("UpVal.")
     rows = blocks(made.core).values()
     # In 5.1 a C function with no upvalues is smaller than its struct, and has no type.
     assert typed_share(rows) > (0.97 if name == "lua-5.1" else 0.99)

@@ -15,6 +15,12 @@ for i = 1, 300 do
   user.task = note(coroutine.create(user.callback))
   kept[i] = user
 end
+-- Only a closed upvalue holds this table.
+do
+  local secret = {1}
+  print("upvalue " .. tostring(secret):match("0x%x+") .. " Table")
+  function reveal() return secret end
+end
 collectgarbage()
 io.stdout:flush()
 os.execute("kill -ABRT $PPID")

@@ -88,7 +88,8 @@ enum ch_way {
 	CH_WAY_STORED,
 	CH_WAY_PART,
 	CH_WAY_TARGET,
-	CH_WAY_UNION, // no pointer, but a Rust union that waits; see variants.c
+	CH_WAY_UNION,  // no pointer, but a Rust union that waits; see variants.c
+	CH_WAY_POLLED, // nor is this, but a union that waits for its poll; see unions.c
 	CH_WAY_TYPED,
 	CH_WAY_TYPED_LATE, // one that has waited; see typed.c
 	CH_WAY_OPAQUE,

@@ -286,7 +286,7 @@ static void release_scanner(struct ch_scanner *scanner)
 	    &scanner->objects[1],     &scanner->bare_places,
 	    &scanner->stale_words,    &scanner->moved,
 	    &scanner->stated_types,   &scanner->mapping_pointers.vertices,
-	    &scanner->tag_choices, &scanner->side_parts,
+	    &scanner->tag_choices,    &scanner->side_parts,
 	};
 	for (size_t i = 0; i < CH_LENGTH(maps); i++)
 		ch_map_release(maps[i]);

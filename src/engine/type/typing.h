@@ -47,7 +47,7 @@ struct ch_typing {
 	ch_descriptors parent_threads; // of a forked child; looked for only if blocks are unreached
 	struct ch_pool_evidence pool_evidence;
 	bool has_stopped_for_pools; // its suspects need another trace, so nothing else is finished
-	struct ch_arena arena; // has the graph's steps
+	struct ch_arena arena;      // has the graph's steps
 };
 
 // The roots must outlive the result.

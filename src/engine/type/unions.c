@@ -13,7 +13,8 @@ enum {
 	FEWEST_READINGS = 8,
 	ENOUGH_READINGS = 4096, // more would only cost time
 	MOST_MERIT = 12,
-	NO_CHOICE = -1
+	NO_CHOICE = -1,
+	NOT_YET = -2
 };
 
 struct choice {
@@ -229,27 +230,21 @@ static bool is_same(struct choice a, struct choice b)
 	return a.member == b.member && a.is_guess == b.is_guess;
 }
 
-static struct choice choose_by_poll(struct ch_scanner *scanner, const struct ch_slot *slot,
-                                    const uint8_t *bytes)
+static void judge_members(struct ch_scanner *scanner, const struct ch_union *choices,
+                          const struct poll *poll, const uint8_t *bytes, struct ch_score *scores)
 {
-	const struct ch_union *choices = slot->choices;
-	struct poll *poll = poll_for(scanner, slot, bytes);
-	struct choice choice = poll ? poll->decided : (struct choice){NO_CHOICE, false};
-	if (choice.member == NO_CHOICE || poll->readings < ENOUGH_READINGS) {
-		uint64_t untagged;
-		if (poll && !choices->tag) {
-			untagged = ch_load(bytes, scanner->word) / scanner->word * scanner->word;
-			bytes = (const uint8_t *)&untagged;
-		}
-		struct ch_score scores[MOST_ALTERNATIVES];
-		scores[0] = (struct ch_score){0};
-		for (size_t i = 0; i < choices->count; i++)
-			scores[i] = ch_judge(&scanner->typer, type_of(choices, i), bytes, true);
-		if (poll && !scanner->is_among_unreached && poll->readings < ENOUGH_READINGS)
-			add_reading(poll, scores);
-		if (choice.member == NO_CHOICE)
-			choice.member = choose_by_reading(choices, scores);
+	uint64_t untagged;
+	if (poll && !choices->tag) {
+		untagged = ch_load(bytes, scanner->word) / scanner->word * scanner->word;
+		bytes = (const uint8_t *)&untagged;
 	}
+	scores[0] = (struct ch_score){0};
+	for (size_t i = 0; i < choices->count; i++)
+		scores[i] = ch_judge(&scanner->typer, type_of(choices, i), bytes, true);
+}
+
+static struct choice use(struct poll *poll, struct choice choice)
+{
 	if (!poll || (poll->was_used && (poll->was_overruled || is_same(poll->first_used, choice))))
 		return choice;
 	ch_will_change_shared();
@@ -259,6 +254,37 @@ static struct choice choose_by_poll(struct ch_scanner *scanner, const struct ch_
 		poll->first_used = choice;
 	poll->was_used = true;
 	return choice;
+}
+
+// To read a union before the others with its tag have been seen would cost another pass. Only one
+// in a block's own scan can be taken up again.
+static bool should_wait(const struct ch_scanner *scanner, const struct poll *poll,
+                        struct ch_view view)
+{
+	const struct ch_source *source = &scanner->source;
+	return poll->choices->tag && poll->decided.member == NO_CHOICE &&
+	       source->vertex == source->block && ch_range_contains(source->extent, view.address) &&
+	       !ch_range_contains(scanner->options->watched, view.address);
+}
+
+static struct choice choose_by_poll(struct ch_scanner *scanner, const struct ch_slot *slot,
+                                    struct ch_view view)
+{
+	struct poll *poll = poll_for(scanner, slot, view.bytes);
+	struct choice choice = poll ? poll->decided : (struct choice){NO_CHOICE, false};
+	if (choice.member == NO_CHOICE || poll->readings < ENOUGH_READINGS) {
+		struct ch_score scores[MOST_ALTERNATIVES];
+		judge_members(scanner, slot->choices, poll, view.bytes, scores);
+		if (poll && !scanner->is_among_unreached && poll->readings < ENOUGH_READINGS) {
+			const bool waits = should_wait(scanner, poll, view);
+			add_reading(poll, scores);
+			if (waits)
+				return (struct choice){NOT_YET, false};
+		}
+		if (choice.member == NO_CHOICE)
+			choice.member = choose_by_reading(slot->choices, scores);
+	}
+	return use(poll, choice);
 }
 
 static struct choice choose(struct ch_scanner *scanner, const struct ch_slot *slot,
@@ -276,7 +302,7 @@ static struct choice choose(struct ch_scanner *scanner, const struct ch_slot *sl
 	    choices->outer ? choose_by_tag(scanner, choices, view.bytes - choices->offset) : NO_CHOICE;
 	if (member != NO_CHOICE || !choices->count)
 		return (struct choice){member, false};
-	return choose_by_poll(scanner, slot, view.bytes);
+	return choose_by_poll(scanner, slot, view);
 }
 
 static bool may_point_into_heap(const struct ch_scanner *scanner, struct ch_view view,
@@ -287,6 +313,25 @@ static bool may_point_into_heap(const struct ch_scanner *scanner, struct ch_view
 			return true;
 	}
 	return false;
+}
+
+static void scan_choice(struct ch_scanner *scanner, struct ch_slot_place *place,
+                        struct ch_view view, struct choice choice, bool is_declared)
+{
+	struct ch_source *source = &scanner->source;
+	if (choice.member != NO_CHOICE && source->type && source->vertex == source->block)
+		scanner->graph->entries[source->block].is_doubted = true;
+	else if (choice.member == NO_CHOICE && place->slot->type->is_cxx)
+		ch_scan_undescribed(scanner, place, view);
+	else
+		ch_scan_untyped(scanner, place, view);
+	if (choice.member == NO_CHOICE)
+		return;
+	uint8_t flags = source->flags;
+	source->flags |= CH_FROM_DOUBTED | (is_declared ? 0 : CH_FROM_INFERRED) |
+	                 (choice.is_guess ? CH_FROM_SPARE : 0);
+	ch_scan_alternative(scanner, place, view, choice.member);
+	source->flags = flags;
 }
 
 void ch_scan_union(struct ch_scanner *scanner, struct ch_slot_place *place, struct ch_view view)
@@ -301,20 +346,40 @@ void ch_scan_union(struct ch_scanner *scanner, struct ch_slot_place *place, stru
 	}
 	bool is_declared = false;
 	struct choice choice = choose(scanner, slot, view, &is_declared);
-	struct ch_source *source = &scanner->source;
-	if (choice.member != NO_CHOICE && source->type && source->vertex == source->block)
-		scanner->graph->entries[source->block].is_doubted = true;
-	else if (choice.member == NO_CHOICE && slot->type->is_cxx)
-		ch_scan_undescribed(scanner, place, view);
+	if (choice.member == NOT_YET)
+		ch_follow(scanner, CH_TURN_BYTES, view.address,
+		          (struct ch_pointer){.address = view.address,
+		                              .spare = scanner->source.is_past_count,
+		                              .place = place,
+		                              .way = CH_WAY_POLLED});
 	else
-		ch_scan_untyped(scanner, place, view);
-	if (choice.member == NO_CHOICE)
-		return;
-	uint8_t flags = source->flags;
-	source->flags |= CH_FROM_DOUBTED | (is_declared ? 0 : CH_FROM_INFERRED) |
-	                 (choice.is_guess ? CH_FROM_SPARE : 0);
-	ch_scan_alternative(scanner, place, view, choice.member);
-	source->flags = flags;
+		scan_choice(scanner, place, view, choice, is_declared);
+}
+
+// Its address is that of the union itself, whose reading has been counted. Its `spare` is whether
+// it lies past a count.
+void ch_reach_polled(struct ch_scanner *scanner, const struct ch_pointer *pointer,
+                     const struct ch_hit *hit)
+{
+	const struct ch_slot *slot = pointer->place->slot;
+	const uint64_t offset = slot->choices->offset;
+	const uint8_t *outer =
+	    ch_index_bytes(scanner->index, pointer->address - offset, slot->choices->outer->size);
+	const struct ch_view view = {pointer->address, outer + offset};
+	struct poll *poll = poll_for(scanner, slot, view.bytes);
+	ch_will_change_shared();
+	if (poll->decided.member == NO_CHOICE)
+		poll->decided = decide(poll);
+	struct choice choice = poll->decided;
+	if (choice.member == NO_CHOICE) {
+		struct ch_score scores[MOST_ALTERNATIVES];
+		judge_members(scanner, slot->choices, poll, view.bytes, scores);
+		choice.member = choose_by_reading(slot->choices, scores);
+	}
+	ch_enter(scanner, hit->block, hit);
+	scanner->source.flags = pointer->flags;
+	scanner->source.is_past_count = pointer->spare;
+	scan_choice(scanner, pointer->place, view, use(poll, choice), false);
 }
 
 bool ch_polls_settle(struct ch_scanner *scanner)

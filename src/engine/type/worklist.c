@@ -24,6 +24,7 @@ static ch_reach *const ways[] = {
     [CH_WAY_PART] = ch_reach_part,
     [CH_WAY_TARGET] = ch_reach_target,
     [CH_WAY_UNION] = ch_reach_union,
+    [CH_WAY_POLLED] = ch_reach_polled,
     [CH_WAY_TYPED] = ch_reach_typed,
     [CH_WAY_TYPED_LATE] = ch_reach_typed_late,
     [CH_WAY_OPAQUE] = ch_reach_untyped,

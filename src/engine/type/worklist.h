@@ -23,7 +23,7 @@ ch_reach ch_reach_text, ch_reach_buffer, ch_reach_node, ch_reach_buckets, ch_rea
 ch_reach ch_reach_map, ch_reach_polymorphic, ch_reach_stored, ch_reach_more_elements;
 ch_reach ch_reach_more_buckets, ch_reach_more_array, ch_reach_more_words;
 ch_reach ch_reach_typed, ch_reach_typed_late, ch_reach_untyped, ch_reach_stripped, ch_reach_part;
-ch_reach ch_reach_target, ch_reach_union, ch_reach_deferred;
+ch_reach ch_reach_target, ch_reach_union, ch_reach_polled, ch_reach_deferred;
 ch_reach ch_reach_known_leak, ch_reach_any_leak;
 
 // The same without the block's size, for a plain pointer into an object that it cannot take. False

@@ -54,7 +54,8 @@ bool ch_is_counted_array(const struct ch_sighting *seen, const struct ch_clues *
 	    (!facts->is_library && !facts->is_all_floats &&
 	     ch_type_is_prefix(seen->typer, seen->target)))
 		return false;
-	const uint64_t samples = ch_may_be_implausible(seen->typer, seen->target) ? ELEMENTS_SAMPLED : 0;
+	const uint64_t samples =
+	    ch_may_be_implausible(seen->typer, seen->target) ? ELEMENTS_SAMPLED : 0;
 	for (uint64_t i = 0; i < CH_MIN(clues->count, samples); i++) {
 		const uint8_t *element = seen->bytes + i * facts->size;
 		if (!ch_is_plausible(seen->typer, seen->target, element))
