@@ -138,13 +138,15 @@ int main(int argc, char **argv)
 	start(doze, NULL, 0);
 	start(doze, NULL, OWN_STACK);
 	start(be_interrupted, NULL, 0);
+	// A thread that took over an ended one's arena could keep a chunk's address in a register, and
+	// that lies in the last word of a lost block.
+	for (int i = 0; i < 4; i++)
+		sem_wait(&done);
 	start(end, NULL, 0);
 	pthread_join(start(end, &key, 0), NULL);
 	hold_in_thread();
 	struct job *volatile failing = noted("failing");
 	wipe_stack();
-	for (int i = 0; i < 4; i++)
-		sem_wait(&done);
 	usleep(50000);
 	assert(is_over);
 	free(failing);
