@@ -1,5 +1,7 @@
 // Heaps in which something is learnt only after a block has been reached.
-//   few_passes bytes|union|fit|wide-fit|stale-fit
+//   few_passes bytes|union|fit|wide-fit|stale-fit|pool
+//   few_passes mixed-union TREES
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -57,6 +59,51 @@ static void fill_union(void)
 	}
 }
 
+// The first few hold crates, and those in a crate hold trees, all with one tag.
+struct crate {
+	struct mixed *contents;
+	char *name;
+};
+
+struct mixed {
+	int kind;
+	union {
+		struct crate *crate;
+		struct tree *tree;
+	} as;
+	struct mixed *next;
+};
+
+struct tree {
+	long depth, width, height;
+	struct tree *self;
+	char *name;
+};
+
+struct mixed *g_mixed;
+
+static struct mixed *new_mixed(struct mixed *next, bool is_tree)
+{
+	struct mixed *mixed = NEW(struct mixed);
+	*mixed = (struct mixed){.kind = 3, .next = next};
+	if (is_tree) {
+		mixed->as.tree = NEW(struct tree);
+		*mixed->as.tree = (struct tree){0, 1, 1, mixed->as.tree, strdup("a tree")};
+	} else {
+		mixed->as.crate = NEW(struct crate);
+		mixed->as.crate->name = strdup("a crate");
+	}
+	return mixed;
+}
+
+static void fill_mixed(long trees)
+{
+	for (int i = 0; i < 10; i++)
+		g_mixed = new_mixed(g_mixed, false);
+	for (long i = 0; i < trees; i++)
+		g_mixed->as.crate->contents = new_mixed(g_mixed->as.crate->contents, true);
+}
+
 // Only its bytes say what lies behind the `void *`.
 struct session {
 	char *user, *host;
@@ -110,12 +157,33 @@ static void fill_rack(void)
 	g_rack.labels[g_rack.label_count] = (struct label *)((struct session *)g_slots->data)->first;
 }
 
-__attribute__((noinline)) static void fill(const char *how)
+// Slots are carved from a pool, and two pointers disagree about a block outside it.
+char *g_pool;
+struct part *g_as_part;
+struct label *g_as_label;
+
+static void fill_pool(void)
+{
+	g_pool = calloc(1, 64 << 10);
+	for (size_t i = 0; i < 500; i++) {
+		struct slot *slot = (struct slot *)(g_pool + 64 + i * 2 * sizeof(*slot));
+		slot->next = g_slots;
+		g_slots = slot;
+	}
+	g_as_part = new_part();
+	g_as_label = (struct label *)g_as_part;
+}
+
+__attribute__((noinline)) static void fill(const char *how, long number)
 {
 	if (strcmp(how, "bytes") == 0)
 		fill_bytes();
 	else if (strcmp(how, "union") == 0)
 		fill_union();
+	else if (strcmp(how, "mixed-union") == 0)
+		fill_mixed(number);
+	else if (strcmp(how, "pool") == 0)
+		fill_pool();
 	else
 		fill_fit(strcmp(how, "wide-fit") == 0 ? 600 : 20);
 	if (strcmp(how, "stale-fit") == 0)
@@ -131,7 +199,7 @@ __attribute__((noinline)) static void clear_stack(void)
 
 int main(int argc, char **argv)
 {
-	fill(argc > 1 ? argv[1] : "");
+	fill(argc > 1 ? argv[1] : "", argc > 2 ? strtol(argv[2], NULL, 10) : 0);
 	clear_stack();
 	abort();
 }

@@ -2,6 +2,7 @@
 
 #include "src/engine/pools/carve.h"
 #include "src/engine/roots/mappings.h"
+#include "src/engine/type/earlier_verdicts.h"
 #include "src/engine/type/typing.h"
 
 struct tracer {
@@ -65,6 +66,7 @@ static struct ch_error *trace_once(const struct tracer *tracer, const struct ch_
 {
 	const struct ch_analysis_options *options = tracer->options;
 	struct ch_analysis *analysis = tracer->analysis;
+	struct ch_earlier_verdicts *earlier = is_first ? NULL : CH_MOVE(analysis->typing->verdicts);
 	ch_typing_destroy(CH_MOVE(analysis->typing));
 	ch_roots_destroy(CH_MOVE(analysis->roots));
 	ch_index_release(&analysis->index);
@@ -85,10 +87,12 @@ static struct ch_error *trace_once(const struct tracer *tracer, const struct ch_
 		    .keeps_references = !is_survey && options->detail >= CH_DETAIL_GRAPH,
 		    .keeps_strings = options->keeps_strings || options->watch || options->watches_all,
 		    .looks_for_pools = is_first,
+		    .earlier = earlier,
 		    .watched = watched_range(options, &analysis->index)};
 		analysis->typing =
 		    ch_type_heap(analysis->catalog, &analysis->index, analysis->roots, &typing);
 	}
+	ch_earlier_verdicts_destroy(earlier);
 	CH_ARRAY_RELEASE(&excluded);
 	return err;
 }

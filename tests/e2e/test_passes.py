@@ -31,7 +31,7 @@ def passes(core):
 @pytest.fixture(scope="module")
 def core_of(workdir):
     program = build("order/few_passes.c", workdir / "few_passes")
-    return lambda how: dump([program, how], workdir / f"few_passes-{how}").core
+    return lambda *how: dump([program, *how], workdir / "-".join(["few_passes", *how])).core
 
 
 def test_characters_that_a_string_lends(tmp_path):
@@ -56,6 +56,14 @@ def test_a_union_whose_tag_is_a_number(core_of):
     assert passes(core) == 1
 
 
+@pytest.mark.parametrize("trees", [14, 30])
+def test_a_tag_that_says_nothing(core_of, trees):
+    core = core_of("mixed-union", str(trees))
+    types = Counter(row.type for row in blocks(core).values())
+    assert (types["crate"], types["tree"]) == (10, trees)
+    assert passes(core) <= (4 if trees == 30 else 2)
+
+
 def test_a_few_blocks_that_are_fitted(core_of):
     core = core_of("fit")
     assert held_by(core, "g_slots") == sessions(20)
@@ -68,3 +76,11 @@ def test_a_fit_that_leads_to_most_of_the_heap(core_of):
 
 def test_a_stale_pointer_loses_to_a_fitted_struct(core_of):
     assert held_by(core_of("stale-fit"), "g_slots") == sessions(20)
+
+
+def test_a_dispute_is_settled_once_for_all_the_traces_of_a_pool(core_of):
+    core = core_of("pool")
+    assert [row.type for row in blocks(core).values() if row.owner in ("g_as_part", "g_as_label")
+            ] == ["?"]
+    said = coreheap("top", core, "--timings").stderr
+    assert (said.count("finding variables"), said.count("tracing again")) == (3, 1)

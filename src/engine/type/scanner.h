@@ -89,7 +89,7 @@ enum ch_way {
 	CH_WAY_PART,
 	CH_WAY_TARGET,
 	CH_WAY_UNION,  // no pointer, but a Rust union that waits; see variants.c
-	CH_WAY_POLLED, // nor is this, but a union that waits for its poll; see unions.c
+	CH_WAY_POLLED, // nor is this, but a union that waits; see polls.h
 	CH_WAY_TYPED,
 	CH_WAY_TYPED_LATE, // one that has waited; see typed.c
 	CH_WAY_OPAQUE,
@@ -141,7 +141,7 @@ struct ch_source {
 enum ch_turn {
 	CH_TURN_OWNING,
 	CH_TURN_TYPED,
-	CH_TURN_BYTES, // pointers to characters, which may be those of a string or a struct
+	CH_TURN_PUT_OFF, // pointers to characters, and unions that wait for their polls
 	CH_TURN_OPAQUE,
 	CH_TURN_SPARE,
 	CH_TURN_WORDS,

@@ -334,7 +334,7 @@ static bool waits_for_better(struct ch_scanner *scanner, const struct visit *vis
 		return false;
 	struct ch_pointer late = *visit->pointer;
 	late.way = CH_WAY_TYPED_LATE;
-	ch_worklist_put(scanner, is_inner ? CH_TURN_OPAQUE : CH_TURN_BYTES, late);
+	ch_worklist_put(scanner, is_inner ? CH_TURN_OPAQUE : CH_TURN_PUT_OFF, late);
 	return true;
 }
 

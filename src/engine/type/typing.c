@@ -4,6 +4,7 @@
 #include "src/engine/type/classes.h"
 #include "src/engine/type/counted.h"
 #include "src/engine/type/dead_ends.h"
+#include "src/engine/type/earlier_verdicts.h"
 #include "src/engine/type/fit.h"
 #include "src/engine/type/fitted.h"
 #include "src/engine/type/hints.h"
@@ -14,12 +15,12 @@
 #include "src/engine/type/moved.h"
 #include "src/engine/type/objects.h"
 #include "src/engine/type/pointers.h"
+#include "src/engine/type/polls.h"
 #include "src/engine/type/pool_clues.h"
 #include "src/engine/type/rescan.h"
 #include "src/engine/type/runtime.h"
 #include "src/engine/type/slabs.h"
 #include "src/engine/type/stated.h"
-#include "src/engine/type/unions.h"
 #include "src/engine/type/unreached.h"
 
 enum {
@@ -355,12 +356,15 @@ struct ch_typing *ch_type_heap(struct ch_type_catalog *catalog, const struct ch_
 	ch_index_make_sieve(index, cpu, options->jobs, &scanner.sieve);
 	ch_hints_prepare(&scanner);
 	start_graph(&scanner);
+	ch_verdicts_restore(&scanner, options->earlier);
 	bool is_settled = run_passes(&scanner);
 	ch_suspect_pools(&scanner);
 	typing->has_stopped_for_pools =
 	    options->looks_for_pools &&
 	    ch_suspects_need_trace(index->pieces ? index->pieces : &(struct ch_pieces){0}, index->heap,
 	                           &typing->pool_evidence);
+	if (typing->has_stopped_for_pools || options->is_survey)
+		typing->verdicts = ch_verdicts_keep(&scanner);
 	if (!typing->has_stopped_for_pools)
 		finish_typing(&scanner, is_settled);
 	release_scanner(&scanner);
@@ -372,6 +376,7 @@ void ch_typing_destroy(struct ch_typing *typing)
 	if (!typing)
 		return;
 	ch_graph_release(&typing->graph);
+	ch_earlier_verdicts_destroy(typing->verdicts);
 	CH_ARRAY_RELEASE(&typing->watched);
 	CH_ARRAY_RELEASE(&typing->strings);
 	CH_ARRAY_RELEASE(&typing->parent_threads);

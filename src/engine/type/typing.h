@@ -2,15 +2,17 @@
 // reach, to say what each block is. It knows nothing of owners.
 //
 // A pass scans each block once. What the pointers to a block say of it is merged by a total order,
-// and what is learnt of tags and unions is summed. Both are used only from the next pass on, so the
-// order of visits does not decide them. A pass that changes neither is the last, and its graph is
-// the result. Many heaps need one. A large one is traced on several threads; see lane.h.
+// and what is learnt of tags and unions is summed. A pass is the last only if it has scanned every
+// block as those say, so the order of visits does not decide them. Its graph is the result. Many
+// heaps need one. A large one is traced on several threads; see lane.h.
 #pragma once
 
 #include "base/progress.h"
 #include "src/engine/model/graph.h"
 #include "src/engine/model/pool_evidence.h"
 #include "src/engine/roots/roots.h"
+
+struct ch_earlier_verdicts;
 
 struct ch_typing_options {
 	unsigned jobs;
@@ -19,7 +21,8 @@ struct ch_typing_options {
 	bool is_survey;               // only its evidence of pools is wanted
 	bool keeps_references;
 	bool keeps_strings;
-	bool looks_for_pools;    // that no walker knows
+	bool looks_for_pools;                      // that no walker knows
+	const struct ch_earlier_verdicts *earlier; // or NULL
 	struct ch_range watched; // the outermost values that lie here are kept, to be shown
 };
 
@@ -41,6 +44,7 @@ typedef CH_ARRAY(struct ch_typed_value) ch_typed_values;
 
 struct ch_typing {
 	struct ch_graph graph;
+	struct ch_earlier_verdicts *verdicts; // if another trace is to follow
 	ch_typed_values watched;
 	ch_typed_values strings; // if they are kept: the containers whose storage may be text
 	ch_warnings warnings;    // of hints with no effect, undecoded containers and unsettled types
