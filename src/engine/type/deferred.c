@@ -7,14 +7,9 @@ enum {
 	NODES_AT_ONCE = CH_MOST_TAKEN - 64 // and the rest of a word of the bitmap
 };
 
-static size_t word_count(const struct ch_scanner *scanner)
-{
-	return scanner->graph->blocks->count / 64 + 1;
-}
-
 uint64_t *ch_deferred_bits_create(const struct ch_scanner *scanner)
 {
-	return ch_alloc(2 * word_count(scanner), sizeof(uint64_t));
+	return ch_alloc_column(2 * ch_deferred_words(scanner), sizeof(uint64_t));
 }
 
 // The node's first edge must lead back to its container.
@@ -46,10 +41,7 @@ bool ch_defer_node(struct ch_scanner *scanner, struct ch_slot_place *container)
 		return false;
 	if (!deferred->bits)
 		deferred->bits = ch_deferred_bits_create(scanner);
-	// Plain pointers come in a second round, when most of their targets are settled.
-	const struct ch_element *element = &container->slot->layout->element;
-	bool is_later = element->value->kind == CH_TYPE_POINTER;
-	uint64_t *word = &deferred->bits[is_later * word_count(scanner) + source->block / 64],
+	uint64_t *word = ch_deferred_word(scanner, container, source->block),
 	         bit = UINT64_C(1) << source->block % 64;
 	ch_will_change_own(word);
 	deferred->count += !(*word & bit);
@@ -71,7 +63,7 @@ void ch_reach_deferred(struct ch_scanner *scanner, const struct ch_pointer *poin
 size_t ch_take_deferred(struct ch_scanner *scanner, struct ch_deferred *deferred,
                         const struct ch_lane *lane, ch_block *blocks)
 {
-	const size_t words = word_count(scanner);
+	const size_t words = ch_deferred_words(scanner);
 	size_t count = 0;
 	for (; count < NODES_AT_ONCE && count < deferred->count; deferred->next++) {
 		if (deferred->next == 2 * words) {

@@ -15,11 +15,27 @@ uint64_t *ch_deferred_bits_create(const struct ch_scanner *scanner);
 // For the node that has been entered. False if its element is to be scanned now.
 bool ch_defer_node(struct ch_scanner *scanner, struct ch_slot_place *container);
 
+// Of each half of the bitmap.
+static inline size_t ch_deferred_words(const struct ch_scanner *scanner)
+{
+	return scanner->graph->blocks->count / 64 + 1;
+}
+
+// Plain pointers come in a second round, when most of their targets are settled.
+static inline uint64_t *ch_deferred_word(const struct ch_scanner *scanner,
+                                         const struct ch_slot_place *container, ch_block node)
+{
+	const struct ch_type *value = container->slot->layout->element.value;
+	const bool is_later = value && value->kind == CH_TYPE_POINTER;
+	return &scanner->deferred.bits[is_later * ch_deferred_words(scanner) + node / 64];
+}
+
 __attribute__((always_inline)) static inline void
-ch_prefetch_deferred(const struct ch_scanner *scanner, ch_block node)
+ch_prefetch_deferred(const struct ch_scanner *scanner, const struct ch_slot_place *container,
+                     ch_block node)
 {
 	if (scanner->deferred.bits)
-		__builtin_prefetch(&scanner->deferred.bits[node / 64]);
+		__builtin_prefetch(ch_deferred_word(scanner, container, node));
 }
 
 // Takes the next few of the blocks that this lane has put off, and returns how many. Without lanes,

@@ -161,7 +161,7 @@ __attribute__((always_inline)) static inline void fetch_bytes(const struct ch_sc
 		__builtin_prefetch(bytes);
 		__builtin_prefetch(bytes + (is_node ? 31 : 63));
 		if (is_node)
-			ch_prefetch_deferred(scanner, floor);
+			ch_prefetch_deferred(scanner, pointer->place, floor);
 		else
 			__builtin_prefetch(bytes + 127);
 	}
