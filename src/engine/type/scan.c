@@ -208,7 +208,7 @@ void ch_scan(struct ch_scanner *scanner, struct ch_scope *scope, struct ch_view 
 	scanner->nesting--;
 }
 
-// For a pointer. Only a description could make one of fewer bytes than a word.
+// A value of less than a word holds no pointer, unless a description computes one from it.
 static bool is_too_small(const struct ch_scanner *scanner, const struct ch_plan *plan)
 {
 	bool is_small = plan->size < scanner->word && !plan->type->is_rust;
